@@ -1,0 +1,3 @@
+from aevatar_site.celery import app as celery_app
+
+__all__ = ["celery_app"]
