@@ -1,14 +1,76 @@
 """Where data lives and how work travels: data folder, secrets, database, broker, logs."""
 
-from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
-import environ
+from django.http.request import split_domain_port
 
-env = environ.Env()
+from aevatar_site.settings import data_folder, database, environment
 
-DATA_DIR = Path(env.str("AEVATAR_DATA_DIR", ".data")).resolve()
-DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-SECRET_KEY = env.str("SECRET_KEY", "")
-VAULT_KEYS = env.list("VAULT_KEYS", default=[])
-DATABASES = {"default": env.db("DATABASE_URL", f"sqlite:///{DATA_DIR}/aevatar.sqlite3")}
+DEBUG = False
+
+DATA_DIR = data_folder.prepare()
+SECRET_KEY = data_folder.secret_key(DATA_DIR)
+VAULT_KEYS = data_folder.vault_keys(DATA_DIR)
+
+PUBLIC_URL = environment.origin("AEVATAR_PUBLIC_URL", "http://127.0.0.1:8000")
+ALLOWED_HOSTS = [
+    split_domain_port(urlsplit(PUBLIC_URL).netloc)[0],
+    "localhost",
+    "127.0.0.1",
+    "[::1]",
+]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+
+DATABASES = {"default": database.configure(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+WEB_WORKERS = environment.count("AEVATAR_WEB_WORKERS", 1)
+WEB_THREADS = 64
+
+BROKER_TIMEOUT = 1
+CELERY_BROKER_URL = environment.url("BROKER_URL", schemes=("redis", "rediss"))
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
+if CELERY_BROKER_URL:
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "global_keyprefix": environment.text("AEVATAR_BROKER_PREFIX", "aevatar:"),
+        "socket_connect_timeout": BROKER_TIMEOUT,
+        "socket_timeout": BROKER_TIMEOUT,
+        "max_retries": 0,
+    }
+else:
+    CELERY_BROKER_TRANSPORT = "aevatar_site.broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": DATA_DIR / "broker", "max_retries": 0}
+# A sweep finds whatever was not published, so a publisher fails at once and never queues
+# behind another for a connection. A worker, on the other hand, waits for ever.
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_BROKER_POOL_LIMIT = WEB_THREADS
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_ACCEPT_CONTENT = ["json"]
+CELERY_TASK_SERIALIZER = "json"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_POOL = "threads"
+CELERY_WORKER_CONCURRENCY = environment.count("AEVATAR_WORKER_THREADS", 64)
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "discreet": {
+            "class": "aevatar_site.logs.DiscreetFormatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    # Below WARNING, libraries log URLs, headers, SQL and task arguments.
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"level": "WARNING"},
+        # Its warnings repeat the path of every refused request, which is the caller's text.
+        "django.request": {"level": "ERROR"},
+        **{app: {"level": "INFO"} for app in ("aevatar_site", "approvals", "connected_services")},
+    },
+}

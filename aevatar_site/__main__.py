@@ -1,0 +1,3 @@
+from aevatar_site.cli import main
+
+main()

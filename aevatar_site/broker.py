@@ -1,0 +1,92 @@
+"""The embedded broker: a kombu transport that keeps each message as a file.
+
+It replaces kombu's own filesystem transport, whose readers can see a message or a routing table
+before it is written, and which moves messages through the shared temporary folder.
+"""
+
+import logging
+import os
+import tempfile
+import time
+from collections import defaultdict, deque
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+from kombu.transport import virtual
+from kombu.utils import json
+
+logger = logging.getLogger(__name__)
+
+POLLING_INTERVAL = 0.05
+# Celery looks for a stop signal only between waits.
+LONGEST_WAIT = 0.2
+ABANDONED_DRAFT_AGE = 60
+
+
+class Channel(virtual.Channel):  # type: ignore[misc]
+    def __init__(self, connection: Any, **options: Any) -> None:
+        super().__init__(connection, **options)
+        self.folder = Path(connection.client.transport_options["folder"])
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        # One listing serves many reads, or draining a burst would take quadratic time.
+        self._listed: dict[str, deque[Path]] = defaultdict(deque)
+
+    def basic_consume(self, *args: Any, **kwargs: Any) -> None:
+        self._remove_abandoned_drafts()
+        super().basic_consume(*args, **kwargs)
+
+    def _put(self, queue: str, message: dict[str, Any], **kwargs: Any) -> None:
+        # Readers ignore drafts, so a message appears whole or not at all.
+        descriptor, name = tempfile.mkstemp(".draft", f"{time.time_ns()}-", self.folder)
+        with os.fdopen(descriptor, "w") as draft:
+            draft.write(json.dumps(message))
+        Path(name).rename(Path(name).with_suffix(f".{queue}.json"))
+
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
+        listed = self._listed[queue]
+        if not listed:
+            listed.extend(self._messages(queue))
+        while listed:
+            path = listed.popleft()
+            try:
+                content = path.read_bytes()
+                # Of several workers, the one that removes the file owns the message.
+                path.unlink()
+                return json.loads(content)
+            except FileNotFoundError:
+                continue
+            except ValueError:
+                # Messages are not synced to disk, so a power cut can leave one empty.
+                logger.warning("Dropped the unreadable message %s", path.name)
+        raise Empty
+
+    def _size(self, queue: str) -> int:
+        return len(self._messages(queue))
+
+    def _purge(self, queue: str) -> int:
+        messages = self._messages(queue)
+        for path in messages:
+            path.unlink(missing_ok=True)
+        return len(messages)
+
+    def _messages(self, queue: str) -> list[Path]:
+        return sorted(self.folder.glob(f"*.{queue}.json"))
+
+    def _remove_abandoned_drafts(self) -> None:
+        for draft in self.folder.glob("*.draft"):
+            with suppress(FileNotFoundError):
+                if draft.stat().st_mtime < time.time() - ABANDONED_DRAFT_AGE:
+                    draft.unlink()
+
+
+class Transport(virtual.Transport):  # type: ignore[misc]
+    Channel = Channel
+    driver_type = driver_name = "embedded"
+    polling_interval = POLLING_INTERVAL
+    # kombu reports these to a publisher as OperationalError, as it does a Redis outage.
+    connection_errors = (*virtual.Transport.connection_errors, OSError)
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        super().drain_events(connection, timeout and min(timeout, LONGEST_WAIT))

@@ -1,0 +1,70 @@
+"""SQLite for a process with many threads.
+
+SQLite admits one writer, and the others poll for their turn with ever longer sleeps, so under
+load some wait for seconds. Here a process's threads queue on a lock instead.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import OperationalError
+from django.db.backends.sqlite3 import base, operations
+
+_write_lock = threading.Lock()
+
+
+class DatabaseOperations(operations.DatabaseOperations):
+    compiler_module = "aevatar_site.db.sqlite.compiler"
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    ops_class = DatabaseOperations
+    holds_write_lock = False
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the lock for one statement, unless its transaction already does."""
+        if self.holds_write_lock:
+            yield
+            return
+        self._acquire_write_lock()
+        try:
+            yield
+        finally:
+            self._release_write_lock()
+
+    def _start_transaction_under_autocommit(self) -> None:
+        self._acquire_write_lock()
+        try:
+            super()._start_transaction_under_autocommit()  # type: ignore[misc]
+        except BaseException:
+            self._release_write_lock()
+            raise
+
+    def _commit(self) -> None:
+        # A commit that fails leaves the transaction open, and a rollback follows.
+        super()._commit()  # type: ignore[misc]
+        self._release_write_lock()
+
+    def _rollback(self) -> None:
+        try:
+            super()._rollback()  # type: ignore[misc]
+        finally:
+            self._release_write_lock()
+
+    def _close(self) -> None:
+        try:
+            super()._close()  # type: ignore[misc]
+        finally:
+            self._release_write_lock()
+
+    def _acquire_write_lock(self) -> None:
+        if not _write_lock.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):
+            raise OperationalError("database is locked")
+        self.holds_write_lock = True
+
+    def _release_write_lock(self) -> None:
+        if self.holds_write_lock:
+            self.holds_write_lock = False
+            _write_lock.release()

@@ -1,0 +1,62 @@
+"""A worker's sign of life, written for as long as it is connected to the broker."""
+
+import logging
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from celery import bootsteps
+from django.db import Error, connection
+from django.db.models.functions import Now
+
+from aevatar_site.models import HEARTBEAT_INTERVAL, WorkerHeartbeat
+
+logger = logging.getLogger(__name__)
+
+
+def worker_name(pid: int) -> str:
+    return f"{pid}@{socket.gethostname()}"
+
+
+class Heartbeat(bootsteps.StartStopStep):
+    """Beats from a thread of its own: a worker whose every thread is waiting is still alive."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+    thread: threading.Thread | None = None
+
+    def start(self, parent: Any) -> None:
+        self.stopping = threading.Event()
+        self.thread = threading.Thread(target=_beat_until, args=[self.stopping], daemon=True)
+        self.thread.start()
+
+    def stop(self, parent: Any) -> None:
+        if self.thread:
+            self.stopping.set()
+            self.thread.join()
+
+    shutdown = stop
+
+
+def _beat_until(stopping: threading.Event) -> None:
+    name = worker_name(os.getpid())
+    with _outlasting_outage():
+        WorkerHeartbeat.objects.expired().delete()
+    while not stopping.is_set():
+        with _outlasting_outage():
+            WorkerHeartbeat(name=name, seen_at=Now()).save()
+        stopping.wait(HEARTBEAT_INTERVAL.total_seconds())
+    with _outlasting_outage():
+        WorkerHeartbeat.objects.filter(name=name).delete()
+
+
+@contextmanager
+def _outlasting_outage() -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        logger.warning("Could not record the worker's heartbeat: %s", type(error).__name__)
+    finally:
+        connection.close()

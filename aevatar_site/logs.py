@@ -1,0 +1,51 @@
+"""Keep callers' data out of the logs."""
+
+import logging
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db import OperationalError as DatabaseUnavailable
+from kombu.exceptions import OperationalError as BrokerUnavailable
+
+# These describe the program or its servers. Any other message may quote a value.
+QUOTABLE_ERRORS = (
+    AttributeError,
+    BrokerUnavailable,
+    DatabaseUnavailable,
+    ImportError,
+    ImproperlyConfigured,
+    NameError,
+)
+
+
+class DiscreetFormatter(logging.Formatter):
+    """Print a traceback's frames and types, but not messages, which quote URLs and values."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        # Other handlers share the record, and one may have cached the full traceback on it.
+        record = logging.makeLogRecord({**vars(record), "exc_text": None})
+        if record.name == "celery.app.trace" and isinstance(record.args, dict):
+            # Celery repeats a failed task's exception in the message itself.
+            record.args = {**record.args, "exc": "see the traceback"}
+        return super().format(record)
+
+    def formatException(self, ei: Any) -> str:
+        described = [_describe(error) for error in _with_causes(ei[1])]
+        return "\nwhich led to:\n".join(reversed(described))
+
+
+def _with_causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ if error.__suppress_context__ else error.__context__
+
+
+def _describe(error: BaseException) -> str:
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    name = f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")
+    message = f": {error}" if isinstance(error, QUOTABLE_ERRORS) else ""
+    return f"Traceback (most recent call last):\n{frames}{name}{message}"

@@ -1,0 +1,55 @@
+"""Read environment variables. An error names the variable and never repeats its value."""
+
+import math
+import os
+from collections.abc import Collection
+from urllib.parse import urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
+
+
+def text(name: str, default: str = "") -> str:
+    """Return the variable's value; a blank one counts as unset."""
+    return os.environ.get(name, "").strip() or default
+
+
+def count(name: str, default: int) -> int:
+    value = text(name, str(default))
+    if not value.isdecimal() or int(value) < 1:
+        raise ImproperlyConfigured(f"{name} must be a whole number, 1 or more.")
+    return int(value)
+
+
+def seconds(name: str, default: float) -> float:
+    try:
+        value = float(text(name, str(default)))
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise ImproperlyConfigured(f"{name} must be a number of seconds above zero.")
+    return value
+
+
+def url(name: str, default: str = "", schemes: Collection[str] = ("http", "https")) -> str:
+    """Return a URL that names a host, without its trailing slash."""
+    value = text(name, default).rstrip("/")
+    if value and not _is_url(value, schemes):
+        shapes = " or ".join(f"{scheme}://HOST[:PORT]" for scheme in schemes)
+        raise ImproperlyConfigured(f"{name} must be a URL of the form {shapes}.")
+    return value
+
+
+def origin(name: str, default: str) -> str:
+    value = url(name, default)
+    parts = urlsplit(value)
+    if parts.path or parts.query or parts.fragment or "@" in parts.netloc:
+        raise ImproperlyConfigured(f"{name} must be a scheme, host and port, and nothing more.")
+    return f"{parts.scheme}://{parts.netloc.lower()}"
+
+
+def _is_url(value: str, schemes: Collection[str]) -> bool:
+    try:
+        parts = urlsplit(value)
+        return parts.scheme in schemes and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

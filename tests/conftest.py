@@ -1,0 +1,118 @@
+"""Fixtures for the whole suite.
+
+Tests share one database and never empty it: the audit table is append-only, and a worker runs
+beside them. A test keeps apart from the others by making its own users in the sandbox.
+"""
+
+import os
+import shutil
+
+import hypothesis
+import pytest
+from celery.contrib.testing.worker import start_worker
+from django.conf import settings
+from django.core.management import call_command
+from django.test import override_settings
+from playwright.sync_api import sync_playwright
+
+from aevatar_site.celery import app
+from tests.support import servers
+from tests.support.stack import Stack
+
+CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
+CHROMIUM_FLAGS = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+)
+
+hypothesis.settings.register_profile("quick", max_examples=200, derandomize=True, deadline=None)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_if_skipped_in_ci((yield))
+
+
+def fail_if_skipped_in_ci(report):
+    if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"Nothing may be skipped in CI. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_blocker):
+    """Migrate the SQLite file in the throw-away data folder, and leave it open to the worker."""
+    with django_db_blocker.unblock():
+        call_command("migrate", verbosity=0)
+        yield
+
+
+@pytest.fixture
+def db(django_db_setup):
+    """The database, with no transaction round the test and no flush after it."""
+
+
+@pytest.fixture
+def _django_db_helper(db):
+    """Make pytest-django's `django_db` mark and `transactional_db` mean the same as `db`."""
+
+
+@pytest.fixture(scope="session")
+def sandbox(tmp_path_factory):
+    from tests.support.sandbox import Sandbox
+
+    sandbox = Sandbox.start(tmp_path_factory.mktemp("sandbox"))
+    with override_settings(NYXID_URL=sandbox.url):
+        yield sandbox
+    sandbox.stop()
+
+
+@pytest.fixture(scope="session")
+def worker(django_db_setup):
+    """A real worker in a thread of this process, where a test's `settings` reach it."""
+    with start_worker(
+        app,
+        pool=settings.CELERY_WORKER_POOL,
+        concurrency=settings.CELERY_WORKER_CONCURRENCY,
+        perform_ping_check=False,
+    ) as worker:
+        yield worker
+
+
+@pytest.fixture(scope="session")
+def browser():
+    executable = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
+    if not executable:
+        pytest.skip("Chromium is not on PATH")
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        # Playwright leaves an event loop running, which Django takes for asynchronous code.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+        browser = playwright.chromium.launch(
+            executable_path=executable, args=CHROMIUM_FLAGS, chromium_sandbox=os.geteuid() != 0
+        )
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+def backend(request):
+    """SQLite with the embedded broker, then PostgreSQL with Redis."""
+    if request.param == "postgresql" and (reason := servers.why_unavailable()):
+        pytest.skip(reason)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def stack(backend, sandbox, tmp_path_factory):
+    data_dir = tmp_path_factory.mktemp(backend)
+    with Stack(data_dir, sandbox.url, backend, env={"AEVATAR_PROXY_TIMEOUT": "3"}) as stack:
+        yield stack
