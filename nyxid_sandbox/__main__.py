@@ -1,0 +1,3 @@
+from nyxid_sandbox.cli import main
+
+main()

@@ -1,0 +1,90 @@
+"""People, organisations, and the credentials and apps that act for them."""
+
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+from nyxid_sandbox.faults import FaultQueue
+from nyxid_sandbox.journal import Journal
+from nyxid_sandbox.rate_limit import RateLimit
+from nyxid_sandbox.tokens import ACCESS_TOKEN_SECONDS
+from nyxid_sandbox.wire import Json, new_id
+
+Role = Literal["admin", "member", "viewer"]
+
+REFRESH_REUSE_SECONDS = 120
+
+
+@dataclass
+class Traffic:
+    """Requests to NyxID's own routes from one account, and what is to go wrong with them."""
+
+    journal: Journal = field(default_factory=Journal)
+    faults: FaultQueue = field(default_factory=FaultQueue)
+    rate_limit: RateLimit | None = None
+
+
+@dataclass
+class Session:
+    """A chain of refresh tokens that began with one sign-in."""
+
+    client_id: str | None
+    revoked: bool = False
+    rotated_at: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(kw_only=True)
+class Account:
+    """A person or an organisation: NyxID keeps both as users."""
+
+    id: str
+    name: str
+    email: str
+    email_verified: bool = True
+    is_active: bool = True
+    roles: dict[str, Role] = field(default_factory=dict)
+    consented_clients: set[str] = field(default_factory=set)
+    sessions: dict[str, Session] = field(default_factory=dict)
+    access_token_seconds: float = ACCESS_TOKEN_SECONDS
+    refresh_reuse_seconds: float = REFRESH_REUSE_SECONDS
+    traffic: Traffic = field(default_factory=Traffic)
+
+    @classmethod
+    def organisation(cls, id: str, name: str) -> Self:
+        return cls(id=id, name=name, email=f"org-{id}@nyxid.local", email_verified=False)
+
+    def profile(self) -> Json:
+        return {"email": self.email, "email_verified": self.email_verified, "name": self.name}
+
+    def open_session(self, client_id: str | None) -> str:
+        session_id = new_id()
+        self.sessions[session_id] = Session(client_id)
+        return session_id
+
+    def revoke_sessions(self, client_id: str | None = None) -> None:
+        for session in self.sessions.values():
+            if client_id in (None, session.client_id):
+                session.revoked = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApiKey:
+    """An allowlist of None allows everything."""
+
+    id: str
+    owner_id: str
+    scopes: str = "proxy"
+    service_ids: frozenset[str] | None = None
+    node_ids: frozenset[str] | None = None
+    scheduled: bool = False
+
+    @property
+    def prefix(self) -> str:
+        return "nyx_" if self.service_ids is None and not self.scheduled else "nyxid_ag_"
+
+
+@dataclass
+class OAuthClient:
+    id: str
+    name: str
+    secret: str = field(repr=False)
+    redirect_uris: set[str] = field(default_factory=set)

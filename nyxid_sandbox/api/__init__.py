@@ -1,0 +1,1 @@
+"""NyxID's own routes: identity, inventory, catalog and delegation."""

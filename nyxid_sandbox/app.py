@@ -1,0 +1,47 @@
+import re
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from nyxid_sandbox.api import catalog, delegation, identity, keys
+from nyxid_sandbox.control.app import create_control_app
+from nyxid_sandbox.errors import NyxIdError
+from nyxid_sandbox.proxy import handler as proxy
+from nyxid_sandbox.world import WORLD, World
+
+MAX_REQUEST_BYTES = 100 * 1024 * 1024
+
+_LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
+
+
+def create_app(world: World) -> web.Application:
+    app = web.Application(
+        middlewares=[refuse_other_hosts, render_errors], client_max_size=MAX_REQUEST_BYTES
+    )
+    app[WORLD] = world
+    for module in (proxy, keys, catalog, identity, delegation):
+        app.add_routes(module.routes)
+    app.add_subapp("/_sandbox/", create_control_app(world))
+    app.on_cleanup.append(close_providers)
+    return app
+
+
+@web.middleware
+async def refuse_other_hosts(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Binding to loopback is not enough: a web page can point its own name at 127.0.0.1."""
+    if not _LOOPBACK_HOST.fullmatch(request.headers.get("Host", "")):
+        return web.json_response({"message": "The sandbox answers on loopback only"}, status=403)
+    return await handler(request)
+
+
+@web.middleware
+async def render_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except NyxIdError as error:
+        return error.response()
+
+
+async def close_providers(app: web.Application) -> None:
+    for service in app[WORLD].services.values():
+        await service.provider.close()

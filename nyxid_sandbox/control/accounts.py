@@ -1,0 +1,127 @@
+from aiohttp import web
+
+from nyxid_sandbox.accounts import Account, Traffic
+from nyxid_sandbox.control.orders import (
+    FLAG,
+    REPLY,
+    SECONDS,
+    TEXT,
+    TIMES,
+    canned_reply,
+    look_up,
+    read_order,
+    shape,
+)
+from nyxid_sandbox.faults import Fault
+from nyxid_sandbox.rate_limit import RateLimit
+from nyxid_sandbox.wire import new_id
+from nyxid_sandbox.world import WORLD
+
+routes = web.RouteTableDef()
+
+ANONYMOUS = "anonymous"
+
+_ROLE = {"enum": ["admin", "member", "viewer", None]}
+_NEW_USER = shape("name", name=TEXT, email=TEXT, email_verified=FLAG)
+_NEW_ORGANISATION = shape("name", name=TEXT)
+_CHANGES = shape(
+    name=TEXT,
+    email=TEXT,
+    email_verified=FLAG,
+    is_active=FLAG,
+    access_token_seconds={"type": "number"},
+    refresh_reuse_seconds=SECONDS,
+)
+_RATE = shape("per_second", "burst", per_second=SECONDS, burst={"type": "integer", "minimum": 0})
+_FAULT = shape("path", path=TEXT, times=TIMES, delay=SECONDS, drop=FLAG, respond=REPLY)
+
+
+@routes.post("/users")
+async def create_user(request: web.Request) -> web.Response:
+    order = await read_order(request, _NEW_USER)
+    user_id = new_id()
+    order.setdefault("email", f"user-{user_id[:13]}@example.test")
+    return _describe(request.app[WORLD].add_account(Account(id=user_id, **order)))
+
+
+@routes.post("/organisations")
+async def create_organisation(request: web.Request) -> web.Response:
+    order = await read_order(request, _NEW_ORGANISATION)
+    return _describe(request.app[WORLD].add_account(Account.organisation(new_id(), order["name"])))
+
+
+@routes.put("/users/{id}/roles/{organisation}")
+async def set_role(request: web.Request) -> web.Response:
+    order = await read_order(request, shape("role", role=_ROLE))
+    member, organisation = _account(request), _account(request, "organisation")
+    if order["role"] is None:
+        member.roles.pop(organisation.id, None)
+    else:
+        member.roles[organisation.id] = order["role"]
+    return _describe(member)
+
+
+@routes.patch("/users/{id}")
+async def update_user(request: web.Request) -> web.Response:
+    account = _account(request)
+    for name, value in (await read_order(request, _CHANGES)).items():
+        setattr(account, name, value)
+    return _describe(account)
+
+
+@routes.delete("/users/{id}/sessions")
+async def revoke_sessions(request: web.Request) -> web.Response:
+    _account(request).revoke_sessions()
+    return web.json_response({})
+
+
+@routes.delete("/users/{id}/consents")
+async def revoke_consents(request: web.Request) -> web.Response:
+    _account(request).consented_clients.clear()
+    return web.json_response({})
+
+
+@routes.put("/users/{id}/rate-limit")
+async def limit_rate(request: web.Request) -> web.Response:
+    _traffic(request).rate_limit = RateLimit(**await read_order(request, _RATE))
+    return web.json_response({})
+
+
+@routes.get("/users/{id}/requests")
+async def list_requests(request: web.Request) -> web.Response:
+    return web.json_response(_traffic(request).journal.entries())
+
+
+@routes.post("/users/{id}/faults")
+async def add_fault(request: web.Request) -> web.Response:
+    order = await read_order(request, _FAULT)
+    _traffic(request).faults.add(
+        Fault(
+            path=order["path"],
+            times=order.get("times", 1),
+            delay_before=order.get("delay", 0),
+            drop="before" if order.get("drop") else None,
+            reply=canned_reply(order["respond"]) if "respond" in order else None,
+        )
+    )
+    return web.json_response({})
+
+
+@routes.delete("/users/{id}/faults")
+async def clear_faults(request: web.Request) -> web.Response:
+    _traffic(request).faults.clear()
+    return web.json_response({})
+
+
+def _account(request: web.Request, parameter: str = "id") -> Account:
+    return look_up(request.app[WORLD].accounts, request.match_info[parameter], "account")
+
+
+def _traffic(request: web.Request) -> Traffic:
+    if request.match_info["id"] == ANONYMOUS:
+        return request.app[WORLD].anonymous_traffic
+    return _account(request).traffic
+
+
+def _describe(account: Account) -> web.Response:
+    return web.json_response({"id": account.id, "name": account.name, "email": account.email})

@@ -1,0 +1,104 @@
+"""The accounts and services that are there when the sandbox starts."""
+
+from collections.abc import Iterable
+
+from nyxid_sandbox.accounts import Account, ApiKey, OAuthClient
+from nyxid_sandbox.providers import tracker
+from nyxid_sandbox.providers.notes import Notes
+from nyxid_sandbox.providers.remote import Remote
+from nyxid_sandbox.services import Service
+from nyxid_sandbox.services_file import DeclaredService
+from nyxid_sandbox.wire import Json, stable_id
+from nyxid_sandbox.world import World, may_use
+
+PEOPLE = {
+    "owner": "00000000-0000-4000-8000-000000000001",
+    "teammate": "00000000-0000-4000-8000-000000000002",
+    "outsider": "00000000-0000-4000-8000-000000000003",
+}
+ORGANISATION_ID = "00000000-0000-4000-8000-000000000004"
+SLUGS = ("tracker", "team-tracker", "notes")
+
+CLIENT_ID = "aevatar-connect"
+CLIENT_SECRET = "sandbox-client-secret"
+
+_PERSONAL_ISSUES: list[Json] = [
+    {"title": "Sign-in page forgets where you were going", "labels": ["bug", "web"]},
+    {"title": "Export invoices as CSV", "body": "One row per line item.", "labels": ["feature"]},
+    {"title": "Search is slow on large projects", "labels": ["bug", "performance"]},
+]
+_TEAM_ISSUES: list[Json] = [
+    {"title": "Renew the staging certificate", "labels": ["operations"]},
+    {"title": "Write the on-call handbook", "labels": ["docs"]},
+]
+
+
+def populate(
+    world: World, declared: Iterable[DeclaredService], redirect_uris: Iterable[str]
+) -> None:
+    owner, teammate, _ = (
+        world.add_account(Account(id=id, name=role.title(), email=f"{role}@example.test"))
+        for role, id in PEOPLE.items()
+    )
+    organisation = world.add_account(Account.organisation(ORGANISATION_ID, "Demo organisation"))
+    owner.roles[organisation.id] = "admin"
+    teammate.roles[organisation.id] = "member"
+
+    world.add_service(_tracker(owner, "tracker", "Personal tracker", _PERSONAL_ISSUES))
+    world.add_service(_tracker(organisation, "team-tracker", "Team tracker", _TEAM_ISSUES))
+    world.add_service(_notes(owner))
+    for service in declared:
+        world.add_service(_remote(owner, service))
+
+    # Registered now, so that a key from an earlier run works without being fetched again.
+    for role in PEOPLE:
+        agent_key(world, role)
+    world.clients[CLIENT_ID] = OAuthClient(
+        CLIENT_ID, "Aevatar Connect", CLIENT_SECRET, set(redirect_uris)
+    )
+
+
+def agent_key(world: World, role: str) -> str:
+    account = world.accounts[PEOPLE[role]]
+    usable = (each.id for each in world.services_visible_to(account) if may_use(account, each))
+    key = ApiKey(id=stable_id("key", role), owner_id=account.id, service_ids=frozenset(usable))
+    return world.add_key(key, world.state.derive(f"agent key of {role}"))
+
+
+def _tracker(owner: Account, slug: str, label: str, issues: list[Json]) -> Service:
+    provider = tracker.Tracker(honours_idempotency_key=True)
+    for issue in issues:
+        provider.add_issue(issue)
+    return Service(
+        id=stable_id("service", slug),
+        owner_id=owner.id,
+        slug=slug,
+        label=label,
+        provider=provider,
+        catalog_slug=tracker.CATALOG_SLUG,
+        operations=tracker.OPERATIONS,
+    )
+
+
+def _notes(owner: Account) -> Service:
+    provider = Notes(honours_idempotency_key=True)
+    provider.add_note({"text": "A note is any JSON object."})
+    return Service(
+        id=stable_id("service", "notes"),
+        owner_id=owner.id,
+        slug="notes",
+        label="Notes",
+        provider=provider,
+    )
+
+
+def _remote(owner: Account, declared: DeclaredService) -> Service:
+    return Service(
+        id=stable_id("service", declared.slug),
+        owner_id=owner.id,
+        slug=declared.slug,
+        label=declared.label,
+        provider=Remote(declared.base_url, declared.credential_headers),
+        catalog_slug=declared.catalog_slug,
+        operations=declared.operations,
+    )

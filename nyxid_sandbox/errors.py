@@ -1,0 +1,77 @@
+"""NyxID's error envelope."""
+
+from typing import NamedTuple
+
+from aiohttp import web
+
+from nyxid_sandbox.wire import Json
+
+
+class ErrorKind(NamedTuple):
+    status: int
+    name: str
+    message: str
+
+
+ERROR_KINDS = {
+    1000: ErrorKind(400, "bad_request", "Bad request"),
+    1001: ErrorKind(401, "unauthorized", "Unauthorized"),
+    1002: ErrorKind(403, "forbidden", "Forbidden"),
+    1003: ErrorKind(404, "not_found", "Not found"),
+    1004: ErrorKind(409, "conflict", "Conflict"),
+    1005: ErrorKind(429, "rate_limited", "Rate limited"),
+    1006: ErrorKind(500, "internal_error", "An internal error occurred"),
+    1007: ErrorKind(500, "database_error", "An internal error occurred"),
+    1008: ErrorKind(400, "validation_error", "Validation error"),
+    2001: ErrorKind(401, "token_expired", "Token expired"),
+    3002: ErrorKind(400, "invalid_scope", "Invalid scope"),
+    7000: ErrorKind(403, "approval_required", "Approval required"),
+    7001: ErrorKind(403, "approval_failed", "Approval failed"),
+    8001: ErrorKind(503, "node_offline", "Node offline"),
+    8002: ErrorKind(504, "node_proxy_timeout", "Node proxy timeout"),
+    8004: ErrorKind(502, "node_credential_missing", "Node credential missing"),
+    8103: ErrorKind(403, "org_role_insufficient", "Organization role insufficient"),
+    9000: ErrorKind(403, "api_key_scope_forbidden", "API key scope forbidden"),
+    9008: ErrorKind(403, "durable_grant_missing", "Durable grant missing"),
+    9009: ErrorKind(403, "durable_grant_mismatch", "Durable grant mismatch"),
+    9010: ErrorKind(410, "durable_grant_expired", "Durable grant expired"),
+    9011: ErrorKind(403, "durable_grant_revoked", "Durable grant revoked"),
+    9012: ErrorKind(409, "durable_grant_contract_drift", "Durable grant contract drift"),
+    9013: ErrorKind(429, "durable_grant_quota_exhausted", "Durable grant quota exhausted"),
+    9014: ErrorKind(409, "durable_operation_duplicate", "Durable operation duplicate"),
+    9015: ErrorKind(409, "durable_operation_conflict", "Durable operation conflict"),
+    9016: ErrorKind(409, "durable_operation_outcome_uncertain", "Durable outcome uncertain"),
+    11300: ErrorKind(402, "insufficient_credits", "Insufficient credits"),
+    11700: ErrorKind(413, "request_body_too_large", "Request body too large"),
+    12600: ErrorKind(429, "service_concurrency_limited", "Service concurrency limit reached"),
+}
+
+DEFAULT_RETRY_AFTER_SECONDS = 1
+
+
+class NyxIdError(Exception):
+    """A refusal or failure of NyxID's own, as opposed to a provider's."""
+
+    def __init__(
+        self,
+        code: int,
+        reason: str | None = None,
+        *,
+        retry_after: int | str | None = None,
+        **fields: object,
+    ) -> None:
+        kind = ERROR_KINDS[code]
+        message = f"{kind.message}: {reason}" if reason else kind.message
+        super().__init__(message)
+        self.status = kind.status
+        self.envelope: Json = {"error": kind.name, "error_code": code, "message": message} | fields
+        if retry_after is None and kind.status == 429:
+            retry_after = DEFAULT_RETRY_AFTER_SECONDS
+        self.headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
+
+    def response(self) -> web.Response:
+        return web.json_response(self.envelope, status=self.status, headers=self.headers)
+
+
+class SetupError(Exception):
+    """Something the person who set up the sandbox must correct. Its message is one line."""

@@ -1,0 +1,61 @@
+"""Everything the sandbox knows, indexed so that no lookup grows with the number of accounts."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterator
+
+from aiohttp import web
+
+from nyxid_sandbox.accounts import Account, ApiKey, OAuthClient, Traffic
+from nyxid_sandbox.oidc.codes import AuthorizationCodes
+from nyxid_sandbox.services import Service
+from nyxid_sandbox.state import State
+from nyxid_sandbox.tokens import Signer
+from nyxid_sandbox.wire import fingerprint
+
+
+class World:
+    def __init__(self, url: str, state: State) -> None:
+        self.url = url
+        self.state = state
+        self.signer = Signer(url, state.signing_key)
+        self.accounts: dict[str, Account] = {}
+        self.service_account_owners: dict[str, str] = {}
+        self.services: dict[str, Service] = {}
+        self.clients: dict[str, OAuthClient] = {}
+        self.codes = AuthorizationCodes()
+        self.anonymous_traffic = Traffic()
+        # Credentials are known by fingerprint only.
+        self.keys: dict[str, ApiKey] = {}
+        self.revoked: set[str] = set()
+        self._services_by_owner: defaultdict[str, list[Service]] = defaultdict(list)
+
+    def add_account(self, account: Account) -> Account:
+        self.accounts[account.id] = account
+        return account
+
+    def add_service(self, service: Service) -> Service:
+        self.services[service.id] = service
+        self._services_by_owner[service.owner_id].append(service)
+        return service
+
+    def add_key(self, key: ApiKey, secret: str | None = None) -> str:
+        """Register a key and return its full value."""
+        value = key.prefix + (secret or secrets.token_hex(32))
+        self.keys[fingerprint(value)] = key
+        return value
+
+    def services_visible_to(self, account: Account) -> Iterator[Service]:
+        """The account's own services, then those of its organisations."""
+        for owner_id in (account.id, *account.roles):
+            yield from self._services_by_owner.get(owner_id, ())
+
+
+def may_use(account: Account, service: Service) -> bool:
+    if service.owner_id == account.id:
+        return True
+    role = account.roles.get(service.owner_id)
+    return role == "admin" or (role == "member" and not service.facts["admin_only"])
+
+
+WORLD = web.AppKey("world", World)
