@@ -6,6 +6,7 @@ from aiohttp.typedefs import Handler
 from nyxid_sandbox.api import catalog, delegation, identity, keys
 from nyxid_sandbox.control.app import create_control_app
 from nyxid_sandbox.errors import NyxIdError
+from nyxid_sandbox.oidc import authorize, discovery, token
 from nyxid_sandbox.proxy import handler as proxy
 from nyxid_sandbox.world import WORLD, World
 
@@ -19,7 +20,7 @@ def create_app(world: World) -> web.Application:
         middlewares=[refuse_other_hosts, render_errors], client_max_size=MAX_REQUEST_BYTES
     )
     app[WORLD] = world
-    for module in (proxy, keys, catalog, identity, delegation):
+    for module in (proxy, keys, catalog, identity, delegation, discovery, authorize, token):
         app.add_routes(module.routes)
     app.add_subapp("/_sandbox/", create_control_app(world))
     app.on_cleanup.append(close_providers)

@@ -87,7 +87,8 @@ def identify(world: World, credential: Credential) -> Caller | None:
     claims = world.signer.read(credential.value) if credential.header == "authorization" else None
     if claims is None or (kind := _kind_of(claims)) is None:
         return None
-    account = world.accounts.get(world.service_account_owners.get(claims["sub"], claims["sub"]))
+    subject: str = claims["sub"]
+    account = world.accounts.get(world.service_account_owners.get(subject, subject))
     if account is None:
         return None
     return Caller(

@@ -16,10 +16,12 @@ class Journal:
         self._body_bytes = 0
 
     def add(self, entry: Json, body_bytes: int = 0) -> None:
-        self._entries.append((entry, body_bytes))
         self._body_bytes += body_bytes
-        while len(self._entries) > MAX_ENTRIES or self._body_bytes > MAX_BODY_BYTES:
+        while self._entries and (
+            len(self._entries) >= MAX_ENTRIES or self._body_bytes > MAX_BODY_BYTES
+        ):
             self._body_bytes -= self._entries.popleft()[1]
+        self._entries.append((entry, body_bytes))
 
     def entries(self) -> list[Json]:
         return [entry for entry, _ in self._entries]

@@ -25,9 +25,6 @@ _ROLE = {"enum": ["admin", "member", "viewer", None]}
 _NEW_USER = shape("name", name=TEXT, email=TEXT, email_verified=FLAG)
 _NEW_ORGANISATION = shape("name", name=TEXT)
 _CHANGES = shape(
-    name=TEXT,
-    email=TEXT,
-    email_verified=FLAG,
     is_active=FLAG,
     access_token_seconds={"type": "number"},
     refresh_reuse_seconds=SECONDS,

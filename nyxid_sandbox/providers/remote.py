@@ -8,6 +8,8 @@ from nyxid_sandbox.messages import ProviderRequest, Reply
 from nyxid_sandbox.providers.base import Provider, TransportError
 
 CONNECT_SECONDS = 10
+# Shorter than servers keep an idle connection, so that none is closed just as it is reused.
+KEEP_ALIVE_SECONDS = 1
 MAX_RESPONSE_BYTES = 100 * 1024 * 1024
 
 
@@ -53,14 +55,24 @@ class Remote(Provider):
     def _open_session(self) -> aiohttp.ClientSession:
         if self._session is None:
             self._session = aiohttp.ClientSession(
-                # aiohttp sends a PUT or DELETE again when a reused connection breaks.
-                connector=aiohttp.TCPConnector(limit=0, force_close=True),
+                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=KEEP_ALIVE_SECONDS),
+                middlewares=[_send_once],
                 timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 skip_auto_headers=("User-Agent", "Accept-Encoding", "Content-Type"),
                 auto_decompress=False,
             )
         return self._session
+
+
+async def _send_once(
+    request: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """Hide a broken connection from aiohttp, which would send a PUT or DELETE a second time."""
+    try:
+        return await handler(request)
+    except aiohttp.ClientError as error:
+        raise TransportError(type(error).__name__) from error
 
 
 async def _read_body(response: aiohttp.ClientResponse) -> bytes:

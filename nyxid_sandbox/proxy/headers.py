@@ -19,13 +19,12 @@ FORWARDED = frozenset(
 )
 FORWARDED_PREFIXES = ("x-openclaw-", "x-amz-", "x-goog-", "x-openrouter-")
 
-# Content-Length is returned too, worked out from the body.
 RETURNED = frozenset(
     {
         *("content-type", "content-encoding", "content-language", "content-disposition"),
         *("cache-control", "etag", "last-modified", "accept-ranges", "content-range"),
         *("x-request-id", "x-correlation-id", "retry-after"),
-        *("preference-applied", "content-profile", "range-unit"),
+        *("preference-applied", "content-profile", "range-unit", "content-length"),
     }
 )
 LOCATIONS = frozenset({"location", "operation-location", "content-location"})

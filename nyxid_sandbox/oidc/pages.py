@@ -1,0 +1,84 @@
+"""The sign-in pages."""
+
+from collections.abc import Collection
+from html import escape
+from pathlib import Path
+from string import Template
+
+from aiohttp import web
+
+from nyxid_sandbox.accounts import Account, OAuthClient
+from nyxid_sandbox.services import Service
+
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+    ),
+}
+_TEMPLATES = {
+    path.stem: Template(path.read_text(encoding="utf-8"))
+    for path in Path(__file__).with_name("templates").glob("*.html")
+}
+
+
+class Markup(str):
+    """Text that is HTML already. Any other text is escaped when it enters a template."""
+
+
+def pick_account(client: OAuthClient, accounts: list[Account], *, unknown_id: bool) -> web.Response:
+    choices = [_render("account", id=a.id, name=a.name, email=a.email) for a in accounts]
+    content = _render(
+        "pick_account",
+        client=client.name,
+        accounts=Markup("".join(choices)),
+        problem="No active account has that id." if unknown_id else "",
+    )
+    return _page("Choose an account", content, 400 if unknown_id else 200)
+
+
+def consent(
+    client: OAuthClient,
+    account: Account,
+    scope: str,
+    services: list[Service],
+    requested_ids: Collection[str],
+) -> web.Response:
+    choices = [_service_choice(account, each, each.id in requested_ids) for each in services]
+    content = _render(
+        "consent",
+        client=client.name,
+        account_id=account.id,
+        name=account.name,
+        email=account.email,
+        scope=scope,
+        services=Markup("".join(choices)) or _render("message", text="You have no services yet."),
+    )
+    return _page(f"Allow {client.name}?", content)
+
+
+def refusal(reason: str) -> web.Response:
+    return _page("This sign-in cannot go on", _render("message", text=reason), 400)
+
+
+def _service_choice(account: Account, service: Service, requested: bool) -> Markup:
+    notes = [service.slug, "personal" if service.owner_id == account.id else "organisation"]
+    if requested:
+        notes.append("required by the app")
+    return _render(
+        "service",
+        id=service.id,
+        label=service.label,
+        notes=" · ".join(notes),
+        state="checked disabled" if requested else "",
+    )
+
+
+def _page(title: str, content: Markup, status: int = 200) -> web.Response:
+    text = _render("page", title=title, content=content)
+    return web.Response(text=text, status=status, content_type="text/html", headers=_HEADERS)
+
+
+def _render(template: str, /, **values: str) -> Markup:
+    safe = {name: v if isinstance(v, Markup) else escape(v) for name, v in values.items()}
+    return Markup(_TEMPLATES[template].substitute(safe))

@@ -1,0 +1,18 @@
+"""What the authorization and token endpoints share."""
+
+from aiohttp import web
+from multidict import MultiDict
+
+SCOPES = ("openid", "profile", "email", "proxy")
+
+
+class OAuthError(Exception):
+    def __init__(self, error: str, description: str) -> None:
+        super().__init__(description)
+        self.status = 401 if error == "invalid_client" else 400
+        self.fields = {"error": error, "error_description": description}
+
+
+async def read_form(request: web.Request) -> MultiDict[str]:
+    form = await request.post()
+    return MultiDict((name, value) for name, value in form.items() if isinstance(value, str))
