@@ -25,7 +25,7 @@ LONGEST_WAIT = 0.2
 ABANDONED_DRAFT_AGE = 60
 
 
-class Channel(virtual.Channel):  # type: ignore[misc]
+class Channel(virtual.Channel):
     def __init__(self, connection: Any, **options: Any) -> None:
         super().__init__(connection, **options)
         self.folder = Path(connection.client.transport_options["folder"])
@@ -33,9 +33,9 @@ class Channel(virtual.Channel):  # type: ignore[misc]
         # One listing serves many reads, or draining a burst would take quadratic time.
         self._listed: dict[str, deque[Path]] = defaultdict(deque)
 
-    def basic_consume(self, *args: Any, **kwargs: Any) -> None:
+    def basic_consume(self, *args: Any, **kwargs: Any) -> Any:
         self._remove_abandoned_drafts()
-        super().basic_consume(*args, **kwargs)
+        return super().basic_consume(*args, **kwargs)
 
     def _put(self, queue: str, message: dict[str, Any], **kwargs: Any) -> None:
         # Readers ignore drafts, so a message appears whole or not at all.
@@ -81,12 +81,12 @@ class Channel(virtual.Channel):  # type: ignore[misc]
                     draft.unlink()
 
 
-class Transport(virtual.Transport):  # type: ignore[misc]
+class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "embedded"
     polling_interval = POLLING_INTERVAL
     # kombu reports these to a publisher as OperationalError, as it does a Redis outage.
     connection_errors = (*virtual.Transport.connection_errors, OSError)
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
-        super().drain_events(connection, timeout and min(timeout, LONGEST_WAIT))
+    def drain_events(self, connection: Any, timeout: float | None = None, **kwargs: Any) -> None:
+        super().drain_events(connection, timeout=timeout and min(timeout, LONGEST_WAIT))

@@ -1,6 +1,7 @@
 """The `aevatar` command: Django's manage.py, installed."""
 
 import os
+import signal
 import sys
 
 from django.conf import settings
@@ -11,8 +12,17 @@ from django.core.management import execute_from_command_line
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aevatar_site.settings")
     try:
-        # Django would put off a bad setting until something needs it, and then show a traceback.
-        settings.INSTALLED_APPS  # noqa: B018
-    except (ImproperlyConfigured, ValueError) as error:
+        _load_settings()
+        execute_from_command_line(["aevatar", *sys.argv[1:]])
+    except ImproperlyConfigured as error:
         sys.exit(f"aevatar: {error}")
-    execute_from_command_line(["aevatar", *sys.argv[1:]])
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+def _load_settings() -> None:
+    """Fail now. Django would carry on without its apps, and call our commands unknown."""
+    try:
+        settings.INSTALLED_APPS  # noqa: B018
+    except ValueError as error:
+        raise ImproperlyConfigured(f"A setting is malformed: {error}") from error

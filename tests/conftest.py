@@ -17,6 +17,7 @@ from playwright.sync_api import sync_playwright
 
 from aevatar_site.celery import app
 from tests.support import servers
+from tests.support.sandbox import Sandbox
 from tests.support.stack import Stack
 
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -68,8 +69,6 @@ def _django_db_helper(db):
 
 @pytest.fixture(scope="session")
 def sandbox(tmp_path_factory):
-    from tests.support.sandbox import Sandbox
-
     sandbox = Sandbox.start(tmp_path_factory.mktemp("sandbox"))
     with override_settings(NYXID_URL=sandbox.url):
         yield sandbox

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -44,6 +45,7 @@ def _sqlite(path: Path) -> dict[str, Any]:
 
 def _postgresql(url: str) -> dict[str, Any]:
     try:
+        urlsplit(url)  # django-environ would guess at what this rejects.
         parsed = environ.Env.db_url_config(url)
     except ValueError:
         raise _malformed_url() from None
@@ -57,7 +59,7 @@ def _postgresql(url: str) -> dict[str, Any]:
     }
     return {
         **parsed,
-        "CONN_HEALTH_CHECKS": True,
+        "ENGINE": "aevatar_site.db.postgresql",
         "OPTIONS": {"connect_timeout": CONNECT_TIMEOUT, **parsed.get("OPTIONS", {}), "pool": pool},
     }
 

@@ -47,6 +47,14 @@ def origin(name: str, default: str) -> str:
     return f"{parts.scheme}://{parts.netloc.lower()}"
 
 
+def redis_url(name: str) -> str:
+    value = url(name, schemes=("redis", "rediss"))
+    database = urlsplit(value).path.removeprefix("/")
+    if database and not database.isdecimal():
+        raise ImproperlyConfigured(f"{name} may end in a database number, but in no other path.")
+    return value
+
+
 def _is_url(value: str, schemes: Collection[str]) -> bool:
     try:
         parts = urlsplit(value)

@@ -30,7 +30,7 @@ WEB_WORKERS = environment.count("AEVATAR_WEB_WORKERS", 1)
 WEB_THREADS = 64
 
 BROKER_TIMEOUT = 1
-CELERY_BROKER_URL = environment.url("BROKER_URL", schemes=("redis", "rediss"))
+CELERY_BROKER_URL = environment.redis_url("BROKER_URL")
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 if CELERY_BROKER_URL:
     CELERY_BROKER_TRANSPORT_OPTIONS = {
@@ -40,6 +40,8 @@ if CELERY_BROKER_URL:
         "max_retries": 0,
     }
 else:
+    # Unused, but kombu warns about every connection that names no host.
+    CELERY_BROKER_URL = "localhost"
     CELERY_BROKER_TRANSPORT = "aevatar_site.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": DATA_DIR / "broker", "max_retries": 0}
 # A sweep finds whatever was not published, so a publisher fails at once and never queues

@@ -14,7 +14,7 @@ PRODUCT_SETTINGS = (
 )
 
 
-def without_product_settings():
+def without_product_settings() -> dict[str, str]:
     return {
         name: value for name, value in os.environ.items() if not name.startswith(PRODUCT_SETTINGS)
     }

@@ -1,0 +1,80 @@
+import os
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError
+
+from aevatar_site.serving import banner, ports, roles
+from aevatar_site.serving.migration import migrate
+from aevatar_site.serving.ports import Address
+from aevatar_site.serving.supervisor import Supervisor
+from aevatar_site.settings import environment
+
+ROLE_NAMES = ("web", "worker", "scheduler")
+
+
+class Command(BaseCommand):
+    help = "Migrate, then run the web server, the worker and the scheduler until stopped."
+    # The worker and the scheduler run them, once they have the settings that this gives them.
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("--host", type=ports.host, default=ports.LOOPBACK, help="default: %(default)s")
+        add("--port", type=ports.port, default=8000, help="default: %(default)s")
+        add("--only", choices=ROLE_NAMES, help="run just this process")
+        add("--sandbox", action="store_true", help="use a local stand-in for NyxID")
+        add("--sandbox-port", type=ports.port, metavar="PORT", help="default: the next port")
+        add("--sandbox-services", type=Path, metavar="FILE", help="your own APIs, in YAML")
+
+    def handle(self, **options: Any) -> None:
+        names = [options["only"]] if options["only"] else ROLE_NAMES
+        address = Address(options["host"], options["port"])
+        sandbox = _sandbox_address(address, options)
+        if not sandbox:
+            _require_nyxid()
+        if "web" in names:
+            address.require_free("--port")
+        public_url = settings.PUBLIC_URL if environment.text("AEVATAR_PUBLIC_URL") else address.url
+        variables = {**os.environ, "AEVATAR_PUBLIC_URL": public_url}
+        if sandbox:
+            variables |= roles.sandbox_settings(sandbox)
+        available = (roles.web(address), roles.worker(), roles.scheduler())
+
+        migrate()
+        with Supervisor(variables) as supervisor:
+            if sandbox:
+                supervisor.start([roles.sandbox(sandbox, public_url, options["sandbox_services"])])
+            supervisor.start([role for role in available if role.name in names])
+            if "web" in names and not supervisor.stopping:
+                tour = banner.sandbox_tour(public_url, sandbox.url) if sandbox else ""
+                self.stdout.write(banner.pages(public_url) + tour)
+                self.stdout.flush()
+            supervisor.run()
+
+
+def _require_nyxid() -> None:
+    if not environment.text("NYXID_URL"):
+        raise CommandError("NYXID_URL is not set. Set it, or try the gateway with --sandbox.")
+    environment.url("NYXID_URL")
+
+
+def _sandbox_address(web: Address, options: dict[str, Any]) -> Address | None:
+    port, services = options["sandbox_port"], options["sandbox_services"]
+    if not options["sandbox"]:
+        if port or services:
+            raise CommandError("--sandbox-port and --sandbox-services need --sandbox.")
+        return None
+    if not web.ip.is_loopback:
+        raise CommandError("--sandbox lets anyone sign in, so --host must be a loopback address.")
+    if services and not services.is_file():
+        raise CommandError(f"--sandbox-services: there is no file {services}.")
+    if not port:
+        return ports.free_address(web.port + 1)
+    if port == web.port:
+        raise CommandError("--sandbox-port must differ from --port.")
+    address = Address(ports.LOOPBACK, port)
+    address.require_free("--sandbox-port")
+    return address

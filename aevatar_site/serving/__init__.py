@@ -1,0 +1,1 @@
+"""What `aevatar serve` is made of."""

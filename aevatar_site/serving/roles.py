@@ -1,0 +1,91 @@
+"""The programs that `aevatar serve` runs, and how it knows that each is ready."""
+
+import os
+import socket
+import sys
+from contextlib import closing
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+
+from django.conf import settings
+from django.db import Error, connection
+
+from aevatar_site.heartbeat import worker_name
+from aevatar_site.models import WorkerHeartbeat
+from aevatar_site.serving.child import Role
+from aevatar_site.serving.ports import Address
+
+# Seconds between SIGTERM and SIGKILL. A write that is cut off is later reported as uncertain.
+WORKER_GRACE_PERIOD = 8
+GRACE_PERIOD = 2
+PROBE_TIMEOUT = 1
+
+AEVATAR = (sys.executable, "-m", "aevatar_site")
+SANDBOX_OPERATOR = "00000000-0000-4000-8000-000000000001"
+
+
+def web(address: Address) -> Role:
+    command = [
+        *(sys.executable, "-m", "granian", "aevatar_site.wsgi:application"),
+        *("--interface", "wsgi", "--no-ws", "--log-level", "error"),
+        *("--host", str(address.ip), "--port", str(address.port)),
+        *("--workers", str(settings.WEB_WORKERS), "--blocking-threads", str(settings.WEB_THREADS)),
+    ]
+    return Role("web", command, GRACE_PERIOD, lambda pid: _answers(address))
+
+
+def worker() -> Role:
+    return Role("worker", [*AEVATAR, "worker"], WORKER_GRACE_PERIOD, _has_heartbeat)
+
+
+def scheduler() -> Role:
+    return Role("scheduler", [*AEVATAR, "scheduler"], GRACE_PERIOD)
+
+
+def sandbox(address: Address, public_url: str, services: Path | None) -> Role:
+    command = [
+        *(sys.executable, "-m", "nyxid_sandbox", "--port", str(address.port)),
+        *("--state-dir", str(settings.DATA_DIR / "sandbox")),
+        *("--redirect-uri", f"{public_url}/auth/callback"),
+        *(("--services", str(services)) if services else ()),
+    ]
+    return Role("sandbox", command, GRACE_PERIOD, lambda pid: _accepts_connections(address))
+
+
+def sandbox_settings(address: Address) -> dict[str, str]:
+    """Return the variables that point the other children at the sandbox."""
+    return {
+        "NYXID_URL": address.url,
+        "NYXID_CLIENT_ID": "aevatar-connect",
+        "NYXID_CLIENT_SECRET": "sandbox-client-secret",
+        "AEVATAR_OPERATORS": os.environ.get("AEVATAR_OPERATORS", SANDBOX_OPERATOR),
+    }
+
+
+def _accepts_connections(address: Address) -> bool:
+    try:
+        socket.create_connection((str(address.ip), address.port), PROBE_TIMEOUT).close()
+    except OSError:
+        return False
+    return True
+
+
+def _answers(address: Address) -> bool:
+    probe = HTTPConnection(str(address.reachable_ip), address.port, timeout=PROBE_TIMEOUT)
+    try:
+        with closing(probe):
+            # The address that it listens on need not be an allowed host.
+            probe.request("GET", "/healthz", headers={"Host": "localhost"})
+            return probe.getresponse().status == HTTPStatus.OK
+    except (OSError, HTTPException):
+        return False
+
+
+def _has_heartbeat(pid: int) -> bool:
+    try:
+        return WorkerHeartbeat.objects.live().filter(name=worker_name(pid)).exists()
+    except Error:
+        return False
+    finally:
+        connection.close()
