@@ -1,9 +1,7 @@
 """Where data lives and how work travels: data folder, secrets, database, broker, logs."""
 
+import re
 from typing import Any
-from urllib.parse import urlsplit
-
-from django.http.request import split_domain_port
 
 from aevatar_site.settings import data_folder, database, environment
 
@@ -14,12 +12,7 @@ SECRET_KEY = data_folder.secret_key(DATA_DIR)
 VAULT_KEYS = data_folder.vault_keys(DATA_DIR)
 
 PUBLIC_URL = environment.origin("AEVATAR_PUBLIC_URL", "http://127.0.0.1:8000")
-ALLOWED_HOSTS = [
-    split_domain_port(urlsplit(PUBLIC_URL).netloc)[0],
-    "localhost",
-    "127.0.0.1",
-    "[::1]",
-]
+ALLOWED_HOSTS = [re.sub(r"^https?://|:\d+$", "", PUBLIC_URL), "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
 

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+UV ?= uv
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps
+PROTO := connected_services/proto/contracts.proto
+PROTOC := $(BIN)/python -m grpc_tools.protoc -I.
+COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 \
+	--custom-compile-command "make requirements" pyproject.toml
+
+# Installing compiles nothing, to be quick, so Python must be allowed to cache what it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test lint proto requirements
+
+run: .venv/.installed
+	@exec $(BIN)/aevatar serve --sandbox $(ARGS)
+
+test: .venv/.installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemigrations --check --dry-run
+	fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT \
+		&& $(PROTOC) --python_out="$$fresh" --pyi_out="$$fresh" $(PROTO) \
+		&& diff "$$fresh"/$(PROTO:.proto=_pb2.py) $(PROTO:.proto=_pb2.py) \
+		&& diff "$$fresh"/$(PROTO:.proto=_pb2.pyi) $(PROTO:.proto=_pb2.pyi)
+
+proto: .venv/.installed-dev
+	$(PROTOC) --python_out=. --pyi_out=. $(PROTO)
+
+# Keeps the pins that still fit pyproject.toml. ARGS=--upgrade moves them all.
+requirements:
+	$(COMPILE) --output-file requirements.txt $(ARGS)
+	$(COMPILE) --extra dev --constraint requirements.txt --output-file requirements-dev.txt $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml requirements.txt | $(BIN)/python
+	$(INSTALL) --requirement requirements.txt --editable .
+	@touch $@
+
+.venv/.installed-dev: requirements-dev.txt .venv/.installed
+	$(INSTALL) --requirement requirements-dev.txt
+	@touch $@
