@@ -12,17 +12,10 @@ from django.core.management import execute_from_command_line
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aevatar_site.settings")
     try:
-        _load_settings()
+        # Fail now. Django would carry on without its apps, and call our commands unknown.
+        settings.INSTALLED_APPS  # noqa: B018
         execute_from_command_line(["aevatar", *sys.argv[1:]])
     except ImproperlyConfigured as error:
         sys.exit(f"aevatar: {error}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
-
-
-def _load_settings() -> None:
-    """Fail now. Django would carry on without its apps, and call our commands unknown."""
-    try:
-        settings.INSTALLED_APPS  # noqa: B018
-    except ValueError as error:
-        raise ImproperlyConfigured(f"A setting is malformed: {error}") from error

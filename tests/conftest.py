@@ -20,6 +20,8 @@ from tests.support import servers
 from tests.support.sandbox import Sandbox
 from tests.support.stack import Stack
 
+pytest_plugins = ["tests.support.cast"]
+
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM_FLAGS = (
     "--disable-background-networking",

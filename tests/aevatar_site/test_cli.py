@@ -29,7 +29,9 @@ def test_help_needs_no_setting(aevatar):
 
 
 def test_a_malformed_setting(aevatar):
-    assert "VAULT_KEYS" in only_line(aevatar("serve", "--sandbox", VAULT_KEYS="nonsense"))
+    line = only_line(aevatar("serve", "--sandbox", AEVATAR_PROXY_TIMEOUT="soon"))
+
+    assert "AEVATAR_PROXY_TIMEOUT must be" in line
 
 
 def test_a_missing_nyxid_url(aevatar):

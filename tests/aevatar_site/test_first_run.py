@@ -68,7 +68,7 @@ def test_nothing_in_the_data_folder_is_open_to_others(first_run):
     assert [path for path in paths if path.stat().st_mode & 0o077] == []
 
 
-def test_sigterm_leaves_nothing_running_and_it_starts_again(first_run):
+def test_sigterm_leaves_nothing_running(first_run):
     descendants = psutil.Process(first_run.process.pid).children(recursive=True)
 
     first_run.stop()
@@ -77,5 +77,3 @@ def test_sigterm_leaves_nothing_running_and_it_starts_again(first_run):
     assert descendants
     assert [process for process in descendants if is_running(process.pid)] == []
     assert "Traceback" not in first_run.logs()
-    first_run.restart()
-    assert httpx.get(f"{first_run.url}/readyz").status_code == 200

@@ -33,8 +33,8 @@ class Command(BaseCommand):
         names = [options["only"]] if options["only"] else ROLE_NAMES
         address = Address(options["host"], options["port"])
         sandbox = _sandbox_address(address, options)
-        if not sandbox:
-            _require_nyxid()
+        if not sandbox and not settings.NYXID_URL:
+            raise CommandError("NYXID_URL is not set. Set it, or try the gateway with --sandbox.")
         if "web" in names:
             address.require_free("--port")
         public_url = settings.PUBLIC_URL if environment.text("AEVATAR_PUBLIC_URL") else address.url
@@ -53,12 +53,6 @@ class Command(BaseCommand):
                 self.stdout.write(banner.pages(public_url) + tour)
                 self.stdout.flush()
             supervisor.run()
-
-
-def _require_nyxid() -> None:
-    if not environment.text("NYXID_URL"):
-        raise CommandError("NYXID_URL is not set. Set it, or try the gateway with --sandbox.")
-    environment.url("NYXID_URL")
 
 
 def _sandbox_address(web: Address, options: dict[str, Any]) -> Address | None:
