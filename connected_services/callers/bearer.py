@@ -1,0 +1,21 @@
+import re
+
+from connected_services import limits
+from connected_services.callers.caller import Caller
+from connected_services.callers.keys import identify_key
+from connected_services.callers.tokens import identify_token
+from connected_services.nyxid.credentials import Credential
+from connected_services.refusals import unauthorized
+
+_BEARER = re.compile(
+    rf"bearer +([\w.-]{{1,{limits.CREDENTIAL_CHARS}}}) *", re.ASCII | re.IGNORECASE
+)
+
+
+def identify(authorization: str) -> Caller:
+    """The caller behind an Authorization header."""
+    bearer = _BEARER.fullmatch(authorization)
+    if not bearer:
+        raise unauthorized("The Authorization header is not `Bearer <NyxID credential>`.")
+    credential = Credential(bearer[1])
+    return identify_key(credential) if credential.is_key else identify_token(credential)

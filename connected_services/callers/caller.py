@@ -1,0 +1,62 @@
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.utils.functional import cached_property
+
+from connected_services.nyxid import delegation
+from connected_services.nyxid.credentials import Credential, CredentialKind
+from connected_services.nyxid.inventory import Inventory, read_inventory
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who is behind one request. Neither it nor its inventory outlives the request."""
+
+    subject: str
+    # Tells one subject's agents apart: `key:<fingerprint>`, `client:<id>`, `first-party`…
+    agent: str
+    presented: Credential
+    is_person: bool = False
+    in_browser: bool = False
+
+    # Django REST framework asks this of `request.user`.
+    is_authenticated = True
+
+    @property
+    def kind(self) -> CredentialKind:
+        return self.presented.kind
+
+    @property
+    def may_decide(self) -> bool:
+        return self.is_person and (self.in_browser or not settings.BROWSER_ONLY_DECISIONS)
+
+    @property
+    def is_operator(self) -> bool:
+        return self.is_person and self.subject in settings.OPERATORS
+
+    # Python 3.11's own cached_property holds one lock for all instances while it waits on NyxID.
+    @cached_property
+    def credential(self) -> Credential:
+        return delegation.refreshed(self.presented)
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        return read_inventory(self.credential)
+
+    def administered_organisations(self) -> dict[str, str]:
+        """Names by id. NyxID shows an organisation's role beside each of its services."""
+        organisations = (listing.instance.organisation for listing in self.inventory.listings)
+        return {org.id: org.name for org in organisations if org.role == "admin"}
+
+
+def describe_agent(agent: str) -> str:
+    """An agent's id in the words its owner would use."""
+    kind, _, name = agent.partition(":")
+    return {
+        "key": f"Agent Key {name[:8]}",
+        "client": f"App {name}",
+        "relay": f"Channel bot {name}",
+        "service-account": "Service account",
+        "first-party": "The owner's own token",
+        "browser": "The owner's browser",
+    }[kind]

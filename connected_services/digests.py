@@ -1,0 +1,57 @@
+"""Digests over RFC 8785 JSON. They are stored, so a changed recipe needs a new version."""
+
+import hashlib
+import json
+from typing import Any
+
+import rfc8785
+
+from connected_services.proto.contracts_pb2 import Admission
+
+_LARGEST_EXACT_INTEGER = 2**53 - 1
+
+
+def digest(recipe: str, value: Any) -> str:
+    canonical = rfc8785.dumps([recipe, _with_exact_integers(value)])
+    return f"sha256:{hashlib.sha256(canonical).hexdigest()}"
+
+
+def request_digest(admission: Admission) -> str:
+    """What the provider would receive, whichever mode or key order it was written in."""
+    request = admission.request
+    return "v1:" + digest(
+        "aevatar.request.v1",
+        {
+            "user_service_id": admission.instance.user_service_id,
+            "method": request.method,
+            "path": request.path,
+            "query": request.query,
+            # Accept changes the answer's format, not what a write does.
+            "headers": {name: text for name, text in request.headers.items() if name != "accept"},
+            "body": json.loads(request.body) if request.HasField("body") else None,
+            "view": [admission.view.select, admission.view.outline],
+        },
+    )
+
+
+def arguments_digest(tool: str, arguments: dict[str, Any]) -> str:
+    return "v1:" + digest("aevatar.arguments.v1", [tool, arguments])
+
+
+def selector_digest(admission: Admission) -> str:
+    published = admission.selector.published
+    return digest(
+        "aevatar.selector.v1",
+        [admission.instance.user_service_id, published.operation_id, published.operation_digest],
+    )
+
+
+def _with_exact_integers(value: Any) -> Any:
+    """RFC 8785 has no form for 64-bit ids, so they are hashed as tagged text."""
+    if isinstance(value, dict):
+        return {name: _with_exact_integers(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_with_exact_integers(item) for item in value]
+    if isinstance(value, int) and abs(value) > _LARGEST_EXACT_INTEGER:
+        return f"\0integer:{value}"
+    return value

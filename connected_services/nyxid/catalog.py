@@ -1,0 +1,155 @@
+"""Published operations, from `/mcp/config`. An operation is checked only when it is asked for."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from connected_services import limits
+from connected_services.diagnostics import Diagnostic
+from connected_services.nyxid.credentials import Credential
+from connected_services.nyxid.operations import parse_operation
+from connected_services.nyxid.schemas import ContractError
+from connected_services.nyxid.sources import Source
+from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
+from connected_services.refusals import Refusal
+from connected_services.text import is_identifier
+
+USE_DELEGATED = (
+    "Delegated requests need no catalog: call nyxid_invoke_operation with method and relative_path."
+)
+AUTHORITY_DRIFT = "NYXID_OPERATION_AUTHORITY_DRIFT"
+
+CONFIG = Source(
+    "operation catalog",
+    "/api/v1/mcp/config",
+    limits.CATALOG_BYTES,
+    unavailable_code="operation_source_unavailable",
+    invalid_code="operation_source_unavailable",
+    denied_code="operation_source_unavailable",
+    when_denied=USE_DELEGATED,
+    when_unavailable=USE_DELEGATED,
+)
+_DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
+
+
+@dataclass(frozen=True)
+class Catalog:
+    _services: dict[str, list[dict[str, Any]]]
+
+    def operations(self, instance: ServiceInstance) -> tuple[list[Operation], list[Diagnostic]]:
+        """Every admitted operation of one service, and why the others were dropped."""
+        try:
+            endpoints = self._endpoints(instance)
+        except ContractError as error:
+            return [], [_diagnostic(error, instance)]
+
+        operations, diagnostics = [], []
+        by_id = _group(endpoints, "endpoint_id")
+        if nameless := len(endpoints) - sum(map(len, by_id.values())):
+            problem = ContractError("INVALID_ENDPOINT_IDENTITY", "an operation has no usable id")
+            diagnostics.append(_diagnostic(problem, instance, count=nameless))
+        for operation_id, entries in by_id.items():
+            try:
+                operations.append(_only_operation(entries))
+            except ContractError as error:
+                diagnostics.append(_diagnostic(error, instance, operation_id=operation_id))
+        return operations, diagnostics
+
+    def operation(self, instance: ServiceInstance, operation_id: str) -> Operation:
+        try:
+            entries = [
+                entry
+                for entry in self._endpoints(instance)
+                if isinstance(entry, dict) and entry.get("endpoint_id") == operation_id
+            ]
+            if entries:
+                return _only_operation(entries)
+        except ContractError as error:
+            diagnostic = _diagnostic(error, instance, operation_id=operation_id)
+            drifted = error.code == AUTHORITY_DRIFT
+            raise Refusal(
+                AUTHORITY_DRIFT if drifted else "operation_not_visible",
+                diagnostic.message,
+                diagnostic.next_action,
+                status=409 if drifted else 404,
+                diagnostics=[diagnostic.document()],
+            ) from error
+        raise Refusal(
+            "operation_not_visible",
+            f"{instance.service_slug} publishes no operation with this operation_id.",
+            "Find the operation_id with nyxid_search_operations.",
+            status=404,
+        )
+
+    def _endpoints(self, instance: ServiceInstance) -> list[Any]:
+        match self._services.get(instance.user_service_id, []):
+            case []:
+                raise ContractError("NO_PUBLISHED_OPERATIONS", "it is not in the catalog")
+            case [_, _, *_]:
+                raise ContractError("AMBIGUOUS_SERVICE_IDENTITY", "the catalog lists it twice")
+            case [{"is_user_service": False}]:
+                raise ContractError("NO_EXACT_USER_SERVICE", "its entry is not one exact account")
+            case [{"is_generic_proxy": True}]:
+                raise ContractError("GENERIC_PROXY_REJECTED", "it has no API description")
+            case [
+                {
+                    "service_slug": str(slug),
+                    "service_name": str(),
+                    "is_user_service": True,
+                    "is_generic_proxy": False,
+                    "endpoints": list(endpoints),
+                }
+            ]:
+                if slug != instance.service_slug:
+                    raise ContractError(AUTHORITY_DRIFT, "the catalog gives it another slug")
+                return endpoints
+        raise ContractError("INVALID_SERVICE_IDENTITY", "its catalog entry is incomplete")
+
+
+def read_catalog(credential: Credential) -> Catalog:
+    try:
+        document = CONFIG.read(credential)
+    except Refusal as refusal:
+        if refusal.status_code != 401:
+            raise
+        # The inventory has just accepted this credential, so the fault is the catalog's.
+        raise CONFIG.unavailable(refusal.message, status=502) from refusal
+    match document:
+        case {
+            "contract_version": "1.0",
+            "catalog_digest": str(catalog_digest),
+            "user_id": str(),
+            "services": list(services),
+        } if _DIGEST.fullmatch(catalog_digest):
+            return Catalog(_group(services, "service_id"))
+    raise CONFIG.invalid("it is not contract version 1.0 with a digest, a user and services")
+
+
+def _group(entries: list[Any], id_field: str) -> dict[str, list[dict[str, Any]]]:
+    groups = defaultdict(list)
+    for entry in entries:
+        if isinstance(entry, dict) and is_identifier(entry.get(id_field)):
+            groups[entry[id_field]].append(entry)
+    return dict(groups)
+
+
+def _only_operation(entries: list[dict[str, Any]]) -> Operation:
+    if len(entries) > 1:
+        raise ContractError("AMBIGUOUS_ENDPOINT_IDENTITY", "several operations share one id")
+    return parse_operation(entries[0])
+
+
+def _diagnostic(
+    error: ContractError, instance: ServiceInstance, operation_id: str | None = None, count: int = 1
+) -> Diagnostic:
+    what = "This operation of" if operation_id else "Typed calls to"
+    return Diagnostic(
+        error.code,
+        f"{what} {instance.service_slug} cannot be offered: {error}.",
+        USE_DELEGATED,
+        instance.user_service_id,
+        instance.service_slug,
+        operation_id,
+        count,
+    )

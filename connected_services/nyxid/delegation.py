@@ -1,0 +1,52 @@
+"""Keeping a short-lived delegation token alive."""
+
+import jwt
+
+from connected_services import limits
+from connected_services.nyxid import transport
+from connected_services.nyxid.credentials import Credential, CredentialKind
+from connected_services.nyxid.errors import envelope
+from connected_services.refusals import Refusal
+
+REFRESH_FAILED = "NYXID_CHAT_DELEGATION_REFRESH_FAILED"
+
+
+def refreshed(credential: Credential) -> Credential:
+    """The credential to use now. When a refresh fails the old token is not tried."""
+    is_delegation = credential.kind is CredentialKind.DELEGATION
+    if not (is_delegation and credential.expires_within(limits.DELEGATION_REFRESH_MARGIN)):
+        return credential
+    try:
+        answer = transport.send(
+            "POST",
+            "/api/v1/delegation/refresh",
+            headers=credential.headers,
+            max_bytes=limits.IDENTITY_BYTES,
+            timeout=limits.REFRESH_TIMEOUT,
+        )
+    except transport.TransportError as error:
+        raise _failed(str(error), status=503) from error
+    match answer.json:
+        case {"access_token": str(token)} if answer.is_success and _is_delegation(token):
+            return Credential(token)
+    if refusal := envelope(answer):
+        raise _failed(refusal.message, status=403 if answer.status < 500 else 502)
+    raise _failed(f"NyxID answered {answer.status} without a delegation token.", status=502)
+
+
+def _is_delegation(token: str) -> bool:
+    credential = Credential(token)
+    try:
+        has_expiry = isinstance(credential.claims.get("exp"), int)
+    except jwt.PyJWTError:
+        return False
+    return has_expiry and credential.kind is CredentialKind.DELEGATION
+
+
+def _failed(reason: str, *, status: int) -> Refusal:
+    return Refusal(
+        REFRESH_FAILED,
+        f"The delegation token is about to expire and could not be refreshed. {reason}",
+        "Nothing was sent to the service. Get a new delegation token and call again.",
+        status=status,
+    )

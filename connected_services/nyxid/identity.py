@@ -1,0 +1,59 @@
+"""What NyxID says about who holds a credential."""
+
+from dataclasses import dataclass
+
+import jwt
+
+from connected_services import limits
+from connected_services.nyxid.credentials import Credential
+from connected_services.nyxid.sources import Source
+from connected_services.text import is_identifier, one_line
+
+
+def _source(name: str, path: str) -> Source:
+    return Source(
+        name,
+        path,
+        limits.IDENTITY_BYTES,
+        unavailable_code="NYXID_UNAVAILABLE",
+        invalid_code="NYXID_UNAVAILABLE",
+        denied_code="credential_denied",
+        when_denied="Use an access token or an ordinary Agent Key, not a scheduled one.",
+    )
+
+
+DISCOVERY = _source("discovery document", "/.well-known/openid-configuration")
+JWKS = _source("signing key set", "/.well-known/jwks.json")
+USERINFO = _source("account lookup", "/oauth/userinfo")
+
+
+@dataclass(frozen=True)
+class Issuer:
+    name: str
+    keys: dict[str | None, jwt.PyJWK]
+
+
+@dataclass(frozen=True)
+class Account:
+    subject: str
+    # An organisation's address is never verified, so having one marks a person.
+    verified_email: str
+
+
+def read_issuer() -> Issuer:
+    name = DISCOVERY.read().get("issuer")
+    if not isinstance(name, str):
+        raise DISCOVERY.invalid("it names no issuer")
+    try:
+        key_set = jwt.PyJWKSet.from_dict(JWKS.read())
+    except jwt.PyJWTError as error:
+        raise JWKS.invalid("it holds no usable key") from error
+    return Issuer(name, {key.key_id: key for key in key_set.keys})
+
+
+def read_account(credential: Credential) -> Account:
+    info = USERINFO.read(credential)
+    if not is_identifier(info.get("sub")):
+        raise USERINFO.invalid("it names no subject")
+    email = info.get("email") if info.get("email_verified") is True else ""
+    return Account(info["sub"], one_line(email, limits.IDENTIFIER_CHARS))

@@ -1,0 +1,81 @@
+"""Which published JSON Schemas are admitted."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from connected_services import limits
+
+_TYPES = ("string", "integer", "number", "boolean", "object", "array", "null")
+_BRANCHES = ("allOf", "anyOf", "oneOf")
+
+
+class ContractError(Exception):
+    """One catalog entry cannot be modelled safely. Its text completes "cannot be offered: …"."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code
+
+
+def _is_type(value: Any) -> bool:
+    return all(name in _TYPES for name in (value if isinstance(value, list) else [value]))
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list) and len(value) > 0
+
+
+# The keywords that are enforced, and the shape each must have. Others are left to the provider.
+KEYWORD_SHAPES: dict[str, Callable[[Any], bool]] = {
+    "type": _is_type,
+    "enum": _is_list,
+    "required": lambda names: isinstance(names, list) and all(isinstance(n, str) for n in names),
+    "properties": lambda properties: isinstance(properties, dict),
+    "items": lambda schema: isinstance(schema, dict | bool),
+    "additionalProperties": lambda schema: isinstance(schema, dict | bool),
+    **dict.fromkeys(_BRANCHES, _is_list),
+    **dict.fromkeys(
+        ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"), _is_number
+    ),
+}
+
+
+def admitted_schema_json(schema: Any) -> str:
+    _check(schema, depth=1)
+    try:
+        return json.dumps(schema, ensure_ascii=False, allow_nan=False).encode().decode()
+    except ValueError as error:
+        raise _unsupported("a schema holds a value that is not valid JSON") from error
+
+
+def _check(schema: Any, depth: int) -> None:
+    if isinstance(schema, bool):
+        return
+    if not isinstance(schema, dict):
+        raise _unsupported("a schema is not an object")
+    if depth > limits.SCHEMA_DEPTH:
+        raise _unsupported(f"a schema is nested deeper than {limits.SCHEMA_DEPTH} levels")
+    if "$ref" in schema:
+        raise _unsupported("a schema refers to itself or has an unresolved $ref")
+    for keyword, value in schema.items():
+        if keyword in KEYWORD_SHAPES and not KEYWORD_SHAPES[keyword](value):
+            raise _unsupported(f"a schema has a malformed `{keyword}`")
+    for child in _children(schema):
+        _check(child, depth + 1)
+
+
+def _children(schema: dict[str, Any]) -> list[Any]:
+    children = list(schema.get("properties", {}).values())
+    children += [schema[name] for name in ("items", "additionalProperties") if name in schema]
+    for name in _BRANCHES:
+        children += schema.get(name, [])
+    return children
+
+
+def _unsupported(reason: str) -> ContractError:
+    return ContractError("UNSUPPORTED_SCHEMA", reason)

@@ -1,0 +1,254 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Risk(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    RISK_UNSPECIFIED: _ClassVar[Risk]
+    READ_ONLY: _ClassVar[Risk]
+    WRITE: _ClassVar[Risk]
+    DESTRUCTIVE: _ClassVar[Risk]
+RISK_UNSPECIFIED: Risk
+READ_ONLY: Risk
+WRITE: Risk
+DESTRUCTIVE: Risk
+
+class ServiceInstance(_message.Message):
+    __slots__ = ("user_service_id", "service_slug", "label", "service_name", "catalog_service_id", "catalog_slug", "organisation", "node_id", "recommended_skill_refs")
+    USER_SERVICE_ID_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_SLUG_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_NAME_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_SERVICE_ID_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_SLUG_FIELD_NUMBER: _ClassVar[int]
+    ORGANISATION_FIELD_NUMBER: _ClassVar[int]
+    NODE_ID_FIELD_NUMBER: _ClassVar[int]
+    RECOMMENDED_SKILL_REFS_FIELD_NUMBER: _ClassVar[int]
+    user_service_id: str
+    service_slug: str
+    label: str
+    service_name: str
+    catalog_service_id: str
+    catalog_slug: str
+    organisation: Organisation
+    node_id: str
+    recommended_skill_refs: _containers.RepeatedCompositeFieldContainer[SkillRef]
+    def __init__(self, user_service_id: _Optional[str] = ..., service_slug: _Optional[str] = ..., label: _Optional[str] = ..., service_name: _Optional[str] = ..., catalog_service_id: _Optional[str] = ..., catalog_slug: _Optional[str] = ..., organisation: _Optional[_Union[Organisation, _Mapping]] = ..., node_id: _Optional[str] = ..., recommended_skill_refs: _Optional[_Iterable[_Union[SkillRef, _Mapping]]] = ...) -> None: ...
+
+class Organisation(_message.Message):
+    __slots__ = ("id", "name", "role")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    role: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., role: _Optional[str] = ...) -> None: ...
+
+class SkillRef(_message.Message):
+    __slots__ = ("source", "skill_id", "literal_version", "manifest_digest", "name")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    SKILL_ID_FIELD_NUMBER: _ClassVar[int]
+    LITERAL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    skill_id: str
+    literal_version: str
+    manifest_digest: str
+    name: str
+    def __init__(self, source: _Optional[str] = ..., skill_id: _Optional[str] = ..., literal_version: _Optional[str] = ..., manifest_digest: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+
+class Operation(_message.Message):
+    __slots__ = ("operation_id", "digest", "name", "description", "method", "path", "risk", "parameters", "body", "response_content_types", "binary_response")
+    class Parameter(_message.Message):
+        __slots__ = ("name", "location", "required", "description", "schema_json", "delimiter", "deep_object")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        LOCATION_FIELD_NUMBER: _ClassVar[int]
+        REQUIRED_FIELD_NUMBER: _ClassVar[int]
+        DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+        SCHEMA_JSON_FIELD_NUMBER: _ClassVar[int]
+        DELIMITER_FIELD_NUMBER: _ClassVar[int]
+        DEEP_OBJECT_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        location: str
+        required: bool
+        description: str
+        schema_json: str
+        delimiter: str
+        deep_object: bool
+        def __init__(self, name: _Optional[str] = ..., location: _Optional[str] = ..., required: _Optional[bool] = ..., description: _Optional[str] = ..., schema_json: _Optional[str] = ..., delimiter: _Optional[str] = ..., deep_object: _Optional[bool] = ...) -> None: ...
+    class Body(_message.Message):
+        __slots__ = ("schema_json", "content_type", "required")
+        SCHEMA_JSON_FIELD_NUMBER: _ClassVar[int]
+        CONTENT_TYPE_FIELD_NUMBER: _ClassVar[int]
+        REQUIRED_FIELD_NUMBER: _ClassVar[int]
+        schema_json: str
+        content_type: str
+        required: bool
+        def __init__(self, schema_json: _Optional[str] = ..., content_type: _Optional[str] = ..., required: _Optional[bool] = ...) -> None: ...
+    OPERATION_ID_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    RISK_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    BODY_FIELD_NUMBER: _ClassVar[int]
+    RESPONSE_CONTENT_TYPES_FIELD_NUMBER: _ClassVar[int]
+    BINARY_RESPONSE_FIELD_NUMBER: _ClassVar[int]
+    operation_id: str
+    digest: str
+    name: str
+    description: str
+    method: str
+    path: str
+    risk: Risk
+    parameters: _containers.RepeatedCompositeFieldContainer[Operation.Parameter]
+    body: Operation.Body
+    response_content_types: _containers.RepeatedScalarFieldContainer[str]
+    binary_response: bool
+    def __init__(self, operation_id: _Optional[str] = ..., digest: _Optional[str] = ..., name: _Optional[str] = ..., description: _Optional[str] = ..., method: _Optional[str] = ..., path: _Optional[str] = ..., risk: _Optional[_Union[Risk, str]] = ..., parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ..., body: _Optional[_Union[Operation.Body, _Mapping]] = ..., response_content_types: _Optional[_Iterable[str]] = ..., binary_response: _Optional[bool] = ...) -> None: ...
+
+class Selector(_message.Message):
+    __slots__ = ("published", "delegated")
+    class Published(_message.Message):
+        __slots__ = ("operation_id", "operation_digest", "name", "path_template")
+        OPERATION_ID_FIELD_NUMBER: _ClassVar[int]
+        OPERATION_DIGEST_FIELD_NUMBER: _ClassVar[int]
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        PATH_TEMPLATE_FIELD_NUMBER: _ClassVar[int]
+        operation_id: str
+        operation_digest: str
+        name: str
+        path_template: str
+        def __init__(self, operation_id: _Optional[str] = ..., operation_digest: _Optional[str] = ..., name: _Optional[str] = ..., path_template: _Optional[str] = ...) -> None: ...
+    class Delegated(_message.Message):
+        __slots__ = ()
+        def __init__(self) -> None: ...
+    PUBLISHED_FIELD_NUMBER: _ClassVar[int]
+    DELEGATED_FIELD_NUMBER: _ClassVar[int]
+    published: Selector.Published
+    delegated: Selector.Delegated
+    def __init__(self, published: _Optional[_Union[Selector.Published, _Mapping]] = ..., delegated: _Optional[_Union[Selector.Delegated, _Mapping]] = ...) -> None: ...
+
+class ProxyRequest(_message.Message):
+    __slots__ = ("method", "path", "query", "headers", "body")
+    class HeadersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    HEADERS_FIELD_NUMBER: _ClassVar[int]
+    BODY_FIELD_NUMBER: _ClassVar[int]
+    method: str
+    path: str
+    query: str
+    headers: _containers.ScalarMap[str, str]
+    body: bytes
+    def __init__(self, method: _Optional[str] = ..., path: _Optional[str] = ..., query: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., body: _Optional[bytes] = ...) -> None: ...
+
+class View(_message.Message):
+    __slots__ = ("select", "outline", "query_parameters")
+    SELECT_FIELD_NUMBER: _ClassVar[int]
+    OUTLINE_FIELD_NUMBER: _ClassVar[int]
+    QUERY_PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    select: str
+    outline: bool
+    query_parameters: _containers.RepeatedCompositeFieldContainer[Operation.Parameter]
+    def __init__(self, select: _Optional[str] = ..., outline: _Optional[bool] = ..., query_parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ...) -> None: ...
+
+class Profile(_message.Message):
+    __slots__ = ("name", "only_reads", "succeeded_when", "refused_when", "resource_id_pointer", "read_back")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ONLY_READS_FIELD_NUMBER: _ClassVar[int]
+    SUCCEEDED_WHEN_FIELD_NUMBER: _ClassVar[int]
+    REFUSED_WHEN_FIELD_NUMBER: _ClassVar[int]
+    RESOURCE_ID_POINTER_FIELD_NUMBER: _ClassVar[int]
+    READ_BACK_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    only_reads: bool
+    succeeded_when: str
+    refused_when: str
+    resource_id_pointer: str
+    read_back: ReadBack
+    def __init__(self, name: _Optional[str] = ..., only_reads: _Optional[bool] = ..., succeeded_when: _Optional[str] = ..., refused_when: _Optional[str] = ..., resource_id_pointer: _Optional[str] = ..., read_back: _Optional[_Union[ReadBack, _Mapping]] = ...) -> None: ...
+
+class ReadBack(_message.Message):
+    __slots__ = ("request", "records", "marker", "expected_marker", "created_at", "record_id", "complete_when", "next_page", "page_parameter", "key_parameter", "honours_idempotency_key", "settles_after_seconds")
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
+    MARKER_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_MARKER_FIELD_NUMBER: _ClassVar[int]
+    CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+    RECORD_ID_FIELD_NUMBER: _ClassVar[int]
+    COMPLETE_WHEN_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_PARAMETER_FIELD_NUMBER: _ClassVar[int]
+    KEY_PARAMETER_FIELD_NUMBER: _ClassVar[int]
+    HONOURS_IDEMPOTENCY_KEY_FIELD_NUMBER: _ClassVar[int]
+    SETTLES_AFTER_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    request: ProxyRequest
+    records: str
+    marker: str
+    expected_marker: str
+    created_at: str
+    record_id: str
+    complete_when: str
+    next_page: str
+    page_parameter: str
+    key_parameter: str
+    honours_idempotency_key: bool
+    settles_after_seconds: int
+    def __init__(self, request: _Optional[_Union[ProxyRequest, _Mapping]] = ..., records: _Optional[str] = ..., marker: _Optional[str] = ..., expected_marker: _Optional[str] = ..., created_at: _Optional[str] = ..., record_id: _Optional[str] = ..., complete_when: _Optional[str] = ..., next_page: _Optional[str] = ..., page_parameter: _Optional[str] = ..., key_parameter: _Optional[str] = ..., honours_idempotency_key: _Optional[bool] = ..., settles_after_seconds: _Optional[int] = ...) -> None: ...
+
+class Admission(_message.Message):
+    __slots__ = ("instance", "selector", "request", "risk", "view", "profile")
+    INSTANCE_FIELD_NUMBER: _ClassVar[int]
+    SELECTOR_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    RISK_FIELD_NUMBER: _ClassVar[int]
+    VIEW_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    instance: ServiceInstance
+    selector: Selector
+    request: ProxyRequest
+    risk: Risk
+    view: View
+    profile: Profile
+    def __init__(self, instance: _Optional[_Union[ServiceInstance, _Mapping]] = ..., selector: _Optional[_Union[Selector, _Mapping]] = ..., request: _Optional[_Union[ProxyRequest, _Mapping]] = ..., risk: _Optional[_Union[Risk, str]] = ..., view: _Optional[_Union[View, _Mapping]] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ...) -> None: ...
+
+class Receipt(_message.Message):
+    __slots__ = ("status", "effect", "http_status", "resource_id", "error_code", "error_message", "error_message_untrusted", "next_action", "retry_after", "nyxid_approval_id")
+    STATUS_FIELD_NUMBER: _ClassVar[int]
+    EFFECT_FIELD_NUMBER: _ClassVar[int]
+    HTTP_STATUS_FIELD_NUMBER: _ClassVar[int]
+    RESOURCE_ID_FIELD_NUMBER: _ClassVar[int]
+    ERROR_CODE_FIELD_NUMBER: _ClassVar[int]
+    ERROR_MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    ERROR_MESSAGE_UNTRUSTED_FIELD_NUMBER: _ClassVar[int]
+    NEXT_ACTION_FIELD_NUMBER: _ClassVar[int]
+    RETRY_AFTER_FIELD_NUMBER: _ClassVar[int]
+    NYXID_APPROVAL_ID_FIELD_NUMBER: _ClassVar[int]
+    status: str
+    effect: str
+    http_status: int
+    resource_id: str
+    error_code: str
+    error_message: str
+    error_message_untrusted: bool
+    next_action: str
+    retry_after: int
+    nyxid_approval_id: str
+    def __init__(self, status: _Optional[str] = ..., effect: _Optional[str] = ..., http_status: _Optional[int] = ..., resource_id: _Optional[str] = ..., error_code: _Optional[str] = ..., error_message: _Optional[str] = ..., error_message_untrusted: _Optional[bool] = ..., next_action: _Optional[str] = ..., retry_after: _Optional[int] = ..., nyxid_approval_id: _Optional[str] = ...) -> None: ...

@@ -1,0 +1,34 @@
+from typing import Any
+
+from rest_framework.exceptions import APIException
+
+
+class Refusal(APIException):
+    """Whatever stops a call before it is accepted. Nothing has reached the proxy."""
+
+    def __init__(
+        self, code: str, message: str, next_action: str, *, status: int = 400, **details: Any
+    ) -> None:
+        super().__init__(message, code)
+        self.code = code
+        self.message = message
+        self.next_action = next_action
+        self.status_code = status
+        self.details = details
+
+    def document(self) -> dict[str, Any]:
+        document = {"code": self.code, "message": self.message, "next_action": self.next_action}
+        return {**document, "details": self.details} if self.details else document
+
+
+def invalid_arguments(message: str, **details: Any) -> Refusal:
+    return Refusal("invalid_arguments", message, "Correct the arguments and call again.", **details)
+
+
+def unauthorized(message: str) -> Refusal:
+    return Refusal(
+        "NYXID_UNAUTHORIZED",
+        message,
+        "Get a valid access token or Agent Key from NyxID and call again.",
+        status=401,
+    )

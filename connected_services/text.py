@@ -1,0 +1,45 @@
+"""Other people's text, made safe to store and show."""
+
+import json
+import math
+import re
+from typing import Any
+
+from connected_services import limits
+
+# Control characters, lone surrogates and the marks that reorder text on screen.
+_UNPRINTABLE = r"\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069"
+_GAP = re.compile(rf"[\s{_UNPRINTABLE}]+")
+_IDENTIFIER = re.compile(rf"[^{_UNPRINTABLE}]{{1,{limits.IDENTIFIER_CHARS}}}")
+
+
+def one_line(value: object, limit: int) -> str:
+    """A string as one printable line of at most `limit` characters. Anything else is empty."""
+    if not isinstance(value, str):
+        return ""
+    line = _GAP.sub(" ", value[: limit * 8]).strip()
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def is_identifier(value: object) -> bool:
+    return isinstance(value, str) and value == value.strip() and bool(_IDENTIFIER.fullmatch(value))
+
+
+def compact_json(value: Any) -> bytes:
+    """A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace")
+
+
+def parse_json(content: bytes) -> Any:
+    """Raises ValueError for anything that could not be written out as JSON again."""
+    try:
+        return json.loads(content, parse_float=_finite, parse_constant=_finite)
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+
+
+def _finite(number: str) -> float:
+    if not math.isfinite(value := float(number)):
+        raise ValueError(f"{number[:32]} is not a finite number")
+    return value
