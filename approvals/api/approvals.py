@@ -1,0 +1,107 @@
+from dataclasses import asdict
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from approvals import lifecycle, limits
+from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
+from approvals.api.paging import NewestFirst
+from approvals.frozen import frozen_request
+from approvals.models import Approval
+
+
+class ApprovalSerializer(serializers.ModelSerializer):
+    url = serializers.URLField(read_only=True, help_text="The approval's page.")
+
+    class Meta:
+        model = Approval
+        fields = [
+            "id",
+            "call_id",
+            "digest",
+            "status",
+            "requester",
+            "account",
+            "action",
+            "risk",
+            "why",
+            "created_at",
+            "expires_at",
+            "decided_at",
+            "decided_by",
+            "reason",
+            "url",
+        ]
+
+
+class ApprovalDetailSerializer(ApprovalSerializer):
+    request = serializers.SerializerMethodField()
+
+    class Meta(ApprovalSerializer.Meta):
+        fields = [*ApprovalSerializer.Meta.fields, "request"]
+
+    def get_request(self, approval: Approval) -> dict[str, Any] | None:
+        request = frozen_request(approval)
+        return asdict(request) if request else None
+
+
+class StrictBooleanField(serializers.BooleanField):
+    def to_internal_value(self, data: Any) -> bool:
+        if not isinstance(data, bool):
+            raise serializers.ValidationError("Must be true or false.")
+        return data
+
+
+class DecisionSerializer(RefusesUnknownFields):
+    approved = StrictBooleanField()
+    reason = serializers.CharField(
+        max_length=limits.REASON_CHARS, allow_blank=True, allow_null=True, default=""
+    )
+
+
+class ApprovalFilter(serializers.Serializer):
+    status = serializers.ChoiceField(Approval.Status.choices, required=False)
+
+
+class ApprovalPages(NewestFirst):
+    key = "approvals"
+
+
+@extend_schema(tags=["Approvals"])
+@extend_schema_view(
+    list=extend_schema(summary="List the approvals you answer for", parameters=[ApprovalFilter]),
+    retrieve=extend_schema(summary="Read an approval, with its request"),
+)
+class ApprovalViewSet(viewsets.ReadOnlyModelViewSet):
+    queryset = Approval.objects.none()
+    permission_classes = [IsPerson]
+    pagination_class = ApprovalPages
+    lookup_value_converter = "uuid"
+
+    def get_queryset(self) -> QuerySet[Approval]:
+        wanted = ApprovalFilter(data=self.request.query_params)
+        wanted.is_valid(raise_exception=True)
+        mine = Approval.objects.for_approver(person_of(self.request).subject)
+        return mine.filter(**wanted.validated_data)
+
+    def get_serializer_class(self) -> type[ApprovalSerializer]:
+        return ApprovalDetailSerializer if self.action == "retrieve" else ApprovalSerializer
+
+    @extend_schema(summary="Approve or deny", request=DecisionSerializer)
+    @action(methods=["post"], detail=True)
+    def decide(self, request: Request, pk: UUID) -> Response:
+        decision = DecisionSerializer(data=request.data)
+        decision.is_valid(raise_exception=True)
+        approval = lifecycle.decide(
+            person_of(request),
+            pk,
+            approved=decision.validated_data["approved"],
+            reason=decision.validated_data["reason"] or "",
+        )
+        return Response(ApprovalSerializer(approval).data)

@@ -1,0 +1,34 @@
+"""What every route that only a person may use has in common."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from rest_framework import serializers
+from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from approvals.errors import require_decider, require_person
+from approvals.people import Person
+
+
+def person_of(request: Request) -> Person:
+    return cast(Person, request.user)
+
+
+class IsPerson(IsAuthenticated):
+    def has_permission(self, request: Request, view: APIView) -> bool:
+        if not super().has_permission(request, view):
+            return False
+        require = require_person if request.method in SAFE_METHODS else require_decider
+        require(person_of(request))
+        return True
+
+
+class RefusesUnknownFields(serializers.Serializer):
+    """A misspelt condition must not quietly widen a rule."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping) and (unknown := data.keys() - self.fields.keys()):
+            raise serializers.ValidationError(dict.fromkeys(sorted(unknown), "Unknown field."))
+        return super().to_internal_value(data)

@@ -1,0 +1,101 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_view, inline_serializer
+from rest_framework import serializers, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from approvals import rules
+from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
+from approvals.models import METHODS, Rule
+
+
+class MethodField(serializers.ChoiceField):
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(str(data).upper())
+
+
+class RuleSerializer(RefusesUnknownFields, serializers.ModelSerializer):
+    methods = serializers.ListField(
+        child=MethodField(METHODS), required=False, max_length=len(METHODS)
+    )
+    organisation_id = serializers.CharField(
+        source="holder", required=False, max_length=255, help_text="For level `organisation`."
+    )
+
+    class Meta:
+        model = Rule
+        fields = [
+            "id",
+            "level",
+            "organisation_id",
+            "position",
+            "decision",
+            "user_service_id",
+            "catalog_slug",
+            "methods",
+            "path_pattern",
+            "risk",
+            "tool_set",
+            "caller",
+        ]
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            data = {name: value for name, value in data.items() if value is not None}
+        return super().to_internal_value(data)
+
+    def to_representation(self, rule: Rule) -> dict[str, Any]:
+        document = super().to_representation(rule)
+        if rule.level != Rule.Level.ORGANISATION:
+            document["organisation_id"] = None
+        return document
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if self.instance:
+            if any(
+                attrs[f] != getattr(self.instance, f) for f in attrs.keys() & {"level", "holder"}
+            ):
+                raise serializers.ValidationError({"level": "A rule stays in its list."})
+        elif "holder" in attrs:
+            if attrs.setdefault("level", Rule.Level.ORGANISATION) != Rule.Level.ORGANISATION:
+                raise serializers.ValidationError({"organisation_id": "Only for that level."})
+        elif attrs.get("level") == Rule.Level.ORGANISATION:
+            raise serializers.ValidationError({"organisation_id": "This field is required."})
+        return attrs
+
+    def create(self, validated_data: dict[str, Any]) -> Rule:
+        return self.update(Rule(), validated_data)
+
+    def update(self, rule: Rule, validated_data: dict[str, Any]) -> Rule:
+        for name, value in validated_data.items():
+            setattr(rule, name, value)
+        return rules.save_rule(person_of(self.context["request"]), rule)
+
+
+@extend_schema(tags=["Rules"])
+@extend_schema_view(
+    create=extend_schema(summary="Add a rule"),
+    retrieve=extend_schema(summary="Read a rule"),
+    partial_update=extend_schema(summary="Change or move a rule"),
+    destroy=extend_schema(summary="Delete a rule"),
+)
+class RuleViewSet(viewsets.ModelViewSet):
+    queryset = Rule.objects.none()
+    serializer_class = RuleSerializer
+    permission_classes = [IsPerson]
+    http_method_names = ["get", "post", "patch", "delete"]
+
+    def get_queryset(self) -> QuerySet[Rule]:
+        return rules.visible_rules(person_of(self.request))
+
+    @extend_schema(
+        summary="List the site's rules, your organisations' and your own",
+        responses={200: inline_serializer("Rules", {"rules": RuleSerializer(many=True)})},
+    )
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return Response({"rules": self.get_serializer(self.get_queryset(), many=True).data})
+
+    def perform_destroy(self, rule: Rule) -> None:
+        rules.delete_rule(person_of(self.request), rule)

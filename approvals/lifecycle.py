@@ -1,0 +1,86 @@
+"""An approval's life: asked, then approved, denied, expired or withdrawn, once."""
+
+import logging
+from dataclasses import asdict, dataclass
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+
+from approvals import limits, notifications
+from approvals.errors import AlreadyClosed, NobodyToAsk, require_decider
+from approvals.models import Approval, Approver
+from approvals.people import Person
+from approvals.signals import approval_closed
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Question:
+    call_id: UUID
+    digest: str
+    owner: str
+    owner_decides: bool
+    requester: str
+    account: str
+    action: str
+    risk: str
+    why: str
+
+
+def ask(question: Question) -> Approval:
+    if not (question.owner_decides or Approver.objects.filter(account=question.owner).exists()):
+        raise NobodyToAsk
+    now = timezone.now()
+    approval = Approval.objects.create(
+        **asdict(question),
+        expires_at=now + settings.APPROVAL_LIFETIME,
+        notify_at=now if notifications.is_configured() else None,
+    )
+    if approval.notify_at:
+        transaction.on_commit(lambda: notifications.enqueue(approval.pk))
+    return approval
+
+
+def decide(person: Person, approval_id: UUID, *, approved: bool, reason: str = "") -> Approval:
+    require_decider(person)
+    approval = get_object_or_404(Approval.objects.for_approver(person.subject), pk=approval_id)
+    status = Approval.Status.APPROVED if approved else Approval.Status.DENIED
+    in_time = Approval.objects.filter(expires_at__gt=timezone.now())
+    if not _close(in_time, approval, status, decided_by=person.subject, reason=reason):
+        approval.refresh_from_db()
+        is_overdue = approval.status == Approval.Status.PENDING
+        raise AlreadyClosed(
+            f"This approval is already {'expired' if is_overdue else approval.status}."
+        )
+    return approval
+
+
+def withdraw(approval: Approval, actor: str) -> bool:
+    return _close(Approval.objects.all(), approval, Approval.Status.WITHDRAWN, decided_by=actor)
+
+
+def expire_overdue() -> None:
+    overdue = Approval.objects.filter(
+        status=Approval.Status.PENDING, expires_at__lte=timezone.now()
+    )
+    for approval in overdue[: limits.SWEEP_BATCH]:
+        try:
+            _close(overdue, approval, Approval.Status.EXPIRED)
+        except Exception:
+            logger.exception("Could not expire approval %s", approval.pk)
+
+
+def _close(among: QuerySet[Approval], approval: Approval, status: str, **details: Any) -> bool:
+    changes = {"status": status, "decided_at": timezone.now(), "notify_at": None, **details}
+    with transaction.atomic():
+        if not among.filter(pk=approval.pk, status=Approval.Status.PENDING).update(**changes):
+            return False
+        approval.refresh_from_db()
+        approval_closed.send(Approval, approval=approval)
+    return True

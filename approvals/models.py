@@ -1,0 +1,171 @@
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+
+from approvals import limits
+
+METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")
+
+
+class Risk(models.TextChoices):
+    READ_ONLY = "read_only", "Only reads"
+    WRITE = "write", "Changes data"
+    DESTRUCTIVE = "destructive", "Deletes data"
+
+
+class Rule(models.Model):
+    """Allows, asks about or denies the calls that meet all of its conditions."""
+
+    class Level(models.TextChoices):
+        SITE = "site", "The whole site"
+        ORGANISATION = "organisation", "An organisation's services"
+        OWNER = "owner", "My own calls"
+
+    class Decision(models.TextChoices):
+        """From the most lenient to the strictest."""
+
+        ALLOW = "allow"
+        ASK = "ask"
+        DENY = "deny"
+
+    level = models.CharField("applies to", max_length=16, choices=Level, default=Level.OWNER)
+    # The owner's subject or the organisation's id. Empty for the site.
+    holder = models.CharField(max_length=255, blank=True)
+    position = models.PositiveIntegerField(
+        blank=True, help_text="In each list the first matching rule counts. Empty puts it last."
+    )
+    decision = models.CharField(max_length=8, choices=Decision)
+
+    user_service_id = models.CharField(max_length=255, blank=True, help_text="One exact account.")
+    catalog_slug = models.CharField(
+        max_length=255, blank=True, help_text="Every account of one service, such as api-github."
+    )
+    methods = models.JSONField(default=list, blank=True)
+    path_pattern = models.CharField(
+        max_length=limits.PATTERN_CHARS,
+        blank=True,
+        help_text="Such as /repos/*/issues. A * matches anything, slashes included.",
+    )
+    risk = models.CharField(max_length=16, choices=Risk, blank=True)
+    tool_set = models.CharField(max_length=32, blank=True)
+    caller = models.CharField(
+        max_length=255, blank=True, help_text="One agent, as GET /api/me names it."
+    )
+
+    class Meta:
+        ordering = ["level", "holder", "position", "id"]
+        indexes = [models.Index(fields=["level", "holder"])]
+
+    def __str__(self) -> str:
+        return f"{self.get_decision_display()}: {self.conditions}"
+
+    @property
+    def conditions(self) -> str:
+        risk = {"read_only": "read-only"}.get(self.risk, self.risk)
+        words = [
+            (risk, risk),
+            (self.methods, ", ".join(self.methods)),
+            (True, "calls"),
+            (self.path_pattern, f"to {self.path_pattern}"),
+            (self.catalog_slug, f"on {self.catalog_slug}"),
+            (self.user_service_id, f"on account {self.user_service_id}"),
+            (self.caller, f"from {self.caller}"),
+            (self.tool_set, f"through the {self.tool_set} tools"),
+        ]
+        text = " ".join(phrase for applies, phrase in words if applies)
+        return "all calls" if text == "calls" else text
+
+
+class Contact(models.Model):
+    """A subject known to be a person, and how to reach them."""
+
+    subject = models.CharField(max_length=255, primary_key=True)
+    name = models.CharField(max_length=255, blank=True)
+    email = models.CharField(max_length=255, blank=True)
+
+    def __str__(self) -> str:
+        return self.name or self.email or self.subject
+
+
+class ApproverQuerySet(models.QuerySet["Approver"]):
+    def answered_for_by(self, subject: str) -> models.QuerySet:
+        """Accounts' subjects. A person answers for themselves, whoever an operator names."""
+        people = Contact.objects.values("subject")
+        return self.filter(person=subject).exclude(account__in=people).values("account")
+
+
+class Approver(models.Model):
+    """A person who answers for an account that cannot: an organisation or a service account."""
+
+    account = models.CharField(
+        max_length=255, help_text="The NyxID subject of the organisation or service account."
+    )
+    person = models.CharField(max_length=255, help_text="The approver's NyxID subject.")
+
+    objects = ApproverQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["account", "person"]
+        constraints = [models.UniqueConstraint(fields=["account", "person"], name="approver_once")]
+
+    def __str__(self) -> str:
+        return f"{self.person} approves for {self.account}"
+
+
+class ApprovalQuerySet(models.QuerySet["Approval"]):
+    def for_approver(self, subject: str) -> "ApprovalQuerySet":
+        answers_for = Approver.objects.answered_for_by(subject)
+        return self.filter(Q(owner=subject) | Q(owner_decides=False, owner__in=answers_for))
+
+
+class Approval(models.Model):
+    """One question to a person about one frozen call. It is answered once."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        DENIED = "denied"
+        EXPIRED = "expired"
+        WITHDRAWN = "withdrawn"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    call_id = models.UUIDField(db_index=True)
+    digest = models.CharField(max_length=96)
+    owner = models.CharField(max_length=255)
+    owner_decides = models.BooleanField()
+
+    requester = models.CharField(max_length=320)
+    account = models.CharField(max_length=512)
+    action = models.CharField(max_length=255)
+    risk = models.CharField(max_length=16, choices=Risk)
+    why = models.TextField()
+
+    status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField()
+    decided_at = models.DateTimeField(null=True, blank=True)
+    decided_by = models.CharField(max_length=255, blank=True)
+    reason = models.CharField(max_length=limits.REASON_CHARS, blank=True)
+
+    # Null once a worker has taken the notification.
+    notify_at = models.DateTimeField(null=True, blank=True)
+    notify_attempts = models.PositiveSmallIntegerField(default=0)
+
+    objects = ApprovalQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+        indexes = [
+            models.Index(fields=["owner", "-created_at"]),
+            models.Index(fields=["status", "expires_at"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.action} on {self.account}"
+
+    @property
+    def url(self) -> str:
+        return settings.PUBLIC_URL + reverse("admin:approvals_approval_change", args=[self.pk])

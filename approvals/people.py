@@ -1,0 +1,19 @@
+from typing import Protocol
+
+
+class Person(Protocol):
+    """Whoever is asking. The app above this one establishes who that is."""
+
+    @property
+    def subject(self) -> str: ...
+
+    @property
+    def is_person(self) -> bool: ...
+
+    @property
+    def may_decide(self) -> bool: ...
+
+    @property
+    def is_operator(self) -> bool: ...
+
+    def administered_organisations(self) -> dict[str, str]: ...

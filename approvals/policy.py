@@ -1,0 +1,87 @@
+"""Which rule decides a call."""
+
+import unicodedata
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
+
+from django.db.models import Q
+
+from approvals.models import Rule
+
+_STRICTNESS = Rule.Decision.values
+
+
+@dataclass(frozen=True)
+class Facts:
+    """All that a rule can see of a call. The mode it was written in is not among them."""
+
+    owner: str
+    organisation_id: str
+    caller: str
+    tool_set: str
+    user_service_id: str
+    catalog_slug: str
+    method: str
+    path: str
+    risk: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    decision: str
+    rule: Rule | None
+
+
+def judge(facts: Facts) -> Verdict:
+    """In each list the first match counts, and the strictest of the lists wins."""
+    # An organisation's own key sees its services as personal, so the owner may be the organisation.
+    organisation = facts.organisation_id or facts.owner
+    rules = Rule.objects.filter(
+        Q(level=Rule.Level.SITE)
+        | Q(level=Rule.Level.ORGANISATION, holder=organisation)
+        | Q(level=Rule.Level.OWNER, holder=facts.owner)
+    )
+    first_matches: dict[str, Rule] = {}
+    for rule in rules:
+        if rule.level not in first_matches and matches(rule, facts):
+            first_matches[rule.level] = rule
+    if not first_matches:
+        return Verdict(Rule.Decision.ALLOW, None)
+    strictest = max(first_matches.values(), key=lambda rule: _STRICTNESS.index(rule.decision))
+    return Verdict(strictest.decision, strictest)
+
+
+def matches(rule: Rule, facts: Facts) -> bool:
+    conditions = [
+        (rule.user_service_id, facts.user_service_id),
+        (rule.catalog_slug, facts.catalog_slug),
+        (rule.risk, facts.risk),
+        (rule.tool_set, facts.tool_set),
+        (rule.caller, facts.caller),
+    ]
+    return (
+        all(not wanted or wanted.casefold() == actual.casefold() for wanted, actual in conditions)
+        and (not rule.methods or facts.method in rule.methods)
+        and (not rule.path_pattern or _path_matches(rule, facts.path))
+    )
+
+
+def normalise_path(path: str) -> str:
+    """One spelling for every way of writing a path that a server might treat alike."""
+    while (decoded := unquote(path)) != path:
+        path = decoded
+    segments = unicodedata.normalize("NFKC", path).casefold().split("/")
+    return "/" + "/".join(filter(None, map(str.strip, segments)))
+
+
+def _path_matches(rule: Rule, path: str) -> bool:
+    pattern, path = normalise_path(rule.path_pattern), normalise_path(path)
+    if rule.path_pattern.startswith("*"):
+        pattern = pattern.removeprefix("/")
+    readings = [path]
+    if rule.decision != Rule.Decision.ALLOW:
+        # Some servers route `/admin;x` as `/admin`. A restriction covers both readings.
+        readings.append(normalise_path("/".join(s.partition(";")[0] for s in path.split("/"))))
+    # Only `*` is special: brackets are ordinary characters in a path.
+    return any(fnmatchcase(reading, pattern.replace("[", "[[]")) for reading in readings)

@@ -1,0 +1,9 @@
+"""Sent inside the transaction that makes the change, so listeners commit or fail with it."""
+
+from django.dispatch import Signal
+
+# approval: Approval, now approved, denied, expired or withdrawn.
+approval_closed = Signal()
+
+# record: the Rule or Approver; actor: the person's subject; change: "saved" or "deleted".
+policy_changed = Signal()
