@@ -1,0 +1,79 @@
+"""Freezing and classifying a call. Nothing here reaches the proxy."""
+
+from typing import Any
+
+from connected_services.admission.profiles import freeze_profile
+from connected_services.admission.typed import build_typed
+from connected_services.callers.caller import Caller
+from connected_services.nyxid.catalog import read_catalog
+from connected_services.proto.contracts_pb2 import (
+    READ_ONLY,
+    Admission,
+    ProxyRequest,
+    Risk,
+    Selector,
+    ServiceInstance,
+    View,
+)
+from connected_services.refusals import invalid_arguments
+from connected_services.risks import RISK_OF_METHOD
+
+
+def admit_delegated(
+    caller: Caller, instance: ServiceInstance, request: ProxyRequest, view: View
+) -> Admission:
+    selector = Selector(delegated=Selector.Delegated())
+    return _freeze(caller, instance, selector, request, RISK_OF_METHOD[request.method], view)
+
+
+def admit_typed(
+    caller: Caller,
+    instance: ServiceInstance,
+    operation_id: str,
+    arguments: dict[str, Any],
+    view: View,
+) -> Admission:
+    operation = read_catalog(caller.credential).operation(instance, operation_id)
+    published = Selector.Published(
+        operation_id=operation.operation_id,
+        operation_digest=operation.digest,
+        name=operation.name,
+        path_template=operation.path,
+    )
+    request = build_typed(operation, arguments)
+    admission = _freeze(
+        caller, instance, Selector(published=published), request, operation.risk, view
+    )
+    if only_reads(admission):
+        in_query = (p for p in operation.parameters if p.location == "query")
+        admission.view.query_parameters.extend(in_query)
+    return admission
+
+
+def only_reads(admission: Admission) -> bool:
+    """Whether the caller gets a projection. For rules, a POST that only reads is still a write."""
+    return admission.risk == READ_ONLY or admission.profile.only_reads
+
+
+def _freeze(
+    caller: Caller,
+    instance: ServiceInstance,
+    selector: Selector,
+    request: ProxyRequest,
+    risk: Risk,
+    view: View,
+) -> Admission:
+    admission = Admission(
+        instance=instance,
+        selector=selector,
+        request=request,
+        risk=risk,
+        view=view,
+        profile=freeze_profile(caller.subject, instance, request),
+    )
+    admission.instance.ClearField("recommended_skill_refs")
+    if (view.select or view.outline) and not only_reads(admission):
+        raise invalid_arguments(
+            "`select` and `outline` are for reads: a write returns a receipt, not its response."
+        )
+    return admission

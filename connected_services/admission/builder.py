@@ -1,0 +1,151 @@
+"""The one request builder. It does no I/O, and every mode ends in `build_request`."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from connected_services import limits
+from connected_services.admission import paths
+from connected_services.nyxid import wire
+from connected_services.proto.contracts_pb2 import READ_ONLY, ProxyRequest
+from connected_services.refusals import Refusal
+from connected_services.risks import RISK_OF_METHOD
+from connected_services.text import compact_json, one_line
+
+Pairs = list[tuple[str, str]]
+
+RAW_REQUEST_INVALID = "raw_request_invalid"
+JSON = "application/json"
+_HEADER_VALUE = re.compile(rf"[ -~]{{1,{limits.HEADER_VALUE_CHARS}}}")
+
+
+def bad_argument(code: str, argument: str, problem: str, **details: Any) -> Refusal:
+    argument = one_line(argument, limits.MESSAGE_CHARS)
+    return Refusal(
+        code,
+        f"`{argument}` {problem}.",
+        "Correct this argument and call again. Nothing was sent.",
+        argument=argument,
+        **details,
+    )
+
+
+def build_delegated(
+    method: str,
+    relative_path: str,
+    query: Mapping[str, Any] | None = None,
+    headers: Mapping[str, Any] | None = None,
+    body: Any = None,
+) -> ProxyRequest:
+    method = method.upper()
+    if method not in RISK_OF_METHOD:
+        methods = ", ".join(RISK_OF_METHOD)
+        raise bad_argument(RAW_REQUEST_INVALID, "method", f"must be one of {methods}")
+    if body is not None and RISK_OF_METHOD[method] == READ_ONLY:
+        raise bad_argument(RAW_REQUEST_INVALID, "body", f"must be left out of a {method} request")
+    try:
+        path = paths.relative_path(relative_path)
+    except paths.UnsafePath as error:
+        raise bad_argument(RAW_REQUEST_INVALID, "relative_path", str(error)) from error
+    for name in headers or {}:
+        refuse_credential_header(name, RAW_REQUEST_INVALID)
+    pairs = [pair for name, value in (query or {}).items() for pair in query_pairs(name, value)]
+    return build_request(method, path, pairs, headers or {}, body)
+
+
+def build_request(
+    method: str,
+    path: str,
+    query: Pairs,
+    headers: Mapping[str, Any],
+    body: Any,
+    *,
+    accept: str = JSON,
+    content_type: str = JSON,
+) -> ProxyRequest:
+    request = ProxyRequest(method=method, path=path, query=_encode_query(query))
+    request.headers["accept"] = accept
+    if body is not None:
+        request.body = compact_json(body)
+        request.headers["content-type"] = content_type
+    request.headers.update(_checked_headers(headers))
+    return request
+
+
+def query_pairs(name: str, value: Any, delimiter: str = "") -> Pairs:
+    """A list repeats its key unless a delimiter is given. Null is left out."""
+    if value is None or value == []:
+        return []
+    items = [
+        as_text(item, f"query.{name}", "NYXID_OPERATION_QUERY_PARAMETER_INVALID")
+        for item in (value if isinstance(value, list) else [value])
+    ]
+    return [(name, delimiter.join(items))] if delimiter else [(name, item) for item in items]
+
+
+def as_text(value: Any, argument: str, code: str) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool | int | float):
+        return json.dumps(value)
+    raise bad_argument(code, argument, "must be a string, a number or a boolean")
+
+
+def refuse_credential_header(name: str, code: str = "NYXID_OPERATION_HEADER_FORBIDDEN") -> None:
+    if wire.is_credential_header(name):
+        raise bad_argument(code, f"headers.{name}", "must be left out: NyxID adds the credentials")
+
+
+def refuse_reserved_parameters(names: Iterable[str]) -> None:
+    for name in names:
+        if wire.is_reserved_parameter(name):
+            code = "NYXID_OPERATION_QUERY_PARAMETER_FORBIDDEN"
+            raise bad_argument(code, f"query.{name}", "must be left out: the name is reserved")
+
+
+def _encode_query(pairs: Pairs) -> str:
+    refuse_reserved_parameters(name for name, _ in pairs)
+    # The sort is stable, so the items of a list keep their order.
+    query = urlencode(sorted(pairs, key=lambda pair: pair[0]), quote_via=quote)
+    if len(query) > limits.QUERY_CHARS:
+        problem = f"must be at most {limits.QUERY_CHARS} characters once encoded"
+        raise bad_argument("NYXID_OPERATION_QUERY_PARAMETER_INVALID", "query", problem)
+    return query
+
+
+def _checked_headers(headers: Mapping[str, Any]) -> dict[str, str]:
+    invalid = "NYXID_OPERATION_HEADER_INVALID"
+    if len(headers) > limits.HEADER_COUNT:
+        raise bad_argument(invalid, "headers", f"must hold at most {limits.HEADER_COUNT} headers")
+    checked: dict[str, str] = {}
+    for name, value in headers.items():
+        _check_header_name(name)
+        argument = f"headers.{name}"
+        text = as_text(value, argument, invalid).strip(" ")
+        if not _HEADER_VALUE.fullmatch(text):
+            problem = f"must be 1 to {limits.HEADER_VALUE_CHARS} printable ASCII characters"
+            raise bad_argument(invalid, argument, problem)
+        if name.lower() == "content-type" and not wire.is_json_type(text):
+            raise bad_argument(invalid, argument, "must be a JSON type: bodies are sent as JSON")
+        if name.lower() in checked:
+            raise bad_argument(invalid, argument, "must be given once")
+        checked[name.lower()] = text
+    return checked
+
+
+def _check_header_name(name: str) -> None:
+    refuse_credential_header(name)
+    if wire.is_transport_header(name):
+        problem = "must be left out: the gateway sets routing, transport and idempotency headers"
+        raise bad_argument("NYXID_OPERATION_HEADER_FORBIDDEN", f"headers.{name}", problem)
+    if not wire.is_forwarded_header(name):
+        raise Refusal(
+            "HEADER_NOT_FORWARDED",
+            f"NyxID would silently drop the {name} header, which could change what the call does.",
+            "Leave it out. If NyxID does forward it, name it in NYXID_EXTRA_FORWARDED_HEADERS.",
+            argument=f"headers.{name}",
+        )

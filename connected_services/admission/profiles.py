@@ -1,0 +1,93 @@
+"""Freezing the profiles that fit a request into its admission."""
+
+import json
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
+
+from connected_services import expressions
+from connected_services.admission import paths
+from connected_services.admission.builder import build_request, query_pairs
+from connected_services.models import OperationProfile
+from connected_services.nyxid import wire
+from connected_services.proto.contracts_pb2 import Profile, ProxyRequest, ReadBack, ServiceInstance
+
+
+def freeze_profile(owner: str, instance: ServiceInstance, request: ProxyRequest) -> Profile:
+    """Each fact comes from the most particular profile that states it."""
+    frozen = Profile()
+    for profile, path_values in _matching(owner, instance, request):
+        frozen.name = frozen.name or profile.name
+        frozen.only_reads |= profile.only_reads
+        frozen.resource_id_pointer = frozen.resource_id_pointer or profile.resource_id_pointer
+        if not frozen.succeeded_when:
+            frozen.succeeded_when = profile.succeeded_when
+            frozen.refused_when = profile.refused_when
+        if not frozen.HasField("read_back") and (plan := _read_back(profile, path_values, request)):
+            frozen.read_back.CopyFrom(plan)
+    return frozen
+
+
+def _matching(
+    owner: str, instance: ServiceInstance, request: ProxyRequest
+) -> Iterator[tuple[OperationProfile, dict[str, str]]]:
+    candidates = OperationProfile.objects.filter(owner__in=[owner, ""]).order_by()
+    for profile in sorted(candidates, key=_generality):
+        if (
+            profile.user_service_id in ("", instance.user_service_id)
+            and profile.method in ("", request.method)
+            and fnmatchcase(instance.catalog_slug.lower(), profile.catalog_slug.lower() or "*")
+            and (values := _path_values(profile.path, request.path)) is not None
+        ):
+            yield profile, values
+
+
+def _generality(profile: OperationProfile) -> tuple[int, ...]:
+    conditions = (profile.owner, profile.user_service_id, profile.catalog_slug, profile.method)
+    return (*(not condition for condition in conditions), profile.path.count("*"), profile.pk)
+
+
+def _path_values(pattern: str, path: str) -> dict[str, str] | None:
+    parts = wire.PLACEHOLDER.split(unquote(pattern).rstrip("/"))
+    literals = (re.escape(part).replace(r"\*", ".*") for part in parts[::2])
+    match = re.fullmatch("([^/]+)".join(literals), unquote(path).rstrip("/"), re.IGNORECASE)
+    return dict(zip(parts[1::2], match.groups(), strict=True)) if match else None
+
+
+def _read_back(
+    profile: OperationProfile, path_values: dict[str, str], write: ProxyRequest
+) -> ReadBack | None:
+    if not profile.read_back_path:
+        return None
+    marker = _marker_in_body(profile.marker_source, write) if profile.marker_source else None
+    if profile.marker_source and marker is None:
+        return None
+    fixed = (profile.read_back_query or {}).items()
+    query = [pair for name, value in fixed for pair in query_pairs(name, value)]
+    try:
+        path = paths.fill_template(profile.read_back_path, path_values)
+    except paths.UnsafePath:
+        return None
+    return ReadBack(
+        request=build_request("GET", path, query, {}, None),
+        records=profile.records,
+        marker=profile.marker,
+        expected_marker=marker,
+        created_at=profile.record_created_at,
+        record_id=profile.record_id,
+        complete_when=profile.complete_when,
+        next_page=profile.next_page,
+        page_parameter=profile.page_parameter,
+        key_parameter=profile.key_parameter,
+        honours_idempotency_key=profile.honours_idempotency_key,
+        settles_after_seconds=profile.settles_after_seconds,
+    )
+
+
+def _marker_in_body(source: str, write: ProxyRequest) -> str | None:
+    try:
+        value = expressions.evaluate(source, json.loads(write.body or "null"))
+    except expressions.ExpressionError:
+        return None
+    return str(value) if type(value) in (str, int) and value != "" else None

@@ -1,0 +1,82 @@
+"""Choosing the one exact instance that a call names, or none."""
+
+from connected_services import limits
+from connected_services.diagnostics import Diagnostic
+from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
+from connected_services.proto.contracts_pb2 import ServiceInstance
+from connected_services.refusals import Refusal, invalid_arguments
+
+_NEVER_MEANT = (Obstacle.SERVICE_NOT_ALLOWED, Obstacle.SERVICE_DISABLED)
+
+
+def resolve_instance(
+    inventory: Inventory, user_service_id: str | None, service_slug: str | None = None
+) -> ServiceInstance:
+    if user_service_id:
+        listing = _by_id(inventory, user_service_id, service_slug)
+    elif service_slug:
+        listing = _by_slug(inventory, service_slug)
+    else:
+        raise invalid_arguments("Name the service with `user_service_id` or `service_slug`.")
+    if listing.obstacle:
+        raise _not_visible(listing.diagnostic())
+    return listing.instance
+
+
+def account_summary(instance: ServiceInstance) -> dict[str, str | None]:
+    return {
+        "user_service_id": instance.user_service_id,
+        "service_slug": instance.service_slug,
+        "label": instance.label,
+        "credential_source": "org" if instance.HasField("organisation") else "personal",
+        "organisation": instance.organisation.name or None,
+    }
+
+
+def _by_id(inventory: Inventory, user_service_id: str, slug: str | None) -> Listing:
+    for listing in inventory.listings:
+        if listing.instance.user_service_id != user_service_id:
+            continue
+        if slug and not _has_slug(listing.instance, slug):
+            raise Refusal(
+                "NYXID_OPERATION_AUTHORITY_DRIFT",
+                "`user_service_id` and `service_slug` name different services.",
+                "Take both from the same entry of nyxid_service_inventory, or give only the id.",
+                status=409,
+            )
+        return listing
+    raise _not_visible(inventory.absence("this user_service_id"))
+
+
+def _by_slug(inventory: Inventory, slug: str) -> Listing:
+    matches = [listing for listing in inventory.listings if _has_slug(listing.instance, slug)]
+    if not matches:
+        raise _not_visible(inventory.absence("this service_slug"))
+    # An account that is only out of order may be the one meant, so it still counts.
+    candidates = [listing for listing in matches if listing.obstacle not in _NEVER_MEANT]
+    if len(candidates) > 1:
+        raise Refusal(
+            "operation_ambiguous",
+            f"{len(candidates)} accounts match this service_slug.",
+            "Choose one of details.candidates and call again with its user_service_id.",
+            status=409,
+            candidates=[
+                {**account_summary(listing.instance), "ready": listing.obstacle is None}
+                for listing in candidates[: limits.INVENTORY_PAGE]
+            ],
+        )
+    return (candidates or matches)[0]
+
+
+def _has_slug(instance: ServiceInstance, slug: str) -> bool:
+    return slug.casefold() in (instance.service_slug.casefold(), instance.catalog_slug.casefold())
+
+
+def _not_visible(diagnostic: Diagnostic) -> Refusal:
+    return Refusal(
+        "operation_not_visible",
+        diagnostic.message,
+        diagnostic.next_action,
+        status=404,
+        diagnostics=[diagnostic.document()],
+    )

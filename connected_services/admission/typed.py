@@ -1,0 +1,161 @@
+"""Filling a published operation's contract with a caller's arguments."""
+
+import json
+from typing import Any
+
+from connected_services.admission import paths
+from connected_services.admission.builder import (
+    JSON,
+    Pairs,
+    as_text,
+    bad_argument,
+    build_request,
+    query_pairs,
+    refuse_credential_header,
+    refuse_reserved_parameters,
+)
+from connected_services.admission.validation import find_mismatch
+from connected_services.nyxid import wire
+from connected_services.proto.contracts_pb2 import Operation, ProxyRequest
+from connected_services.refusals import Refusal
+
+SLOT_OF_LOCATION = {"path": "path_params", "query": "query", "header": "headers"}
+_SLOTS = (*SLOT_OF_LOCATION.values(), "body", "response_mode")
+# For an argument that is undeclared, missing or of the wrong shape.
+_CODES = {
+    "path": ("PATH_PARAMETER_UNKNOWN", "PATH_PARAMETER_MISSING", "PATH_PARAMETER_INVALID"),
+    "query": ("QUERY_PARAMETER_UNKNOWN", "QUERY_PARAMETER_MISSING", "QUERY_PARAMETER_INVALID"),
+    "header": ("HEADER_NOT_DECLARED", "HEADER_MISSING", "HEADER_INVALID"),
+}
+
+
+def build_typed(operation: Operation, arguments: dict[str, Any]) -> ProxyRequest:
+    for name in arguments:
+        if name not in _SLOTS:
+            problem = "is not a slot; use path_params, query, headers and body"
+            raise _bad("ARGUMENT_NOT_SUPPORTED", f"operation_arguments.{name}", problem)
+    _check_response_mode(operation, arguments.get("response_mode"))
+    headers = {
+        parameter.name: _joined(parameter, value)
+        for parameter, value in _bind(operation, arguments, "header")
+    }
+    return build_request(
+        operation.method,
+        _path(operation, arguments),
+        [pair for bound in _bind(operation, arguments, "query") for pair in _pairs(*bound)],
+        headers,
+        _body(operation, arguments.get("body")),
+        accept=_accept(operation),
+        content_type=operation.body.content_type,
+    )
+
+
+def _bind(
+    operation: Operation, arguments: dict[str, Any], location: str
+) -> list[tuple[Operation.Parameter, Any]]:
+    """Each given argument of one slot with its declaration, checked."""
+    slot = SLOT_OF_LOCATION[location]
+    unknown, missing, invalid = _CODES[location]
+    given = _slot(arguments, location)
+    declared = {_key(p.name, location): p for p in operation.parameters if p.location == location}
+    for name in given:
+        if name not in declared:
+            known = ", ".join(declared) or "none"
+            raise _bad(unknown, f"{slot}.{name}", f"is not declared (known here: {known})")
+
+    bound = []
+    for name, parameter in declared.items():
+        if given.get(name) is not None:
+            _validate(given[name], parameter.schema_json, f"{slot}.{parameter.name}", invalid)
+            bound.append((parameter, given[name]))
+        elif parameter.required:
+            raise _bad(missing, f"{slot}.{parameter.name}", "must be given")
+    return bound
+
+
+def _slot(arguments: dict[str, Any], location: str) -> dict[str, Any]:
+    slot = SLOT_OF_LOCATION[location]
+    given = {} if arguments.get(slot) is None else arguments[slot]
+    if not isinstance(given, dict):
+        raise _bad("ARGUMENTS_INVALID", slot, "must be an object")
+    if location == "query":
+        refuse_reserved_parameters(given)
+    if location == "header":
+        for name in given:
+            refuse_credential_header(name)
+    return {_key(name, location): value for name, value in given.items()}
+
+
+def _key(name: str, location: str) -> str:
+    return name.lower() if location == "header" else name
+
+
+def _path(operation: Operation, arguments: dict[str, Any]) -> str:
+    values = {p.name: _joined(p, value) for p, value in _bind(operation, arguments, "path")}
+    for name, value in values.items():
+        if not paths.is_slot_value(value):
+            problem = "must be one path segment: not empty, `.` or `..`, and without / \\ ? # or ${"
+            raise _bad("PATH_PARAMETER_INVALID", f"path_params.{name}", problem)
+    try:
+        return paths.fill_template(operation.path, values)
+    except paths.UnsafePath as error:
+        raise _bad("PATH_PARAMETER_INVALID", "path_params", str(error)) from error
+
+
+def _joined(parameter: Operation.Parameter, value: Any) -> str:
+    argument = f"{SLOT_OF_LOCATION[parameter.location]}.{parameter.name}"
+    code = f"NYXID_OPERATION_{_CODES[parameter.location][2]}"
+    items = value if isinstance(value, list) else [value]
+    return parameter.delimiter.join(as_text(item, argument, code) for item in items)
+
+
+def _pairs(parameter: Operation.Parameter, value: Any) -> Pairs:
+    if not isinstance(value, dict):
+        return query_pairs(parameter.name, value, parameter.delimiter)
+    if parameter.delimiter:
+        flat = [part for entry in value.items() for part in entry]
+        return query_pairs(parameter.name, flat, parameter.delimiter)
+    return [
+        pair
+        for key, item in value.items()
+        for pair in query_pairs(f"{parameter.name}[{key}]" if parameter.deep_object else key, item)
+    ]
+
+
+def _body(operation: Operation, body: Any) -> Any:
+    if body is None:
+        if operation.body.required:
+            raise _bad("BODY_MISSING", "body", "must be given")
+    elif not operation.HasField("body"):
+        raise _bad("BODY_NOT_SUPPORTED", "body", "must be left out: this operation takes none")
+    else:
+        _validate(body, operation.body.schema_json, "body", "BODY_INVALID")
+    return body
+
+
+def _accept(operation: Operation) -> str:
+    offered = operation.response_content_types
+    if not offered or JSON in offered:
+        return JSON
+    return next(filter(wire.is_json_type, offered), "*/*")
+
+
+def _check_response_mode(operation: Operation, mode: Any) -> None:
+    if mode not in (None, "text", "file_artifact"):
+        raise _bad("RESPONSE_MODE_INVALID", "response_mode", "must be text or file_artifact")
+    if operation.binary_response or mode == "file_artifact":
+        raise Refusal(
+            "NYXID_OPERATION_RESPONSE_MODE_REJECTED",
+            "This call would return a file, and tools return only JSON and text.",
+            "Use an operation that returns the content or its link as JSON or text.",
+        )
+
+
+def _validate(value: Any, schema_json: str, argument: str, suffix: str) -> None:
+    if mismatch := find_mismatch(value, json.loads(schema_json), argument):
+        problem = f"must be {mismatch.expected}"
+        raise _bad(suffix, mismatch.argument, problem, expected=mismatch.expected)
+
+
+def _bad(suffix: str, argument: str, problem: str, **details: Any) -> Refusal:
+    return bad_argument(f"NYXID_OPERATION_{suffix}", argument, problem, **details)

@@ -1,0 +1,135 @@
+"""Checking a value against a schema, with an error that names the argument and the expectation."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema.exceptions import best_match
+
+from connected_services import limits
+from connected_services.nyxid.schemas import KEYWORD_SHAPES
+from connected_services.text import one_line
+
+_STANDARD = Draft202012Validator.VALIDATORS
+_BOUNDS = {
+    "minimum": "at least {}",
+    "maximum": "at most {}",
+    "minLength": "at least {} characters long",
+    "maxLength": "at most {} characters long",
+    "minItems": "a list of at least {} items",
+    "maxItems": "a list of at most {} items",
+}
+
+
+def _type(validator: Any, types: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+    if not (value is None and schema.get("nullable") is True):
+        yield from _STANDARD["type"](validator, types, value, schema)
+
+
+def _enum(validator: Any, options: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+    if not (value is None and schema.get("nullable") is True):
+        yield from _STANDARD["enum"](validator, options, value, schema)
+
+
+def _any_of(validator: Any, branches: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+    if not (value is None and schema.get("nullable") is True):
+        yield from _STANDARD["anyOf"](validator, branches, value, schema)
+
+
+def _required(validator: Any, names: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+    if isinstance(value, dict):
+        for name in names:
+            declared = schema.get("properties", {}).get(name)
+            # OpenAPI requires a readOnly property in responses only.
+            if name not in value and not (isinstance(declared, dict) and declared.get("readOnly")):
+                yield ValidationError("required", path=[name])
+
+
+def _additional(validator: Any, rule: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+    if not isinstance(value, dict) or "patternProperties" in schema:
+        return
+    for name in value:
+        if name in schema.get("properties", {}):
+            continue
+        if rule is False:
+            yield ValidationError("unknown", path=[name])
+        else:
+            yield from validator.descend(value[name], rule, path=name)
+
+
+# A provider's `pattern` is never run here. Without it, and without whatever NyxID leaves out,
+# the branches of a `oneOf` can overlap, so it is checked as `anyOf`.
+_Validator = validators.create(
+    meta_schema={},
+    validators={
+        **{keyword: _STANDARD[keyword] for keyword in KEYWORD_SHAPES},
+        "type": _type,
+        "enum": _enum,
+        "required": _required,
+        "additionalProperties": _additional,
+        "anyOf": _any_of,
+        "oneOf": _any_of,
+    },
+    type_checker=Draft202012Validator.TYPE_CHECKER,
+)
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    argument: str
+    expected: str
+
+    def __str__(self) -> str:
+        return f"`{self.argument}` must be {self.expected}."
+
+
+def find_mismatch(value: Any, schema: Any, name: str = "") -> Mismatch | None:
+    first = next(iter(_Validator(_without_dialect(schema)).iter_errors(value)), None)
+    if first is None:
+        return None
+    error = best_match([first])
+    steps = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in error.absolute_path)
+    argument = (name + steps).removeprefix(".") or "arguments"
+    return Mismatch(
+        one_line(argument, limits.MESSAGE_CHARS), one_line(_expected(error), limits.KIB)
+    )
+
+
+def _without_dialect(schema: Any) -> Any:
+    """`$schema` would switch a subschema to a validator that runs every keyword."""
+    if isinstance(schema, list):
+        return [_without_dialect(item) for item in schema]
+    if isinstance(schema, dict):
+        return {
+            name: _without_dialect(item)
+            for name, item in schema.items()
+            if not (name in ("$schema", "$id") and isinstance(item, str))
+        }
+    return schema
+
+
+def _expected(error: Any) -> str:
+    rule = error.validator_value
+    match error.validator:
+        case "type":
+            return "of type " + " or ".join(rule if isinstance(rule, list) else [rule])
+        case "enum":
+            return f"one of {json.dumps(rule, ensure_ascii=False)}"
+        case "required":
+            return "given"
+        case "additionalProperties":
+            known = ", ".join(error.schema.get("properties", {})) or "none"
+            return f"left out (known here: {known})"
+        case "anyOf" | "oneOf":
+            options = dict.fromkeys(_branch(cause) for cause in error.context)
+            return "one of several shapes: " + "; or ".join(options)
+        case keyword if keyword in _BOUNDS:
+            return _BOUNDS[keyword].format(rule)
+    return "left out"
+
+
+def _branch(cause: Any) -> str:
+    where = ".".join(map(str, cause.relative_path))
+    return f"with `{where}` {_expected(cause)}" if where else _expected(cause)

@@ -1,0 +1,147 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+
+from approvals.models import Approval, Risk
+from connected_services import limits
+
+
+class Status(models.TextChoices):
+    PENDING = "pending"
+    APPROVAL_REQUIRED = "approval_required"
+    AUTHORIZATION_REQUIRED = "authorization_required"
+    RUNNING = "running"
+    SUCCESS = "success"
+    ERROR = "error"
+    DENIED = "denied"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    UNCERTAIN = "uncertain"
+    INTERRUPTED = "interrupted"
+
+
+class Effect(models.TextChoices):
+    NOT_STARTED = "not_started"
+    MAY_HAVE_CHANGED = "may_have_changed"
+    APPLIED = "applied"
+    ACCEPTED = "accepted"
+    NOT_APPLIED = "not_applied"
+
+
+class ReadBack(models.TextChoices):
+    PENDING = "pending"
+    RUNNING = "running"
+    APPLIED = "applied"
+    NOT_APPLIED = "not_applied"
+    UNAVAILABLE = "unavailable"
+
+
+NOT_YET_SENT = [Status.PENDING, Status.APPROVAL_REQUIRED, Status.AUTHORIZATION_REQUIRED]
+UNRESOLVED = [*NOT_YET_SENT, Status.RUNNING, Status.UNCERTAIN]
+UNRESOLVED_WRITE = Q(is_read=False, status__in=UNRESOLVED)
+
+
+class Call(models.Model):
+    """One row of the ledger. Change it only through `execution.ledger`."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    owner = models.CharField(max_length=255)
+    caller = models.CharField(max_length=255)
+    tool_set = models.CharField(max_length=32)
+
+    # What was asked. The query, headers and body are in the vault.
+    user_service_id = models.CharField(max_length=255)
+    service_slug = models.CharField(max_length=255)
+    service_label = models.CharField(max_length=limits.LABEL_CHARS)
+    operation_label = models.CharField(max_length=limits.LABEL_CHARS, blank=True)
+    mode = models.CharField(max_length=16)
+    method = models.CharField(max_length=8)
+    path = models.TextField()
+    risk = models.CharField(max_length=16, choices=Risk)
+    is_read = models.BooleanField()
+    selector_digest = models.CharField(max_length=96)
+
+    # What makes it happen once.
+    request_digest = models.CharField(max_length=96)
+    arguments_digest = models.CharField(max_length=96)
+    idempotency_key = models.CharField(max_length=limits.IDENTIFIER_CHARS, blank=True)
+    provider_key = models.CharField(max_length=64, blank=True)
+    repeat_of = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="repeats", db_index=False
+    )
+    approval = models.ForeignKey(
+        Approval, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
+
+    # The receipt.
+    status = models.CharField(max_length=32, choices=Status)
+    effect = models.CharField(max_length=32, choices=Effect)
+    http_status = models.PositiveSmallIntegerField(null=True, blank=True)
+    resource_id = models.CharField(max_length=limits.IDENTIFIER_CHARS, blank=True)
+    error_code = models.CharField(max_length=96, blank=True)
+    error_message = models.TextField(blank=True)
+    error_message_untrusted = models.BooleanField(default=False)
+    next_action = models.TextField(blank=True)
+    retry_after = models.PositiveIntegerField(null=True, blank=True)
+    nyxid_approval_id = models.CharField(max_length=limits.IDENTIFIER_CHARS, blank=True)
+    read_back = models.CharField(max_length=16, choices=ReadBack, blank=True)
+    resolved_by = models.CharField(max_length=255, blank=True)
+
+    # Every change raises the version, so whoever holds an older one changes nothing.
+    version = models.PositiveIntegerField(default=0)
+    # How often the call has been claimed for sending.
+    attempt = models.PositiveIntegerField(default=0)
+    # How often in a row NyxID could not be reached for it.
+    setbacks = models.PositiveSmallIntegerField(default=0)
+    cancel_requested = models.BooleanField(default=False)
+    # Null for a read that ran in its request.
+    queued_at = models.DateTimeField(null=True, blank=True)
+    sent_at = models.DateTimeField(null=True, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
+    # When the sweep should step in, if nothing else has moved the call.
+    due_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["owner", "caller", "idempotency_key"],
+                condition=~Q(idempotency_key=""),
+                name="one_call_per_key",
+            ),
+            models.UniqueConstraint(
+                fields=["request_digest"],
+                condition=UNRESOLVED_WRITE & Q(repeat_of=None),
+                name="one_unresolved_write",
+            ),
+            models.UniqueConstraint(
+                fields=["repeat_of"],
+                condition=UNRESOLVED_WRITE & Q(repeat_of__isnull=False),
+                name="one_unresolved_repeat",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["owner", "-created_at"]),
+            models.Index(fields=["request_digest"], condition=Q(is_read=False), name="writes"),
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_calls"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.path} on {self.service_label}"
+
+    @property
+    def is_being_read_back(self) -> bool:
+        return self.read_back in (ReadBack.PENDING, ReadBack.RUNNING)
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the gateway has nothing more to do by itself, even if the call is uncertain."""
+        return self.status not in (*NOT_YET_SENT, Status.RUNNING) and not self.is_being_read_back
+
+    @property
+    def awaits_resume(self) -> bool:
+        return self.status == Status.AUTHORIZATION_REQUIRED or (
+            self.status == Status.APPROVAL_REQUIRED and bool(self.nyxid_approval_id)
+        )
