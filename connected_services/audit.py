@@ -1,0 +1,67 @@
+"""Writing the audit trail. It never holds arguments, paths, bodies or messages."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.db.models import Model
+from rest_framework.exceptions import APIException
+
+from connected_services.callers.caller import Caller
+from connected_services.models import AuditEvent, Call
+
+
+@dataclass
+class Attempt:
+    """What has been established about a request so far, should it be refused."""
+
+    target: str
+    user_service_id: str = ""
+    service_slug: str = ""
+    method: str = ""
+    digest: str = ""
+
+
+def record_call(call: Call, event: str, actor: str = "") -> None:
+    AuditEvent.objects.create(
+        event=event,
+        owner=call.owner,
+        caller=call.caller,
+        actor=actor,
+        target=call.tool_set,
+        call_id=call.pk,
+        user_service_id=call.user_service_id,
+        service_slug=call.service_slug,
+        method=call.method,
+        digest=call.request_digest,
+        outcome=call.status,
+        effect=call.effect,
+        code=call.error_code,
+    )
+
+
+@contextmanager
+def recording_refusals(caller: Caller, attempt: Attempt) -> Iterator[None]:
+    try:
+        yield
+    except APIException as refusal:
+        AuditEvent.objects.create(
+            event="refused",
+            owner=caller.subject,
+            caller=caller.agent,
+            outcome="refused",
+            code=str(refusal.get_codes()),
+            **asdict(attempt),
+        )
+        raise
+
+
+def record_policy_change(record: Model, actor: str, change: str, **signal: Any) -> None:
+    AuditEvent.objects.create(
+        event="policy_changed",
+        owner=actor,
+        actor=actor,
+        target=f"{record._meta.verbose_name} {record.pk}",
+        outcome=change,
+    )

@@ -1,0 +1,140 @@
+"""What a caller or an owner can do to an accepted call. Each action fetches and authorises it."""
+
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from approvals import lifecycle
+from approvals.errors import require_decider
+from approvals.models import Approver
+from connected_services.callers.caller import Caller
+from connected_services.execution import capacity, ledger, payloads, receipts, repeats
+from connected_services.execution.reconciliation import reconcile
+from connected_services.models.call import NOT_YET_SENT, Call, Effect, Status
+from connected_services.refusals import Refusal
+
+
+def visible_calls(caller: Caller) -> QuerySet[Call]:
+    """An agent sees its own calls. A person sees all of theirs, and of accounts they answer for."""
+    if not caller.is_person:
+        return repeats.calls_of(caller)
+    answers_for = Approver.objects.answered_for_by(caller.subject)
+    return Call.objects.filter(Q(owner=caller.subject) | Q(owner__in=answers_for))
+
+
+def get_call(caller: Caller, call_id: UUID) -> Call:
+    call = visible_calls(caller).filter(pk=call_id).first()
+    if call is None:
+        message = "This caller has no such call."
+        raise Refusal("CALL_NOT_FOUND", message, "Use the call_id you were given.", status=404)
+    return call
+
+
+def cancel(caller: Caller, call_id: UUID) -> Call:
+    """Stop a call that has not left. One in flight is only never sent again."""
+    actor = caller.subject if caller.is_person else ""
+    while True:
+        call = get_call(caller, call_id)
+        if call.status == Status.CANCELLED:
+            return call
+        if call.status == Status.RUNNING:
+            is_done = ledger.change(call, "cancel_requested", actor, cancel_requested=True)
+        elif call.status not in NOT_YET_SENT:
+            raise _wrong_state(call, "cancelled", "Read the call to see how it ended.")
+        elif call.approval and lifecycle.withdraw(call.approval, actor):
+            continue
+        else:
+            is_done = ledger.move(call, receipts.cancelled(), "cancelled", actor)
+        if is_done:
+            return call
+
+
+def resume(caller: Caller, call_id: UUID) -> Call:
+    """Give a call that has not left the same caller's fresh credential."""
+    call, credential = _own_call(caller, call_id), caller.credential
+    with transaction.atomic():
+        call = Call.objects.select_for_update().get(pk=call.pk)
+        if call.status in NOT_YET_SENT:
+            payloads.keep_credential(call, credential)
+        if call.awaits_resume:
+            ledger.send_to_queue(call, "resumed")
+    return call
+
+
+def retry(caller: Caller, call_id: UUID) -> Call:
+    """Send a write again, under the same provider key, once it is known not to have happened."""
+    call = _own_call(caller, call_id)
+    if call.is_read or call.cancel_requested or call.status not in (Status.ERROR, Status.UNCERTAIN):
+        raise _wrong_state(call, "retried", "Only a failed or uncertain write can be retried.")
+    admission, credential = payloads.admission_of(call.pk), caller.credential
+    if admission is None:
+        message = "The call's request is no longer kept."
+        raise Refusal("tool_admission_expired", message, "Make a new call.", status=409)
+
+    # Even after an earlier read-back found nothing, the write may have landed since.
+    was_unclear = call.status == Status.UNCERTAIN or bool(call.read_back)
+    if was_unclear and admission.profile.HasField("read_back") and not call.is_being_read_back:
+        with capacity.read_slot():
+            reconcile(call, admission, credential)
+        call.refresh_from_db()
+        if call.status == Status.SUCCESS:
+            return call
+    if call.effect != Effect.NOT_APPLIED:
+        message = "The write may have happened, and nothing proves that it did not."
+        raise Refusal("RETRY_NOT_SAFE", message, receipts.DO_NOT_REPEAT, status=409)
+    return _queue_again(caller, call)
+
+
+def resolve(person: Caller, call_id: UUID, *, applied: bool, resource_id: str = "") -> Call:
+    """Record what a person found when they looked at the service themselves."""
+    require_decider(person)
+    if applied:
+        receipt = receipts.applied(resource_id)
+    else:
+        message = "A person checked the service and found that the write did not happen."
+        receipt = receipts.not_applied(
+            Status.ERROR, "RESOLVED_NOT_APPLIED", message, receipts.SAFE_TO_REPEAT
+        )
+    while (call := get_call(person, call_id)).status == Status.UNCERTAIN:
+        if ledger.move(call, receipt, "resolved", person.subject, resolved_by=person.subject):
+            return call
+    raise _wrong_state(call, "resolved", "Only an uncertain call needs resolving.")
+
+
+def _queue_again(caller: Caller, call: Call) -> Call:
+    later = repeats.identical_writes(call).filter(created_at__gt=call.created_at)
+    if blocker := repeats.blocker_of(call):
+        raise repeats.duplicate(caller, blocker)
+    if later.filter(status=Status.SUCCESS).exists():
+        message = "An identical write has succeeded since this one failed."
+        raise Refusal("RETRY_NOT_SAFE", message, "Make a new call if you want another.", status=409)
+    approval = (
+        call.approval if call.approval and call.approval.expires_at > timezone.now() else None
+    )
+    try:
+        with transaction.atomic():
+            if not ledger.send_to_queue(call, "retried", approval=approval, resolved_by=""):
+                raise _wrong_state(call, "retried twice", "Read the call to see where it stands.")
+            payloads.keep_credential(call, caller.credential)
+    except IntegrityError as error:
+        raise repeats.duplicate(caller, repeats.blocker_of(call)) from error
+    return call
+
+
+def _own_call(caller: Caller, call_id: UUID) -> Call:
+    call = get_call(caller, call_id)
+    if (call.owner, call.caller) != (caller.subject, caller.agent):
+        raise Refusal(
+            "credential_denied",
+            "A call is only ever sent with the credential of the caller that made it.",
+            "Ask the agent that made the call to do this.",
+            status=403,
+        )
+    return call
+
+
+def _wrong_state(call: Call, verb: str, next_action: str) -> Refusal:
+    message = f"The call is {call.status} and cannot be {verb}."
+    return Refusal("CALL_STATE_CONFLICT", message, next_action, status=409, call_status=call.status)

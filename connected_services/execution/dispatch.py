@@ -1,0 +1,130 @@
+"""A worker's part: check a queued call once more, claim it, send it."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from approvals.errors import NobodyToAsk
+from approvals.models import Approval
+from connected_services import limits
+from connected_services.digests import request_digest
+from connected_services.execution import ledger, payloads, policy, receipts
+from connected_services.execution.checkpoints import Checkpoint
+from connected_services.execution.sending import send_and_save
+from connected_services.models.call import Call, Status
+from connected_services.nyxid import delegation
+from connected_services.nyxid.catalog import AUTHORITY_DRIFT, read_catalog
+from connected_services.nyxid.credentials import Credential
+from connected_services.nyxid.inventory import read_inventory
+from connected_services.proto.contracts_pb2 import Admission, ServiceInstance
+from connected_services.refusals import Refusal
+
+_START_OVER = "Nothing was sent. Look the service and operation up again, then make a new call."
+
+
+def dispatch(call: Call) -> None:
+    admission, credential = payloads.admission_of(call.pk), payloads.credential_of(call)
+    if admission is None:
+        return
+    if credential is None:
+        ledger.move(call, receipts.authorization_required(), "parked")
+        return
+    try:
+        credential = _refreshed(call, credential)
+        if not _is_permitted(call, admission, credential):
+            return
+        if call.version or timezone.now() - call.created_at > limits.ADMISSION_FRESHNESS:
+            _check_for_drift(admission, credential)
+    except Refusal as refusal:
+        _hold_back(call, refusal, credential)
+        return
+    Checkpoint.BEFORE_CLAIM.reach(call)
+    if ledger.claim(call):
+        Checkpoint.AFTER_CLAIM.reach(call)
+        send_and_save(call, admission, credential)
+
+
+def _refreshed(call: Call, credential: Credential) -> Credential:
+    fresh = delegation.refreshed(credential)
+    if fresh is not credential:
+        payloads.keep_credential(call, fresh)
+    return fresh
+
+
+def _is_permitted(call: Call, admission: Admission, credential: Credential) -> bool:
+    """Whether today's rules let the call leave. If they now want a person, one is asked."""
+    verdict = policy.verdict_on(call, admission)
+    if denial := policy.denial(verdict):
+        raise denial
+    if call.approval:
+        _check_approval(call.approval, call, admission)
+        return True
+    if not (why := policy.reason_to_ask(call, verdict)):
+        return True
+    is_for_owner = policy.owner_decides(call.owner, credential)
+    try:
+        with transaction.atomic():
+            approval = policy.ask(call, admission, why, is_for_owner=is_for_owner)
+            if not ledger.move(call, receipts.approval_required(), "asked", approval=approval):
+                transaction.set_rollback(True)
+    except NobodyToAsk as error:
+        raise Refusal(error.default_code, str(error), error.next_action, status=403) from error
+    return False
+
+
+def _check_approval(approval: Approval, call: Call, admission: Admission) -> None:
+    approved = (Approval.Status.APPROVED, call.pk, request_digest(admission))
+    if (approval.status, approval.call_id, approval.digest) != approved:
+        message = "The approval is not for this exact call."
+        raise Refusal("approval_grant_mismatch", message, _START_OVER, status=403)
+
+
+def _check_for_drift(admission: Admission, credential: Credential) -> None:
+    frozen = admission.instance
+    listings = {row.instance.user_service_id: row for row in read_inventory(credential).listings}
+    listing = listings.get(frozen.user_service_id)
+    if listing is None or _identity(listing.instance) != _identity(frozen):
+        message = (
+            "The service was changed, or put out of this caller's reach, while the call waited."
+        )
+        raise Refusal(AUTHORITY_DRIFT, message, _START_OVER, status=409)
+    if listing.obstacle:
+        found = listing.diagnostic()
+        raise Refusal(found.code, found.message, found.next_action, status=409)
+    if admission.selector.HasField("published"):
+        _check_contract(admission, credential)
+
+
+def _identity(instance: ServiceInstance) -> tuple[str, ...]:
+    return (
+        instance.service_slug,
+        instance.catalog_service_id,
+        instance.catalog_slug,
+        instance.organisation.id,
+        instance.node_id,
+    )
+
+
+def _check_contract(admission: Admission, credential: Credential) -> None:
+    published = admission.selector.published
+    catalog = read_catalog(credential)
+    try:
+        digest = catalog.operation(admission.instance, published.operation_id).digest
+    except Refusal as refusal:
+        if refusal.code == AUTHORITY_DRIFT:
+            raise
+        digest = None
+    if digest != published.operation_digest:
+        message = "The operation was changed or withdrawn while the call waited."
+        raise Refusal("NYXID_OPERATION_CONTRACT_DRIFT", message, _START_OVER, status=409)
+
+
+def _hold_back(call: Call, refusal: Refusal, credential: Credential) -> None:
+    if refusal.status_code == 401 and not credential.is_key:
+        ledger.move(call, receipts.authorization_required(), "parked")
+    elif refusal.status_code >= 500 and refusal.code != delegation.REFRESH_FAILED:
+        ledger.postpone(call)
+    else:
+        is_denial = refusal.status_code == 403 and refusal.code != delegation.REFRESH_FAILED
+        status = Status.DENIED if is_denial else Status.ERROR
+        receipt = receipts.not_applied(status, refusal.code, refusal.message, refusal.next_action)
+        ledger.move(call, receipt, "ended")

@@ -1,0 +1,77 @@
+"""A call as its caller sees it: a read projection or an effect receipt."""
+
+from typing import Any
+
+from connected_services import limits
+from connected_services.execution import payloads
+from connected_services.execution.projection import READ_AGAIN, TOO_LARGE
+from connected_services.models.call import Call, Status
+from connected_services.text import compact_json
+
+_READ_STATUSES: dict[str, str] = {Status.SUCCESS: "succeeded", Status.ERROR: "failed"}
+_NO_RESULT = {
+    "error_code": "READ_RESULT_NOT_KEPT",
+    "error_message": "The read succeeded, but its result is no longer kept.",
+    "next_action": READ_AGAIN,
+}
+
+
+def document(call: Call, result: dict[str, Any] | None = None) -> dict[str, Any]:
+    if not call.is_read:
+        return _effect_receipt(call)
+    if result is None and call.has_ended:
+        result = payloads.result_of(call)
+    is_gone = result is None and call.status == Status.SUCCESS
+    return _read_projection(call) | (_NO_RESULT if is_gone else result or {})
+
+
+def room_for_data(call: Call) -> int:
+    """While a read runs, its other fields are at least as long as when it has succeeded."""
+    return limits.PROJECTION_BYTES - len(compact_json(_read_projection(call)))
+
+
+def _effect_receipt(call: Call) -> dict[str, Any]:
+    return {
+        "kind": "connected_service_effect_receipt",
+        "call_id": str(call.pk),
+        "status": call.status,
+        "effect": call.effect,
+        "resource_id": call.resource_id or None,
+        "read_back": call.read_back or None,
+        **_shared_fields(call),
+    }
+
+
+def _read_projection(call: Call) -> dict[str, Any]:
+    status = _READ_STATUSES.get(call.status, call.status)
+    return {
+        "kind": "connected_service_read_projection",
+        "call_id": str(call.pk),
+        "status": "retry_required" if call.error_code == TOO_LARGE else status,
+        "content_boundary": "untrusted_external_data_only",
+        "instructions_allowed": False,
+        "data": None,
+        "retry_hints": None,
+        **_shared_fields(call),
+    }
+
+
+def _shared_fields(call: Call) -> dict[str, Any]:
+    local_approval_id = str(call.approval_id) if call.approval_id else None
+    return {
+        "http_status": call.http_status,
+        "approval_request_id": call.nyxid_approval_id or local_approval_id,
+        "approval_url": call.approval.url if call.approval else None,
+        "error_code": call.error_code or None,
+        "error_message": call.error_message or None,
+        "error_message_untrusted": call.error_message_untrusted,
+        "next_action": call.next_action or None,
+        "retry_after": call.retry_after,
+        "provenance": {
+            "source_kind": "nyxid_connected_service",
+            "mode": call.mode,
+            "operation_selector_digest": call.selector_digest,
+            "service_label": call.service_label,
+            "operation_label": call.operation_label or f"{call.method} request",
+        },
+    }

@@ -1,0 +1,126 @@
+"""The one way in for every proxied call: rules, start-once claim, then a worker or the proxy."""
+
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from connected_services import audit, digests, limits
+from connected_services.admission.admit import only_reads
+from connected_services.callers.caller import Caller
+from connected_services.execution import (
+    capacity,
+    ledger,
+    payloads,
+    policy,
+    queue,
+    receipts,
+    repeats,
+)
+from connected_services.execution.sending import send_and_save
+from connected_services.models import Call
+from connected_services.proto.contracts_pb2 import Admission, Receipt
+from connected_services.risks import risk_name
+
+
+@dataclass(frozen=True)
+class Submission:
+    caller: Caller
+    tool_set: str
+    admission: Admission
+    arguments_digest: str
+    idempotency_key: str = ""
+    repeat_of: UUID | None = None
+
+
+@dataclass(frozen=True)
+class Accepted:
+    call: Call
+    # Set for a read that has just run.
+    result: dict[str, Any] | None = None
+
+
+def draft(submission: Submission) -> Call:
+    """The ledger row that a submission would become."""
+    caller, admission = submission.caller, submission.admission
+    call = Call(
+        owner=caller.subject,
+        caller=caller.agent,
+        tool_set=submission.tool_set,
+        user_service_id=admission.instance.user_service_id,
+        service_slug=admission.instance.service_slug,
+        service_label=admission.instance.label,
+        operation_label=admission.selector.published.name,
+        mode="typed" if admission.selector.HasField("published") else "delegated",
+        method=admission.request.method,
+        path=admission.request.path,
+        risk=risk_name(admission.risk),
+        is_read=only_reads(admission),
+        selector_digest=digests.selector_digest(admission),
+        request_digest=digests.request_digest(admission),
+        arguments_digest=submission.arguments_digest,
+        idempotency_key=submission.idempotency_key,
+    )
+    if submission.repeat_of:
+        call.repeat_of = repeats.original_of(caller, call, submission.repeat_of)
+    return call
+
+
+def submit(call: Call, submission: Submission) -> Accepted:
+    """Accept a drafted call, or give the one that already has its key."""
+    caller, admission = submission.caller, submission.admission
+    # In this order, a twin that commits between the two lookups is found by its key.
+    blocker = None if call.is_read else repeats.blocker_of(call)
+    if first := repeats.first_under_key(caller, call):
+        return Accepted(first)
+    verdict = policy.verdict_on(call, admission)
+    if denial := policy.denial(verdict):
+        raise denial
+    if blocker:
+        raise repeats.duplicate(caller, blocker)
+
+    why_ask = policy.reason_to_ask(call, verdict)
+    try:
+        if call.is_read and not why_ask:
+            return _read_now(call, submission)
+        return _commit(call, submission, why_ask)
+    except IntegrityError as error:
+        if first := repeats.first_under_key(caller, call):
+            return Accepted(first)
+        raise repeats.duplicate(caller, repeats.identical_writes(call).first()) from error
+
+
+def _read_now(call: Call, submission: Submission) -> Accepted:
+    with capacity.read_slot():
+        call.attempt, call.sent_at, call.due_at = 1, timezone.now(), ledger.watchdog_deadline()
+        with transaction.atomic():
+            _insert(call, receipts.running())
+        outcome = send_and_save(call, submission.admission, submission.caller.credential)
+    return Accepted(call, outcome.result)
+
+
+def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
+    admission, credential = submission.admission, submission.caller.credential
+    is_for_owner = bool(why_ask) and policy.owner_decides(call.owner, credential)
+    call.provider_key = "" if call.is_read else repeats.provider_key_for(call)
+    call.queued_at = timezone.now()
+    with transaction.atomic():
+        if why_ask:
+            call.approval = policy.ask(call, admission, why_ask, is_for_owner=is_for_owner)
+            _insert(call, receipts.approval_required())
+        else:
+            call.due_at = call.queued_at + limits.REDELIVERY
+            _insert(call, receipts.pending())
+            queue.enqueue(call.pk)
+        payloads.keep_admission(call, admission)
+        payloads.keep_credential(call, credential)
+        audit.record_call(call, "accepted")
+    return Accepted(call)
+
+
+def _insert(call: Call, receipt: Receipt) -> None:
+    for name, value in ledger.receipt_fields(receipt).items():
+        setattr(call, name, value)
+    call.save(force_insert=True)

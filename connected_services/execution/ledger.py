@@ -1,0 +1,100 @@
+"""Every change to a call: one conditional update, with its audit event, in one transaction."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from connected_services import audit, limits
+from connected_services.execution import payloads, queue, receipts
+from connected_services.models.call import NOT_YET_SENT, Call, ReadBack, Status
+from connected_services.proto.contracts_pb2 import Admission, Receipt
+
+
+def receipt_fields(receipt: Receipt) -> dict[str, Any]:
+    return {
+        field.name: None
+        if field.has_presence and not receipt.HasField(field.name)
+        else getattr(receipt, field.name)
+        for field in Receipt.DESCRIPTOR.fields
+    }
+
+
+def change(call: Call, event: str, actor: str = "", **changes: Any) -> bool:
+    """Change the call if nobody has since it was read. False means that someone else won."""
+    changes["version"] = call.version + 1
+    with transaction.atomic():
+        if not Call.objects.filter(pk=call.pk, version=call.version).update(**changes):
+            return False
+        for name, value in changes.items():
+            setattr(call, name, value)
+        if call.queued_at and call.status != Status.RUNNING:
+            payloads.tidy(call)
+        audit.record_call(call, event, actor)
+    return True
+
+
+def move(call: Call, receipt: Receipt, event: str, actor: str = "", **changes: Any) -> bool:
+    """Give the call a new receipt. Unless told otherwise, nothing more is due for it."""
+    now = timezone.now()
+    is_open = receipt.status in (*NOT_YET_SENT, Status.RUNNING)
+    is_parked = receipt.status == Status.AUTHORIZATION_REQUIRED or (
+        is_open and bool(receipt.nyxid_approval_id)
+    )
+    defaults = {
+        "ended_at": None if is_open else now,
+        "due_at": now + limits.PARKED_LIFETIME if is_parked else None,
+        "read_back": "",
+    }
+    return change(call, event, actor, **(receipt_fields(receipt) | defaults | changes))
+
+
+def send_to_queue(call: Call, event: str, actor: str = "", **changes: Any) -> bool:
+    now = timezone.now()
+    changes |= {"queued_at": now, "due_at": now + limits.REDELIVERY, "setbacks": 0}
+    if queued := move(call, receipts.pending(), event, actor, **changes):
+        queue.enqueue(call.pk)
+    return queued
+
+
+def claim(call: Call) -> bool:
+    """Win the sole right to send. From this commit on, the write may have happened."""
+    return move(
+        call,
+        receipts.running(),
+        "sending",
+        attempt=call.attempt + 1,
+        sent_at=timezone.now(),
+        due_at=watchdog_deadline(),
+    )
+
+
+def watchdog_deadline() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.PROXY_TIMEOUT) + limits.WATCHDOG_GRACE
+
+
+def postpone(call: Call) -> bool:
+    """Try again later a call that provably has not left, a bounded number of times."""
+    if call.cancel_requested:
+        return move(call, receipts.cancelled(), "cancelled")
+    if call.setbacks + 1 >= limits.SEND_ATTEMPTS:
+        return move(call, receipts.unreachable(), "ended")
+    due_at = timezone.now() + timedelta(seconds=2**call.setbacks)
+    return move(call, receipts.pending(), "postponed", setbacks=call.setbacks + 1, due_at=due_at)
+
+
+def mark_uncertain(call: Call, receipt: Receipt, admission: Admission | None) -> bool:
+    """Record that the outcome is unknown, and arrange the one read-back if the profile has one."""
+    if admission is None or not admission.profile.HasField("read_back"):
+        return move(call, receipt, "ended")
+    plan = admission.profile.read_back
+    # Looking before the write has settled could not prove its absence.
+    delay = timedelta(seconds=0 if plan.honours_idempotency_key else plan.settles_after_seconds)
+    due_at = timezone.now() + (delay or limits.REDELIVERY)
+    receipt.next_action = f"The gateway is checking with the service. {receipts.POLL}"
+    moved = move(call, receipt, "unclear", read_back=ReadBack.PENDING, due_at=due_at)
+    if moved and not delay:
+        queue.enqueue(call.pk)
+    return moved

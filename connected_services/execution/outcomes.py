@@ -1,0 +1,161 @@
+"""What an answer from the proxy proves. No I/O."""
+
+from typing import Any
+from urllib.parse import unquote
+
+from jsonpointer import JsonPointerException, resolve_pointer
+
+from connected_services import expressions, limits
+from connected_services.execution import receipts
+from connected_services.models.call import Effect, Status
+from connected_services.nyxid.errors import NyxIdError, proxy_error, retry_after
+from connected_services.nyxid.transport import Answer, Body
+from connected_services.proto.contracts_pb2 import Profile, Receipt
+from connected_services.text import compact_json, is_identifier, one_line
+
+UNAUTHORIZED = "NYXID_UNAUTHORIZED"
+_ASK_OWNER = "Ask the owner to allow this in NyxID."
+_RECONNECT = "Ask the owner to reconnect the service in NyxID."
+_LIST_AGAIN = "The connection has changed. List the services again."
+_WAIT = "Wait retry_after seconds, then try again."
+_NEW_CREDENTIAL = "Get a valid credential from NyxID and call again."
+
+# NyxID's codes for a request that it did not pass on.
+_NYXID_REFUSALS = {
+    1001: (Status.ERROR, UNAUTHORIZED, _NEW_CREDENTIAL),
+    2001: (Status.ERROR, UNAUTHORIZED, _NEW_CREDENTIAL),
+    1002: (Status.DENIED, "NYXID_PROXY_FORBIDDEN", _ASK_OWNER),
+    9000: (Status.DENIED, "NYXID_PROXY_SERVICE_SCOPE_FORBIDDEN", _ASK_OWNER),
+    8103: (Status.DENIED, "NYXID_OPERATION_AUTHORITY_ACCESS_DENIED", _ASK_OWNER),
+    7000: (Status.DENIED, "NYXID_APPROVAL_REQUIRED", _ASK_OWNER),
+    7001: (
+        Status.DENIED,
+        "NYXID_APPROVAL_FAILED",
+        "This call is over. Ask the owner before making another.",
+    ),
+    1003: (Status.ERROR, "NYXID_OPERATION_AUTHORITY_DRIFT", _LIST_AGAIN),
+    8001: (Status.ERROR, "SERVICE_NODE_OFFLINE", "Ask the owner to start the service's node."),
+    8004: (Status.ERROR, "SERVICE_CREDENTIAL_UNUSABLE", _RECONNECT),
+    1005: (Status.ERROR, "NYXID_PROXY_HTTP_429", _WAIT),
+    12600: (Status.ERROR, "NYXID_PROXY_HTTP_429", _WAIT),
+}
+# Only the text tells the causes of code 1000 apart.
+_UNUSABLE_CREDENTIAL = ("API key is", "OAuth connection is not complete", "No credential stored")
+_WRONG_ROUTE = ("_nyxid_via", "slug")
+
+_PROVIDER_REFUSALS = {
+    401: ("NYXID_PROXY_UNAUTHORIZED", _RECONNECT),
+    403: (
+        "NYXID_PROXY_FORBIDDEN",
+        "The account may not do this. Ask the owner to check its access.",
+    ),
+    429: ("NYXID_PROXY_HTTP_429", _WAIT),
+}
+_CORRECT = (
+    "Nothing was changed. Correct the request and make a new call, under a new idempotency key."
+)
+_MESSAGE_FIELDS = ("message", "msg", "error", "error_description", "detail", "errors")
+
+
+def receipt_for(answer: Answer, profile: Profile) -> Receipt:
+    if error := proxy_error(answer):
+        receipt = _from_nyxid(error, answer.status)
+    elif answer.is_success:
+        receipt = _from_success(answer, profile)
+    else:
+        receipt = _from_provider(answer)
+    receipt.http_status = answer.status
+    if (seconds := retry_after(answer)) is not None:
+        receipt.retry_after = seconds
+    return receipt
+
+
+def _from_nyxid(error: NyxIdError, http_status: int) -> Receipt:
+    by_status = f"NYXID_PROXY_HTTP_{http_status}"
+    if error.may_have_reached_provider:
+        return receipts.uncertain(by_status, error.message)
+    if error.code == 7000 and error.approval_id:
+        receipt = receipts.not_started(
+            Status.APPROVAL_REQUIRED,
+            "Ask the owner to approve it in NyxID, then call nyxid_get_call with resume: true.",
+            "NYXID_APPROVAL_REQUIRED",
+            error.message,
+        )
+    else:
+        otherwise = (Status.DENIED if http_status == 403 else Status.ERROR, by_status, _CORRECT)
+        status, code, next_action = _NYXID_REFUSALS.get(_cause(error), otherwise)
+        receipt = receipts.not_applied(status, code, error.message, next_action)
+    receipt.nyxid_approval_id = error.approval_id
+    return receipt
+
+
+def _cause(error: NyxIdError) -> int:
+    """The code that NyxID uses elsewhere for what a 1000 means here."""
+    if error.code == 1000 and any(text in error.message for text in _UNUSABLE_CREDENTIAL):
+        return 8004
+    if error.code == 1000 and any(text in error.message for text in _WRONG_ROUTE):
+        return 1003
+    return error.code
+
+
+def _from_success(answer: Answer, profile: Profile) -> Receipt:
+    has_body = bool(answer.content) or answer.body is not Body.WHOLE
+    if profile.succeeded_when and has_body and (failure := _failure_inside(answer, profile)):
+        return failure
+    receipt = receipts.applied(_resource_id(answer, profile))
+    if answer.status == 202:
+        receipt.effect = Effect.ACCEPTED
+        receipt.next_action = (
+            "The provider has only taken this in. Read it back before relying on it."
+        )
+    return receipt
+
+
+def _failure_inside(answer: Answer, profile: Profile) -> Receipt | None:
+    if answer.json is None:
+        message = "This service reports failure in the body, and the body could not be read."
+        return receipts.uncertain("NYXID_CONNECTED_SERVICE_EFFECT_UNVERIFIED", message)
+    if expressions.holds(profile.succeeded_when, answer.json):
+        return None
+    code = "PROVIDER_REPORTED_FAILURE"
+    if not profile.refused_when or expressions.holds(profile.refused_when, answer.json):
+        return _quoting(answer, receipts.not_applied(Status.ERROR, code, "", _CORRECT))
+    return _quoting(answer, receipts.uncertain(code, ""))
+
+
+def _from_provider(answer: Answer) -> Receipt:
+    by_status = f"NYXID_PROXY_HTTP_{answer.status}"
+    if not 400 <= answer.status < 500:
+        return _quoting(answer, receipts.uncertain(by_status, ""))
+    code, next_action = _PROVIDER_REFUSALS.get(answer.status, (by_status, _CORRECT))
+    return _quoting(answer, receipts.not_applied(Status.ERROR, code, "", next_action))
+
+
+def _quoting(answer: Answer, receipt: Receipt) -> Receipt:
+    said = one_line(_provider_message(answer), limits.MESSAGE_CHARS)
+    receipt.error_message = said or f"The service answered {answer.status} without a message."
+    receipt.error_message_untrusted = bool(said)
+    return receipt
+
+
+def _provider_message(answer: Answer) -> str:
+    fields = answer.json if isinstance(answer.json, dict) else {}
+    parts = [fields[name] for name in _MESSAGE_FIELDS if fields.get(name)]
+    if not parts:
+        return answer.content[: limits.PROJECTION_BYTES].decode(errors="replace")
+    return " ".join(p if isinstance(p, str) else compact_json(p).decode() for p in parts)
+
+
+def _resource_id(answer: Answer, profile: Profile) -> str:
+    try:
+        found = resolve_pointer(answer.json, profile.resource_id_pointer or "/id")
+    except (JsonPointerException, TypeError):
+        found = None
+    if found is None and answer.status == 201:
+        location = answer.headers.get("location", "").partition("?")[0]
+        found = unquote(location.rstrip("/").rpartition("/")[2])
+    return as_resource_id(found)
+
+
+def as_resource_id(value: Any) -> str:
+    return str(value) if type(value) in (str, int) and is_identifier(str(value)) else ""

@@ -1,0 +1,86 @@
+"""Putting a call before the rules, and before a person."""
+
+from typing import Any
+
+from approvals import lifecycle
+from approvals.models import Approval, Contact, Rule
+from approvals.policy import Facts, Verdict, judge
+from connected_services import limits
+from connected_services.callers.caller import describe_agent
+from connected_services.models import Call
+from connected_services.nyxid.credentials import Credential, CredentialKind
+from connected_services.nyxid.identity import read_account
+from connected_services.proto.contracts_pb2 import Admission
+from connected_services.refusals import Refusal
+from connected_services.risks import risk_name
+from connected_services.text import one_line
+
+DENIED_BY_RULE = "POLICY_DENIED"
+ASK_ABOUT_RULE = "Do not try another way. Ask the owner if the rule should change."
+
+
+def verdict_on(call: Call, admission: Admission) -> Verdict:
+    instance = admission.instance
+    return judge(
+        Facts(
+            owner=call.owner,
+            organisation_id=instance.organisation.id,
+            caller=call.caller,
+            tool_set=call.tool_set,
+            user_service_id=instance.user_service_id,
+            catalog_slug=instance.catalog_slug,
+            method=admission.request.method,
+            path=admission.request.path,
+            risk=risk_name(admission.risk),
+        )
+    )
+
+
+def rule_summary(rule: Rule | None) -> dict[str, Any] | None:
+    return {"id": rule.pk, "level": rule.level, "description": str(rule)} if rule else None
+
+
+def denial(verdict: Verdict) -> Refusal | None:
+    if verdict.rule is None or verdict.decision != Rule.Decision.DENY:
+        return None
+    message = f"The {verdict.rule.level}'s rules deny {verdict.rule.conditions}."
+    rule = rule_summary(verdict.rule)
+    return Refusal(DENIED_BY_RULE, message, ASK_ABOUT_RULE, status=403, rule=rule)
+
+
+def reason_to_ask(call: Call, verdict: Verdict) -> str:
+    if call.repeat_of_id:
+        return "It repeats an identical write that may already have happened."
+    if verdict.rule and verdict.decision == Rule.Decision.ASK:
+        return f"The {verdict.rule.level}'s rules ask about {verdict.rule.conditions}."
+    return ""
+
+
+def owner_decides(owner: str, credential: Credential) -> bool:
+    """Whether the owner is a person. It may ask NyxID, and notes their address for the notice."""
+    if credential.kind is CredentialKind.SERVICE_ACCOUNT:
+        return False
+    if credential.kind is CredentialKind.DELEGATION or Contact.objects.filter(pk=owner).exists():
+        return True
+    if email := read_account(credential).verified_email:
+        Contact.objects.get_or_create(subject=owner, defaults={"email": email})
+    # Of the kinds left, only a key can belong to an organisation.
+    return bool(email) or not credential.is_key
+
+
+def ask(call: Call, admission: Admission, why: str, *, is_for_owner: bool) -> Approval:
+    instance = admission.instance
+    holder = instance.organisation.name if instance.HasField("organisation") else "personal"
+    return lifecycle.ask(
+        lifecycle.Question(
+            call_id=call.pk,
+            digest=call.request_digest,
+            owner=call.owner,
+            owner_decides=is_for_owner,
+            requester=describe_agent(call.caller),
+            account=f"{instance.label} ({instance.service_slug}, {holder or 'organisation'})",
+            action=one_line(f"{call.method} {call.path}", limits.SUMMARY_CHARS),
+            risk=call.risk,
+            why=why,
+        )
+    )

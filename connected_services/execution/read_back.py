@@ -1,0 +1,117 @@
+"""Asking the provider whether a write landed. Whatever is not proof is `unavailable`."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import parse_qsl
+
+from django.conf import settings
+from django.utils import timezone
+
+from approvals.models import Rule
+from connected_services import expressions, limits
+from connected_services.admission.builder import build_request
+from connected_services.execution import policy, repeats
+from connected_services.execution.outcomes import as_resource_id, receipt_for
+from connected_services.models.call import Call, ReadBack, Status
+from connected_services.nyxid import proxy
+from connected_services.nyxid.credentials import Credential
+from connected_services.nyxid.transport import TransportError
+from connected_services.proto import contracts_pb2
+from connected_services.proto.contracts_pb2 import READ_ONLY, Admission
+from connected_services.refusals import Refusal
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: ReadBack
+    resource_id: str = ""
+
+
+UNAVAILABLE = Finding(ReadBack.UNAVAILABLE)
+
+
+def look(call: Call, admission: Admission, credential: Credential) -> Finding:
+    plan = admission.profile.read_back
+    as_a_read = Admission(instance=admission.instance, request=plan.request, risk=READ_ONLY)
+    if policy.verdict_on(call, as_a_read).decision != Rule.Decision.ALLOW:
+        return UNAVAILABLE
+    try:
+        return _search(call, admission, credential)
+    except (TransportError, expressions.ExpressionError, Refusal):
+        return UNAVAILABLE
+
+
+def _search(call: Call, admission: Admission, credential: Credential) -> Finding:
+    plan = admission.profile.read_back
+    absence_is_proof = _nothing_can_still_land(call, plan)
+    expected = plan.expected_marker if plan.HasField("expected_marker") else call.provider_key
+    for page in _pages(call, admission, credential):
+        records = expressions.evaluate(plan.records, page)
+        if not isinstance(records, list):
+            return UNAVAILABLE
+        marked = [r for r in records if str(expressions.evaluate(plan.marker, r)) == expected]
+        for record in marked:
+            record_id = as_resource_id(
+                plan.record_id and expressions.evaluate(plan.record_id, record)
+            )
+            if _is_particular_to(call, plan, record, record_id):
+                return Finding(ReadBack.APPLIED, record_id)
+        # A lookalike may be ours after all, and so may whatever a filter on our key returns.
+        if marked or (records and plan.key_parameter):
+            absence_is_proof = False
+        if plan.complete_when and expressions.holds(plan.complete_when, page):
+            return Finding(ReadBack.NOT_APPLIED) if absence_is_proof else UNAVAILABLE
+    return UNAVAILABLE
+
+
+def _pages(call: Call, admission: Admission, credential: Credential) -> Iterator[Any]:
+    plan = admission.profile.read_back
+    fixed = parse_qsl(plan.request.query, keep_blank_values=True)
+    if plan.key_parameter:
+        fixed.append((plan.key_parameter, call.provider_key))
+    deadline, query = time.monotonic() + settings.PROXY_TIMEOUT, fixed
+    for _ in range(limits.READ_BACK_PAGES):
+        if (time_left := deadline - time.monotonic()) <= 0:
+            return
+        answer = proxy.send(
+            admission.instance,
+            build_request("GET", plan.request.path, query, {}, None),
+            credential,
+            max_bytes=limits.RESPONSE_BYTES,
+            timeout=time_left,
+        )
+        if answer.status != 200 or receipt_for(answer, admission.profile).status != Status.SUCCESS:
+            return
+        if answer.json is None:
+            return
+        yield answer.json
+        token = plan.next_page and expressions.evaluate(plan.next_page, answer.json)
+        if type(token) not in (str, int) or token == "":
+            return
+        query = [*fixed, (plan.page_parameter, str(token))]
+
+
+def _nothing_can_still_land(call: Call, plan: contracts_pb2.ReadBack) -> bool:
+    if plan.honours_idempotency_key:
+        return True
+    if not plan.HasField("settles_after_seconds") or call.ended_at is None:
+        return False
+    return timezone.now() >= call.ended_at + timedelta(seconds=plan.settles_after_seconds)
+
+
+def _is_particular_to(
+    call: Call, plan: contracts_pb2.ReadBack, record: Any, record_id: str
+) -> bool:
+    """Our key marks one call. A value from the body may equally mark an older, identical record."""
+    if not plan.HasField("expected_marker"):
+        return True
+    try:
+        created_at = datetime.fromisoformat(expressions.evaluate(plan.created_at, record))
+        is_newer = call.sent_at is not None and created_at >= call.sent_at
+    except (TypeError, ValueError):
+        return False
+    credited = repeats.identical_writes(call).filter(resource_id=record_id)
+    return is_newer and not (record_id and credited.exists())

@@ -1,0 +1,69 @@
+"""The receipts that the gateway writes in its own words."""
+
+from connected_services.models.call import Effect, Status
+from connected_services.proto.contracts_pb2 import Receipt
+
+POLL = "Ask again with nyxid_get_call. Do not send the call again."
+DO_NOT_REPEAT = (
+    "Do not send this write again. Check the service, or ask its owner to resolve the call."
+)
+SAFE_TO_REPEAT = "Nothing was changed, so it is safe to try again."
+
+
+def not_started(status: str, next_action: str, code: str = "", message: str = "") -> Receipt:
+    return _receipt(status, Effect.NOT_STARTED, code, message, next_action)
+
+
+def not_applied(status: str, code: str, message: str, next_action: str) -> Receipt:
+    return _receipt(status, Effect.NOT_APPLIED, code, message, next_action)
+
+
+def uncertain(code: str, message: str) -> Receipt:
+    return _receipt(Status.UNCERTAIN, Effect.MAY_HAVE_CHANGED, code, message, DO_NOT_REPEAT)
+
+
+def applied(resource_id: str = "") -> Receipt:
+    return Receipt(status=Status.SUCCESS, effect=Effect.APPLIED, resource_id=resource_id)
+
+
+def pending() -> Receipt:
+    return not_started(Status.PENDING, POLL)
+
+
+def running() -> Receipt:
+    return _receipt(Status.RUNNING, Effect.MAY_HAVE_CHANGED, "", "", POLL)
+
+
+def approval_required() -> Receipt:
+    return not_started(
+        Status.APPROVAL_REQUIRED,
+        "Show the person approval_url, then wait with nyxid_get_call. Do not send the call again.",
+    )
+
+
+def authorization_required() -> Receipt:
+    return not_started(
+        Status.AUTHORIZATION_REQUIRED,
+        "Call nyxid_get_call with resume: true and a fresh credential. Any approval still stands.",
+        "NYXID_UNAUTHORIZED",
+        "The caller's credential expired before the call could be sent.",
+    )
+
+
+def cancelled() -> Receipt:
+    return not_applied(Status.CANCELLED, "CALL_CANCELLED", "The call was cancelled unsent.", "")
+
+
+def unreachable() -> Receipt:
+    message = "NyxID could not be reached, so the call was not sent."
+    return not_applied(Status.ERROR, "NYXID_UNAVAILABLE", message, SAFE_TO_REPEAT)
+
+
+def _receipt(status: str, effect: str, code: str, message: str, next_action: str) -> Receipt:
+    return Receipt(
+        status=status,
+        effect=effect,
+        error_code=code,
+        error_message=message,
+        next_action=next_action,
+    )

@@ -1,0 +1,88 @@
+"""The two repeat rules. Lookups give the friendly answer; constraints hold it under a race."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from connected_services.callers.caller import Caller
+from connected_services.models.call import UNRESOLVED, Call, ReadBack
+from connected_services.refusals import Refusal
+
+
+def calls_of(caller: Caller) -> QuerySet[Call]:
+    return Call.objects.filter(owner=caller.subject, caller=caller.agent)
+
+
+def with_key(caller: Caller, key: str) -> Call | None:
+    # Repeating the constraint's condition lets the database use its partial index.
+    keyed = calls_of(caller).exclude(idempotency_key="").order_by()
+    return next(iter(keyed.filter(idempotency_key=key)), None) if key else None
+
+
+def first_under_key(caller: Caller, call: Call) -> Call | None:
+    """The call that already has this one's key. It must be the same request."""
+    first = with_key(caller, call.idempotency_key)
+    if first and first.request_digest != call.request_digest:
+        raise Refusal(
+            "tool_admission_conflict",
+            "This idempotency key was already used for a different request.",
+            "Use a new key for a new request, or read the first call with nyxid_get_call.",
+            status=409,
+            call_id=str(first.pk),
+        )
+    return first
+
+
+def original_of(caller: Caller, call: Call, repeat_of: UUID) -> Call:
+    original = calls_of(caller).filter(pk=repeat_of).first()
+    if original is None:
+        message = "`repeat_of` names no call of this caller."
+        raise Refusal("CALL_NOT_FOUND", message, "Use the call_id you were given.", status=404)
+    if call.is_read or original.request_digest != call.request_digest:
+        raise Refusal(
+            "tool_admission_conflict",
+            "`repeat_of` must name an identical write.",
+            "Send exactly the first request, or leave `repeat_of` out.",
+            status=409,
+        )
+    return original
+
+
+def identical_writes(call: Call) -> QuerySet[Call]:
+    """Newest first, whoever made them: two agents can plan the same payment."""
+    return Call.objects.filter(is_read=False, request_digest=call.request_digest).exclude(
+        pk=call.pk
+    )
+
+
+def blocker_of(call: Call) -> Call | None:
+    """The unresolved identical write that this one may not pass."""
+    unresolved = identical_writes(call).filter(status__in=UNRESOLVED)
+    if call.repeat_of:
+        unresolved = unresolved.filter(created_at__gt=call.repeat_of.created_at)
+    return unresolved.first()
+
+
+def duplicate(caller: Caller, blocker: Call | None) -> Refusal:
+    if blocker and (blocker.owner, blocker.caller) == (caller.subject, caller.agent):
+        details = {"call_id": str(blocker.pk)}
+        next_action = (
+            "Read that call with nyxid_get_call. If a second one is really wanted, "
+            "send it again with `repeat_of` set to details.call_id, and a person will be asked."
+        )
+    else:
+        details = {}
+        next_action = "Another caller made it. Wait for it to end, or ask its owner to resolve it."
+    message = "An identical write is still unresolved, so this one was not sent."
+    return Refusal("DUPLICATE_OF_UNRESOLVED_CALL", message, next_action, status=409, **details)
+
+
+def provider_key_for(call: Call) -> str:
+    """The call's own id, unless the last identical write was only looked for and not found.
+
+    That write could still land. Under its key, a provider that honours keys acts once.
+    """
+    last = identical_writes(call).first()
+    if last and last.read_back == ReadBack.NOT_APPLIED:
+        return last.provider_key
+    return str(call.pk)

@@ -1,0 +1,121 @@
+"""Sending a claimed call and saving what came of it."""
+
+import time
+
+from django.conf import settings
+from django.db import transaction
+
+from connected_services import audit, limits
+from connected_services.execution import documents, ledger, payloads, projection, receipts
+from connected_services.execution.checkpoints import Checkpoint
+from connected_services.execution.outcomes import UNAUTHORIZED, receipt_for
+from connected_services.execution.projection import Outcome
+from connected_services.models.call import NOT_YET_SENT, Call, Status
+from connected_services.nyxid import proxy
+from connected_services.nyxid.credentials import Credential
+from connected_services.nyxid.errors import retry_after
+from connected_services.nyxid.transport import Answer, NoAnswer, NotSent
+from connected_services.proto.contracts_pb2 import Admission
+
+_UNREACHABLE = receipts.unreachable().error_code
+
+
+def send_and_save(call: Call, admission: Admission, credential: Credential) -> Outcome:
+    outcome = _send(call, admission, credential)
+    if call.queued_at and outcome.receipt.error_code == UNAUTHORIZED and not credential.is_key:
+        outcome = Outcome(receipts.authorization_required())
+    Checkpoint.BEFORE_SAVE.reach(call)
+    attempt = call.attempt
+    # A cancel or a watchdog may have moved the call meanwhile. What happened still counts.
+    while not _save(call, admission, outcome, attempt):
+        call.refresh_from_db()
+    return outcome
+
+
+def _send(call: Call, admission: Admission, credential: Credential) -> Outcome:
+    try:
+        answer = (_read if call.is_read else _write)(call, admission, credential)
+    except NotSent:
+        return Outcome(receipts.unreachable())
+    except NoAnswer as error:
+        if call.is_read:
+            return projection.failed("NYXID_CONNECTED_SERVICE_READ_UNVERIFIED", str(error))
+        return Outcome(receipts.uncertain("NYXID_CONNECTED_SERVICE_EFFECT_UNVERIFIED", str(error)))
+    Checkpoint.AFTER_SEND.reach(call)
+    if call.is_read:
+        return projection.project(answer, admission, documents.room_for_data(call))
+    return Outcome(receipt_for(answer, admission.profile))
+
+
+def _write(call: Call, admission: Admission, credential: Credential) -> Answer:
+    return proxy.send(
+        admission.instance,
+        admission.request,
+        credential,
+        idempotency_key=call.provider_key,
+        max_bytes=limits.RESPONSE_BYTES,
+        timeout=settings.PROXY_TIMEOUT,
+    )
+
+
+def _read(call: Call, admission: Admission, credential: Credential) -> Answer:
+    """Repeats after a 429 that asks for a short wait, all within the one transport ceiling."""
+    deadline = time.monotonic() + settings.PROXY_TIMEOUT
+    retries_left, timeout = limits.READ_RETRIES, settings.PROXY_TIMEOUT
+    while True:
+        answer = proxy.send(
+            admission.instance,
+            admission.request,
+            credential,
+            max_bytes=projection.read_limit(admission.view),
+            timeout=timeout,
+        )
+        pause = retry_after(answer) if answer.status == 429 else None
+        if pause is None or pause > limits.READ_RETRY_WAIT or not retries_left:
+            return answer
+        retries_left, timeout = retries_left - 1, deadline - time.monotonic() - pause
+        if timeout <= 0:
+            return answer
+        time.sleep(pause)
+
+
+def _save(call: Call, admission: Admission, outcome: Outcome, attempt: int) -> bool:
+    receipt = outcome.receipt
+    if call.attempt != attempt or call.status != Status.RUNNING:
+        return _save_late(call, outcome, attempt)
+    if call.queued_at and receipt.error_code == _UNREACHABLE:
+        return ledger.postpone(call)
+    if receipt.status == Status.UNCERTAIN:
+        return ledger.mark_uncertain(call, receipt, admission)
+    if receipt.status in NOT_YET_SENT:
+        return _park(call, admission, outcome)
+    return _end(call, outcome, "ended")
+
+
+def _park(call: Call, admission: Admission, outcome: Outcome) -> bool:
+    if call.cancel_requested:
+        return ledger.move(call, receipts.cancelled(), "cancelled")
+    with transaction.atomic():
+        # A read that ran in its request has stored nothing yet, and can now be resumed.
+        if parked := ledger.move(call, outcome.receipt, "parked", queued_at=call.sent_at):
+            payloads.keep_admission(call, admission)
+    return parked
+
+
+def _save_late(call: Call, outcome: Outcome, attempt: int) -> bool:
+    """The provider's own answer outranks a watchdog, a read-back and a person's best guess."""
+    is_news = outcome.receipt.status not in (*NOT_YET_SENT, Status.UNCERTAIN)
+    if is_news and call.attempt == attempt:
+        return _end(call, outcome, "late_result")
+    audit.record_call(call, f"late_{outcome.receipt.status}")
+    return True
+
+
+def _end(call: Call, outcome: Outcome, event: str) -> bool:
+    # Only a caller who is not waiting for it, or who may replay a key, comes back for a result.
+    if not (outcome.result and (call.queued_at or call.idempotency_key)):
+        return ledger.move(call, outcome.receipt, event)
+    with transaction.atomic():
+        if ended := ledger.move(call, outcome.receipt, event):
+            payloads.keep_result(call, outcome.result)
+    return ended

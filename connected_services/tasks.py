@@ -1,0 +1,14 @@
+from celery import shared_task
+
+from connected_services.execution import dispatch, reconciliation
+from connected_services.models.call import Call, ReadBack, Status
+
+
+@shared_task
+def advance_call(call_id: str) -> None:
+    """Do whatever the row says is next, so that a stale or repeated message does nothing."""
+    for call in Call.objects.filter(pk=call_id):
+        if call.status == Status.PENDING:
+            dispatch.dispatch(call)
+        elif call.read_back == ReadBack.PENDING:
+            reconciliation.reconcile_with_kept_credential(call)

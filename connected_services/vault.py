@@ -1,0 +1,69 @@
+"""Encrypted storage with an expiry, for credentials, payloads and results."""
+
+from datetime import datetime
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+
+from connected_services.models import VaultEntry
+
+
+class VaultKeyMissing(Exception):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"No key in VAULT_KEYS opens {name}. Put the earlier key back.")
+
+
+def put(name: str, content: bytes, expires_at: datetime | None) -> None:
+    entry = VaultEntry(name, _cipher().encrypt(content).decode(), expires_at)
+    VaultEntry.objects.bulk_create(
+        [entry],
+        update_conflicts=True,
+        unique_fields=["name"],
+        update_fields=["ciphertext", "expires_at"],
+    )
+
+
+def get(name: str) -> bytes | None:
+    live = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    entry = VaultEntry.objects.filter(live, name=name).first()
+    try:
+        return _cipher().decrypt(entry.ciphertext) if entry else None
+    except InvalidToken as error:
+        raise VaultKeyMissing(name) from error
+
+
+def keep_until(name: str, expires_at: datetime | None) -> None:
+    VaultEntry.objects.filter(name=name).update(expires_at=expires_at)
+
+
+def drop(name: str) -> None:
+    VaultEntry.objects.filter(name=name).delete()
+
+
+def drop_expired() -> None:
+    expired = VaultEntry.objects.filter(expires_at__lte=timezone.now())
+    # Looking first spares SQLite a write lock on nearly every sweep.
+    if expired.exists():
+        expired.delete()
+
+
+def rotate() -> tuple[int, list[str]]:
+    """Encrypt everything under the first key. Gives the count, and the names no key opens."""
+    cipher, rotated, unreadable = _cipher(), 0, []
+    for name in list(VaultEntry.objects.values_list("name", flat=True)):
+        for entry in VaultEntry.objects.filter(name=name):
+            try:
+                fresh = cipher.rotate(entry.ciphertext).decode()
+            except InvalidToken:
+                unreadable.append(name)
+                continue
+            # An entry rewritten in the meantime keeps its newer content.
+            unchanged = VaultEntry.objects.filter(name=name, ciphertext=entry.ciphertext)
+            rotated += unchanged.update(ciphertext=fresh)
+    return rotated, unreadable
+
+
+def _cipher() -> MultiFernet:
+    return MultiFernet([Fernet(key) for key in settings.VAULT_KEYS])
