@@ -1,1 +1,20 @@
-urlpatterns: list = []
+from django.contrib import admin
+from django.urls import include, path, re_path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
+
+from aevatar_site import api, health
+
+urlpatterns = [
+    path("api/", include("connected_services.api.urls")),
+    path("api/", include("approvals.api.urls")),
+    path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("api/docs", SpectacularSwaggerView.as_view(), name="reference"),
+    re_path(r"^api/", api.unknown_route),
+    path("healthz", health.healthz),
+    path("readyz", health.readyz),
+    path("admin/", admin.site.urls),
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+]
+
+handler500 = api.server_error

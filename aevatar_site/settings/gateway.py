@@ -1,12 +1,58 @@
-"""How the gateway reaches NyxID and treats calls."""
+"""How the gateway reaches NyxID, treats calls and tells people."""
+
+from datetime import timedelta
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
-env = environ.Env()
+from aevatar_site.settings import environment
 
-NYXID_URL = env.str("NYXID_URL", "").rstrip("/")
-NYXID_EXTRA_FORWARDED_HEADERS = frozenset(
-    name.strip().lower() for name in env.list("NYXID_EXTRA_FORWARDED_HEADERS", default=[])
-)
+
+def _names(variable: str) -> frozenset[str]:
+    return frozenset(filter(None, map(str.strip, environment.text(variable).split(","))))
+
+
+def _duration(variable: str, default: timedelta) -> timedelta:
+    return timedelta(seconds=environment.seconds(variable, default.total_seconds()))
+
+
+def _flag(variable: str) -> bool:
+    value = environment.text(variable, "false").lower()
+    if value not in ("true", "false", "1", "0"):
+        raise ImproperlyConfigured(f"{variable} must be true or false.")
+    return value in ("true", "1")
+
+
+NYXID_URL = environment.url("NYXID_URL")
+NYXID_CLIENT_ID = environment.text("NYXID_CLIENT_ID")
+NYXID_CLIENT_SECRET = environment.text("NYXID_CLIENT_SECRET")
+NYXID_EXTRA_FORWARDED_HEADERS = frozenset(map(str.lower, _names("NYXID_EXTRA_FORWARDED_HEADERS")))
 # NyxID holds a call for up to 300 s while it asks for an approval of its own.
-PROXY_TIMEOUT = env.float("AEVATAR_PROXY_TIMEOUT", 360)
+PROXY_TIMEOUT = environment.seconds("AEVATAR_PROXY_TIMEOUT", 360)
+
+OPERATORS = _names("AEVATAR_OPERATORS")
+TRUSTED_CLIENTS = _names("AEVATAR_TRUSTED_CLIENTS")
+BROWSER_ONLY_DECISIONS = _flag("AEVATAR_BROWSER_ONLY_DECISIONS")
+
+APPROVAL_LIFETIME = _duration("AEVATAR_APPROVAL_LIFETIME", timedelta(hours=24))
+RESULT_RETENTION = _duration("AEVATAR_RESULT_RETENTION", timedelta(hours=24))
+PAYLOAD_RETENTION = _duration("AEVATAR_PAYLOAD_RETENTION", timedelta(days=7))
+
+APPROVAL_WEBHOOK_URL = environment.url("AEVATAR_WEBHOOK_URL")
+APPROVAL_WEBHOOK_SECRET = environment.text("AEVATAR_WEBHOOK_SECRET")
+if APPROVAL_WEBHOOK_URL and not APPROVAL_WEBHOOK_SECRET:
+    raise ImproperlyConfigured("AEVATAR_WEBHOOK_URL needs AEVATAR_WEBHOOK_SECRET to sign with.")
+
+_email_url = environment.url("EMAIL_URL", schemes=("smtp", "smtp+tls", "smtp+ssl"))
+APPROVAL_EMAILS = bool(_email_url)
+DEFAULT_FROM_EMAIL = environment.text("AEVATAR_EMAIL_FROM", "aevatar@localhost")
+EMAIL_TIMEOUT = 10
+if APPROVAL_EMAILS:
+    vars().update(environ.Env.email_url_config(_email_url))
+
+SWEEPS = [
+    "connected_services.execution.sweep.sweep_calls",
+    "connected_services.vault.drop_expired",
+    "approvals.lifecycle.expire_overdue",
+    "approvals.notifications.enqueue_overdue",
+]

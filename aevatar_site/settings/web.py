@@ -1,16 +1,22 @@
 """Apps, middleware, pages and the REST framework."""
 
+from importlib.metadata import version
 from pathlib import Path
 
 ROOT_URLCONF = "aevatar_site.urls"
 WSGI_APPLICATION = "aevatar_site.wsgi.application"
 TIME_ZONE = "UTC"
+USE_I18N = False
 
 INSTALLED_APPS = [
     "aevatar_site",
     "connected_services",
+    "approvals",
+    "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
     "django.contrib.staticfiles",
     "rest_framework",
     "drf_spectacular",
@@ -20,6 +26,11 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
@@ -29,8 +40,49 @@ TEMPLATES = [
         # In a wheel this folder is aevatar_site/templates, which APP_DIRS finds.
         "DIRS": [Path(__file__).parents[2] / "templates"],
         "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
     }
 ]
 
 STATIC_URL = "static/"
 WHITENOISE_USE_FINDERS = True
+
+# Keys' owners are remembered here, in each web process.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 10_000},
+    }
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "connected_services.api.authentication.BearerAuthentication"
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["connected_services.api.formats.BoundedJSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["connected_services.api.formats.CompactJSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "connected_services.api.formats.AlwaysJSON",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "aevatar_site.api.handle_exception",
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Aevatar Connect",
+    "DESCRIPTION": "Act on a person's connected services without holding their tokens.",
+    "VERSION": version("aevatar-connect"),
+    "OAS_VERSION": "3.1.0",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "TAGS": [{"name": name} for name in ("Tools", "Calls", "Approvals", "Rules", "Callers")],
+    "POSTPROCESSING_HOOKS": ["connected_services.api.openapi.complete"],
+}

@@ -1,0 +1,32 @@
+from typing import Any, cast
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.request import Request
+
+from connected_services.callers.bearer import identify
+from connected_services.callers.caller import Caller
+
+
+def caller_of(request: Request) -> Caller:
+    return cast(Caller, request.user)
+
+
+class BearerAuthentication(BaseAuthentication):
+    """An Authorization header settles who is calling. If it is bad, nothing else is tried."""
+
+    def authenticate(self, request: Request) -> tuple[Caller, None] | None:
+        authorization = request.META.get("HTTP_AUTHORIZATION")
+        return None if authorization is None else (identify(authorization), None)
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class BearerScheme(OpenApiAuthenticationExtension):
+    target_class = BearerAuthentication
+    name = "nyxid"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        description = "A NyxID Agent Key or access token."
+        return {"type": "http", "scheme": "bearer", "description": description}

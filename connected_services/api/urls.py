@@ -1,0 +1,16 @@
+from django.urls import path
+from rest_framework.routers import SimpleRouter
+
+from connected_services.api.calls import CallViewSet
+from connected_services.api.me import MeView
+from connected_services.api.tools import ToolSetView, ToolView
+
+router = SimpleRouter(trailing_slash=False, use_regex_path=False)
+router.register("calls", CallViewSet)
+
+urlpatterns = [
+    path("tools/<str:set_name>/<str:name>", ToolView.as_view()),
+    path("tools/<str:set_name>", ToolSetView.as_view()),
+    path("me", MeView.as_view()),
+    *router.urls,
+]

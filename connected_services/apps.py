@@ -1,0 +1,17 @@
+from django.apps import AppConfig
+
+
+class ConnectedServicesConfig(AppConfig):
+    name = "connected_services"
+    verbose_name = "Connected services"
+
+    def ready(self) -> None:
+        from approvals import frozen, signals
+        from connected_services import audit
+        from connected_services.execution import decisions, payloads
+        from connected_services.tools import registry, services
+
+        registry.register(services.TOOL_SET)
+        frozen.register_reader(payloads.frozen_request)
+        signals.approval_closed.connect(decisions.follow_approval)
+        signals.policy_changed.connect(audit.record_policy_change)

@@ -1,0 +1,22 @@
+"""A tool's definition in the shape that each model API expects."""
+
+from collections.abc import Callable
+from typing import Any
+
+from connected_services.tools.registry import Tool
+
+
+def _anthropic(tool: Tool) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
+
+
+def _openai(tool: Tool) -> dict[str, Any]:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}
+    return {"type": "function", "function": function}
+
+
+def plain(tool: Tool) -> dict[str, Any]:
+    return _anthropic(tool) | {"read_only": tool.read_only}
+
+
+DIALECTS: dict[str, Callable[[Tool], dict[str, Any]]] = {"openai": _openai, "anthropic": _anthropic}

@@ -1,0 +1,95 @@
+from typing import Any
+
+from connected_services import limits
+from connected_services.admission.targets import account_summary
+from connected_services.diagnostics import Diagnostic, report
+from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
+from connected_services.proto.contracts_pb2 import ServiceInstance
+from connected_services.tools import paging
+from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+
+
+def list_services(context: Context, arguments: Arguments) -> Reply:
+    inventory = context.caller.inventory
+    words, ids = arguments.get("query", "").casefold().split(), arguments.get("service_ids", [])
+    matches = [row for row in inventory.listings if _matches(row.instance, words, ids)]
+    ready = [row.instance for row in matches if row.obstacle is None]
+    page, next_cursor = paging.window(arguments.get("cursor"), limits.INVENTORY_PAGE, len(ready))
+    diagnostics = explain(matches, is_narrowed=bool(words or ids)) + _absences(inventory, ids)
+    if not matches and not diagnostics:
+        diagnostics.append(inventory.absence("this query" if words else "anything"))
+    return Reply(
+        {
+            "instances": [_document(instance) for instance in ready[page]],
+            "diagnostics": report(diagnostics + inventory.unreadable),
+            "next_cursor": next_cursor,
+        }
+    )
+
+
+def explain(listings: list[Listing], *, is_narrowed: bool) -> list[Diagnostic]:
+    """Why listed services are not ready. Those out of reach are named only when asked about."""
+    hidden = (
+        [] if is_narrowed else [r for r in listings if r.obstacle is Obstacle.SERVICE_NOT_ALLOWED]
+    )
+    diagnostics = [row.diagnostic() for row in listings if row.obstacle and row not in hidden]
+    if hidden:
+        obstacle = Obstacle.SERVICE_NOT_ALLOWED
+        message = "Some services are connected that this credential is not allowed to use."
+        diagnostics.append(Diagnostic(obstacle.name, message, obstacle.value[1], count=len(hidden)))
+    return diagnostics
+
+
+def _absences(inventory: Inventory, ids: list[str]) -> list[Diagnostic]:
+    listed = {row.instance.user_service_id for row in inventory.listings}
+    return [
+        inventory.absence("this id", user_service_id=missing)
+        for missing in dict.fromkeys(ids)
+        if missing not in listed
+    ]
+
+
+def _matches(instance: ServiceInstance, words: list[str], ids: list[str]) -> bool:
+    names = [instance.label, instance.service_slug, instance.service_name, instance.catalog_slug]
+    text = " ".join([*names, instance.organisation.name]).casefold()
+    return (not ids or instance.user_service_id in ids) and all(word in text for word in words)
+
+
+def _document(instance: ServiceInstance) -> dict[str, Any]:
+    return {
+        **account_summary(instance),
+        "service_name": instance.service_name or None,
+        "catalog_slug": instance.catalog_slug or None,
+        "recommended_skill_refs": [
+            {field.name: getattr(ref, field.name) for field in ref.DESCRIPTOR.fields}
+            for ref in instance.recommended_skill_refs
+        ],
+    }
+
+
+IDENTIFIER = {"type": "string", "minLength": 1, "maxLength": limits.IDENTIFIER_CHARS}
+
+TOOL = Tool(
+    name="nyxid_service_inventory",
+    description=(
+        "List the connected accounts you can call now. Start here. "
+        "`diagnostics` says why one is missing and what would fix it."
+    ),
+    input_schema=closed_object(
+        {
+            "query": {
+                "type": "string",
+                "maxLength": limits.SEARCH_QUERY_CHARS,
+                "description": "Words in the service's name, slug or label.",
+            },
+            "service_ids": {
+                "type": "array",
+                "items": IDENTIFIER,
+                "maxItems": limits.INVENTORY_PAGE,
+            },
+            "cursor": paging.CURSOR,
+        }
+    ),
+    read_only=True,
+    run=list_services,
+)

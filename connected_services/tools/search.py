@@ -1,0 +1,78 @@
+from typing import Any
+
+from connected_services import limits
+from connected_services.admission.targets import resolve_instance
+from connected_services.diagnostics import Diagnostic, report
+from connected_services.nyxid.catalog import USE_DELEGATED, read_catalog
+from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
+from connected_services.risks import risk_name
+from connected_services.text import one_line
+from connected_services.tools import paging, ranking
+from connected_services.tools.inventory import IDENTIFIER, explain
+from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+
+
+def search_operations(context: Context, arguments: Arguments) -> Reply:
+    inventory = context.caller.inventory
+    if "user_service_id" in arguments:
+        instances, diagnostics = [resolve_instance(inventory, arguments["user_service_id"])], []
+    else:
+        instances, diagnostics = inventory.ready, explain(inventory.listings, is_narrowed=False)
+
+    catalog, found = read_catalog(context.caller.credential), []
+    for instance in instances:
+        operations, dropped = catalog.operations(instance)
+        found += [(instance, operation) for operation in operations]
+        diagnostics += dropped
+    if query := arguments.get("query", "").strip():
+        found = ranking.rank(query, found)
+    if not found:
+        message = "No published operation matches."
+        next_action = f"Try other words, or no query to list them all. {USE_DELEGATED}"
+        diagnostics.insert(0, Diagnostic("NO_MATCHING_OPERATION", message, next_action))
+
+    size = int(arguments.get("limit", limits.SEARCH_PAGE))
+    page, next_cursor = paging.window(arguments.get("cursor"), size, len(found))
+    return Reply(
+        {
+            "operations": [operation_summary(*candidate) for candidate in found[page]],
+            "diagnostics": report(diagnostics),
+            "next_cursor": next_cursor,
+        }
+    )
+
+
+def operation_summary(instance: ServiceInstance, operation: Operation) -> dict[str, Any]:
+    return {
+        "user_service_id": instance.user_service_id,
+        "service_label": instance.label,
+        "operation_id": operation.operation_id,
+        "name": operation.name,
+        "method": operation.method,
+        "path": operation.path,
+        "summary": one_line(operation.description or operation.name, limits.SUMMARY_CHARS),
+        "risk": risk_name(operation.risk),
+    }
+
+
+TOOL = Tool(
+    name="nyxid_search_operations",
+    description=(
+        "Find published operations of your connected accounts, best match first. "
+        "A service without any can still be called with method and relative_path."
+    ),
+    input_schema=closed_object(
+        {
+            "query": {
+                "type": "string",
+                "maxLength": limits.SEARCH_QUERY_CHARS,
+                "description": "What you want to do, such as 'create an issue'.",
+            },
+            "user_service_id": IDENTIFIER | {"description": "Search this account only."},
+            "limit": {"type": "integer", "minimum": 1, "maximum": limits.SEARCH_PAGE_MAX},
+            "cursor": paging.CURSOR,
+        }
+    ),
+    read_only=True,
+    run=search_operations,
+)

@@ -1,0 +1,8 @@
+"""The `services` set: the same few tools whether a caller has 3 operations or 3,000."""
+
+from connected_services.tools import describe, get_call, inventory, invoke, search
+from connected_services.tools.registry import ToolSet
+
+TOOL_SET = ToolSet(
+    "services", (inventory.TOOL, search.TOOL, describe.TOOL, invoke.TOOL, get_call.TOOL)
+)

@@ -1,0 +1,70 @@
+"""The fixed cast: an owner with a tracker and an agent, and an outsider. All are new each test."""
+
+from contextlib import ExitStack
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from tests.support.client import Api
+
+
+@pytest.fixture
+def api(db, sandbox, worker):
+    """Makes a client for a credential, served in this process unless given a stack's `url`."""
+    with ExitStack() as clients:
+        yield lambda credential=None, url=None: clients.enter_context(Api(credential, url))
+
+
+@pytest.fixture
+def owner(sandbox):
+    return sandbox.user("Owner")
+
+
+@pytest.fixture
+def tracker(sandbox, owner):
+    """No shipped profile fits it and it ignores idempotency keys, so a duplicate would show."""
+    return sandbox.service(owner, "tracker", catalog_slug="plain-tracker")
+
+
+@pytest.fixture
+def echo(sandbox, owner):
+    return sandbox.service(owner, "echo")
+
+
+@pytest.fixture
+def agent(api, sandbox, owner, tracker, echo):
+    """A restricted key: an allow-all one would hide a confusion of ids."""
+    return api(sandbox.key(owner, services=[tracker, echo]))
+
+
+@pytest.fixture
+def person(api, sandbox, owner):
+    """The owner, with a first-party token."""
+    return api(sandbox.token(owner))
+
+
+@pytest.fixture
+def outsider(api, sandbox):
+    return api(sandbox.token(sandbox.user("Outsider")))
+
+
+@pytest.fixture
+def operator(api, sandbox, settings):
+    user = sandbox.user("Operator")
+    settings.OPERATORS = {user.id}
+    return api(sandbox.token(user))
+
+
+@pytest.fixture
+def deadline_passes(db):
+    """Bring a call's deadline into the past and sweep. No scheduler runs in this process."""
+    from connected_services.execution.sweep import sweep_calls
+    from connected_services.models import Call
+
+    def let_pass(document):
+        due = Call.objects.filter(pk=document["call_id"], due_at__isnull=False)
+        assert due.update(due_at=timezone.now() - timedelta(seconds=1))
+        sweep_calls()
+
+    return let_pass
