@@ -1,4 +1,5 @@
 import argparse
+import io
 import logging
 import os
 import socket
@@ -11,6 +12,7 @@ from aiohttp.http import HttpProcessingError
 from nyxid_sandbox import demo
 from nyxid_sandbox.app import create_app
 from nyxid_sandbox.errors import SetupError
+from nyxid_sandbox.report import describe
 from nyxid_sandbox.services_file import DeclaredService, load_services
 from nyxid_sandbox.state import State
 from nyxid_sandbox.world import World
@@ -67,13 +69,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _report(declared: list[DeclaredService]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     for service in declared:
-        print(f"{service.slug} ({service.label}): {service.base_url}")
-        print(f"  credential header: {', '.join(service.credential_headers) or 'none'}")
-        print(f"  catalog slug: {service.catalog_slug or 'none'}")
-        print(f"  operations: {len(service.operations or ())}")
-        for operation in service.operations or ():
-            print("    {method} {path} ({name})".format_map(operation.contract))
+        print(*describe(service), sep="\n")
 
 
 def _serve(options: argparse.Namespace, declared: list[DeclaredService]) -> None:

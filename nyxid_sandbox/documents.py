@@ -11,6 +11,12 @@ from nyxid_sandbox.errors import SetupError
 
 MAX_VALUES = 5_000_000
 
+_PASTING_ACCIDENTS = {
+    b"\t": "a tab",
+    b"```": "a Markdown fence",
+    "\N{NO-BREAK SPACE}".encode(): "a no-break space",
+}
+
 
 class _Loader(yaml.CSafeLoader):
     """Types scalars as JSON does, which OpenAPI asks for: dates, `on` and `no` stay text."""
@@ -61,26 +67,34 @@ def read_document(path: Path, max_bytes: int) -> Any:
     except json.JSONDecodeError as error:
         raise SetupError(f"line {error.lineno}: not valid JSON: {error.msg}") from error
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise SetupError(f"line {line}: not valid YAML: {error.problem}") from error
+        raise SetupError(_explain(error, content)) from error
     except (UnicodeDecodeError, yaml.reader.ReaderError) as error:
         raise SetupError("is not UTF-8 text; save it as UTF-8") from error
     except ValueError as error:
         raise SetupError("holds a malformed number or date") from error
-    _check_values(document)
+    if not is_json and _count_values(document, {}) > MAX_VALUES:
+        raise SetupError(f"expands to more than the limit of {MAX_VALUES:,} values")
     return document
 
 
-def _check_values(document: Any) -> None:
+def _explain(error: yaml.MarkedYAMLError, content: bytes) -> str:
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    # The parser often stumbles only on the line after the mistake.
+    nearby = b"\n".join(content.splitlines()[max(line - 2, 0) : line])
+    hints = [f" (look for {name})" for mark, name in _PASTING_ACCIDENTS.items() if mark in nearby]
+    return f"line {line}: not valid YAML: {error.problem}{''.join(hints)}"
+
+
+def _count_values(value: Any, counts: dict[int, int | None]) -> int:
     """YAML aliases can make a short file endless, and tags can make values that JSON lacks."""
-    pending = [document]
-    remaining = MAX_VALUES
-    while pending:
-        value = pending.pop()
-        if isinstance(value, dict | list):
-            pending.extend(value.values() if isinstance(value, dict) else value)
-            remaining -= len(value)
-        elif not isinstance(value, str | int | float | None):
-            raise SetupError(f"holds a {type(value).__name__} value, which JSON cannot express")
-        if remaining < 0:
-            raise SetupError(f"expands to more than the limit of {MAX_VALUES:,} values")
+    if isinstance(value, str | int | float | None):
+        return 1
+    if not isinstance(value, dict | list):
+        raise SetupError(f"holds a {type(value).__name__} value, which JSON cannot express")
+    if id(value) not in counts:
+        counts[id(value)] = None
+        items = value.values() if isinstance(value, dict) else value
+        counts[id(value)] = 1 + sum(_count_values(item, counts) for item in items)
+    if (count := counts[id(value)]) is None:
+        raise SetupError("has an alias that contains itself")
+    return count

@@ -9,6 +9,7 @@ from nyxid_sandbox.references import References
 from nyxid_sandbox.wire import Json
 
 METHODS = ("get", "post", "put", "patch", "delete")
+PARAMETER_LOCATIONS = ("path", "query", "header", "cookie")
 GENERIC_ENDPOINT_ID = "nyx_generic_proxy_v1"
 
 

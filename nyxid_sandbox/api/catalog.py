@@ -6,6 +6,7 @@ from aiohttp import web
 
 from nyxid_sandbox.callers import CATALOG, Caller
 from nyxid_sandbox.gate import open_to
+from nyxid_sandbox.openapi import PARAMETER_LOCATIONS
 from nyxid_sandbox.wire import API_PREFIX, PROXY_PREFIX, digest
 from nyxid_sandbox.world import World, may_use
 
@@ -14,7 +15,7 @@ routes = web.RouteTableDef()
 _PARAMETER_KEYWORDS = ["type", "description", "format", "enum", "default"]
 SCHEMA_CONTRACT = {
     "parameters_format": "openapi-parameter-array-v1",
-    "parameter_locations": ["path", "query", "header", "cookie"],
+    "parameter_locations": PARAMETER_LOCATIONS,
     "parameter_schema_keywords": _PARAMETER_KEYWORDS,
     "request_body_schema_format": "json-schema-subset-v1",
     "request_body_schema_keywords": [

@@ -1,0 +1,40 @@
+"""What `--check` prints about a services file."""
+
+from collections.abc import Iterator
+
+from jsonschema import Draft4Validator, Draft202012Validator
+from jsonschema.exceptions import best_match
+
+from nyxid_sandbox.openapi import PARAMETER_LOCATIONS
+from nyxid_sandbox.services_file import DeclaredService
+from nyxid_sandbox.wire import Json
+
+_OPENAPI_3_0_SCHEMA = Draft4Validator(Draft4Validator.META_SCHEMA)
+_OPENAPI_3_1_SCHEMA = Draft202012Validator(Draft202012Validator.META_SCHEMA)
+
+
+def describe(service: DeclaredService) -> Iterator[str]:
+    yield f"{service.slug} ({service.label}): {service.base_url}"
+    yield f"  credential header: {', '.join(service.credential_headers) or 'none'}"
+    yield f"  catalog slug: {service.catalog_slug or 'none'}"
+    yield f"  operations: {len(service.operations or ())}"
+    for operation in service.operations or ():
+        yield "    {method} {path} ({name})".format_map(operation.contract)
+        for flaw in _flaws(operation.contract):
+            yield f"      warning: {flaw}"
+
+
+def _flaws(contract: Json) -> Iterator[str]:
+    """Mistakes that are published as written, as NyxID does, for its clients to trip over."""
+    schemas = {"the body": contract["request_body_schema"]}
+    for parameter in contract["parameters"] or ():
+        place = f"parameter {parameter.get('name')!r}"
+        schemas[place] = parameter.get("schema")
+        if parameter.get("in") not in PARAMETER_LOCATIONS:
+            allowed = ", ".join(PARAMETER_LOCATIONS)
+            yield f"{place}: 'in' is {parameter.get('in')!r}, not one of {allowed}"
+    for place, schema in schemas.items():
+        if schema is None or _OPENAPI_3_0_SCHEMA.is_valid(schema):
+            continue
+        if problem := best_match(_OPENAPI_3_1_SCHEMA.iter_errors(schema)):
+            yield f"{place}: {problem.json_path}: {problem.message}"
