@@ -1,6 +1,8 @@
+import re
 import uuid
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
@@ -14,6 +16,14 @@ class Risk(models.TextChoices):
     READ_ONLY = "read_only", "Only reads"
     WRITE = "write", "Changes data"
     DESTRUCTIVE = "destructive", "Deletes data"
+
+
+def validate_path_pattern(pattern: str) -> None:
+    """Refuse what no path could match: such a rule would protect nothing, and not say so."""
+    if re.search(r"\{[^{}/]*\}", pattern):
+        raise ValidationError("Write * in place of a {placeholder}.")
+    if re.search(r"://|#|\?.*=", pattern):
+        raise ValidationError("Give a path inside the service, without a host or a query.")
 
 
 class Rule(models.Model):
@@ -47,6 +57,7 @@ class Rule(models.Model):
     path_pattern = models.CharField(
         max_length=limits.PATTERN_CHARS,
         blank=True,
+        validators=[validate_path_pattern],
         help_text="Such as /repos/*/issues. A * matches anything, slashes included.",
     )
     risk = models.CharField(max_length=16, choices=Risk, blank=True)
@@ -150,7 +161,7 @@ class Approval(models.Model):
     decided_by = models.CharField(max_length=255, blank=True)
     reason = models.CharField(max_length=limits.REASON_CHARS, blank=True)
 
-    # Null once a worker has taken the notification.
+    # When to try the notification next. Null once it has been delivered or given up.
     notify_at = models.DateTimeField(null=True, blank=True)
     notify_attempts = models.PositiveSmallIntegerField(default=0)
 

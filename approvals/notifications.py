@@ -11,7 +11,6 @@ import httpx
 from celery import current_app
 from django.conf import settings
 from django.core.mail import send_mail
-from django.db.models import F
 from django.template.loader import render_to_string
 from django.utils import timezone
 from kombu.exceptions import OperationalError
@@ -44,11 +43,16 @@ def enqueue_overdue() -> None:
 
 
 def notify(approval_id: UUID) -> None:
+    now = timezone.now()
     waiting = Approval.objects.filter(pk=approval_id, status=Approval.Status.PENDING)
-    due = waiting.filter(notify_at__lte=timezone.now())
-    if not due.update(notify_at=None, notify_attempts=F("notify_attempts") + 1):
+    due = waiting.filter(notify_at__lte=now)
+    if (approval := due.first()) is None:
         return
-    approval = Approval.objects.get(pk=approval_id)
+    # The next try is booked first, so a worker that dies here does not take the notice with it.
+    attempts = approval.notify_attempts + 1
+    next_try = now + limits.NOTIFICATION_RETRY if attempts < limits.NOTIFICATION_ATTEMPTS else None
+    if not due.update(notify_at=next_try, notify_attempts=attempts):
+        return
     try:
         if settings.APPROVAL_WEBHOOK_URL:
             _post_webhook(approval)
@@ -57,8 +61,8 @@ def notify(approval_id: UUID) -> None:
     except (OSError, httpx.HTTPError) as error:
         # The error's text may hold the webhook's address, which is often itself a secret.
         logger.warning("Notification %s failed: %s", approval_id, type(error).__name__)
-        if approval.notify_attempts < limits.NOTIFICATION_ATTEMPTS:
-            waiting.update(notify_at=timezone.now() + limits.NOTIFICATION_RETRY)
+    else:
+        waiting.update(notify_at=None)
 
 
 def _approvers(approval: Approval) -> list[str]:
@@ -69,6 +73,9 @@ def _approvers(approval: Approval) -> list[str]:
 
 def _send_email(approval: Approval) -> None:
     contacts = Contact.objects.filter(subject__in=_approvers(approval)).exclude(email="")
+    if not contacts:
+        logger.warning("No approver of %s has a known email address", approval.pk)
+        return
     send_mail(
         f"Approval needed: {approval}",
         render_to_string("approvals/notification.txt", {"approval": approval}),

@@ -1,5 +1,6 @@
 """Which rule decides a call."""
 
+import posixpath
 import unicodedata
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -79,9 +80,10 @@ def _path_matches(rule: Rule, path: str) -> bool:
     pattern, path = normalise_path(rule.path_pattern), normalise_path(path)
     if rule.path_pattern.startswith("*"):
         pattern = pattern.removeprefix("/")
-    readings = [path]
-    if rule.decision != Rule.Decision.ALLOW:
-        # Some servers route `/admin;x` as `/admin`. A restriction covers both readings.
-        readings.append(normalise_path("/".join(s.partition(";")[0] for s in path.split("/"))))
-    # Only `*` is special: brackets are ordinary characters in a path.
-    return any(fnmatchcase(reading, pattern.replace("[", "[[]")) for reading in readings)
+    # Some servers route `/admin;x` as `/admin`, and folding Unicode can leave a `..` behind.
+    bare = normalise_path("/".join(segment.partition(";")[0] for segment in path.split("/")))
+    readings = (path, bare, posixpath.normpath(path), posixpath.normpath(bare))
+    # Brackets are ordinary characters in a path.
+    fits = [fnmatchcase(reading, pattern.replace("[", "[[]")) for reading in readings]
+    # A permission must hold however the path is read. A restriction covers every reading.
+    return all(fits) if rule.decision == Rule.Decision.ALLOW else any(fits)

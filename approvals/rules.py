@@ -1,11 +1,14 @@
 """Reading and changing rules, for the API and the admin alike."""
 
+from operator import attrgetter
+
 from django.db import transaction
-from django.db.models import Count, F, Max, Q, QuerySet
+from django.db.models import Q, QuerySet
+from django.http import Http404
 
 from approvals import limits
 from approvals.errors import NotYourList, TooManyRules, require_decider
-from approvals.models import Rule
+from approvals.models import Contact, Rule
 from approvals.people import Person
 from approvals.signals import policy_changed
 
@@ -28,20 +31,25 @@ def may_edit(person: Person, rule: Rule) -> bool:
 
 
 def save_rule(person: Person, rule: Rule) -> Rule:
-    """Put a rule at its position, moving later ones down. An organisation's names its holder."""
+    """Put a rule at its position, counted from 1. An organisation's rule names its holder."""
     if rule.pk is None and rule.level != Rule.Level.ORGANISATION:
         rule.holder = person.subject if rule.level == Rule.Level.OWNER else ""
     _require_editor(person, rule)
     with transaction.atomic():
-        others = Rule.objects.filter(level=rule.level, holder=rule.holder).exclude(pk=rule.pk)
-        existing = others.aggregate(count=Count("id"), last=Max("position", default=0))
-        if existing["count"] >= limits.RULES_PER_LIST:
+        listed = _locked_list(rule)
+        # It was deleted meanwhile, or belongs to another list.
+        if rule.pk is not None and rule not in listed:
+            raise Http404
+        others = [other for other in listed if other != rule]
+        if len(others) >= limits.RULES_PER_LIST:
             raise TooManyRules(f"A list holds at most {limits.RULES_PER_LIST} rules.")
-        if rule.position is None or rule.position > existing["last"]:
-            rule.position = existing["last"] + 1
-        elif others.filter(position=rule.position).exists():
-            others.filter(position__gte=rule.position).update(position=F("position") + 1)
+        last = len(others) + 1
+        rule.position = last if rule.position is None else min(max(rule.position, 1), last)
         rule.save()
+        others.insert(rule.position - 1, rule)
+        _renumber(others)
+        # Only a person gets this far, so their Agent Keys have someone to ask.
+        Contact.objects.get_or_create(subject=person.subject)
         policy_changed.send(Rule, record=rule, actor=person.subject, change="saved")
     return rule
 
@@ -49,8 +57,22 @@ def save_rule(person: Person, rule: Rule) -> Rule:
 def delete_rule(person: Person, rule: Rule) -> None:
     _require_editor(person, rule)
     with transaction.atomic():
+        others = [other for other in _locked_list(rule) if other != rule]
         policy_changed.send(Rule, record=rule, actor=person.subject, change="deleted")
         rule.delete()
+        _renumber(others)
+
+
+def _locked_list(rule: Rule) -> list[Rule]:
+    listed = Rule.objects.filter(level=rule.level, holder=rule.holder)
+    # Locked in an order that never changes, so that two editors cannot deadlock.
+    return sorted(listed.order_by("pk").select_for_update(), key=attrgetter("position"))
+
+
+def _renumber(rules: list[Rule]) -> None:
+    for position, rule in enumerate(rules, start=1):
+        rule.position = position
+    Rule.objects.bulk_update(rules, ["position"])
 
 
 def _require_editor(person: Person, rule: Rule) -> None:

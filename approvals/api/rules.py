@@ -10,6 +10,11 @@ from approvals import rules
 from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
 from approvals.models import METHODS, Rule
 
+# What null stands for, so that it clears a condition.
+_NO_CONDITION: dict[str, Any] = {"methods": []} | dict.fromkeys(
+    ("user_service_id", "catalog_slug", "path_pattern", "risk", "tool_set", "caller"), ""
+)
+
 
 class MethodField(serializers.ChoiceField):
     def to_internal_value(self, data: Any) -> str:
@@ -43,7 +48,8 @@ class RuleSerializer(RefusesUnknownFields, serializers.ModelSerializer):
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, dict):
-            data = {name: value for name, value in data.items() if value is not None}
+            cleared = {name: blank for name, blank in _NO_CONDITION.items() if name in data}
+            data = cleared | {name: value for name, value in data.items() if value is not None}
         return super().to_internal_value(data)
 
     def to_representation(self, rule: Rule) -> dict[str, Any]:
