@@ -46,12 +46,14 @@ def recording_refusals(caller: Caller, attempt: Attempt) -> Iterator[None]:
     try:
         yield
     except APIException as refusal:
+        # A serializer's codes come keyed by the caller's own field names.
+        code = refusal.get_codes()
         AuditEvent.objects.create(
             event="refused",
             owner=caller.subject,
             caller=caller.agent,
             outcome="refused",
-            code=str(refusal.get_codes()),
+            code=code if isinstance(code, str) else "invalid_arguments",
             **asdict(attempt),
         )
         raise

@@ -8,11 +8,17 @@ from django.db.models import Q
 from django.utils import timezone
 
 from connected_services.models import VaultEntry
+from connected_services.refusals import Refusal
 
 
-class VaultKeyMissing(Exception):
+class VaultKeyMissing(Refusal):
     def __init__(self, name: str) -> None:
-        super().__init__(f"No key in VAULT_KEYS opens {name}. Put the earlier key back.")
+        super().__init__(
+            "VAULT_KEY_MISSING",
+            f"No key in VAULT_KEYS opens {name}.",
+            "Ask an operator to put the earlier key back. Nothing has been lost.",
+            status=503,
+        )
 
 
 def put(name: str, content: bytes, expires_at: datetime | None) -> None:

@@ -45,7 +45,14 @@ def _matching(
 
 def _generality(profile: OperationProfile) -> tuple[int, ...]:
     conditions = (profile.owner, profile.user_service_id, profile.catalog_slug, profile.method)
-    return (*(not condition for condition in conditions), profile.path.count("*"), profile.pk)
+    return (
+        *(not condition for condition in conditions),
+        profile.catalog_slug.count("*"),
+        profile.path.count("*"),
+        profile.path.count("{"),
+        -len(profile.path),
+        profile.pk,
+    )
 
 
 def _path_values(pattern: str, path: str) -> dict[str, str] | None:

@@ -66,21 +66,20 @@ def resume(caller: Caller, call_id: UUID) -> Call:
 def retry(caller: Caller, call_id: UUID) -> Call:
     """Send a write again, under the same provider key, once it is known not to have happened."""
     call = _own_call(caller, call_id)
-    if call.is_read or call.cancel_requested or call.status not in (Status.ERROR, Status.UNCERTAIN):
-        raise _wrong_state(call, "retried", "Only a failed or uncertain write can be retried.")
+    _require_retryable(call)
     admission, credential = payloads.admission_of(call.pk), caller.credential
     if admission is None:
         message = "The call's request is no longer kept."
         raise Refusal("tool_admission_expired", message, "Make a new call.", status=409)
 
     # Even after an earlier read-back found nothing, the write may have landed since.
-    was_unclear = call.status == Status.UNCERTAIN or bool(call.read_back)
-    if was_unclear and admission.profile.HasField("read_back") and not call.is_being_read_back:
+    if call.unclear_at and admission.profile.HasField("read_back"):
         with capacity.read_slot():
             reconcile(call, admission, credential)
         call.refresh_from_db()
         if call.status == Status.SUCCESS:
             return call
+        _require_retryable(call)
     if call.effect != Effect.NOT_APPLIED:
         message = "The write may have happened, and nothing proves that it did not."
         raise Refusal("RETRY_NOT_SAFE", message, receipts.DO_NOT_REPEAT, status=409)
@@ -103,8 +102,16 @@ def resolve(person: Caller, call_id: UUID, *, applied: bool, resource_id: str = 
     raise _wrong_state(call, "resolved", "Only an uncertain call needs resolving.")
 
 
+def _require_retryable(call: Call) -> None:
+    if call.is_read or call.cancel_requested or call.status not in (Status.ERROR, Status.UNCERTAIN):
+        next_action = "Only a failed or uncertain write can be retried, unless it was cancelled."
+        raise _wrong_state(call, "retried", next_action)
+    if call.is_being_read_back:
+        raise _wrong_state(call, "retried while it is being read back", receipts.POLL)
+
+
 def _queue_again(caller: Caller, call: Call) -> Call:
-    later = repeats.identical_writes(call).filter(created_at__gt=call.created_at)
+    later = repeats.identical_writes(call).filter(ended_at__gt=call.created_at)
     if blocker := repeats.blocker_of(call):
         raise repeats.duplicate(caller, blocker)
     if later.filter(status=Status.SUCCESS).exists():
@@ -115,7 +122,7 @@ def _queue_again(caller: Caller, call: Call) -> Call:
     )
     try:
         with transaction.atomic():
-            if not ledger.send_to_queue(call, "retried", approval=approval, resolved_by=""):
+            if not ledger.send_to_queue(call, "retried", approval=approval):
                 raise _wrong_state(call, "retried twice", "Read the call to see where it stands.")
             payloads.keep_credential(call, caller.credential)
     except IntegrityError as error:

@@ -24,16 +24,18 @@ _START_OVER = "Nothing was sent. Look the service and operation up again, then m
 def dispatch(call: Call) -> None:
     admission, credential = payloads.admission_of(call.pk), payloads.credential_of(call)
     if admission is None:
+        ledger.expire(call, "The call's request is no longer kept.")
         return
     if credential is None:
         ledger.move(call, receipts.authorization_required(), "parked")
         return
     try:
         credential = _refreshed(call, credential)
-        if not _is_permitted(call, admission, credential):
-            return
         if call.version or timezone.now() - call.created_at > limits.ADMISSION_FRESHNESS:
             _check_for_drift(admission, credential)
+        # Last, so that a rule made while NyxID was answering still counts.
+        if not _is_permitted(call, admission, credential):
+            return
     except Refusal as refusal:
         _hold_back(call, refusal, credential)
         return

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from approvals import lifecycle
 from connected_services import audit, limits
 from connected_services.execution import payloads, queue, receipts
 from connected_services.models.call import NOT_YET_SENT, Call, ReadBack, Status
@@ -47,6 +48,7 @@ def move(call: Call, receipt: Receipt, event: str, actor: str = "", **changes: A
         "ended_at": None if is_open else now,
         "due_at": now + limits.PARKED_LIFETIME if is_parked else None,
         "read_back": "",
+        "resolved_by": "",
     }
     return change(call, event, actor, **(receipt_fields(receipt) | defaults | changes))
 
@@ -87,14 +89,35 @@ def postpone(call: Call) -> bool:
 
 def mark_uncertain(call: Call, receipt: Receipt, admission: Admission | None) -> bool:
     """Record that the outcome is unknown, and arrange the one read-back if the profile has one."""
+    now = timezone.now()
     if admission is None or not admission.profile.HasField("read_back"):
-        return move(call, receipt, "ended")
-    plan = admission.profile.read_back
-    # Looking before the write has settled could not prove its absence.
-    delay = timedelta(seconds=0 if plan.honours_idempotency_key else plan.settles_after_seconds)
-    due_at = timezone.now() + (delay or limits.REDELIVERY)
+        return move(call, receipt, "ended", unclear_at=now)
+    delay = read_back_delay(admission)
     receipt.next_action = f"The gateway is checking with the service. {receipts.POLL}"
-    moved = move(call, receipt, "unclear", read_back=ReadBack.PENDING, due_at=due_at)
+    moved = move(
+        call,
+        receipt,
+        "unclear",
+        unclear_at=now,
+        read_back=ReadBack.PENDING,
+        due_at=now + (delay or limits.REDELIVERY),
+    )
     if moved and not delay:
         queue.enqueue(call.pk)
     return moved
+
+
+def read_back_delay(admission: Admission) -> timedelta:
+    """Looking before the write has settled could not prove its absence."""
+    plan = admission.profile.read_back
+    return timedelta(seconds=0 if plan.honours_idempotency_key else plan.settles_after_seconds)
+
+
+def expire(call: Call, message: str) -> bool:
+    return move(call, receipts.too_late(Status.EXPIRED, message), "expired")
+
+
+def withdraw_question(call: Call) -> None:
+    """A retry may be waiting for a person when an earlier attempt turns out to have landed."""
+    if call.approval:
+        lifecycle.withdraw(call.approval, actor="")

@@ -1,5 +1,6 @@
 """What an answer from the proxy proves. No I/O."""
 
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -112,11 +113,16 @@ def _from_success(answer: Answer, profile: Profile) -> Receipt:
 
 
 def _failure_inside(answer: Answer, profile: Profile) -> Receipt | None:
-    if answer.json is None:
-        message = "This service reports failure in the body, and the body could not be read."
-        return receipts.uncertain("NYXID_CONNECTED_SERVICE_EFFECT_UNVERIFIED", message)
-    if expressions.holds(profile.succeeded_when, answer.json):
+    has_succeeded = None
+    if answer.json is not None:
+        with suppress(expressions.ExpressionError):
+            has_succeeded = expressions.evaluate(profile.succeeded_when, answer.json)
+    if has_succeeded is True:
         return None
+    # Calling a 2xx a failure invites a second write, so it takes a plain `false`.
+    if has_succeeded is not False:
+        message = "This service reports failure in the body, and the body could not be judged."
+        return receipts.uncertain("NYXID_CONNECTED_SERVICE_EFFECT_UNVERIFIED", message)
     code = "PROVIDER_REPORTED_FAILURE"
     if not profile.refused_when or expressions.holds(profile.refused_when, answer.json):
         return _quoting(answer, receipts.not_applied(Status.ERROR, code, "", _CORRECT))
@@ -141,7 +147,8 @@ def _quoting(answer: Answer, receipt: Receipt) -> Receipt:
 def _provider_message(answer: Answer) -> str:
     fields = answer.json if isinstance(answer.json, dict) else {}
     parts = [fields[name] for name in _MESSAGE_FIELDS if fields.get(name)]
-    if not parts:
+    # A 2xx body is the write's response, which a receipt never holds.
+    if not (parts or answer.is_success):
         return answer.content[: limits.PROJECTION_BYTES].decode(errors="replace")
     return " ".join(p if isinstance(p, str) else compact_json(p).decode() for p in parts)
 

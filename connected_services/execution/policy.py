@@ -1,5 +1,6 @@
 """Putting a call before the rules, and before a person."""
 
+from contextlib import suppress
 from typing import Any
 
 from approvals import lifecycle
@@ -60,12 +61,21 @@ def owner_decides(owner: str, credential: Credential) -> bool:
     """Whether the owner is a person. It may ask NyxID, and notes their address for the notice."""
     if credential.kind is CredentialKind.SERVICE_ACCOUNT:
         return False
-    if credential.kind is CredentialKind.DELEGATION or Contact.objects.filter(pk=owner).exists():
+    contact = Contact.objects.filter(pk=owner).first()
+    if credential.kind is CredentialKind.DELEGATION or (contact and contact.email):
         return True
-    if email := read_account(credential).verified_email:
-        Contact.objects.get_or_create(subject=owner, defaults={"email": email})
     # Of the kinds left, only a key can belong to an organisation.
-    return bool(email) or not credential.is_key
+    if contact is None and credential.is_key:
+        return _note_address(owner, credential)
+    with suppress(Refusal):
+        _note_address(owner, credential)
+    return True
+
+
+def _note_address(owner: str, credential: Credential) -> bool:
+    if email := read_account(credential).verified_email:
+        Contact.objects.update_or_create(subject=owner, defaults={"email": email})
+    return bool(email)
 
 
 def ask(call: Call, admission: Admission, why: str, *, is_for_owner: bool) -> Approval:

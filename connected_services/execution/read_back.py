@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from django.conf import settings
+from django.db.models import Q
 from django.utils import timezone
 
 from approvals.models import Rule
@@ -15,7 +16,7 @@ from connected_services import expressions, limits
 from connected_services.admission.builder import build_request
 from connected_services.execution import policy, repeats
 from connected_services.execution.outcomes import as_resource_id, receipt_for
-from connected_services.models.call import Call, ReadBack, Status
+from connected_services.models.call import Call, Effect, ReadBack, Status
 from connected_services.nyxid import proxy
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.transport import TransportError
@@ -52,7 +53,8 @@ def _search(call: Call, admission: Admission, credential: Credential) -> Finding
         records = expressions.evaluate(plan.records, page)
         if not isinstance(records, list):
             return UNAVAILABLE
-        marked = [r for r in records if str(expressions.evaluate(plan.marker, r)) == expected]
+        markers = [_as_marker(expressions.evaluate(plan.marker, record)) for record in records]
+        marked = [r for r, marker in zip(records, markers, strict=True) if marker == expected]
         for record in marked:
             record_id = as_resource_id(
                 plan.record_id and expressions.evaluate(plan.record_id, record)
@@ -62,9 +64,16 @@ def _search(call: Call, admission: Admission, credential: Credential) -> Finding
         # A lookalike may be ours after all, and so may whatever a filter on our key returns.
         if marked or (records and plan.key_parameter):
             absence_is_proof = False
+        # A page on which no record has a marker suggests that the profile names the wrong field.
+        if records and not any(markers):
+            absence_is_proof = False
         if plan.complete_when and expressions.holds(plan.complete_when, page):
             return Finding(ReadBack.NOT_APPLIED) if absence_is_proof else UNAVAILABLE
     return UNAVAILABLE
+
+
+def _as_marker(value: Any) -> str | None:
+    return str(value) if type(value) in (str, int) else None
 
 
 def _pages(call: Call, admission: Admission, credential: Credential) -> Iterator[Any]:
@@ -97,9 +106,9 @@ def _pages(call: Call, admission: Admission, credential: Credential) -> Iterator
 def _nothing_can_still_land(call: Call, plan: contracts_pb2.ReadBack) -> bool:
     if plan.honours_idempotency_key:
         return True
-    if not plan.HasField("settles_after_seconds") or call.ended_at is None:
+    if not plan.HasField("settles_after_seconds") or call.unclear_at is None:
         return False
-    return timezone.now() >= call.ended_at + timedelta(seconds=plan.settles_after_seconds)
+    return timezone.now() >= call.unclear_at + timedelta(seconds=plan.settles_after_seconds)
 
 
 def _is_particular_to(
@@ -113,5 +122,18 @@ def _is_particular_to(
         is_newer = call.sent_at is not None and created_at >= call.sent_at
     except (TypeError, ValueError):
         return False
-    credited = repeats.identical_writes(call).filter(resource_id=record_id)
-    return is_newer and not (record_id and credited.exists())
+    return is_newer and not _another_call_may_have_made(call, record_id)
+
+
+def _another_call_may_have_made(call: Call, record_id: str) -> bool:
+    twins = repeats.identical_writes(call)
+    in_doubt = Q(effect=Effect.MAY_HAVE_CHANGED)
+    landed_unnamed = Q(status=Status.SUCCESS, resource_id="", ended_at__gte=call.sent_at)
+    if twins.filter(in_doubt | landed_unnamed).exists():
+        return True
+    siblings = Call.objects.filter(
+        owner=call.owner, user_service_id=call.user_service_id, path=call.path
+    )
+    return bool(record_id) and any(
+        others.filter(resource_id=record_id).exists() for others in (twins, siblings)
+    )

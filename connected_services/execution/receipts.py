@@ -59,6 +59,10 @@ def unreachable() -> Receipt:
     return not_applied(Status.ERROR, "NYXID_UNAVAILABLE", message, SAFE_TO_REPEAT)
 
 
+def too_late(status: str, message: str) -> Receipt:
+    return not_applied(status, "tool_admission_expired", message, SAFE_TO_REPEAT)
+
+
 def _receipt(status: str, effect: str, code: str, message: str, next_action: str) -> Receipt:
     return Receipt(
         status=status,

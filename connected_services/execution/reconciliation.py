@@ -2,18 +2,22 @@
 
 from contextlib import suppress
 
+from django.utils import timezone
+
 from connected_services.execution import ledger, payloads, read_back, receipts
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.read_back import UNAVAILABLE, Finding
 from connected_services.models.call import Call, ReadBack, Status
 from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential
-from connected_services.proto.contracts_pb2 import Admission
+from connected_services.proto.contracts_pb2 import Admission, Receipt
 from connected_services.refusals import Refusal
 
 
 def reconcile_with_kept_credential(call: Call) -> None:
     admission, kept = payloads.admission_of(call.pk), payloads.credential_of(call)
+    if admission and _is_settling(call, admission):
+        return
     credential = None
     with suppress(Refusal):
         credential = kept and delegation.refreshed(kept)
@@ -21,6 +25,12 @@ def reconcile_with_kept_credential(call: Call) -> None:
         reconcile(call, admission, credential)
     else:
         conclude(call, UNAVAILABLE)
+
+
+def _is_settling(call: Call, admission: Admission) -> bool:
+    """A repeated message must not spend the one read-back early. The sweep brings it back."""
+    delay = ledger.read_back_delay(admission)
+    return bool(delay and call.unclear_at and timezone.now() < call.unclear_at + delay)
 
 
 def reconcile(call: Call, admission: Admission, credential: Credential) -> None:
@@ -32,18 +42,30 @@ def reconcile(call: Call, admission: Admission, credential: Credential) -> None:
 
 
 def conclude(call: Call, finding: Finding) -> None:
-    event, verdict = "read_back", finding.verdict
+    verdict = finding.verdict
     if verdict == ReadBack.APPLIED:
-        ledger.move(call, receipts.applied(finding.resource_id), event, read_back=verdict)
+        _record_applied(call, finding.resource_id)
     elif verdict == ReadBack.NOT_APPLIED:
-        receipt = receipts.not_applied(
-            Status.ERROR,
-            "READ_BACK_NOT_APPLIED",
-            "The write got no clear answer, and the service has no record of it.",
-            f"Send it again with POST /api/calls/{call.pk}/retry, or make the same call again.",
-        )
-        ledger.move(call, receipt, event, read_back=verdict)
+        ledger.move(call, _not_found(call), "read_back", read_back=verdict)
     else:
-        ledger.change(
-            call, event, read_back=verdict, due_at=None, next_action=receipts.DO_NOT_REPEAT
-        )
+        # Before a retry, the call may be one that was settled earlier. It stays settled.
+        advice = receipts.DO_NOT_REPEAT if call.status == Status.UNCERTAIN else call.next_action
+        ledger.change(call, "read_back", read_back=verdict, due_at=None, next_action=advice)
+
+
+def _record_applied(call: Call, resource_id: str) -> None:
+    """A record that was found stays found, whatever a watchdog or a person did meanwhile."""
+    receipt = receipts.applied(resource_id)
+    while call.status != Status.SUCCESS:
+        if not ledger.move(call, receipt, "read_back", read_back=ReadBack.APPLIED):
+            call.refresh_from_db()
+    ledger.withdraw_question(call)
+
+
+def _not_found(call: Call) -> Receipt:
+    code = "READ_BACK_NOT_APPLIED"
+    message = "The write got no clear answer, and the service has no record of it."
+    if call.cancel_requested:
+        return receipts.not_applied(Status.CANCELLED, code, message, "")
+    advice = f"Send it again with POST /api/calls/{call.pk}/retry, or make the same call again."
+    return receipts.not_applied(Status.ERROR, code, message, advice)

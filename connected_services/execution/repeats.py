@@ -2,10 +2,10 @@
 
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from connected_services.callers.caller import Caller
-from connected_services.models.call import UNRESOLVED, Call, ReadBack
+from connected_services.models.call import UNRESOLVED, Call, Effect, Status
 from connected_services.refusals import Refusal
 
 
@@ -78,11 +78,10 @@ def duplicate(caller: Caller, blocker: Call | None) -> Refusal:
 
 
 def provider_key_for(call: Call) -> str:
-    """The call's own id, unless the last identical write was only looked for and not found.
+    """The call's own id, unless an identical write was only looked for and not found.
 
     That write could still land. Under its key, a provider that honours keys acts once.
     """
-    last = identical_writes(call).first()
-    if last and last.read_back == ReadBack.NOT_APPLIED:
-        return last.provider_key
-    return str(call.pk)
+    # Writes that were plainly refused since then change nothing about that.
+    last = identical_writes(call).filter(Q(status=Status.SUCCESS) | ~Q(unclear_at=None)).first()
+    return last.provider_key if last and last.effect == Effect.NOT_APPLIED else str(call.pk)

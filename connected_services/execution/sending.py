@@ -4,6 +4,7 @@ import time
 
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 
 from connected_services import audit, limits
 from connected_services.execution import documents, ledger, payloads, projection, receipts
@@ -33,8 +34,11 @@ def send_and_save(call: Call, admission: Admission, credential: Credential) -> O
 
 
 def _send(call: Call, admission: Admission, credential: Credential) -> Outcome:
+    if (timeout := _time_left(call)) <= 0:
+        message = "The process that had claimed this call stalled, and did not send it."
+        return Outcome(receipts.too_late(Status.ERROR, message))
     try:
-        answer = (_read if call.is_read else _write)(call, admission, credential)
+        answer = (_read if call.is_read else _write)(call, admission, credential, timeout)
     except NotSent:
         return Outcome(receipts.unreachable())
     except NoAnswer as error:
@@ -47,21 +51,26 @@ def _send(call: Call, admission: Admission, credential: Credential) -> Outcome:
     return Outcome(receipt_for(answer, admission.profile))
 
 
-def _write(call: Call, admission: Admission, credential: Credential) -> Answer:
+def _time_left(call: Call) -> float:
+    """A claim lapses with its watchdog: by then the call may have been settled, or sent again."""
+    now = timezone.now()
+    return min(float(settings.PROXY_TIMEOUT), ((call.due_at or now) - now).total_seconds())
+
+
+def _write(call: Call, admission: Admission, credential: Credential, timeout: float) -> Answer:
     return proxy.send(
         admission.instance,
         admission.request,
         credential,
         idempotency_key=call.provider_key,
         max_bytes=limits.RESPONSE_BYTES,
-        timeout=settings.PROXY_TIMEOUT,
+        timeout=timeout,
     )
 
 
-def _read(call: Call, admission: Admission, credential: Credential) -> Answer:
+def _read(call: Call, admission: Admission, credential: Credential, timeout: float) -> Answer:
     """Repeats after a 429 that asks for a short wait, all within the one transport ceiling."""
-    deadline = time.monotonic() + settings.PROXY_TIMEOUT
-    retries_left, timeout = limits.READ_RETRIES, settings.PROXY_TIMEOUT
+    deadline, retries_left = time.monotonic() + timeout, limits.READ_RETRIES
     while True:
         answer = proxy.send(
             admission.instance,
@@ -104,11 +113,19 @@ def _park(call: Call, admission: Admission, outcome: Outcome) -> bool:
 
 def _save_late(call: Call, outcome: Outcome, attempt: int) -> bool:
     """The provider's own answer outranks a watchdog, a read-back and a person's best guess."""
-    is_news = outcome.receipt.status not in (*NOT_YET_SENT, Status.UNCERTAIN)
-    if is_news and call.attempt == attempt:
-        return _end(call, outcome, "late_result")
-    audit.record_call(call, f"late_{outcome.receipt.status}")
-    return True
+    status = outcome.receipt.status
+    # Any attempt's success is the call's. A refusal speaks only for the attempt that got it.
+    settles_a_doubt = (
+        status in (Status.ERROR, Status.DENIED)
+        and call.attempt == attempt
+        and (call.status in (Status.UNCERTAIN, Status.INTERRUPTED) or bool(call.resolved_by))
+    )
+    if status != Status.SUCCESS and not settles_a_doubt:
+        audit.record_call(call, f"late_{status}")
+        return True
+    if ended := _end(call, outcome, "late_result"):
+        ledger.withdraw_question(call)
+    return ended
 
 
 def _end(call: Call, outcome: Outcome, event: str) -> bool:

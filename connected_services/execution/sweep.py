@@ -31,12 +31,12 @@ def sweep_calls() -> None:
 def _step_in(call: Call) -> None:
     if call.status == Status.RUNNING:
         _declare_lost(call)
-    elif call.read_back == ReadBack.RUNNING:
+    elif call.read_back == ReadBack.RUNNING or _has_awaited_read_back_too_long(call):
         reconciliation.conclude(call, UNAVAILABLE)
     elif call.awaits_resume:
-        _expire(call, "The call was not resumed in time.")
+        ledger.expire(call, "The call was not resumed in time.")
     elif call.status == Status.PENDING and _has_queued_too_long(call):
-        _expire(call, "No worker could send the call in time.")
+        ledger.expire(call, "No worker could send the call in time.")
     else:
         queue.enqueue(call.pk)
 
@@ -60,7 +60,7 @@ def _has_queued_too_long(call: Call) -> bool:
     return timezone.now() - (call.queued_at or call.created_at) > limits.QUEUE_LIFETIME
 
 
-def _expire(call: Call, message: str) -> None:
-    code = "tool_admission_expired"
-    receipt = receipts.not_applied(Status.EXPIRED, code, message, receipts.SAFE_TO_REPEAT)
-    ledger.move(call, receipt, "expired")
+def _has_awaited_read_back_too_long(call: Call) -> bool:
+    waited = timezone.now() - (call.unclear_at or call.created_at)
+    patience = limits.MAX_SETTLE_TIME + limits.QUEUE_LIFETIME
+    return call.read_back == ReadBack.PENDING and waited > patience

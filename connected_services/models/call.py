@@ -100,6 +100,8 @@ class Call(models.Model):
     queued_at = models.DateTimeField(null=True, blank=True)
     sent_at = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField(null=True, blank=True)
+    # When an attempt last went without a clear answer. Whatever was concluded, it may yet land.
+    unclear_at = models.DateTimeField(null=True, blank=True)
     # When the sweep should step in, if nothing else has moved the call.
     due_at = models.DateTimeField(null=True, blank=True)
 
