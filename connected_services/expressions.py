@@ -1,17 +1,20 @@
-"""JMESPath, for callers' `select` and people's profiles, bounded in what it can build."""
+"""JMESPath, for callers' `select` and people's profiles, bounded in what it can build and do."""
 
 from math import prod
 from typing import Any
 
 import jmespath
-from jmespath import functions
+from jmespath import functions, visitor
 from jmespath.exceptions import JMESPathError
 
 from connected_services import limits
-from connected_services.text import one_line
+from connected_services.text import compact_json, json_fits, one_line
 
+# Enough to pick a few fields from every item of the largest answer that is read.
+EXPRESSION_STEPS = 2_000_000
+_CHARACTERS_PER_STEP = 16
 _SIDE_BY_SIDE = ("multi_select_dict", "multi_select_list")
-_LONGEST_SEPARATOR = 16
+_TEXT_TOO_LONG = f"it builds a text of more than {limits.RESPONSE_BYTES} bytes"
 
 
 class ExpressionError(ValueError):
@@ -25,15 +28,44 @@ class _Functions(functions.Functions):
         """JMESPath cannot slice a string, and one long text must be readable in parts."""
         return text[int(start) : int(end)]
 
+    @functions.signature({"types": ["string"]}, {"types": ["array-string"]})
+    def _func_join(self, separator: str, texts: list[str]) -> str:
+        if sum(map(len, texts)) + len(separator) * (len(texts) - 1) > limits.RESPONSE_BYTES:
+            raise ExpressionError(_TEXT_TOO_LONG)
+        return separator.join(texts)
+
+    @functions.signature({"types": []})
+    def _func_to_string(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        if not json_fits(value, limits.RESPONSE_BYTES):
+            raise ExpressionError(_TEXT_TOO_LONG)
+        return compact_json(value).decode()
+
 
 _OPTIONS = jmespath.Options(custom_functions=_Functions())
+
+
+class _Interpreter(visitor.TreeInterpreter):
+    steps_left = EXPRESSION_STEPS
+
+    def visit(self, node: Any, *value: Any, **options: Any) -> Any:
+        result = super().visit(node, *value, **options)
+        self.steps_left -= 1
+        if node["type"] == "function_expression" and isinstance(result, str):
+            self.steps_left -= len(result) // _CHARACTERS_PER_STEP
+        if self.steps_left < 0:
+            raise ExpressionError(f"it takes more than {EXPRESSION_STEPS} steps; slice lists first")
+        return result
 
 
 def check(expression: str) -> None:
     if len(expression) > limits.EXPRESSION_CHARS:
         raise ExpressionError(f"it is longer than {limits.EXPRESSION_CHARS} characters")
     try:
-        growth = _growth(jmespath.compile(expression).parsed)
+        tree = jmespath.compile(expression).parsed
+        _check_calls(tree)
+        growth = _growth(tree)
     except (JMESPathError, RecursionError) as error:
         raise ExpressionError(error) from error
     if growth > limits.EXPRESSION_GROWTH:
@@ -42,7 +74,7 @@ def check(expression: str) -> None:
 
 def evaluate(expression: str, data: Any) -> Any:
     try:
-        return jmespath.search(expression, data, _OPTIONS)
+        return _Interpreter(_OPTIONS).visit(jmespath.compile(expression).parsed, data)
     except (ArithmeticError, RecursionError, TypeError, ValueError) as error:
         # jmespath's type errors quote the offending value, which may be megabytes of data.
         function = getattr(error, "function_name", None)
@@ -58,18 +90,32 @@ def holds(expression: str, data: Any) -> bool:
         return False
 
 
+def _check_calls(node: Any, may_be_reference: bool = False) -> None:
+    """What jmespath finds out only once it has the data, or never."""
+    if not isinstance(node, dict):
+        return
+    if node["type"] == "expref" and not may_be_reference:
+        raise ExpressionError("`&` belongs only in map(), sort_by(), min_by() and max_by()")
+    is_call = node["type"] == "function_expression"
+    signature = _signature(node["value"], len(node["children"])) if is_call else ()
+    for position, child in enumerate(node["children"]):
+        _check_calls(child, position < len(signature) and "expref" in signature[position]["types"])
+
+
+def _signature(name: str, argument_count: int) -> Any:
+    if name not in _Functions.FUNCTION_TABLE:
+        raise ExpressionError(f"there is no function {name}()")
+    signature = _Functions.FUNCTION_TABLE[name]["signature"]
+    extra = argument_count - len(signature)
+    if extra < 0 or (extra and not signature[-1].get("variadic")):
+        raise ExpressionError(f"{name}() takes {len(signature)} argument(s)")
+    return signature
+
+
 def _growth(node: Any) -> int:
     """An upper bound on how many copies of its input an expression can make."""
     if not isinstance(node, dict):
         return 1
     children = [_growth(child) for child in node["children"]]
-    function = node["value"] if node["type"] == "function_expression" else None
-    if node["type"] in _SIDE_BY_SIDE or function == "merge":
-        return max(sum(children), 1)
-    if function == "join" and children and not _is_short_text(node["children"][0]):
-        raise ExpressionError(f"join() needs a literal of at most {_LONGEST_SEPARATOR} characters")
-    return prod(children) * (2 if function in ("join", "to_string") else 1)
-
-
-def _is_short_text(node: dict[str, Any]) -> bool:
-    return node["type"] == "literal" and len(str(node["value"])) <= _LONGEST_SEPARATOR
+    is_merge = node["type"] == "function_expression" and node["value"] == "merge"
+    return max(sum(children), 1) if node["type"] in _SIDE_BY_SIDE or is_merge else prod(children)

@@ -11,6 +11,7 @@ from connected_services import limits
 _UNPRINTABLE = r"\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069"
 _GAP = re.compile(rf"[\s{_UNPRINTABLE}]+")
 _IDENTIFIER = re.compile(rf"[^{_UNPRINTABLE}]{{1,{limits.IDENTIFIER_CHARS}}}")
+_COMPACT = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
 def one_line(value: object, limit: int) -> str:
@@ -27,8 +28,17 @@ def is_identifier(value: object) -> bool:
 
 def compact_json(value: Any) -> bytes:
     """A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape."""
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return text.encode(errors="backslashreplace")
+    return _COMPACT.encode(value).encode(errors="backslashreplace")
+
+
+def json_fits(value: Any, max_bytes: int) -> bool:
+    """Whether `compact_json` would fit, found out without writing much more than that."""
+    size = 0
+    for piece in _COMPACT.iterencode(value):
+        size += len(piece.encode(errors="backslashreplace"))
+        if size > max_bytes:
+            return False
+    return True
 
 
 def parse_json(content: bytes) -> Any:
@@ -37,6 +47,16 @@ def parse_json(content: bytes) -> Any:
         return json.loads(content, parse_float=_finite, parse_constant=_finite)
     except RecursionError as error:
         raise ValueError("it is nested too deeply") from error
+
+
+def is_deeper_than(value: Any, depth: int) -> bool:
+    level = [value]
+    for _ in range(depth + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return False
+        level = [child for c in containers for child in (c.values() if isinstance(c, dict) else c)]
+    return True
 
 
 def _finite(number: str) -> float:

@@ -36,9 +36,10 @@ def _shape(value: Any, depth: int, width: int) -> Any:
 
 def _typical(items: list[Any]) -> Any:
     """One item standing for the list: for objects, with every key that any of them fills."""
-    if not all(isinstance(item, dict) for item in items):
-        return items[0]
+    objects = [item for item in items if isinstance(item, dict)]
+    if not objects:
+        return next((item for item in items if item is not None), None)
     merged: dict[str, Any] = {}
-    for item in items:
+    for item in objects:
         merged |= {key: value for key, value in item.items() if merged.get(key) in (None, [], {})}
     return merged

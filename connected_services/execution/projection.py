@@ -10,12 +10,25 @@ from connected_services.execution.outline import outline
 from connected_services.models.call import Status
 from connected_services.nyxid.transport import Answer, Body
 from connected_services.proto.contracts_pb2 import Admission, Profile, Receipt, View
-from connected_services.text import compact_json, one_line
+from connected_services.text import compact_json, json_fits, one_line
 
 TOO_LARGE = "NYXID_CONNECTED_SERVICE_READ_TOO_LARGE"
 READ_AGAIN = "Reading changes nothing, so it is safe to try again."
 _FILE_TYPES = ("audio/", "font/", "image/", "video/", "application/pdf", "application/zip")
 _HINT_BYTES = 8 * limits.KIB
+_OUTLINE_FIRST = (
+    "Repeat the read with outline: true to see its shape, then with a JMESPath `select` "
+    "such as items[:20].{id: id, title: title}. Or ask the service for less."
+)
+# 2,000 characters fit even if each needs a six-byte escape.
+_SELECT_LESS = (
+    "Select less: fewer fields, a slice such as items[:10], or part of a long text with "
+    "substring(field, `0`, `2000`), where the field is @ if the whole answer is text."
+)
+_ASK_FOR_LESS = "`select` cannot help at this size. Ask the service for a page or a filter."
+_PICKED_NOTHING = (
+    "`select` picked nothing. If that is unexpected, check the names with outline: true."
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,8 @@ def project(answer: Answer, admission: Admission, room: int) -> Outcome:
             receipt.status, receipt.next_action = Status.ERROR, READ_AGAIN
         return Outcome(receipt)
     outcome.receipt.http_status = answer.status
+    if receipt.HasField("retry_after"):
+        outcome.receipt.retry_after = receipt.retry_after
     return outcome
 
 
@@ -51,27 +66,50 @@ def failed(code: str, message: str, next_action: str = READ_AGAIN) -> Outcome:
 
 def _from_body(answer: Answer, admission: Admission, room: int) -> Outcome:
     view = admission.view
-    if answer.headers.get("content-type", "").lower().startswith(_FILE_TYPES):
+    if answer.content and answer.headers.get("content-type", "").lower().startswith(_FILE_TYPES):
         return _not_text()
     if answer.body is Body.CUT_SHORT:
         return failed("NYXID_CONNECTED_SERVICE_READ_UNVERIFIED", "The answer was cut short.")
     if answer.body is Body.TOO_LARGE:
-        return _too_large(admission, fetched=False)
+        if view.select or view.outline or _declared_length(answer) > limits.RESPONSE_BYTES:
+            return _too_large(admission, limits.RESPONSE_BYTES, _ASK_FOR_LESS)
+        return _too_large(admission, limits.PROJECTION_BYTES, _OUTLINE_FIRST)
     try:
         data = _data(answer)
-        if view.select:
-            data = expressions.evaluate(view.select, data)
-        if view.outline:
-            data = outline(data, room)
-        fits = len(compact_json(data)) <= room
     except (UnicodeError, LookupError):
         return _not_text()
+    if view.select:
+        return _selection(data, admission, room)
+    return _fitted(data, admission, room)
+
+
+def _selection(data: Any, admission: Admission, room: int) -> Outcome:
+    try:
+        selected = expressions.evaluate(admission.view.select, data)
+        outcome = _fitted(selected, admission, room)
     except (ValueError, RecursionError) as error:
-        next_action = "Read again with outline: true to see the answer's shape."
+        next_action = "Read again with outline: true and no `select` to see the answer's shape."
         return failed("SELECT_FAILED", f"`select` does not fit the answer: {error}", next_action)
-    return (
-        Outcome(receipts.applied(), {"data": data}) if fits else _too_large(admission, fetched=True)
-    )
+    # JMESPath answers a misspelt name with nothing, which would pass for "there is none".
+    if data and selected in (None, []):
+        outcome.receipt.next_action = _PICKED_NOTHING
+    return outcome
+
+
+def _fitted(data: Any, admission: Admission, room: int) -> Outcome:
+    view = admission.view
+    if view.outline:
+        return Outcome(receipts.applied(), {"data": outline(data, room)})
+    # A selection can be far larger than the answer, so it is not written out to be measured.
+    if json_fits(data, room) if view.select else len(compact_json(data)) <= room:
+        return Outcome(receipts.applied(), {"data": data})
+    guidance = _SELECT_LESS if view.select else _OUTLINE_FIRST
+    return _too_large(admission, limits.PROJECTION_BYTES, guidance)
+
+
+def _declared_length(answer: Answer) -> int:
+    length = answer.headers.get("content-length", "")
+    return int(length) if length.isdecimal() else 0
 
 
 def _data(answer: Answer) -> Any:
@@ -88,25 +126,11 @@ def _not_text() -> Outcome:
     )
 
 
-def _too_large(admission: Admission, *, fetched: bool) -> Outcome:
-    view = admission.view
-    limit = limits.PROJECTION_BYTES if fetched else read_limit(view)
-    if not (view.select or view.outline):
-        guidance = (
-            "Repeat the read with outline: true to see its shape, then with a JMESPath `select` "
-            "such as items[:20].{id: id, title: title}. Or ask the service for less."
-        )
-    elif fetched:
-        guidance = (
-            "Select less: fewer fields, a slice such as items[:10], "
-            "or part of a long text with substring(field, `0`, `4000`)."
-        )
-    else:
-        guidance = "`select` cannot help at this size. Ask the service for a page or a filter."
+def _too_large(admission: Admission, limit: int, guidance: str) -> Outcome:
     outcome = failed(TOO_LARGE, f"The result is larger than {limit} bytes.", guidance)
     parameters = [
         {"name": p.name, "required": p.required, "description": one_line(p.description, 120)}
-        for p in view.query_parameters
+        for p in admission.view.query_parameters
     ]
     outcome.result["retry_hints"] = {
         "reason": "bounded_projection_limit_exceeded",

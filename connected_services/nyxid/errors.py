@@ -69,6 +69,6 @@ def retry_after(answer: Answer) -> int | None:
             seconds = int(value)
         else:
             seconds = ceil((parsedate_to_datetime(value) - timezone.now()).total_seconds())
-    except (TypeError, ValueError):
+    except (OverflowError, TypeError, ValueError):
         return None
     return min(max(seconds, 0), _LONGEST_RETRY_AFTER)

@@ -1,6 +1,7 @@
 """The one place that talks to NyxID: bounded reads, and failures sorted by what they prove."""
 
 import time
+import zlib
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
@@ -16,6 +17,8 @@ from connected_services.database import release_connection
 from connected_services.text import parse_json
 
 USER_AGENT = f"aevatar-connect/{version('aevatar-connect')}"
+_COMPRESSED = ("gzip", "x-gzip", "deflate")
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 class TransportError(Exception):
@@ -103,6 +106,9 @@ def send(
         content, body = _read(response, max_bytes, deadline)
     finally:
         response.close()
+    # NyxID passes compressed bodies through, and httpx would inflate them without a bound.
+    if content and response.headers.get("content-encoding", "").lower() in _COMPRESSED:
+        content, body = _inflate(content, body, max_bytes)
     encoding = response.encoding or "utf-8"
     return Answer(response.status_code, response.headers, content, body, encoding)
 
@@ -110,7 +116,7 @@ def send(
 def _read(response: httpx.Response, max_bytes: int, deadline: float) -> tuple[bytes, Body]:
     content = bytearray()
     try:
-        for chunk in response.iter_bytes():
+        for chunk in response.iter_raw():
             content += chunk
             if len(content) > max_bytes:
                 return bytes(content[:max_bytes]), Body.TOO_LARGE
@@ -119,6 +125,17 @@ def _read(response: httpx.Response, max_bytes: int, deadline: float) -> tuple[by
     except httpx.RequestError:
         return bytes(content), Body.CUT_SHORT
     return bytes(content), Body.WHOLE
+
+
+def _inflate(compressed: bytes, body: Body, max_bytes: int) -> tuple[bytes, Body]:
+    inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+    try:
+        content = inflater.decompress(compressed, max_bytes + 1)
+    except zlib.error:
+        return b"", Body.CUT_SHORT
+    if len(content) > max_bytes or body is Body.TOO_LARGE:
+        return content[:max_bytes], Body.TOO_LARGE
+    return content, body if inflater.eof and not inflater.unused_data else Body.CUT_SHORT
 
 
 def is_reachable() -> bool:
