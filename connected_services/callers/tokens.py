@@ -28,6 +28,8 @@ def identify_token(credential: Credential) -> Caller:
     claims = _verified_claims(credential.secret)
     if claims["token_type"] != "access":
         raise unauthorized("This is not an access token.")
+    if not credential.has_usable_expiry:
+        raise unauthorized("The token's expiry is malformed.")
     actor = claims["act"].get("sub") if isinstance(claims.get("act"), dict) else None
     if bool(claims.get("delegated")) != bool(actor):
         raise unauthorized("A delegation token needs both `delegated` and `act.sub`.")
@@ -35,19 +37,27 @@ def identify_token(credential: Credential) -> Caller:
     client = claims.get("client_id")
     match credential.kind:
         case CredentialKind.DELEGATION:
-            agent = f"client:{actor}"
+            agent = _agent("client", actor)
         case CredentialKind.RELAY:
-            agent = f"relay:{claims.get('relay_api_key_id')}"
+            agent = _agent("relay", claims.get("relay_api_key_id"))
         case CredentialKind.SERVICE_ACCOUNT:
             agent = "service-account"
         case _:
-            agent = "first-party" if client is None else f"client:{client}"
-    if not (is_identifier(claims["sub"]) and is_identifier(agent)):
-        raise unauthorized("The token's subject or client is malformed.")
+            agent = "first-party" if client is None else _agent("client", client)
+    if not is_identifier(claims["sub"]):
+        raise unauthorized("The token's subject is malformed.")
 
-    is_trusted = client is None or client in settings.TRUSTED_CLIENTS
-    is_person = is_trusted and credential.kind is CredentialKind.ACCESS_TOKEN
+    is_person = credential.kind is CredentialKind.ACCESS_TOKEN and (
+        client is None or client in settings.TRUSTED_CLIENTS
+    )
     return Caller(claims["sub"], agent, credential, is_person=is_person)
+
+
+def _agent(kind: str, name: object) -> str:
+    # Without a name of their own, several agents would see each other's calls.
+    if not (is_identifier(name) and is_identifier(agent := f"{kind}:{name}")):
+        raise unauthorized("The token does not name the client that holds it.")
+    return agent
 
 
 def _verified_claims(token: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 
 KEY_PREFIXES = ("nyxid_ag_", "nyx_")
+_LAST_TIMESTAMP = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
 class CredentialKind(StrEnum):
@@ -51,6 +52,17 @@ class Credential:
         if self.is_key:
             return {"x-api-key": self.secret}
         return {"authorization": f"Bearer {self.secret}"}
+
+    @property
+    def has_usable_expiry(self) -> bool:
+        expiry = self.claims.get("exp")
+        return isinstance(expiry, int | float) and 0 < expiry < _LAST_TIMESTAMP
+
+    @property
+    def lacks_proxy_scope(self) -> bool:
+        """Only a token shows its scopes. For a key, NyxID's refusal is the first sign."""
+        scope = self.claims.get("scope")
+        return isinstance(scope, str) and {"proxy", "proxy:*"}.isdisjoint(scope.split())
 
     def expires_within(self, margin: timedelta) -> bool:
         if self.is_key:

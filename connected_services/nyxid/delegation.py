@@ -37,10 +37,9 @@ def refreshed(credential: Credential) -> Credential:
 def _is_delegation(token: str) -> bool:
     credential = Credential(token)
     try:
-        has_expiry = isinstance(credential.claims.get("exp"), int)
+        return credential.kind is CredentialKind.DELEGATION and credential.has_usable_expiry
     except jwt.PyJWTError:
         return False
-    return has_expiry and credential.kind is CredentialKind.DELEGATION
 
 
 def _failed(reason: str, *, status: int) -> Refusal:

@@ -1,6 +1,8 @@
 """What NyxID says about who holds a credential."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import jwt
 
@@ -44,11 +46,21 @@ def read_issuer() -> Issuer:
     name = DISCOVERY.read().get("issuer")
     if not isinstance(name, str):
         raise DISCOVERY.invalid("it names no issuer")
-    try:
-        key_set = jwt.PyJWKSet.from_dict(JWKS.read())
-    except jwt.PyJWTError as error:
-        raise JWKS.invalid("it holds no usable key") from error
-    return Issuer(name, {key.key_id: key for key in key_set.keys})
+    keys = _rsa_keys(JWKS.read().get("keys"))
+    if not keys:
+        raise JWKS.invalid("it holds no usable RSA key")
+    return Issuer(name, keys)
+
+
+def _rsa_keys(published: Any) -> dict[str | None, jwt.PyJWK]:
+    """A key of another type, or a malformed one, does not spoil the rest."""
+    keys: dict[str | None, jwt.PyJWK] = {}
+    for entry in published if isinstance(published, list) else []:
+        match entry:
+            case {"kty": "RSA", "kid": str(key_id), "n": str(modulus), "e": str(exponent)}:
+                with suppress(jwt.PyJWTError, ValueError):
+                    keys[key_id] = jwt.PyJWK({"kty": "RSA", "n": modulus, "e": exponent})
+    return keys
 
 
 def read_account(credential: Credential) -> Account:

@@ -11,6 +11,7 @@ from connected_services.nyxid.transport import Answer, Body
 from connected_services.refusals import Refusal, unauthorized
 
 TRY_LATER = "Nothing was sent to the service. Try again shortly."
+GET_PROXY_SCOPE = "Use a credential with the `proxy` scope: no service can be called without it."
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Source:
             return Refusal(
                 self.denied_code,
                 f"This credential may not read NyxID's {self.name}. {reason}",
-                self.when_denied,
+                GET_PROXY_SCOPE if "scope for proxy access" in reason else self.when_denied,
                 status=403,
                 credential_kind=credential.kind,
             )
