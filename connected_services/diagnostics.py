@@ -27,7 +27,7 @@ def report(diagnostics: list[Diagnostic]) -> list[dict[str, Any]]:
             Diagnostic(
                 "MORE_DIAGNOSTICS",
                 f"{len(rest)} more diagnostics are not shown.",
-                "Ask about one service to see its diagnostics.",
+                "Ask about one service, or describe one operation, to see its own.",
                 count=len(rest),
             )
         )

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 from connected_services import limits
 from connected_services.admission import paths
@@ -14,10 +14,12 @@ from connected_services.refusals import Refusal
 from connected_services.risks import RISK_OF_METHOD
 from connected_services.text import compact_json, one_line
 
-Pairs = list[tuple[str, str]]
+# A value that is a list is sent with commas between its items.
+Pairs = Sequence[tuple[str, str | list[str]]]
 
 RAW_REQUEST_INVALID = "raw_request_invalid"
 JSON = "application/json"
+_QUERY_INVALID = "NYXID_OPERATION_QUERY_PARAMETER_INVALID"
 _HEADER_VALUE = re.compile(rf"[ -~]{{1,{limits.HEADER_VALUE_CHARS}}}")
 
 
@@ -78,10 +80,15 @@ def query_pairs(name: str, value: Any, delimiter: str = "") -> Pairs:
     """A list repeats its key unless a delimiter is given. Null is left out."""
     if value is None or value == []:
         return []
+    if isinstance(value, dict):
+        problem = f"must not be an object: give each field its own name, such as {name}[field]"
+        raise bad_argument(_QUERY_INVALID, f"query.{name}", one_line(problem, limits.MESSAGE_CHARS))
     items = [
-        as_text(item, f"query.{name}", "NYXID_OPERATION_QUERY_PARAMETER_INVALID")
+        as_text(item, f"query.{name}", _QUERY_INVALID)
         for item in (value if isinstance(value, list) else [value])
     ]
+    if delimiter == ",":
+        return [(name, items)]
     return [(name, delimiter.join(items))] if delimiter else [(name, item) for item in items]
 
 
@@ -110,11 +117,17 @@ def refuse_reserved_parameters(names: Iterable[str]) -> None:
 def _encode_query(pairs: Pairs) -> str:
     refuse_reserved_parameters(name for name, _ in pairs)
     # The sort is stable, so the items of a list keep their order.
-    query = urlencode(sorted(pairs, key=lambda pair: pair[0]), quote_via=quote)
+    query = "&".join(_encode_pair(*pair) for pair in sorted(pairs, key=lambda pair: pair[0]))
     if len(query) > limits.QUERY_CHARS:
         problem = f"must be at most {limits.QUERY_CHARS} characters once encoded"
-        raise bad_argument("NYXID_OPERATION_QUERY_PARAMETER_INVALID", "query", problem)
+        raise bad_argument(_QUERY_INVALID, "query", problem)
     return query
+
+
+def _encode_pair(name: str, value: str | list[str]) -> str:
+    # Only a comma inside an item is encoded, which is how a server tells it from a separator.
+    items = [value] if isinstance(value, str) else value
+    return f"{quote(name, safe='')}={','.join(quote(item, safe='') for item in items)}"
 
 
 def _checked_headers(headers: Mapping[str, Any]) -> dict[str, str]:
@@ -123,7 +136,7 @@ def _checked_headers(headers: Mapping[str, Any]) -> dict[str, str]:
         raise bad_argument(invalid, "headers", f"must hold at most {limits.HEADER_COUNT} headers")
     checked: dict[str, str] = {}
     for name, value in headers.items():
-        _check_header_name(name)
+        check_header_name(name)
         argument = f"headers.{name}"
         text = as_text(value, argument, invalid).strip(" ")
         if not _HEADER_VALUE.fullmatch(text):
@@ -137,7 +150,7 @@ def _checked_headers(headers: Mapping[str, Any]) -> dict[str, str]:
     return checked
 
 
-def _check_header_name(name: str) -> None:
+def check_header_name(name: str) -> None:
     refuse_credential_header(name)
     if wire.is_transport_header(name):
         problem = "must be left out: the gateway sets routing, transport and idempotency headers"

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from connected_services import limits
 from connected_services.admission import paths
 from connected_services.admission.builder import (
     JSON,
@@ -10,14 +11,15 @@ from connected_services.admission.builder import (
     as_text,
     bad_argument,
     build_request,
+    check_header_name,
     query_pairs,
-    refuse_credential_header,
     refuse_reserved_parameters,
 )
 from connected_services.admission.validation import find_mismatch
 from connected_services.nyxid import wire
 from connected_services.proto.contracts_pb2 import Operation, ProxyRequest
 from connected_services.refusals import Refusal
+from connected_services.text import one_line
 
 SLOT_OF_LOCATION = {"path": "path_params", "query": "query", "header": "headers"}
 _SLOTS = (*SLOT_OF_LOCATION.values(), "body", "response_mode")
@@ -60,16 +62,17 @@ def _bind(
     declared = {_key(p.name, location): p for p in operation.parameters if p.location == location}
     for name in given:
         if name not in declared:
-            known = ", ".join(declared) or "none"
+            known = one_line(", ".join(declared), limits.KIB) or "none"
             raise _bad(unknown, f"{slot}.{name}", f"is not declared (known here: {known})")
 
     bound = []
     for name, parameter in declared.items():
-        if given.get(name) is not None:
+        # An empty list or object would put nothing in the request.
+        if given.get(name) not in (None, [], {}):
             _validate(given[name], parameter.schema_json, f"{slot}.{parameter.name}", invalid)
             bound.append((parameter, given[name]))
         elif parameter.required:
-            raise _bad(missing, f"{slot}.{parameter.name}", "must be given")
+            raise _bad(missing, f"{slot}.{parameter.name}", "must be given, and not empty")
     return bound
 
 
@@ -81,8 +84,11 @@ def _slot(arguments: dict[str, Any], location: str) -> dict[str, Any]:
     if location == "query":
         refuse_reserved_parameters(given)
     if location == "header":
+        given = {name: value for name, value in given.items() if value is not None}
         for name in given:
-            refuse_credential_header(name)
+            check_header_name(name)
+        if len({name.lower() for name in given}) < len(given):
+            raise _bad("HEADER_INVALID", slot, "must give each header once")
     return {_key(name, location): value for name, value in given.items()}
 
 
@@ -115,11 +121,15 @@ def _pairs(parameter: Operation.Parameter, value: Any) -> Pairs:
     if parameter.delimiter:
         flat = [part for entry in value.items() for part in entry]
         return query_pairs(parameter.name, flat, parameter.delimiter)
-    return [
-        pair
-        for key, item in value.items()
-        for pair in query_pairs(f"{parameter.name}[{key}]" if parameter.deep_object else key, item)
-    ]
+    if parameter.deep_object:
+        return _bracketed(parameter.name, value)
+    return [pair for key, item in value.items() for pair in query_pairs(key, item)]
+
+
+def _bracketed(name: str, value: Any) -> Pairs:
+    if not isinstance(value, dict):
+        return query_pairs(name, value)
+    return [pair for key, item in value.items() for pair in _bracketed(f"{name}[{key}]", item)]
 
 
 def _body(operation: Operation, body: Any) -> Any:

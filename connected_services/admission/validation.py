@@ -1,15 +1,14 @@
 """Checking a value against a schema, with an error that names the argument and the expectation."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
-from jsonschema.exceptions import best_match
 
 from connected_services import limits
-from connected_services.nyxid.schemas import KEYWORD_SHAPES
+from connected_services.nyxid.schemas import KEYWORD_SHAPES, enforced_part
 from connected_services.text import one_line
 
 _STANDARD = Draft202012Validator.VALIDATORS
@@ -23,19 +22,12 @@ _BOUNDS = {
 }
 
 
-def _type(validator: Any, types: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
-    if not (value is None and schema.get("nullable") is True):
-        yield from _STANDARD["type"](validator, types, value, schema)
+def _unless_nullable(keyword: str) -> Callable[..., Iterator[ValidationError]]:
+    def check(validator: Any, rule: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+        if not (value is None and schema.get("nullable") is True):
+            yield from _STANDARD[keyword](validator, rule, value, schema)
 
-
-def _enum(validator: Any, options: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
-    if not (value is None and schema.get("nullable") is True):
-        yield from _STANDARD["enum"](validator, options, value, schema)
-
-
-def _any_of(validator: Any, branches: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
-    if not (value is None and schema.get("nullable") is True):
-        yield from _STANDARD["anyOf"](validator, branches, value, schema)
+    return check
 
 
 def _required(validator: Any, names: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
@@ -48,7 +40,7 @@ def _required(validator: Any, names: Any, value: Any, schema: Any) -> Iterator[V
 
 
 def _additional(validator: Any, rule: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
-    if not isinstance(value, dict) or "patternProperties" in schema:
+    if not isinstance(value, dict):
         return
     for name in value:
         if name in schema.get("properties", {}):
@@ -65,12 +57,10 @@ _Validator = validators.create(
     meta_schema={},
     validators={
         **{keyword: _STANDARD[keyword] for keyword in KEYWORD_SHAPES},
-        "type": _type,
-        "enum": _enum,
+        **{keyword: _unless_nullable(keyword) for keyword in ("type", "enum", "allOf", "anyOf")},
         "required": _required,
         "additionalProperties": _additional,
-        "anyOf": _any_of,
-        "oneOf": _any_of,
+        "oneOf": _unless_nullable("anyOf"),
     },
     type_checker=Draft202012Validator.TYPE_CHECKER,
 )
@@ -86,10 +76,10 @@ class Mismatch:
 
 
 def find_mismatch(value: Any, schema: Any, name: str = "") -> Mismatch | None:
-    first = next(iter(_Validator(_without_dialect(schema)).iter_errors(value)), None)
+    first = next(iter(_Validator(enforced_part(schema)).iter_errors(value)), None)
     if first is None:
         return None
-    error = best_match([first])
+    error = _most_telling(first)
     steps = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in error.absolute_path)
     argument = (name + steps).removeprefix(".") or "arguments"
     return Mismatch(
@@ -97,17 +87,17 @@ def find_mismatch(value: Any, schema: Any, name: str = "") -> Mismatch | None:
     )
 
 
-def _without_dialect(schema: Any) -> Any:
-    """`$schema` would switch a subschema to a validator that runs every keyword."""
-    if isinstance(schema, list):
-        return [_without_dialect(item) for item in schema]
-    if isinstance(schema, dict):
-        return {
-            name: _without_dialect(item)
-            for name, item in schema.items()
-            if not (name in ("$schema", "$id") and isinstance(item, str))
-        }
-    return schema
+def _most_telling(error: Any) -> Any:
+    """Where only one alternative is of the value's type, that is the one its author meant."""
+    failures_by_branch: dict[int, list[Any]] = {}
+    for cause in error.context:
+        failures_by_branch.setdefault(cause.relative_schema_path[0], []).append(cause)
+    meant = [
+        failures[0]
+        for failures in failures_by_branch.values()
+        if not any(cause.validator == "type" and not cause.relative_path for cause in failures)
+    ]
+    return _most_telling(meant[0]) if len(meant) == 1 else error
 
 
 def _expected(error: Any) -> str:
@@ -115,7 +105,7 @@ def _expected(error: Any) -> str:
     match error.validator:
         case "type":
             return "of type " + " or ".join(rule if isinstance(rule, list) else [rule])
-        case "enum":
+        case "enum" if rule:
             return f"one of {json.dumps(rule, ensure_ascii=False)}"
         case "required":
             return "given"

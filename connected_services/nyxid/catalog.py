@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from connected_services import limits
@@ -13,7 +13,7 @@ from connected_services.nyxid.schemas import ContractError
 from connected_services.nyxid.sources import Source
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from connected_services.refusals import Refusal
-from connected_services.text import is_identifier
+from connected_services.text import is_identifier, one_line
 
 USE_DELEGATED = (
     "Delegated requests need no catalog: call nyxid_invoke_operation with method and relative_path."
@@ -42,45 +42,42 @@ class Catalog:
         try:
             endpoints = self._endpoints(instance)
         except ContractError as error:
-            return [], [_diagnostic(error, instance)]
+            return [], [_diagnostic(error, instance, "Typed calls to")]
 
-        operations, diagnostics = [], []
-        by_id = _group(endpoints, "endpoint_id")
-        if nameless := len(endpoints) - sum(map(len, by_id.values())):
-            problem = ContractError("INVALID_ENDPOINT_IDENTITY", "an operation has no usable id")
-            diagnostics.append(_diagnostic(problem, instance, count=nameless))
-        for operation_id, entries in by_id.items():
+        operations = []
+        dropped: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
+        for entries in _group(endpoints, "endpoint_id").values():
             try:
                 operations.append(_only_operation(entries))
             except ContractError as error:
-                diagnostics.append(_diagnostic(error, instance, operation_id=operation_id))
-        return operations, diagnostics
+                dropped[error.code, str(error)] += entries
+        if nameless := [entry for entry in endpoints if not _has_id(entry, "endpoint_id")]:
+            dropped["INVALID_ENDPOINT_IDENTITY", "it has no usable id"] = nameless
+        return operations, [
+            _dropped(ContractError(*cause), instance, entries) for cause, entries in dropped.items()
+        ]
 
     def operation(self, instance: ServiceInstance, operation_id: str) -> Operation:
         try:
-            entries = [
-                entry
-                for entry in self._endpoints(instance)
-                if isinstance(entry, dict) and entry.get("endpoint_id") == operation_id
-            ]
-            if entries:
-                return _only_operation(entries)
+            endpoints = self._endpoints(instance)
         except ContractError as error:
-            diagnostic = _diagnostic(error, instance, operation_id=operation_id)
-            drifted = error.code == AUTHORITY_DRIFT
+            raise _not_offered(_diagnostic(error, instance, "Typed calls to")) from error
+        entries = [
+            entry
+            for entry in endpoints
+            if isinstance(entry, dict) and entry.get("endpoint_id") == operation_id
+        ]
+        if not entries or not is_identifier(operation_id):
             raise Refusal(
-                AUTHORITY_DRIFT if drifted else "operation_not_visible",
-                diagnostic.message,
-                diagnostic.next_action,
-                status=409 if drifted else 404,
-                diagnostics=[diagnostic.document()],
-            ) from error
-        raise Refusal(
-            "operation_not_visible",
-            f"{instance.service_slug} publishes no operation with this operation_id.",
-            "Find the operation_id with nyxid_search_operations.",
-            status=404,
-        )
+                "operation_not_visible",
+                f"{instance.service_slug} publishes no operation with this operation_id.",
+                "Find the operation_id with nyxid_search_operations. It is not the name.",
+                status=404,
+            )
+        try:
+            return _only_operation(entries)
+        except ContractError as error:
+            raise _not_offered(_dropped(error, instance, entries)) from error
 
     def _endpoints(self, instance: ServiceInstance) -> list[Any]:
         match self._services.get(instance.user_service_id, []):
@@ -126,10 +123,14 @@ def read_catalog(credential: Credential) -> Catalog:
     raise CONFIG.invalid("it is not contract version 1.0 with a digest, a user and services")
 
 
+def _has_id(entry: Any, id_field: str) -> bool:
+    return isinstance(entry, dict) and is_identifier(entry.get(id_field))
+
+
 def _group(entries: list[Any], id_field: str) -> dict[str, list[dict[str, Any]]]:
     groups = defaultdict(list)
     for entry in entries:
-        if isinstance(entry, dict) and is_identifier(entry.get(id_field)):
+        if _has_id(entry, id_field):
             groups[entry[id_field]].append(entry)
     return dict(groups)
 
@@ -140,16 +141,34 @@ def _only_operation(entries: list[dict[str, Any]]) -> Operation:
     return parse_operation(entries[0])
 
 
-def _diagnostic(
-    error: ContractError, instance: ServiceInstance, operation_id: str | None = None, count: int = 1
-) -> Diagnostic:
-    what = "This operation of" if operation_id else "Typed calls to"
+def _diagnostic(error: ContractError, instance: ServiceInstance, subject: str) -> Diagnostic:
     return Diagnostic(
         error.code,
-        f"{what} {instance.service_slug} cannot be offered: {error}.",
+        f"{subject} {instance.service_slug} cannot be offered: {error}.",
         USE_DELEGATED,
         instance.user_service_id,
         instance.service_slug,
-        operation_id,
-        count,
+    )
+
+
+def _dropped(error: ContractError, instance: ServiceInstance, entries: list[Any]) -> Diagnostic:
+    """One diagnostic for a shared cause. It names a route, which a delegated request can use."""
+    first = entries[0] if isinstance(entries[0], dict) else {}
+    route = " ".join(one_line(first.get(part), limits.SUMMARY_CHARS) for part in ("method", "path"))
+    others = f" and {len(entries) - 1} more" if len(entries) > 1 else ""
+    return replace(
+        _diagnostic(error, instance, f"{route.strip() or 'An operation'}{others} of"),
+        operation_id=first["endpoint_id"] if _has_id(first, "endpoint_id") else None,
+        count=len(entries),
+    )
+
+
+def _not_offered(diagnostic: Diagnostic) -> Refusal:
+    drifted = diagnostic.code == AUTHORITY_DRIFT
+    return Refusal(
+        AUTHORITY_DRIFT if drifted else "operation_not_visible",
+        diagnostic.message,
+        diagnostic.next_action,
+        status=409 if drifted else 404,
+        diagnostics=[diagnostic.document()],
     )

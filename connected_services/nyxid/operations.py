@@ -13,7 +13,19 @@ from connected_services.text import is_identifier, one_line
 
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 _DECLARED_RISKS = {"read_only": READ_ONLY, "write": WRITE, "destructive": DESTRUCTIVE}
-_DELIMITERS = {"form": ",", "spaceDelimited": " ", "pipeDelimited": "|", "deepObject": ""}
+_DELIMITERS = {
+    "simple": ",",
+    "form": ",",
+    "spaceDelimited": " ",
+    "pipeDelimited": "|",
+    "deepObject": "",
+}
+# The first is the default.
+_STYLES = {
+    "path": ("simple",),
+    "query": ("form", "spaceDelimited", "pipeDelimited", "deepObject"),
+    "header": ("simple", "form"),
+}
 
 
 def parse_operation(endpoint: dict[str, Any]) -> Operation:
@@ -82,22 +94,27 @@ def _parameter(entry: Any) -> Operation.Parameter | None:
             raise _unsupported_parameter(f"it requires header `{name}`, which cannot be sent")
         return None
 
-    style = entry.get("style") or "form"
-    if location == "query" and not (isinstance(style, str) and style in _DELIMITERS):
-        raise _unsupported_parameter(f"parameter `{name}` has an unknown style")
-    if location != "query":
-        delimiter = ","
-    else:
-        delimiter = "" if entry.get("explode", style == "form") else _DELIMITERS[style]
+    style = entry.get("style") or _STYLES[location][0]
+    if style not in _STYLES[location]:
+        raise _unsupported_parameter(f"parameter `{name}` has a style that is not supported")
+    exploded = style == "form" if entry.get("explode") is None else entry["explode"]
+    delimiter = "" if location == "query" and exploded else _DELIMITERS[style]
     return Operation.Parameter(
         name=name,
         location=location,
         required=required,
         description=one_line(entry.get("description"), limits.DESCRIPTION_CHARS),
-        schema_json=admitted_schema_json(entry.get("schema") or {}),
+        schema_json=admitted_schema_json(_parameter_schema(entry)),
         delimiter=delimiter,
         deep_object=style == "deepObject",
     )
+
+
+def _parameter_schema(entry: dict[str, Any]) -> Any:
+    # With `content`, the value is a whole document in one parameter, which the caller writes out.
+    if isinstance(content := entry.get("content"), dict) and content:
+        return {"type": "string", "contentMediaType": next(iter(content))}
+    return entry.get("schema") or {}
 
 
 def _body(endpoint: dict[str, Any], method: str) -> Operation.Body | None:
@@ -105,9 +122,10 @@ def _body(endpoint: dict[str, Any], method: str) -> Operation.Body | None:
     content_type = endpoint.get("request_content_type")
     if not isinstance(required, bool):
         raise _unsupported_body("it does not say whether a body is required")
-    if schema is None and content_type is None and not required:
+    is_read = RISK_OF_METHOD[method] == READ_ONLY
+    if schema is None and not required and (content_type is None or is_read):
         return None
-    if RISK_OF_METHOD[method] == READ_ONLY:
+    if is_read:
         raise _unsupported_body(f"it has a body on a {method} request")
     if not isinstance(content_type, str) or not wire.is_json_type(content_type):
         raise _unsupported_body("its body is not JSON")

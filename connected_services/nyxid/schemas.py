@@ -5,9 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from connected_services import limits
+from connected_services.text import is_deeper_than
 
 _TYPES = ("string", "integer", "number", "boolean", "object", "array", "null")
 _BRANCHES = ("allOf", "anyOf", "oneOf")
+_SUBSCHEMAS = ("items", "additionalProperties")
+_MODIFIERS = ("nullable", "readOnly")
 
 
 class ContractError(Exception):
@@ -19,7 +22,7 @@ class ContractError(Exception):
 
 
 def _is_type(value: Any) -> bool:
-    return all(name in _TYPES for name in (value if isinstance(value, list) else [value]))
+    return all(name in _TYPES for name in (value if _is_list(value) else [value]))
 
 
 def _is_number(value: Any) -> bool:
@@ -47,6 +50,9 @@ KEYWORD_SHAPES: dict[str, Callable[[Any], bool]] = {
 
 def admitted_schema_json(schema: Any) -> str:
     _check(schema, depth=1)
+    # A schema level takes two levels of JSON, and its examples and defaults may take more.
+    if is_deeper_than(schema, 2 * limits.SCHEMA_DEPTH + limits.ARGUMENT_DEPTH):
+        raise _unsupported("a schema holds a value that is nested too deeply")
     try:
         return json.dumps(schema, ensure_ascii=False, allow_nan=False).encode().decode()
     except ValueError as error:
@@ -71,10 +77,30 @@ def _check(schema: Any, depth: int) -> None:
 
 def _children(schema: dict[str, Any]) -> list[Any]:
     children = list(schema.get("properties", {}).values())
-    children += [schema[name] for name in ("items", "additionalProperties") if name in schema]
+    children += [schema[name] for name in _SUBSCHEMAS if name in schema]
     for name in _BRANCHES:
         children += schema.get(name, [])
     return children
+
+
+def enforced_part(schema: Any) -> Any:
+    """An admitted schema without what would steer a validator, such as `$schema` and `$id`."""
+    if isinstance(schema, bool):
+        # jsonschema loses the path of a value that fails `false`.
+        return {} if schema else {"enum": []}
+    kept = {name: schema[name] for name in (*KEYWORD_SHAPES, *_MODIFIERS) if name in schema}
+    for name in kept.keys() & _SUBSCHEMAS:
+        is_closed = name == "additionalProperties" and kept[name] is False
+        kept[name] = False if is_closed else enforced_part(kept[name])
+    for name in kept.keys() & _BRANCHES:
+        kept[name] = [enforced_part(branch) for branch in kept[name]]
+    if "properties" in kept:
+        kept["properties"] = {key: enforced_part(sub) for key, sub in kept["properties"].items()}
+    if "prefixItems" in schema:
+        kept.pop("items", None)
+    if "patternProperties" in schema:
+        kept.pop("additionalProperties", None)
+    return kept
 
 
 def _unsupported(reason: str) -> ContractError:

@@ -39,8 +39,8 @@ _ENCODING_LAYERS = 4
 def is_safe_segment(segment: str) -> bool:
     """Whether this stays one path segment, however many times a server decodes it."""
     for _ in range(_ENCODING_LAYERS):
-        # Some servers drop `;parameters` before they resolve dots.
-        if _LEAVES_SEGMENT.search(segment) or segment.partition(";")[0] in (".", ".."):
+        # Some servers drop `;parameters` and spaces before they resolve dots.
+        if _LEAVES_SEGMENT.search(segment) or segment.partition(";")[0].strip() in (".", ".."):
             return False
         decoded = unquote(segment)
         if decoded == segment:

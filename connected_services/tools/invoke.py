@@ -16,7 +16,6 @@ from connected_services.tools.inventory import IDENTIFIER
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
 
 NAME = "nyxid_invoke_operation"
-_TYPED = {"operation_id", "operation_arguments"}
 _DELEGATED = {"method", "relative_path", "query", "headers", "body"}
 
 
@@ -86,7 +85,12 @@ def _admit(context: Context, arguments: Arguments) -> Admission:
 
 def _require_one_mode(arguments: Arguments) -> None:
     given = arguments.keys()
-    if given & _TYPED and given & _DELEGATED:
+    if "operation_arguments" in given and "operation_id" not in given:
+        raise invalid_arguments(
+            "`operation_arguments` needs `operation_id`. With `method` and `relative_path`, "
+            "give `query`, `headers` and `body` beside them."
+        )
+    if "operation_id" in given and given & _DELEGATED:
         mixed = ", ".join(sorted(given & _DELEGATED))
         raise invalid_arguments(
             f"A typed call takes its values inside `operation_arguments`; leave out {mixed}."
