@@ -7,6 +7,7 @@ from typing import Any
 
 from connected_services import limits
 from connected_services.diagnostics import Diagnostic
+from connected_services.nyxid import wire
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.sources import Source
 from connected_services.proto.contracts_pb2 import Organisation, ServiceInstance, SkillRef
@@ -45,7 +46,7 @@ class Obstacle(Enum):
         "Ask its owner to reconnect it in NyxID.",
     )
     SERVICE_NODE_OFFLINE = (
-        "is reached through a node that is offline",
+        "is reached through a node that is offline or shutting down",
         "Ask its owner to start the node, then try again.",
     )
     SERVICE_UNVERIFIED = (
@@ -83,8 +84,23 @@ class Inventory:
     def ready(self) -> list[ServiceInstance]:
         return [listing.instance for listing in self.listings if listing.obstacle is None]
 
+    @property
+    def _proves_absence(self) -> bool:
+        return self.shows_everything and not self.unreadable
+
+    def emptiness(self) -> Diagnostic:
+        if self._proves_absence:
+            next_action = "Ask the owner to connect one in NyxID."
+            return Diagnostic("SERVICE_NOT_CONNECTED", "No service is connected.", next_action)
+        return Diagnostic(
+            "SERVICE_UNVERIFIED",
+            "No service is visible to this credential. "
+            "Whether none is connected or none is allowed is unverified.",
+            "Ask the owner to connect one in NyxID, and to allow this credential to use it.",
+        )
+
     def absence(self, wanted: str, user_service_id: str | None = None) -> Diagnostic:
-        if self.shows_everything and not self.unreadable:
+        if self._proves_absence:
             return Diagnostic(
                 "SERVICE_NOT_CONNECTED",
                 f"No connected service matches {wanted}.",
@@ -108,25 +124,32 @@ def read_inventory(credential: Credential) -> Inventory:
     by_id: defaultdict[str, list[Listing]] = defaultdict(list)
     for row in filter(_has_identity, rows):
         by_id[row["id"]].append(Listing(_instance(row), _obstacle(row, credential.claims)))
+    # A row that cannot be read still contradicts a readable one with its id.
+    unreadable = [row for row in rows if not _has_identity(row)]
+    disputed = {row["id"] for row in unreadable if _has_id(row)}
     listings = [
         first
-        if all(other == first for other in others)
+        if first.instance.user_service_id not in disputed and all(row == first for row in others)
         else Listing(first.instance, Obstacle.SERVICE_IDENTITY_CONFLICT)
         for first, *others in by_id.values()
     ]
     listings.sort(key=lambda row: (row.instance.service_slug, row.instance.user_service_id))
 
     inventory = Inventory(listings, shows_everything=not credential.is_key)
-    if skipped := len(rows) - sum(map(len, by_id.values())):
+    if unreadable:
         inventory.unreadable.append(
             Diagnostic(
                 "INVALID_SERVICE_IDENTITY",
                 "NyxID listed services without a usable id, slug or owner.",
                 "Ask the owner to check these connections in NyxID.",
-                count=skipped,
+                count=len(unreadable),
             )
         )
     return inventory
+
+
+def _has_id(row: Any) -> bool:
+    return isinstance(row, dict) and is_identifier(row.get("id"))
 
 
 def _has_identity(row: Any) -> bool:
@@ -137,9 +160,8 @@ def _has_identity(row: Any) -> bool:
             pass
         case _:
             return False
-    has_names = is_identifier(row.get("id")) and is_identifier(row.get("slug"))
     # The slug becomes one segment of the proxy's path.
-    return has_names and row["slug"].strip(".") != ""
+    return _has_id(row) and is_identifier(row.get("slug")) and wire.is_safe_segment(row["slug"])
 
 
 def _instance(row: dict[str, Any]) -> ServiceInstance:
@@ -182,9 +204,8 @@ def _word(value: object) -> str:
 
 def _obstacle(row: dict[str, Any], claims: dict[str, Any]) -> Obstacle | None:
     source = row["credential_source"]
-    if not _claims_allow(row, claims) or (
-        source["type"] == "org" and source.get("allowed") is not True
-    ):
+    role_allows = source["type"] == "personal" or source.get("allowed")
+    if role_allows is False or not _claims_allow(row, claims):
         return Obstacle.SERVICE_NOT_ALLOWED
     if row.get("is_active") is False:
         return Obstacle.SERVICE_DISABLED
@@ -194,10 +215,13 @@ def _obstacle(row: dict[str, Any], claims: dict[str, Any]) -> Obstacle | None:
         return Obstacle.SERVICE_CREDENTIAL_EXPIRED
     if row.get("credential_missing") or row.get("status") in ("revoked", "failed", "pending_auth"):
         return Obstacle.SERVICE_CREDENTIAL_UNUSABLE
-    if row.get("node_id") and row.get("node_status") in ("offline", "draining"):
+    node_is_down = row.get("node_id") and row.get("node_status") in ("offline", "draining")
+    if node_is_down or row.get("execution_unavailable_reason"):
         return Obstacle.SERVICE_NODE_OFFLINE
     is_ready = (
-        row.get("is_active") is True
+        role_allows is True
+        and row.get("is_active") is True
+        and row.get("service_type") == "http"
         and row.get("status") == "active"
         and (not row.get("node_id") or row.get("node_status") == "online")
     )
@@ -208,10 +232,10 @@ def _claims_allow(row: dict[str, Any], claims: dict[str, Any]) -> bool:
     """NyxID applies a token's allowlists at the proxy but not to this listing."""
 
     def allows(everything: str, listed: str, value: str) -> bool:
-        unrestricted = claims.get(everything)
+        unrestricted, allowed = claims.get(everything), claims.get(listed)
         if unrestricted is None:
-            unrestricted = claims.get(listed) is None
-        return bool(unrestricted) or value in (claims.get(listed) or [])
+            unrestricted = allowed is None
+        return unrestricted is True or (isinstance(allowed, list) and value in allowed)
 
     return allows("allow_all_services", "allowed_service_ids", row["id"]) and (
         not row.get("node_id") or allows("allow_all_nodes", "allowed_node_ids", row["node_id"])

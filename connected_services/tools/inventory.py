@@ -4,9 +4,14 @@ from connected_services import limits
 from connected_services.admission.targets import account_summary
 from connected_services.diagnostics import Diagnostic, report
 from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
+from connected_services.nyxid.sources import GET_PROXY_SCOPE
 from connected_services.proto.contracts_pb2 import ServiceInstance
 from connected_services.tools import paging
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+
+_NO_PROXY_SCOPE = Diagnostic(
+    "PROXY_SCOPE_MISSING", "This token may list services but not call them.", GET_PROXY_SCOPE
+)
 
 
 def list_services(context: Context, arguments: Arguments) -> Reply:
@@ -17,7 +22,9 @@ def list_services(context: Context, arguments: Arguments) -> Reply:
     page, next_cursor = paging.window(arguments.get("cursor"), limits.INVENTORY_PAGE, len(ready))
     diagnostics = explain(matches, is_narrowed=bool(words or ids)) + _absences(inventory, ids)
     if not matches and not diagnostics:
-        diagnostics.append(inventory.absence("this query" if words else "anything"))
+        diagnostics.append(inventory.absence("this query") if words else inventory.emptiness())
+    if context.caller.presented.lacks_proxy_scope:
+        diagnostics.insert(0, _NO_PROXY_SCOPE)
     return Reply(
         {
             "instances": [_document(instance) for instance in ready[page]],
@@ -29,14 +36,12 @@ def list_services(context: Context, arguments: Arguments) -> Reply:
 
 def explain(listings: list[Listing], *, is_narrowed: bool) -> list[Diagnostic]:
     """Why listed services are not ready. Those out of reach are named only when asked about."""
-    hidden = (
-        [] if is_narrowed else [r for r in listings if r.obstacle is Obstacle.SERVICE_NOT_ALLOWED]
-    )
-    diagnostics = [row.diagnostic() for row in listings if row.obstacle and row not in hidden]
-    if hidden:
-        obstacle = Obstacle.SERVICE_NOT_ALLOWED
+    obstacle = Obstacle.SERVICE_NOT_ALLOWED
+    blocked = [row for row in listings if row.obstacle]
+    diagnostics = [r.diagnostic() for r in blocked if is_narrowed or r.obstacle is not obstacle]
+    if hidden := len(blocked) - len(diagnostics):
         message = "Some services are connected that this credential is not allowed to use."
-        diagnostics.append(Diagnostic(obstacle.name, message, obstacle.value[1], count=len(hidden)))
+        diagnostics.append(Diagnostic(obstacle.name, message, obstacle.value[1], count=hidden))
     return diagnostics
 
 

@@ -37,7 +37,7 @@ def rank(query: str, candidates: list[Candidate]) -> list[Candidate]:
     }
 
     def score(document: Counter[str]) -> float:
-        relative_length = document.total() / average_length
+        relative_length = document.total() / max(average_length, 1)
         damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * relative_length)
         return sum(idf * document[t] / (document[t] + damping) for t, idf in rarity.items())
 

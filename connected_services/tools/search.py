@@ -18,6 +18,7 @@ def search_operations(context: Context, arguments: Arguments) -> Reply:
         instances, diagnostics = [resolve_instance(inventory, arguments["user_service_id"])], []
     else:
         instances, diagnostics = inventory.ready, explain(inventory.listings, is_narrowed=False)
+        diagnostics += inventory.unreadable
 
     catalog, found = read_catalog(context.caller.credential), []
     for instance in instances:
@@ -26,7 +27,9 @@ def search_operations(context: Context, arguments: Arguments) -> Reply:
         diagnostics += dropped
     if query := arguments.get("query", "").strip():
         found = ranking.rank(query, found)
-    if not found:
+    if not inventory.listings:
+        diagnostics.append(inventory.emptiness())
+    elif not found:
         message = "No published operation matches."
         next_action = f"Try other words, or no query to list them all. {USE_DELEGATED}"
         diagnostics.insert(0, Diagnostic("NO_MATCHING_OPERATION", message, next_action))
