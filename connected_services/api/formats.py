@@ -10,7 +10,7 @@ from rest_framework.renderers import BaseRenderer
 
 from connected_services import limits
 from connected_services.refusals import Refusal, invalid_arguments
-from connected_services.text import compact_json, parse_json
+from connected_services.text import compact_json, is_deeper_than, parse_json
 
 
 class BoundedJSONParser(BaseParser):
@@ -28,23 +28,14 @@ class BoundedJSONParser(BaseParser):
             raise Refusal("REQUEST_TOO_LARGE", message, "Send less in one call.", status=413)
         try:
             value = parse_json(content)
-            _check_depth(value)
+            if is_deeper_than(value, limits.ARGUMENT_DEPTH):
+                raise ValueError(f"it is nested deeper than {limits.ARGUMENT_DEPTH} levels")
             json.dumps(value, ensure_ascii=False).encode()
         except UnicodeError as error:
             raise invalid_arguments("The request body is not valid Unicode.") from error
         except ValueError as error:
             raise invalid_arguments(f"The request body is not usable JSON: {error}.") from error
         return value
-
-
-def _check_depth(value: Any) -> None:
-    level = [value]
-    for _ in range(limits.ARGUMENT_DEPTH + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
-        if not containers:
-            return
-        level = [child for c in containers for child in (c.values() if isinstance(c, dict) else c)]
-    raise ValueError(f"it is nested deeper than {limits.ARGUMENT_DEPTH} levels")
 
 
 class CompactJSONRenderer(BaseRenderer):
@@ -70,4 +61,8 @@ class AlwaysJSON(DefaultContentNegotiation):
         return parsers[0]
 
     def select_renderer(self, request: Any, renderers: Any, format_suffix: Any = None) -> Any:
+        # Django reads no body without a length, so a chunked one would pass for no arguments.
+        if "HTTP_TRANSFER_ENCODING" in request.META and not request.META.get("CONTENT_LENGTH"):
+            next_action = "Send the body in one piece, with a Content-Length header."
+            raise Refusal("LENGTH_REQUIRED", "The body has no length.", next_action, status=411)
         return renderers[0], renderers[0].media_type

@@ -96,6 +96,9 @@ COMPONENTS = {
     ),
 }
 COMPONENTS["Refusal"]["properties"]["details"] = _OBJECT
+COMPONENTS["Diagnostic"]["properties"] |= dict.fromkeys(
+    ("user_service_id", "service_slug", "operation_id"), _TEXT
+)
 
 CALL = {"oneOf": [ref("EffectReceipt"), ref("ReadProjection")]}
 ME = _object(subject=_TEXT, credential_kind=_TEXT, caller=_TEXT, is_person=_FLAG)
