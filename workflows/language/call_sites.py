@@ -1,0 +1,100 @@
+"""The places where a workflow calls out: to a connected service, or to another workflow."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from workflows.language import limits
+from workflows.language.arguments import Input, argument_problems, inputs_of, written_arguments
+from workflows.language.children import steps_that_run
+from workflows.language.model import Step, Workflow
+from workflows.language.parameters import first
+from workflows.language.primitives import FAN_OUTS, NYXID_PROXY, is_static
+from workflows.language.problems import MIGRATION_REQUIRED, SELECTION_REQUIRED, Problem, quoted
+from workflows.language.selectors import Selector
+
+__all__ = ["CallSite", "Input", "call_site_id", "call_sites", "called_workflows"]
+
+_RETIRED_TOOL = re.compile(r"nyxid_.+__")
+
+
+@dataclass(frozen=True)
+class CallSite:
+    id: str
+    workflow_name: str
+    # Inside a fan-out this is the child step, which has its parent's id and place.
+    step: Step
+    selector: Selector | None
+    is_repeated: bool
+    arguments: str | None
+    problems: list[Problem]
+
+    def inputs(self) -> list[Input]:
+        return inputs_of(self.arguments)
+
+
+def call_site_id(workflow: Workflow, step: Step, is_child: bool) -> str:
+    return f"{workflow.name}/{step.id}{'/sub-step' if is_child else ''}"
+
+
+def call_sites(workflow: Workflow) -> list[CallSite]:
+    """Every step that calls nyxid_proxy, that might, or that has a selector, reached or not."""
+    sites: list[CallSite] = []
+    taken: set[str] = set()
+    for step in steps_that_run(workflow):
+        if step.type in FAN_OUTS and not step.is_child:
+            continue
+        problems = list(islice(_problems(step), limits.PROBLEMS))
+        if step.tool != NYXID_PROXY and not problems:
+            continue
+        id = call_site_id(workflow, step, step.is_child)
+        if id in taken:
+            message = f"Two steps make the call site {quoted(id)}."
+            problems.append(step.place("id").problem(SELECTION_REQUIRED, message, "Rename one."))
+        taken.add(id)
+        selector = step.selector if step.tool == NYXID_PROXY else None
+        arguments = written_arguments(step)
+        sites.append(
+            CallSite(id, workflow.name, step, selector, step.is_child, arguments, problems)
+        )
+    return sites
+
+
+def called_workflows(workflow: Workflow) -> list[tuple[Step, str]]:
+    """Each workflow_call with its target. `unrunnable` refuses those whose target is not fixed."""
+    calls = (step for step in steps_that_run(workflow) if step.type == "workflow_call")
+    targets = ((step, first(step.parameters, "workflow")) for step in calls)
+    return [(step, name) for step, name in targets if name and is_static(name)]
+
+
+def _problems(step: Step) -> Iterator[Problem]:
+    name, at_tool = quoted(step.id), step.place("parameters.tool")
+    if not is_static(step.type):
+        message = f"The child type of step {name} must be fixed text, without ${{...}}."
+        yield step.place("type").problem(SELECTION_REQUIRED, message)
+    elif not is_static(step.tool):
+        message = f"The tool of step {name} must be fixed text, without ${{...}}."
+        yield at_tool.problem(SELECTION_REQUIRED, message)
+    elif _RETIRED_TOOL.match(step.tool):
+        message = f"Step {name} names an operation as its tool."
+        fix = "Use tool: nyxid_proxy, and select the operation under capability:."
+        yield at_tool.problem(MIGRATION_REQUIRED, message, fix)
+    elif step.tool == NYXID_PROXY:
+        yield from _selector_problems(step)
+        yield from argument_problems(step)
+    elif step.selector or step.selector_error:
+        message = f"Step {name} has a capability, but does not call nyxid_proxy."
+        fix = "Remove the capability, or make this a tool_call with tool: nyxid_proxy."
+        yield step.place("capability").problem(SELECTION_REQUIRED, message, fix)
+
+
+def _selector_problems(step: Step) -> Iterator[Problem]:
+    place = step.place("capability")
+    if step.selector_error:
+        message = f"The selector of step {quoted(step.id)} is invalid: {step.selector_error}"
+        yield place.problem(SELECTION_REQUIRED, message)
+    elif not step.selector:
+        message = f"Step {quoted(step.id)} calls nyxid_proxy, but selects no operation."
+        fix = "Add nyxid_operation or nyxid_request under capability:."
+        yield place.problem(SELECTION_REQUIRED, message, fix)

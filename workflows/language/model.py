@@ -1,0 +1,143 @@
+"""A parsed workflow, and the paths through it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal
+
+from workflows.language import limits
+from workflows.language.actions import Done
+from workflows.language.parameters import first
+from workflows.language.places import Place
+from workflows.language.primitives import is_static
+from workflows.language.selectors import Selector
+
+DEFAULT_BRANCH = "_default"
+Strategy = Literal["fail", "skip", "fallback"]
+
+
+@dataclass(frozen=True)
+class Retry:
+    max_attempts: int = 1
+    backoff: str = "fixed"
+    delay_ms: int = 1000
+
+    def delay_seconds(self, failed_attempts: int) -> float:
+        doublings = failed_attempts - 1 if self.backoff == "exponential" else 0
+        return min(self.delay_ms * 2.0**doublings, limits.RETRY_DELAY_MS) / 1000
+
+
+@dataclass(frozen=True)
+class OnError:
+    strategy: Strategy = "fail"
+    default_output: str | None = None
+    fallback_step: str | None = None
+
+
+@dataclass(frozen=True)
+class Role:
+    id: str
+    name: str = ""
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Step:
+    id: str
+    type: str
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    next: str | None = None
+    branches: Mapping[str, str] = field(default_factory=dict)
+    selector: Selector | None = None
+    selector_error: str = ""
+    retry: Retry = Retry()
+    on_error: OnError = OnError()
+    timeout_ms: int | None = None
+    display_name: str = ""
+    role: str = ""
+    line: int = 1
+    column: int = 1
+    children: tuple["Step", ...] = ()
+    # Made by a fan-out from its sub_param_* parameters, and run once for each item.
+    is_child: bool = False
+    # Of each field that has a value, by a path such as "next" or "parameters.tool".
+    places: Mapping[str, Place] = field(default_factory=dict, repr=False, compare=False)
+
+    def place(self, *paths: str) -> Place:
+        """Where the first of these fields is written, or else where the step is."""
+        written = (self.places[path] for path in paths if path in self.places)
+        return next(written, Place(self.line, self.column))
+
+    @property
+    def tool(self) -> str:
+        return first(self.parameters, "tool").lower() if self.type == "tool_call" else ""
+
+    @property
+    def jump_target(self) -> str:
+        """Where a guard may send the run, as written."""
+        on_fail = first(self.parameters, "on_fail")
+        may_jump = self.type == "guard" and (on_fail.lower() == "branch" or not is_static(on_fail))
+        return first(self.parameters, "branch_target") if may_jump else ""
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: str
+    target: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Workflow:
+    name: str
+    description: str
+    roles: tuple[Role, ...]
+    steps: tuple[Step, ...]
+    when_to_use: str = ""
+    failure_action: str = ""
+    places: Mapping[str, Place] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def first(self) -> Step:
+        return self.steps[0]
+
+    def step(self, id: str) -> Step:
+        return self.steps_by_id[id]
+
+    def after(self, step: Step, done: Done) -> Step | None:
+        """The step that follows a success, or None when the run is complete."""
+        branch = done.branch_key and (
+            step.branches.get(done.branch_key) or step.branches.get(DEFAULT_BRANCH)
+        )
+        target = done.jump or branch or self._onward(step)
+        return self.step(target) if target else None
+
+    def edges(self) -> list[Edge]:
+        return [
+            Edge(step.id, target, label)
+            for step in self.steps
+            for target, label in self._exits(step)
+            if target in self.steps_by_id
+        ]
+
+    @cached_property
+    def steps_by_id(self) -> Mapping[str, Step]:
+        return {step.id: step for step in self.steps}
+
+    @cached_property
+    def _following(self) -> Mapping[str, str]:
+        return {step.id: following.id for step, following in pairwise(self.steps)}
+
+    def _onward(self, step: Step) -> str:
+        return step.next or self._following.get(step.id, "")
+
+    def _exits(self, step: Step) -> Iterator[tuple[str, str]]:
+        for key, target in step.branches.items():
+            yield target, key
+        if step.type not in ("switch", "conditional"):
+            yield self._onward(step), ""
+        elif step.on_error.strategy == "skip":
+            yield self._onward(step), "on error"
+        yield step.jump_target, "check failed"
+        yield step.on_error.fallback_step or "", "on error"

@@ -1,0 +1,53 @@
+"""An author's regular expression, bounded in what it costs to compile and to search."""
+
+import re
+
+import regex
+
+from workflows.language import limits
+from workflows.language.problems import StepError
+
+# A repeat that has a minimum, with the character before it. Verbose patterns may space it out.
+_REPEAT = re.compile(r"(?<=(.))(?:\+|\{([\d\s#]+))", re.DOTALL)
+
+
+def fault(pattern: str) -> str:
+    """Why the pattern cannot be used, or nothing."""
+    if not pattern:
+        return "pattern is missing"
+    if len(pattern) > limits.PATTERN_CHARS:
+        return f"pattern is longer than {limits.PATTERN_CHARS:,} characters"
+    if _unrolled_length(pattern) > limits.PATTERN_UNROLLED_CHARS:
+        return "pattern repeats too much; use smaller counts, or fewer repeated groups"
+    try:
+        _compile(pattern)
+    # The library lets some malformed patterns escape as KeyError, ValueError and the like.
+    except Exception as error:
+        return f"pattern is invalid: {str(error)[: limits.QUOTED_CHARS]!a}"
+    return ""
+
+
+def is_found(pattern: str, text: str) -> bool:
+    try:
+        return bool(_compile(pattern).search(text, timeout=limits.PATTERN_SECONDS, concurrent=True))
+    except (TimeoutError, MemoryError) as error:
+        limit = limits.PATTERN_SECONDS
+        raise StepError(f"the pattern could not be searched for within {limit} s") from error
+
+
+def _compile(pattern: str) -> regex.Pattern[str]:
+    return regex.compile(pattern, cache_pattern=False)
+
+
+def _unrolled_length(pattern: str) -> int:
+    """An upper bound. Compiling copies what is repeated, and no timeout covers that."""
+    of_groups = of_one_character = 1
+    for before, count in _REPEAT.findall(pattern):
+        if "#" in count:
+            return limits.PATTERN_UNROLLED_CHARS + 1
+        copies = int("".join(count.split()) or 1) + 1
+        if before == ")" or before.isspace():
+            of_groups *= copies
+        else:
+            of_one_character += copies
+    return (len(pattern) + of_one_character) * of_groups

@@ -1,0 +1,37 @@
+"""Where in the YAML something was written."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import islice
+
+from workflows.language.problems import Problem
+
+# What comes before a scalar's own text: an anchor or tag, then a quote or a block's header line.
+_OPENING = re.compile(r"""(?:[&!]\S*\s+)*(?:["']|[|>].*)?""")
+_VISIBLE = {"'": re.compile(r"''|\S"), '"': re.compile(r"\\[^\snrt]|(?<!\\)[^\s\\]")}
+
+
+@dataclass(frozen=True)
+class Place:
+    line: int = 1
+    column: int = 1
+    source: str = field(default="", repr=False)
+
+    def problem(self, code: str, message: str, fix: str = "") -> Problem:
+        return Problem(code, message, self.line, self.column, fix)
+
+    def after(self, text: str) -> "Place":
+        """The place reached by writing the text from here."""
+        lines = text.split("\n")
+        start = self.column if len(lines) == 1 else 1
+        return Place(self.line + len(lines) - 1, start + len(lines[-1]))
+
+    def within(self, value: str, offset: int) -> "Place":
+        """The place of one character of the scalar that was written here.
+
+        YAML folds and indents white space only, so the visible characters are counted off.
+        """
+        opening = match[0] if (match := _OPENING.match(self.source)) else ""
+        visible = _VISIBLE.get(opening[-1:], re.compile(r"\S")).finditer(self.source, len(opening))
+        found = next(islice(visible, len("".join(value[:offset].split())), None), None)
+        return self.after(self.source[: found.start()] if found else self.source.rstrip())

@@ -1,0 +1,1 @@
+"""The stages of `parser.parse`: YAML to nodes, nodes to steps, then the checks across steps."""

@@ -1,0 +1,135 @@
+"""Reading one step."""
+
+from collections.abc import Iterator
+
+from workflows.language import limits, primitives
+from workflows.language.model import OnError, Retry, Step, Strategy
+from workflows.language.places import Place
+from workflows.language.problems import quoted
+from workflows.language.reading import vocabulary
+from workflows.language.reading.fields import Fields, Report
+from workflows.language.reading.nodes import Node
+from workflows.language.selectors import (
+    FIELDS_OF_SELECTOR,
+    InvalidSelector,
+    Selector,
+    parse_selector,
+)
+
+_STRATEGIES: tuple[Strategy, ...] = ("fail", "skip", "fallback")
+_MISPLACED = {
+    name: f"Move it under {section}:." for name, section in vocabulary.SECTION_OF_FIELD.items()
+}
+
+
+def read_step(node: Node, report: Report) -> Step:
+    fields = Fields(node, "the step", report)
+    fields.allow(vocabulary.STEP + vocabulary.STEP_LEVEL_PARAMETERS, _MISPLACED)
+    written_type = fields.text("type") or "llm_call"
+    parameters, parameter_places = _parameters(fields)
+    if written_type.lower() == "foreach_llm":
+        parameters.setdefault("sub_step_type", "llm_call")
+    branches = list(_branches(fields))
+    selector, selector_error = _selector(fields.section("capability"))
+    on_error = fields.section("on_error").allow(vocabulary.ON_ERROR)
+    return Step(
+        id=fields.name("id", required=True),
+        type=primitives.canonical(written_type),
+        parameters=parameters,
+        next=fields.text("next") or None,
+        branches={key: target for key, target, _ in branches},
+        selector=selector,
+        selector_error=selector_error,
+        retry=_retry(fields),
+        on_error=_on_error(on_error),
+        timeout_ms=_timeout_ms(fields),
+        display_name=fields.text("display_name"),
+        role=fields.text("target_role") or fields.text("role"),
+        line=node.place.line,
+        column=node.place.column,
+        children=tuple(read_step(child, report) for child in fields.items("children")),
+        places={
+            **fields.places(),
+            **parameter_places,
+            **on_error.places("on_error."),
+            **{f"branches.{key}": place for key, _, place in branches},
+        },
+    )
+
+
+def _parameters(step: Fields) -> tuple[dict[str, str], dict[str, Place]]:
+    section = step.section("parameters")
+    lifted = (name for name in vocabulary.STEP_LEVEL_PARAMETERS if name in step)
+    holders = dict.fromkeys(lifted, step) | dict.fromkeys(section.nodes, section)
+    parameters = {name: holder.string(name) for name, holder in holders.items()}
+    for name in filter(primitives.names_a_type, parameters):
+        parameters[name] = primitives.canonical(parameters[name])
+    return parameters, {f"parameters.{name}": held[name].place for name, held in holders.items()}
+
+
+def _branches(step: Fields) -> Iterator[tuple[str, str, Place]]:
+    node = step["branches"]
+    if not isinstance(node.value, list):
+        section = step.section("branches")
+        for key, target in section.nodes.items():
+            yield key, _branch_target(target, step.report), target.place
+        return
+    seen = set()
+    for item in node.value:
+        branch = Fields(item, "the branch", step.report)
+        key = next(filter(None, map(branch.text, vocabulary.BRANCH_KEY)), "")
+        if key in seen:
+            step.report.add(item.place, f"The branch {quoted(key)} is repeated.")
+        elif key:
+            seen.add(key)
+            yield key, _branch_target(item, step.report), item.place
+        elif not branch.is_malformed:
+            step.report.add(item.place, "The branch has no condition.", "Add condition:.")
+
+
+def _branch_target(node: Node, report: Report) -> str:
+    if isinstance(node.value, str | None):
+        return (node.value or "").strip()
+    branch = Fields(node, "the branch", report)
+    return next(filter(None, map(branch.text, vocabulary.BRANCH_TARGET)), "")
+
+
+def _selector(capability: Fields) -> tuple[Selector | None, str]:
+    """The selector, or why it is invalid. A draft may have an unfinished one."""
+    capability.allow(FIELDS_OF_SELECTOR)
+    for kind, known in FIELDS_OF_SELECTOR.items():
+        if isinstance(capability[kind].value, dict):
+            capability.section(kind).allow(known)
+    if not capability.nodes:
+        return None, ""
+    try:
+        return parse_selector(capability.node.plain()), ""
+    except InvalidSelector as error:
+        return None, error.message
+
+
+def _retry(step: Fields) -> Retry:
+    if step["retry"].value is None:
+        return Retry()
+    retry = step.section("retry").allow(vocabulary.RETRY)
+    return Retry(
+        max_attempts=retry.integer("max_attempts", default=3, least=1, most=limits.RETRY_ATTEMPTS),
+        backoff=retry.choice("backoff", ("fixed", "exponential")),
+        delay_ms=retry.integer("delay_ms", default=1000, least=0, most=limits.RETRY_DELAY_MS),
+    )
+
+
+def _on_error(fields: Fields) -> OnError:
+    strategy = fields.choice("strategy", _STRATEGIES)
+    fallback = fields.text("fallback_step") or fields.text("fallback")
+    has_default = fields["default_output"].value is not None
+    return OnError(
+        strategy=strategy,
+        default_output=fields.string("default_output") if has_default else None,
+        fallback_step=fallback if strategy == "fallback" else None,
+    )
+
+
+def _timeout_ms(step: Fields) -> int | None:
+    written = step.integer("timeout_ms", default=0, least=0, most=limits.MAX_TIMEOUT_MS)
+    return max(written, limits.MIN_TIMEOUT_MS) if written else None

@@ -1,0 +1,56 @@
+"""Turning the YAML parser's complaints into a place and a likely fix."""
+
+import re
+
+import yaml
+
+from workflows.language.places import Place
+from workflows.language.problems import YAML_INVALID, Problem
+
+QUOTE_IT = "If this is text, put the whole value in single quotes, or below a line ending in >-."
+
+_BAD_CHARACTER = re.compile(
+    "[^\t\n\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]|^\ufeff"
+)
+_INDENT = "Check the indentation: the fields of one item start in the same column."
+# The first pattern that the offending line matches gives the fix.
+_FIX_FOR_LINE = {
+    r"^ *\t": "Indent with spaces, not tabs.",
+    r"^[ -]*[^\S \t]": "Indent with ordinary spaces: this line has a no-break or wide one.",
+    r"^\s*```": "Remove the Markdown fence round the YAML.",
+    r"^[ -]*[\w.]+:[^\s]": "Put a space after the colon.",
+    r"^[ -]*[\w.]+\uff1a": "Use an ordinary colon and a space.",
+    r"^[ -]*[\w.]+: +'.*'.*'": "Inside single quotes, write a single quote twice: ''.",
+    r"""^[ -]*[\w.]+: +(?![\s'"]).*\$\{""": f"This value holds an unquoted ${{...}}. {QUOTE_IT}",
+    r"""^[ -]*[\w.]+: +(?![\s'"\[{]).*:(\s|$)""": f"This value holds a colon. {QUOTE_IT}",
+    r"^[ -]*[\w.]+: +(\{\{|[@`%*&!])": QUOTE_IT,
+}
+_FIX_FOR_CONTEXT = {
+    "escape": "Inside double quotes a backslash starts an escape. Use single quotes.",
+    "quoted scalar": "Close the quote.",
+    "flow": f"Close the bracket, and put commas between its items. {QUOTE_IT}",
+    "simple key": "Write a field as name: value, and indent a value that runs over lines.",
+}
+
+
+def bad_character(text: str) -> Problem | None:
+    if not (found := _BAD_CHARACTER.search(text)):
+        return None
+    message = f"YAML cannot hold the character U+{ord(found[0]):04X}."
+    fix = "Remove it, and save the file as UTF-8."
+    return Place().after(text[: found.start()]).problem(YAML_INVALID, message, fix)
+
+
+def explain(error: yaml.MarkedYAMLError, text: str) -> Problem:
+    complaint = " ".join(filter(None, (error.problem, error.context)))
+    # An unclosed quote or a key without a colon is noticed later than it is made.
+    is_noticed_late = re.search("scanning a (quoted scalar|simple key)", complaint)
+    mark = error.context_mark if is_noticed_late else error.problem_mark
+    place = Place(mark.line + 1, mark.column + 1) if mark else Place()
+    line = "".join(text.split("\n")[place.line - 1 : place.line])[:500]
+    fixes = [
+        *(fix for pattern, fix in _FIX_FOR_LINE.items() if re.search(pattern, line)),
+        *(fix for words, fix in _FIX_FOR_CONTEXT.items() if words in complaint),
+        _INDENT,
+    ]
+    return place.problem(YAML_INVALID, f"This is not valid YAML: {complaint}.", fixes[0])

@@ -1,0 +1,80 @@
+"""Starting a step. Each type is a module whose `start` takes the expanded parameters."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from workflows.language.actions import Action, Done, Failed, FanOut
+from workflows.language.children import child_label, child_step
+from workflows.language.expressions import Expander
+from workflows.language.model import Step
+from workflows.language.parameters import Parameters
+from workflows.language.primitives import CHILD_PREFIX, FAN_OUTS
+from workflows.language.problems import StepError, quoted
+from workflows.language.steps import (
+    assign,
+    conditional,
+    foreach,
+    guard,
+    switch,
+    tool_call,
+    transform,
+    workflow_call,
+)
+from workflows.language.steps.foreach import gather
+from workflows.language.text import bounded, well_formed
+from workflows.language.variables import Variables
+
+__all__ = ["STARTERS", "child_label", "child_step", "expandable", "gather", "start"]
+
+STARTERS: dict[str, Callable[[Step, Parameters, str], Action]] = {
+    "assign": assign.start,
+    "conditional": conditional.start,
+    "foreach": foreach.start,
+    "guard": guard.start,
+    "switch": switch.start,
+    "tool_call": tool_call.start,
+    "transform": transform.start,
+    "workflow_call": workflow_call.start,
+}
+
+
+def start(step: Step, input: str, variables: Variables) -> Action:
+    try:
+        if step.type not in STARTERS:
+            raise StepError(f"the step type {quoted(step.type)} is not supported")
+        input = bounded(input, "the input")
+        return _checked(STARTERS[step.type](step, _expanded(step, variables), input), variables)
+    except StepError as error:
+        return Failed(well_formed(str(error)))
+
+
+def expandable(step: Step) -> dict[str, str]:
+    """The parameters whose ${...} are expanded when the step starts."""
+    return {name: text for name, text in step.parameters.items() if not _is_deferred(step, name)}
+
+
+def _is_deferred(step: Step, name: str) -> bool:
+    if step.is_child:
+        return False
+    if step.type in FAN_OUTS and name.lower().startswith(CHILD_PREFIX):
+        return True
+    return (step.type, name) in (("transform", "template"), ("while", "condition"))
+
+
+def _expanded(step: Step, variables: Variables) -> Parameters:
+    expander = Expander(variables)
+    return dict(step.parameters) | {
+        name: well_formed(expander.expand(text, f"the parameter {quoted(name)}"))
+        for name, text in expandable(step).items()
+    }
+
+
+def _checked(action: Action, variables: Variables) -> Action:
+    match action:
+        case Done(jump=jump) if jump and not variables.can_jump_to(jump):
+            raise StepError(f"branch_target leads to {quoted(jump)}, which is not a step")
+        case Done():
+            return replace(action, output=bounded(action.output, "the output"))
+        case FanOut():
+            return replace(action, items=[well_formed(item) for item in action.items])
+    return action

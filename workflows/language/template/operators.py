@@ -1,0 +1,109 @@
+"""What each operator does to each kind of value."""
+
+import math
+import operator
+from collections.abc import Callable
+from decimal import Decimal
+
+from workflows.language import decimals, limits
+from workflows.language.problems import StepError
+from workflows.language.template.meter import Meter
+from workflows.language.template.printing import to_text
+from workflows.language.template.values import (
+    Numeric,
+    OwnList,
+    Value,
+    in_range,
+    is_number,
+    is_true,
+    kind_of,
+    to_decimal,
+)
+from workflows.language.text import joined
+
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_OF_DECIMALS: dict[str, Callable[[Decimal, Decimal], Decimal]] = {
+    "+": decimals.EXACT.add,
+    "-": decimals.EXACT.subtract,
+    "*": decimals.EXACT.multiply,
+    "/": decimals.EXACT.divide,
+    "%": decimals.EXACT.remainder,
+}
+_OF_INTS_AND_FLOATS: dict[str, Callable[[Value, Value], Value]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    # The remainder takes the sign of the dividend, unlike Python's.
+    "%": lambda left, right: abs(left) % abs(right) * int(math.copysign(1, left)),
+}
+
+
+def unary(symbol: str, value: Value) -> Value:
+    if symbol == "!":
+        return not is_true(value)
+    if not is_number(value):
+        raise StepError(f"{symbol} cannot be put before {kind_of(value)}")
+    return value if symbol == "+" else _arithmetic("-", 0, value)
+
+
+def binary(symbol: str, left: Value, right: Value, meter: Meter) -> Value:
+    if symbol in ("==", "!="):
+        return _are_equal(left, right, meter, depth=0) == (symbol == "==")
+    if isinstance(left, str) or isinstance(right, str):
+        if symbol == "+":
+            return meter.spend(joined([to_text(left, meter), to_text(right, meter)], "", "a value"))
+        if symbol in _ORDERINGS:
+            return _ORDERINGS[symbol](*_as_texts(left, right, meter))
+    elif left is None or right is None:
+        return False if symbol in _ORDERINGS else None
+    elif _are_numeric(left, right):
+        if symbol in _ORDERINGS:
+            return _ORDERINGS[symbol](*_alike(left, right))
+        return _arithmetic(symbol, left, right)
+    elif symbol == "+" and isinstance(left, list) and isinstance(right, list):
+        meter.tick(len(left) + len(right))
+        return OwnList(left + right)
+    raise StepError(f"{symbol} cannot be put between {kind_of(left)} and {kind_of(right)}")
+
+
+def _are_equal(left: Value, right: Value, meter: Meter, depth: int) -> bool:
+    if isinstance(left, str) or isinstance(right, str):
+        return bool(operator.eq(*_as_texts(left, right, meter)))
+    if _are_numeric(left, right):
+        return bool(operator.eq(*_alike(left, right)))
+    if left is right or not (isinstance(left, list) and isinstance(right, list)):
+        return left is right
+    if depth == limits.JSON_DEPTH:
+        raise StepError("these lists are nested too deeply to compare")
+    meter.tick(len(left))
+    return len(left) == len(right) and all(
+        _are_equal(one, other, meter, depth + 1) for one, other in zip(left, right, strict=True)
+    )
+
+
+def _as_texts(left: Value, right: Value, meter: Meter) -> tuple[str, str]:
+    texts = to_text(left, meter), to_text(right, meter)
+    meter.spend(min(texts, key=len))
+    return texts
+
+
+def _are_numeric(left: Value, right: Value) -> bool:
+    """Beside a number, a boolean counts as 1 or 0."""
+    numbers = is_number(left) + is_number(right)
+    return numbers == 2 or (numbers == 1 and bool in (type(left), type(right)))
+
+
+def _alike(left: Numeric, right: Numeric) -> tuple[Value, Value]:
+    if isinstance(left, Decimal) or isinstance(right, Decimal):
+        return to_decimal(left), to_decimal(right)
+    return left, right
+
+
+def _arithmetic(symbol: str, left: Numeric, right: Numeric) -> Value:
+    one, other = _alike(left, right)
+    if symbol in ("/", "%") and not other:
+        raise StepError("cannot divide by zero")
+    if isinstance(one, Decimal):
+        return decimals.fit(_OF_DECIMALS[symbol](one, other))
+    return in_range(_OF_INTS_AND_FLOATS[symbol](one, other))

@@ -1,0 +1,40 @@
+"""The ops of the transform step. Each takes the input and the parameters, and gives the output."""
+
+from collections.abc import Callable
+
+from workflows.language import template
+from workflows.language.parameters import Parameters, first
+from workflows.language.transforms import extraction, feeds, lines, numbers
+
+Operation = Callable[[str, Parameters], str]
+
+OPERATIONS: dict[str, Operation] = {
+    "identity": lambda input, _: input,
+    "trim": lambda input, _: input.strip(),
+    "uppercase": lambda input, _: input.upper(),
+    "lowercase": lambda input, _: input.lower(),
+    "count": lines.count_lines,
+    "count_words": lines.count_words,
+    "take": lines.take,
+    "take_last": lines.take_last,
+    "reverse_lines": lines.reverse,
+    "distinct": lines.distinct,
+    "split": lines.split_items,
+    "join": lines.join_items,
+    "json_extract": extraction.json_extract,
+    "json_parse": extraction.json_parse,
+    **numbers.FOLDS,
+    "round": numbers.round_first,
+    "group_by": numbers.group_by,
+    "rss_extract_items": feeds.extract_items,
+    "template": lambda input, parameters: template.render(parameters.get("template", ""), input),
+}
+
+
+def operation_name(parameters: Parameters) -> str:
+    name = first(parameters, "op", "operation").lower() or "identity"
+    return "group_by" if name in ("groupby", "group-by") else name
+
+
+def operation_for(parameters: Parameters) -> Operation | None:
+    return OPERATIONS.get(operation_name(parameters))

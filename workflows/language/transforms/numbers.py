@@ -1,0 +1,100 @@
+"""Ops that compute with exact decimals."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from decimal import Decimal
+from functools import partial, reduce
+from typing import Any
+
+from workflows.language import decimals, json_text
+from workflows.language.parameters import Parameters, first, integer
+from workflows.language.problems import StepError, quoted
+from workflows.language.text import utf16
+from workflows.language.transforms.paths import INDENT, Path, as_decimal, as_text
+
+Combine = Callable[[Decimal, Decimal], Decimal]
+
+
+def round_first(input: str, parameters: Parameters) -> str:
+    if not first(parameters, "precision", "scale"):
+        raise StepError("round needs a precision")
+    return decimals.spell(_to_precision(_numbers(input, parameters)[0], parameters))
+
+
+def group_by(input: str, parameters: Parameters) -> str:
+    key, value = Path(first(parameters, "key", "group_key", "group_by")), _value_path(parameters)
+    aggregate = first(parameters, "aggregate", "agg").lower()
+    if not key.segments or aggregate not in ("sum", "count", "avg"):
+        raise StepError("group_by needs a key, and an aggregate of sum, count or avg")
+    if aggregate != "count" and not value.segments:
+        raise StepError(f"group_by needs a value to {aggregate}")
+    items = json_text.read(input, "the input")
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise StepError("group_by needs a JSON array of objects")
+    groups = defaultdict(list)
+    for item in items:
+        number = Decimal(1) if aggregate == "count" else _number(value.require(item, "the value"))
+        groups[as_text(key.require(item, "the key"))].append(number)
+    rows = [
+        {"key": name, "value": _to_precision(_aggregate(aggregate, groups[name]), parameters)}
+        for name in sorted(groups, key=utf16)
+    ]
+    return json_text.write(rows, indent=INDENT)
+
+
+def _aggregate(aggregate: str, numbers: list[Decimal]) -> Decimal:
+    total = _reduce(decimals.EXACT.add, numbers)
+    if aggregate == "avg":
+        return decimals.fit(decimals.divide(total, Decimal(len(numbers))))
+    return total
+
+
+def _fold(combine: Combine, input: str, parameters: Parameters) -> str:
+    return decimals.spell(_to_precision(_reduce(combine, _numbers(input, parameters)), parameters))
+
+
+def _reduce(combine: Combine, numbers: list[Decimal]) -> Decimal:
+    return reduce(lambda result, number: decimals.fit(combine(result, number)), numbers)
+
+
+def _numbers(input: str, parameters: Parameters) -> list[Decimal]:
+    try:
+        document = json_text.read(input, "the input")
+    except json_text.InvalidJson:
+        values = list(filter(None, re.split(r"[\s,;|]+", input)))
+    else:
+        path = _value_path(parameters)
+        is_array = isinstance(document, list)
+        values = [path.require(item, "the value") for item in document] if is_array else [document]
+    if not values:
+        raise StepError("the input holds no numbers")
+    return list(map(_number, values))
+
+
+def _value_path(parameters: Parameters) -> Path:
+    return Path(first(parameters, "value", "value_field", "field"))
+
+
+def _number(value: Any) -> Decimal:
+    if (number := as_decimal(value)) is None:
+        raise StepError(f"{quoted(as_text(value))} is not a number")
+    return decimals.fit(number)
+
+
+def _to_precision(number: Decimal, parameters: Parameters) -> Decimal:
+    if not (written := first(parameters, "precision", "scale")):
+        return number
+    if (places := integer(written)) is None:
+        raise StepError(f"precision must be a whole number, not {quoted(written)}")
+    return decimals.rounded(number, places)
+
+
+FOLDS = {
+    "sum": partial(_fold, decimals.EXACT.add),
+    "subtract": partial(_fold, decimals.EXACT.subtract),
+    "multiply": partial(_fold, decimals.EXACT.multiply),
+    "divide": partial(_fold, decimals.divide),
+    "min": partial(_fold, min),
+    "max": partial(_fold, max),
+}
