@@ -12,7 +12,7 @@ INSTALLED_APPS = [
     "aevatar_site",
     "connected_services",
     "approvals",
-    "django.contrib.admin",
+    "aevatar_site.admin_config.PagesConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -26,13 +26,20 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "aevatar_site.admin_headers.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "connected_services.sign_in.person.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
+
+AUTHENTICATION_BACKENDS = ["connected_services.sign_in.sessions.NyxIdBackend"]
+LOGIN_URL = "admin:login"
+# As long as one of NyxID's refresh tokens lasts.
+SESSION_COOKIE_AGE = 7 * 24 * 3600
 
 TEMPLATES = [
     {
@@ -45,7 +52,8 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
+            "libraries": {"pages": "connected_services.admin.filters"},
         },
     }
 ]
@@ -63,7 +71,8 @@ CACHES = {
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "connected_services.api.authentication.BearerAuthentication"
+        "connected_services.api.authentication.BearerAuthentication",
+        "connected_services.sign_in.authentication.BrowserAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["connected_services.api.formats.BoundedJSONParser"],

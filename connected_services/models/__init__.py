@@ -1,6 +1,7 @@
 from connected_services.models.audit import AuditEvent
 from connected_services.models.call import Call
 from connected_services.models.profile import OperationProfile
+from connected_services.models.sign_in import SignIn
 from connected_services.models.vault import VaultEntry
 
-__all__ = ["AuditEvent", "Call", "OperationProfile", "VaultEntry"]
+__all__ = ["AuditEvent", "Call", "OperationProfile", "SignIn", "VaultEntry"]

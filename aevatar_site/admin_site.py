@@ -1,0 +1,65 @@
+"""The pages under /admin/. Anyone who has signed in may enter, and sees only what is theirs."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import URLPattern, URLResolver
+from rest_framework.exceptions import APIException
+
+from approvals.models import Contact
+from connected_services.sign_in import views as sign_in
+from connected_services.sign_in.person import person_of
+
+# There are no passwords, and the last two would find records without asking whose they are.
+_UNUSED_ROUTES = ("password_change", "password_change_done", "autocomplete", "view_on_site")
+
+
+class Site(admin.AdminSite):
+    site_title = site_header = "Aevatar Connect"
+    enable_nav_sidebar = False
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return bool(person_of(request))
+
+    def get_urls(self) -> list[URLPattern | URLResolver]:
+        return [url for url in super().get_urls() if getattr(url, "name", "") not in _UNUSED_ROUTES]
+
+    def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
+        @wraps(view)
+        def explaining_refusals(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            try:
+                return view(request, *args, **kwargs)
+            except APIException as refusal:
+                context = self.each_context(request) | {"title": "Not done", "refusal": refusal}
+                return render(request, "admin/refused.html", context, status=refusal.status_code)
+
+        return super().admin_view(explaining_refusals, cacheable)
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        # Importing an app's pages registers them here, so the site must exist first.
+        from connected_services.admin.menu import menu_for
+
+        subject = person_of(request).subject
+        return super().each_context(request) | {
+            "menu": menu_for(request, self._registry.values()),
+            "contact": Contact.objects.filter(pk=subject).first() or subject,
+        }
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        from connected_services.admin.home import sections_for
+
+        context = {"title": "Inbox", "sections": sections_for(request)}
+        return render(request, "admin/home.html", self.each_context(request) | context)
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
+        return redirect("admin:index")
+
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return sign_in.welcome(request)
+
+    def logout(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return sign_in.sign_out(request)

@@ -1,0 +1,28 @@
+"""The bar at the top of every page."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from operator import attrgetter
+
+from django.contrib.admin import ModelAdmin
+from django.http import HttpRequest
+from django.urls import reverse
+
+
+@dataclass(frozen=True)
+class MenuItem:
+    position: int
+    label: str
+    url: str
+    # How many things wait there.
+    count: int = 0
+
+
+def menu_for(request: HttpRequest, admins: Iterable[ModelAdmin]) -> list[tuple[MenuItem, bool]]:
+    """The items in order, each with whether it is the current one."""
+    items = [MenuItem(0, "Inbox", reverse("admin:index"))]
+    for model_admin in admins:
+        if hasattr(model_admin, "menu_items") and model_admin.has_module_permission(request):
+            items += model_admin.menu_items(request)
+    current = max((i.url for i in items if request.path.startswith(i.url)), key=len, default="")
+    return [(item, item.url == current) for item in sorted(items, key=attrgetter("position"))]

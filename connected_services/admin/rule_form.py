@@ -1,0 +1,57 @@
+from typing import Any, cast
+
+from django import forms
+
+from approvals import limits
+from approvals.models import METHODS, Risk
+from connected_services.admin.forms import ServiceForm, SuggestingInput
+from connected_services.admin.rule_lists import lists_of
+from connected_services.callers.caller import describe_agent
+from connected_services.execution.actions import visible_calls
+from connected_services.tools.registry import TOOL_SETS
+
+# The agents behind this many of a person's latest calls are suggested.
+RECENT_CALLS = 500
+
+
+class RuleForm(ServiceForm):
+    rule_list = forms.ChoiceField(label="List")
+    decision = forms.ChoiceField(
+        choices=[("allow", "Allow"), ("ask", "Ask first"), ("deny", "Deny")],
+        widget=forms.RadioSelect({"class": "inline-choices"}),
+    )
+    methods = forms.MultipleChoiceField(
+        choices=[(method, method) for method in METHODS],
+        required=False,
+        widget=forms.CheckboxSelectMultiple({"class": "inline-choices"}),
+        help_text="None ticked means any method.",
+    )
+    risk = forms.ChoiceField(choices=[("", "Any risk"), *Risk.choices], required=False)
+
+    class Meta:
+        labels = {
+            "user_service_id": "Account",
+            "catalog_slug": "Service",
+            "path_pattern": "Path",
+            "caller": "Agent",
+        }
+        help_texts = {"caller": "One agent, as the page of any of its calls names it."}
+
+    def offer_choices(self) -> None:
+        super().offer_choices()
+        self.lists = {each.key: each for each in lists_of(self.person) if each.is_editable}
+        field = cast(forms.ChoiceField, self.fields["rule_list"])
+        field.choices = [(key, each.title) for key, each in self.lists.items()]
+        if self.instance.pk:
+            field.disabled = True
+            self.initial["rule_list"] = f"{self.instance.level}:{self.instance.holder}"
+        callers = visible_calls(self.person).values_list("caller", flat=True)[:RECENT_CALLS]
+        self.fields["caller"].widget = SuggestingInput({c: describe_agent(c) for c in callers})
+        self.fields["tool_set"].widget = SuggestingInput(dict.fromkeys(TOOL_SETS, ""))
+
+    def clean_rule_list(self) -> Any:
+        chosen = self.lists[self.cleaned_data["rule_list"]]
+        if not self.instance.pk and chosen.rules.count() >= limits.RULES_PER_LIST:
+            raise forms.ValidationError(f"A list holds at most {limits.RULES_PER_LIST} rules.")
+        self.instance.level, self.instance.holder = chosen.level, chosen.holder
+        return chosen.key

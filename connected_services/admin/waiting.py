@@ -1,0 +1,26 @@
+"""What waits for a person."""
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from approvals.models import Approval
+from connected_services.callers.caller import Caller
+from connected_services.execution.actions import visible_calls
+from connected_services.models.call import Call, ReadBack, Status
+
+
+def open_approvals(person: Caller) -> QuerySet[Approval]:
+    mine = Approval.objects.for_approver(person.subject)
+    still_open = mine.filter(status=Approval.Status.PENDING, expires_at__gt=timezone.now())
+    return still_open.order_by("expires_at")
+
+
+def uncertain_calls(person: Caller) -> QuerySet[Call]:
+    """Those that the gateway cannot settle by itself."""
+    uncertain = visible_calls(person).filter(status=Status.UNCERTAIN)
+    return uncertain.exclude(read_back__in=[ReadBack.PENDING, ReadBack.RUNNING])
+
+
+def parked_calls(person: Caller) -> QuerySet[Call]:
+    waits_in_nyxid = Q(status=Status.APPROVAL_REQUIRED) & ~Q(nyxid_approval_id="")
+    return visible_calls(person).filter(Q(status=Status.AUTHORIZATION_REQUIRED) | waits_in_nyxid)

@@ -1,0 +1,79 @@
+"""States in a person's words. A receipt's own `next_action` is written for the agent."""
+
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from approvals.models import Approval, Risk
+from connected_services.models.call import Call, Effect, Status
+
+
+@dataclass(frozen=True)
+class State:
+    label: str
+    # "good", "wait", "bad" or "plain": the colour it is shown in.
+    tone: str
+    meaning: str = ""
+
+
+_CALLS: dict[str, State] = {
+    Status.PENDING: State("Queued", "wait", "It is about to be sent."),
+    Status.APPROVAL_REQUIRED: State(
+        "Awaits approval", "wait", "Nothing is sent until it is approved."
+    ),
+    Status.AUTHORIZATION_REQUIRED: State(
+        "Parked",
+        "wait",
+        "The agent's credential ran out first. Nothing is sent until that agent resumes the call. "
+        "An approval already given still stands.",
+    ),
+    Status.RUNNING: State("Sending", "wait", "It has left, and the service has not answered yet."),
+    Status.SUCCESS: State("Done", "good", "The service made the change."),
+    Status.ERROR: State("Failed", "bad", "Nothing was changed."),
+    Status.DENIED: State("Denied", "plain", "It was refused, and nothing was changed."),
+    Status.EXPIRED: State("Expired", "plain", "It waited too long, and nothing was changed."),
+    Status.CANCELLED: State("Cancelled", "plain", "Nothing was changed."),
+    Status.UNCERTAIN: State(
+        "Uncertain",
+        "bad",
+        "It was sent, but no clear answer came back. It may or may not have happened.",
+    ),
+    Status.INTERRUPTED: State("Interrupted", "plain", "The read was cut short. It can be redone."),
+}
+_APPROVALS: dict[str, State] = {
+    Approval.Status.PENDING: State("Waiting", "wait"),
+    Approval.Status.APPROVED: State("Approved", "good"),
+    Approval.Status.DENIED: State("Denied", "plain"),
+    Approval.Status.EXPIRED: State("Expired", "plain", "Nobody answered in time."),
+    Approval.Status.WITHDRAWN: State("Withdrawn", "plain", "The call was cancelled."),
+}
+_RISK_TONES: dict[str, str] = {Risk.READ_ONLY: "plain", Risk.WRITE: "wait", Risk.DESTRUCTIVE: "bad"}
+
+
+def call_state(call: Call) -> State:
+    if call.status == Status.SUCCESS and call.is_read:
+        return State("Done", "good", "The service answered the read.")
+    if call.effect == Effect.ACCEPTED:
+        return State("Accepted", "good", "The service took it in, and may not have finished yet.")
+    if call.is_being_read_back:
+        return State(
+            "Checking", "wait", "No clear answer came back, so the service is being asked."
+        )
+    if call.status == Status.APPROVAL_REQUIRED and call.awaits_resume:
+        return State("Parked", "wait", "Approve it in NyxID, then have the agent resume the call.")
+    return _CALLS[call.status]
+
+
+def approval_status(approval: Approval) -> str:
+    """An approval is over when its time is, even before the sweep has recorded that."""
+    is_overdue = approval.expires_at <= timezone.now()
+    is_unanswered = approval.status == Approval.Status.PENDING
+    return Approval.Status.EXPIRED if is_unanswered and is_overdue else approval.status
+
+
+def approval_state(approval: Approval) -> State:
+    return _APPROVALS[approval_status(approval)]
+
+
+def risk_state(risk: str) -> State:
+    return State(Risk(risk).label, _RISK_TONES[risk])

@@ -1,0 +1,66 @@
+"""The person behind a browser's request."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.functional import SimpleLazyObject, cached_property
+
+from connected_services.callers.caller import Caller
+from connected_services.nyxid.credentials import Credential
+from connected_services.nyxid.inventory import Inventory, read_inventory
+from connected_services.refusals import Refusal
+from connected_services.sign_in import sessions, tokens
+
+
+class BrowserCaller(Caller):
+    """It can decide while NyxID is down. Only what needs its token is refused then."""
+
+    @cached_property
+    def credential(self) -> Credential:
+        return tokens.require_live(self.presented)
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        if isinstance(self._inventory_or_refusal, Refusal):
+            raise self._inventory_or_refusal
+        return self._inventory_or_refusal
+
+    # A page asks many times, some of them inside a transaction, so a failure is remembered too.
+    @cached_property
+    def _inventory_or_refusal(self) -> Inventory | Refusal:
+        try:
+            return read_inventory(self.credential)
+        except Refusal as refusal:
+            return refusal
+
+
+def middleware(
+    get_response: Callable[[HttpRequest], HttpResponse],
+) -> Callable[[HttpRequest], HttpResponse]:
+    """Set `request.person`. It is false when nobody is signed in, and free until it is used."""
+
+    def with_person(request: HttpRequest) -> HttpResponse:
+        cast(Any, request).person = SimpleLazyObject(lambda: _identify(request))
+        return get_response(request)
+
+    return with_person
+
+
+def person_of(request: HttpRequest) -> Caller:
+    """`request.person`, with its type."""
+    return cast(Caller, cast(Any, request).person)
+
+
+def _identify(request: HttpRequest) -> Caller | None:
+    sign_in_id = sessions.sign_in_id(request)
+    if sign_in_id is None or not request.user.is_authenticated:
+        return None
+    try:
+        # Refreshing even for a page that needs no token is how a revoked person is noticed.
+        token = tokens.latest_token(sign_in_id)
+    except tokens.SignedOut:
+        sessions.end(request)
+        return None
+    subject = request.user.get_username()
+    return BrowserCaller(subject, "browser", token, is_person=True, in_browser=True)

@@ -1,0 +1,55 @@
+"""Starting and ending a browser's session. The session holds an id, never a token."""
+
+from uuid import UUID
+
+from django.contrib import auth
+from django.contrib.auth.backends import BaseBackend
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+from django.utils import timezone
+
+from approvals.models import Contact
+from connected_services.models import SignIn
+from connected_services.sign_in import tokens
+from connected_services.sign_in.oidc import Identity, Tokens
+
+_SESSION_KEY = "sign_in"
+
+
+class NyxIdBackend(BaseBackend):
+    """Finds a session's user. It accepts no password and grants no permission."""
+
+    def get_user(self, user_id: int) -> User | None:
+        return User.objects.filter(pk=user_id).first()
+
+
+def start(request: HttpRequest, identity: Identity, granted: Tokens) -> None:
+    if earlier := sign_in_id(request):
+        tokens.drop(earlier)
+    _forget_expired(request)
+    Contact.objects.update_or_create(
+        subject=identity.subject, defaults={"name": identity.name, "email": identity.verified_email}
+    )
+    user, _ = User.objects.get_or_create(
+        username=identity.subject, defaults={"password": make_password(None)}
+    )
+    auth.login(request, user)
+    request.session[_SESSION_KEY] = str(tokens.keep(identity.subject, granted).pk)
+
+
+def end(request: HttpRequest) -> None:
+    if current := sign_in_id(request):
+        tokens.drop(current)
+    auth.logout(request)
+
+
+def sign_in_id(request: HttpRequest) -> UUID | None:
+    stored = request.session.get(_SESSION_KEY)
+    return UUID(stored) if stored else None
+
+
+def _forget_expired(request: HttpRequest) -> None:
+    """The vault drops their tokens on time by itself."""
+    SignIn.objects.filter(expires_at__lte=timezone.now()).delete()
+    request.session.clear_expired()
