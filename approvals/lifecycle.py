@@ -1,13 +1,16 @@
 """An approval's life: asked, then approved, denied, expired or withdrawn, once."""
 
 import logging
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
@@ -31,17 +34,24 @@ class Question:
     action: str
     risk: str
     why: str
+    group: str = ""
 
 
 def ask(question: Question) -> Approval:
     if not (question.owner_decides or Approver.objects.filter(account=question.owner).exists()):
         raise NobodyToAsk
     now = timezone.now()
-    approval = Approval.objects.create(
-        **asdict(question),
-        expires_at=now + settings.APPROVAL_LIFETIME,
-        notify_at=now if notifications.is_configured() else None,
-    )
+    fields = {**asdict(question), "expires_at": now + settings.APPROVAL_LIFETIME}
+    notify_at = now if notifications.is_configured() else None
+    try:
+        with transaction.atomic():
+            leads_group = bool(question.group)
+            approval = Approval.objects.create(
+                **fields, leads_group=leads_group, notify_at=notify_at
+            )
+    except IntegrityError:
+        # Another question of its group is waiting, and has told the person already.
+        approval = Approval.objects.create(**fields)
     if approval.notify_at:
         transaction.on_commit(lambda: notifications.enqueue(approval.pk))
     return approval
@@ -59,6 +69,21 @@ def decide(person: Person, approval_id: UUID, *, approved: bool, reason: str = "
             f"This approval is already {'expired' if is_overdue else approval.status}."
         )
     return approval
+
+
+def decide_all(
+    person: Person, approval_ids: Collection[UUID], *, approved: bool, reason: str = ""
+) -> list[Approval]:
+    """Decide exactly those listed, oldest first. One that has closed meanwhile stays as it is."""
+    require_decider(person)
+    listed = Approval.objects.for_approver(person.subject).filter(pk__in=approval_ids)
+    in_order = list(listed.order_by("created_at").values_list("pk", flat=True))
+    if len(in_order) < len(set(approval_ids)):
+        raise Http404
+    for approval_id in in_order:
+        with suppress(AlreadyClosed):
+            decide(person, approval_id, approved=approved, reason=reason)
+    return list(listed.order_by("created_at"))
 
 
 def withdraw(approval: Approval, actor: str) -> bool:

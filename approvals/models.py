@@ -153,6 +153,9 @@ class Approval(models.Model):
     action = models.CharField(max_length=255)
     risk = models.CharField(max_length=16, choices=Risk)
     why = models.TextField()
+    # Questions that arose together, such as a fan-out's writes. One of them carries the notice.
+    group = models.CharField(max_length=64, blank=True, db_index=True)
+    leads_group = models.BooleanField(default=False)
 
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -172,6 +175,13 @@ class Approval(models.Model):
         indexes = [
             models.Index(fields=["owner", "-created_at"]),
             models.Index(fields=["status", "expires_at"]),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["group"],
+                condition=Q(leads_group=True, status="pending"),
+                name="one_notice_per_group",
+            )
         ]
 
     def __str__(self) -> str:

@@ -11,6 +11,8 @@ from rest_framework.exceptions import APIException
 from connected_services.callers.caller import Caller
 from connected_services.models import AuditEvent, Call
 
+_TARGET_CHARS = 128
+
 
 @dataclass
 class Attempt:
@@ -38,6 +40,18 @@ def record_call(call: Call, event: str, actor: str = "") -> None:
         outcome=call.status,
         effect=call.effect,
         code=call.error_code,
+    )
+
+
+def record_action(caller: Caller, event: str, target: str, **facts: str) -> None:
+    """Something done in a higher app, such as granting a call site."""
+    AuditEvent.objects.create(
+        event=event,
+        owner=caller.subject,
+        caller=caller.agent,
+        actor=caller.subject if caller.is_person else "",
+        target=target[:_TARGET_CHARS],
+        **facts,
     )
 
 

@@ -10,8 +10,6 @@ from jmespath.exceptions import JMESPathError
 from connected_services import limits
 from connected_services.text import compact_json, json_fits, one_line
 
-# Enough to pick a few fields from every item of the largest answer that is read.
-EXPRESSION_STEPS = 2_000_000
 _CHARACTERS_PER_STEP = 16
 _SIDE_BY_SIDE = ("multi_select_dict", "multi_select_list")
 _TEXT_TOO_LONG = f"it builds a text of more than {limits.RESPONSE_BYTES} bytes"
@@ -47,7 +45,7 @@ _OPTIONS = jmespath.Options(custom_functions=_Functions())
 
 
 class _Interpreter(visitor.TreeInterpreter):
-    steps_left = EXPRESSION_STEPS
+    steps_left = limits.EXPRESSION_STEPS
 
     def visit(self, node: Any, *value: Any, **options: Any) -> Any:
         result = super().visit(node, *value, **options)
@@ -55,7 +53,9 @@ class _Interpreter(visitor.TreeInterpreter):
         if node["type"] == "function_expression" and isinstance(result, str):
             self.steps_left -= len(result) // _CHARACTERS_PER_STEP
         if self.steps_left < 0:
-            raise ExpressionError(f"it takes more than {EXPRESSION_STEPS} steps; slice lists first")
+            raise ExpressionError(
+                f"it takes more than {limits.EXPRESSION_STEPS} steps; slice lists first"
+            )
         return result
 
 

@@ -15,6 +15,8 @@ HEADER_COUNT = 32
 HEADER_VALUE_CHARS = KIB
 SEARCH_QUERY_CHARS = KIB
 EXPRESSION_CHARS = KIB
+# Enough to pick a few fields from every item of the largest answer that is read.
+EXPRESSION_STEPS = 2_000_000
 EXPRESSION_GROWTH = 128
 
 # What NyxID and providers send

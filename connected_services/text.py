@@ -49,6 +49,15 @@ def parse_json(content: bytes) -> Any:
         raise ValueError("it is nested too deeply") from error
 
 
+def parse_arguments(content: bytes) -> Any:
+    """As `parse_json`, for what will be hashed and sent on: bounded in depth, and valid Unicode."""
+    value = parse_json(content)
+    if is_deeper_than(value, limits.ARGUMENT_DEPTH):
+        raise ValueError(f"it is nested deeper than {limits.ARGUMENT_DEPTH} levels")
+    _COMPACT.encode(value).encode()
+    return value
+
+
 def is_deeper_than(value: Any, depth: int) -> bool:
     level = [value]
     for _ in range(depth + 1):

@@ -1,9 +1,11 @@
 """Encrypted storage with an expiry, for credentials, payloads and results."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
+from django.db import connection
 from django.db.models import Q
 from django.utils import timezone
 
@@ -22,9 +24,13 @@ class VaultKeyMissing(Refusal):
 
 
 def put(name: str, content: bytes, expires_at: datetime | None) -> None:
-    entry = VaultEntry(name, _cipher().encrypt(content).decode(), expires_at)
+    put_all({name: content}, expires_at)
+
+
+def put_all(contents: dict[str, bytes], expires_at: datetime | None = None) -> None:
+    cipher = _cipher()
     VaultEntry.objects.bulk_create(
-        [entry],
+        (VaultEntry(name, cipher.encrypt(c).decode(), expires_at) for name, c in contents.items()),
         update_conflicts=True,
         unique_fields=["name"],
         update_fields=["ciphertext", "expires_at"],
@@ -32,12 +38,26 @@ def put(name: str, content: bytes, expires_at: datetime | None) -> None:
 
 
 def get(name: str) -> bytes | None:
-    live = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
-    entry = VaultEntry.objects.filter(live, name=name).first()
-    try:
-        return _cipher().decrypt(entry.ciphertext) if entry else None
-    except InvalidToken as error:
-        raise VaultKeyMissing(name) from error
+    return get_all([name]).get(name)
+
+
+def get_all(names: Collection[str]) -> dict[str, bytes]:
+    live = VaultEntry.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+    cipher, contents = _cipher(), {}
+    for name, entry in live.in_bulk(names).items():
+        try:
+            contents[name] = cipher.decrypt(entry.ciphertext)
+        except InvalidToken as error:
+            raise VaultKeyMissing(name) from error
+    return contents
+
+
+def keep_all_until(prefix: str, expires_at: datetime) -> None:
+    entries = VaultEntry.objects.filter(name__startswith=prefix)
+    if connection.vendor == "sqlite":
+        # SQLite's LIKE ignores case, so it would scan the table. A range uses the index.
+        entries = entries.filter(name__range=(prefix, f"{prefix}~"))
+    entries.update(expires_at=expires_at)
 
 
 def keep_until(name: str, expires_at: datetime | None) -> None:

@@ -31,6 +31,7 @@ class ApprovalSerializer(serializers.ModelSerializer):
             "action",
             "risk",
             "why",
+            "group",
             "created_at",
             "expires_at",
             "decided_at",
@@ -65,7 +66,14 @@ class DecisionSerializer(RefusesUnknownFields):
     )
 
 
+class JointDecisionSerializer(DecisionSerializer):
+    ids = serializers.ListField(
+        child=serializers.UUIDField(), min_length=1, max_length=limits.DECIDED_AT_ONCE
+    )
+
+
 class ApprovalFilter(serializers.Serializer):
+    group = serializers.CharField(required=False)
     status = serializers.ChoiceField(Approval.Status.choices, required=False)
 
 
@@ -105,3 +113,22 @@ class ApprovalViewSet(viewsets.ReadOnlyModelViewSet):
             reason=decision.validated_data["reason"] or "",
         )
         return Response(ApprovalSerializer(approval).data)
+
+    @extend_schema(
+        summary="Approve or deny several",
+        operation_id="approvals_decide_all",
+        request=JointDecisionSerializer,
+        responses=dict,
+    )
+    @action(methods=["post"], detail=False, url_path="decide")
+    def decide_all(self, request: Request) -> Response:
+        """Exactly those listed. One that has closed meanwhile keeps its status."""
+        decision = JointDecisionSerializer(data=request.data)
+        decision.is_valid(raise_exception=True)
+        approvals = lifecycle.decide_all(
+            person_of(request),
+            decision.validated_data["ids"],
+            approved=decision.validated_data["approved"],
+            reason=decision.validated_data["reason"] or "",
+        )
+        return Response({"approvals": ApprovalSerializer(approvals, many=True).data})

@@ -1,6 +1,5 @@
 """JSON in and out of the API, within its limits."""
 
-import json
 from collections.abc import Mapping
 from typing import IO, Any
 
@@ -10,7 +9,7 @@ from rest_framework.renderers import BaseRenderer
 
 from connected_services import limits
 from connected_services.refusals import Refusal, invalid_arguments
-from connected_services.text import compact_json, is_deeper_than, parse_json
+from connected_services.text import compact_json, parse_arguments
 
 
 class BoundedJSONParser(BaseParser):
@@ -27,15 +26,11 @@ class BoundedJSONParser(BaseParser):
             message = f"The request body is larger than {limits.ARGUMENT_BYTES} bytes."
             raise Refusal("REQUEST_TOO_LARGE", message, "Send less in one call.", status=413)
         try:
-            value = parse_json(content)
-            if is_deeper_than(value, limits.ARGUMENT_DEPTH):
-                raise ValueError(f"it is nested deeper than {limits.ARGUMENT_DEPTH} levels")
-            json.dumps(value, ensure_ascii=False).encode()
+            return parse_arguments(content)
         except UnicodeError as error:
             raise invalid_arguments("The request body is not valid Unicode.") from error
         except ValueError as error:
             raise invalid_arguments(f"The request body is not usable JSON: {error}.") from error
-        return value
 
 
 class CompactJSONRenderer(BaseRenderer):

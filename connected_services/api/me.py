@@ -1,3 +1,6 @@
+from collections.abc import Callable
+from typing import Any
+
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -5,6 +8,15 @@ from rest_framework.views import APIView
 
 from connected_services.api import shapes
 from connected_services.api.authentication import caller_of
+from connected_services.callers.caller import Caller
+
+Section = Callable[[Caller], dict[str, Any]]
+_sections: list[Section] = []
+
+
+def register_section(section: Section) -> None:
+    """Let a higher app add its fields to the answer."""
+    _sections.append(section)
 
 
 class MeView(APIView):
@@ -17,5 +29,6 @@ class MeView(APIView):
                 "credential_kind": caller.kind,
                 "caller": caller.agent,
                 "is_person": caller.is_person,
+                **{name: value for add in _sections for name, value in add(caller).items()},
             }
         )

@@ -101,7 +101,9 @@ COMPONENTS["Diagnostic"]["properties"] |= dict.fromkeys(
 )
 
 CALL = {"oneOf": [ref("EffectReceipt"), ref("ReadProjection")]}
-ME = _object(subject=_TEXT, credential_kind=_TEXT, caller=_TEXT, is_person=_FLAG)
+ME = _object(
+    subject=_TEXT, credential_kind=_TEXT, caller=_TEXT, is_person=_FLAG, scopes=_list(_OBJECT)
+)
 TOOLS = _object(tools=_list(_OBJECT))
 TOOL_RESULTS = {
     "nyxid_service_inventory": _object(

@@ -33,22 +33,25 @@ def get_call(caller: Caller, call_id: UUID) -> Call:
 
 
 def cancel(caller: Caller, call_id: UUID) -> Call:
-    """Stop a call that has not left. One in flight is only never sent again."""
-    actor = caller.subject if caller.is_person else ""
-    while True:
-        call = get_call(caller, call_id)
-        if call.status == Status.CANCELLED:
-            return call
+    call = stop_call(get_call(caller, call_id), caller.subject if caller.is_person else "")
+    if call.status not in (Status.CANCELLED, Status.RUNNING):
+        raise _wrong_state(call, "cancelled", "Read the call to see how it ended.")
+    return call
+
+
+def stop_call(call: Call, actor: str) -> Call:
+    """Cancel a call that has not left. One in flight is only never sent again."""
+    while call.status in (*NOT_YET_SENT, Status.RUNNING):
         if call.status == Status.RUNNING:
             is_done = ledger.change(call, "cancel_requested", actor, cancel_requested=True)
-        elif call.status not in NOT_YET_SENT:
-            raise _wrong_state(call, "cancelled", "Read the call to see how it ended.")
         elif call.approval and lifecycle.withdraw(call.approval, actor):
-            continue
+            is_done = False
         else:
             is_done = ledger.move(call, receipts.cancelled(), "cancelled", actor)
         if is_done:
-            return call
+            break
+        call = Call.objects.get(pk=call.pk)
+    return call
 
 
 def resume(caller: Caller, call_id: UUID) -> Call:

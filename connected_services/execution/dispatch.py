@@ -7,7 +7,7 @@ from approvals.errors import NobodyToAsk
 from approvals.models import Approval
 from connected_services import limits
 from connected_services.digests import request_digest
-from connected_services.execution import ledger, payloads, policy, receipts
+from connected_services.execution import hooks, ledger, payloads, policy, receipts
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.sending import send_and_save
 from connected_services.models.call import Call, Status
@@ -30,11 +30,15 @@ def dispatch(call: Call) -> None:
         ledger.move(call, receipts.authorization_required(), "parked")
         return
     try:
+        if not hooks.may_send(call):
+            ledger.hold(call)
+            return
         credential = _refreshed(call, credential)
-        if call.version or timezone.now() - call.created_at > limits.ADMISSION_FRESHNESS:
-            _check_for_drift(admission, credential)
+        has_waited = call.version or timezone.now() - call.created_at > limits.ADMISSION_FRESHNESS
+        if has_waited and not admission.selector.HasField("authored"):
+            _check_for_drift(call, admission, credential)
         # Last, so that a rule made while NyxID was answering still counts.
-        if not _is_permitted(call, admission, credential):
+        if not (_is_permitted(call, admission, credential) and hooks.may_send(call)):
             return
     except Refusal as refusal:
         _hold_back(call, refusal, credential)
@@ -60,7 +64,7 @@ def _is_permitted(call: Call, admission: Admission, credential: Credential) -> b
     if call.approval:
         _check_approval(call.approval, call, admission)
         return True
-    if not (why := policy.reason_to_ask(call, verdict)):
+    if not (why := policy.reason_to_ask(call, admission, verdict)):
         return True
     is_for_owner = policy.owner_decides(call.owner, credential)
     try:
@@ -80,11 +84,11 @@ def _check_approval(approval: Approval, call: Call, admission: Admission) -> Non
         raise Refusal("approval_grant_mismatch", message, _START_OVER, status=403)
 
 
-def _check_for_drift(admission: Admission, credential: Credential) -> None:
+def _check_for_drift(call: Call, admission: Admission, credential: Credential) -> None:
     frozen = admission.instance
     listings = {row.instance.user_service_id: row for row in read_inventory(credential).listings}
     listing = listings.get(frozen.user_service_id)
-    if listing is None or _identity(listing.instance) != _identity(frozen):
+    if listing is None or _identity(listing.instance, call) != _identity(frozen, call):
         message = (
             "The service was changed, or put out of this caller's reach, while the call waited."
         )
@@ -93,31 +97,19 @@ def _check_for_drift(admission: Admission, credential: Credential) -> None:
         found = listing.diagnostic()
         raise Refusal(found.code, found.message, found.next_action, status=409)
     if admission.selector.HasField("published"):
-        _check_contract(admission, credential)
+        published = admission.selector.published
+        read_catalog(credential).require(frozen, published.operation_id, published.operation_digest)
 
 
-def _identity(instance: ServiceInstance) -> tuple[str, ...]:
+def _identity(instance: ServiceInstance, call: Call) -> tuple[str, ...]:
     return (
         instance.service_slug,
         instance.catalog_service_id,
         instance.catalog_slug,
-        instance.organisation.id,
+        # To an organisation's own key, its services look personal.
+        instance.organisation.id or call.owner,
         instance.node_id,
     )
-
-
-def _check_contract(admission: Admission, credential: Credential) -> None:
-    published = admission.selector.published
-    catalog = read_catalog(credential)
-    try:
-        digest = catalog.operation(admission.instance, published.operation_id).digest
-    except Refusal as refusal:
-        if refusal.code == AUTHORITY_DRIFT:
-            raise
-        digest = None
-    if digest != published.operation_digest:
-        message = "The operation was changed or withdrawn while the call waited."
-        raise Refusal("NYXID_OPERATION_CONTRACT_DRIFT", message, _START_OVER, status=409)
 
 
 def _hold_back(call: Call, refusal: Refusal, credential: Credential) -> None:

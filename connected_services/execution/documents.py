@@ -19,6 +19,9 @@ _NO_RESULT = {
 def document(call: Call, result: dict[str, Any] | None = None) -> dict[str, Any]:
     if not call.is_read:
         return _effect_receipt(call)
+    if call.origin:
+        # Its result went to whatever made the call.
+        return _read_projection(call)
     if result is None and call.has_ended:
         result = payloads.result_of(call)
     is_gone = result is None and call.status == Status.SUCCESS

@@ -24,6 +24,8 @@ from connected_services.models import Call
 from connected_services.proto.contracts_pb2 import Admission, Receipt
 from connected_services.risks import risk_name
 
+_MODES = {"published": "typed", "delegated": "delegated", "authored": "authored"}
+
 
 @dataclass(frozen=True)
 class Submission:
@@ -49,11 +51,12 @@ def draft(submission: Submission) -> Call:
         owner=caller.subject,
         caller=caller.agent,
         tool_set=submission.tool_set,
+        origin=admission.origin.id,
         user_service_id=admission.instance.user_service_id,
         service_slug=admission.instance.service_slug,
         service_label=admission.instance.label,
         operation_label=admission.selector.published.name,
-        mode="typed" if admission.selector.HasField("published") else "delegated",
+        mode=_MODES[admission.selector.WhichOneof("kind") or "delegated"],
         method=admission.request.method,
         path=admission.request.path,
         risk=risk_name(admission.risk),
@@ -81,9 +84,9 @@ def submit(call: Call, submission: Submission) -> Accepted:
     if blocker:
         raise repeats.duplicate(caller, blocker)
 
-    why_ask = policy.reason_to_ask(call, verdict)
+    why_ask = policy.reason_to_ask(call, admission, verdict)
     try:
-        if call.is_read and not why_ask:
+        if call.is_read and not (why_ask or call.origin):
             return _read_now(call, submission)
         return _commit(call, submission, why_ask)
     except IntegrityError as error:

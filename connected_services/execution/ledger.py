@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from approvals import lifecycle
 from connected_services import audit, limits
-from connected_services.execution import payloads, queue, receipts
+from connected_services.execution import hooks, payloads, queue, receipts
 from connected_services.models.call import NOT_YET_SENT, Call, ReadBack, Status
 from connected_services.proto.contracts_pb2 import Admission, Receipt
 
@@ -34,6 +34,8 @@ def change(call: Call, event: str, actor: str = "", **changes: Any) -> bool:
         if call.queued_at and call.status != Status.RUNNING:
             payloads.tidy(call)
         audit.record_call(call, event, actor)
+        if call.origin:
+            hooks.call_changed.send(Call, call=call)
     return True
 
 
@@ -59,6 +61,11 @@ def send_to_queue(call: Call, event: str, actor: str = "", **changes: Any) -> bo
     if queued := move(call, receipts.pending(), event, actor, **changes):
         queue.enqueue(call.pk)
     return queued
+
+
+def hold(call: Call) -> None:
+    """Leave a call in the queue until its turn, without the wait counting against it."""
+    Call.objects.filter(pk=call.pk, version=call.version).update(queued_at=timezone.now())
 
 
 def claim(call: Call) -> bool:

@@ -1,7 +1,6 @@
 """What a call keeps in the vault, and for how long."""
 
 import json
-from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 from uuid import UUID
@@ -10,7 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from approvals.frozen import FrozenRequest
-from connected_services import limits, vault
+from connected_services import kept_credentials, vault
 from connected_services.models.call import UNRESOLVED, Call
 from connected_services.nyxid.credentials import Credential
 from connected_services.proto.contracts_pb2 import Admission
@@ -43,19 +42,11 @@ def readable_request(admission: Admission) -> FrozenRequest:
 
 
 def keep_credential(call: Call, credential: Credential) -> None:
-    expires_at = timezone.now() + settings.APPROVAL_LIFETIME + limits.CREDENTIAL_GRACE
-    if not credential.is_key:
-        expires_at = min(expires_at, datetime.fromtimestamp(credential.claims["exp"], UTC))
-    vault.put(_name(call.pk, "credential"), credential.secret.encode(), expires_at)
+    kept_credentials.keep(_name(call.pk, "credential"), credential)
 
 
 def credential_of(call: Call) -> Credential | None:
-    """The caller's credential, while it can still be used."""
-    stored = vault.get(_name(call.pk, "credential"))
-    credential = Credential(stored.decode()) if stored else None
-    if credential and credential.expires_within(limits.TOKEN_EXPIRY_MARGIN):
-        return None
-    return credential
+    return kept_credentials.usable(_name(call.pk, "credential"))
 
 
 def keep_result(call: Call, result: dict[str, Any]) -> None:

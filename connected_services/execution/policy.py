@@ -49,12 +49,12 @@ def denial(verdict: Verdict) -> Refusal | None:
     return Refusal(DENIED_BY_RULE, message, ASK_ABOUT_RULE, status=403, rule=rule)
 
 
-def reason_to_ask(call: Call, verdict: Verdict) -> str:
+def reason_to_ask(call: Call, admission: Admission, verdict: Verdict) -> str:
     if call.repeat_of_id:
         return "It repeats an identical write that may already have happened."
     if verdict.rule and verdict.decision == Rule.Decision.ASK:
         return f"The {verdict.rule.level}'s rules ask about {verdict.rule.conditions}."
-    return ""
+    return admission.origin.ask_because
 
 
 def owner_decides(owner: str, credential: Credential) -> bool:
@@ -81,16 +81,19 @@ def _note_address(owner: str, credential: Credential) -> bool:
 def ask(call: Call, admission: Admission, why: str, *, is_for_owner: bool) -> Approval:
     instance = admission.instance
     holder = instance.organisation.name if instance.HasField("organisation") else "personal"
+    agent = describe_agent(call.caller)
+    requester = f"{admission.origin.label} ({agent})" if call.origin else agent
     return lifecycle.ask(
         lifecycle.Question(
             call_id=call.pk,
             digest=call.request_digest,
             owner=call.owner,
             owner_decides=is_for_owner,
-            requester=describe_agent(call.caller),
+            requester=one_line(requester, limits.MESSAGE_CHARS),
             account=f"{instance.label} ({instance.service_slug}, {holder or 'organisation'})",
             action=one_line(f"{call.method} {call.path}", limits.SUMMARY_CHARS),
             risk=call.risk,
             why=why,
+            group=admission.origin.group,
         )
     )

@@ -39,7 +39,8 @@ class Outcome:
 
 
 def read_limit(view: View) -> int:
-    return limits.RESPONSE_BYTES if view.select or view.outline else limits.PROJECTION_BYTES
+    reads_more = view.select or view.outline or view.whole_body
+    return limits.RESPONSE_BYTES if reads_more else limits.PROJECTION_BYTES
 
 
 def project(answer: Answer, admission: Admission, room: int) -> Outcome:
@@ -67,7 +68,7 @@ def failed(code: str, message: str, next_action: str = READ_AGAIN) -> Outcome:
 def _from_body(answer: Answer, admission: Admission, room: int) -> Outcome:
     view = admission.view
     if answer.content and answer.headers.get("content-type", "").lower().startswith(_FILE_TYPES):
-        return _not_text()
+        return not_text()
     if answer.body is Body.CUT_SHORT:
         return failed("NYXID_CONNECTED_SERVICE_READ_UNVERIFIED", "The answer was cut short.")
     if answer.body is Body.TOO_LARGE:
@@ -77,7 +78,7 @@ def _from_body(answer: Answer, admission: Admission, room: int) -> Outcome:
     try:
         data = _data(answer)
     except (UnicodeError, LookupError):
-        return _not_text()
+        return not_text()
     if view.select:
         return _selection(data, admission, room)
     return _fitted(data, admission, room)
@@ -118,7 +119,7 @@ def _data(answer: Answer) -> Any:
     return answer.content.decode(answer.encoding)
 
 
-def _not_text() -> Outcome:
+def not_text() -> Outcome:
     return failed(
         "NYXID_OPERATION_RESPONSE_MODE_REJECTED",
         "The answer is a file, or text in another encoding than it declares.",

@@ -11,11 +11,15 @@ logger = logging.getLogger(__name__)
 
 
 def enqueue(call_id: UUID) -> None:
-    transaction.on_commit(lambda: _publish(call_id))
+    publish_on_commit("connected_services.tasks.advance_call", call_id)
 
 
-def _publish(call_id: UUID) -> None:
+def publish_on_commit(task: str, record_id: UUID) -> None:
+    transaction.on_commit(lambda: _publish(task, record_id))
+
+
+def _publish(task: str, record_id: UUID) -> None:
     try:
-        current_app.send_task("connected_services.tasks.advance_call", [str(call_id)])
+        current_app.send_task(task, [str(record_id)])
     except (OperationalError, OSError):
-        logger.warning("The broker is down; the sweep will deliver call %s", call_id)
+        logger.warning("The broker is down; a sweep will deliver %s", record_id)

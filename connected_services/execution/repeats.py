@@ -57,6 +57,8 @@ def identical_writes(call: Call) -> QuerySet[Call]:
 
 def blocker_of(call: Call) -> Call | None:
     """The unresolved identical write that this one may not pass."""
+    if call.origin:
+        return None
     unresolved = identical_writes(call).filter(status__in=UNRESOLVED)
     if call.repeat_of:
         unresolved = unresolved.filter(created_at__gt=call.repeat_of.created_at)
@@ -83,5 +85,6 @@ def provider_key_for(call: Call) -> str:
     That write could still land. Under its key, a provider that honours keys acts once.
     """
     # Writes that were plainly refused since then change nothing about that.
-    last = identical_writes(call).filter(Q(status=Status.SUCCESS) | ~Q(unclear_at=None)).first()
+    earlier = identical_writes(call).filter(origin=call.origin)
+    last = earlier.filter(Q(status=Status.SUCCESS) | ~Q(unclear_at=None)).first()
     return last.provider_key if last and last.effect == Effect.NOT_APPLIED else str(call.pk)

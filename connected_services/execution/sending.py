@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from connected_services import audit, limits
 from connected_services.execution import documents, ledger, payloads, projection, receipts
+from connected_services.execution.bodies import whole_body
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.outcomes import UNAUTHORIZED, receipt_for
 from connected_services.execution.projection import Outcome
@@ -46,6 +47,8 @@ def _send(call: Call, admission: Admission, credential: Credential) -> Outcome:
             return projection.failed("NYXID_CONNECTED_SERVICE_READ_UNVERIFIED", str(error))
         return Outcome(receipts.uncertain("NYXID_CONNECTED_SERVICE_EFFECT_UNVERIFIED", str(error)))
     Checkpoint.AFTER_SEND.reach(call)
+    if admission.view.whole_body:
+        return whole_body(answer, admission.profile, is_read=call.is_read)
     if call.is_read:
         return projection.project(answer, admission, documents.room_for_data(call))
     return Outcome(receipt_for(answer, admission.profile))

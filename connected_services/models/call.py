@@ -50,6 +50,8 @@ class Call(models.Model):
     owner = models.CharField(max_length=255)
     caller = models.CharField(max_length=255)
     tool_set = models.CharField(max_length=32)
+    # Set by a higher app that keys its own calls, so that identical ones are not duplicates.
+    origin = models.CharField(max_length=64, blank=True)
 
     # What was asked. The query, headers and body are in the vault.
     user_service_id = models.CharField(max_length=255)
@@ -115,7 +117,7 @@ class Call(models.Model):
             ),
             models.UniqueConstraint(
                 fields=["request_digest"],
-                condition=UNRESOLVED_WRITE & Q(repeat_of=None),
+                condition=UNRESOLVED_WRITE & Q(repeat_of=None, origin=""),
                 name="one_unresolved_write",
             ),
             models.UniqueConstraint(

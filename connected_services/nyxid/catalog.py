@@ -19,6 +19,7 @@ USE_DELEGATED = (
     "Delegated requests need no catalog: call nyxid_invoke_operation with method and relative_path."
 )
 AUTHORITY_DRIFT = "NYXID_OPERATION_AUTHORITY_DRIFT"
+_ADMIT_AGAIN = "Nothing was sent. Look the operation up again, then call or bind anew."
 
 CONFIG = Source(
     "operation catalog",
@@ -78,6 +79,20 @@ class Catalog:
             return _only_operation(entries)
         except ContractError as error:
             raise _not_offered(_dropped(error, instance, entries)) from error
+
+    def require(self, instance: ServiceInstance, operation_id: str, digest: str) -> None:
+        """Refuse unless an operation that was admitted earlier is still exactly as it was."""
+        if instance.user_service_id not in self._services:
+            message = f"{instance.service_slug} is no longer in this caller's catalog."
+            raise Refusal(AUTHORITY_DRIFT, message, _ADMIT_AGAIN, status=409)
+        try:
+            if self.operation(instance, operation_id).digest == digest:
+                return
+        except Refusal as refusal:
+            if refusal.code == AUTHORITY_DRIFT:
+                raise
+        message = "The operation has been changed or withdrawn since it was admitted."
+        raise Refusal("NYXID_OPERATION_CONTRACT_DRIFT", message, _ADMIT_AGAIN, status=409)
 
     def _endpoints(self, instance: ServiceInstance) -> list[Any]:
         match self._services.get(instance.user_service_id, []):

@@ -117,7 +117,7 @@ class Operation(_message.Message):
     def __init__(self, operation_id: _Optional[str] = ..., digest: _Optional[str] = ..., name: _Optional[str] = ..., description: _Optional[str] = ..., method: _Optional[str] = ..., path: _Optional[str] = ..., risk: _Optional[_Union[Risk, str]] = ..., parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ..., body: _Optional[_Union[Operation.Body, _Mapping]] = ..., response_content_types: _Optional[_Iterable[str]] = ..., binary_response: _Optional[bool] = ...) -> None: ...
 
 class Selector(_message.Message):
-    __slots__ = ("published", "delegated")
+    __slots__ = ("published", "delegated", "authored")
     class Published(_message.Message):
         __slots__ = ("operation_id", "operation_digest", "name", "path_template")
         OPERATION_ID_FIELD_NUMBER: _ClassVar[int]
@@ -132,11 +132,18 @@ class Selector(_message.Message):
     class Delegated(_message.Message):
         __slots__ = ()
         def __init__(self) -> None: ...
+    class Authored(_message.Message):
+        __slots__ = ("contract_digest",)
+        CONTRACT_DIGEST_FIELD_NUMBER: _ClassVar[int]
+        contract_digest: str
+        def __init__(self, contract_digest: _Optional[str] = ...) -> None: ...
     PUBLISHED_FIELD_NUMBER: _ClassVar[int]
     DELEGATED_FIELD_NUMBER: _ClassVar[int]
+    AUTHORED_FIELD_NUMBER: _ClassVar[int]
     published: Selector.Published
     delegated: Selector.Delegated
-    def __init__(self, published: _Optional[_Union[Selector.Published, _Mapping]] = ..., delegated: _Optional[_Union[Selector.Delegated, _Mapping]] = ...) -> None: ...
+    authored: Selector.Authored
+    def __init__(self, published: _Optional[_Union[Selector.Published, _Mapping]] = ..., delegated: _Optional[_Union[Selector.Delegated, _Mapping]] = ..., authored: _Optional[_Union[Selector.Authored, _Mapping]] = ...) -> None: ...
 
 class ProxyRequest(_message.Message):
     __slots__ = ("method", "path", "query", "headers", "body")
@@ -160,14 +167,16 @@ class ProxyRequest(_message.Message):
     def __init__(self, method: _Optional[str] = ..., path: _Optional[str] = ..., query: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., body: _Optional[bytes] = ...) -> None: ...
 
 class View(_message.Message):
-    __slots__ = ("select", "outline", "query_parameters")
+    __slots__ = ("select", "outline", "query_parameters", "whole_body")
     SELECT_FIELD_NUMBER: _ClassVar[int]
     OUTLINE_FIELD_NUMBER: _ClassVar[int]
     QUERY_PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    WHOLE_BODY_FIELD_NUMBER: _ClassVar[int]
     select: str
     outline: bool
     query_parameters: _containers.RepeatedCompositeFieldContainer[Operation.Parameter]
-    def __init__(self, select: _Optional[str] = ..., outline: _Optional[bool] = ..., query_parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ...) -> None: ...
+    whole_body: bool
+    def __init__(self, select: _Optional[str] = ..., outline: _Optional[bool] = ..., query_parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ..., whole_body: _Optional[bool] = ...) -> None: ...
 
 class Profile(_message.Message):
     __slots__ = ("name", "only_reads", "succeeded_when", "refused_when", "resource_id_pointer", "read_back")
@@ -214,20 +223,34 @@ class ReadBack(_message.Message):
     def __init__(self, request: _Optional[_Union[ProxyRequest, _Mapping]] = ..., records: _Optional[str] = ..., marker: _Optional[str] = ..., expected_marker: _Optional[str] = ..., created_at: _Optional[str] = ..., record_id: _Optional[str] = ..., complete_when: _Optional[str] = ..., next_page: _Optional[str] = ..., page_parameter: _Optional[str] = ..., key_parameter: _Optional[str] = ..., honours_idempotency_key: _Optional[bool] = ..., settles_after_seconds: _Optional[int] = ...) -> None: ...
 
 class Admission(_message.Message):
-    __slots__ = ("instance", "selector", "request", "risk", "view", "profile")
+    __slots__ = ("instance", "selector", "request", "risk", "view", "profile", "origin")
     INSTANCE_FIELD_NUMBER: _ClassVar[int]
     SELECTOR_FIELD_NUMBER: _ClassVar[int]
     REQUEST_FIELD_NUMBER: _ClassVar[int]
     RISK_FIELD_NUMBER: _ClassVar[int]
     VIEW_FIELD_NUMBER: _ClassVar[int]
     PROFILE_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_FIELD_NUMBER: _ClassVar[int]
     instance: ServiceInstance
     selector: Selector
     request: ProxyRequest
     risk: Risk
     view: View
     profile: Profile
-    def __init__(self, instance: _Optional[_Union[ServiceInstance, _Mapping]] = ..., selector: _Optional[_Union[Selector, _Mapping]] = ..., request: _Optional[_Union[ProxyRequest, _Mapping]] = ..., risk: _Optional[_Union[Risk, str]] = ..., view: _Optional[_Union[View, _Mapping]] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ...) -> None: ...
+    origin: Origin
+    def __init__(self, instance: _Optional[_Union[ServiceInstance, _Mapping]] = ..., selector: _Optional[_Union[Selector, _Mapping]] = ..., request: _Optional[_Union[ProxyRequest, _Mapping]] = ..., risk: _Optional[_Union[Risk, str]] = ..., view: _Optional[_Union[View, _Mapping]] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ..., origin: _Optional[_Union[Origin, _Mapping]] = ...) -> None: ...
+
+class Origin(_message.Message):
+    __slots__ = ("id", "label", "ask_because", "group")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    ASK_BECAUSE_FIELD_NUMBER: _ClassVar[int]
+    GROUP_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    label: str
+    ask_because: str
+    group: str
+    def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., ask_because: _Optional[str] = ..., group: _Optional[str] = ...) -> None: ...
 
 class Receipt(_message.Message):
     __slots__ = ("status", "effect", "http_status", "resource_id", "error_code", "error_message", "error_message_untrusted", "next_action", "retry_after", "nyxid_approval_id")

@@ -2,6 +2,7 @@ from typing import Any
 
 from connected_services import limits
 from connected_services.admission.targets import resolve_instance
+from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic, report
 from connected_services.nyxid.catalog import USE_DELEGATED, read_catalog
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
@@ -13,27 +14,9 @@ from connected_services.tools.registry import Arguments, Context, Reply, Tool, c
 
 
 def search_operations(context: Context, arguments: Arguments) -> Reply:
-    inventory = context.caller.inventory
-    if "user_service_id" in arguments:
-        instances, diagnostics = [resolve_instance(inventory, arguments["user_service_id"])], []
-    else:
-        instances, diagnostics = inventory.ready, explain(inventory.listings, is_narrowed=False)
-        diagnostics += inventory.unreadable
-
-    catalog, found = read_catalog(context.caller.credential), []
-    for instance in instances:
-        operations, dropped = catalog.operations(instance)
-        found += [(instance, operation) for operation in operations]
-        diagnostics += dropped
-    if query := arguments.get("query", "").strip():
-        found = ranking.rank(query, found)
-    if not inventory.listings:
-        diagnostics.append(inventory.emptiness())
-    elif not found:
-        message = "No published operation matches."
-        next_action = f"Try other words, or no query to list them all. {USE_DELEGATED}"
-        diagnostics.insert(0, Diagnostic("NO_MATCHING_OPERATION", message, next_action))
-
+    found, diagnostics = find_operations(
+        context.caller, arguments.get("query", ""), arguments.get("user_service_id", "")
+    )
     size = int(arguments.get("limit", limits.SEARCH_PAGE))
     page, next_cursor = paging.window(arguments.get("cursor"), size, len(found))
     return Reply(
@@ -43,6 +26,32 @@ def search_operations(context: Context, arguments: Arguments) -> Reply:
             "next_cursor": next_cursor,
         }
     )
+
+
+def find_operations(
+    caller: Caller, query: str, user_service_id: str = ""
+) -> tuple[list[ranking.Candidate], list[Diagnostic]]:
+    inventory = caller.inventory
+    if user_service_id:
+        instances, diagnostics = [resolve_instance(inventory, user_service_id)], []
+    else:
+        instances, diagnostics = inventory.ready, explain(inventory.listings, is_narrowed=False)
+        diagnostics += inventory.unreadable
+
+    catalog, found = read_catalog(caller.credential), []
+    for instance in instances:
+        operations, dropped = catalog.operations(instance)
+        found += [(instance, operation) for operation in operations]
+        diagnostics += dropped
+    if query.strip():
+        found = ranking.rank(query, found)
+    if not inventory.listings:
+        diagnostics.append(inventory.emptiness())
+    elif not found:
+        message = "No published operation matches."
+        next_action = f"Try other words, or no query to list them all. {USE_DELEGATED}"
+        diagnostics.insert(0, Diagnostic("NO_MATCHING_OPERATION", message, next_action))
+    return found, diagnostics
 
 
 def operation_summary(instance: ServiceInstance, operation: Operation) -> dict[str, Any]:

@@ -1,0 +1,37 @@
+"""An answer's whole body, for a caller that is a program."""
+
+from connected_services import limits
+from connected_services.execution import projection
+from connected_services.execution.outcomes import receipt_for
+from connected_services.execution.projection import Outcome
+from connected_services.models.call import Status
+from connected_services.nyxid.transport import Answer, Body
+from connected_services.proto.contracts_pb2 import Profile
+
+
+def whole_body(answer: Answer, profile: Profile, *, is_read: bool) -> Outcome:
+    """A write's receipt stands even if its body is of no use: it has happened all the same."""
+    receipt = receipt_for(answer, profile)
+    if is_read and receipt.status == Status.UNCERTAIN:
+        receipt = receipt_for(answer, Profile())
+    if is_read and receipt.status == Status.UNCERTAIN:
+        receipt.status, receipt.next_action = Status.ERROR, projection.READ_AGAIN
+    if not answer.is_success:
+        return Outcome(receipt)
+    body = _text_of(answer)
+    if isinstance(body, str):
+        return Outcome(receipt, {"body": body})
+    return body if is_read else Outcome(receipt)
+
+
+def _text_of(answer: Answer) -> str | Outcome:
+    if answer.body is Body.TOO_LARGE:
+        message = f"The answer is larger than {limits.RESPONSE_BYTES} bytes."
+        return projection.failed("NYXID_PROXY_RESPONSE_TOO_LARGE", message, "Ask for less.")
+    if answer.body is Body.CUT_SHORT:
+        code = "NYXID_CONNECTED_SERVICE_READ_UNVERIFIED"
+        return projection.failed(code, "The answer was cut short.")
+    try:
+        return answer.content.decode(answer.encoding).removeprefix("\ufeff")
+    except (UnicodeError, LookupError):
+        return projection.not_text()

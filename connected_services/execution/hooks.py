@@ -1,0 +1,22 @@
+"""Where a higher app takes part in the life of the calls that it makes."""
+
+from collections.abc import Callable
+
+from django.dispatch import Signal
+
+from connected_services.models import Call
+
+# call: Call. Sent inside the transaction that changes a call with an origin.
+call_changed = Signal()
+
+Check = Callable[[Call], bool]
+_checks: list[Check] = []
+
+
+def register_check(check: Check) -> None:
+    """A check runs before a call leaves. False holds the call back, and a Refusal ends it."""
+    _checks.append(check)
+
+
+def may_send(call: Call) -> bool:
+    return not call.origin or all(check(call) for check in _checks)
