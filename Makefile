@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV ?= uv
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps
-PROTO := connected_services/proto/contracts.proto
+PROTO := connected_services/proto/contracts.proto workflows/proto/proofs.proto
 PROTOC := $(BIN)/python -m grpc_tools.protoc -I.
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 \
 	--custom-compile-command "make requirements" pyproject.toml
@@ -26,8 +26,7 @@ lint: .venv/.installed-dev
 	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemigrations --check --dry-run
 	fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT \
 		&& $(PROTOC) --python_out="$$fresh" --pyi_out="$$fresh" $(PROTO) \
-		&& diff "$$fresh"/$(PROTO:.proto=_pb2.py) $(PROTO:.proto=_pb2.py) \
-		&& diff "$$fresh"/$(PROTO:.proto=_pb2.pyi) $(PROTO:.proto=_pb2.pyi)
+		$(foreach file,$(PROTO:.proto=_pb2.py) $(PROTO:.proto=_pb2.pyi),&& diff "$$fresh"/$(file) $(file))
 
 proto: .venv/.installed-dev
 	$(PROTOC) --python_out=. --pyi_out=. $(PROTO)

@@ -8,6 +8,7 @@ from aevatar_site import api, health
 urlpatterns = [
     path("api/", include("connected_services.api.urls")),
     path("api/", include("approvals.api.urls")),
+    path("api/", include("workflows.api.urls")),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerSplitView.as_view(), name="reference"),
     re_path(r"^api/", api.unknown_route),

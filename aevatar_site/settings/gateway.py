@@ -55,4 +55,5 @@ SWEEPS = [
     "connected_services.vault.drop_expired",
     "approvals.lifecycle.expire_overdue",
     "approvals.notifications.enqueue_overdue",
+    "workflows.runs.engine.sweep_runs",
 ]

@@ -20,7 +20,7 @@ DATABASES = {"default": database.configure(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 WEB_WORKERS = environment.count("AEVATAR_WEB_WORKERS", 1)
-WEB_THREADS = 64
+WEB_THREADS = 80
 
 BROKER_TIMEOUT = 1
 CELERY_BROKER_URL = environment.redis_url("BROKER_URL")
@@ -66,6 +66,9 @@ LOGGING = {
         "django": {"level": "WARNING"},
         # Its warnings repeat the path of every refused request, which is the caller's text.
         "django.request": {"level": "ERROR"},
-        **{app: {"level": "INFO"} for app in ("aevatar_site", "approvals", "connected_services")},
+        **{
+            app: {"level": "INFO"}
+            for app in ("aevatar_site", "approvals", "connected_services", "workflows")
+        },
     },
 }

@@ -10,6 +10,7 @@ USE_I18N = False
 
 INSTALLED_APPS = [
     "aevatar_site",
+    "workflows",
     "connected_services",
     "approvals",
     "aevatar_site.admin_config.PagesConfig",
@@ -92,6 +93,19 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
-    "TAGS": [{"name": name} for name in ("Tools", "Calls", "Approvals", "Rules", "Callers")],
+    "TAGS": [
+        {"name": name}
+        for name in (
+            "Tools",
+            "Calls",
+            "Approvals",
+            "Rules",
+            "Callers",
+            "Scopes",
+            "Drafts",
+            "Binding",
+            "Runs",
+        )
+    ],
     "POSTPROCESSING_HOOKS": ["connected_services.api.openapi.complete"],
 }

@@ -1,0 +1,239 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from typing import Any
+from uuid import UUID
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from connected_services import audit
+from connected_services.api.authentication import caller_of
+from connected_services.proto.contracts_pb2 import READ_ONLY
+from connected_services.refusals import Refusal
+from connected_services.risks import risk_name
+from workflows import scopes
+from workflows.api import binding_requests as bodies
+from workflows.api.binding_requests import confirmations_of, content_of
+from workflows.api.drafts import identity, listed
+from workflows.api.fields import validated
+from workflows.binding import definitions, grants, plans, proofs, publishing
+from workflows.binding.publishing import Target
+from workflows.drafts import Content
+from workflows.models import Binding, Role, Team, Workflow
+from workflows.models.bindings import revision_id
+from workflows.proto.proofs_pb2 import Proof
+from workflows.runs import actions
+
+_PAUSES = "bind_time_confirmation_and_run_time_tool_approval"
+
+
+def _item(proof: Proof) -> dict[str, Any]:
+    contract = proof.contract
+    writes = contract.risk != READ_ONLY
+    return {
+        "callSiteId": proof.call_site_id,
+        "requestContractDigest": contract.digest,
+        "userServiceId": proof.instance.user_service_id,
+        "serviceLabel": proof.instance.label,
+        "method": contract.method.lower(),
+        "pathTemplate": contract.path,
+        "bodyMode": "json" if contract.HasField("body") else "none",
+        "bodyRequired": contract.body.required,
+        "responseMode": "text",
+        "effectiveRisk": risk_name(contract.risk),
+        "approvalRequired": writes,
+        "approvalEnforcement": _PAUSES if writes else "none",
+        "allowedExecutionModes": ["interactive"],
+    }
+
+
+def _previewed(site: plans.PlannedSite) -> dict[str, Any]:
+    response_mode = getattr(site.call_site.selector, "response_mode", "text")
+    return _item(site.proof) | {"responseMode": response_mode}
+
+
+def _binding_run(binding: Binding) -> dict[str, Any]:
+    """Binding ends within its request. One that fails is a refusal, and leaves no record."""
+    return {
+        "bindingRunId": str(binding.pk),
+        "status": "succeeded",
+        "result": {"revisionId": binding.public_id},
+        "failure": None,
+    }
+
+
+def _bound(workflow: Workflow) -> dict[str, Any]:
+    binding = Binding.objects.get(pk=str(workflow.binding_id))
+    return {
+        **identity(workflow),
+        "bindingStatus": "succeeded",
+        "bindingRunId": str(binding.pk),
+        "revisionId": binding.public_id,
+    }
+
+
+@contextmanager
+def _audited(request: Request, route: str) -> Iterator[None]:
+    with audit.recording_refusals(caller_of(request), audit.Attempt(route)):
+        yield
+
+
+@extend_schema(tags=["Binding"])
+class PreviewView(APIView):
+    @extend_schema(
+        summary="List what a binder must confirm", request=bodies.Preview, responses=dict
+    )
+    def post(self, request: Request, scope_id: str) -> Response:
+        """It saves and grants nothing. `blockers` lists what binding would still refuse."""
+        caller = caller_of(request)
+        scope = scopes.get_scope(caller, scope_id, Role.AUTHOR)
+        body = validated(bodies.Preview, request)
+        content = content_of(body)
+        definition = definitions.define_in(scope, content.yaml, content.inline_yamls)
+        plan = plans.plan(caller, definition)
+        plans.refuse(plan.blockers)
+        published = [site for site in plan.sites if not site.proof.is_authored]
+        return Response(
+            {
+                "workflowId": body.get("workflowId")
+                or publishing.default_workflow_id(scope, definition),
+                "revisionId": body.get("revisionId") or revision_id(definition.content_hash()),
+                "items": [_previewed(site) for site in plan.sites if site.proof.is_authored],
+                "publishedWrites": [_previewed(site) for site in published if site.writes],
+                "blockers": [asdict(gap) for gap in plan.gaps],
+            }
+        )
+
+
+@extend_schema(tags=["Binding"])
+class SaveAndBindView(APIView):
+    @extend_schema(
+        summary="Save a workflow and bind it", request=bodies.SaveAndBind, responses={202: dict}
+    )
+    def post(self, request: Request, scope_id: str) -> Response:
+        with _audited(request, "save-and-bind"):
+            binder = caller_of(request)
+            scope = scopes.get_scope(binder, scope_id, Role.BINDER)
+            body = validated(bodies.SaveAndBind, request)
+            target = Target(
+                scopes.get_team(scope, body.get("teamId") or Team.DEFAULT_ID),
+                workflow_id=body.get("workflowId", ""),
+                name=body.get("displayName", ""),
+                alias=body.get("revisionId", ""),
+                base_version=body.get("baseVersion"),
+            )
+            workflow = publishing.save_and_bind(
+                binder, target, content_of(body), confirmations_of(body)
+            )
+        return Response(_bound(workflow), status=202)
+
+
+@extend_schema(tags=["Binding"])
+class ProvisionView(APIView):
+    @extend_schema(
+        summary="Create, bind and run a workflow", request=bodies.Provision, responses={202: dict}
+    )
+    def post(self, request: Request, scope_id: str) -> Response:
+        with _audited(request, "provision-workflow"):
+            binder = caller_of(request)
+            scope = scopes.get_scope(binder, scope_id, Role.BINDER)
+            body = validated(bodies.Provision, request)
+            target = publishing.provisioned(
+                scopes.get_team(scope, body["teamId"]), body["displayName"]
+            )
+            target = replace(target, base_version=body.get("baseVersion"))
+            try:
+                workflow = publishing.save_and_bind(
+                    binder, target, content_of(body), confirmations_of(body)
+                )
+            except Refusal as refusal:
+                if refusal.code == definitions.INVALID:
+                    refusal.code = "INVALID_PROVISION_WORKFLOW_REQUEST"
+                raise
+        run = (
+            actions.start(binder, workflow, body.get("prompt", ""))
+            if body.get("runImmediately", True)
+            else None
+        )
+        return Response(_bound(workflow) | {"runId": run and str(run.pk)}, status=202)
+
+
+@extend_schema(tags=["Binding"])
+class BindingView(APIView):
+    @extend_schema(summary="Read a member's binding and its grants", responses=dict)
+    def get(self, request: Request, scope_id: str, member_id: str) -> Response:
+        workflow = scopes.get_member(caller_of(request), scope_id, member_id)
+        binding = workflow.binding
+        return Response(
+            {
+                **listed(workflow),
+                "lastBinding": binding and _last_binding(binding),
+                "currentBindingRun": binding and _binding_run(binding),
+            }
+        )
+
+    @extend_schema(summary="Bind a member", request=bodies.PutBinding, responses={202: dict})
+    def put(self, request: Request, scope_id: str, member_id: str) -> Response:
+        with _audited(request, "binding"):
+            binder = caller_of(request)
+            workflow = scopes.get_member(binder, scope_id, member_id, Role.BINDER)
+            body = validated(bodies.PutBinding, request)
+            content = (
+                _listed_content(body["workflow"])
+                if "workflow" in body
+                else Content.of(workflow.draft)
+            )
+            target = Target(
+                workflow.team,
+                workflow.workflow_id,
+                alias=body.get("revisionId", ""),
+                base_version=body.get("baseVersion"),
+            )
+            workflow = publishing.save_and_bind(binder, target, content, confirmations_of(body))
+        return Response(_bound(workflow), status=202)
+
+
+def _listed_content(given: dict[str, Any]) -> Content:
+    root, *children = given["workflowYamls"]
+    return Content(root, {definitions.define(text, {}).root.name: text for text in children})
+
+
+def _last_binding(binding: Binding) -> dict[str, Any]:
+    return {
+        "revisionId": binding.public_id,
+        "contentRevisionId": str(binding.revision),
+        "boundBy": binding.bound_by,
+        "boundAtUtc": binding.created_at.isoformat(),
+        "grants": [
+            _item(site.proof)
+            | {"unattended": site.grant.unattended, "revoked": bool(site.row.revoked_at)}
+            for site in proofs.verify_all(binding)
+        ],
+    }
+
+
+@extend_schema(tags=["Binding"])
+class BindingRunView(APIView):
+    @extend_schema(summary="Read how a binding went", responses=dict)
+    def get(self, request: Request, scope_id: str, member_id: str, binding_id: UUID) -> Response:
+        workflow = scopes.get_member(caller_of(request), scope_id, member_id)
+        binding = Binding.objects.filter(revision__workflow=workflow, pk=binding_id).first()
+        if binding is None:
+            message = "The member has no such binding."
+            raise Refusal("NOT_FOUND", message, "Use the bindingRunId you were given.", status=404)
+        return Response(_binding_run(binding))
+
+
+@extend_schema(tags=["Binding"])
+class RevokeView(APIView):
+    @extend_schema(summary="Revoke a call site's grant", request=bodies.Revocation, responses=dict)
+    def post(self, request: Request, scope_id: str, member_id: str) -> Response:
+        """The next call through it is stopped, also in a run that is under way."""
+        binder = caller_of(request)
+        workflow = scopes.get_member(binder, scope_id, member_id, Role.BINDER)
+        call_site_id = validated(bodies.Revocation, request)["callSiteId"]
+        grants.revoke(binder, workflow, call_site_id)
+        return Response({"callSiteId": call_site_id, "revoked": True})

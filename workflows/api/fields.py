@@ -1,0 +1,69 @@
+"""Request fields that several routes share. Existing clients send more, and that is ignored."""
+
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.request import Request
+
+from connected_services.text import compact_json, is_identifier
+from workflows import limits
+from workflows.identifiers import validate_identifier
+
+OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True, "allow_blank": True}
+
+
+def validated(serializer: type[serializers.Serializer], request: Request) -> dict[str, Any]:
+    """The request's body, without the fields that were sent as null."""
+    checked = serializer(data=request.data)
+    checked.is_valid(raise_exception=True)
+    return {name: value for name, value in checked.validated_data.items() if value is not None}
+
+
+def _validate_name(name: str) -> None:
+    if not is_identifier(name):
+        raise serializers.ValidationError("Use one line of printable text.")
+
+
+def _validate_layout(layout: Any) -> None:
+    stored = compact_json(layout)
+    if len(stored) > limits.LAYOUT_BYTES or b"\\u0000" in stored:
+        raise serializers.ValidationError(f"Use at most {limits.LAYOUT_BYTES} bytes, without NUL.")
+
+
+def _validate_child_names(children: dict[str, str]) -> None:
+    for name in children:
+        _validate_name(name)
+
+
+def name_field(**options: Any) -> serializers.CharField:
+    return serializers.CharField(
+        max_length=limits.NAME_CHARS, validators=[_validate_name], **options
+    )
+
+
+def id_field(**options: Any) -> serializers.CharField:
+    return serializers.CharField(validators=[validate_identifier], **options)
+
+
+def text_field(**options: Any) -> serializers.CharField:
+    return serializers.CharField(trim_whitespace=False, **options)
+
+
+def children_field() -> serializers.DictField:
+    return serializers.DictField(
+        child=text_field(),
+        required=False,
+        allow_null=True,
+        validators=[_validate_child_names],
+        help_text="Child workflows' YAML, by name.",
+    )
+
+
+def layout_field() -> serializers.JSONField:
+    return serializers.JSONField(required=False, allow_null=True, validators=[_validate_layout])
+
+
+def base_version_field() -> serializers.IntegerField:
+    return serializers.IntegerField(
+        required=False, allow_null=True, help_text="The draft version that you edited."
+    )

@@ -1,0 +1,18 @@
+from django.apps import AppConfig
+
+
+class WorkflowsConfig(AppConfig):
+    name = "workflows"
+
+    def ready(self) -> None:
+        from connected_services.api import me
+        from connected_services.execution import hooks as executor_hooks
+        from connected_services.tools import registry
+        from workflows.api.scopes import scopes_of_caller
+        from workflows.runs import hooks
+        from workflows.tools import studio
+
+        registry.register(studio.TOOL_SET)
+        me.register_section(scopes_of_caller)
+        executor_hooks.register_check(hooks.may_send)
+        executor_hooks.call_changed.connect(hooks.wake_step)

@@ -1,0 +1,176 @@
+"""Binding a workflow on a binder's confirmations, and revoking what they granted."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.utils import timezone
+
+from connected_services import audit
+from connected_services.callers.caller import Caller
+from connected_services.refusals import Refusal
+from connected_services.risks import risk_name
+from workflows import drafts, scopes
+from workflows.binding import plans, proofs
+from workflows.binding.plans import Plan
+from workflows.identifiers import new_id
+from workflows.models import Binding, BoundCallSite, Revision, Role, Workflow
+from workflows.models.bindings import revision_id
+from workflows.proto.proofs_pb2 import Grant, Proof
+
+_CONFIRM_AGAIN = "Preview the workflow again, and confirm each item exactly as it is listed."
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    call_site_id: str
+    digest: str
+    risk: str
+    workflow_id: str = ""
+    revision_id: str = ""
+    unattended: bool = False
+
+
+@dataclass(frozen=True)
+class Consent:
+    """A plan and confirmations that have been found to fit each other."""
+
+    binder: Caller
+    plan: Plan
+    unattended: frozenset[str]
+    alias: str
+
+
+def check(
+    binder: Caller,
+    plan: Plan,
+    confirmations: list[Confirmation],
+    *,
+    workflow_ids: Collection[str],
+    alias: str = "",
+) -> Consent:
+    """`workflow_ids` are the ids that a confirmation may give. With "", it may give none."""
+    plans.refuse(plan.blockers + plan.gaps)
+    planned = {site.proof.call_site_id: site.proof for site in plan.sites}
+    authored = [site_id for site_id, proof in planned.items() if proof.is_authored]
+    if (authored or confirmations) and not binder.may_decide:
+        message = "only a person confirms a grant, and this credential is not accepted as one."
+        raise _refused(
+            "BINDER_REQUIRED", message, "Ask a binder to confirm it in the browser.", 403
+        )
+
+    revision_ids = {revision_id(plan.definition.content_hash()), *filter(None, [alias])}
+    if "" in workflow_ids:
+        revision_ids.add("")
+    confirmed: set[str] = set()
+    for confirmation in confirmations:
+        site_id = confirmation.call_site_id
+        if site_id not in planned or site_id in confirmed:
+            message = f"{site_id} is not a call site of this workflow, or is confirmed twice."
+            raise _refused("CONFIRMATION_CALL_SITE_MISMATCH", message)
+        _check_terms(confirmation, planned[site_id])
+        if (
+            confirmation.workflow_id not in workflow_ids
+            or confirmation.revision_id not in revision_ids
+        ):
+            message = f"{site_id} was confirmed for another workflow or revision."
+            raise _refused("CONFIRMATION_BINDING_MISMATCH", message)
+        confirmed.add(site_id)
+    if missing := [site_id for site_id in authored if site_id not in confirmed]:
+        raise _refused("GRANT_REQUIRED", f"no confirmation was given for {', '.join(missing)}.")
+    unattended = frozenset(c.call_site_id for c in confirmations if c.unattended)
+    return Consent(binder, plan, unattended, alias)
+
+
+def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
+    """Make the consented plan runnable, provided that the draft is still the one it came from."""
+    binder, definition = consent.binder, consent.plan.definition
+    scopes.get_scope(binder, workflow.scope_id, Role.BINDER)
+    with transaction.atomic():
+        workflow = drafts.lock(workflow)
+        if workflow.version != draft_version:
+            raise drafts.changed_meanwhile(workflow)
+        revision, _ = Revision.objects.get_or_create(
+            workflow=workflow,
+            content_hash=definition.content_hash(),
+            defaults={
+                "name": definition.root.name,
+                "yaml": definition.yaml,
+                "inline_yamls": definition.inline_yamls,
+            },
+        )
+        binding = Binding.objects.create(
+            revision=revision,
+            alias=consent.alias,
+            draft_version=draft_version,
+            bound_by=binder.subject,
+        )
+        for site in consent.plan.sites:
+            grant = _grant(workflow, site.proof, consent)
+            proofs.sealed(binding, site.proof, grant).save()
+            _audit_grant(binder, workflow, site.proof, grant)
+        workflow.binding = binding
+        workflow.published_service_id = workflow.published_service_id or new_id("service")
+        workflow.binding_requested_by, workflow.binding_requested_at = "", None
+        workflow.save()
+        audit.record_action(binder, "bound", workflow.workflow_id, digest=revision.content_hash)
+    return binding
+
+
+def revoke(binder: Caller, workflow: Workflow, call_site_id: str) -> None:
+    """Revoke a call site in every binding, so that runs of earlier revisions stop there too."""
+    scopes.get_scope(binder, workflow.scope_id, Role.BINDER)
+    granted = BoundCallSite.objects.filter(
+        binding__revision__workflow=workflow, call_site_id=call_site_id
+    )
+    if not granted.exists():
+        message = "The workflow has no grant for this call site."
+        raise Refusal("GRANT_NOT_FOUND", message, "Take a callSiteId from its binding.", status=404)
+    with transaction.atomic():
+        if granted.filter(revoked_at=None).update(
+            revoked_at=timezone.now(), revoked_by=binder.subject
+        ):
+            audit.record_action(binder, "revoked", f"{workflow.workflow_id} {call_site_id}")
+
+
+def _check_terms(confirmation: Confirmation, proof: Proof) -> None:
+    site_id, risk = proof.call_site_id, risk_name(proof.contract.risk)
+    if confirmation.digest != proof.contract.digest:
+        raise _refused(
+            "CONFIRMATION_DIGEST_MISMATCH", f"{site_id} is not the request that was confirmed."
+        )
+    if confirmation.risk.lower() != risk:
+        raise _refused("CONFIRMATION_RISK_MISMATCH", f"the risk of {site_id} is {risk}.")
+
+
+def _grant(workflow: Workflow, proof: Proof, consent: Consent) -> Grant:
+    return Grant(
+        scope_id=workflow.scope_id,
+        workflow_id=workflow.workflow_id,
+        revision_hash=proof.revision_hash,
+        call_site_id=proof.call_site_id,
+        contract_digest=proof.contract.digest,
+        risk=proof.contract.risk,
+        unattended=proof.call_site_id in consent.unattended,
+        binder=consent.binder.subject,
+    )
+
+
+def _audit_grant(binder: Caller, workflow: Workflow, proof: Proof, grant: Grant) -> None:
+    audit.record_action(
+        binder,
+        "granted",
+        f"{workflow.workflow_id} {proof.call_site_id}",
+        user_service_id=proof.instance.user_service_id,
+        service_slug=proof.instance.service_slug,
+        method=proof.contract.method,
+        digest=proof.contract.digest,
+        outcome="unattended" if grant.unattended else risk_name(grant.risk),
+    )
+
+
+def _refused(
+    suffix: str, message: str, next_action: str = _CONFIRM_AGAIN, status: int = 400
+) -> Refusal:
+    code = f"NYXID_EXPLICIT_REQUEST_{suffix}"
+    return Refusal(code, f"{code}: {message}", next_action, status=status)

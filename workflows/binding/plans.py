@@ -1,0 +1,130 @@
+"""What binding a definition would admit, and all that stands in its way. A plan grants nothing."""
+
+from dataclasses import asdict, dataclass, replace
+
+from connected_services.callers.caller import Caller
+from connected_services.proto.contracts_pb2 import READ_ONLY
+from connected_services.refusals import Refusal
+from workflows.binding.definitions import Definition
+from workflows.binding.readiness import SOURCE_UNAVAILABLE, Blocked, Blocker, LiveFacts
+from workflows.language.call_sites import CallSite
+from workflows.language.problems import Problem
+from workflows.language.selectors import AuthoredSelector
+from workflows.language.support import unrunnable
+from workflows.proto.proofs_pb2 import Proof
+
+SELECTION_REQUIRED = "NYXID_OPERATION_SELECTION_REQUIRED"
+
+
+@dataclass(frozen=True)
+class PlannedSite:
+    call_site: CallSite
+    proof: Proof
+
+    @property
+    def writes(self) -> bool:
+        return self.proof.contract.risk != READ_ONLY
+
+    @property
+    def is_personal(self) -> bool:
+        """Only the account's owner could run it."""
+        return not self.proof.instance.HasField("organisation")
+
+
+@dataclass(frozen=True)
+class Plan:
+    definition: Definition
+    sites: list[PlannedSite]
+    # In call sites that name a request.
+    blockers: list[Blocker]
+    # What a draft may still lack when it is previewed: a selector, a child, a step type we run.
+    gaps: list[Blocker]
+
+
+def plan(caller: Caller, definition: Definition) -> Plan:
+    facts, content_hash = LiveFacts(caller), definition.content_hash()
+    sites, blockers = [], []
+    for site in definition.call_sites.values():
+        if site.selector is None or site.problems:
+            continue
+        try:
+            instance, contract = facts.admit(site.selector)
+        except Blocked as blocked:
+            blockers.append(
+                replace(
+                    blocked.blocker,
+                    call_site_id=site.id,
+                    workflow=_child_name(definition, site.workflow_name),
+                    line=site.step.line,
+                    column=site.step.column,
+                )
+            )
+            continue
+        proof = Proof(
+            call_site_id=site.id,
+            revision_hash=content_hash,
+            instance=instance,
+            contract=contract,
+            is_authored=isinstance(site.selector, AuthoredSelector),
+        )
+        proof.instance.ClearField("recommended_skill_refs")
+        sites.append(PlannedSite(site, proof))
+    faults, gaps = static_blockers(definition)
+    return Plan(definition, sites, faults + blockers, gaps)
+
+
+def static_blockers(definition: Definition) -> tuple[list[Blocker], list[Blocker]]:
+    """The faults and the gaps that show without asking NyxID."""
+    faults: list[Blocker] = []
+    gaps: list[Blocker] = []
+    for site in definition.call_sites.values():
+        found = [_from_problem(definition, site.workflow_name, p, site.id) for p in site.problems]
+        (faults if site.step.selector else gaps).extend(found)
+    for workflow in definition.workflows:
+        gaps += [_from_problem(definition, workflow.name, p) for p in unrunnable(workflow)]
+    for workflow, step, name in definition.missing_children():
+        problem = Problem(
+            "WORKFLOW_CHILD_NOT_FOUND",
+            f"Step '{step.id}' calls '{name}', which is neither inline nor bound here.",
+            step.line,
+            step.column,
+            "Send it in inlineWorkflowYamls, or bind it in this scope first.",
+        )
+        gaps.append(_from_problem(definition, workflow.name, problem))
+    return faults, gaps
+
+
+def refuse(blockers: list[Blocker]) -> None:
+    """Clients look for blocker codes in the message, so it names each one."""
+    if not blockers:
+        return
+    first = next((b for b in blockers if b.code == SOURCE_UNAVAILABLE), blockers[0])
+    raise Refusal(
+        first.code,
+        " ".join(
+            f"{b.code}: {b.call_site_id + ': ' if b.call_site_id else ''}{b.message}"
+            for b in blockers
+        ),
+        first.next_action,
+        status={SOURCE_UNAVAILABLE: 503, "NYXID_CALLER_ACCESS_REQUIRED": 401}.get(first.code, 400),
+        blockers=[asdict(blocker) for blocker in blockers],
+    )
+
+
+def _from_problem(
+    definition: Definition, name: str, problem: Problem, call_site_id: str = ""
+) -> Blocker:
+    return Blocker(
+        "OPERATION_SELECTION_REQUIRED",
+        problem.code,
+        problem.message,
+        problem.fix or "Correct the workflow.",
+        call_site_id,
+        _child_name(definition, name),
+        problem.line,
+        problem.column,
+    )
+
+
+def _child_name(definition: Definition, name: str) -> str:
+    return "" if name == definition.root.name else name

@@ -1,0 +1,110 @@
+"""Sealing a call site's proof and grant, and checking them before each use."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import DecodeError
+
+from connected_services.digests import digest
+from connected_services.proto.contracts_pb2 import READ_ONLY
+from connected_services.refusals import Refusal
+from workflows.binding.definitions import definition_of
+from workflows.language.call_sites import CallSite
+from workflows.language.selectors import AuthoredSelector
+from workflows.models import Binding, BoundCallSite
+from workflows.proto.proofs_pb2 import Grant, Proof
+
+ADMISSION_REQUIRED = "NYXID_OPERATION_ADMISSION_REQUIRED"
+_REBIND = "Nothing was sent. Ask a binder to bind the workflow again."
+
+
+def _seal_v1(proof: Proof, grant: Grant) -> str:
+    facts = [MessageToDict(part, preserving_proto_field_name=True) for part in (proof, grant)]
+    return digest("aevatar.proof.v1", facts)
+
+
+# A stored seal is checked with the recipe that made it. Add recipes; never change one.
+RECIPES: dict[str, Callable[[Proof, Grant], str]] = {"v1": _seal_v1}
+CURRENT_RECIPE = "v1"
+
+
+@dataclass(frozen=True)
+class Verified:
+    row: BoundCallSite
+    proof: Proof
+    grant: Grant
+
+    @property
+    def pauses(self) -> bool:
+        return self.grant.risk != READ_ONLY and not self.grant.unattended
+
+
+def sealed(binding: Binding, proof: Proof, grant: Grant) -> BoundCallSite:
+    return BoundCallSite(
+        binding=binding,
+        call_site_id=proof.call_site_id,
+        proof=proof.SerializeToString(),
+        grant=grant.SerializeToString(),
+        seal=f"{CURRENT_RECIPE}:{RECIPES[CURRENT_RECIPE](proof, grant)}",
+    )
+
+
+def verify_all(binding: Binding) -> list[Verified]:
+    """Every call site's proof, revoked or not."""
+    definition = definition_of(binding.revision)
+    if not definition.has_hash(binding.revision.content_hash):
+        raise _not_admitted("The revision's text is not what was bound.")
+    rows = {row.call_site_id: row for row in binding.call_sites.all()}
+    return [_verify(binding, site, rows.get(site.id)) for site in definition.call_sites.values()]
+
+
+def live_grant(binding: Binding, call_site_id: str) -> Verified:
+    site = definition_of(binding.revision).call_sites.get(call_site_id)
+    if site is None:
+        raise _not_admitted(f"{call_site_id} is not a call site of this revision.")
+    verified = _verify(binding, site, binding.call_sites.filter(call_site_id=call_site_id).first())
+    if verified.row.revoked_at:
+        message = f"The grant for {call_site_id} has been revoked."
+        raise Refusal("NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED", message, _REBIND, status=403)
+    return verified
+
+
+def _verify(binding: Binding, site: CallSite, row: BoundCallSite | None) -> Verified:
+    if row is None:
+        raise _not_admitted(f"{site.id} has no proof.")
+    recipe, _, seal = row.seal.partition(":")
+    try:
+        proof, grant = Proof.FromString(bytes(row.proof)), Grant.FromString(bytes(row.grant))
+    except DecodeError as error:
+        raise _not_admitted(f"The proof of {site.id} cannot be read.") from error
+    is_intact = recipe in RECIPES and RECIPES[recipe](proof, grant) == seal
+    if not (is_intact and _proves(proof, site) and _grants(grant, proof, binding)):
+        raise _not_admitted(f"The proof of {site.id} is not the one that was bound.")
+    return Verified(row, proof, grant)
+
+
+def _proves(proof: Proof, site: CallSite) -> bool:
+    selector = site.selector
+    if selector is None or proof.call_site_id != site.id:
+        return False
+    if proof.instance.user_service_id != selector.user_service_id:
+        return False
+    if isinstance(selector, AuthoredSelector):
+        return proof.is_authored and proof.contract.digest == selector.digest
+    return not proof.is_authored and proof.contract.operation_id == selector.endpoint_id
+
+
+def _grants(grant: Grant, proof: Proof, binding: Binding) -> bool:
+    revision = binding.revision
+    return (
+        (grant.scope_id, grant.workflow_id)
+        == (revision.workflow.scope_id, revision.workflow.workflow_id)
+        and grant.revision_hash == proof.revision_hash == revision.content_hash
+        and grant.call_site_id == proof.call_site_id
+        and (grant.contract_digest, grant.risk) == (proof.contract.digest, proof.contract.risk)
+    )
+
+
+def _not_admitted(message: str) -> Refusal:
+    return Refusal(ADMISSION_REQUIRED, f"{ADMISSION_REQUIRED}: {message}", _REBIND, status=409)

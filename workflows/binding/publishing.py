@@ -1,0 +1,79 @@
+"""Saving and binding in one step, for clients that send the YAML with their confirmations."""
+
+import hashlib
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from connected_services.callers.caller import Caller
+from connected_services.digests import digest
+from workflows import drafts
+from workflows.binding import grants, plans
+from workflows.binding.definitions import Definition, define_in
+from workflows.binding.grants import Confirmation
+from workflows.drafts import Content
+from workflows.models import Scope, Team, Workflow
+
+
+@dataclass(frozen=True)
+class Target:
+    """The workflow to save into. It is created if the scope lacks it."""
+
+    team: Team
+    workflow_id: str = ""
+    member_id: str = ""
+    name: str = ""
+    alias: str = ""
+    base_version: int | None = None
+    # Provisioning derives its ids, so its confirmations may leave theirs empty.
+    ids_are_derived: bool = False
+
+
+def provisioned(team: Team, display_name: str) -> Target:
+    """Provisioning the same name again finds the same workflow. Clients compute these ids too."""
+    key = hashlib.sha256(f"{team.scope_id}\n{team.team_id}\n{display_name}".encode()).hexdigest()[
+        :32
+    ]
+    return Target(
+        team, f"workflow-{key}", f"wf-{key}", display_name, f"revision-{key}", ids_are_derived=True
+    )
+
+
+def default_workflow_id(scope: Scope, definition: Definition) -> str:
+    """For a preview and a bind that name no workflow, and must still agree on one."""
+    return (
+        f"workflow-{digest('aevatar.workflow-id.v1', [scope.pk, definition.content_hash()])[-32:]}"
+    )
+
+
+def save_and_bind(
+    binder: Caller, target: Target, content: Content, confirmations: list[Confirmation]
+) -> Workflow:
+    """Both happen or neither does."""
+    scope = target.team.scope
+    definition = define_in(scope, content.yaml, content.inline_yamls)
+    previewed_as = default_workflow_id(scope, definition)
+    workflow_id = target.workflow_id or previewed_as
+    accepted_ids = {workflow_id, "", previewed_as} if target.ids_are_derived else {workflow_id}
+    consent = grants.check(
+        binder,
+        plans.plan(binder, definition),
+        confirmations,
+        workflow_ids=accepted_ids,
+        alias=target.alias,
+    )
+    with transaction.atomic():
+        if workflow := scope.workflows.filter(workflow_id=workflow_id).first():
+            newest = workflow.draft
+            # A binder may bind over what their own agent drafted.
+            own_version = newest.version if newest.author == binder.subject else None
+            content = Content(content.yaml, content.inline_yamls, newest.layout)
+            workflow = drafts.save(binder, workflow, content, target.base_version or own_version)
+        else:
+            name = target.name or definition.root.name
+            workflow = drafts.create(
+                binder, target.team, name, content, target.member_id, workflow_id
+            )
+        grants.bind(workflow, workflow.version, consent)
+    workflow.refresh_from_db()
+    return workflow

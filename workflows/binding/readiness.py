@@ -1,0 +1,152 @@
+"""Admitting one selector against NyxID's live facts, or naming what is in the way."""
+
+from dataclasses import dataclass
+
+from django.utils.functional import cached_property
+
+from connected_services.callers.caller import Caller
+from connected_services.nyxid.catalog import AUTHORITY_DRIFT, Catalog, read_catalog
+from connected_services.nyxid.inventory import Inventory, Obstacle
+from connected_services.proto.contracts_pb2 import Operation, Risk, ServiceInstance
+from connected_services.refusals import Refusal
+from workflows.language.selectors import AuthoredSelector, PublishedSelector
+
+SOURCE_UNAVAILABLE = "NYXID_SOURCE_UNAVAILABLE"
+_CONNECT = "CREDENTIAL_CONNECTION_REQUIRED"
+_OBSTACLES = {
+    Obstacle.SERVICE_NOT_ALLOWED: ("SERVICE_ACCESS_DENIED", "USER_SERVICE_ACCESS_DENIED"),
+    Obstacle.SERVICE_DISABLED: (_CONNECT, "USER_SERVICE_INACTIVE"),
+    Obstacle.SERVICE_NODE_OFFLINE: ("NODE_UNAVAILABLE", "USER_SERVICE_NODE_UNAVAILABLE"),
+    Obstacle.SERVICE_NOT_HTTP: ("SERVICE_REGISTRATION_REQUIRED", "USER_SERVICE_NOT_VISIBLE"),
+    Obstacle.SERVICE_IDENTITY_CONFLICT: (
+        "SERVICE_REGISTRATION_REQUIRED",
+        "USER_SERVICE_NOT_VISIBLE",
+    ),
+}
+_TEXT = '{"type": "string"}'
+
+
+@dataclass(frozen=True)
+class Blocker:
+    status: str
+    code: str
+    message: str
+    next_action: str
+    call_site_id: str = ""
+    # The child workflow that it is in, if any, and where.
+    workflow: str = ""
+    line: int | None = None
+    column: int | None = None
+
+
+class Blocked(Exception):
+    def __init__(self, status: str, code: str, message: str, next_action: str) -> None:
+        self.blocker = Blocker(status, code, message, next_action)
+
+
+class LiveFacts:
+    """What NyxID shows one caller now. Each source is read at most once, and only if needed."""
+
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+
+    def admit(
+        self, selector: AuthoredSelector | PublishedSelector
+    ) -> tuple[ServiceInstance, Operation]:
+        instance = self._instance(selector.user_service_id)
+        if isinstance(selector, AuthoredSelector):
+            return instance, authored_contract(selector)
+        if isinstance(self._catalog, Blocked):
+            raise self._catalog
+        try:
+            operation = self._catalog.operation(instance, selector.endpoint_id)
+        except Refusal as refusal:
+            if refusal.code == AUTHORITY_DRIFT:
+                raise Blocked(
+                    "CONTRACT_DRIFT", refusal.code, refusal.message, refusal.next_action
+                ) from refusal
+            next_action = "Choose a listed operation, or describe the request with nyxid_request."
+            code = "NYXID_OPERATION_SELECTION_REQUIRED"
+            raise Blocked(
+                "ENDPOINT_CONTRACT_REQUIRED", code, refusal.message, next_action
+            ) from refusal
+        if operation.binary_response:
+            message = "This operation returns a file, which workflows cannot hold."
+            next_action = "Choose an operation that returns JSON or text."
+            raise Blocked(
+                "ENDPOINT_CONTRACT_REQUIRED", "WORKFLOW_STEP_UNSUPPORTED", message, next_action
+            )
+        return instance, operation
+
+    def _instance(self, user_service_id: str) -> ServiceInstance:
+        if isinstance(self._inventory, Blocked):
+            raise self._inventory
+        for listing in self._inventory.listings:
+            if listing.instance.user_service_id != user_service_id:
+                continue
+            if listing.obstacle is None:
+                return listing.instance
+            found = listing.diagnostic()
+            otherwise = (_CONNECT, "USER_SERVICE_CREDENTIAL_NOT_READY")
+            raise Blocked(
+                *_OBSTACLES.get(listing.obstacle, otherwise), found.message, found.next_action
+            )
+        absent = self._inventory.absence("this user_service_id")
+        status = "SERVICE_REGISTRATION_REQUIRED"
+        raise Blocked(status, "USER_SERVICE_NOT_VISIBLE", absent.message, absent.next_action)
+
+    @cached_property
+    def _inventory(self) -> Inventory | Blocked:
+        try:
+            return self._caller.inventory
+        except Refusal as refusal:
+            return _unreadable(refusal)
+
+    @cached_property
+    def _catalog(self) -> Catalog | Blocked:
+        try:
+            return read_catalog(self._caller.credential)
+        except Refusal as refusal:
+            return _unreadable(refusal)
+
+
+def authored_contract(selector: AuthoredSelector) -> Operation:
+    """An author's request in a published operation's shape, so that one builder serves both."""
+    declared = {
+        "path": selector.slots,
+        "query": selector.query_parameters,
+        "header": selector.header_parameters,
+    }
+    body = Operation.Body(
+        schema_json='{"type": "object"}',
+        content_type="application/json",
+        required=selector.body_required,
+    )
+    return Operation(
+        digest=selector.digest,
+        method=selector.method,
+        path=selector.path_template,
+        risk=Risk.Name(Risk.Value(selector.risk.upper())),
+        parameters=[
+            Operation.Parameter(
+                name=name, location=location, required=location == "path", schema_json=_TEXT
+            )
+            for location, names in declared.items()
+            for name in names
+        ],
+        body=body if selector.body_mode == "json" else None,
+    )
+
+
+def _unreadable(refusal: Refusal) -> Blocked:
+    if refusal.status_code >= 500:
+        next_action = "The workflow is not at fault. Try again when NyxID is back."
+        return Blocked("SOURCE_STALE", SOURCE_UNAVAILABLE, refusal.message, next_action)
+    is_expired = refusal.status_code == 401
+    code = (
+        "NYXID_CALLER_ACCESS_REQUIRED"
+        if is_expired
+        else "NYXID_ADMISSION_SOURCE_CREDENTIAL_REQUIRED"
+    )
+    next_action = "Use a valid access token or Agent Key."
+    return Blocked("SERVICE_ACCESS_DENIED", code, refusal.message, next_action)

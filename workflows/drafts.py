@@ -1,0 +1,111 @@
+"""Saving drafts. A save calls nothing and grants nothing, so one that cannot run is kept too."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from connected_services.callers.caller import Caller
+from connected_services.refusals import Refusal
+from workflows import scopes
+from workflows.binding.definitions import refuse_foreign_text
+from workflows.identifiers import new_id
+from workflows.models import Draft, Role, Team, Workflow
+
+
+@dataclass(frozen=True)
+class Content:
+    yaml: str
+    inline_yamls: dict[str, str] = field(default_factory=dict)
+    layout: Any = None
+
+    @classmethod
+    def of(cls, draft: Draft) -> "Content":
+        return cls(draft.yaml, draft.inline_yamls, draft.layout)
+
+
+def create(
+    caller: Caller,
+    team: Team,
+    name: str,
+    content: Content,
+    member_id: str = "",
+    workflow_id: str = "",
+) -> Workflow:
+    scopes.get_scope(caller, team.scope_id, Role.AUTHOR)
+    refuse_foreign_text(content.yaml, content.inline_yamls)
+    try:
+        with transaction.atomic():
+            workflow = Workflow.objects.create(
+                scope_id=team.scope_id,
+                team=team,
+                member_id=member_id or new_id("wf"),
+                workflow_id=workflow_id or new_id("workflow"),
+                name=name,
+            )
+            _add_version(caller, workflow, content)
+    except IntegrityError as error:
+        message = "The scope already has a workflow with this id."
+        next_action = "Save over that one, or leave the id out."
+        raise Refusal("WORKFLOW_EXISTS", message, next_action, status=409) from error
+    return workflow
+
+
+def save(
+    caller: Caller, workflow: Workflow, content: Content, base_version: int | None, name: str = ""
+) -> Workflow:
+    """Save over `base_version`. Without one, save only over the caller's own or a bound draft."""
+    scopes.get_scope(caller, workflow.scope_id, Role.AUTHOR)
+    refuse_foreign_text(content.yaml, content.inline_yamls)
+    with transaction.atomic():
+        workflow = lock(workflow)
+        newest = workflow.draft
+        workflow.name = name or workflow.name
+        if Content.of(newest) == content:
+            workflow.save()
+        elif base_version == newest.version or (base_version is None and _is_free(caller, newest)):
+            _add_version(caller, workflow, content)
+        else:
+            raise changed_meanwhile(workflow)
+    return workflow
+
+
+def request_binding(caller: Caller, workflow: Workflow) -> None:
+    scopes.get_scope(caller, workflow.scope_id, Role.AUTHOR)
+    Workflow.objects.filter(pk=workflow.pk).update(
+        binding_requested_by=caller.subject, binding_requested_at=timezone.now()
+    )
+
+
+def lock(workflow: Workflow) -> Workflow:
+    return Workflow.objects.select_for_update().get(pk=workflow.pk)
+
+
+def changed_meanwhile(workflow: Workflow) -> Refusal:
+    return Refusal(
+        "WORKFLOW_DRAFT_CONFLICT",
+        f"The draft is now at version {workflow.version}, which this request has not seen.",
+        "Read the newest draft, carry your changes over, and save with its version as the base.",
+        status=409,
+        version=workflow.version,
+    )
+
+
+def _is_free(caller: Caller, newest: Draft) -> bool:
+    binding = newest.workflow.binding
+    is_bound = binding is not None and binding.draft_version == newest.version
+    return is_bound or (newest.author, newest.author_agent) == (caller.subject, caller.agent)
+
+
+def _add_version(caller: Caller, workflow: Workflow, content: Content) -> None:
+    workflow.version += 1
+    workflow.save()
+    workflow.drafts.create(
+        version=workflow.version,
+        yaml=content.yaml,
+        inline_yamls=content.inline_yamls,
+        layout=content.layout,
+        author=caller.subject,
+        author_agent=caller.agent,
+    )

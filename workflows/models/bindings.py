@@ -1,0 +1,74 @@
+import uuid
+
+from django.db import models
+
+from workflows.identifiers import IDENTIFIER_CHARS
+from workflows.models.drafts import Workflow
+
+
+class Revision(models.Model):
+    """A workflow's YAML and its children's, known by their hash. It is never changed."""
+
+    workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="revisions")
+    content_hash = models.CharField(max_length=96)
+    # The `name` in its YAML, by which other workflows of the scope call it.
+    name = models.CharField(max_length=255)
+    yaml = models.TextField()
+    inline_yamls = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workflow", "content_hash"], name="one_revision")
+        ]
+
+    def __str__(self) -> str:
+        return revision_id(self.content_hash)
+
+
+def revision_id(content_hash: str) -> str:
+    return f"rev-{content_hash.rpartition(':')[2]}"
+
+
+class Binding(models.Model):
+    """One binder's act of making a revision runnable. A run keeps the binding it started with."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="bindings")
+    # A client's own name for the revision. It holds only while this binding is the current one.
+    alias = models.CharField(max_length=IDENTIFIER_CHARS, blank=True)
+    draft_version = models.PositiveIntegerField()
+    bound_by = models.CharField(max_length=255)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def public_id(self) -> str:
+        """The `revisionId` that clients see."""
+        return self.alias or str(self.revision)
+
+
+class BoundCallSite(models.Model):
+    """A call site's proof and grant. Read them through `binding.proofs.verify`."""
+
+    binding = models.ForeignKey(Binding, models.PROTECT, related_name="call_sites")
+    call_site_id = models.CharField(max_length=512)
+    proof = models.BinaryField()
+    grant = models.BinaryField()
+    # A digest of both, starting with its recipe's version.
+    seal = models.CharField(max_length=96)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+    revoked_by = models.CharField(max_length=255, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["binding", "call_site_id"], name="one_proof_per_site")
+        ]
+
+    def __str__(self) -> str:
+        return self.call_site_id

@@ -1,0 +1,67 @@
+from urllib.parse import urlencode
+
+from django.db import models
+
+from workflows import limits
+from workflows.identifiers import IDENTIFIER_CHARS
+from workflows.models.scopes import Scope, Team
+
+
+class Workflow(models.Model):
+    """A team's workflow member. Its three ids are separate, and none stands in for another."""
+
+    scope = models.ForeignKey(Scope, models.PROTECT, related_name="workflows")
+    team = models.ForeignKey(Team, models.PROTECT, related_name="workflows")
+    member_id = models.CharField(max_length=IDENTIFIER_CHARS)
+    workflow_id = models.CharField(max_length=IDENTIFIER_CHARS)
+    # Empty until the first binding.
+    published_service_id = models.CharField(max_length=IDENTIFIER_CHARS, blank=True)
+    name = models.CharField(max_length=limits.NAME_CHARS)
+
+    # The number of the newest draft.
+    version = models.PositiveIntegerField(default=0)
+    binding = models.ForeignKey("Binding", models.PROTECT, null=True, blank=True, related_name="+")
+    binding_requested_by = models.CharField(max_length=255, blank=True)
+    binding_requested_at = models.DateTimeField(null=True, blank=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        ordering = ["-updated_at"]
+        constraints = [
+            models.UniqueConstraint(fields=["scope", "member_id"], name="one_member_per_id"),
+            models.UniqueConstraint(fields=["scope", "workflow_id"], name="one_workflow_per_id"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def draft(self) -> "Draft":
+        return self.drafts.get(version=self.version)
+
+    @property
+    def studio_url(self) -> str:
+        member = f"/scopes/{self.scope_id}/teams/{self.team.team_id}/members/{self.member_id}"
+        return f"{member}/workflow?{urlencode({'workflowId': self.workflow_id})}"
+
+
+class Draft(models.Model):
+    """One save. Drafts are only ever added, so they are the workflow's history."""
+
+    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="drafts")
+    version = models.PositiveIntegerField()
+    yaml = models.TextField(blank=True)
+    inline_yamls = models.JSONField(default=dict, blank=True)
+    layout = models.JSONField(null=True, blank=True)
+    author = models.CharField(max_length=255)
+    author_agent = models.CharField(max_length=255)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-version"]
+        constraints = [
+            models.UniqueConstraint(fields=["workflow", "version"], name="one_draft_per_version")
+        ]
+
+    def __str__(self) -> str:
+        return f"Version {self.version}"

@@ -1,0 +1,132 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+
+from connected_services.models import Call
+from workflows.models.bindings import Binding
+from workflows.models.drafts import Workflow
+
+
+class RunStatus(models.TextChoices):
+    RUNNING = "running"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    STOPPED = "stopped"
+
+
+class StepStatus(models.TextChoices):
+    # A fan-out's child, before its turn.
+    QUEUED = "queued"
+    READY = "ready"
+    # On a call, or on its children.
+    WAITING = "waiting"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Pause(models.TextChoices):
+    """What a person has to do before a step can go on."""
+
+    APPROVAL = "awaiting_tool_approval", "Waiting for approval"
+    AUTHORIZATION = "authorization_required", "Waiting for its invoker to resume it"
+    RECONCILIATION = "awaiting_reconciliation", "Waiting for an uncertain write to be resolved"
+
+
+OPEN = [StepStatus.QUEUED, StepStatus.READY, StepStatus.WAITING]
+
+
+class Run(models.Model):
+    """Its inputs, outputs and credential are in the vault."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="runs")
+    binding = models.ForeignKey(Binding, models.PROTECT, related_name="runs")
+    invoker = models.CharField(max_length=255, db_index=True)
+    caller = models.CharField(max_length=255)
+
+    status = models.CharField(max_length=16, choices=RunStatus, default=RunStatus.RUNNING)
+    input_ref = models.CharField(max_length=32)
+    output_ref = models.CharField(max_length=32, blank=True)
+    error_code = models.CharField(max_length=96, blank=True)
+    error = models.TextField(blank=True)
+
+    state_version = models.PositiveIntegerField(default=0)
+    step_count = models.PositiveIntegerField(default=0)
+    stored_bytes = models.PositiveBigIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
+    # When the sweep last told a worker of it.
+    nudged_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"Run of {self.workflow}"
+
+
+class StepRun(models.Model):
+    """One visit to a step. Steps with one parent and round share their variables."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps")
+    parent = models.ForeignKey(
+        "self", models.CASCADE, null=True, blank=True, related_name="children", db_index=False
+    )
+    # The parent's `tries` when this step's sub-workflow began.
+    round = models.PositiveIntegerField(default=0)
+    # Its place in the sequence, or its item's place in the fan-out.
+    index = models.PositiveIntegerField(default=0)
+    workflow_name = models.CharField(max_length=255)
+    step_id = models.CharField(max_length=255)
+    step_type = models.CharField(max_length=64)
+    label = models.TextField()
+    # How many fan-outs lie between the step as written and this child of it.
+    nesting = models.PositiveSmallIntegerField(default=0)
+    call_depth = models.PositiveSmallIntegerField(default=0)
+    # The outermost fan-out above it, whose approvals go together.
+    fan_out_id = models.PositiveBigIntegerField(null=True, blank=True)
+    concurrency = models.PositiveSmallIntegerField(default=0)
+
+    status = models.CharField(max_length=16, choices=StepStatus, default=StepStatus.READY)
+    pause = models.CharField(max_length=32, choices=Pause, blank=True)
+    input_ref = models.CharField(max_length=32)
+    output_ref = models.CharField(max_length=32, blank=True)
+    branch_key = models.TextField(blank=True)
+    assigns = models.TextField(blank=True)
+    error_code = models.CharField(max_length=96, blank=True)
+    error = models.TextField(blank=True)
+    # A person's no, or a missing grant: `retry` does not ask again.
+    is_final = models.BooleanField(default=False)
+    call = models.ForeignKey(Call, models.PROTECT, null=True, blank=True, related_name="+")
+    # It, or a step inside it, has changed something that must not be changed twice.
+    wrote = models.BooleanField(default=False)
+
+    # What `retry` counts.
+    attempt = models.PositiveSmallIntegerField(default=1)
+    # Every fresh start, which gives a call a new idempotency key.
+    tries = models.PositiveIntegerField(default=1)
+    # Outages and lost reads in this attempt, and workers that took it without finishing.
+    setbacks = models.PositiveSmallIntegerField(default=0)
+    claims = models.PositiveSmallIntegerField(default=0)
+    version = models.PositiveIntegerField(default=0)
+    due_at = models.DateTimeField(null=True, blank=True)
+    timeout_ms = models.PositiveIntegerField(null=True, blank=True)
+    timeout_at = models.DateTimeField(null=True, blank=True)
+    started_at = models.DateTimeField(null=True, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [
+            models.Index(fields=["parent", "status", "index"]),
+            models.Index(fields=["run", "step_id"]),
+            models.Index(
+                fields=["run", "due_at"], condition=Q(due_at__isnull=False), name="due_steps"
+            ),
+            models.Index(fields=["run"], condition=~Q(pause=""), name="paused_steps"),
+        ]
+
+    def __str__(self) -> str:
+        return self.label

@@ -1,0 +1,172 @@
+"""Starting, resuming and stopping runs. Each action fetches and authorises what it acts on."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from approvals import lifecycle
+from approvals.models import Approval
+from connected_services import audit
+from connected_services.callers.caller import Caller
+from connected_services.execution import actions as call_actions
+from connected_services.models.call import NOT_YET_SENT
+from connected_services.refusals import Refusal
+from workflows import scopes
+from workflows.binding import proofs
+from workflows.models import Binding, Role, Run, Workflow
+from workflows.models.runs import Pause, RunStatus
+from workflows.runs import endings, queue, values
+from workflows.runs.progress import Progress
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A decision on one paused write, naming it as the run's stream did."""
+
+    step_id: str
+    execution_id: str
+    tool_call_id: str
+    approval_request_id: str
+    approved: bool
+    reason: str = ""
+
+
+def visible_runs(caller: Caller) -> QuerySet[Run]:
+    in_my_scopes = Q(workflow__scope__in=scopes.scopes_of(caller.subject))
+    return Run.objects.filter(in_my_scopes | Q(invoker=caller.subject))
+
+
+def is_invoker(caller: Caller, run: Run) -> bool:
+    """Whether they may see its data. As with calls, a person sees what their agents ran."""
+    return run.invoker == caller.subject and (caller.is_person or run.caller == caller.agent)
+
+
+def get_run(caller: Caller, run_id: UUID, workflow: Workflow | None = None) -> Run:
+    runs = visible_runs(caller).select_related("workflow", "binding__revision")
+    run = (runs.filter(workflow=workflow) if workflow else runs).filter(pk=run_id).first()
+    if run is None:
+        raise Refusal(
+            "RUN_NOT_FOUND", "There is no such run.", "Use the runId you were given.", status=404
+        )
+    return run
+
+
+def runnable_binding(workflow: Workflow, revision_id: str = "") -> Binding:
+    binding = workflow.binding
+    if binding is None:
+        message = "WORKFLOW_BIND_REQUIRED: the workflow is a draft that has not been bound."
+        raise Refusal("WORKFLOW_BIND_REQUIRED", message, "Ask a binder to bind it.", status=409)
+    if revision_id not in ("", binding.alias, str(binding.revision)):
+        message = f"The bound revision is {binding.public_id}."
+        next_action = "Leave revisionId out to run the bound revision."
+        raise Refusal("WORKFLOW_REVISION_MISMATCH", message, next_action, status=409)
+    proofs.verify_all(binding)
+    return binding
+
+
+def start(caller: Caller, workflow: Workflow, prompt: str, revision_id: str = "") -> Run:
+    scopes.get_scope(caller, workflow.scope_id, Role.RUNNER)
+    binding = runnable_binding(workflow, revision_id)
+    credential = caller.credential
+    with transaction.atomic():
+        run = Run(workflow=workflow, binding=binding, invoker=caller.subject, caller=caller.agent)
+        (run.input_ref,) = values.store(run, [prompt])
+        run.save()
+        values.keep_credential(run, credential)
+        Progress(run).begin()
+        audit.record_action(
+            caller, "run_started", str(run.pk), digest=binding.revision.content_hash
+        )
+        queue.enqueue(run.pk)
+    return run
+
+
+def resume(caller: Caller, run: Run) -> None:
+    """Give the run, and its calls that have not left, the invoker's fresh credential."""
+    if (run.invoker, run.caller) != (caller.subject, caller.agent):
+        raise Refusal(
+            "credential_denied",
+            "A run only ever uses the credential of the caller that started it.",
+            "Ask whoever started the run to resume it, in the same way as they started it.",
+            status=403,
+        )
+    credential = caller.credential
+    with transaction.atomic():
+        run = _lock_running(run)
+        values.keep_credential(run, credential)
+        run.steps.filter(pause=Pause.AUTHORIZATION).update(
+            pause="", due_at=timezone.now(), version=F("version") + 1
+        )
+        queue.enqueue(run.pk)
+    for call_id in run.steps.filter(call__status__in=NOT_YET_SENT).values_list("call", flat=True):
+        call_actions.resume(caller, call_id)
+
+
+def answer(caller: Caller, run: Run, given: Answer) -> None:
+    """Decide one paused write. Giving the same answer twice changes nothing."""
+    approval = _approval_named(run, given)
+    wanted = Approval.Status.APPROVED if given.approved else Approval.Status.DENIED
+    if (approval.status, approval.decided_by) == (wanted, caller.subject) and caller.may_decide:
+        return
+    # A decision can take longer than a token lasts, and this request has brought a new one.
+    if (run.invoker, run.caller) == (caller.subject, caller.agent):
+        resume(caller, run)
+    lifecycle.decide(caller, approval.pk, approved=given.approved, reason=given.reason)
+
+
+def stop(caller: Caller, run: Run, reason: str = "") -> None:
+    """Nothing more is sent. A write already in flight still gets its receipt."""
+    if not is_invoker(caller, run):
+        scopes.get_scope(caller, run.workflow.scope_id, Role.BINDER)
+    with transaction.atomic():
+        run = Run.objects.select_for_update().get(pk=run.pk)
+        if run.status == RunStatus.STOPPED:
+            return
+        _require_running(run)
+        actor = caller.subject if caller.is_person else ""
+        endings.end(
+            run, RunStatus.STOPPED, "WORKFLOW_RUN_STOPPED", f"The run was stopped. {reason}", actor
+        )
+        run.state_version += 1
+        run.save()
+        audit.record_action(caller, "run_stopped", str(run.pk))
+
+
+def _approval_named(run: Run, given: Answer) -> Approval:
+    row = None
+    if given.execution_id.isascii() and given.execution_id.isdecimal():
+        row = (
+            run.steps.filter(pk=int(given.execution_id[:18]))
+            .select_related("call__approval")
+            .first()
+        )
+    approval = row.call.approval if row and row.call else None
+    if (
+        row is None
+        or approval is None
+        or given.step_id not in (row.label, row.step_id)
+        or (given.tool_call_id, given.approval_request_id) != (str(row.call_id), str(approval.pk))
+    ):
+        raise Refusal(
+            "TOOL_APPROVAL_MISMATCH",
+            "These ids name no paused write of this run, so nothing was decided.",
+            "Send stepId and the three ids exactly as the run gave them.",
+            status=409,
+        )
+    return approval
+
+
+def _lock_running(run: Run) -> Run:
+    run = Run.objects.select_for_update().get(pk=run.pk)
+    _require_running(run)
+    return run
+
+
+def _require_running(run: Run) -> None:
+    if run.status != RunStatus.RUNNING:
+        raise Refusal(
+            "WORKFLOW_RUN_ENDED", f"The run is {run.status}.", "Start a new run.", status=409
+        )

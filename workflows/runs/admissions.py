@@ -1,0 +1,84 @@
+"""Turning a call site's proof and a step's arguments into an admission."""
+
+import re
+from typing import Any
+
+from connected_services.admission.builder import bad_argument
+from connected_services.admission.profiles import freeze_profile
+from connected_services.admission.typed import build_typed
+from connected_services.callers.caller import Caller
+from connected_services.nyxid.catalog import read_catalog
+from connected_services.proto.contracts_pb2 import (
+    READ_ONLY,
+    Admission,
+    Origin,
+    ProxyRequest,
+    Selector,
+    View,
+)
+from connected_services.risks import RISK_OF_METHOD
+from connected_services.text import parse_arguments
+from workflows.proto.proofs_pb2 import Proof
+
+_PERCENT_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+
+
+def build(proof: Proof, arguments_text: str) -> ProxyRequest:
+    arguments = _parse(arguments_text)
+    if proof.is_authored:
+        _check_authored(arguments)
+    return build_typed(proof.contract, arguments)
+
+
+def admit(invoker: Caller, proof: Proof, request: ProxyRequest, origin: Origin) -> Admission:
+    """An authored request asks NyxID nothing. A published one is held against today's catalog."""
+    contract = proof.contract
+    if proof.is_authored:
+        selector = Selector(authored=Selector.Authored(contract_digest=contract.digest))
+    else:
+        read_catalog(invoker.credential).require(
+            proof.instance, contract.operation_id, contract.digest
+        )
+        selector = Selector(
+            published=Selector.Published(
+                operation_id=contract.operation_id,
+                operation_digest=contract.digest,
+                name=contract.name,
+                path_template=contract.path,
+            )
+        )
+    profile = freeze_profile(invoker.subject, proof.instance, request)
+    # The binder's word counts here, not a profile's. Rules still see a read-only POST as a write.
+    profile.only_reads = contract.risk == READ_ONLY
+    return Admission(
+        instance=proof.instance,
+        selector=selector,
+        request=request,
+        risk=max(contract.risk, RISK_OF_METHOD[contract.method]),
+        view=View(whole_body=True),
+        profile=profile,
+        origin=origin,
+    )
+
+
+def _parse(text: str) -> dict[str, Any]:
+    code = "NYXID_OPERATION_ARGUMENTS_INVALID"
+    try:
+        arguments = parse_arguments(text.encode())
+    except ValueError as error:
+        problem = f"must be JSON once filled in ({error}); write ${{json(…)}} round a text value"
+        raise bad_argument(code, "arguments", problem) from error
+    if not isinstance(arguments, dict):
+        raise bad_argument(code, "arguments", "must be a JSON object")
+    return arguments
+
+
+def _check_authored(arguments: dict[str, Any]) -> None:
+    if "response_mode" in arguments:
+        problem = "must be left out: the selector fixes it"
+        raise bad_argument("NYXID_OPERATION_ARGUMENT_NOT_SUPPORTED", "response_mode", problem)
+    slots = arguments.get("path_params")
+    for name, value in slots.items() if isinstance(slots, dict) else ():
+        if isinstance(value, str) and _PERCENT_ESCAPE.search(value):
+            code = "NYXID_OPERATION_PATH_PARAMETER_INVALID"
+            raise bad_argument(code, f"path_params.{name}", "must not be percent-encoded already")

@@ -1,0 +1,93 @@
+"""A run as the API shows it. Its scope sees its state; only its invoker sees its data."""
+
+from typing import Any
+
+from django.conf import settings
+
+from workflows import limits
+from workflows.models import Run, StepRun
+from workflows.models.runs import Pause, RunStatus, StepStatus
+from workflows.runs import values
+
+_SUCCESS: dict[str, bool] = {StepStatus.SUCCEEDED: True, StepStatus.FAILED: False}
+
+
+def status_of(run: Run) -> str:
+    """While it runs, the first thing that it needs of a person, if it needs any."""
+    if run.status != RunStatus.RUNNING:
+        return run.status
+    pauses = set(run.steps.exclude(pause="").order_by().values_list("pause", flat=True).distinct())
+    return next((pause for pause in Pause.values if pause in pauses), run.status)
+
+
+def summary(run: Run) -> dict[str, Any]:
+    return {
+        "runId": str(run.pk),
+        "workflowName": run.binding.revision.name,
+        "status": status_of(run),
+        "success": None if run.status == RunStatus.RUNNING else run.status == RunStatus.COMPLETED,
+        "stateVersion": run.state_version,
+        "scopeId": run.workflow.scope_id,
+        "memberId": run.workflow.member_id,
+        "revisionId": str(run.binding.revision),
+        "invoker": run.invoker,
+        "startedAtUtc": run.created_at.isoformat(),
+        "completedAtUtc": run.ended_at and run.ended_at.isoformat(),
+        "errorCode": run.error_code or None,
+        "url": f"{settings.PUBLIC_URL}/admin/workflows/run/{run.pk}/change/",
+    }
+
+
+def detail(run: Run, *, with_data: bool) -> dict[str, Any]:
+    rows = list(run.steps.select_related("call"))
+    refs = [run.input_ref, run.output_ref, *(row.output_ref for row in rows)]
+    texts = values.load_all(run, refs) if with_data else {}
+    return {
+        "summary": summary(run),
+        "input": texts.get(run.input_ref),
+        "finalOutput": texts.get(run.output_ref),
+        "finalError": (with_data and run.error) or None,
+        "statistics": {
+            "totalSteps": len(rows),
+            "completedSteps": sum(row.status in _SUCCESS for row in rows),
+        },
+        "steps": [_step(row) | (_step_data(row, texts) if with_data else {}) for row in rows],
+    }
+
+
+def tool_approval(row: StepRun) -> dict[str, Any] | None:
+    if not (row.call and row.call.approval_id):
+        return None
+    return {
+        "executionId": str(row.pk),
+        "toolCallId": str(row.call_id),
+        "approvalRequestId": str(row.call.approval_id),
+    }
+
+
+def _step(row: StepRun) -> dict[str, Any]:
+    return {
+        "stepId": row.label,
+        "stepType": row.step_type,
+        "workflowName": row.workflow_name,
+        "status": row.pause or row.status,
+        "success": _SUCCESS.get(row.status),
+        "attempt": row.attempt,
+        "startedAtUtc": row.started_at and row.started_at.isoformat(),
+        "completedAtUtc": row.ended_at and row.ended_at.isoformat(),
+        "outputPreview": None,
+        "error": None,
+        "toolApproval": None,
+        "callId": None,
+        "effect": row.call.effect if row.call and not row.call.is_read else None,
+    }
+
+
+def _step_data(row: StepRun, texts: dict[str, str]) -> dict[str, Any]:
+    output = texts.get(row.output_ref)
+    return {
+        "outputPreview": output and output[: limits.PREVIEW_CHARS],
+        "error": row.error or None,
+        "toolApproval": tool_approval(row) if row.pause == Pause.APPROVAL else None,
+        "callId": row.call_id and str(row.call_id),
+    }

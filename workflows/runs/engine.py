@@ -1,0 +1,97 @@
+"""A worker's loop: take a due step, look at it outside any transaction, commit what it gave.
+
+Any number of workers may do this for one run. Looking twice is harmless: steps are pure, and a
+call is found again by its key.
+"""
+
+import time
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, Q
+from django.utils import timezone
+
+from connected_services import limits as call_limits
+from workflows import limits
+from workflows.language import steps
+from workflows.language.actions import CallTool, Done, Failed
+from workflows.models import Run, StepRun
+from workflows.models.runs import RunStatus, StepStatus
+from workflows.runs import frames, queue, service_calls, values
+from workflows.runs.progress import Progress
+from workflows.runs.results import Abort, Finding, Wait
+
+
+def advance(run_id: UUID) -> None:
+    running = Run.objects.filter(pk=run_id, status=RunStatus.RUNNING)
+    run = running.select_related("workflow", "binding__revision__workflow").first()
+    while run and (row := _claim_due_step(run)):
+        finding = _look_at(run, row)
+        with transaction.atomic():
+            # The lock orders all of a run's changes, and the version fences a stale worker.
+            locked = running.select_for_update().first()
+            if locked is None:
+                return
+            if StepRun.objects.filter(pk=row.pk, version=row.version).update(claims=0):
+                locked.binding = run.binding
+                Progress(locked).commit(row, finding)
+
+
+def sweep_runs() -> None:
+    """Wake runs with a due step: a delay that is over, a lost message, a lost worker."""
+    now = timezone.now()
+    unattended = Q(run__nudged_at__lt=F("due_at")) | Q(
+        run__nudged_at__lt=now - call_limits.REDELIVERY
+    )
+    due = StepRun.objects.filter(unattended, due_at__lte=now).order_by()
+    for run_id in due.values_list("run", flat=True).distinct()[: call_limits.SWEEP_BATCH]:
+        Run.objects.filter(pk=run_id).update(nudged_at=now)
+        queue.enqueue(run_id)
+
+
+def _claim_due_step(run: Run) -> StepRun | None:
+    while row := run.steps.filter(due_at__lte=timezone.now()).order_by("due_at", "id").first():
+        as_read = StepRun.objects.filter(pk=row.pk, version=row.version)
+        row.version, row.claims = row.version + 1, row.claims + 1
+        lease = timezone.now() + limits.STEP_LEASE
+        if as_read.update(version=row.version, claims=row.claims, due_at=lease):
+            row.started_at = row.started_at or timezone.now()
+            return row
+    return None
+
+
+def _look_at(run: Run, row: StepRun) -> Finding:
+    if row.claims > limits.STEP_CLAIMS:
+        error = (
+            f"Step '{row.label}' was taken by {limits.STEP_CLAIMS} workers, and none finished it."
+        )
+        return Finding(Abort("WORKFLOW_STEP_LOST", error))
+    started = time.monotonic()
+    finding = _evaluate(run, row)
+    if isinstance(finding.result, Done | Failed):
+        # A call that has ended counts, however late a worker came to look.
+        is_late = bool(row.timeout_ms and (time.monotonic() - started) * 1000 > row.timeout_ms)
+        is_late = is_late and finding.call is None
+    else:
+        is_late = bool(row.timeout_at and row.timeout_at <= timezone.now())
+        is_late = is_late and finding.result == Wait()
+    if is_late:
+        return Finding(
+            Abort("WORKFLOW_STEP_TIMEOUT", f"TIMEOUT after {row.timeout_ms}ms"), finding.call
+        )
+    return finding
+
+
+def _evaluate(run: Run, row: StepRun) -> Finding:
+    if row.step_type == "tool_call":
+        if call := service_calls.current_call(run, row):
+            return service_calls.follow(call)
+    elif row.status == StepStatus.WAITING:
+        return Finding(Wait())
+    step_input = values.load(run, row.input_ref) or ""
+    action = steps.start(
+        frames.step_of(run, row), step_input, frames.variables_of(run, row, step_input)
+    )
+    return (
+        service_calls.submit(run, row, action) if isinstance(action, CallTool) else Finding(action)
+    )

@@ -1,0 +1,61 @@
+"""From a step's row back to its place in the workflow, and to the variables it can see."""
+
+from django.db.models import Q, QuerySet
+
+from workflows.binding.definitions import definition_of
+from workflows.language import model, steps
+from workflows.language.call_sites import call_site_id
+from workflows.language.variables import StepResult, Variables, child_variables, variables_for
+from workflows.models import Run, StepRun
+from workflows.models.runs import StepStatus
+from workflows.runs import values
+
+
+def workflow_of(run: Run, row: StepRun) -> model.Workflow:
+    return definition_of(run.binding.revision).by_name[row.workflow_name]
+
+
+def step_of(run: Run, row: StepRun) -> model.Step:
+    step = workflow_of(run, row).step(row.step_id)
+    for _ in range(row.nesting):
+        step = steps.child_step(step)
+    return step
+
+
+def call_site_of(run: Run, row: StepRun) -> str:
+    workflow = workflow_of(run, row)
+    return call_site_id(workflow, workflow.step(row.step_id), is_child=bool(row.nesting))
+
+
+def sequence_of(row: StepRun) -> QuerySet[StepRun]:
+    """The steps of the same invocation of the same workflow."""
+    return StepRun.objects.filter(run=row.run_id, parent=row.parent_id, round=row.round)
+
+
+def variables_of(run: Run, row: StepRun, step_input: str) -> Variables:
+    if row.nesting:
+        return child_variables(step_input)
+    return variables_for(workflow_of(run, row), step_input, _History(run, row))
+
+
+class _History:
+    """Loads only what an expression names, so a step's cost does not grow with the run."""
+
+    def __init__(self, run: Run, row: StepRun) -> None:
+        self._run = run
+        finished = (StepStatus.SUCCEEDED, StepStatus.FAILED)
+        self._finished = sequence_of(row).filter(status__in=finished)
+
+    def step(self, step_id: str) -> StepResult | None:
+        return self._latest(Q(step_id=step_id))
+
+    def named(self, name: str) -> str | None:
+        result = self._latest(Q(step_id=name) | Q(assigns=name)) if name else None
+        return result.output if result else None
+
+    def _latest(self, wanted: Q) -> StepResult | None:
+        row = self._finished.filter(wanted).last()
+        if row is None:
+            return None
+        output = values.load(self._run, row.output_ref) or ""
+        return StepResult(output, row.status == StepStatus.SUCCEEDED, row.error, row.branch_key)

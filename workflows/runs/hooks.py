@@ -1,0 +1,42 @@
+"""What the executor asks of a run before it sends, and tells it afterwards."""
+
+from typing import Any
+
+from django.db.models import F
+from django.utils import timezone
+
+from connected_services.models.call import Call, Status
+from connected_services.refusals import Refusal
+from workflows import scopes
+from workflows.binding import proofs
+from workflows.models import Role, StepRun
+from workflows.models.runs import OPEN
+from workflows.runs import fan_outs, frames, queue
+from workflows.runs.service_calls import key_of, step_id_of
+
+
+def may_send(call: Call) -> bool:
+    """False holds the call back for now. A Refusal ends it."""
+    if (step_id := step_id_of(call)) is None:
+        return True
+    row = StepRun.objects.select_related("run__binding__revision__workflow").get(pk=step_id)
+    run = row.run
+    if row.status not in OPEN or call.idempotency_key != key_of(run, row):
+        message = "The run has ended, or has moved past this call."
+        raise Refusal("WORKFLOW_RUN_ENDED", message, "Start a new run.", status=409)
+    if not scopes.has_role(run.invoker, run.binding.revision.workflow.scope_id, Role.RUNNER):
+        message = "The invoker may no longer run this scope's workflows."
+        raise Refusal("ROLE_REQUIRED", message, "Ask an admin of the scope.", status=403)
+    proofs.live_grant(run.binding, frames.call_site_of(run, row))
+    return not row.nesting or fan_outs.is_its_turn(row)
+
+
+def wake_step(call: Call, **signal: Any) -> None:
+    """In the call's own transaction, so that its step cannot miss the news."""
+    if call.status == Status.RUNNING or (step_id := step_id_of(call)) is None:
+        return
+    waiting = StepRun.objects.filter(pk=step_id, status__in=OPEN)
+    for row in waiting.select_related("run"):
+        if call.idempotency_key == key_of(row.run, row):
+            waiting.update(due_at=timezone.now(), version=F("version") + 1, claims=0)
+            queue.enqueue(row.run_id)

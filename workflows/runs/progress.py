@@ -1,0 +1,242 @@
+"""Moving a run on by one finding. Everything here happens under the run's lock."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import F
+from django.utils import timezone
+
+from connected_services import limits as call_limits
+from connected_services.models.call import Effect
+from connected_services.text import one_line
+from workflows import limits
+from workflows.binding.definitions import definition_of
+from workflows.language import limits as language_limits
+from workflows.language import model, steps
+from workflows.language.actions import CallWorkflow, Done, Failed, FanOut
+from workflows.models import Run, StepRun
+from workflows.models.runs import OPEN, RunStatus, StepStatus
+from workflows.runs import clocks, endings, fan_outs, frames, values
+from workflows.runs.results import Abort, Failure, Finding, Setback, Wait
+
+TOO_LARGE = "WORKFLOW_LIMIT_EXCEEDED"
+
+
+class Progress:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    def begin(self) -> None:
+        root = definition_of(self.run.binding.revision).root
+        self._add_step(root, root.first, self.run.input_ref)
+        self.run.save()
+
+    def commit(self, row: StepRun, finding: Finding) -> None:
+        was_paused, row.claims = bool(row.pause), 0
+        row.pause = finding.result.pause if isinstance(finding.result, Wait) else ""
+        if finding.call:
+            row.call = finding.call
+            if not finding.call.is_read and finding.call.has_ended:
+                self._note_write(row, finding.call.effect)
+        self._apply(row, finding)
+        if self.run.status == RunStatus.RUNNING:
+            if bool(row.pause) or was_paused:
+                clocks.follow_pauses(self.run)
+            self._enforce_limits()
+        self.run.state_version += 1
+        self.run.save()
+
+    def _apply(self, row: StepRun, finding: Finding) -> None:
+        match result := finding.result:
+            case Done() | Failed():
+                self._finish(row, result)
+            case Wait():
+                self._wait(row, result.at_most)
+            case FanOut():
+                self._fan_out(row, result)
+            case CallWorkflow():
+                self._call_workflow(row, result.name)
+            case Setback() if row.setbacks + 1 < call_limits.SEND_ATTEMPTS:
+                row.setbacks += 1
+                self._start_again(row, 2 ** (row.setbacks - 1), result.failure)
+            case Setback():
+                self._finish(row, result.failure)
+            case Abort():
+                self._record(row, Failure(result.error, code=result.code))
+                endings.end(self.run, RunStatus.FAILED, result.code, result.error)
+
+    def _wait(self, row: StepRun, at_most: timedelta | None = None) -> None:
+        clocks.start(row)
+        due_at = timezone.now() + at_most if at_most else row.timeout_at
+        _save(row, status=StepStatus.WAITING, due_at=due_at)
+
+    def _start_again(self, row: StepRun, delay_seconds: float, after: Failure) -> None:
+        _save(
+            row,
+            status=StepStatus.READY,
+            tries=row.tries + 1,
+            due_at=timezone.now() + timedelta(seconds=delay_seconds),
+            timeout_at=None,
+            error=one_line(after.error, limits.ERROR_CHARS),
+        )
+
+    def _finish(self, row: StepRun, result: Done | Failed) -> None:
+        step = frames.step_of(self.run, row)
+        if isinstance(result, Failed):
+            result = Failure.of(result)
+            if row.attempt < step.retry.max_attempts and not result.is_final:
+                delay = step.retry.delay_seconds(row.attempt)
+                row.attempt, row.setbacks = row.attempt + 1, 0
+                self._start_again(row, delay, result)
+                return
+        self._record(row, result)
+        if row.nesting:
+            self._child_finished(row)
+        elif isinstance(result, Done):
+            following = frames.workflow_of(self.run, row).after(step, result)
+            self._go_on(row, following, result.output, row.output_ref)
+        else:
+            self._handle_error(row, step, result)
+
+    def _record(self, row: StepRun, result: Done | Failure) -> None:
+        is_passed_on = result.output == values.load(self.run, row.input_ref)
+        row.output_ref = (
+            row.input_ref if is_passed_on else values.store(self.run, [result.output])[0]
+        )
+        if isinstance(result, Done):
+            row.status, row.error, row.error_code = StepStatus.SUCCEEDED, "", ""
+            row.branch_key, row.assigns = _storable(result.branch_key), _storable(result.assigns)
+        else:
+            row.status, row.error_code, row.is_final = (
+                StepStatus.FAILED,
+                result.code,
+                result.is_final,
+            )
+            row.error = one_line(result.error, limits.ERROR_CHARS)
+        _save(row, due_at=None, timeout_at=None, ended_at=timezone.now())
+
+    def _handle_error(self, row: StepRun, step: model.Step, failure: Failure) -> None:
+        workflow, on_error = frames.workflow_of(self.run, row), step.on_error
+        if on_error.strategy == "skip":
+            output = failure.output if on_error.default_output is None else on_error.default_output
+            following = workflow.after(step, Done(output))
+        elif on_error.strategy == "fallback" and on_error.fallback_step:
+            output = failure.output if failure.output.strip() else failure.error
+            following = workflow.step(on_error.fallback_step)
+        else:
+            self._leave_workflow(row, failure)
+            return
+        self._go_on(row, following, output, values.store(self.run, [output])[0])
+
+    def _go_on(self, row: StepRun, following: model.Step | None, output: str, ref: str) -> None:
+        if following is None:
+            self._leave_workflow(row, Done(output), ref)
+        elif row.index + 1 >= limits.STEPS_IN_SEQUENCE:
+            error = f"The workflow has run {limits.STEPS_IN_SEQUENCE} steps in a row. Does it loop?"
+            endings.end(self.run, RunStatus.FAILED, TOO_LARGE, error)
+        else:
+            self._add_step(
+                frames.workflow_of(self.run, row),
+                following,
+                ref,
+                parent_id=row.parent_id,
+                round=row.round,
+                index=row.index + 1,
+                call_depth=row.call_depth,
+                fan_out_id=row.fan_out_id,
+            )
+
+    def _leave_workflow(self, last: StepRun, result: Done | Failure, output_ref: str = "") -> None:
+        if last.parent_id:
+            self._finish(_parent_of(last), result)
+        elif isinstance(result, Done):
+            self.run.output_ref = output_ref
+            endings.end(self.run, RunStatus.COMPLETED)
+        else:
+            endings.end(self.run, RunStatus.FAILED, result.code, result.error)
+
+    def _call_workflow(self, row: StepRun, name: str) -> None:
+        if row.call_depth >= language_limits.CALL_DEPTH:
+            error = f"Workflows may call each other at most {language_limits.CALL_DEPTH} deep."
+            self._finish(row, Failure(error, code=TOO_LARGE, is_final=True))
+            return
+        self._wait(row)
+        # Starting over would repeat what it wrote, so a retry goes on from the step that failed.
+        if row.wrote:
+            fan_outs.reopen(
+                row.children.filter(pk__in=row.children.order_by("-id").values("pk")[:1])
+            )
+            return
+        child = definition_of(self.run.binding.revision).by_name[name]
+        self._add_step(
+            child,
+            child.first,
+            row.input_ref,
+            parent=row,
+            round=row.tries,
+            call_depth=row.call_depth + 1,
+            fan_out_id=row.fan_out_id,
+        )
+
+    def _fan_out(self, row: StepRun, fan_out: FanOut) -> None:
+        if not fan_out.items:
+            self._finish(row, steps.gather(frames.step_of(self.run, row), []))
+            return
+        row.concurrency = fan_out.concurrency
+        self._wait(row)
+        fan_outs.start(self.run, row, fan_out.items)
+        # A retry has nothing to run again if it was the joining of the results that failed.
+        if not row.children.filter(status__in=OPEN).exists():
+            self._finish(row, fan_outs.gather(self.run, row))
+
+    def _child_finished(self, child: StepRun) -> None:
+        parent = _parent_of(child)
+        if not fan_outs.let_next_child_in(parent):
+            self._finish(parent, fan_outs.gather(self.run, parent))
+
+    def _add_step(
+        self, workflow: model.Workflow, step: model.Step, input_ref: str, **place: Any
+    ) -> None:
+        self.run.step_count += 1
+        self.run.steps.create(
+            workflow_name=workflow.name,
+            step_id=step.id,
+            step_type=step.type,
+            label=step.id,
+            input_ref=input_ref,
+            timeout_ms=step.timeout_ms,
+            due_at=timezone.now(),
+            **place,
+        )
+
+    def _note_write(self, row: StepRun, effect: str) -> None:
+        if effect == Effect.NOT_APPLIED:
+            return
+        row.wrote, step = True, row
+        while step.parent_id and not (step := _parent_of(step)).wrote:
+            StepRun.objects.filter(pk=step.pk).update(wrote=True)
+
+    def _enforce_limits(self) -> None:
+        if self.run.step_count > limits.STEPS_PER_RUN:
+            error = f"A run may have at most {limits.STEPS_PER_RUN} steps."
+        elif self.run.stored_bytes > limits.RUN_BYTES:
+            error = f"A run's inputs and outputs may take at most {limits.RUN_BYTES} bytes."
+        else:
+            return
+        endings.end(self.run, RunStatus.FAILED, TOO_LARGE, error)
+
+
+def _parent_of(row: StepRun) -> StepRun:
+    return StepRun.objects.get(children=row)
+
+
+def _save(row: StepRun, **changes: Any) -> None:
+    """Raising the version makes a worker that is still looking at the old state start afresh."""
+    for name, value in changes.items():
+        setattr(row, name, value)
+    row.version = F("version") + 1
+    row.save()
+
+
+def _storable(text: str) -> str:
+    return text[: limits.ERROR_CHARS].replace("\0", "")

@@ -1,0 +1,98 @@
+"""A run as server-sent events. The run goes on whether or not anyone is listening."""
+
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import close_old_connections
+from django.utils import timezone
+
+from connected_services.database import release_connection
+from connected_services.refusals import Refusal
+from connected_services.text import compact_json
+from workflows import limits
+from workflows.models import Run, StepRun
+from workflows.models.runs import Pause, RunStatus
+from workflows.runs import documents, values
+
+_slots = threading.BoundedSemaphore(limits.OPEN_STREAMS)
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
+
+
+class Stream:
+    """Holds one of the few stream slots from before its run starts until it is closed."""
+
+    run: Run
+
+    def __init__(self) -> None:
+        if not _slots.acquire(blocking=False):
+            raise Refusal(
+                "GATEWAY_BUSY",
+                f"{limits.OPEN_STREAMS} streams are open on this server. No run was started.",
+                "Try again, or use invoke/chat and read the run by its id.",
+                status=429,
+                retry_after=1,
+            )
+        self._is_open = True
+
+    def __iter__(self) -> Iterator[bytes]:
+        try:
+            for event in _events(self.run):
+                yield b"data: %b\n\n" % compact_json(event) if event else b": waiting\n\n"
+                release_connection()
+        finally:
+            self.close()
+            close_old_connections()
+
+    def close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            _slots.release()
+
+
+def _events(run: Run) -> Iterator[dict[str, Any] | None]:
+    """None is a keep-alive, which is also how a client that has left is noticed."""
+    yield _custom("aevatar.run.context", actorId=str(run.pk), runId=str(run.pk))
+    announced: set[tuple[Any, ...]] = set()
+    opened_at = changed_at = spoke_at = timezone.now()
+    seen_version = -1
+    while (now := timezone.now()) - opened_at < limits.STREAM_LIFETIME:
+        run.refresh_from_db(fields=["status", "state_version", "output_ref", "error_code", "error"])
+        if run.status != RunStatus.RUNNING:
+            yield _ending(run)
+            return
+        if run.state_version != seen_version:
+            seen_version, changed_at = run.state_version, now
+            paused = run.steps.exclude(pause="").select_related("call")
+            current = {(row.pk, row.call_id, row.pause): row for row in paused}
+            yield from (_pause(run, row) for key, row in current.items() if key not in announced)
+            announced = set(current)
+        if now - spoke_at > limits.STREAM_KEEPALIVE:
+            spoke_at = now
+            yield None
+        release_connection()
+        time.sleep(
+            min(max((now - changed_at).total_seconds() / 8, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        )
+    yield _custom("aevatar.run.detached", runId=str(run.pk), status=documents.status_of(run))
+
+
+def _pause(run: Run, row: StepRun) -> dict[str, Any]:
+    where = {"runId": str(run.pk), "stepId": row.label}
+    if row.pause == Pause.APPROVAL and row.call and row.call.approval:
+        ids = documents.tool_approval(row) or {}
+        return _custom(
+            "aevatar.tool_approval.pending", **where, **ids, approvalUrl=row.call.approval.url
+        )
+    return _custom("aevatar.run.parked", **where, status=row.pause, message=Pause(row.pause).label)
+
+
+def _ending(run: Run) -> dict[str, Any]:
+    if run.status == RunStatus.COMPLETED:
+        return {"runFinished": {"result": {"output": values.load(run, run.output_ref)}}}
+    return {"runError": {"code": run.error_code, "message": run.error}}
+
+
+def _custom(name: str, **payload: Any) -> dict[str, Any]:
+    return {"custom": {"name": name, "payload": payload}}

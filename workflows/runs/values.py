@@ -1,0 +1,46 @@
+"""A run's inputs, outputs and credential: encrypted, and each value stored once."""
+
+import secrets
+from collections.abc import Iterable
+
+from django.conf import settings
+from django.utils import timezone
+
+from connected_services import kept_credentials, vault
+from connected_services.nyxid.credentials import Credential
+from workflows.models import Run
+
+
+def store(run: Run, texts: list[str]) -> list[str]:
+    """Gives a reference to each. The caller saves the run."""
+    contents = {secrets.token_hex(8): text.encode(errors="replace") for text in texts}
+    vault.put_all({_name(run, ref): content for ref, content in contents.items()})
+    run.stored_bytes += sum(map(len, contents.values()))
+    return list(contents)
+
+
+def load(run: Run, ref: str) -> str | None:
+    """None if there is no such value, or no longer."""
+    return load_all(run, [ref]).get(ref)
+
+
+def load_all(run: Run, refs: Iterable[str]) -> dict[str, str]:
+    found = vault.get_all({_name(run, ref) for ref in refs if ref})
+    return {name.rpartition(":")[2]: content.decode() for name, content in found.items()}
+
+
+def keep_credential(run: Run, credential: Credential) -> None:
+    kept_credentials.keep(_name(run, "credential"), credential)
+
+
+def credential_of(run: Run) -> Credential | None:
+    return kept_credentials.usable(_name(run, "credential"))
+
+
+def retire(run: Run) -> None:
+    vault.drop(_name(run, "credential"))
+    vault.keep_all_until(_name(run, ""), timezone.now() + settings.PAYLOAD_RETENTION)
+
+
+def _name(run: Run, ref: str) -> str:
+    return f"run:{run.pk}:{ref}"
