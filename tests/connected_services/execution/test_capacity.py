@@ -1,0 +1,35 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from connected_services import limits
+from connected_services.execution import capacity
+from connected_services.execution.checkpoints import Checkpoint
+from tests.support.client import outcome, refusal
+from tests.support.timing import paused
+
+
+def test_the_caps_leave_threads_for_decisions_and_health_checks(settings):
+    assert limits.READS_IN_FLIGHT + limits.WAITING_REQUESTS < settings.WEB_THREADS
+
+
+def test_a_read_over_the_cap_is_refused_unsent_and_its_key_stays_free(agent, tracker, monkeypatch):
+    monkeypatch.setattr(capacity, "_reading", threading.BoundedSemaphore(1))
+    with ThreadPoolExecutor() as pool, paused(Checkpoint.AFTER_SEND, tracker) as arrival:
+        pool.submit(agent.read, tracker)
+        arrival()
+
+        busy = agent.read(tracker, idempotency_key="k")
+        assert (refusal(busy), busy.headers["Retry-After"]) == ((429, "GATEWAY_BUSY"), "1")
+        assert outcome(agent.write(tracker)) == ("success", "applied")
+
+    assert agent.read(tracker, idempotency_key="k").json()["status"] == "succeeded"
+    assert len(tracker.requests("GET")) == 2
+
+
+def test_a_write_over_the_waiting_cap_is_accepted_without_the_wait(agent, tracker, monkeypatch):
+    monkeypatch.setattr(capacity, "_waiting", threading.Semaphore(0))
+
+    response = agent.write(tracker, wait=60)
+
+    assert response.status_code == 202
+    assert outcome(agent.until(response.json())) == ("success", "applied")
