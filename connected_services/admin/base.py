@@ -87,6 +87,7 @@ class EditableAdmin(PersonalAdmin):
     """Adds forms. Django runs a submitted one in a transaction, where NyxID must not be asked."""
 
     change_form_template = "admin/personal_form.html"
+    delete_confirmation_template = "admin/personal_delete.html"
 
     def may_edit(self, person: Caller, record: Any) -> bool:
         raise NotImplementedError
