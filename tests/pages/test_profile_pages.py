@@ -1,0 +1,65 @@
+import pytest
+from playwright.sync_api import expect
+
+from connected_services.models import AuditEvent, OperationProfile
+
+PROFILES = "/admin/connected_services/operationprofile/"
+
+
+def test_a_person_writes_a_profile_that_takes_effect(browse, owner, agent, echo):
+    page = browse(owner, f"{PROFILES}add/")
+    page.get_by_label("Name").fill("Search")
+    page.get_by_label("Account").select_option(echo.id)
+    page.get_by_label("Only reads").check()
+    page.get_by_role("button", name="Save", exact=True).click()
+
+    expect(page.locator(".errorlist")).to_have_text("Only for method POST.")
+    page.get_by_label("Method").select_option("POST")
+    page.get_by_role("button", name="Save", exact=True).click()
+
+    expect(page.locator(".messagelist")).to_contain_text("added successfully")
+    assert agent.write(echo).json()["kind"] == "connected_service_read_projection"
+    profile = OperationProfile.objects.get(owner=owner.id)
+    assert AuditEvent.objects.get(actor=owner.id).target == f"operation profile {profile.pk}"
+
+
+def test_an_edit_keeps_the_owner_and_reads_parameters_by_line(visit, owner, settings):
+    settings.OPERATORS = {owner.id}
+    profile = OperationProfile.objects.create(owner=owner.id, name="A", read_back_query={"n": True})
+    visitor, page = visit(owner), f"{PROFILES}{profile.pk}/change/"
+    assert "n=true" in visitor.read_page(page)
+
+    visitor.submit(page, name="B", path="*", whose="site", read_back_query="limit=5\r\nq=a=b")
+
+    profile.refresh_from_db()
+    assert (profile.owner, profile.read_back_query) == (owner.id, {"limit": "5", "q": "a=b"})
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [{"whose": "site"}, {"read_back_query": "limit"}, {"succeeded_when": "ok =="}, {"path": "x"}],
+)
+def test_a_mistake_is_shown_on_the_form(visit, owner, mistake):
+    fields = {"name": owner.id, "whose": "mine", "path": "*"} | mistake
+
+    page = visit(owner).submit(f"{PROFILES}add/", **fields)
+
+    assert (page.status_code, "errorlist" in page.text) == (200, True)
+    assert not OperationProfile.objects.filter(name=owner.id).exists()
+
+
+def test_everyone_sees_the_sites_profiles_and_operators_edit_them(visit, sandbox, owner, settings):
+    user = sandbox.user("Operator")
+    settings.OPERATORS = {user.id}
+    operator, visitor = visit(user), visit(owner)
+    fields = {"name": user.id, "path": "*", "catalog_slug": user.id}
+    operator.submit(f"{PROFILES}add/", whose="site", **fields)
+    page = f"{PROFILES}{OperationProfile.objects.get(name=user.id, owner='').pk}"
+
+    assert user.id in visitor.read_page(f"{page}/change/")
+    assert visitor.submit(f"{page}/change/", **fields).status_code == 403
+    assert visitor.submit(f"{page}/delete/", post="yes").status_code == 403
+    operator.submit(f"{page}/delete/", post="yes")
+
+    assert not OperationProfile.objects.filter(name=user.id).exists()
+    assert AuditEvent.objects.filter(actor=user.id).count() == 2

@@ -1,0 +1,103 @@
+from django.db import connection
+from playwright.sync_api import expect
+
+from approvals import limits
+from approvals.models import Rule
+from connected_services.models import AuditEvent
+from connected_services.nyxid import transport
+from tests.support.client import refusal
+
+RULES = "/admin/approvals/rule/"
+
+
+def test_a_person_adds_edits_and_deletes_a_rule(browse, owner, agent, tracker):
+    page = browse(owner, RULES)
+
+    page.get_by_role("link", name="Add a rule").click()
+    page.get_by_label("Deny").check()
+    page.get_by_label("Account").select_option(tracker.id)
+    page.get_by_label("POST").check()
+    page.get_by_role("button", name="Save", exact=True).click()
+    listed = page.locator("[data-level=owner]").get_by_role("link", name=tracker.label)
+    expect(listed).to_be_visible()
+    assert refusal(agent.write(tracker)) == (403, "POLICY_DENIED")
+
+    listed.click()
+    page.get_by_label("Ask first").check()
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator("[data-level=owner] .badge")).to_have_text("Ask first")
+    assert agent.write(tracker, wait=0).json()["status"] == "approval_required"
+
+    listed.click()
+    page.get_by_role("link", name="Delete").click()
+    page.get_by_role("button", name="Yes, delete it").click()
+    expect(page.locator("[data-level=owner]")).to_contain_text("No rules yet")
+    changes = AuditEvent.objects.filter(actor=owner.id).order_by("id")
+    assert [each.outcome for each in changes] == ["saved", "saved", "deleted"]
+
+
+def test_a_rule_moves_up_its_list(visit, owner, person):
+    first, second, third = (person.add_rule("ask", path_pattern=f"/{n}")["id"] for n in range(3))
+
+    visit(owner).submit(f"{RULES}{third}/up/")
+
+    assert [rule.pk for rule in Rule.objects.filter(holder=owner.id)] == [first, third, second]
+
+
+def test_only_an_operator_changes_the_sites_rules(visit, owner, settings):
+    shipped, visitor = Rule.objects.filter(level="site").first(), visit(owner)
+    page = f"{RULES}{shipped.pk}"
+
+    assert "Only an operator can change it" in visitor.read_page(f"{page}/change/")
+    for action in ("change", "delete", "up"):
+        assert visitor.submit(f"{page}/{action}/", decision="allow", post="yes").status_code == 403
+    added = visitor.submit(f"{RULES}add/", rule_list="site:", decision="allow")
+    assert "Select a valid choice" in added.text
+
+    settings.OPERATORS = {owner.id}
+    assert 'name="_save"' in visitor.read_page(f"{page}/change/")
+
+
+def test_an_organisations_list_is_its_admins_alone(visit, sandbox, owner):
+    member = sandbox.user("Member")
+    organisation = sandbox.organisation({owner: "admin", member: "member"})
+    sandbox.service(organisation)
+    fields = {"rule_list": f"organisation:{organisation.id}", "decision": "deny"}
+
+    visit(member).submit(f"{RULES}add/", **fields)
+    visit(owner).submit(f"{RULES}add/", **fields)
+
+    rule = Rule.objects.get(level="organisation", holder=organisation.id)
+    assert visit(member).get(f"{RULES}{rule.pk}/change/").status_code == 404
+    rule.delete()
+
+
+def test_an_account_that_is_no_longer_listed_stays_chosen(visit, owner, person):
+    rule = person.add_rule("allow", user_service_id="gone")
+
+    assert 'value="gone" selected' in visit(owner).read_page(f"{RULES}{rule['id']}/change/")
+
+
+def test_a_full_list_is_reported_on_the_form(visit, owner, person, monkeypatch):
+    person.add_rule("ask")
+    monkeypatch.setattr(limits, "RULES_PER_LIST", 1)
+    fields = {"rule_list": f"owner:{owner.id}", "decision": "ask", "path_pattern": "/typed"}
+
+    page = visit(owner).submit(f"{RULES}add/", **fields).text
+
+    assert ("A list holds at most 1" in page, 'value="/typed"' in page) == (True, True)
+
+
+def test_nyxid_is_never_asked_inside_a_transaction(visit, sandbox, owner, monkeypatch):
+    visitor, send, in_transaction = visit(owner), transport.send, []
+
+    def watched(*args, **kwargs):
+        in_transaction.append(connection.in_atomic_block)
+        return send(*args, **kwargs)
+
+    monkeypatch.setattr(transport, "send", watched)
+    sandbox.fault(owner, "/keys", status=503, text="Down")
+    visitor.submit(f"{RULES}add/", rule_list=f"owner:{owner.id}", decision="ask")
+    visitor.submit(f"{RULES}{Rule.objects.get(holder=owner.id).pk}/delete/", post="yes")
+
+    assert set(in_transaction) == {False}

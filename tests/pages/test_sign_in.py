@@ -1,0 +1,170 @@
+import json
+from urllib.parse import parse_qsl, urlsplit
+
+import httpx
+import pytest
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
+from django.db import connection
+
+from approvals.models import Contact
+from connected_services import vault
+from connected_services.models import SignIn, VaultEntry
+from tests.support.stack import free_port
+
+
+def vault_name(user):
+    return f"sign-in:{SignIn.objects.get(subject=user.id).pk}:tokens"
+
+
+def test_sign_in_asks_for_a_code_with_pkce_and_the_proxy_scope(visit, site):
+    asked = dict(parse_qsl(urlsplit(visit().begin_sign_in()).query))
+
+    assert asked["redirect_uri"] == f"{site}/auth/callback"
+    assert (asked["scope"], asked["code_challenge_method"]) == (
+        "openid profile email proxy",
+        "S256",
+    )
+    assert "code_verifier" not in asked
+
+
+def test_a_signed_in_person_is_known_by_their_subject(visit, owner):
+    me = visit(owner).get("/api/me").json()
+
+    assert (me["subject"], me["caller"], me["is_person"]) == (owner.id, "browser", True)
+    user = User.objects.get(username=owner.id)
+    assert (user.has_usable_password(), user.is_staff, user.is_superuser) == (False, False, False)
+
+
+@pytest.mark.parametrize("is_verified", [True, False])
+def test_each_sign_in_updates_the_contact_with_a_verified_address_only(visit, sandbox, is_verified):
+    user = sandbox.user("New name", email_verified=is_verified)
+    Contact.objects.create(subject=user.id, name="Old name", email="old@example.test")
+
+    visit(user)
+
+    contact = Contact.objects.get(pk=user.id)
+    assert (contact.name, contact.email) == ("New name", user.email if is_verified else "")
+
+
+@pytest.mark.parametrize(
+    "wanted",
+    ["https://example.test/", "//example.test", "/\\example.test", "javascript:1", "/a\nb"],
+)
+def test_sign_in_never_leads_off_the_site(visit, sandbox, owner, wanted):
+    visitor = visit()
+
+    assert visitor.sign_in(sandbox, owner, destination=wanted).headers["Location"] == "/admin/"
+    assert visitor.get("/admin/login/", params={"next": wanted}).headers["Location"] == "/admin/"
+
+
+def test_declining_at_nyxid_is_explained_and_keeps_the_destination(visit, owner):
+    visitor = visit()
+    refusal = {"account": owner.id, "decision": "deny"}
+    answer = httpx.post(visitor.begin_sign_in("/admin/x"), data=refusal, trust_env=False)
+
+    page = visitor.get(answer.headers["Location"])
+
+    assert page.status_code == 403
+    assert "You declined at NyxID" in page.text
+    assert "next=%2Fadmin%2Fx" in page.text
+    assert not visitor.is_signed_in
+
+
+def test_a_callback_works_once_and_only_in_the_browser_that_began(visit, sandbox, owner):
+    visitor, other = visit(), visit()
+    callback = sandbox.consent(visitor.begin_sign_in(), owner)
+
+    assert "began in another browser" in other.get(callback).text
+    assert not other.is_signed_in
+    assert visitor.get(callback).is_redirect
+    assert visitor.get(callback).status_code == 400
+    assert len(sandbox.nyxid_requests(owner, "/oauth/token")) == 1
+
+
+def test_an_unreachable_nyxid_is_explained(visit, settings):
+    settings.NYXID_URL = f"http://127.0.0.1:{free_port()}"
+
+    page = visit().get("/auth/start")
+
+    assert page.status_code == 503
+    assert "NyxID could not be reached" in page.text
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"status": 500, "text": "Broken"},
+        {"status": 200, "text": "<html>"},
+        {"status": 200, "json": {"access_token": "x", "token_type": "Bearer", "id_token": "y"}},
+        {"drop": True},
+    ],
+)
+def test_a_failed_code_exchange_is_explained(visit, sandbox, owner, fault):
+    visitor = visit()
+    sandbox.fault(owner, "/oauth/token", **fault)
+
+    page = visitor.sign_in(sandbox, owner)
+
+    assert page.status_code in (502, 503)
+    assert "Try again shortly" in page.text
+    assert not visitor.is_signed_in
+
+
+def test_a_wrong_client_secret_points_to_the_operator(visit, sandbox, owner, settings):
+    settings.NYXID_CLIENT_SECRET = "wrong"
+
+    assert "ask an operator" in visit().sign_in(sandbox, owner).text
+
+
+def test_without_a_client_the_page_says_what_to_set_and_the_api_works(visit, person, settings):
+    settings.NYXID_CLIENT_ID = settings.NYXID_CLIENT_SECRET = ""
+
+    for path in ("/admin/", "/auth/start"):
+        page = visit().get(path, follow_redirects=True).text
+        assert "<code>NYXID_CLIENT_ID</code> and <code>NYXID_CLIENT_SECRET</code>" in page
+    assert person.get("/api/me").status_code == 200
+
+
+def test_there_are_no_password_or_user_pages(visit, owner, settings):
+    settings.OPERATORS = {owner.id}
+    operator, stranger = visit(owner), visit()
+
+    for path in ("password_change/", "auth/user/", "auth/group/", "autocomplete/"):
+        assert operator.get(f"/admin/{path}").status_code == 404
+    assert 'type="password"' not in stranger.read_page("/admin/login/")
+
+
+def test_tokens_are_nowhere_in_the_database_in_plain(visit, owner):
+    visitor = visit(owner)
+    session = Session.objects.get(pk=visitor.cookies["sessionid"]).get_decoded()
+    secrets = json.loads(vault.get(vault_name(owner)))
+
+    everything = [str(session)]
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            everything += map(str, cursor.execute(f'SELECT * FROM "{table}"').fetchall())
+
+    assert len(secrets) == 2
+    assert [row for row in everything for secret in secrets if secret[-40:] in row] == []
+
+
+def test_signing_out_drops_the_tokens_and_needs_a_post(visit, owner):
+    visitor = visit(owner)
+    name = vault_name(owner)
+
+    assert visitor.get("/admin/logout/").status_code == 405
+    assert visitor.is_signed_in
+    assert "You are signed out" in visitor.submit("/admin/logout/").text
+    assert not visitor.is_signed_in
+    assert not VaultEntry.objects.filter(name=name).exists()
+
+
+def test_signing_in_again_replaces_the_tokens(visit, sandbox, owner):
+    visitor = visit(owner, services=[])
+    earlier = vault_name(owner)
+
+    visitor.sign_in(sandbox, owner)
+
+    assert vault.get(earlier) is None
+    assert vault.get(vault_name(owner))
