@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from workflows.language import json_text, limits
@@ -74,21 +75,28 @@ def argument_problems(step: Step) -> Iterator[Problem]:
         )
         yield place.problem(ARGUMENT_INVALID, f"{error}.", fix)
         return
+    if len(inputs_of(text)) > limits.ARGUMENT_VALUES:
+        message = f"arguments holds more than {limits.ARGUMENT_VALUES:,} values."
+        yield place.problem(ARGUMENT_INVALID, message, "Build them in the previous step.")
     for key, value in arguments.items():
-        if key in _ROUTE_KEYS:
-            fix = "Remove it, and select the service and operation under capability:."
-            yield place.problem(MIGRATION_REQUIRED, f"arguments cannot set {quoted(key)}.", fix)
-        elif key not in _KEYS:
-            message = f"arguments has the unknown key {quoted(key)}."
-            yield place.problem(ARGUMENT_INVALID, message, one_of(key, _KEYS))
-        elif key in _MAPPINGS and not isinstance(value, dict):
-            yield place.problem(ARGUMENT_INVALID, f"{key} must be a JSON object.")
-        elif key == "response_mode" and not isinstance(value, str):
-            yield place.problem(ARGUMENT_INVALID, "response_mode must be a string.")
-        elif key == "headers":
-            for name in filter(names_a_credential, value):
-                message = f"The header {quoted(name)} would carry a credential."
-                yield place.problem(ARGUMENT_INVALID, message, "Remove it: NyxID adds its own.")
+        yield from _key_problems(key, value, place)
+
+
+def _key_problems(key: str, value: Any, place: Place) -> Iterator[Problem]:
+    if key in _ROUTE_KEYS:
+        fix = "Remove it, and select the service and operation under capability:."
+        yield place.problem(MIGRATION_REQUIRED, f"arguments cannot set {quoted(key)}.", fix)
+    elif key not in _KEYS:
+        message = f"arguments has the unknown key {quoted(key)}."
+        yield place.problem(ARGUMENT_INVALID, message, one_of(key, _KEYS))
+    elif key in _MAPPINGS and not isinstance(value, dict):
+        yield place.problem(ARGUMENT_INVALID, f"{key} must be a JSON object.")
+    elif key == "response_mode" and not isinstance(value, str):
+        yield place.problem(ARGUMENT_INVALID, "response_mode must be a string.")
+    elif key == "headers":
+        for name in filter(names_a_credential, value):
+            message = f"The header {quoted(name)} would carry a credential."
+            yield place.problem(ARGUMENT_INVALID, message, "Remove it: NyxID adds its own.")
 
 
 def inputs_of(text: str | None) -> list[Input]:
@@ -98,9 +106,9 @@ def inputs_of(text: str | None) -> list[Input]:
         arguments = read_arguments(text)
     except json_text.InvalidJson:
         return [Input("arguments", text, is_fixed=not has_expression(text))]
-    return [
-        leaf for key, value in arguments.items() for leaf in _leaves(_shortened(key), value, True)
-    ]
+    leaves = (leaf for key in arguments for leaf in _leaves(_shortened(key), arguments[key], True))
+    # One more than may be bound, so that the excess can be told.
+    return list(islice(leaves, limits.ARGUMENT_VALUES + 1))
 
 
 def keeps_shape(written: Any, expanded: Any) -> bool:

@@ -24,8 +24,15 @@ def read(text: str) -> Decimal | None:
     return Decimal(text.replace(",", ""))
 
 
+def is_short(spelling: str) -> bool:
+    """Whether a number fits as it is, as nearly all do."""
+    return len(spelling) <= limits.DECIMAL_PLACES and "E" not in spelling.upper()
+
+
 def fit(number: Decimal) -> Decimal:
     """Drop the decimal places that there is no room for."""
+    if is_short(str(number)):
+        return number
     if number.copy_abs() < limits.DECIMAL_MAGNITUDE:
         for places in range(min(_places(number), limits.DECIMAL_PLACES), -1, -1):
             fitted = EXACT.quantize(number, _unit(places))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from workflows.language import json_text
+from workflows.language import json_text, limits
 from workflows.language.arguments import place_of_arguments, read_arguments, written_arguments
 from workflows.language.children import steps_that_run
 from workflows.language.expression_mistakes import ExpressionChecker
@@ -28,7 +28,12 @@ def likely_mistakes(workflow: Workflow) -> Iterator[Problem]:
 
 def _mistakes(workflow: Workflow) -> Iterator[Mistake]:
     expressions = ExpressionChecker(workflow)
+    checked = 0
     for step in steps_that_run(workflow):
+        if checked > limits.CHECKED_CHARS:
+            yield step.place(), "The workflow is too long to look for mistakes from here on.", ""
+            break
+        checked += sum(map(len, step.parameters.values()))
         if check := _CHECK_OF_TYPE.get(step.type):
             yield from check(step)
         if step.children:

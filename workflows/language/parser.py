@@ -13,6 +13,7 @@ from workflows.language.reading.checks import check
 from workflows.language.reading.fields import Fields, Report
 from workflows.language.reading.nodes import Node, read_yaml
 from workflows.language.reading.step import read_step
+from workflows.language.reading.syntax_errors import ORDINARY_SPACES
 
 
 def parse(text: str) -> Workflow:
@@ -35,9 +36,7 @@ def _refuse_foreign_fields(root: Node) -> None:
 
 def _foreign_field(root: Node, name: str) -> Problem:
     message = f"Unsupported workflow YAML root field {quoted(name)}."
-    fix = one_of(name, vocabulary.ROOT)
-    if name[:1].isspace():
-        fix = "Indent with ordinary spaces: this line has a no-break or wide one."
+    fix = ORDINARY_SPACES if name != name.strip() else one_of(name, vocabulary.ROOT)
     return root.key_places[name].problem(ROOT_FIELD_UNSUPPORTED, message, fix)
 
 

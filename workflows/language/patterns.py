@@ -5,10 +5,13 @@ import re
 import regex
 
 from workflows.language import limits
-from workflows.language.problems import StepError
+from workflows.language.problems import StepError, quoted
 
 # A repeat that has a minimum, with the character before it. Verbose patterns may space it out.
 _REPEAT = re.compile(r"(?<=(.))(?:\+|\{([\d\s#]+))", re.DOTALL)
+_VERBOSE = re.compile(r"\(\?\w*x")
+# Recursion and full case folding, which .NET lacks, and whose memory has no bound.
+_BARRED = re.compile(r"(?<!\\)(?:\\\\)*\(\?(?:R|[+-]?[0-9]|&|P[>&]|\w*[fV])")
 
 
 def fault(pattern: str) -> str:
@@ -17,13 +20,16 @@ def fault(pattern: str) -> str:
         return "pattern is missing"
     if len(pattern) > limits.PATTERN_CHARS:
         return f"pattern is longer than {limits.PATTERN_CHARS:,} characters"
-    if _unrolled_length(pattern) > limits.PATTERN_UNROLLED_CHARS:
+    is_verbose = bool(_VERBOSE.search(pattern))
+    if barred := _BARRED.search("".join(pattern.split()) if is_verbose else pattern):
+        return f"pattern uses {quoted(barred[0])}, which is not supported"
+    if _unrolled_length(pattern, is_verbose) > limits.PATTERN_UNROLLED_CHARS:
         return "pattern repeats too much; use smaller counts, or fewer repeated groups"
     try:
         _compile(pattern)
     # The library lets some malformed patterns escape as KeyError, ValueError and the like.
     except Exception as error:
-        return f"pattern is invalid: {str(error)[: limits.QUOTED_CHARS]!a}"
+        return f"pattern is invalid: {quoted(str(error))}"
     return ""
 
 
@@ -39,14 +45,14 @@ def _compile(pattern: str) -> regex.Pattern[str]:
     return regex.compile(pattern, cache_pattern=False)
 
 
-def _unrolled_length(pattern: str) -> int:
+def _unrolled_length(pattern: str, is_verbose: bool) -> int:
     """An upper bound. Compiling copies what is repeated, and no timeout covers that."""
     of_groups = of_one_character = 1
     for before, count in _REPEAT.findall(pattern):
         if "#" in count:
             return limits.PATTERN_UNROLLED_CHARS + 1
         copies = int("".join(count.split()) or 1) + 1
-        if before == ")" or before.isspace():
+        if before == ")" or (is_verbose and before.isspace()):
             of_groups *= copies
         else:
             of_one_character += copies

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from itertools import islice
 
+from workflows.language import limits
 from workflows.language.problems import Problem
 
 # What comes before a scalar's own text: an anchor or tag, then a quote or a block's header line.
@@ -31,6 +32,8 @@ class Place:
 
         YAML folds and indents white space only, so the visible characters are counted off.
         """
+        if offset > limits.LOCATED_CHARS:
+            return self
         opening = match[0] if (match := _OPENING.match(self.source)) else ""
         visible = _VISIBLE.get(opening[-1:], re.compile(r"\S")).finditer(self.source, len(opening))
         found = next(islice(visible, len("".join(value[:offset].split())), None), None)

@@ -22,6 +22,7 @@ from workflows.language.problems import (
 from workflows.language.reading.syntax_errors import QUOTE_IT, bad_character, explain
 from workflows.language.text import byte_size
 
+_TOO_DEEP = f"is nested more than {limits.YAML_DEPTH} levels deep"
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CORE_TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {_CORE_TAG + name for name in ("str", "int", "float", "bool", "null", "seq", "map")}
@@ -60,10 +61,16 @@ def read_yaml(text: str) -> tuple[Node, list[Problem]]:
     try:
         documents = [root for root in builder.documents() if root.value is not None]
     except yaml.MarkedYAMLError as error:
+        # libyaml reads ahead, and so can reach its own limit before we reach ours.
+        if "nesting depth" in str(error.problem):
+            _refuse(Place(), _TOO_DEEP)
         raise InvalidWorkflow([explain(error, text)]) from error
+    if not documents:
+        fix = "A workflow needs name: and steps:."
+        raise InvalidWorkflow([Place().problem(YAML_INVALID, "The YAML is empty.", fix)])
     if len(documents) > 1:
         builder.note(documents[1].place, "A second YAML document starts here.", "Keep only one.")
-    return documents[0] if documents else Node(None, Place()), builder.problems
+    return documents[0], builder.problems
 
 
 def _refuse(place: Place, excess: str) -> NoReturn:
@@ -136,7 +143,7 @@ class _Builder:
             limit = limits.YAML_EXPANDED_CHARS
             _refuse(place, f"has more than {limit:,} characters, with aliases expanded")
         if depth > limits.YAML_DEPTH:
-            _refuse(place, f"is nested more than {limits.YAML_DEPTH} levels deep")
+            _refuse(place, _TOO_DEEP)
 
     def _mapping(self, items: list[Node], place: Place) -> Node:
         values: dict[str, Node] = {}

@@ -22,8 +22,12 @@ _CONSTANTS = {"true": True, "false": False, "null": None}
 _WRAPPERS = ("block", "print", "assign", "pair", "index", "member")
 
 
-@lru_cache(maxsize=32)
 def compile_template(source: str) -> Node:
+    """A fan-out renders one template many times, so small ones are remembered."""
+    return (_remembered if len(source) <= limits.CACHED_TEMPLATE_CHARS else _compile)(source)
+
+
+def _compile(source: str) -> Node:
     if not source.strip():
         raise TemplateError("the template is empty", source, 0)
     if byte_size(source) > limits.TEMPLATE_BYTES:
@@ -32,6 +36,9 @@ def compile_template(source: str) -> Node:
     program = _parse(source)
     _prepare(program, source, depth=0, in_loop=False)
     return program
+
+
+_remembered = lru_cache(maxsize=32)(_compile)
 
 
 def offset_of(node: Node) -> int:
@@ -48,16 +55,18 @@ def _grammar() -> Lark:
 def _parse(source: str) -> Node:
     grammar = _grammar()
     parser = grammar.parse_interactive()
+    tokenizer = Tokenizer(source, {t.pattern.value: t.name for t in grammar.terminals})
     try:
-        for token in Tokenizer(source, {t.pattern.value: t.name for t in grammar.terminals}):
+        for count, token in enumerate(tokenizer):
+            if count == limits.TEMPLATE_TOKENS:
+                raise TemplateError(f"the template has more than {count:,} tokens", source, 0)
             parser.feed_token(token)
         program: Node = parser.feed_eof()
     except UnexpectedToken as error:
         if error.token.type == "$END":
             raise TemplateError("an if or a for has no end", source, len(source)) from error
-        raise TemplateError(
-            f"unexpected {quoted(error.token)}", source, error.token.start_pos
-        ) from error
+        reason = f"unexpected {quoted(error.token)}"
+        raise TemplateError(reason, source, error.token.start_pos) from error
     return program
 
 

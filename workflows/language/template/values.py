@@ -43,7 +43,7 @@ def kind_of(value: Value) -> str:
 
 
 def read_number(text: str) -> Decimal:
-    if len(text) <= limits.DECIMAL_PLACES and "e" not in text.lower():
+    if decimals.is_short(text):
         return Decimal(text)
     if (number := decimals.read(text)) is None:
         raise StepError(f"the number {quoted(text)} is outside the supported range")

@@ -1,0 +1,202 @@
+import json
+
+import pytest
+
+from tests.workflows.language.helpers import error_of, output_of, started, workflow_of
+from workflows.language import limits
+from workflows.language.actions import CallTool, CallWorkflow, Done, Failed, FanOut
+from workflows.language.model import Retry, Step
+from workflows.language.steps import child_label, child_step, gather, start
+from workflows.language.variables import child_variables, variables_for
+
+
+class NoHistory:
+    step = named = staticmethod(lambda name: None)
+
+
+@pytest.mark.parametrize(
+    ("value", "output"), [("<${input}>", "<in>"), ("$input", "in"), ("${'$5'}", "in"), ("", "")]
+)
+def test_assign_stores_its_value_or_after_a_dollar_its_input(value, output):
+    assert started("assign", "in", target="t", value=value) == Done(output, assigns="t")
+
+
+@pytest.mark.parametrize(
+    ("on", "input", "key"),
+    [
+        (" gone ", "x", "GONE"),
+        ('"GO"', "x", "GO"),
+        ("long gone", "x", "GO"),
+        ("", " stop\n", "stop"),
+        ("else", "stop", "_default"),
+    ],
+)
+def test_switch_prefers_equality_then_containment(on, input, key):
+    branches = dict.fromkeys(["_default", "GONE", "stop"], "a")
+    step = Step("a", "switch", {"on": on, "branch.GO": "a"}, branches=branches)
+    assert start(step, input, child_variables("")) == Done(input, branch_key=key)
+
+
+@pytest.mark.parametrize(
+    ("condition", "key"),
+    [
+        ("True", "true"),
+        ("1", "true"),
+        ("0", "false"),
+        ("false", "false"),
+        ("URGENT", "true"),
+        ("calm", "false"),
+    ],
+)
+def test_conditional_takes_a_boolean_or_looks_for_text(condition, key):
+    input = "urgent 0 false"
+    assert started("conditional", input, condition=condition) == Done(input, branch_key=key)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "good", "bad"),
+    [
+        ({}, "x", " \n"),
+        ({"check": "json_valid"}, '"x"', "NaN"),
+        ({"check": "regex", "pattern": r"(?<n>\d{2})\p{Lu}"}, "a12É", "a12é"),
+        ({"check": "regex", "pattern": r"^\(?1\d{2}\)?( +\d{3}){2}$"}, "(123) 456 789", "1"),
+        ({"check": "max_length", "max": "2"}, "ab", "a😀"),
+        ({"check": "Contains", "keyword": "OK"}, "token", "no"),
+    ],
+)
+def test_guard_checks(parameters, good, bad):
+    assert started("guard", good, **parameters) == Done(good)
+    assert error_of(started("guard", bad, **parameters)).startswith("guard check")
+
+
+def test_a_failed_guard_can_skip_or_jump():
+    assert started("guard", " ", on_fail="skip") == Done(" ")
+    assert started("guard", " ", on_fail="branch", branch_target="b") == Done(" ", jump="b")
+
+
+def test_a_computed_jump_to_no_step_fails():
+    workflow = workflow_of("""
+        - id: a
+          type: guard
+          parameters: {check: json_valid, on_fail: branch, branch_target: "${input}"}
+    """)
+
+    def jumping_to(target):
+        return start(workflow.first, target, variables_for(workflow, target, NoHistory))
+
+    assert jumping_to("a").jump == "a"
+    assert "not a step" in error_of(jumping_to("b"))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "words"),
+    [
+        ("(", "pattern is invalid"),
+        ("(a|aa)+$", "could not be searched for within"),
+        ("((a{1000}){1000}){1000}", "repeats too much"),
+        ("(?x)(a{999}) {9 999}", "repeats too much"),
+        ("(?R)", "not supported"),
+    ],
+)
+def test_a_costly_or_broken_pattern_fails(pattern, words, monkeypatch):
+    monkeypatch.setattr(limits, "PATTERN_SECONDS", 0.05)
+    assert words in error_of(started("guard", "a" * 80 + "!", check="regex", pattern=pattern))
+
+
+@pytest.mark.parametrize(
+    ("input", "parameters", "items"),
+    [
+        (
+            '["a", 1.50, null, " ", {"k": [1]}, ["x"], "\'q\'"]',
+            {},
+            ["a", "1.50", '{"k": [1]}', "x", "q"],
+        ),
+        (" a \n---\n\n---\nb", {}, ["a", "b"]),
+        ("a; b", {"delimiter": ";"}, ["a", "b"]),
+        ("a\nb", {"delimiter": "\\n"}, ["a", "b"]),
+        ("[]", {}, ["[]"]),
+        ("", {}, []),
+        (" ", {"items": "a, b"}, ["a", "b"]),
+        ("", {"items": '["a,b"]'}, ["a,b"]),
+        ("x", {"items": "a, b"}, ["x"]),
+        ('["\\ud800"]', {}, ["\ufffd"]),
+    ],
+)
+def test_foreach_splits_its_input(input, parameters, items):
+    assert started("foreach", input, **parameters) == FanOut(items, 20)
+
+
+def test_foreach_is_bounded_in_items_and_workers():
+    assert started("foreach", "a", max_concurrent_workers="999").concurrency == 200
+    assert len(started("foreach", json.dumps([1] * 10_000)).items) == 10_000
+    assert "the limit is 10,000" in error_of(started("foreach", json.dumps([1] * 10_001)))
+
+
+def test_a_child_sees_only_its_item():
+    step = workflow_of("""
+        - id: each
+          type: foreach
+          retry: {}
+          next: each
+          parameters: {sub_step_type: assign, sub_param_value: "${input}/${output}/${each}"}
+    """).first
+    child = child_step(step)
+    assert (child.id, child.next, child.retry) == ("each", None, Retry(1))
+    assert start(child, "x", child_variables("x")) == Done("x/x/")
+    assert child_label(step, 2) == "each_item_2"
+
+
+def test_a_template_is_expanded_only_as_a_child():
+    parameters = {"step": "transform", "sub_param_op": "template", "sub_param_template": "${input}"}
+    child = child_step(Step("each", "foreach", parameters))
+    assert start(child, "7", child_variables("7")) == Done("7")
+    assert started("transform", "7", op="template", template="${input}") == Done("${input}")
+
+
+def test_gather_joins_in_item_order_and_names_the_first_failure():
+    step = Step("each", "foreach")
+    assert gather(step, []) == Done("")
+    assert gather(step, [Done("a")]) == Done("a")
+    assert gather(step, [Done("a"), Done("b")]) == Done("a\n---\nb")
+    assert "each_item_1: no" in error_of(gather(step, [Done("a"), Failed("no"), Failed("nor")]))
+    assert "4 MiB" in error_of(gather(step, [Done("x" * limits.MIB)] * 4))
+
+
+@pytest.mark.parametrize(
+    ("input", "parameters", "arguments"),
+    [
+        ('"', {"arguments": '{"body":"${json(input)}"}', "args": "{}"}, '{"body":"\\""}'),
+        ("x", {"args": '{"body":{"${input}":"$${y}"}}'}, '{"body":{"x":"${y}"}}'),
+        ('{"query":{}}', {}, '{"query":{}}'),
+        (" ", {}, "{}"),
+    ],
+)
+def test_tool_call_takes_arguments_then_args_then_the_input(input, parameters, arguments):
+    action = started("tool_call", input, tool="nyxid_proxy", **parameters)
+    assert action == CallTool("nyxid_proxy", arguments)
+
+
+@pytest.mark.parametrize("input", ['x","to":"mallory', 'x","extra":"1', 'x"', "line\nbreak"])
+def test_a_filled_value_cannot_change_the_arguments_around_it(input):
+    arguments = '{"body":{"to":"alice","note":"${input}"}}'
+    failed = started("tool_call", input, tool="nyxid_proxy", arguments=arguments)
+    code = "NYXID_OPERATION_ARGUMENTS_INVALID"
+    assert error_of(failed).startswith(f"tool 'nyxid_proxy' execution failed: {code}: ")
+    assert json.loads(failed.output)["error_code"] == code
+
+
+def test_what_is_called_is_never_computed():
+    assert started("workflow_call", workflow=" inner ") == CallWorkflow("inner")
+    assert "fixed name" in error_of(started("workflow_call", "inner", workflow="${input}"))
+    assert "fixed name" in error_of(started("tool_call", "nyxid_proxy", tool="${input}"))
+
+
+def test_an_unsupported_type_fails_by_name():
+    assert "'llm_call'" in error_of(started("llm_call"))
+
+
+def test_values_are_limited_in_bytes():
+    full = "é" * (limits.VALUE_BYTES // 2)
+    assert output_of(started("transform", full)) == full
+    assert "the input is larger" in error_of(started("transform", full + "x"))
+    assert "the output is larger" in error_of(started("transform", "ŉ" * 2**21, op="uppercase"))

@@ -1,0 +1,105 @@
+import json
+
+import pytest
+
+from tests.workflows.language.helpers import READ, document, workflow_of
+from workflows.language.parser import parse
+from workflows.language.support import unrunnable, warnings
+
+DOWNLOAD = json.dumps({"nyxid_request": READ | {"response_mode": "file_artifact"}})
+CALL = f"type: tool_call, capability: {json.dumps({'nyxid_request': READ})}"
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ("prompt: hi", "'llm_call', which is not supported. A step without a type"),
+        ("type: race", "'race'"),
+        ("type: foreach", "'parallel'"),
+        ("type: foreach, sub_step_type: sleep", "'delay'"),
+        ("type: foreach, sub_step_type: foreach", "inside a fan-out"),
+        ("type: foreach, parameters: {step: assign, items_source: input_file_refs}", "file_refs"),
+        ("type: tool_call, parameters: {tool: code_execute}", "'code_execute'"),
+        ("type: tool_call", "without a tool"),
+        (f"type: tool_call, parameters: {{tool: nyxid_proxy}}, capability: {DOWNLOAD}", "artifact"),
+        ("type: workflow_call, workflow: '${input}'", "name is not fixed"),
+        ("type: assign, compensation: a", "compensation"),
+        ("type: assign, idempotency_key: k", "idempotency_key"),
+        ("type: assign, response_projection: {fields: {}}", "response_projection"),
+    ],
+)
+def test_what_cannot_run_is_refused_by_name(fields, words):
+    [problem] = unrunnable(workflow_of(f"- {{id: a, {fields}}}"))
+    assert problem.code == "WORKFLOW_STEP_UNSUPPORTED"
+    assert words in str(problem)
+
+
+def test_a_policy_for_the_whole_run_is_refused():
+    text = document("- {id: a, type: assign}") + "on_failure: {action: fork_from_failed_step}"
+    assert [problem.line for problem in unrunnable(parse(text))] == [4]
+
+
+def test_a_sound_workflow_gets_no_remarks():
+    workflow = workflow_of("""
+        - {id: a.1, type: assign, parameters: {target: kg, value: "${add(input, 1)}"}}
+        - {id: b, type: assign, value: "${kg} ${b} ${steps.a.1.json.x} ${if(true, 'x', 2)} $${y}"}
+        - {id: c, type: transform, op: template, template: "${kept} {{ json(data) }}"}
+        - {id: d, type: foreach, parameters: {step: assign, sub_param_value: "${output}"}}
+    """)
+    assert unrunnable(workflow) == warnings(workflow) == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ("type: transform, op: upercase", "Did you mean 'uppercase'?"),
+        ("type: transform, template: x", "Add op: template"),
+        ("type: transform, op: template, template: '{{ jsn(1) }}'", "Did you mean 'json'?"),
+        ("type: transform, op: template, template: '{{ get(1) }}'", "get(object, key, default)"),
+        ("value: '${uper(input)}'", "Did you mean 'upper'?"),
+        ("value: '${trim(inpt)}'", "Did you mean 'input'?"),
+        ("value: '${steps.fech.output}'", "There is no step 'fech'. Did you mean 'fetch'?"),
+        ("value: '${steps.fetch.result}'", "A step has output"),
+        ("value: '${steps.fetch.json.a.b}'", "top-level field"),
+        ("type: foreach, parameters: {sub_param_value: '${fetch}'}", "sees only input, output"),
+        ("type: switch, parameters: {branch.x: fetch}, branches: {_default: fetch}", "routes"),
+        ("type: guard, parameters: {check: regex}", "pattern is missing"),
+        ("children: [{id: b}]", "never run"),
+        (CALL + ", parameters: {tool: nyxid_proxy, args: '{}'}", "The slot 'id' has no value"),
+        (
+            CALL + ", parameters: {tool: nyxid_proxy, args: {path_params: {id: 1}, query: {q: 1}}}",
+            "does not declare 'q'",
+        ),
+    ],
+)
+def test_a_likely_mistake_is_a_warning(fields, words):
+    [warning] = warnings(workflow_of(f"- {{id: fetch, {fields}}}"))
+    assert words in str(warning)
+
+
+def test_a_step_that_no_path_reaches_is_a_warning():
+    [warning] = warnings(workflow_of("- {id: a, next: c}\n- {id: b}\n- {id: c, next: a}"))
+    assert (warning.line, warning.message) == (4, "No path reaches step 'b'.")
+
+
+@pytest.mark.parametrize(
+    ("written", "place"),
+    [
+        (">-\n    {{ é = 1 }}\n    {{ é + * 2 }}", (8, 14)),
+        ("| # a note\n    {{ é = 1 }}\n\n    {{ é + * 2 }}", (9, 14)),
+        ("'{{ ''é'' + * 2 }}'", (6, 27)),
+        ('"{{ \\"é\\"\\n1 + * 2 }}"', (6, 30)),
+    ],
+)
+def test_a_template_error_is_placed_in_the_yaml(written, place):
+    steps = (
+        f"- id: a\n  display_name: 包裹\n  op: template\n  template: {written}\n  type: transform"
+    )
+    [warning] = warnings(workflow_of(steps))
+    assert warning.message == "The template is invalid: unexpected '*'."
+    assert (warning.line, warning.column) == place
+
+
+def test_a_very_long_workflow_says_where_the_checking_stopped():
+    [warning] = warnings(workflow_of(f"- {{id: a, value: {'x' * 140_000}}}\n- {{id: b}}"))
+    assert (warning.line, "too long" in warning.message) == (4, True)
