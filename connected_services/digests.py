@@ -9,6 +9,16 @@ import rfc8785
 from connected_services.proto.contracts_pb2 import Admission
 
 _LARGEST_EXACT_INTEGER = 2**53 - 1
+# These do not change what a write does, and a fresh trace id must not disguise a duplicate.
+_INCIDENTAL = (
+    "accept",
+    "traceparent",
+    "tracestate",
+    "user-agent",
+    "x-correlation-id",
+    "x-request-id",
+    "x-trace-id",
+)
 
 
 def digest(recipe: str, value: Any) -> str:
@@ -26,8 +36,7 @@ def request_digest(admission: Admission) -> str:
             "method": request.method,
             "path": request.path,
             "query": request.query,
-            # Accept changes the answer's format, not what a write does.
-            "headers": {name: text for name, text in request.headers.items() if name != "accept"},
+            "headers": {n: text for n, text in request.headers.items() if n not in _INCIDENTAL},
             "body": json.loads(request.body) if request.HasField("body") else None,
             "view": [admission.view.select, admission.view.outline],
         },

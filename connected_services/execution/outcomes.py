@@ -52,9 +52,7 @@ _PROVIDER_REFUSALS = {
     ),
     429: ("NYXID_PROXY_HTTP_429", _WAIT),
 }
-_CORRECT = (
-    "Nothing was changed. Correct the request and make a new call, under a new idempotency key."
-)
+_CORRECT = "Nothing was changed. Correct the request and call again, not under the same key."
 _MESSAGE_FIELDS = ("message", "msg", "error", "error_description", "detail", "errors")
 
 

@@ -57,6 +57,13 @@ def test_an_identical_write_is_held_while_the_first_is_uncertain(agent, tracker,
     assert len(tracker.proxy_requests()) == 1
 
 
+def test_a_fresh_trace_id_does_not_disguise_a_duplicate(agent, tracker, uncertain):
+    again = agent.write(tracker, headers={"X-Request-Id": "second-try"})
+
+    assert refusal(again) == (409, "DUPLICATE_OF_UNRESOLVED_CALL")
+    assert len(tracker.requests("POST")) == 1
+
+
 def test_another_caller_is_held_too_but_not_told_the_id(api, sandbox, owner, tracker, uncertain):
     again = api(sandbox.key(owner, services=[tracker])).write(tracker)
 
