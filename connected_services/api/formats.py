@@ -56,8 +56,4 @@ class AlwaysJSON(DefaultContentNegotiation):
         return parsers[0]
 
     def select_renderer(self, request: Any, renderers: Any, format_suffix: Any = None) -> Any:
-        # Django reads no body without a length, so a chunked one would pass for no arguments.
-        if "HTTP_TRANSFER_ENCODING" in request.META and not request.META.get("CONTENT_LENGTH"):
-            next_action = "Send the body in one piece, with a Content-Length header."
-            raise Refusal("LENGTH_REQUIRED", "The body has no length.", next_action, status=411)
         return renderers[0], renderers[0].media_type

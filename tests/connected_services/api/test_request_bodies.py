@@ -62,10 +62,14 @@ def test_a_body_may_reach_its_limits_and_no_more(agent, echo):
     assert refusal(agent.post(INVOKE, content=largest + b" ")) == (413, "REQUEST_TOO_LARGE")
 
 
-def test_a_chunked_body_does_not_pass_for_an_empty_one(agent):
-    response = agent.post(INVENTORY, content=iter([b'{"query": "echo"}']))
+def test_a_chunked_body_is_read_whole_up_to_the_same_limit(api, agent, echo, stack):
+    served = api(agent.credential, stack.url)
 
-    assert refusal(response) == (411, "LENGTH_REQUIRED")
+    response = served.post(INVENTORY, content=iter([b'{"query": ', b" " * 300_000, b'"echo"}']))
+    too_large = served.post(INVENTORY, content=iter([b"{}", b" " * limits.ARGUMENT_BYTES]))
+
+    assert [each["user_service_id"] for each in response.json()["instances"]] == [echo.id]
+    assert refusal(too_large) == (413, "REQUEST_TOO_LARGE")
 
 
 @pytest.mark.parametrize("tool", TOOL_SET.tools, ids=lambda tool: tool.name)
