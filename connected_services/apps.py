@@ -14,4 +14,5 @@ class ConnectedServicesConfig(AppConfig):
         registry.register(services.TOOL_SET)
         frozen.register_reader(payloads.frozen_request)
         signals.approval_closed.connect(decisions.follow_approval)
+        signals.decision_refused.connect(audit.record_refused_decision)
         signals.policy_changed.connect(audit.record_policy_change)

@@ -8,6 +8,7 @@ from typing import Any
 from django.db.models import Model
 from rest_framework.exceptions import APIException
 
+from approvals.errors import PersonRequired
 from connected_services.callers.caller import Caller
 from connected_services.models import AuditEvent, Call
 
@@ -81,3 +82,7 @@ def record_policy_change(record: Model, actor: str, change: str, **signal: Any) 
         target=f"{record._meta.verbose_name} {record.pk}",
         outcome=change,
     )
+
+
+def record_refused_decision(person: Caller, route: str, **signal: Any) -> None:
+    record_action(person, "refused", route, outcome="refused", code=PersonRequired.default_code)

@@ -10,6 +10,7 @@ from rest_framework.views import APIView
 
 from approvals.errors import require_decider, require_person
 from approvals.people import Person
+from approvals.signals import decision_refused
 
 
 def person_of(request: Request) -> Person:
@@ -20,8 +21,14 @@ class IsPerson(IsAuthenticated):
     def has_permission(self, request: Request, view: APIView) -> bool:
         if not super().has_permission(request, view):
             return False
-        require = require_person if request.method in SAFE_METHODS else require_decider
-        require(person_of(request))
+        person = person_of(request)
+        if request.method in SAFE_METHODS:
+            require_person(person)
+        elif not person.may_decide:
+            decision_refused.send(
+                type(view), person=person, route=getattr(request.resolver_match, "url_name", "")
+            )
+            require_decider(person)
         return True
 
 

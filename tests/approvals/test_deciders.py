@@ -3,6 +3,7 @@
 import pytest
 
 from approvals.errors import NobodyToAsk
+from connected_services.models import AuditEvent
 from tests.support.client import outcome, refusal
 from tests.support.factories import ApproverFactory, ContactFactory
 from tests.support.submitting import submit
@@ -36,6 +37,18 @@ def test_no_agent_or_app_decides_or_changes_a_rule(api, sandbox, owner, agent, p
         assert set(map(refusal, attempts(caller, asked, rule))) == {PERSON_REQUIRED}
         assert refusal(caller.get("/api/approvals")) == PERSON_REQUIRED
     assert agent.call(asked) == asked
+
+
+def test_an_agents_attempts_to_decide_are_audited(owner, agent, person, asked):
+    attempts(agent, asked, person.add_rule("deny", methods=["PUT"]))
+
+    refused = AuditEvent.objects.filter(owner=owner.id, code="PERSON_REQUIRED").order_by("id")
+    assert [event.target for event in refused] == [
+        "approval-decide",
+        "rule-list",
+        "rule-detail",
+        "rule-detail",
+    ]
 
 
 def test_a_trusted_clients_access_token_decides(api, sandbox, owner, asked, settings):
