@@ -185,6 +185,7 @@ def test_a_mistake_is_given_its_place_and_a_fix(steps, place, words):
         ("name: a\nsteps: {id: a}", "must be a list"),
         ("name: a\nsteps:\n\t- id: a", "not tabs"),
         ("```yaml\nname: a\n```", "Markdown fence"),
+        ("Here it is: a draft:\n```yaml\nname: a\n```", "Markdown fence"),
         ("name: a\nsteps: [{id: a}]\n---\nname: b", "second YAML document"),
         ("name: a\nroles: [{id: r, modl: x}]\nsteps: [{id: a}]", "Did you mean 'model'?"),
         ("name: a\nroles: [{id: r}, {id: r}]\nsteps: [{id: a}]", "is repeated"),

@@ -13,6 +13,7 @@ QUOTE_IT = "If this is text, put the whole value in single quotes, or below a li
 _BAD_CHARACTER = re.compile(
     "[^\t\n\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]|^\ufeff"
 )
+_UNFENCE = "Remove the Markdown fence, and any text outside it."
 _INDENT = "Check the indentation: the fields of one item start in the same column."
 ORDINARY_SPACES = "Use ordinary spaces: there is a no-break or wide one here."
 # YAML takes such a line for text, and may only object on the next one.
@@ -24,7 +25,6 @@ _FIX_FOR_BROKEN_KEY = {
 # The first pattern that the offending line matches gives the fix.
 _FIX_FOR_LINE = {
     r"^ *\t": "Indent with spaces, not tabs.",
-    r"^\s*```": "Remove the Markdown fence round the YAML.",
     **_FIX_FOR_BROKEN_KEY,
     r"^[ -]*[\w.]+: +'.*'.*'": "Inside single quotes, write a single quote twice: ''.",
     r"""^[ -]*[\w.]+: +(?![\s'"]).*\$\{""": f"This value holds an unquoted ${{...}}. {QUOTE_IT}",
@@ -55,7 +55,8 @@ def explain(error: yaml.MarkedYAMLError, text: str) -> Problem:
     place = Place(mark.line + 1, mark.column + 1) if mark else Place()
     lines = ["", *text.split("\n"), ""]
     previous, line = lines[: place.line + 1][-2:]
-    fix = _fix(line, _FIX_FOR_LINE)
+    is_fenced = any(line.startswith("```") for line in lines)
+    fix = _UNFENCE if is_fenced else _fix(line, _FIX_FOR_LINE)
     if not fix and "mapping values" in complaint and (fix := _fix(previous, _FIX_FOR_BROKEN_KEY)):
         place = Place(place.line - 1, len(previous) - len(previous.lstrip(" -")) + 1)
     fix = fix or _fix(complaint, _FIX_FOR_COMPLAINT) or _INDENT
