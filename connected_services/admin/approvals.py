@@ -1,4 +1,6 @@
+from contextlib import suppress
 from typing import Any
+from uuid import UUID
 
 from django import forms
 from django.contrib import admin, messages
@@ -9,16 +11,34 @@ from django.shortcuts import redirect
 from approvals import lifecycle, limits
 from approvals.errors import AlreadyClosed
 from approvals.frozen import frozen_request
-from approvals.models import Approval
-from connected_services.admin import call_details, filters, readable, waiting, wording
+from approvals.models import Approval, Risk
+from connected_services.admin import (
+    approval_groups,
+    call_details,
+    filters,
+    origins,
+    readable,
+    waiting,
+    wording,
+)
 from connected_services.admin.base import PersonalAdmin
 from connected_services.admin.menu import MenuItem
 from connected_services.callers.caller import Caller
 from connected_services.execution.actions import visible_calls
+from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
 
 
+class IdsField(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[UUID]:
+        return [forms.UUIDField().clean(each) for each in value or []]
+
+
 class DecisionForm(forms.Form):
+    # The members of a group that the page showed. Without any, the page's own approval is meant.
+    listed = IdsField(required=False)
     decision = forms.ChoiceField(choices=[("approve", "Approve"), ("deny", "Deny")])
     # In a one-line field, Enter would press the first button.
     reason = forms.CharField(
@@ -45,33 +65,54 @@ class ApprovalAdmin(PersonalAdmin):
         return [MenuItem(self.menu_position, self.label, self.url("changelist"), count)]
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
-        approval = self.get_object(request, object_id)
+        approval, person = self.get_object(request, object_id), person_of(request)
+        call = visible_calls(person).filter(pk=approval.call_id).first()
+        origin = origins.origin_of(person, call)
         form = DecisionForm(request.POST if request.method == "POST" else None)
         if form.is_valid():
+            # An answer can take longer than a token lasts, and this request has brought a new one.
+            if origin:
+                with suppress(Refusal):
+                    origin.resume()
             return self._decide(request, approval, **form.cleaned_data)
-        person = person_of(request)
-        call = visible_calls(person).filter(pk=approval.call_id).first()
+
         is_open = wording.approval_status(approval) == Approval.Status.PENDING
-        context = call_details.request_context(lambda: frozen_request(approval)) | {
+        context = {"approval": approval, "origin": origin, "form": form}
+        status = 400 if form.errors else 200
+        if is_open and (group := approval_groups.open_with(person, approval)).count() > 1:
+            return self.page(
+                request, "admin/approval_group.html", context | _listing(group), status
+            )
+        context |= call_details.request_context(lambda: frozen_request(approval)) | {
             "title": "Approve this call?" if is_open else "Approval",
-            "approval": approval,
             "is_open": is_open,
             "call": call,
-            "form": form,
             "next_approval": waiting.open_approvals(person).exclude(pk=approval.pk).first(),
         }
-        response = self.page(request, "admin/approval.html", context, 400 if form.errors else 200)
+        response = self.page(request, "admin/approval.html", context, status)
         return call_details.reloading_while_in_flight(request, response, call)
 
     def _decide(
-        self, request: HttpRequest, approval: Approval, decision: str, reason: str
+        self,
+        request: HttpRequest,
+        approval: Approval,
+        decision: str,
+        reason: str,
+        listed: list[UUID],
     ) -> HttpResponse:
-        approved = decision == "approve"
+        person, approved = person_of(request), decision == "approve"
         try:
-            lifecycle.decide(person_of(request), approval.pk, approved=approved, reason=reason)
+            if listed:
+                decided = lifecycle.decide_all(person, listed, approved=approved, reason=reason)
+                _report(request, decided, approved)
+            else:
+                approval = lifecycle.decide(person, approval.pk, approved=approved, reason=reason)
+                if approval_groups.open_with(person, approval).exists():
+                    _report(request, [approval], approved)
         except AlreadyClosed as closed:
             messages.warning(request, f"Your answer was not recorded. {closed}")
-        return redirect(self.url("change", approval.pk))
+        following = approval_groups.open_with(person, approval).first()
+        return redirect(self.url("change", (following or approval).pk))
 
     @admin.display(ordering="action")
     def request(self, approval: Approval) -> str:
@@ -92,3 +133,25 @@ class ApprovalAdmin(PersonalAdmin):
     @admin.display(ordering="created_at")
     def asked(self, approval: Approval) -> str:
         return filters.ago(approval.created_at)
+
+
+def _listing(group: QuerySet[Approval]) -> dict[str, Any]:
+    cards = approval_groups.listed(group)
+    return {
+        "title": f"Approve these {len(cards)} calls?",
+        "cards": cards,
+        "unlisted": max(group.count() - len(cards), 0),
+        "all_readable": all(card["frozen"] for card in cards),
+        "any_destructive": any(card["approval"].risk == Risk.DESTRUCTIVE for card in cards),
+    }
+
+
+def _report(request: HttpRequest, decided: list[Approval], approved: bool) -> None:
+    wanted = Approval.Status.APPROVED if approved else Approval.Status.DENIED
+    count = sum(approval.status == wanted for approval in decided)
+    if count:
+        messages.success(request, f"{count} {wanted}.")
+    if count < len(decided):
+        messages.warning(
+            request, f"{len(decided) - count} had closed already, and stay as they were."
+        )

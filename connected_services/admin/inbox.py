@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from connected_services.admin import waiting
+from connected_services.admin import approval_groups, waiting
 from connected_services.admin.home import section
 from connected_services.admin.wording import State
 from connected_services.callers.caller import Caller
@@ -16,7 +16,9 @@ SECTION_ROWS = 10
 
 @section("admin/home/approvals.html", position=10)
 def approvals(person: Caller) -> dict[str, Any]:
-    return _first(waiting.open_approvals(person))
+    still_open = waiting.open_approvals(person)
+    rows, total = approval_groups.entries(still_open, SECTION_ROWS), still_open.count()
+    return {"rows": rows, "total": total, "has_more": total > sum(size for _, size in rows)}
 
 
 @section("admin/home/uncertain.html", position=20)
