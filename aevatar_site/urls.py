@@ -4,6 +4,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from aevatar_site import api, health
+from workflows.admin.studio import studio
 
 urlpatterns = [
     path("api/", include("connected_services.api.urls")),
@@ -16,6 +17,10 @@ urlpatterns = [
     path("readyz", health.readyz),
     path("auth/", include("connected_services.sign_in.urls")),
     path("admin/", admin.site.urls),
+    path(
+        "scopes/<scope_id>/teams/<team_id>/members/<member_id>/workflow",
+        admin.site.admin_view(studio),
+    ),
     path("", RedirectView.as_view(pattern_name="admin:index")),
 ]
 

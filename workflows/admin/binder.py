@@ -1,0 +1,165 @@
+"""The binder's page: confirming each call site of a draft, and revoking grants."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
+from django.views.decorators.http import require_http_methods, require_POST
+
+from connected_services import audit
+from connected_services.callers.caller import Caller
+from connected_services.refusals import Refusal, invalid_arguments
+from connected_services.sign_in.person import person_of
+from workflows import scopes
+from workflows.admin import changes, differences
+from workflows.admin.base import get_workflow, workflow_page
+from workflows.admin.terms import Terms, terms_of
+from workflows.binding import grants, plans, proofs
+from workflows.binding.definitions import define_in, definition_of
+from workflows.binding.grants import Confirmation
+from workflows.binding.plans import Plan
+from workflows.binding.proofs import Verified
+from workflows.binding.readiness import SOURCE_UNAVAILABLE
+from workflows.models import Draft, Role, Workflow
+from workflows.models.bindings import revision_id
+
+_READ_AGAIN = "This page now shows it as it is. Read it again, then confirm."
+
+
+class RevocationForm(forms.Form):
+    call_site = forms.CharField(strip=False)
+
+
+@dataclass(frozen=True)
+class Card:
+    terms: Terms
+    change: changes.Change | None
+    granted: Verified | None
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def bind(request: HttpRequest, pk: int) -> HttpResponse:
+    person, refusal = person_of(request), None
+    if request.method == "POST":
+        workflow = get_workflow(request, pk, Role.BINDER)
+        try:
+            with audit.recording_refusals(person, audit.Attempt("binding")):
+                _confirm(person, workflow, request.POST)
+        except Refusal as refused:
+            refusal = refused
+        else:
+            messages.success(request, f"Version {workflow.version} is bound, and can be run.")
+            return redirect(workflow.studio_url)
+
+    workflow, context = get_workflow(request, pk), {}
+    try:
+        granted = _granted(workflow)
+    except Refusal as broken:
+        granted, context = [], {"broken": broken}
+    if scopes.has_role(person.subject, workflow.scope_id, Role.BINDER):
+        context |= _review(person, workflow, granted)
+    shown = context | {"granted": granted, "refusal": refusal}
+    return workflow_page(request, workflow, "bind", shown, refusal.status_code if refusal else 200)
+
+
+@require_POST
+def revoke(request: HttpRequest, pk: int) -> HttpResponse:
+    workflow, form = get_workflow(request, pk), RevocationForm(request.POST)
+    if not form.is_valid():
+        raise invalid_arguments(form.errors.as_text())
+    grants.revoke(person_of(request), workflow, form.cleaned_data["call_site"])
+    messages.success(request, "Revoked. Its next call is stopped, also in a run under way.")
+    return redirect("admin:workflows_workflow_bind", pk)
+
+
+def _confirm(binder: Caller, workflow: Workflow, posted: QueryDict) -> None:
+    if posted.get("version") != str(workflow.version):
+        raise _stale("The draft changed while this page was open.")
+    plan = _plan(binder, workflow.draft)
+    plans.refuse(plan.blockers + plan.gaps)
+    revision = revision_id(plan.definition.content_hash())
+    if posted.get("revision") != revision:
+        raise _stale("A workflow that this one calls was bound again while this page was open.")
+
+    confirmations = [
+        Confirmation(
+            site_id,
+            digest,
+            risk,
+            workflow.workflow_id,
+            revision,
+            unattended=posted.get(f"mode:{site_id}") == "unattended",
+        )
+        for site_id, digest, risk in map(_read_confirmation, posted.getlist("confirm"))
+    ]
+    # The API lets a published operation go unconfirmed. This page does not.
+    if missing := plan.definition.call_sites.keys() - {c.call_site_id for c in confirmations}:
+        message = f"You have not confirmed {', '.join(sorted(missing))}."
+        raise Refusal("NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED", message, "Confirm each call.")
+    try:
+        consent = grants.check(binder, plan, confirmations, workflow_ids=[workflow.workflow_id])
+    except Refusal as refusal:
+        if refusal.code.endswith(("DIGEST_MISMATCH", "RISK_MISMATCH")):
+            raise _stale("A service's contract changed while this page was open.") from refusal
+        raise
+    grants.bind(workflow, workflow.version, consent)
+
+
+def _read_confirmation(value: str) -> tuple[str, str, str]:
+    try:
+        site_id, digest, risk = map(str, json.loads(value))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise invalid_arguments("A confirmation is not one that this page offered.") from error
+    return site_id, digest, risk
+
+
+def _stale(message: str) -> Refusal:
+    return Refusal("WORKFLOW_DRAFT_CONFLICT", message, _READ_AGAIN, status=409)
+
+
+def _plan(binder: Caller, draft: Draft) -> Plan:
+    return plans.plan(binder, define_in(draft.workflow.scope, draft.yaml, draft.inline_yamls))
+
+
+def _granted(workflow: Workflow) -> list[tuple[Terms, Verified]]:
+    if workflow.binding is None:
+        return []
+    verified = proofs.verify_all(workflow.binding)
+    terms = terms_of(definition_of(workflow.binding.revision), (each.proof for each in verified))
+    return list(zip(terms, verified, strict=True))
+
+
+def _review(
+    binder: Caller, workflow: Workflow, granted: list[tuple[Terms, Verified]]
+) -> dict[str, Any]:
+    draft = workflow.draft
+    try:
+        plan = _plan(binder, draft)
+    except Refusal as invalid:
+        return {"draft": draft, "blockers": [invalid]}
+    definition, blockers = plan.definition, plan.blockers + plan.gaps
+    drafted = terms_of(definition, (site.proof for site in plan.sites))
+    unchecked = definition.call_sites.keys() - {terms.site.id for terms in drafted}
+    changed = changes.between([terms for terms, _ in granted], drafted, unchecked)
+    change_of = {change.terms.key: change for change in changed}
+    grant_of = {terms.key: verified for terms, verified in granted}
+    bound = workflow.binding.revision if workflow.binding else None
+    is_intact = len(granted) == len(drafted) and not any(v.row.revoked_at for _, v in granted)
+    differing = differences.between(bound, definition)
+    return {
+        "draft": draft,
+        "description": definition.root.description,
+        "revision": revision_id(definition.content_hash()),
+        "outage": next((each for each in blockers if each.code == SOURCE_UNAVAILABLE), None),
+        "blockers": [each for each in blockers if each.code != SOURCE_UNAVAILABLE],
+        "changes": changed,
+        "differences": differing,
+        "cards": [Card(each, change_of.get(each.key), grant_of.get(each.key)) for each in drafted],
+        "is_settled": bound
+        and is_intact
+        and not (changed or differing or workflow.binding_requested_at),
+    }

@@ -1,0 +1,194 @@
+"""What Studio's script asks while the author types. Only `save` changes anything."""
+
+from contextlib import suppress
+from typing import Any
+
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.http import require_POST, require_safe
+
+from connected_services.limits import SEARCH_QUERY_CHARS
+from connected_services.refusals import Refusal, invalid_arguments
+from connected_services.sign_in.person import person_of
+from connected_services.text import parse_arguments
+from connected_services.tools.search import find_operations, operation_summary
+from workflows import drafts
+from workflows.admin import differences, graph, limits, snippets
+from workflows.admin.base import for_scripts, get_workflow, part, workflow_context
+from workflows.api.drafts import SavedDraft
+from workflows.binding import plans
+from workflows.binding.definitions import Definition, define_in, problem_document
+from workflows.binding.readiness import SOURCE_UNAVAILABLE
+from workflows.drafts import Content
+from workflows.language import model, support
+from workflows.language.parser import parse
+from workflows.language.problems import InvalidWorkflow
+from workflows.models import Role, Workflow
+
+
+@require_POST
+@for_scripts
+def check(request: HttpRequest, pk: int) -> JsonResponse:
+    """Problems and graphs, without asking NyxID. Each names its document; "" is the main one."""
+    workflow, (content, _) = get_workflow(request, pk), _posted(request)
+    problems: list[dict[str, Any]] = []
+    parsed: dict[str, model.Workflow] = {}
+    for name, text in {"": content.yaml, **content.inline_yamls}.items():
+        try:
+            parsed[name] = parse(text)
+        except InvalidWorkflow as error:
+            problems += [_problem(problem_document(each), name) for each in error.problems]
+
+    sites, is_bound = [], False
+    if not problems:
+        documents = {each.name: name for name, each in parsed.items()} | {"": ""}
+        try:
+            definition = define_in(workflow.scope, content.yaml, content.inline_yamls)
+        except Refusal as refusal:
+            problems.append(_problem({"message": refusal.message}, ""))
+        else:
+            problems += _blockers(definition, documents)
+            sites, is_bound = _sites(definition, documents), _is_bound(workflow, definition)
+    for name, each in parsed.items():
+        found = support.warnings(each)
+        problems += [_problem(problem_document(warning), name, "warning") for warning in found]
+    graphs = [(name, _graph(request, each)) for name, each in parsed.items()]
+    return JsonResponse(
+        {"problems": problems, "graphs": graphs, "sites": sites, "isBound": is_bound}
+    )
+
+
+@require_POST
+@for_scripts
+def readiness(request: HttpRequest, pk: int) -> JsonResponse:
+    workflow, (content, _) = get_workflow(request, pk), _posted(request)
+    context, blockers = workflow_context(request, workflow), []
+    # What keeps it from being defined is already marked in the editor.
+    with suppress(Refusal):
+        definition = define_in(workflow.scope, content.yaml, content.inline_yamls)
+        plan = plans.plan(person_of(request), definition)
+        faults, gaps = plans.static_blockers(definition)
+        live = [each for each in plan.blockers if each not in faults]
+        blockers = [each for each in live if each.code != SOURCE_UNAVAILABLE]
+        context |= {
+            "plan": plan,
+            "is_bound": _is_bound(workflow, definition),
+            "is_sound": not (faults or gaps),
+            "blockers": blockers,
+            "outage": next((each for each in live if each.code == SOURCE_UNAVAILABLE), None),
+        }
+    marks = [{"site": b.call_site_id, "message": b.message, "fix": b.next_action} for b in blockers]
+    return JsonResponse({"html": part(request, "readiness", context), "problems": marks})
+
+
+@require_POST
+@for_scripts
+def save(request: HttpRequest, pk: int) -> JsonResponse:
+    workflow, (content, body) = get_workflow(request, pk, Role.AUTHOR), _posted(request)
+    content = Content(content.yaml, content.inline_yamls, workflow.draft.layout)
+    base_version = body.get("baseVersion") or 0
+    try:
+        workflow = drafts.save(
+            person_of(request), workflow, content, base_version, body.get("workflowName") or ""
+        )
+    except Refusal as refusal:
+        if refusal.code != "WORKFLOW_DRAFT_CONFLICT":
+            raise
+        return _conflict(request, get_workflow(request, pk), content, base_version)
+    heading = part(request, "heading", workflow_context(request, workflow))
+    return JsonResponse({"version": workflow.version, "heading": heading})
+
+
+@require_safe
+@for_scripts
+def operations(request: HttpRequest, pk: int) -> JsonResponse:
+    get_workflow(request, pk, Role.AUTHOR)
+    person, query = person_of(request), request.GET.get("q", "")
+    if len(query) > SEARCH_QUERY_CHARS:
+        raise invalid_arguments(f"Search for at most {SEARCH_QUERY_CHARS} characters.")
+    found, _ = find_operations(person, query)
+    usable = [(instance, each) for instance, each in found if not each.binary_response]
+    context = {
+        "operations": [
+            operation_summary(*each) | {"step": snippets.for_operation(*each)}
+            for each in usable[: limits.SEARCH_RESULTS]
+        ],
+        "more": max(len(usable) - limits.SEARCH_RESULTS, 0),
+        "services": [(each, snippets.for_request(each)) for each in person.inventory.ready],
+    }
+    return JsonResponse({"html": part(request, "operations", context)})
+
+
+def _posted(request: HttpRequest) -> tuple[Content, dict[str, Any]]:
+    try:
+        given = SavedDraft(data=parse_arguments(request.body))
+    except ValueError as error:
+        raise invalid_arguments(f"The draft cannot be read: {error}") from error
+    if not given.is_valid():
+        causes = "; ".join(f"{name}: {_first(errors)}" for name, errors in given.errors.items())
+        raise invalid_arguments(causes)
+    body = given.validated_data
+    return Content(body["yaml"], body.get("inlineWorkflowYamls") or {}), body
+
+
+def _first(errors: Any) -> str:
+    if isinstance(errors, dict):
+        errors = next(iter(errors.values()))
+    return str(errors[0])
+
+
+def _conflict(
+    request: HttpRequest, workflow: Workflow, mine: Content, base_version: int
+) -> JsonResponse:
+    newest, base = workflow.draft, workflow.drafts.filter(version=base_version).first()
+    context = {
+        "newest": newest,
+        "theirs": differences.between(base, newest),
+        "overwritten": differences.between(newest, mine),
+    }
+    return JsonResponse({"conflict": part(request, "conflict", context)}, status=409)
+
+
+def _is_bound(workflow: Workflow, definition: Definition) -> bool:
+    binding = workflow.binding
+    return (
+        binding is not None
+        and definition.has_hash(binding.revision.content_hash)
+        and not binding.call_sites.exclude(revoked_at=None).exists()
+    )
+
+
+def _blockers(definition: Definition, documents: dict[str, str]) -> list[dict[str, Any]]:
+    faults, gaps = plans.static_blockers(definition)
+    return [
+        _problem(
+            {"message": each.message, "fix": each.next_action, "line": each.line},
+            documents.get(each.workflow),
+        )
+        for each in faults + gaps
+    ]
+
+
+def _sites(definition: Definition, documents: dict[str, str]) -> list[dict[str, Any]]:
+    """Where each call site is now, and its selector, whose change calls for new readiness."""
+    return [
+        {
+            "id": site.id,
+            "document": documents.get(site.workflow_name),
+            "line": site.step.place("capability").line,
+            "selector": repr(site.selector),
+        }
+        for site in definition.call_sites.values()
+    ]
+
+
+def _problem(
+    found: dict[str, Any], document: str | None, severity: str = "error"
+) -> dict[str, Any]:
+    """`document` is None for a problem in one of the scope's other workflows."""
+    told = {name: found.get(name) for name in ("message", "fix", "line", "column")}
+    return told | {"document": document, "severity": severity}
+
+
+def _graph(request: HttpRequest, workflow: model.Workflow) -> str:
+    marks = {step.id: graph.Mark(f"#line-{step.line}") for step in workflow.steps}
+    return part(request, "graph", {"graph": graph.draw(workflow, marks)})

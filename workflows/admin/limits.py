@@ -1,0 +1,12 @@
+"""How much a page shows at once. docs/authors.md lists these."""
+
+from connected_services.limits import KIB
+
+SEARCH_RESULTS = 8
+SKELETON_DEPTH = 4
+OPTIONAL_ARGUMENTS = 12
+COMPARED_LINES = 10_000
+VERSIONS = 25
+STEPS = 50
+WAITS = 5
+VALUE_CHARS = 16 * KIB

@@ -1,0 +1,178 @@
+"""Runs. Their scope sees their state, and only their invoker their data."""
+
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path, reverse
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_POST, require_safe
+
+from connected_services.admin import filters, origins, readable, waiting
+from connected_services.admin.base import PersonalAdmin
+from connected_services.callers.caller import Caller
+from connected_services.execution.actions import visible_calls
+from connected_services.models import Call
+from connected_services.refusals import Refusal
+from connected_services.sign_in.person import person_of
+from workflows import scopes
+from workflows.admin import limits, run_steps, wording
+from workflows.admin.base import for_scripts, part
+from workflows.models import Role, Run, StepRun
+from workflows.models.runs import Pause, RunStatus
+from workflows.runs import actions, documents, values
+from workflows.runs.service_calls import step_id_of
+
+
+@admin.register(Run)
+class RunAdmin(PersonalAdmin):
+    menu_position = 24
+    introduction = "The runs of your scopes. Only its invoker sees a run's inputs and outputs."
+    list_display = ["run", "state", "started_by", "started", "took"]
+    list_filter = ["status", ("workflow", admin.RelatedOnlyFieldListFilter)]
+    search_fields = ["workflow__name", "=id"]
+
+    def rows_for(self, person: Caller) -> QuerySet[Run]:
+        return actions.visible_runs(person).select_related("workflow")
+
+    def get_urls(self) -> list[URLPattern]:
+        routes: list[tuple[str, Any, str]] = [
+            ("state/", require_safe(for_scripts(self.state_view)), "state"),
+            ("steps/<int:step_id>/", require_safe(for_scripts(self.step_view)), "step"),
+            ("values/<slug:ref>/", require_safe(self.value_view), "value"),
+            ("resume/", require_POST(self.resume_view), "resume"),
+            ("stop/", require_POST(self.stop_view), "stop"),
+        ]
+        guarded = self.admin_site.admin_view
+        return [
+            *(
+                path(f"<uuid:run_id>/{route}", guarded(view), name=f"workflows_run_{name}")
+                for route, view, name in routes
+            ),
+            *super().get_urls(),
+        ]
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        run = self.get_object(request, object_id)
+        context = _state(request, run) | {"title": f"Run of {run.workflow}"}
+        if context["sees_data"]:
+            context["input"] = run_steps.value_of(run, run.input_ref)
+        return self.page(request, "admin/workflows/run.html", context)
+
+    def state_view(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
+        run = self.get_object(request, str(run_id))
+        if request.GET.get("since") == str(run.state_version):
+            return HttpResponse(status=204)
+        context = _state(request, run)
+        parts = {name: part(request, name, context) for name in ("outcome", "graph", "steps")}
+        return JsonResponse(
+            {"version": run.state_version, "isRunning": context["is_running"], "parts": parts}
+        )
+
+    def step_view(self, request: HttpRequest, run_id: UUID, step_id: int) -> HttpResponse:
+        run, person = self.get_object(request, str(run_id)), person_of(request)
+        step = get_object_or_404(run.steps.select_related("call"), pk=step_id)
+        context = run_steps.listing(run, step, request.GET) | {
+            "run": run,
+            "step": step,
+            "tallies": run_steps.tallies_of(step.children.all())[step.pk],
+            "graph": run_steps.graph_of(run, step),
+        }
+        if actions.is_invoker(person, run):
+            context |= {
+                "sees_data": True,
+                "input": run_steps.value_of(run, step.input_ref),
+                "output": run_steps.value_of(run, step.output_ref),
+                "call": step.call,
+            }
+        return JsonResponse({"html": part(request, "step", context)})
+
+    def value_view(self, request: HttpRequest, run_id: UUID, ref: str) -> HttpResponse:
+        run = self.get_object(request, str(run_id))
+        # The run's credential is kept beside its values, so only a value's own reference will do.
+        is_value = ref in (run.input_ref, run.output_ref) or any(
+            run.steps.filter(**{column: ref}).exists() for column in ("input_ref", "output_ref")
+        )
+        is_shown = is_value and actions.is_invoker(person_of(request), run)
+        if not is_shown or (text := values.load(run, ref)) is None:
+            raise Http404
+        response = HttpResponse(text, content_type="text/plain; charset=utf-8")
+        response["Content-Disposition"] = str(content_disposition_header(True, f"{ref}.txt"))
+        return response
+
+    def resume_view(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
+        return self._act(request, run_id, actions.resume)
+
+    def stop_view(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
+        return self._act(request, run_id, actions.stop)
+
+    def _act(self, request: HttpRequest, run_id: UUID, action: Any) -> HttpResponse:
+        run = self.get_object(request, str(run_id))
+        try:
+            action(person_of(request), run)
+        except Refusal as refusal:
+            messages.warning(request, f"{refusal.message} {refusal.next_action}")
+        return redirect(self.url("change", run.pk))
+
+    @admin.display(description="workflow", ordering="workflow__name")
+    def run(self, run: Run) -> str:
+        return readable.visible(run.workflow.name)
+
+    @admin.display(ordering="status")
+    def state(self, run: Run) -> str:
+        return filters.badge(wording.RUN_STATES[documents.status_of(run)])
+
+    def started_by(self, run: Run) -> str:
+        return readable.visible(filters.person_name(run.invoker))
+
+    @admin.display(ordering="created_at")
+    def started(self, run: Run) -> str:
+        return filters.ago(run.created_at)
+
+    def took(self, run: Run) -> str:
+        return wording.duration(run.created_at, run.ended_at)
+
+
+@origins.register
+def run_behind(person: Caller, call: Call) -> origins.Origin | None:
+    step_id = step_id_of(call)
+    run = actions.visible_runs(person).filter(steps=step_id).first() if step_id else None
+    if run is None:
+        return None
+    url = reverse("admin:workflows_run_change", args=[run.pk])
+    return origins.Origin("See the run", url, partial(actions.resume, person, run))
+
+
+def _state(request: HttpRequest, run: Run) -> dict[str, Any]:
+    person = person_of(request)
+    sees_data = actions.is_invoker(person, run)
+    paused = run.steps.exclude(pause="")
+    return run_steps.listing(run, None, request.GET) | {
+        "run": run,
+        "state": wording.RUN_STATES[documents.status_of(run)],
+        "is_running": run.status == RunStatus.RUNNING,
+        "took": wording.duration(run.created_at, run.ended_at),
+        "graph": run_steps.graph_of(run, None),
+        "sees_data": sees_data,
+        "output": run_steps.value_of(run, run.output_ref) if sees_data else None,
+        "approvals": _approvals(person, paused),
+        "uncertain": _uncertain(person, paused),
+        "is_parked": paused.filter(pause=Pause.AUTHORIZATION).exists(),
+        "may_resume": (run.invoker, run.caller) == (person.subject, person.agent),
+        "may_stop": sees_data
+        or scopes.has_role(person.subject, run.workflow.scope_id, Role.BINDER),
+    }
+
+
+def _approvals(person: Caller, paused: QuerySet[StepRun]) -> dict[str, Any]:
+    mine = waiting.open_approvals(person).filter(call_id__in=paused.values("call"))
+    return {"first": mine.first(), "count": mine.count()}
+
+
+def _uncertain(person: Caller, paused: QuerySet[StepRun]) -> QuerySet[Call]:
+    calls = paused.filter(pause=Pause.RECONCILIATION).values("call")
+    return visible_calls(person).filter(pk__in=calls)[: limits.WAITS]

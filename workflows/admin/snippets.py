@@ -1,0 +1,100 @@
+"""Ready steps, as the YAML that Studio inserts."""
+
+import json
+import re
+from textwrap import indent
+from typing import Any
+
+from connected_services.limits import SUMMARY_CHARS
+from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
+from workflows.admin import limits
+
+_ARGUMENT_OF = {"path": "path_params", "query": "query", "header": "headers"}
+_FROM_INPUT = "${json(input)}"
+_BLANKS = {"integer": 0, "number": 0, "boolean": False, "array": []}
+_PLAIN = re.compile(r"\w[\w.-]*", re.ASCII)
+
+
+def for_operation(instance: ServiceInstance, operation: Operation) -> str:
+    """Its arguments hold what the contract requires, and a comment names the rest."""
+    arguments: dict[str, Any] = {}
+    optional = []
+    for parameter in operation.parameters:
+        group = _ARGUMENT_OF[parameter.location]
+        if parameter.location == "path":
+            arguments.setdefault(group, {})[parameter.name] = _FROM_INPUT
+        elif parameter.required:
+            arguments.setdefault(group, {})[parameter.name] = _blank(_schema(parameter.schema_json))
+        else:
+            optional.append(f"{group}.{parameter.name}")
+    if operation.HasField("body"):
+        schema = _schema(operation.body.schema_json)
+        arguments["body"] = _blank({"type": "object"} | schema)
+        required = schema.get("required", [])
+        optional += [
+            f"body.{name}" for name in schema.get("properties", {}) if name not in required
+        ]
+    summary = operation.description or operation.name
+    selector = [
+        f"# {_comment(f'{operation.method} {operation.path}: {summary}')}",
+        "nyxid_operation:",
+        f"  user_service_id: {_scalar(instance.user_service_id)}  # {_comment(instance.label)}",
+        f"  endpoint_id: {_scalar(operation.operation_id)}",
+    ]
+    return _step(operation.name, selector, arguments, optional)
+
+
+def for_request(instance: ServiceInstance) -> str:
+    selector = [
+        "nyxid_request:",
+        f"  user_service_id: {_scalar(instance.user_service_id)}  # {_comment(instance.label)}",
+        "  method: GET",
+        "  path_template: /items/{id}  # A path inside the service",
+        "  query_parameters: []",
+        "  body_mode: none  # json, to send a body",
+        "  response_mode: text",
+    ]
+    arguments = {"path_params": {"id": _FROM_INPUT}}
+    return _step(f"call_{instance.service_slug}", selector, arguments, [])
+
+
+def _step(name: str, selector: list[str], arguments: dict[str, Any], optional: list[str]) -> str:
+    step_id = "_".join(re.findall(r"[a-z0-9]+", name.lower()))[:48] or "call"
+    also = ", ".join(optional[: limits.OPTIONAL_ARGUMENTS])
+    lines = [
+        f"- id: {step_id}",
+        "  type: tool_call",
+        "  capability:",
+        *(f"    {line}" for line in selector),
+        "  parameters:",
+        "    tool: nyxid_proxy",
+        *([f"    # Optional: {_comment(also)}"] if also else []),
+        "    arguments: |",
+        indent(json.dumps(arguments, indent=2), " " * 6),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _schema(text: str) -> dict[str, Any]:
+    schema = json.loads(text or "{}")
+    return schema if isinstance(schema, dict) else {}
+
+
+def _blank(schema: Any, depth: int = limits.SKELETON_DEPTH) -> Any:
+    if not isinstance(schema, dict):
+        return _FROM_INPUT
+    if schema.get("enum"):
+        return schema["enum"][0]
+    if schema.get("type") == "object" or "properties" in schema:
+        properties, required = schema.get("properties", {}), schema.get("required", [])
+        return {name: _blank(properties.get(name), depth - 1) for name in required if depth}
+    return _BLANKS.get(str(schema.get("type")), _FROM_INPUT)
+
+
+def _scalar(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else json.dumps(text)
+
+
+def _comment(text: str) -> str:
+    """A line break in a provider's text would end the comment, and the rest would be YAML."""
+    return "".join(char if char.isprintable() else " " for char in text[:SUMMARY_CHARS]).strip()

@@ -1,0 +1,63 @@
+"""Studio's page, and the forms on it that leave it."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.csrf import ensure_csrf_cookie
+from django.views.decorators.http import require_POST, require_safe
+
+from connected_services import audit
+from connected_services.refusals import invalid_arguments
+from connected_services.sign_in.person import person_of
+from workflows import drafts
+from workflows.admin.base import get_workflow, visible_workflows, workflow_page
+from workflows.models import Role
+from workflows.runs import actions
+
+
+class RunForm(forms.Form):
+    prompt = forms.CharField(required=False, strip=False)
+    revision = forms.CharField()
+
+    def clean_prompt(self) -> str:
+        return str(self.cleaned_data["prompt"]).replace("\r\n", "\n")
+
+
+@require_safe
+@ensure_csrf_cookie
+def studio(request: HttpRequest, scope_id: str, team_id: str, member_id: str) -> HttpResponse:
+    ids = {
+        "scope_id": scope_id,
+        "team__team_id": team_id,
+        "member_id": member_id,
+        "workflow_id": request.GET.get("workflowId", ""),
+    }
+    # No id holds a NUL, which PostgreSQL would fail on.
+    ids = {name: value.replace("\0", " ") for name, value in ids.items()}
+    workflow = get_object_or_404(visible_workflows(person_of(request)), **ids)
+    draft = workflow.draft
+    content = {
+        "version": draft.version,
+        "documents": [("", draft.yaml), *draft.inline_yamls.items()],
+    }
+    return workflow_page(request, workflow, "studio", {"content": content})
+
+
+@require_POST
+def request_binding(request: HttpRequest, pk: int) -> HttpResponse:
+    workflow = get_workflow(request, pk, Role.AUTHOR)
+    drafts.request_binding(person_of(request), workflow)
+    messages.success(request, "It is now in the inbox of the scope's binders.")
+    return redirect(workflow.studio_url)
+
+
+@require_POST
+def start_run(request: HttpRequest, pk: int) -> HttpResponse:
+    workflow, person, form = get_workflow(request, pk), person_of(request), RunForm(request.POST)
+    if not form.is_valid():
+        raise invalid_arguments(form.errors.as_text())
+    with audit.recording_refusals(person, audit.Attempt("invoke")):
+        given = form.cleaned_data
+        run = actions.start(person, workflow, given["prompt"], given["revision"])
+    return redirect("admin:workflows_run_change", run.pk)

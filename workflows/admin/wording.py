@@ -1,0 +1,74 @@
+"""Workflows, requests and runs in a person's words."""
+
+from datetime import datetime
+
+from django.utils.timesince import timesince
+
+from connected_services import limits
+from connected_services.admin.wording import State
+from connected_services.text import one_line
+from workflows.binding.status import is_bound_as_drafted
+from workflows.models import Workflow
+from workflows.models.runs import Pause, RunStatus, StepStatus
+from workflows.proto.proofs_pb2 import Proof
+
+BOUND = State("Bound", "good", "This version can be run.")
+
+_VERBS = {
+    "GET": "Read",
+    "HEAD": "Look for",
+    "OPTIONS": "Ask what can be done with",
+    "POST": "Send data to",
+    "PUT": "Replace",
+    "PATCH": "Change",
+    "DELETE": "Delete",
+}
+PAUSES: dict[str, State] = {
+    Pause.APPROVAL: State("Awaits approval", "wait", "A write waits for a person's approval."),
+    Pause.AUTHORIZATION: State("Parked", "wait", "It waits for its invoker to resume it."),
+    Pause.RECONCILIATION: State(
+        "Uncertain", "bad", "A write may or may not have happened. A person must say which."
+    ),
+}
+RUN_STATES: dict[str, State] = PAUSES | {
+    RunStatus.RUNNING: State("Running", "busy"),
+    RunStatus.COMPLETED: State("Completed", "good"),
+    RunStatus.FAILED: State("Failed", "bad"),
+    RunStatus.STOPPED: State("Stopped", "plain"),
+}
+STEP_STATES: dict[str, State] = PAUSES | {
+    StepStatus.QUEUED: State("Queued", "plain"),
+    StepStatus.READY: State("Starting", "busy"),
+    StepStatus.WAITING: State("Running", "busy"),
+    StepStatus.SUCCEEDED: State("Done", "good"),
+    StepStatus.FAILED: State("Failed", "bad"),
+    StepStatus.CANCELLED: State("Cancelled", "plain"),
+}
+
+
+def workflow_state(workflow: Workflow) -> State:
+    binding = workflow.binding
+    if workflow.binding_requested_at:
+        return State("Waiting for a binder", "wait")
+    if binding is None:
+        return State("Draft", "plain", "It cannot run until a binder binds it.")
+    if binding.call_sites.exclude(revoked_at=None).exists():
+        return State("Grant revoked", "bad", "A run fails at that call until it is bound again.")
+    if binding.draft_version == workflow.version or is_bound_as_drafted(workflow):
+        return BOUND
+    return State("Changed since binding", "wait", f"Runs use version {binding.draft_version}.")
+
+
+def request_in_words(proof: Proof) -> str:
+    contract = proof.contract
+    described = one_line(contract.description or contract.name, limits.SUMMARY_CHARS)
+    return described or f"{_VERBS[contract.method]} {contract.path}"
+
+
+def duration(start: datetime | None, end: datetime | None) -> str:
+    if start is None or end is None:
+        return ""
+    seconds = max((end - start).total_seconds(), 0)
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 60 else timesince(start, end)

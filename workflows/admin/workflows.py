@@ -1,0 +1,129 @@
+"""The list of workflows, making a new one, and the routes to a workflow's own pages."""
+
+from typing import Any
+
+import yaml
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
+from django.utils.text import slugify
+
+from connected_services.admin import filters, readable
+from connected_services.admin.base import PersonalAdmin
+from connected_services.admin.menu import MenuItem
+from connected_services.callers.caller import Caller
+from connected_services.sign_in.person import person_of
+from workflows import drafts, scopes
+from workflows.admin import binder, editing, history, inbox, studio, wording
+from workflows.admin.base import visible_workflows
+from workflows.admin.forms import NameField
+from workflows.drafts import Content
+from workflows.models import Role, Team, Workflow
+
+_FIRST_STEPS = """steps:
+  - id: start
+    type: assign
+    parameters:
+      target: request
+      value: ${input}
+"""
+
+
+class TeamField(forms.ModelChoiceField):
+    def label_from_instance(self, obj: Any) -> str:
+        return f"{obj.scope} / {obj}"
+
+
+class NewWorkflowForm(forms.Form):
+    name = NameField(widget=forms.TextInput({"autofocus": True}))
+
+    def __init__(self, person: Caller, data: Any) -> None:
+        super().__init__(data)
+        scopes.personal_scope(person.subject)
+        teams = Team.objects.filter(scope__in=scopes.scopes_of(person.subject, Role.AUTHOR))
+        teams = teams.select_related("scope").order_by("-scope__personal_for", "scope", "id")
+        self.fields["team"] = TeamField(teams, empty_label=None, label="Scope and team")
+
+
+@admin.register(Workflow)
+class WorkflowAdmin(PersonalAdmin):
+    menu_position = 22
+    introduction = "An author drafts a workflow, a binder confirms its calls, and then it can run."
+    change_list_template = "admin/workflows/list.html"
+    list_display = ["workflow", "state", "place", "newest_version", "changed"]
+    list_filter = [("scope", admin.RelatedOnlyFieldListFilter)]
+    search_fields = ["name", "=workflow_id", "=member_id"]
+
+    def rows_for(self, person: Caller) -> QuerySet[Workflow]:
+        return visible_workflows(person)
+
+    def menu_items(self, request: HttpRequest) -> list[MenuItem]:
+        count = inbox.waiting_for_binder(person_of(request)).count()
+        return [
+            MenuItem(self.menu_position, self.label, self.url("changelist"), count),
+            MenuItem(self.menu_position + 1, "New workflow", self.url("add")),
+        ]
+
+    def get_urls(self) -> list[URLPattern]:
+        routes: list[tuple[str, Any, str]] = [
+            ("check", editing.check, "check"),
+            ("readiness", editing.readiness, "readiness"),
+            ("save", editing.save, "save"),
+            ("operations", editing.operations, "operations"),
+            ("ask", studio.request_binding, "ask"),
+            ("run", studio.start_run, "run"),
+            ("bind", binder.bind, "bind"),
+            ("revoke", binder.revoke, "revoke"),
+            ("versions", history.history, "versions"),
+            ("versions/<int:version>", history.history, "versions"),
+            ("versions/<int:version>/restore", history.restore, "restore"),
+        ]
+        guarded = self.admin_site.admin_view
+        return [
+            *(
+                path(f"<int:pk>/{route}/", guarded(view), name=f"workflows_workflow_{name}")
+                for route, view, name in routes
+            ),
+            *super().get_urls(),
+        ]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return True
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        person = person_of(request)
+        form = NewWorkflowForm(person, request.POST if request.method == "POST" else None)
+        if not form.is_valid():
+            context = {"title": "New workflow", "form": form, "button": "Open in Studio"}
+            return self.page(
+                request, "admin/workflows/new.html", context, 400 if form.errors else 200
+            )
+        name, team = form.cleaned_data["name"], form.cleaned_data["team"]
+        heading = yaml.safe_dump({"name": slugify(name).replace("-", "_") or "workflow"})
+        workflow = drafts.create(person, team, name, Content(heading + _FIRST_STEPS))
+        return redirect(workflow.studio_url)
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        return redirect(self.get_object(request, object_id).studio_url)
+
+    @admin.display(ordering="name")
+    def workflow(self, workflow: Workflow) -> str:
+        return readable.visible(workflow.name)
+
+    def state(self, workflow: Workflow) -> str:
+        return filters.badge(wording.workflow_state(workflow))
+
+    @admin.display(description="scope and team", ordering="scope__name")
+    def place(self, workflow: Workflow) -> str:
+        return readable.visible(f"{workflow.scope} / {workflow.team}")
+
+    @admin.display(description="version")
+    def newest_version(self, workflow: Workflow) -> int:
+        return workflow.version
+
+    @admin.display(ordering="updated_at")
+    def changed(self, workflow: Workflow) -> str:
+        return filters.ago(workflow.updated_at)

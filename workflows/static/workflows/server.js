@@ -1,0 +1,33 @@
+// Asking the server from a page.
+
+/** Resolves to the JSON answer, or to null for a 204. Throws an Error worded for a person. */
+export async function ask(url, body) {
+  const token = document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": token };
+  const options = body ? { method: "POST", headers, body: JSON.stringify(body) } : {};
+  const response = await fetch(url, options).catch(() => {
+    throw new Error("The server cannot be reached.");
+  });
+  if (response.redirected) throw new Error("You are signed out. Sign in again in another tab.");
+  if (response.status === 204) return null;
+  const answer = await response.json().catch(() => null);
+  if (answer?.code) throw new Error(`${answer.message} ${answer.next_action}`);
+  if (!answer) throw new Error(`The server answered ${response.status} ${response.statusText}.`);
+  return answer;
+}
+
+/** Makes an `ask` that drops an answer, or a failure, once a later question has been asked. */
+export function newestOnly(onAnswer, onFailure) {
+  let asked = 0;
+  return async (url, body) => {
+    const turn = ++asked;
+    let answer;
+    try {
+      answer = await ask(url, body);
+    } catch (error) {
+      if (turn === asked) onFailure(error);
+      return;
+    }
+    if (turn === asked) onAnswer(answer);
+  };
+}
