@@ -3,6 +3,9 @@
 import json
 from typing import Any
 
+from aevatar_site.serving import example
+from workflows.examples import bug_digest
+
 EXAMPLES: list[tuple[str, str, dict[str, Any]]] = [
     ("List the connected services", "nyxid_service_inventory", {}),
     ("Find an operation", "nyxid_search_operations", {"query": "create an issue"}),
@@ -34,8 +37,15 @@ def pages(public_url: str) -> str:
 
 
 def sandbox_tour(public_url: str, sandbox_url: str) -> str:
+    lines = []
+    if studio_url := example.add(public_url, sandbox_url):
+        lines.append(
+            "\nTo try a workflow, sign in as Owner and allow the services. The example,\n"
+            f'"{bug_digest.NAME}", waits in your inbox until you bind it. In Studio it is at\n\n'
+            f"  {studio_url}"
+        )
     # The captions are shell comments, so the whole block can be pasted at once.
-    lines = [
+    lines += [
         "\n# In another terminal, take the demo agent key from the sandbox",
         f"KEY=$(curl -s {sandbox_url}/_sandbox/demo/agent-key)",
     ]

@@ -1,0 +1,24 @@
+"""Give the sandbox's demo owner an example workflow to bind."""
+
+import logging
+
+import httpx
+
+from workflows.examples import bug_digest
+
+logger = logging.getLogger(__name__)
+
+TIMEOUT = 10
+
+
+def add(gateway_url: str, sandbox_url: str) -> str | None:
+    """Gives the address of its Studio page. The gateway serves without it, so this never fails."""
+    try:
+        with httpx.Client(base_url=gateway_url, timeout=TIMEOUT, trust_env=False) as agent:
+            key = agent.get(f"{sandbox_url}/_sandbox/demo/agent-key").raise_for_status().text
+            agent.headers["Authorization"] = f"Bearer {key.strip()}"
+            path = bug_digest.add(agent)
+    except (httpx.HTTPError, LookupError, ValueError) as error:
+        logger.warning("The example workflow was not added: %r", error)
+        return None
+    return path and gateway_url + path
