@@ -16,7 +16,7 @@ run: .venv/.installed
 	@exec $(BIN)/aevatar serve --sandbox $(ARGS)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

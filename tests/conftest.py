@@ -34,6 +34,14 @@ hypothesis.settings.register_profile("quick", max_examples=200, derandomize=True
 hypothesis.settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests run in several processes. Those that share a costly fixture go to the same one."""
+    for item in items:
+        costly = [name for name in ("stack", "browser") if name in item.fixturenames]
+        item.add_marker(pytest.mark.xdist_group(costly[0] if costly else item.path.stem))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return fail_if_skipped_in_ci((yield))

@@ -40,7 +40,7 @@ def test_a_bearer_call_does_not_look_at_the_session(visit, owner, agent):
     agent.cookies = visit(owner).cookies
 
     with CaptureQueriesContext(connection) as queries:
-        assert agent.get("/api/me").status_code == 200
+        assert agent.get("/api/tools/services").status_code == 200
 
     assert [query["sql"] for query in queries] == []
 
