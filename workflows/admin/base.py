@@ -19,6 +19,14 @@ from workflows.admin import wording
 from workflows.models import Role, Workflow
 
 
+class VisibleOnlyFilter(admin.RelatedOnlyFieldListFilter):
+    """Offers only what the person's own rows name."""
+
+    def has_output(self) -> bool:
+        # Django drops a filter that has one choice, even when the address asks for another.
+        return super().has_output() or bool(self.used_parameters)
+
+
 def visible_workflows(person: Caller) -> QuerySet[Workflow]:
     mine = Workflow.objects.filter(scope__in=scopes.scopes_of(person.subject))
     return mine.select_related("scope", "team", "binding")

@@ -14,15 +14,19 @@ from workflows.language.parameters import first
 from workflows.language.selectors import AuthoredSelector
 
 MARGIN = 4
-WIDTH = 250
+WIDTH = 220
 HEIGHT = 46
 GAP = 26
 # Side edges arrive near a step's top, and leave below that, one under the other.
 ENTRY = 12
 EXIT_SPACING = 18
-LABEL_ROOM = 84
+LABEL_ROOM = 78
 LANE_SPACING = 12
 CORNER = 6
+HEAD_DOWN = "m-4 -6l4 6l4 -6"
+HEAD_LEFT = "m6 -4l-6 4l6 4"
+# A graph up to this wide is shrunk to fit its card. A wider one scrolls.
+SHRINKABLE_WIDTH = 440
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,10 @@ class Graph:
     height: int = 0
 
     margin, node_width = MARGIN, WIDTH
+
+    @property
+    def is_shrinkable(self) -> bool:
+        return self.width <= SHRINKABLE_WIDTH
 
 
 def draw(workflow: model.Workflow, marks: Mapping[str, Mark]) -> Graph:
@@ -119,7 +127,7 @@ def _lanes(side: list[dict[int, str]]) -> dict[int, int]:
 
 def _down(node: Node, label: str) -> Arrow:
     x, y = MARGIN + WIDTH // 2, node.y + node.height
-    return Arrow(f"M{x} {y}v{GAP}{_HEAD_DOWN}", label, x + 8, y + GAP // 2 + 3)
+    return Arrow(f"M{x} {y}v{GAP}{HEAD_DOWN}", label, x + 8, y + GAP // 2 + 3)
 
 
 def _round(start: int, end: int, lane: int, label: str) -> Arrow:
@@ -127,10 +135,6 @@ def _round(start: int, end: int, lane: int, label: str) -> Arrow:
     x = edge + LABEL_ROOM + LANE_SPACING * lane
     path = (
         f"M{edge} {start}H{x - CORNER}q{CORNER} 0 {CORNER} {turn}"
-        f"V{end - turn}q0 {turn} {-CORNER} {turn}H{edge}{_HEAD_LEFT}"
+        f"V{end - turn}q0 {turn} {-CORNER} {turn}H{edge}{HEAD_LEFT}"
     )
     return Arrow(path, label, edge + 6, start - 4)
-
-
-_HEAD_DOWN = "m-4 -6l4 6l4 -6"
-_HEAD_LEFT = "m6 -4l-6 4l6 4"

@@ -21,7 +21,7 @@ from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
 from workflows import scopes
 from workflows.admin import limits, run_steps, wording
-from workflows.admin.base import for_scripts, part
+from workflows.admin.base import VisibleOnlyFilter, for_scripts, part
 from workflows.models import Role, Run, StepRun
 from workflows.models.runs import Pause, RunStatus
 from workflows.runs import actions, documents, values
@@ -33,7 +33,7 @@ class RunAdmin(PersonalAdmin):
     menu_position = 24
     introduction = "The runs of your scopes. Only its invoker sees a run's inputs and outputs."
     list_display = ["run", "state", "started_by", "started", "took"]
-    list_filter = ["status", ("workflow", admin.RelatedOnlyFieldListFilter)]
+    list_filter = ["status", ("workflow", VisibleOnlyFilter)]
     search_fields = ["workflow__name", "=id"]
 
     def rows_for(self, person: Caller) -> QuerySet[Run]:

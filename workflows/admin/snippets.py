@@ -5,11 +5,11 @@ import re
 from textwrap import indent
 from typing import Any
 
+from connected_services.admission.typed import SLOT_OF_LOCATION
 from connected_services.limits import SUMMARY_CHARS
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from workflows.admin import limits
 
-_ARGUMENT_OF = {"path": "path_params", "query": "query", "header": "headers"}
 _FROM_INPUT = "${json(input)}"
 _BLANKS = {"integer": 0, "number": 0, "boolean": False, "array": []}
 _PLAIN = re.compile(r"\w[\w.-]*", re.ASCII)
@@ -20,10 +20,8 @@ def for_operation(instance: ServiceInstance, operation: Operation) -> str:
     arguments: dict[str, Any] = {}
     optional = []
     for parameter in operation.parameters:
-        group = _ARGUMENT_OF[parameter.location]
-        if parameter.location == "path":
-            arguments.setdefault(group, {})[parameter.name] = _FROM_INPUT
-        elif parameter.required:
+        group = SLOT_OF_LOCATION[parameter.location]
+        if parameter.required:
             arguments.setdefault(group, {})[parameter.name] = _blank(_schema(parameter.schema_json))
         else:
             optional.append(f"{group}.{parameter.name}")

@@ -18,7 +18,7 @@ from connected_services.callers.caller import Caller
 from connected_services.sign_in.person import person_of
 from workflows import drafts, scopes
 from workflows.admin import binder, editing, history, inbox, studio, wording
-from workflows.admin.base import visible_workflows
+from workflows.admin.base import VisibleOnlyFilter, visible_workflows
 from workflows.admin.forms import NameField
 from workflows.drafts import Content
 from workflows.models import Role, Team, Workflow
@@ -54,7 +54,7 @@ class WorkflowAdmin(PersonalAdmin):
     introduction = "An author drafts a workflow, a binder confirms its calls, and then it can run."
     change_list_template = "admin/workflows/list.html"
     list_display = ["workflow", "state", "place", "newest_version", "changed"]
-    list_filter = [("scope", admin.RelatedOnlyFieldListFilter)]
+    list_filter = [("scope", VisibleOnlyFilter)]
     search_fields = ["name", "=workflow_id", "=member_id"]
 
     def rows_for(self, person: Caller) -> QuerySet[Workflow]:

@@ -47,7 +47,8 @@ export class Editor {
     const position = before.reduce((sum, each) => sum + each.length + 1, 0) + column - 1;
     this.#area.focus({ preventScroll: true });
     this.#area.setSelectionRange(position, position);
-    this.#row(line).scrollIntoView({ block: "center" });
+    this.element.scrollTop = this.#row(line).offsetTop - this.element.clientHeight / 3;
+    this.#row(line).scrollIntoView({ block: "nearest" });
   }
 
   mark(problems) {
