@@ -70,7 +70,8 @@ class ScopeAdmin(PersonalAdmin):
         return self.page(request, "admin/workflows/new.html", context, 400 if form.errors else 200)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
-        scope, person = self.get_object(request, object_id), person_of(request)
+        # No id holds a NUL, which PostgreSQL would fail on.
+        scope, person = self.get_object(request, object_id.replace("\0", " ")), person_of(request)
         role_form = RoleForm(request.POST if "role" in request.POST else None)
         team_form = TeamForm(request.POST if "name" in request.POST else None)
         form, status = role_form if role_form.is_bound else team_form, 400
