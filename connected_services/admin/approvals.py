@@ -1,4 +1,3 @@
-from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -25,7 +24,6 @@ from connected_services.admin.base import PersonalAdmin
 from connected_services.admin.menu import MenuItem
 from connected_services.callers.caller import Caller
 from connected_services.execution.actions import visible_calls
-from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
 
 
@@ -70,10 +68,7 @@ class ApprovalAdmin(PersonalAdmin):
         origin = origins.origin_of(person, call)
         form = DecisionForm(request.POST if request.method == "POST" else None)
         if form.is_valid():
-            # An answer can take longer than a token lasts, and this request has brought a new one.
-            if origin:
-                with suppress(Refusal):
-                    origin.resume()
+            origins.refresh(origin)
             return self._decide(request, approval, **form.cleaned_data)
 
         is_open = wording.approval_status(approval) == Approval.Status.PENDING

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from approvals.models import Approval
 from connected_services import audit, limits
-from connected_services.admin import call_details, filters, readable, waiting, wording
+from connected_services.admin import call_details, filters, origins, readable, waiting, wording
 from connected_services.admin.base import PersonalAdmin
 from connected_services.admin.menu import MenuItem
 from connected_services.callers.caller import Caller
@@ -103,6 +103,7 @@ class CallAdmin(PersonalAdmin):
     ) -> HttpResponse:
         person, applied = person_of(request), effect == Effect.APPLIED
         resource_id = one_line(resource_id, limits.IDENTIFIER_CHARS)
+        origins.refresh(origins.origin_of(person, call))
         try:
             with audit.recording_refusals(person, audit.Attempt(f"resolve {call.pk}")):
                 actions.resolve(person, call.pk, applied=applied, resource_id=resource_id)

@@ -1,10 +1,12 @@
 """What a call is a part of, such as a workflow's run. Any app may say, from its `admin` module."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from connected_services.callers.caller import Caller
 from connected_services.models import Call
+from connected_services.refusals import Refusal
 
 
 @dataclass(frozen=True)
@@ -26,3 +28,10 @@ def register(finder: Finder) -> Finder:
 
 def origin_of(person: Caller, call: Call | None) -> Origin | None:
     return next(filter(None, (find(person, call) for find in _finders)), None) if call else None
+
+
+def refresh(origin: Origin | None) -> None:
+    """An answer can take longer than a token lasts, and the request that gives it has a new one."""
+    if origin:
+        with suppress(Refusal):
+            origin.resume()

@@ -110,14 +110,20 @@ def test_a_parked_run_is_in_the_inbox_and_goes_on_when_resumed(me, draft, tracke
     assert titles(tracker) == ["One", "Two"]
 
 
-def test_an_uncertain_write_is_linked(me, draft, tracker):
+def test_an_uncertain_write_is_linked_and_resolving_it_lets_the_run_go_on(me, draft, tracker):
     tracker.fault("POST", drop="after")
-    drafted = draft(workflow(write("file", tracker))).bind(me, **{"mode:triage/file": "unattended"})
-    run = drafted.start(me)
-
+    drafted = draft(workflow(write("first", tracker, "One"), write("second", tracker, "Two")))
+    unattended = dict.fromkeys(["mode:triage/first", "mode:triage/second"], "unattended")
+    run = drafted.bind(me, **unattended).start(me)
     (step,) = run.until("awaiting_reconciliation")["steps"]
+    call_page = f"/admin/connected_services/call/{step['callId']}/change/"
+    assert call_page in me.read_page(run_page(run))
+    lose_credential(run)
 
-    assert f"/call/{step['callId']}/change/" in me.read_page(run_page(run))
+    me.submit(call_page, effect="applied")
+
+    assert run.until("completed", "authorization_required")["summary"]["status"] == "completed"
+    assert titles(tracker) == ["One", "Two"]
 
 
 @pytest.fixture
