@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-from aevatar_site.serving import example
 from workflows.examples import bug_digest
 
 EXAMPLES: list[tuple[str, str, dict[str, Any]]] = [
@@ -36,13 +35,13 @@ def pages(public_url: str) -> str:
     )
 
 
-def sandbox_tour(public_url: str, sandbox_url: str) -> str:
+def sandbox_tour(public_url: str, sandbox_url: str, example_url: str | None) -> str:
     lines = []
-    if studio_url := example.add(public_url, sandbox_url):
+    if example_url:
         lines.append(
             "\nTo try a workflow, sign in as Owner and allow the services. The example,\n"
             f'"{bug_digest.NAME}", waits in your inbox until you bind it. In Studio it is at\n\n'
-            f"  {studio_url}"
+            f"  {example_url}"
         )
     # The captions are shell comments, so the whole block can be pasted at once.
     lines += [

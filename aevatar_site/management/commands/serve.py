@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
-from aevatar_site.serving import banner, ports, roles
+from aevatar_site.serving import banner, example, ports, roles
 from aevatar_site.serving.migration import migrate
 from aevatar_site.serving.ports import Address
 from aevatar_site.serving.supervisor import Supervisor
@@ -49,10 +49,14 @@ class Command(BaseCommand):
                 supervisor.start([roles.sandbox(sandbox, public_url, options["sandbox_services"])])
             supervisor.start([role for role in available if role.name in names])
             if "web" in names and not supervisor.stopping:
-                tour = banner.sandbox_tour(public_url, sandbox.url) if sandbox else ""
+                tour = _prepare_tour(public_url, sandbox.url) if sandbox else ""
                 self.stdout.write(banner.pages(public_url) + tour)
                 self.stdout.flush()
             supervisor.run()
+
+
+def _prepare_tour(public_url: str, sandbox_url: str) -> str:
+    return banner.sandbox_tour(public_url, sandbox_url, example.add(public_url, sandbox_url))
 
 
 def _sandbox_address(web: Address, options: dict[str, Any]) -> Address | None:

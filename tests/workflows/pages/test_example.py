@@ -7,7 +7,7 @@ from workflows.models import Workflow
 
 
 def test_it_is_added_once_waits_for_a_binder_and_runs(site, sandbox, visit, api):
-    tour = banner.sandbox_tour(site, sandbox.url)
+    tour = banner.sandbox_tour(site, sandbox.url, example.add(site, sandbox.url))
     url = example.add(site, sandbox.url)
     owner = sandbox.demo_user()
     me = visit(owner)
@@ -32,7 +32,7 @@ def test_it_is_added_once_waits_for_a_binder_and_runs(site, sandbox, visit, api)
 
 def test_the_banner_is_printed_even_if_it_cannot_be_added(site, caplog):
     # The gateway hands out no demo key, so it stands in for a sandbox that fails.
-    tour = banner.sandbox_tour(site, site)
+    tour = banner.sandbox_tour(site, site, example.add(site, site))
 
     assert "curl" in tour
     assert "Bug digest" not in tour
