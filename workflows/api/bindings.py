@@ -181,18 +181,14 @@ class BindingView(APIView):
             binder = caller_of(request)
             workflow = scopes.get_member(binder, scope_id, member_id, Role.BINDER)
             body = validated(bodies.PutBinding, request)
-            content = (
-                _listed_content(body["workflow"])
-                if "workflow" in body
-                else Content.of(workflow.draft)
-            )
-            target = Target(
-                workflow.team,
-                workflow.workflow_id,
-                alias=body.get("revisionId", ""),
-                base_version=body.get("baseVersion"),
-            )
-            workflow = publishing.save_and_bind(binder, target, content, confirmations_of(body))
+            confirmed = confirmations_of(body)
+            alias, base = body.get("revisionId", ""), body.get("baseVersion")
+            if "workflow" in body:
+                target = Target(workflow.team, workflow.workflow_id, alias=alias, base_version=base)
+                content = _listed_content(body["workflow"])
+                workflow = publishing.save_and_bind(binder, target, content, confirmed)
+            else:
+                workflow = publishing.bind_newest_draft(binder, workflow, confirmed, alias, base)
         return Response(_bound(workflow), status=202)
 
 

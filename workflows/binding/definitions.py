@@ -34,12 +34,18 @@ class Definition:
         return {site.id: site for workflow in self.workflows for site in call_sites(workflow)}
 
     def content_hash(self, recipe: str = "v1") -> str:
-        texts = {name: _as_hashed(text) for name, text in self.inline_yamls.items()}
-        return f"{recipe}:{digest(_CONTENT_RECIPES[recipe], [_as_hashed(self.yaml), texts])}"
+        return self._hashes[recipe]
 
     def has_hash(self, content_hash: str) -> bool:
-        recipe = content_hash.partition(":")[0]
-        return recipe in _CONTENT_RECIPES and self.content_hash(recipe) == content_hash
+        return content_hash in self._hashes.values()
+
+    @cached_property
+    def _hashes(self) -> dict[str, str]:
+        texts = {name: _as_hashed(text) for name, text in self.inline_yamls.items()}
+        return {
+            version: f"{version}:{digest(recipe, [_as_hashed(self.yaml), texts])}"
+            for version, recipe in _CONTENT_RECIPES.items()
+        }
 
     def missing_children(self) -> list[tuple[model.Workflow, model.Step, str]]:
         return [

@@ -15,7 +15,7 @@ from workflows.binding import plans, proofs
 from workflows.binding.plans import Plan
 from workflows.identifiers import new_id
 from workflows.models import Binding, BoundCallSite, Revision, Role, Workflow
-from workflows.models.bindings import revision_id
+from workflows.models.bindings import is_revision_id, revision_id
 from workflows.proto.proofs_pb2 import Grant, Proof
 
 _CONFIRM_AGAIN = "Preview the workflow again, and confirm each item exactly as it is listed."
@@ -59,7 +59,11 @@ def check(
             "BINDER_REQUIRED", message, "Ask a binder to confirm it in the browser.", 403
         )
 
-    revision_ids = {revision_id(plan.definition.content_hash()), *filter(None, [alias])}
+    content_id = revision_id(plan.definition.content_hash())
+    if is_revision_id(alias) and alias != content_id:
+        message = f"{alias} is the revision of another text. The workflow has changed since."
+        raise _refused("CONFIRMATION_BINDING_MISMATCH", message)
+    revision_ids = {content_id, alias or content_id}
     if "" in workflow_ids:
         revision_ids.add("")
     confirmed: set[str] = set()

@@ -79,7 +79,7 @@ def static_blockers(definition: Definition) -> tuple[list[Blocker], list[Blocker
     gaps: list[Blocker] = []
     for site in definition.call_sites.values():
         found = [_from_problem(definition, site.workflow_name, p, site.id) for p in site.problems]
-        (faults if site.step.selector else gaps).extend(found)
+        (faults if site.step.selector or site.step.selector_error else gaps).extend(found)
     for workflow in definition.workflows:
         gaps += [_from_problem(definition, workflow.name, p) for p in unrunnable(workflow)]
     for workflow, step, name in definition.missing_children():

@@ -9,10 +9,10 @@ from google.protobuf.message import DecodeError
 from connected_services.digests import digest
 from connected_services.proto.contracts_pb2 import READ_ONLY
 from connected_services.refusals import Refusal
-from workflows.binding.definitions import definition_of
+from workflows.binding.definitions import Definition, definition_of
 from workflows.language.call_sites import CallSite
 from workflows.language.selectors import AuthoredSelector
-from workflows.models import Binding, BoundCallSite
+from workflows.models import Binding, BoundCallSite, Revision
 from workflows.proto.proofs_pb2 import Grant, Proof
 
 ADMISSION_REQUIRED = "NYXID_OPERATION_ADMISSION_REQUIRED"
@@ -52,15 +52,13 @@ def sealed(binding: Binding, proof: Proof, grant: Grant) -> BoundCallSite:
 
 def verify_all(binding: Binding) -> list[Verified]:
     """Every call site's proof, revoked or not."""
-    definition = definition_of(binding.revision)
-    if not definition.has_hash(binding.revision.content_hash):
-        raise _not_admitted("The revision's text is not what was bound.")
+    definition = _as_bound(binding.revision)
     rows = {row.call_site_id: row for row in binding.call_sites.all()}
     return [_verify(binding, site, rows.get(site.id)) for site in definition.call_sites.values()]
 
 
 def live_grant(binding: Binding, call_site_id: str) -> Verified:
-    site = definition_of(binding.revision).call_sites.get(call_site_id)
+    site = _as_bound(binding.revision).call_sites.get(call_site_id)
     if site is None:
         raise _not_admitted(f"{call_site_id} is not a call site of this revision.")
     verified = _verify(binding, site, binding.call_sites.filter(call_site_id=call_site_id).first())
@@ -68,6 +66,13 @@ def live_grant(binding: Binding, call_site_id: str) -> Verified:
         message = f"The grant for {call_site_id} has been revoked."
         raise Refusal("NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED", message, _REBIND, status=403)
     return verified
+
+
+def _as_bound(revision: Revision) -> Definition:
+    definition = definition_of(revision)
+    if not definition.has_hash(revision.content_hash):
+        raise _not_admitted("The revision's text is not what was bound.")
+    return definition
 
 
 def _verify(binding: Binding, site: CallSite, row: BoundCallSite | None) -> Verified:

@@ -1,7 +1,7 @@
 """Saving and binding in one step, for clients that send the YAML with their confirmations."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db import transaction
 
@@ -13,6 +13,7 @@ from workflows.binding.definitions import Definition, define_in
 from workflows.binding.grants import Confirmation
 from workflows.drafts import Content
 from workflows.models import Scope, Team, Workflow
+from workflows.models.bindings import is_revision_id
 
 
 @dataclass(frozen=True)
@@ -68,12 +69,39 @@ def save_and_bind(
             # A binder may bind over what their own agent drafted.
             own_version = newest.version if newest.author == binder.subject else None
             content = Content(content.yaml, content.inline_yamls, newest.layout)
-            workflow = drafts.save(binder, workflow, content, target.base_version or own_version)
+            base_version = own_version if target.base_version is None else target.base_version
+            workflow = drafts.save(binder, workflow, content, base_version, target.name)
         else:
             name = target.name or definition.root.name
             workflow = drafts.create(
                 binder, target.team, name, content, target.member_id, workflow_id
             )
         grants.bind(workflow, workflow.version, consent)
+    workflow.refresh_from_db()
+    return workflow
+
+
+def bind_newest_draft(
+    binder: Caller,
+    workflow: Workflow,
+    confirmations: list[Confirmation],
+    alias: str = "",
+    base_version: int | None = None,
+) -> Workflow:
+    """Bind a text that the request does not carry, so an author may have changed it unseen."""
+    if base_version not in (None, workflow.version):
+        raise drafts.changed_meanwhile(workflow)
+    draft = workflow.draft
+    plan = plans.plan(binder, define_in(workflow.scope, draft.yaml, draft.inline_yamls))
+    # A client's own name for a revision does not show which text its binder has read.
+    shows_text = base_version is not None or is_revision_id(alias)
+    consent = grants.check(
+        binder,
+        plan,
+        confirmations,
+        workflow_ids={workflow.workflow_id},
+        alias=alias if shows_text else "",
+    )
+    grants.bind(workflow, draft.version, replace(consent, alias=alias))
     workflow.refresh_from_db()
     return workflow

@@ -1,3 +1,4 @@
+import re
 import uuid
 
 from django.db import models
@@ -27,6 +28,10 @@ class Revision(models.Model):
 
 def revision_id(content_hash: str) -> str:
     return f"rev-{content_hash.rpartition(':')[2]}"
+
+
+def is_revision_id(text: str) -> bool:
+    return bool(re.fullmatch(r"rev-[0-9a-f]{64}", text))
 
 
 class Binding(models.Model):
