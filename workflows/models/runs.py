@@ -6,6 +6,7 @@ from django.db.models import Q
 from connected_services.models import Call
 from workflows.models.bindings import Binding
 from workflows.models.drafts import Workflow
+from workflows.runs import values
 
 
 class RunStatus(models.TextChoices):
@@ -38,7 +39,7 @@ OPEN = [StepStatus.QUEUED, StepStatus.READY, StepStatus.WAITING]
 
 
 class Run(models.Model):
-    """Its inputs, outputs and credential are in the vault."""
+    """Its inputs, outputs, errors and credential are in the vault."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="runs")
@@ -50,7 +51,7 @@ class Run(models.Model):
     input_ref = models.CharField(max_length=32)
     output_ref = models.CharField(max_length=32, blank=True)
     error_code = models.CharField(max_length=96, blank=True)
-    error = models.TextField(blank=True)
+    error_ref = models.CharField(max_length=32, blank=True)
 
     state_version = models.PositiveIntegerField(default=0)
     step_count = models.PositiveIntegerField(default=0)
@@ -65,6 +66,14 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return f"Run of {self.workflow}"
+
+    @property
+    def error(self) -> str:
+        return values.load(self, self.error_ref) or ""
+
+    def locked(self) -> "Run":
+        """The run as it is now. `no_key` lets a call's transaction go on waking its steps."""
+        return Run.objects.select_for_update(no_key=True).get(pk=self.pk)
 
 
 class StepRun(models.Model):
@@ -96,10 +105,13 @@ class StepRun(models.Model):
     branch_key = models.TextField(blank=True)
     assigns = models.TextField(blank=True)
     error_code = models.CharField(max_length=96, blank=True)
-    error = models.TextField(blank=True)
+    error_ref = models.CharField(max_length=32, blank=True)
     # A person's no, or a missing grant: `retry` does not ask again.
     is_final = models.BooleanField(default=False)
-    call = models.ForeignKey(Call, models.PROTECT, null=True, blank=True, related_name="+")
+    # A call is locked before its step. Checking a constraint would lock them the other way round.
+    call = models.ForeignKey(
+        Call, models.PROTECT, null=True, blank=True, related_name="+", db_constraint=False
+    )
     # It, or a step inside it, has changed something that must not be changed twice.
     wrote = models.BooleanField(default=False)
 
@@ -130,3 +142,7 @@ class StepRun(models.Model):
 
     def __str__(self) -> str:
         return self.label
+
+    @property
+    def error(self) -> str:
+        return (self.error_ref and values.load(self.run, self.error_ref)) or ""

@@ -12,14 +12,16 @@ from approvals.models import Approval
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
-from connected_services.models.call import NOT_YET_SENT
+from connected_services.models.call import NOT_YET_SENT, Status
 from connected_services.refusals import Refusal
 from workflows import scopes
 from workflows.binding import proofs
 from workflows.models import Binding, Role, Run, Workflow
-from workflows.models.runs import Pause, RunStatus
-from workflows.runs import endings, queue, values
+from workflows.models.runs import OPEN, Pause, RunStatus, StepStatus
+from workflows.runs import clocks, endings, queue, service_calls, values
 from workflows.runs.progress import Progress
+
+_AWAITS_RESUME = Q(status=Status.AUTHORIZATION_REQUIRED) | ~Q(nyxid_approval_id="")
 
 
 @dataclass(frozen=True)
@@ -95,13 +97,16 @@ def resume(caller: Caller, run: Run) -> None:
         )
     credential = caller.credential
     with transaction.atomic():
-        run = _lock_running(run)
+        run = run.locked()
+        _require_running(run)
+        kept = values.credential_of(run)
+        is_new = kept is None or kept.secret != credential.secret
         values.keep_credential(run, credential)
-        run.steps.filter(pause=Pause.AUTHORIZATION).update(
-            pause="", due_at=timezone.now(), version=F("version") + 1
-        )
-        queue.enqueue(run.pk)
-    for call_id in run.steps.filter(call__status__in=NOT_YET_SENT).values_list("call", flat=True):
+        _wake_steps_that_lack_a_credential(run, is_new=is_new)
+    unsent = service_calls.unsent_calls(run)
+    # Each answer resumes the run, so a fan-out's other calls are left alone when they can be.
+    wanting = unsent if is_new else unsent.filter(_AWAITS_RESUME)
+    for call_id in wanting.values_list("pk", flat=True):
         call_actions.resume(caller, call_id)
 
 
@@ -122,7 +127,7 @@ def stop(caller: Caller, run: Run, reason: str = "") -> None:
     if not is_invoker(caller, run):
         scopes.get_scope(caller, run.workflow.scope_id, Role.BINDER)
     with transaction.atomic():
-        run = Run.objects.select_for_update().get(pk=run.pk)
+        run = run.locked()
         if run.status == RunStatus.STOPPED:
             return
         _require_running(run)
@@ -159,10 +164,19 @@ def _approval_named(run: Run, given: Answer) -> Approval:
     return approval
 
 
-def _lock_running(run: Run) -> Run:
-    run = Run.objects.select_for_update().get(pk=run.pk)
-    _require_running(run)
-    return run
+def _wake_steps_that_lack_a_credential(run: Run, *, is_new: bool) -> None:
+    """A step whose call is parked is woken by that call."""
+    lacking = Q(pause=Pause.AUTHORIZATION) & ~Q(call__status__in=NOT_YET_SENT)
+    if is_new:
+        # A worker may have found the credential gone, and be about to park its step.
+        lacking |= Q(step_type="tool_call", status=StepStatus.READY, claims__gt=0)
+    if run.steps.filter(lacking, status__in=OPEN).update(
+        pause="", due_at=timezone.now(), version=F("version") + 1, claims=0
+    ):
+        clocks.follow_pauses(run)
+        run.state_version += 1
+        run.save()
+        queue.enqueue(run.pk)
 
 
 def _require_running(run: Run) -> None:

@@ -7,7 +7,8 @@ from connected_services.admission.builder import bad_argument
 from connected_services.admission.profiles import freeze_profile
 from connected_services.admission.typed import build_typed
 from connected_services.callers.caller import Caller
-from connected_services.nyxid.catalog import read_catalog
+from connected_services.nyxid.catalog import Catalog, read_catalog
+from connected_services.nyxid.inventory import read_inventory
 from connected_services.proto.contracts_pb2 import (
     READ_ONLY,
     Admission,
@@ -16,8 +17,10 @@ from connected_services.proto.contracts_pb2 import (
     Selector,
     View,
 )
+from connected_services.refusals import Refusal
 from connected_services.risks import RISK_OF_METHOD
 from connected_services.text import parse_arguments
+from workflows.binding.proofs import Verified
 from workflows.proto.proofs_pb2 import Proof
 
 _PERCENT_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
@@ -30,15 +33,13 @@ def build(proof: Proof, arguments_text: str) -> ProxyRequest:
     return build_typed(proof.contract, arguments)
 
 
-def admit(invoker: Caller, proof: Proof, request: ProxyRequest, origin: Origin) -> Admission:
+def admit(invoker: Caller, verified: Verified, request: ProxyRequest, origin: Origin) -> Admission:
     """An authored request asks NyxID nothing. A published one is held against today's catalog."""
-    contract = proof.contract
+    proof, contract = verified.proof, verified.proof.contract
     if proof.is_authored:
         selector = Selector(authored=Selector.Authored(contract_digest=contract.digest))
     else:
-        read_catalog(invoker.credential).require(
-            proof.instance, contract.operation_id, contract.digest
-        )
+        _catalog_of(invoker).require(proof.instance, contract.operation_id, contract.digest)
         selector = Selector(
             published=Selector.Published(
                 operation_id=contract.operation_id,
@@ -50,7 +51,7 @@ def admit(invoker: Caller, proof: Proof, request: ProxyRequest, origin: Origin) 
     profile = freeze_profile(invoker.subject, proof.instance, request)
     # The binder's word counts here, not a profile's. Rules still see a read-only POST as a write.
     profile.only_reads = contract.risk == READ_ONLY
-    return Admission(
+    admission = Admission(
         instance=proof.instance,
         selector=selector,
         request=request,
@@ -59,6 +60,20 @@ def admit(invoker: Caller, proof: Proof, request: ProxyRequest, origin: Origin) 
         profile=profile,
         origin=origin,
     )
+    if not proof.instance.HasField("organisation") and invoker.subject != verified.grant.binder:
+        # To an organisation's own key its services look personal, and its rules must still bind.
+        admission.instance.organisation.id = verified.grant.binder
+    return admission
+
+
+def _catalog_of(invoker: Caller) -> Catalog:
+    try:
+        return read_catalog(invoker.credential)
+    except Refusal as refusal:
+        # A rejected credential looks like the catalog's own fault. The inventory tells them apart.
+        if refusal.status_code == 502:
+            read_inventory(invoker.credential)
+        raise
 
 
 def _parse(text: str) -> dict[str, Any]:

@@ -40,13 +40,14 @@ def summary(run: Run) -> dict[str, Any]:
 
 def detail(run: Run, *, with_data: bool) -> dict[str, Any]:
     rows = list(run.steps.select_related("call"))
-    refs = [run.input_ref, run.output_ref, *(row.output_ref for row in rows)]
+    refs = [run.input_ref, run.output_ref, run.error_ref]
+    refs += [ref for row in rows for ref in (row.output_ref, row.error_ref)]
     texts = values.load_all(run, refs) if with_data else {}
     return {
         "summary": summary(run),
         "input": texts.get(run.input_ref),
         "finalOutput": texts.get(run.output_ref),
-        "finalError": (with_data and run.error) or None,
+        "finalError": texts.get(run.error_ref),
         "statistics": {
             "totalSteps": len(rows),
             "completedSteps": sum(row.status in _SUCCESS for row in rows),
@@ -87,7 +88,7 @@ def _step_data(row: StepRun, texts: dict[str, str]) -> dict[str, Any]:
     output = texts.get(row.output_ref)
     return {
         "outputPreview": output and output[: limits.PREVIEW_CHARS],
-        "error": row.error or None,
+        "error": texts.get(row.error_ref),
         "toolApproval": tool_approval(row) if row.pause == Pause.APPROVAL else None,
         "callId": row.call_id and str(row.call_id),
     }

@@ -7,18 +7,16 @@ from django.db.models import F
 from django.utils import timezone
 
 from connected_services.execution import actions
-from connected_services.models.call import NOT_YET_SENT, Call
-from connected_services.text import one_line
-from workflows import limits
-from workflows.models import Run
+from connected_services.models.call import Call
+from workflows.models import Run, StepRun
 from workflows.models.runs import OPEN, RunStatus, StepStatus
-from workflows.runs import values
+from workflows.runs import service_calls, values
 
 
 def end(run: Run, status: RunStatus, code: str = "", error: str = "", actor: str = "") -> None:
     now = timezone.now()
     run.status, run.ended_at = status, now
-    run.error_code, run.error = code, one_line(error, limits.ERROR_CHARS)
+    run.error_code, run.error_ref = code, values.store_error(run, error)
     run.steps.filter(status__in=OPEN).update(
         status=StepStatus.CANCELLED, pause="", due_at=None, ended_at=now, version=F("version") + 1
     )
@@ -29,12 +27,14 @@ def end(run: Run, status: RunStatus, code: str = "", error: str = "", actor: str
         transaction.on_commit(partial(cancel_unsent_calls, run, actor))
 
 
+def take_back(run: Run, row: StepRun, call: Call | None) -> None:
+    """Undo what a worker began for a step while its run was ending."""
+    values.drop_credential(run)
+    if call:
+        run.steps.filter(pk=row.pk, status=StepStatus.CANCELLED).update(call=call)
+        actions.stop_call(call, actor="")
+
+
 def cancel_unsent_calls(run: Run, actor: str = "") -> None:
-    unsent = Call.objects.filter(
-        owner=run.invoker,
-        caller=run.caller,
-        idempotency_key__startswith=f"run:{run.pk}:",
-        status__in=NOT_YET_SENT,
-    )
-    for call in unsent:
+    for call in service_calls.unsent_calls(run):
         actions.stop_call(call, actor)

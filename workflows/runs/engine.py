@@ -17,9 +17,9 @@ from workflows.language import steps
 from workflows.language.actions import CallTool, Done, Failed
 from workflows.models import Run, StepRun
 from workflows.models.runs import RunStatus, StepStatus
-from workflows.runs import frames, queue, service_calls, values
+from workflows.runs import endings, frames, queue, service_calls, values
 from workflows.runs.progress import Progress
-from workflows.runs.results import Abort, Finding, Wait
+from workflows.runs.results import Abort, Finding, Setback, Wait
 
 
 def advance(run_id: UUID) -> None:
@@ -27,14 +27,9 @@ def advance(run_id: UUID) -> None:
     run = running.select_related("workflow", "binding__revision__workflow").first()
     while run and (row := _claim_due_step(run)):
         finding = _look_at(run, row)
-        with transaction.atomic():
-            # The lock orders all of a run's changes, and the version fences a stale worker.
-            locked = running.select_for_update().first()
-            if locked is None:
-                return
-            if StepRun.objects.filter(pk=row.pk, version=row.version).update(claims=0):
-                locked.binding = run.binding
-                Progress(locked).commit(row, finding)
+        if not _commit(run, row, finding):
+            endings.take_back(run, row, finding.call)
+            return
 
 
 def sweep_runs() -> None:
@@ -60,6 +55,24 @@ def _claim_due_step(run: Run) -> StepRun | None:
     return None
 
 
+@transaction.atomic
+def _commit(run: Run, row: StepRun, finding: Finding) -> bool:
+    """False if the run has ended meanwhile."""
+    # The lock orders all of a run's changes, and the version fences a stale worker.
+    locked = run.locked()
+    if locked.status != RunStatus.RUNNING:
+        return False
+    # Read afresh: other steps stop its clock, and mark it as having written, without a new version.
+    if (
+        current := locked.steps.select_for_update(no_key=True)
+        .filter(pk=row.pk, version=row.version)
+        .first()
+    ):
+        locked.binding, current.started_at = run.binding, row.started_at
+        Progress(locked).commit(current, finding)
+    return True
+
+
 def _look_at(run: Run, row: StepRun) -> Finding:
     if row.claims > limits.STEP_CLAIMS:
         error = (
@@ -74,7 +87,7 @@ def _look_at(run: Run, row: StepRun) -> Finding:
         is_late = is_late and finding.call is None
     else:
         is_late = bool(row.timeout_at and row.timeout_at <= timezone.now())
-        is_late = is_late and finding.result == Wait()
+        is_late = is_late and (finding.result == Wait() or isinstance(finding.result, Setback))
     if is_late:
         return Finding(
             Abort("WORKFLOW_STEP_TIMEOUT", f"TIMEOUT after {row.timeout_ms}ms"), finding.call

@@ -61,12 +61,12 @@ def let_next_child_in(parent: StepRun) -> bool:
 
 def gather(run: Run, parent: StepRun) -> Done | Failed:
     children = list(parent.children.order_by("index"))
-    outputs = values.load_all(run, (child.output_ref for child in children))
+    texts = values.load_all(run, (ref for c in children for ref in (c.output_ref, c.error_ref)))
     failed = [child for child in children if child.status == StepStatus.FAILED]
     results = [
-        Failed(child.error, outputs[child.output_ref])
+        Failed(texts.get(child.error_ref, ""), texts[child.output_ref])
         if child.status == StepStatus.FAILED
-        else Done(outputs[child.output_ref])
+        else Done(texts[child.output_ref])
         for child in children
     ]
     joined = steps.gather(frames.step_of(run, parent), results)

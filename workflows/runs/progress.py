@@ -7,8 +7,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from connected_services import limits as call_limits
-from connected_services.models.call import Effect
-from connected_services.text import one_line
+from connected_services.models.call import Call, Effect
 from workflows import limits
 from workflows.binding.definitions import definition_of
 from workflows.language import limits as language_limits
@@ -37,7 +36,7 @@ class Progress:
         if finding.call:
             row.call = finding.call
             if not finding.call.is_read and finding.call.has_ended:
-                self._note_write(row, finding.call.effect)
+                self._note_write(row, finding.call)
         self._apply(row, finding)
         if self.run.status == RunStatus.RUNNING:
             if bool(row.pause) or was_paused:
@@ -58,6 +57,7 @@ class Progress:
                 self._call_workflow(row, result.name)
             case Setback() if row.setbacks + 1 < call_limits.SEND_ATTEMPTS:
                 row.setbacks += 1
+                clocks.start(row)
                 self._start_again(row, 2 ** (row.setbacks - 1), result.failure)
             case Setback():
                 self._finish(row, result.failure)
@@ -71,13 +71,13 @@ class Progress:
         _save(row, status=StepStatus.WAITING, due_at=due_at)
 
     def _start_again(self, row: StepRun, delay_seconds: float, after: Failure) -> None:
+        due_at = timezone.now() + timedelta(seconds=delay_seconds)
         _save(
             row,
             status=StepStatus.READY,
             tries=row.tries + 1,
-            due_at=timezone.now() + timedelta(seconds=delay_seconds),
-            timeout_at=None,
-            error=one_line(after.error, limits.ERROR_CHARS),
+            due_at=min(due_at, row.timeout_at or due_at),
+            error_ref=values.store_error(self.run, after.error),
         )
 
     def _finish(self, row: StepRun, result: Done | Failed) -> None:
@@ -86,7 +86,7 @@ class Progress:
             result = Failure.of(result)
             if row.attempt < step.retry.max_attempts and not result.is_final:
                 delay = step.retry.delay_seconds(row.attempt)
-                row.attempt, row.setbacks = row.attempt + 1, 0
+                row.attempt, row.setbacks, row.timeout_at = row.attempt + 1, 0, None
                 self._start_again(row, delay, result)
                 return
         self._record(row, result)
@@ -104,7 +104,7 @@ class Progress:
             row.input_ref if is_passed_on else values.store(self.run, [result.output])[0]
         )
         if isinstance(result, Done):
-            row.status, row.error, row.error_code = StepStatus.SUCCEEDED, "", ""
+            row.status, row.error_ref, row.error_code = StepStatus.SUCCEEDED, "", ""
             row.branch_key, row.assigns = _storable(result.branch_key), _storable(result.assigns)
         else:
             row.status, row.error_code, row.is_final = (
@@ -112,7 +112,7 @@ class Progress:
                 result.code,
                 result.is_final,
             )
-            row.error = one_line(result.error, limits.ERROR_CHARS)
+            row.error_ref = values.store_error(self.run, result.error)
         _save(row, due_at=None, timeout_at=None, ended_at=timezone.now())
 
     def _handle_error(self, row: StepRun, step: model.Step, failure: Failure) -> None:
@@ -209,8 +209,9 @@ class Progress:
             **place,
         )
 
-    def _note_write(self, row: StepRun, effect: str) -> None:
-        if effect == Effect.NOT_APPLIED:
+    def _note_write(self, row: StepRun, call: Call) -> None:
+        # A write that was only looked for may yet land, and only its own step keeps its key.
+        if call.effect == Effect.NOT_APPLIED and call.unclear_at is None:
             return
         row.wrote, step = True, row
         while step.parent_id and not (step := _parent_of(step)).wrote:

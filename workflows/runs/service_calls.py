@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
+
+from approvals.errors import NobodyToAsk
 from connected_services import limits as call_limits
 from connected_services.callers.caller import Caller
 from connected_services.digests import arguments_digest
 from connected_services.execution import executor, payloads
 from connected_services.execution.executor import Submission
-from connected_services.models.call import Call, Effect, Status
+from connected_services.models.call import NOT_YET_SENT, Call, Effect, Status
 from connected_services.proto.contracts_pb2 import Origin
 from connected_services.refusals import Refusal
 from connected_services.text import compact_json
@@ -34,6 +37,12 @@ def current_call(run: Run, row: StepRun) -> Call | None:
     return next((call for call in mine if call.origin == f"{_ORIGIN}{row.pk}"), None)
 
 
+def unsent_calls(run: Run) -> QuerySet[Call]:
+    """Also those that a worker has submitted and not yet noted on their step."""
+    mine = Call.objects.filter(owner=run.invoker, caller=run.caller, status__in=NOT_YET_SENT)
+    return mine.filter(idempotency_key__startswith=f"run:{run.pk}:").order_by("created_at")
+
+
 def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
     try:
         # Before any credential is touched.
@@ -58,11 +67,14 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
         submission = Submission(
             invoker,
             TOOL_SET,
-            admissions.admit(invoker, verified.proof, request, origin),
+            admissions.admit(invoker, verified, request, origin),
             arguments_digest(tool.tool, {"arguments": tool.arguments}),
             idempotency_key=key_of(run, row),
         )
         return follow(executor.submit(executor.draft(submission), submission).call)
+    except NobodyToAsk as error:
+        unasked = Refusal(error.default_code, str(error), error.next_action, status=403)
+        return Finding(_local_failure(unasked))
     except Refusal as refusal:
         if refusal.status_code == 401 and not credential.is_key:
             return Finding(_await_resume(row))
@@ -104,7 +116,8 @@ def _await_resume(row: StepRun) -> Result:
 
 def _local_failure(refusal: Refusal) -> Failure:
     output = _json(error=True, error_code=refusal.code, message=refusal.message)
-    return _failure(refusal.code, refusal.message, output, is_final=refusal.status_code == 403)
+    is_final = refusal.status_code == 403 or refusal.code == proofs.ADMISSION_REQUIRED
+    return _failure(refusal.code, refusal.message, output, is_final=is_final)
 
 
 def _call_failure(call: Call) -> Failure:

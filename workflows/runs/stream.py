@@ -58,7 +58,7 @@ def _events(run: Run) -> Iterator[dict[str, Any] | None]:
     opened_at = changed_at = spoke_at = timezone.now()
     seen_version = -1
     while (now := timezone.now()) - opened_at < limits.STREAM_LIFETIME:
-        run.refresh_from_db(fields=["status", "state_version", "output_ref", "error_code", "error"])
+        run.refresh_from_db()
         if run.status != RunStatus.RUNNING:
             yield _ending(run)
             return

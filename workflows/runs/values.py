@@ -1,14 +1,21 @@
-"""A run's inputs, outputs and credential: encrypted, and each value stored once."""
+"""A run's inputs, outputs, errors and credential: encrypted, and each value stored once."""
+
+from __future__ import annotations
 
 import secrets
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.utils import timezone
 
 from connected_services import kept_credentials, vault
 from connected_services.nyxid.credentials import Credential
-from workflows.models import Run
+from connected_services.text import one_line
+from workflows import limits
+
+if TYPE_CHECKING:
+    from workflows.models import Run
 
 
 def store(run: Run, texts: list[str]) -> list[str]:
@@ -17,6 +24,11 @@ def store(run: Run, texts: list[str]) -> list[str]:
     vault.put_all({_name(run, ref): content for ref, content in contents.items()})
     run.stored_bytes += sum(map(len, contents.values()))
     return list(contents)
+
+
+def store_error(run: Run, error: str) -> str:
+    """An error often quotes the value that caused it."""
+    return store(run, [one_line(error, limits.ERROR_CHARS)])[0] if error else ""
 
 
 def load(run: Run, ref: str) -> str | None:
@@ -37,8 +49,12 @@ def credential_of(run: Run) -> Credential | None:
     return kept_credentials.usable(_name(run, "credential"))
 
 
-def retire(run: Run) -> None:
+def drop_credential(run: Run) -> None:
     vault.drop(_name(run, "credential"))
+
+
+def retire(run: Run) -> None:
+    drop_credential(run)
     vault.keep_all_until(_name(run, ""), timezone.now() + settings.PAYLOAD_RETENTION)
 
 
