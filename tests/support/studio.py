@@ -55,6 +55,27 @@ def assign(step_id, value, **fields):
     return {"id": step_id, "type": "assign", "parameters": parameters, **fields}
 
 
+def write(step_id, service, title="Fix the build", **fields):
+    return call(step_id, request(service, "POST"), {"body": {"title": title}}, **fields)
+
+
+def write_each(step_id, service, **fields):
+    """One issue for each item, with the item as its title."""
+    return call_each(step_id, request(service, "POST"), {"body": {"title": "${input}"}}, **fields)
+
+
+def delegate(step_id, name, **fields):
+    return {"id": step_id, "type": "workflow_call", "parameters": {"workflow": name}, **fields}
+
+
+def titles(service):
+    return [issue["title"] for issue in service.records()]
+
+
+def ending(detail):
+    return detail["summary"]["status"], detail["summary"]["errorCode"]
+
+
 def confirmations(preview, unattended=False):
     items = preview["items"] + (preview["publishedWrites"] if unattended else [])
     return [
@@ -82,6 +103,16 @@ class Studio:
         self.api = api
         self.scope_id = scope_id or ok(api.get("/api/me"))["scopes"][0]["scope_id"]
         self.url = f"/api/scopes/{self.scope_id}"
+
+    def seen_by(self, api):
+        return Studio(api, self.scope_id)
+
+    def give_role(self, user, role):
+        return self.api.put(f"{self.url}/roles/{user.id}", json={"role": role})
+
+    def drafts(self, method, path="", **body):
+        url = f"/api/workspace/workflow-drafts{path}?scopeId={self.scope_id}"
+        return self.api.request(method, url, json=body or None)
 
     def preview(self, text, children=None, **fields):
         body = {"workflowYaml": text, "inlineWorkflowYamls": children, **fields}
