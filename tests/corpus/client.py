@@ -5,6 +5,8 @@ import hashlib
 import json
 import mimetypes
 
+from tests.support.studio import events_of
+
 TEAM = "default"
 APPROVAL_IDS = ("executionId", "toolCallId", "approvalRequestId")
 
@@ -79,9 +81,7 @@ class Client:
         with self.api.stream("POST", url, json=body, headers=headers) as response:
             if not response.is_success:
                 raise Refused(json.loads(response.read()))
-            for line in response.iter_lines():
-                if line.startswith("data: "):
-                    yield json.loads(line.removeprefix("data: "))
+            yield from events_of(response)
 
     def _upload(self, path):
         content = path.read_bytes()

@@ -37,7 +37,7 @@ def replay(case, sandbox, url=None):
             if {blocker["code"] for blocker in refusal.blockers} == {UNSUPPORTED}:
                 return Verdict(REFUSED, [blocker["message"] for blocker in refusal.blockers])
             reasons = [str(refusal)]
-        except Unexpected as surprise:
+        except (Unexpected, TimeoutError) as surprise:
             reasons = [str(surprise)]
     return Verdict(FAILED if reasons else PASSED, reasons)
 

@@ -1,12 +1,13 @@
 """Workflows as their client drives them: preview, confirm, bind, invoke, follow."""
 
 import json
+import time
 from dataclasses import dataclass
 
 import yaml
 
 from tests.support.client import Api
-from tests.support.waiting import wait_until
+from tests.support.waiting import PATIENCE, wait_until
 
 ENDED = ("completed", "failed", "stopped")
 
@@ -96,6 +97,17 @@ def ok(response):
     return response.json()
 
 
+def events_of(response):
+    """Keep-alives would let a stuck run hold its reader for the stream's whole lifetime."""
+    deadline = time.monotonic() + PATIENCE
+    for line in response.iter_lines():
+        if line.startswith("data: "):
+            yield json.loads(line.removeprefix("data: "))
+            deadline = time.monotonic() + PATIENCE
+        elif time.monotonic() > deadline:
+            raise TimeoutError(f"The stream has had no event for {PATIENCE} s")
+
+
 class Studio:
     """One caller in one scope: their personal one, unless another is named."""
 
@@ -153,9 +165,7 @@ class Member:
         url = f"{self.url}/invoke/chat:stream"
         with self.api.stream("POST", url, json={"prompt": prompt}) as response:
             assert response.status_code == 200, response.read()
-            for line in response.iter_lines():
-                if line.startswith("data: "):
-                    yield json.loads(line.removeprefix("data: "))
+            yield from events_of(response)
 
     def revoke(self, call_site_id):
         return self.api.post(f"{self.url}/grants:revoke", json={"callSiteId": call_site_id})
