@@ -13,6 +13,11 @@ from connected_services.models import OperationProfile
 from connected_services.nyxid import wire
 from connected_services.proto.contracts_pb2 import Profile, ProxyRequest, ReadBack, ServiceInstance
 
+# Every call runs this, and building it with the ORM costs more than running it.
+_CANDIDATES = """
+    SELECT * FROM connected_services_operationprofile WHERE owner IN ('', %s) AND method IN ('', %s)
+"""
+
 
 def freeze_profile(owner: str, instance: ServiceInstance, request: ProxyRequest) -> Profile:
     """Each fact comes from the most particular profile that states it."""
@@ -32,11 +37,10 @@ def freeze_profile(owner: str, instance: ServiceInstance, request: ProxyRequest)
 def _matching(
     owner: str, instance: ServiceInstance, request: ProxyRequest
 ) -> Iterator[tuple[OperationProfile, dict[str, str]]]:
-    candidates = OperationProfile.objects.filter(owner__in=[owner, ""]).order_by()
+    candidates = OperationProfile.objects.raw(_CANDIDATES, [owner, request.method])
     for profile in sorted(candidates, key=_generality):
         if (
             profile.user_service_id in ("", instance.user_service_id)
-            and profile.method in ("", request.method)
             and fnmatchcase(instance.catalog_slug.lower(), profile.catalog_slug.lower() or "*")
             and (values := _path_values(profile.path, request.path)) is not None
         ):

@@ -14,9 +14,11 @@ def calls_of(caller: Caller) -> QuerySet[Call]:
 
 
 def with_key(caller: Caller, key: str) -> Call | None:
+    if not key:
+        return None
     # Repeating the constraint's condition lets the database use its partial index.
     keyed = calls_of(caller).exclude(idempotency_key="").order_by()
-    return next(iter(keyed.filter(idempotency_key=key)), None) if key else None
+    return next(iter(keyed.filter(idempotency_key=key)), None)
 
 
 def first_under_key(caller: Caller, call: Call) -> Call | None:
