@@ -1,5 +1,6 @@
 """Starting, following, reading and stopping a run, and who sees what of it."""
 
+import json
 import threading
 from datetime import timedelta
 
@@ -9,11 +10,13 @@ from connected_services.execution.checkpoints import Checkpoint
 from tests.support.client import refusal
 from tests.support.studio import (
     Run,
+    Studio,
     assign,
     call,
     delegate,
     ending,
     ok,
+    operation,
     request,
     titles,
     workflow,
@@ -242,3 +245,12 @@ def test_a_step_that_no_worker_can_finish_ends_its_run(studio, monkeypatch):
     engine.advance(run.id)
 
     assert ending(run.until()) == ("failed", "WORKFLOW_STEP_LOST")
+
+
+def test_an_earlier_steps_id_fills_an_integer_parameter(person, agent, tracker):
+    issue = agent.write(tracker).json()["resource_id"]
+    arguments = {"path_params": {"id": "${input}"}}
+    member = Studio(person).bind(workflow(call("get", operation(tracker, "get_issue"), arguments)))
+
+    assert json.loads(member.run(issue)["finalOutput"])["title"] == "Fix the build"
+    assert "`path_params.id` must be of type integer" in member.run("seven")["finalError"]

@@ -22,7 +22,10 @@ def for_operation(instance: ServiceInstance, operation: Operation) -> str:
     for parameter in operation.parameters:
         group = SLOT_OF_LOCATION[parameter.location]
         if parameter.required:
-            arguments.setdefault(group, {})[parameter.name] = _blank(_schema(parameter.schema_json))
+            blank = (
+                _FROM_INPUT if group == "path_params" else _blank(_schema(parameter.schema_json))
+            )
+            arguments.setdefault(group, {})[parameter.name] = blank
         else:
             optional.append(f"{group}.{parameter.name}")
     if operation.HasField("body"):

@@ -1,11 +1,12 @@
 """Turning a call site's proof and a step's arguments into an admission."""
 
+import json
 import re
 from typing import Any
 
 from connected_services.admission.builder import bad_argument
 from connected_services.admission.profiles import freeze_profile
-from connected_services.admission.typed import build_typed
+from connected_services.admission.typed import SLOT_OF_LOCATION, build_typed
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.catalog import Catalog, read_catalog
 from connected_services.nyxid.inventory import read_inventory
@@ -23,6 +24,7 @@ from connected_services.text import parse_arguments
 from workflows.binding.proofs import Verified
 from workflows.proto.proofs_pb2 import Proof
 
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _PERCENT_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 
 
@@ -30,6 +32,8 @@ def build(proof: Proof, arguments_text: str) -> ProxyRequest:
     arguments = _parse(arguments_text)
     if proof.is_authored:
         _check_authored(arguments)
+    else:
+        _read_integers(proof, arguments)
     return build_typed(proof.contract, arguments)
 
 
@@ -86,6 +90,17 @@ def _parse(text: str) -> dict[str, Any]:
     if not isinstance(arguments, dict):
         raise bad_argument(code, "arguments", "must be a JSON object")
     return arguments
+
+
+def _read_integers(proof: Proof, arguments: dict[str, Any]) -> None:
+    """`${…}` can only give text. In a URL or a header, "4" and 4 are the same value."""
+    for parameter in proof.contract.parameters:
+        slot = arguments.get(SLOT_OF_LOCATION[parameter.location])
+        if not isinstance(slot, dict):
+            continue
+        match slot.get(parameter.name), json.loads(parameter.schema_json):
+            case str(text), {"type": "integer"} if _INTEGER.fullmatch(text):
+                slot[parameter.name] = int(text)
 
 
 def _check_authored(arguments: dict[str, Any]) -> None:
