@@ -12,10 +12,12 @@ _ANY_TOOL = "/api/tools/{set_name}/{name}"
 def complete(result: dict[str, Any], **generator: Any) -> dict[str, Any]:
     """Give each fixed tool a path of its own, and every operation its refusals."""
     paths = result["paths"]
-    template = paths.pop(_ANY_TOOL)["post"]
+    template = paths[_ANY_TOOL]["post"]
     for tool_set in TOOL_SETS.values():
         for tool in tool_set.tools:
-            paths[f"/api/tools/{tool_set.name}/{tool.name}"] = {"post": _operation(template, tool)}
+            paths[f"/api/tools/{tool_set.name}/{tool.name}"] = {
+                "post": _operation(template, tool_set.name, tool)
+            }
     refusal = _response("Refused. Nothing was sent to the service.", shapes.ref("Refusal"))
     for operations in paths.values():
         for operation in operations.values():
@@ -24,10 +26,10 @@ def complete(result: dict[str, Any], **generator: Any) -> dict[str, Any]:
     return result
 
 
-def _operation(template: dict[str, Any], tool: Tool) -> dict[str, Any]:
+def _operation(template: dict[str, Any], set_name: str, tool: Tool) -> dict[str, Any]:
     result = shapes.TOOL_RESULTS.get(tool.name, {"type": "object"})
     operation: dict[str, Any] = deepcopy(template) | {
-        "operationId": tool.name,
+        "operationId": f"{set_name}_{tool.name}",
         "summary": tool.name,
         "description": tool.description,
         "requestBody": {"content": {"application/json": {"schema": tool.input_schema}}},

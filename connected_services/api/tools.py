@@ -3,7 +3,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from connected_services import audit
+from connected_services import audit, limits
 from connected_services.api import shapes
 from connected_services.api.authentication import BearerAuthentication, caller_of
 from connected_services.api.waiting import PREFER, preferred_wait, respond
@@ -17,6 +17,13 @@ IDEMPOTENCY_KEY = OpenApiParameter(
 )
 
 
+def narrowing_of(request: Request) -> registry.Narrowing:
+    services, query = request.query_params.getlist("service"), request.query_params.get("query", "")
+    if len(query) > limits.SEARCH_QUERY_CHARS:
+        raise invalid_arguments(f"`query` must be at most {limits.SEARCH_QUERY_CHARS} characters.")
+    return registry.Narrowing(tuple(services), query)
+
+
 @extend_schema(tags=["Tools"])
 class ToolSetView(APIView):
     authentication_classes = [BearerAuthentication]
@@ -24,7 +31,11 @@ class ToolSetView(APIView):
     @extend_schema(
         summary="List a set's tools",
         operation_id="list_tools",
-        parameters=[OpenApiParameter("dialect", enum=list(dialects.DIALECTS))],
+        parameters=[
+            OpenApiParameter("dialect", enum=list(dialects.DIALECTS)),
+            OpenApiParameter("service", many=True, description="For `operations`: an id or slug."),
+            OpenApiParameter("query", description="For `operations`: what you want to do."),
+        ],
         responses={200: shapes.TOOLS},
     )
     def get(self, request: Request, set_name: str) -> Response:
@@ -32,18 +43,28 @@ class ToolSetView(APIView):
         if dialect and dialect not in dialects.DIALECTS:
             raise invalid_arguments(f"`dialect` must be one of {', '.join(dialects.DIALECTS)}.")
         define = dialects.DIALECTS[dialect] if dialect else dialects.plain
-        return Response({"tools": [define(tool) for tool in registry.get_tool_set(set_name).tools]})
+        offer = registry.get_tool_set(set_name).offer(caller_of(request), narrowing_of(request))
+        listed = {"tools": [define(tool) for tool in offer.tools]}
+        return Response(
+            listed | {"diagnostics": offer.diagnostics} if offer.diagnostics else listed
+        )
 
 
 @extend_schema(tags=["Tools"])
 class ToolView(APIView):
     authentication_classes = [BearerAuthentication]
 
-    @extend_schema(parameters=[IDEMPOTENCY_KEY, PREFER], request=dict, responses=dict)
+    @extend_schema(
+        summary="Run any tool, such as one of `operations`",
+        operation_id="run_tool",
+        parameters=[IDEMPOTENCY_KEY, PREFER],
+        request=dict,
+        responses=dict,
+    )
     def post(self, request: Request, set_name: str, name: str) -> Response:
         caller, attempt = caller_of(request), audit.Attempt("unknown tool")
         with audit.recording_refusals(caller, attempt):
-            tool = registry.get_tool_set(set_name).tool(name)
+            tool = registry.get_tool_set(set_name).tool(caller, name)
             attempt.target = tool.name
             context = registry.Context(
                 caller,

@@ -24,8 +24,6 @@ from connected_services.models import Call
 from connected_services.proto.contracts_pb2 import Admission, Receipt
 from connected_services.risks import risk_name
 
-_MODES = {"published": "typed", "delegated": "delegated", "authored": "authored"}
-
 
 @dataclass(frozen=True)
 class Submission:
@@ -47,6 +45,7 @@ class Accepted:
 def draft(submission: Submission) -> Call:
     """The ledger row that a submission would become."""
     caller, admission = submission.caller, submission.admission
+    kind = admission.selector.WhichOneof("kind") or "delegated"
     call = Call(
         owner=caller.subject,
         caller=caller.agent,
@@ -56,7 +55,7 @@ def draft(submission: Submission) -> Call:
         service_slug=admission.instance.service_slug,
         service_label=admission.instance.label,
         operation_label=admission.selector.published.name,
-        mode=_MODES[admission.selector.WhichOneof("kind") or "delegated"],
+        mode="typed" if kind == "published" else kind,
         method=admission.request.method,
         path=admission.request.path,
         risk=risk_name(admission.risk),

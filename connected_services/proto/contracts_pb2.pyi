@@ -117,7 +117,7 @@ class Operation(_message.Message):
     def __init__(self, operation_id: _Optional[str] = ..., digest: _Optional[str] = ..., name: _Optional[str] = ..., description: _Optional[str] = ..., method: _Optional[str] = ..., path: _Optional[str] = ..., risk: _Optional[_Union[Risk, str]] = ..., parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ..., body: _Optional[_Union[Operation.Body, _Mapping]] = ..., response_content_types: _Optional[_Iterable[str]] = ..., binary_response: _Optional[bool] = ...) -> None: ...
 
 class Selector(_message.Message):
-    __slots__ = ("published", "delegated", "authored")
+    __slots__ = ("published", "delegated", "authored", "document", "management")
     class Published(_message.Message):
         __slots__ = ("operation_id", "operation_digest", "name", "path_template")
         OPERATION_ID_FIELD_NUMBER: _ClassVar[int]
@@ -132,6 +132,22 @@ class Selector(_message.Message):
     class Delegated(_message.Message):
         __slots__ = ()
         def __init__(self) -> None: ...
+    class Document(_message.Message):
+        __slots__ = ("skill",)
+        SKILL_FIELD_NUMBER: _ClassVar[int]
+        skill: SkillRef
+        def __init__(self, skill: _Optional[_Union[SkillRef, _Mapping]] = ...) -> None: ...
+    class Management(_message.Message):
+        __slots__ = ("tool", "action", "instance_digest", "secret_field")
+        TOOL_FIELD_NUMBER: _ClassVar[int]
+        ACTION_FIELD_NUMBER: _ClassVar[int]
+        INSTANCE_DIGEST_FIELD_NUMBER: _ClassVar[int]
+        SECRET_FIELD_FIELD_NUMBER: _ClassVar[int]
+        tool: str
+        action: str
+        instance_digest: str
+        secret_field: str
+        def __init__(self, tool: _Optional[str] = ..., action: _Optional[str] = ..., instance_digest: _Optional[str] = ..., secret_field: _Optional[str] = ...) -> None: ...
     class Authored(_message.Message):
         __slots__ = ("contract_digest",)
         CONTRACT_DIGEST_FIELD_NUMBER: _ClassVar[int]
@@ -140,10 +156,14 @@ class Selector(_message.Message):
     PUBLISHED_FIELD_NUMBER: _ClassVar[int]
     DELEGATED_FIELD_NUMBER: _ClassVar[int]
     AUTHORED_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENT_FIELD_NUMBER: _ClassVar[int]
+    MANAGEMENT_FIELD_NUMBER: _ClassVar[int]
     published: Selector.Published
     delegated: Selector.Delegated
     authored: Selector.Authored
-    def __init__(self, published: _Optional[_Union[Selector.Published, _Mapping]] = ..., delegated: _Optional[_Union[Selector.Delegated, _Mapping]] = ..., authored: _Optional[_Union[Selector.Authored, _Mapping]] = ...) -> None: ...
+    document: Selector.Document
+    management: Selector.Management
+    def __init__(self, published: _Optional[_Union[Selector.Published, _Mapping]] = ..., delegated: _Optional[_Union[Selector.Delegated, _Mapping]] = ..., authored: _Optional[_Union[Selector.Authored, _Mapping]] = ..., document: _Optional[_Union[Selector.Document, _Mapping]] = ..., management: _Optional[_Union[Selector.Management, _Mapping]] = ...) -> None: ...
 
 class ProxyRequest(_message.Message):
     __slots__ = ("method", "path", "query", "headers", "body")

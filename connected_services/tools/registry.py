@@ -1,7 +1,7 @@
 """Tool sets, and the one function through which every surface runs a tool."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from connected_services import audit, limits
@@ -35,20 +35,49 @@ class Tool:
     input_schema: dict[str, Any]
     read_only: bool
     run: Callable[[Context, Arguments], Reply]
+    # False for a write that only adds or changes, and never deletes.
+    may_destroy: bool = True
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """Which of a discovered set's tools the caller wants."""
+
+    services: tuple[str, ...] = ()
+    query: str = ""
+
+
+@dataclass(frozen=True)
+class Offer:
+    tools: tuple[Tool, ...]
+    diagnostics: list[dict[str, Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class ToolSet:
+    """The same tools for every caller. A set that discovers its tools overrides both methods."""
+
     name: str
     tools: tuple[Tool, ...]
+    people_only: bool = False
 
-    def tool(self, name: str) -> Tool:
+    def offer(self, caller: Caller, narrowing: Narrowing) -> Offer:
+        self._admit(caller)
+        return Offer(self.tools)
+
+    def tool(self, caller: Caller, name: str) -> Tool:
+        self._admit(caller)
         for tool in self.tools:
             if tool.name == name:
                 return tool
         known = ", ".join(tool.name for tool in self.tools)
         message = f"The {self.name} set has no such tool."
         raise Refusal("TOOL_NOT_FOUND", message, f"Use one of: {known}.", status=404)
+
+    def _admit(self, caller: Caller) -> None:
+        if self.people_only and not caller.is_person:
+            message = f"The {self.name} set takes only a person's own token."
+            raise Refusal("PERSON_REQUIRED", message, "Use the assistant set.", status=403)
 
 
 TOOL_SETS: dict[str, ToolSet] = {}
