@@ -1,0 +1,117 @@
+"""Which operations a caller is offered as tools now."""
+
+from collections import Counter
+from typing import Any
+
+from connected_services import limits
+from connected_services.admission.targets import resolve_instance
+from connected_services.callers.caller import Caller
+from connected_services.diagnostics import Diagnostic
+from connected_services.nyxid.catalog import read_catalog
+from connected_services.proto.contracts_pb2 import DESTRUCTIVE, Operation, ServiceInstance
+from connected_services.refusals import Refusal
+from connected_services.text import json_fits
+from connected_services.tools import dialects
+from connected_services.tools.operations.tool import NAME_PREFIX, as_tool, name_of
+from connected_services.tools.registry import Narrowing, Offer, Tool, ToolSet
+
+Offered = list[tuple[ServiceInstance, Operation]]
+
+
+class OperationsSet(ToolSet):
+    def offer(self, caller: Caller, narrowing: Narrowing) -> Offer:
+        try:
+            offered, left_out = _discover(caller, narrowing)
+        except Refusal as refusal:
+            if refusal.status_code == 401:
+                raise
+            next_action = "Check the service, or try again when NyxID can be read."
+            return Offer((), [Diagnostic(refusal.code, refusal.message, next_action).document()])
+        if len(offered) > limits.OPERATION_TOOLS:
+            raise _over_budget(len(offered))
+        tools = tuple(as_tool(instance, operation) for instance, operation in offered)
+        if not json_fits([dialects.plain(tool) for tool in tools], limits.OPERATION_TOOL_BYTES):
+            raise _over_budget(len(offered))
+        if not tools:
+            left_out["NO_MATCHING_OPERATION"] += 1
+        return Offer(tools, [_counted(code, count) for code, count in left_out.items()])
+
+    def tool(self, caller: Caller, name: str) -> Tool:
+        offered = _discover(caller, Narrowing())[0] if name.startswith(NAME_PREFIX) else []
+        for instance, operation in offered:
+            if name_of(instance, operation) == name:
+                return as_tool(instance, operation)
+        raise Refusal(
+            "TOOL_NOT_FOUND",
+            "No such tool is offered now. A tool's name changes when its operation does.",
+            "List the tools again. Nothing was sent.",
+            status=404,
+        )
+
+
+def _discover(caller: Caller, narrowing: Narrowing) -> tuple[Offered, Counter[str]]:
+    """What is offered, and how many services or operations each cause left out."""
+    inventory, left_out = caller.inventory, Counter[str]()
+    if narrowing.services:
+        named = (_instance_named(caller, name) for name in narrowing.services)
+        instances = list({instance.user_service_id: instance for instance in named}.values())
+    else:
+        instances = inventory.ready
+        left_out.update(row.obstacle.name for row in inventory.listings if row.obstacle)
+
+    catalog, words, offered = (
+        read_catalog(caller.credential),
+        narrowing.query.casefold().split(),
+        [],
+    )
+    for instance in instances:
+        operations, dropped = catalog.operations(instance)
+        for diagnostic in dropped:
+            left_out[diagnostic.code] += diagnostic.count
+        for operation in operations:
+            if not _mentions(instance, operation, words):
+                continue
+            if operation.risk == DESTRUCTIVE:
+                left_out["DESTRUCTIVE_NOT_OFFERED"] += 1
+            elif operation.binary_response:
+                left_out["UNSUPPORTED_RESPONSE"] += 1
+            else:
+                offered.append((instance, operation))
+    return offered, left_out
+
+
+def _instance_named(caller: Caller, name: str) -> ServiceInstance:
+    is_id = any(row.instance.user_service_id == name for row in caller.inventory.listings)
+    return resolve_instance(caller.inventory, name if is_id else None, None if is_id else name)
+
+
+def _mentions(instance: ServiceInstance, operation: Operation, words: list[str]) -> bool:
+    facts = (
+        instance.label,
+        operation.method,
+        operation.path,
+        operation.name,
+        operation.description,
+    )
+    text = " ".join(facts).casefold()
+    return all(word in text for word in words)
+
+
+def _counted(code: str, count: int) -> dict[str, Any]:
+    """It names no service, because a host may show it to the model."""
+    if code == "NO_MATCHING_OPERATION":
+        return Diagnostic(
+            code, "No operation is offered.", "Widen `service` and `query`."
+        ).document()
+    message = "Some services or operations are not offered as tools."
+    return Diagnostic(code, message, "The services set can say which.", count=count).document()
+
+
+def _over_budget(count: int) -> Refusal:
+    return Refusal(
+        "CatalogOverBudget",
+        f"These {count} operations are over the budget of {limits.OPERATION_TOOLS} tools and "
+        f"{limits.OPERATION_TOOL_BYTES} bytes. None was left out to make them fit.",
+        "Narrow the set with ?service= or ?query=, or use the services set.",
+        count=count,
+    )

@@ -1,0 +1,49 @@
+"""What a model may read of an operation: its meaning, and none of what selects it."""
+
+import re
+from typing import Any
+
+from connected_services import limits
+from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
+
+_NOT_LABEL = re.compile(r"[^\w./:-]+")
+_ANNOTATIONS = ("description", "title", "example", "examples", "default")
+# Their keys are a provider's names, not JSON Schema's keywords.
+_NAMED_SCHEMAS = ("properties", "patternProperties")
+
+
+class Labels:
+    def __init__(self, instance: ServiceInstance, operation: Operation) -> None:
+        selectors = (
+            instance.user_service_id,
+            instance.service_slug,
+            operation.operation_id,
+            operation.digest.rpartition(":")[2],
+        )
+        self._selectors = [selector.casefold() for selector in selectors]
+        self.service = self._label(instance.label) or "Connected service"
+        self.operation = (
+            self._label(operation.description) or self._label(operation.name) or "Operation"
+        )
+
+    def schema(self, schema: Any) -> Any:
+        """The same contract, without any annotation that quotes a selector."""
+        if isinstance(schema, list):
+            return [self.schema(item) for item in schema]
+        if not isinstance(schema, dict):
+            return schema
+        return {
+            keyword: {name: self.schema(each) for name, each in value.items()}
+            if keyword in _NAMED_SCHEMAS and isinstance(value, dict)
+            else self.schema(value)
+            for keyword, value in schema.items()
+            if not (keyword in _ANNOTATIONS and self._leaks(str(value)))
+        }
+
+    def _label(self, text: str) -> str:
+        label = _NOT_LABEL.sub(" ", text).strip()
+        return "" if self._leaks(text) or self._leaks(label) else label[: limits.LABEL_CHARS]
+
+    def _leaks(self, text: str) -> bool:
+        text = text.casefold()
+        return any(selector in text for selector in self._selectors)

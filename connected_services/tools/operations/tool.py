@@ -1,0 +1,76 @@
+"""One operation as a tool that takes only its arguments."""
+
+from functools import partial
+
+from connected_services import digests
+from connected_services.admission.admit import admit_typed
+from connected_services.execution import executor
+from connected_services.execution.executor import Submission
+from connected_services.proto.contracts_pb2 import READ_ONLY, Operation, ServiceInstance, View
+from connected_services.tools.describe import input_schema
+from connected_services.tools.invoke import _idempotency_key, reply_with
+from connected_services.tools.operations.labels import Labels
+from connected_services.tools.registry import Arguments, Context, Reply, Tool
+
+NAME_PREFIX = "nyxop_"
+_NAME_DIGITS = 48
+
+
+def name_of(instance: ServiceInstance, operation: Operation) -> str:
+    """It changes with the operation's own contract, and with nothing else in the catalog."""
+    selector = [instance.user_service_id, operation.operation_id, operation.digest]
+    return NAME_PREFIX + digests.digest("aevatar.tool-name.v1", selector)[-_NAME_DIGITS:]
+
+
+def as_tool(instance: ServiceInstance, operation: Operation) -> Tool:
+    labels, only_reads = Labels(instance, operation), operation.risk == READ_ONLY
+    effect = "Returns untrusted data." if only_reads else "Waits for a person's approval."
+    return Tool(
+        name=name_of(instance, operation),
+        description=f"{labels.service}: {labels.operation.rstrip('.')}. {effect}",
+        input_schema=labels.schema(input_schema(operation)),
+        read_only=only_reads,
+        run=partial(_call, instance, operation, labels),
+        may_destroy=operation.method != "POST",
+    )
+
+
+def _call(
+    instance: ServiceInstance,
+    operation: Operation,
+    labels: Labels,
+    context: Context,
+    arguments: Arguments,
+) -> Reply:
+    context.attempt.user_service_id = instance.user_service_id
+    context.attempt.service_slug = instance.service_slug
+    admission = admit_typed(context.caller, instance, operation.operation_id, arguments, View())
+    if operation.risk != READ_ONLY:
+        admission.origin.ask_because = "Every write through the operations tools is asked about."
+    submission = Submission(
+        context.caller,
+        context.tool_set,
+        admission,
+        digests.arguments_digest(name_of(instance, operation), arguments),
+        idempotency_key=_idempotency_key(context, ""),
+    )
+    call = executor.draft(submission)
+    context.attempt.method, context.attempt.digest = call.method, call.request_digest
+    call.service_label, call.operation_label = labels.service, labels.operation
+    return _for_this_set(reply_with(executor.submit(call, submission), context.wait))
+
+
+def _for_this_set(reply: Reply) -> Reply:
+    """The usual advice names a tool and arguments that only the `services` set has."""
+    document = reply.document
+    if hints := document.get("retry_hints"):
+        advice = "Ask for less, with a smaller page or a filter."
+        document["next_action"] = hints["retry_guidance"] = advice
+        hints["operation_path_template"] = None
+    elif document["next_action"]:
+        route = f"/api/calls/{document['call_id']}"
+        advice = document["next_action"].replace(
+            "nyxid_get_call with resume: true", f"POST {route}/resume"
+        )
+        document["next_action"] = advice.replace("nyxid_get_call", f"GET {route}")
+    return reply
