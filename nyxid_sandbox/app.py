@@ -3,7 +3,7 @@ import re
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from nyxid_sandbox.api import catalog, delegation, identity, keys
+from nyxid_sandbox.api import catalog, delegation, identity, keys, public_catalog
 from nyxid_sandbox.control.app import create_control_app
 from nyxid_sandbox.errors import NyxIdError
 from nyxid_sandbox.oidc import authorize, discovery, token
@@ -20,7 +20,8 @@ def create_app(world: World) -> web.Application:
         middlewares=[refuse_other_hosts, render_errors], client_max_size=MAX_REQUEST_BYTES
     )
     app[WORLD] = world
-    for module in (proxy, keys, catalog, identity, delegation, discovery, authorize, token):
+    api = (proxy, keys, catalog, public_catalog, identity, delegation)
+    for module in (*api, discovery, authorize, token):
         app.add_routes(module.routes)
     app.add_subapp("/_sandbox/", create_control_app(world))
     app.on_cleanup.append(close_providers)

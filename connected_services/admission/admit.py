@@ -9,6 +9,7 @@ from connected_services.nyxid.catalog import read_catalog
 from connected_services.proto.contracts_pb2 import (
     READ_ONLY,
     Admission,
+    Operation,
     ProxyRequest,
     Risk,
     Selector,
@@ -34,6 +35,16 @@ def admit_typed(
     view: View,
 ) -> Admission:
     operation = read_catalog(caller.credential).operation(instance, operation_id)
+    return admit_operation(caller, instance, operation, arguments, view)
+
+
+def admit_operation(
+    caller: Caller,
+    instance: ServiceInstance,
+    operation: Operation,
+    arguments: dict[str, Any],
+    view: View,
+) -> Admission:
     published = Selector.Published(
         operation_id=operation.operation_id,
         operation_digest=operation.digest,

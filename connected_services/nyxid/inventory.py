@@ -174,6 +174,7 @@ def _instance(row: dict[str, Any]) -> ServiceInstance:
         catalog_slug=_word(row.get("catalog_service_slug")),
         node_id=_word(row.get("node_id")),
         recommended_skill_refs=_skill_refs(row.get("recommended_skill_refs")),
+        granted_scopes=_words(row.get("granted_scopes")),
     )
     source = row["credential_source"]
     if source["type"] == "org":
@@ -200,6 +201,10 @@ def _skill_refs(refs: Any) -> list[SkillRef]:
 
 def _word(value: object) -> str:
     return one_line(value, limits.IDENTIFIER_CHARS)
+
+
+def _words(values: object) -> list[str]:
+    return list(filter(None, map(_word, values))) if isinstance(values, list) else []
 
 
 def _obstacle(row: dict[str, Any], claims: dict[str, Any]) -> Obstacle | None:

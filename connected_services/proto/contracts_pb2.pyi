@@ -19,7 +19,7 @@ WRITE: Risk
 DESTRUCTIVE: Risk
 
 class ServiceInstance(_message.Message):
-    __slots__ = ("user_service_id", "service_slug", "label", "service_name", "catalog_service_id", "catalog_slug", "organisation", "node_id", "recommended_skill_refs")
+    __slots__ = ("user_service_id", "service_slug", "label", "service_name", "catalog_service_id", "catalog_slug", "organisation", "node_id", "recommended_skill_refs", "granted_scopes")
     USER_SERVICE_ID_FIELD_NUMBER: _ClassVar[int]
     SERVICE_SLUG_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
@@ -29,6 +29,7 @@ class ServiceInstance(_message.Message):
     ORGANISATION_FIELD_NUMBER: _ClassVar[int]
     NODE_ID_FIELD_NUMBER: _ClassVar[int]
     RECOMMENDED_SKILL_REFS_FIELD_NUMBER: _ClassVar[int]
+    GRANTED_SCOPES_FIELD_NUMBER: _ClassVar[int]
     user_service_id: str
     service_slug: str
     label: str
@@ -38,7 +39,8 @@ class ServiceInstance(_message.Message):
     organisation: Organisation
     node_id: str
     recommended_skill_refs: _containers.RepeatedCompositeFieldContainer[SkillRef]
-    def __init__(self, user_service_id: _Optional[str] = ..., service_slug: _Optional[str] = ..., label: _Optional[str] = ..., service_name: _Optional[str] = ..., catalog_service_id: _Optional[str] = ..., catalog_slug: _Optional[str] = ..., organisation: _Optional[_Union[Organisation, _Mapping]] = ..., node_id: _Optional[str] = ..., recommended_skill_refs: _Optional[_Iterable[_Union[SkillRef, _Mapping]]] = ...) -> None: ...
+    granted_scopes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, user_service_id: _Optional[str] = ..., service_slug: _Optional[str] = ..., label: _Optional[str] = ..., service_name: _Optional[str] = ..., catalog_service_id: _Optional[str] = ..., catalog_slug: _Optional[str] = ..., organisation: _Optional[_Union[Organisation, _Mapping]] = ..., node_id: _Optional[str] = ..., recommended_skill_refs: _Optional[_Iterable[_Union[SkillRef, _Mapping]]] = ..., granted_scopes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Organisation(_message.Message):
     __slots__ = ("id", "name", "role")

@@ -6,6 +6,7 @@ from connected_services.diagnostics import Diagnostic, report
 from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
 from connected_services.nyxid.sources import GET_PROXY_SCOPE
 from connected_services.proto.contracts_pb2 import ServiceInstance
+from connected_services.skills import recommendations
 from connected_services.tools import paging
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
 
@@ -65,10 +66,7 @@ def _document(instance: ServiceInstance) -> dict[str, Any]:
         **account_summary(instance),
         "service_name": instance.service_name or None,
         "catalog_slug": instance.catalog_slug or None,
-        "recommended_skill_refs": [
-            {field.name: getattr(ref, field.name) for field in ref.DESCRIPTOR.fields}
-            for ref in instance.recommended_skill_refs
-        ],
+        **recommendations.document(instance),
     }
 
 

@@ -20,7 +20,7 @@ _DELEGATED = {"method", "relative_path", "query", "headers", "body"}
 
 
 def invoke_operation(context: Context, arguments: Arguments) -> Reply:
-    key = _idempotency_key(context, arguments.pop("idempotency_key", ""))
+    key = idempotency_key_of(context, arguments.pop("idempotency_key", ""))
     is_dry_run = arguments.pop("dry_run", False)
     arguments_digest = digests.arguments_digest(NAME, arguments)
 
@@ -54,7 +54,7 @@ def _is_out_of_our_hands(call: Call) -> bool:
     return call.has_ended or call.awaits_resume or call.status == Status.APPROVAL_REQUIRED
 
 
-def _idempotency_key(context: Context, in_arguments: str) -> str:
+def idempotency_key_of(context: Context, in_arguments: str) -> str:
     key = in_arguments or context.idempotency_key
     if context.idempotency_key and key != context.idempotency_key:
         raise invalid_arguments("`idempotency_key` and the Idempotency-Key header differ.")

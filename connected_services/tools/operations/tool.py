@@ -3,12 +3,12 @@
 from functools import partial
 
 from connected_services import digests
-from connected_services.admission.admit import admit_typed
+from connected_services.admission.admit import admit_operation
 from connected_services.execution import executor
 from connected_services.execution.executor import Submission
 from connected_services.proto.contracts_pb2 import READ_ONLY, Operation, ServiceInstance, View
 from connected_services.tools.describe import input_schema
-from connected_services.tools.invoke import _idempotency_key, reply_with
+from connected_services.tools.invoke import idempotency_key_of, reply_with
 from connected_services.tools.operations.labels import Labels
 from connected_services.tools.registry import Arguments, Context, Reply, Tool
 
@@ -44,7 +44,7 @@ def _call(
 ) -> Reply:
     context.attempt.user_service_id = instance.user_service_id
     context.attempt.service_slug = instance.service_slug
-    admission = admit_typed(context.caller, instance, operation.operation_id, arguments, View())
+    admission = admit_operation(context.caller, instance, operation, arguments, View())
     if operation.risk != READ_ONLY:
         admission.origin.ask_because = "Every write through the operations tools is asked about."
     submission = Submission(
@@ -52,7 +52,7 @@ def _call(
         context.tool_set,
         admission,
         digests.arguments_digest(name_of(instance, operation), arguments),
-        idempotency_key=_idempotency_key(context, ""),
+        idempotency_key=idempotency_key_of(context, ""),
     )
     call = executor.draft(submission)
     context.attempt.method, context.attempt.digest = call.method, call.request_digest

@@ -1,0 +1,1 @@
+"""Skills: instructions for using a service, loaded on demand. They permit nothing."""

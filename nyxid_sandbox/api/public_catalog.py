@@ -1,0 +1,5 @@
+"""The services that NyxID can connect."""
+
+from aiohttp import web
+
+routes = web.RouteTableDef()
