@@ -65,7 +65,8 @@ def test_every_offered_step_binds_and_the_inserted_arguments_are_accepted(me, dr
     drafted.save("name: all\nsteps:\n" + "".join(steps))
     drafted.bind(me)
     by_id = {step.split()[2]: step for step in steps}
-    drafted.save(f"name: two\nsteps:\n{by_id['create_issue']}{by_id['get_issue']}")
+    new_id = "- {id: new_id, type: assign, parameters: {value: '${steps.create_issue.json.id}'}}\n"
+    drafted.save(f"name: two\nsteps:\n{by_id['create_issue']}{new_id}{by_id['get_issue']}")
     drafted.bind(me, **{"mode:two/create_issue": "unattended"}).start(me, 'A "title"').until()
 
     assert titles(tracker) == ['A "title"']
