@@ -15,6 +15,8 @@ class Diagnostic:
     service_slug: str | None = None
     operation_id: str | None = None
     count: int = 1
+    catalog_slug: str | None = None
+    connect_url: str | None = None
 
     def document(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from jsonpointer import JsonPointerException, resolve_pointer
 
 from connected_services import expressions, limits
-from connected_services.execution import receipts
+from connected_services.execution import access_refusals, receipts
 from connected_services.models.call import Effect, Status
 from connected_services.nyxid.errors import NyxIdError, proxy_error, retry_after
 from connected_services.nyxid.transport import Answer, Body
@@ -48,7 +48,8 @@ _PROVIDER_REFUSALS = {
     401: ("NYXID_PROXY_UNAUTHORIZED", _RECONNECT),
     403: (
         "NYXID_PROXY_FORBIDDEN",
-        "The account may not do this. Ask the owner to check its access.",
+        "The account may not do this. Whether it lacks an OAuth scope or only access to this "
+        "resource is unverified. Tell the owner what the service said.",
     ),
     429: ("NYXID_PROXY_HTTP_429", _WAIT),
 }
@@ -123,7 +124,7 @@ def _failure_inside(answer: Answer, profile: Profile) -> Receipt | None:
         return receipts.uncertain("NYXID_CONNECTED_SERVICE_EFFECT_UNVERIFIED", message)
     code = "PROVIDER_REPORTED_FAILURE"
     if not profile.refused_when or expressions.holds(profile.refused_when, answer.json):
-        return _quoting(answer, receipts.not_applied(Status.ERROR, code, "", _CORRECT))
+        return _refused(answer, code, _CORRECT)
     return _quoting(answer, receipts.uncertain(code, ""))
 
 
@@ -131,7 +132,11 @@ def _from_provider(answer: Answer) -> Receipt:
     by_status = f"NYXID_PROXY_HTTP_{answer.status}"
     if not 400 <= answer.status < 500:
         return _quoting(answer, receipts.uncertain(by_status, ""))
-    code, next_action = _PROVIDER_REFUSALS.get(answer.status, (by_status, _CORRECT))
+    return _refused(answer, *_PROVIDER_REFUSALS.get(answer.status, (by_status, _CORRECT)))
+
+
+def _refused(answer: Answer, code: str, next_action: str) -> Receipt:
+    code, next_action = access_refusals.diagnose(answer.json) or (code, next_action)
     return _quoting(answer, receipts.not_applied(Status.ERROR, code, "", next_action))
 
 

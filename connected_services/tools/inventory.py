@@ -7,7 +7,7 @@ from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
 from connected_services.nyxid.sources import GET_PROXY_SCOPE
 from connected_services.proto.contracts_pb2 import ServiceInstance
 from connected_services.skills import recommendations
-from connected_services.tools import paging
+from connected_services.tools import no_match, paging
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
 
 _NO_PROXY_SCOPE = Diagnostic(
@@ -22,13 +22,15 @@ def list_services(context: Context, arguments: Arguments) -> Reply:
     ready = [row.instance for row in matches if row.obstacle is None]
     page, next_cursor = paging.window(arguments.get("cursor"), limits.INVENTORY_PAGE, len(ready))
     diagnostics = explain(matches, is_narrowed=bool(words or ids)) + _absences(inventory, ids)
-    if not matches and not diagnostics:
+    if not matches and words and not ids:
+        diagnostics += no_match.diagnose(context.caller, arguments["query"])
+    elif not matches and not diagnostics:
         diagnostics.append(inventory.absence("this query") if words else inventory.emptiness())
     if context.caller.presented.lacks_proxy_scope:
         diagnostics.insert(0, _NO_PROXY_SCOPE)
     return Reply(
         {
-            "instances": [_document(instance) for instance in ready[page]],
+            "instances": [_document(instance, in_detail=bool(ids)) for instance in ready[page]],
             "diagnostics": report(diagnostics + inventory.unreadable),
             "next_cursor": next_cursor,
         }
@@ -56,17 +58,18 @@ def _absences(inventory: Inventory, ids: list[str]) -> list[Diagnostic]:
 
 
 def _matches(instance: ServiceInstance, words: list[str], ids: list[str]) -> bool:
-    names = [instance.label, instance.service_slug, instance.service_name, instance.catalog_slug]
-    text = " ".join([*names, instance.organisation.name]).casefold()
+    text = no_match.names_of(instance)
     return (not ids or instance.user_service_id in ids) and all(word in text for word in words)
 
 
-def _document(instance: ServiceInstance) -> dict[str, Any]:
+def _document(instance: ServiceInstance, *, in_detail: bool) -> dict[str, Any]:
+    scopes = list(instance.granted_scopes)
     return {
         **account_summary(instance),
         "service_name": instance.service_name or None,
         "catalog_slug": instance.catalog_slug or None,
         **recommendations.document(instance),
+        **({"granted_scopes": scopes} if in_detail and scopes else {}),
     }
 
 

@@ -115,7 +115,7 @@ def test_a_token_without_the_proxy_scope_is_told_so(api, sandbox, owner, echo):
     assert codes(inventory(api(sandbox.token(owner, scope="openid")))) == ["PROXY_SCOPE_MISSING"]
 
 
-@pytest.mark.parametrize("asked", [{"query": "calendar"}, {"service_ids": ["missing"]}])
+@pytest.mark.parametrize("asked", [{"query": "weather"}, {"service_ids": ["missing"]}])
 def test_only_a_tokens_listing_proves_that_a_service_is_not_connected(agent, person, asked):
     assert codes(inventory(person, **asked)) == ["SERVICE_NOT_CONNECTED"]
     assert codes(inventory(agent, **asked)) == ["SERVICE_UNVERIFIED"]
