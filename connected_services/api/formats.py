@@ -1,15 +1,45 @@
 """JSON in and out of the API, within its limits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import IO, Any
 
+from django.http import HttpRequest
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 
 from connected_services import limits
 from connected_services.refusals import Refusal, invalid_arguments
-from connected_services.text import compact_json, parse_arguments
+from connected_services.text import compact_json, is_deeper_than, parse_arguments
+
+
+def read_body(stream: IO[Any] | HttpRequest) -> bytes:
+    content: bytes = stream.read(limits.ARGUMENT_BYTES + 1)
+    if len(content) > limits.ARGUMENT_BYTES:
+        message = f"The request body is larger than {limits.ARGUMENT_BYTES} bytes."
+        raise Refusal("REQUEST_TOO_LARGE", message, "Send less in one call.", status=413)
+    return content
+
+
+def usable_arguments(value: Any) -> Any:
+    """Hold arguments that came inside another message to the rules for a request body."""
+    if is_deeper_than(value, limits.ARGUMENT_DEPTH):
+        raise invalid_arguments(
+            f"`arguments` is nested deeper than {limits.ARGUMENT_DEPTH} levels."
+        )
+    with _explaining_bad_json("`arguments`"):
+        return parse_arguments(compact_json(value))
+
+
+@contextmanager
+def _explaining_bad_json(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise invalid_arguments(f"{subject} is not valid Unicode.") from error
+    except ValueError as error:
+        raise invalid_arguments(f"{subject} is not usable JSON: {error}.") from error
 
 
 class BoundedJSONParser(BaseParser):
@@ -21,16 +51,9 @@ class BoundedJSONParser(BaseParser):
         media_type: str | None = None,
         parser_context: Mapping[str, Any] | None = None,
     ) -> Any:
-        content = stream.read(limits.ARGUMENT_BYTES + 1)
-        if len(content) > limits.ARGUMENT_BYTES:
-            message = f"The request body is larger than {limits.ARGUMENT_BYTES} bytes."
-            raise Refusal("REQUEST_TOO_LARGE", message, "Send less in one call.", status=413)
-        try:
+        content = read_body(stream)
+        with _explaining_bad_json("The request body"):
             return parse_arguments(content)
-        except UnicodeError as error:
-            raise invalid_arguments("The request body is not valid Unicode.") from error
-        except ValueError as error:
-            raise invalid_arguments(f"The request body is not usable JSON: {error}.") from error
 
 
 class CompactJSONRenderer(BaseRenderer):

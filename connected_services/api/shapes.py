@@ -96,6 +96,7 @@ COMPONENTS = {
     ),
 }
 COMPONENTS["Refusal"]["properties"]["details"] = _OBJECT
+COMPONENTS["DryRun"]["properties"]["provenance"] = _OBJECT
 COMPONENTS["Diagnostic"]["properties"] |= dict.fromkeys(
     ("user_service_id", "service_slug", "operation_id"), _TEXT
 )

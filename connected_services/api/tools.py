@@ -1,3 +1,4 @@
+from django.http import HttpRequest
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -17,8 +18,8 @@ IDEMPOTENCY_KEY = OpenApiParameter(
 )
 
 
-def narrowing_of(request: Request) -> registry.Narrowing:
-    services, query = request.query_params.getlist("service"), request.query_params.get("query", "")
+def narrowing_of(request: HttpRequest) -> registry.Narrowing:
+    services, query = request.GET.getlist("service"), request.GET.get("query", "")
     if len(query) > limits.SEARCH_QUERY_CHARS:
         raise invalid_arguments(f"`query` must be at most {limits.SEARCH_QUERY_CHARS} characters.")
     return registry.Narrowing(tuple(services), query)
@@ -62,15 +63,15 @@ class ToolView(APIView):
         responses=dict,
     )
     def post(self, request: Request, set_name: str, name: str) -> Response:
-        caller, attempt = caller_of(request), audit.Attempt("unknown tool")
-        with audit.recording_refusals(caller, attempt):
-            tool = registry.get_tool_set(set_name).tool(caller, name)
-            attempt.target = tool.name
-            context = registry.Context(
-                caller,
-                set_name,
-                attempt,
-                idempotency_key=request.META.get("HTTP_IDEMPOTENCY_KEY", ""),
-                wait=preferred_wait(request),
-            )
-            return respond(registry.run(tool, context, request.data))
+        caller = caller_of(request)
+        with audit.recording_refusals(caller, audit.Attempt("unknown tool")):
+            tool_set = registry.get_tool_set(set_name)
+        reply = registry.call_tool(
+            caller,
+            tool_set,
+            name,
+            lambda: request.data,
+            idempotency_key=request.META.get("HTTP_IDEMPOTENCY_KEY", ""),
+            wait=preferred_wait(request),
+        )
+        return respond(reply)

@@ -1,7 +1,7 @@
 import re
 
+from django.http import HttpRequest
 from drf_spectacular.utils import OpenApiParameter
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from connected_services import limits
@@ -15,7 +15,7 @@ PREFER = OpenApiParameter(
 _WAIT = re.compile(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]{1,9})', re.IGNORECASE)
 
 
-def preferred_wait(request: Request, default: int = limits.DEFAULT_WAIT) -> int:
+def preferred_wait(request: HttpRequest, default: int = limits.DEFAULT_WAIT) -> int:
     preference = _WAIT.search(request.META.get("HTTP_PREFER", ""))
     return min(int(preference[1]), limits.MAX_WAIT) if preference else default
 

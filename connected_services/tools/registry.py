@@ -1,13 +1,14 @@
 """Tool sets, and the one function through which every surface runs a tool."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from connected_services import audit, limits
 from connected_services.admission.validation import find_mismatch
 from connected_services.callers.caller import Caller
 from connected_services.refusals import Refusal, invalid_arguments
+from connected_services.tools.following import GET_CALL, OVER_REST, Following
 
 Arguments = dict[str, Any]
 
@@ -37,6 +38,8 @@ class Tool:
     run: Callable[[Context, Arguments], Reply]
     # False for a write that only adds or changes, and never deletes.
     may_destroy: bool = True
+    # For a host to show a person, where the name would tell them nothing.
+    title: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,10 @@ class ToolSet:
     name: str
     tools: tuple[Tool, ...]
     people_only: bool = False
+
+    @property
+    def has_get_call(self) -> bool:
+        return any(tool.name == GET_CALL for tool in self.tools)
 
     def offer(self, caller: Caller, narrowing: Narrowing) -> Offer:
         self._admit(caller)
@@ -97,6 +104,33 @@ def get_tool_set(name: str) -> ToolSet:
 def closed_object(properties: dict[str, Any], *required: str) -> dict[str, Any]:
     schema = {"type": "object", "properties": properties, "additionalProperties": False}
     return schema | {"required": list(required)} if required else schema
+
+
+def call_tool(
+    caller: Caller,
+    tool_set: ToolSet,
+    name: str,
+    read_arguments: Callable[[], Any],
+    *,
+    idempotency_key: str = "",
+    wait: float = limits.DEFAULT_WAIT,
+    following: Following = OVER_REST,
+) -> Reply:
+    """Find a tool, run it and audit any refusal, that of unreadable arguments included."""
+    attempt = audit.Attempt("unknown tool")
+    try:
+        with audit.recording_refusals(caller, attempt):
+            tool = tool_set.tool(caller, name)
+            attempt.target = tool.name
+            context = Context(caller, tool_set.name, attempt, idempotency_key, wait)
+            reply = run(tool, context, read_arguments())
+    except Refusal as refusal:
+        if not tool_set.has_get_call and (call_id := refusal.details.get("call_id")):
+            refusal.next_action = following.reword(refusal.next_action, call_id)
+        raise
+    if tool_set.has_get_call:
+        return reply
+    return replace(reply, document=following.applied_to(reply.document))
 
 
 def run(tool: Tool, context: Context, arguments: Any) -> Reply:

@@ -10,6 +10,8 @@ _NOT_LABEL = re.compile(r"[^\w./:-]+")
 _ANNOTATIONS = ("description", "title", "example", "examples", "default")
 # Their keys are a provider's names, not JSON Schema's keywords.
 _NAMED_SCHEMAS = ("properties", "patternProperties")
+# It would have an MCP client copy an argument into a header, or drop the tool.
+_FOR_MCP_CLIENTS = "x-mcp-header"
 
 
 class Labels:
@@ -37,7 +39,8 @@ class Labels:
             if keyword in _NAMED_SCHEMAS and isinstance(value, dict)
             else self.schema(value)
             for keyword, value in schema.items()
-            if not (keyword in _ANNOTATIONS and self._leaks(str(value)))
+            if keyword != _FOR_MCP_CLIENTS
+            and not (keyword in _ANNOTATIONS and self._leaks(str(value)))
         }
 
     def _label(self, text: str) -> str:

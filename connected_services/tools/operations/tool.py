@@ -6,7 +6,9 @@ from connected_services import digests
 from connected_services.admission.admit import admit_operation
 from connected_services.execution import executor
 from connected_services.execution.executor import Submission
+from connected_services.nyxid.schemas import enforced_part
 from connected_services.proto.contracts_pb2 import READ_ONLY, Operation, ServiceInstance, View
+from connected_services.refusals import Refusal
 from connected_services.tools.describe import input_schema
 from connected_services.tools.invoke import idempotency_key_of, reply_with
 from connected_services.tools.operations.labels import Labels
@@ -25,14 +27,24 @@ def name_of(instance: ServiceInstance, operation: Operation) -> str:
 def as_tool(instance: ServiceInstance, operation: Operation) -> Tool:
     labels, only_reads = Labels(instance, operation), operation.risk == READ_ONLY
     effect = "Returns untrusted data." if only_reads else "Waits for a person's approval."
+    title = f"{labels.service}: {labels.operation.rstrip('.')}"
     return Tool(
         name=name_of(instance, operation),
-        description=f"{labels.service}: {labels.operation.rstrip('.')}. {effect}",
-        input_schema=labels.schema(input_schema(operation)),
+        title=title,
+        description=f"{title}. {effect}",
+        input_schema=labels.schema(_input_schema(operation)),
         read_only=only_reads,
         run=partial(_call, instance, operation, labels),
         may_destroy=operation.method != "POST",
     )
+
+
+def _input_schema(operation: Operation) -> Arguments:
+    schema = input_schema(operation)
+    # MCP wants an object here, and a client refuses the whole list over one `true`.
+    if isinstance(body := schema["properties"].get("body"), bool):
+        schema["properties"]["body"] = enforced_part(body)
+    return schema
 
 
 def _call(
@@ -57,20 +69,20 @@ def _call(
     call = executor.draft(submission)
     context.attempt.method, context.attempt.digest = call.method, call.request_digest
     call.service_label, call.operation_label = labels.service, labels.operation
-    return _for_this_set(reply_with(executor.submit(call, submission), context.wait))
+    try:
+        accepted = executor.submit(call, submission)
+    except Refusal as refusal:
+        # The usual advice names `repeat_of`, which only the `services` set takes.
+        if refusal.code == "DUPLICATE_OF_UNRESOLVED_CALL" and refusal.details:
+            refusal.next_action = "Follow the first with nyxid_get_call. Do not send it again."
+        raise
+    return _without_select(reply_with(accepted, context.wait))
 
 
-def _for_this_set(reply: Reply) -> Reply:
-    """The usual advice names a tool and arguments that only the `services` set has."""
-    document = reply.document
-    if hints := document.get("retry_hints"):
+def _without_select(reply: Reply) -> Reply:
+    """The usual advice on a large read names arguments that only the `services` set has."""
+    if hints := reply.document.get("retry_hints"):
         advice = "Ask for less, with a smaller page or a filter."
-        document["next_action"] = hints["retry_guidance"] = advice
+        reply.document["next_action"] = hints["retry_guidance"] = advice
         hints["operation_path_template"] = None
-    elif document["next_action"]:
-        route = f"/api/calls/{document['call_id']}"
-        advice = document["next_action"].replace(
-            "nyxid_get_call with resume: true", f"POST {route}/resume"
-        )
-        document["next_action"] = advice.replace("nyxid_get_call", f"GET {route}")
     return reply

@@ -1,0 +1,57 @@
+"""Every refusal, whoever raises it, as a `Refusal`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.http import Http404
+from rest_framework import exceptions
+
+from approvals.errors import ApprovalsError
+from connected_services.refusals import Refusal, invalid_arguments
+
+SEE_REFERENCE = "See the reference at /api/docs."
+
+
+def missing_credential() -> Refusal:
+    next_action = "Send a NyxID Agent Key or access token as `Authorization: Bearer …`."
+    return Refusal("NYXID_ACCESS_TOKEN_MISSING", "No credential was sent.", next_action, status=401)
+
+
+def internal_error() -> Refusal:
+    return Refusal(
+        "INTERNAL_ERROR",
+        "The gateway failed while handling this request. A write may have been accepted.",
+        "Send the same request under the same idempotency key to learn what became of it.",
+        status=500,
+    )
+
+
+def as_refusal(error: Exception) -> Refusal | None:
+    match error:
+        case Refusal():
+            return error
+        case ApprovalsError():
+            return Refusal(
+                error.default_code, str(error), error.next_action, status=error.status_code
+            )
+        case Http404() | exceptions.NotFound():
+            return Refusal("NOT_FOUND", "There is no such record.", SEE_REFERENCE, status=404)
+        case exceptions.NotAuthenticated():
+            return missing_credential()
+        case exceptions.ValidationError():
+            return invalid_arguments(" ".join(_problems(error.detail)))
+        case exceptions.APIException():
+            code = error.default_code.upper()
+            return Refusal(code, str(error), SEE_REFERENCE, status=error.status_code)
+    return None
+
+
+def _problems(detail: Any, field: str = "") -> Iterator[str]:
+    if isinstance(detail, dict):
+        for name, problems in detail.items():
+            yield from _problems(problems, f"{field}[{name}]" if field else name)
+    elif isinstance(detail, list):
+        for problem in detail:
+            yield from _problems(problem, field)
+    else:
+        yield str(detail) if field in ("", "non_field_errors") else f"`{field}`: {detail}"
