@@ -13,6 +13,7 @@ urlpatterns = [
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerSplitView.as_view(), name="reference"),
     re_path(r"^api/", api.unknown_route),
+    path("", include("connected_services.mcp.urls")),
     path("healthz", health.healthz),
     path("readyz", health.readyz),
     path("auth/", include("connected_services.sign_in.urls")),

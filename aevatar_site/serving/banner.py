@@ -32,6 +32,7 @@ def pages(public_url: str) -> str:
         "\nAevatar Connect is ready. Ctrl-C stops it.\n\n"
         f"  Sign in        {public_url}/\n"
         f"  API reference  {public_url}/api/docs\n"
+        f"  MCP server     {public_url}/mcp\n"
     )
 
 

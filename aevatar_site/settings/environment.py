@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Collection
 from urllib.parse import urlsplit
 
@@ -45,6 +46,15 @@ def origin(name: str, default: str) -> str:
     if parts.path or parts.query or parts.fragment or "@" in parts.netloc:
         raise ImproperlyConfigured(f"{name} must be a scheme, host and port, and nothing more.")
     return f"{parts.scheme}://{parts.netloc.lower()}"
+
+
+def origins(name: str) -> frozenset[str]:
+    """Return origins as a browser writes them. An extension's has a scheme of its own."""
+    listed = filter(None, (each.strip().lower() for each in text(name).split(",")))
+    found = frozenset(each.removesuffix("/") for each in listed)
+    if not all(re.fullmatch(r"[a-z][a-z0-9+.-]*://[^/?#@*\s]+", each) for each in found):
+        raise ImproperlyConfigured(f"{name} must be comma-separated SCHEME://HOST[:PORT] origins.")
+    return frozenset(re.sub(r"^(http://.+):80$|^(https://.+):443$", r"\1\2", o) for o in found)
 
 
 def redis_url(name: str) -> str:

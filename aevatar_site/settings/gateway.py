@@ -25,7 +25,7 @@ def _flag(variable: str) -> bool:
 
 NYXID_URL = environment.url("NYXID_URL")
 NYXID_CONSOLE_URL = environment.url("NYXID_CONSOLE_URL")
-MCP_ALLOWED_ORIGINS = _names("AEVATAR_MCP_ORIGINS")
+MCP_ALLOWED_ORIGINS = environment.origins("AEVATAR_MCP_ORIGINS")
 NYXID_CLIENT_ID = environment.text("NYXID_CLIENT_ID")
 NYXID_CLIENT_SECRET = environment.text("NYXID_CLIENT_SECRET")
 NYXID_EXTRA_FORWARDED_HEADERS = frozenset(map(str.lower, _names("NYXID_EXTRA_FORWARDED_HEADERS")))

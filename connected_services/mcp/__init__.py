@@ -1,0 +1,1 @@
+"""Every tool set as a stateless MCP server, over streamable HTTP."""
