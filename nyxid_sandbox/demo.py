@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from nyxid_sandbox.accounts import Account, ApiKey, OAuthClient
-from nyxid_sandbox.providers import tracker
+from nyxid_sandbox.providers import demo_skills, ornn, tracker
 from nyxid_sandbox.providers.notes import Notes
 from nyxid_sandbox.providers.remote import Remote
+from nyxid_sandbox.providers.skill_registry import SkillRegistry
 from nyxid_sandbox.services import Service
 from nyxid_sandbox.services_file import DeclaredService
 from nyxid_sandbox.wire import Json, stable_id
@@ -17,7 +18,7 @@ PEOPLE = {
     "outsider": "00000000-0000-4000-8000-000000000003",
 }
 ORGANISATION_ID = "00000000-0000-4000-8000-000000000004"
-SLUGS = ("tracker", "team-tracker", "notes")
+SLUGS = ("tracker", "team-tracker", "notes", ornn.SLUG)
 
 CLIENT_ID = "aevatar-connect"
 CLIENT_SECRET = "sandbox-client-secret"
@@ -44,11 +45,19 @@ def populate(
     owner.roles[organisation.id] = "admin"
     teammate.roles[organisation.id] = "member"
 
-    world.add_service(_tracker(owner, "tracker", "Personal tracker", _PERSONAL_ISSUES))
-    world.add_service(_tracker(organisation, "team-tracker", "Team tracker", _TEAM_ISSUES))
-    world.add_service(_notes(owner))
-    for service in declared:
-        world.add_service(_remote(owner, service))
+    registry = SkillRegistry()
+    refs = demo_skills.publish(registry, owner.id)
+    for service, skill in (
+        (_tracker(owner, "tracker", "Personal tracker", _PERSONAL_ISSUES), "tracker-issues"),
+        (_tracker(organisation, "team-tracker", "Team tracker", _TEAM_ISSUES), "tracker-issues"),
+        (_notes(owner), "keeping-notes"),
+    ):
+        service.catalog_skill_refs = [refs[skill]]
+        world.add_service(service)
+    for person in (owner, teammate):
+        world.add_service(_ornn(person, registry))
+    for each in declared:
+        world.add_service(_remote(owner, each))
 
     # Registered now, so that a key from an earlier run works without being fetched again.
     for role in PEOPLE:
@@ -89,6 +98,19 @@ def _notes(owner: Account) -> Service:
         slug="notes",
         label="Notes",
         provider=provider,
+        # Only a catalog entry can pin a skill. This one has no API description.
+        catalog_slug="demo-notes",
+    )
+
+
+def _ornn(person: Account, registry: SkillRegistry) -> Service:
+    return Service(
+        id=stable_id("service", ornn.SLUG, person.id),
+        owner_id=person.id,
+        slug=ornn.SLUG,
+        label="Ornn skills",
+        provider=ornn.Ornn(registry, person.id),
+        catalog_slug=ornn.SLUG,
     )
 
 

@@ -41,6 +41,9 @@ class Service:
     operations: list[Operation] | None = None
     # The /keys fields that the proxy obeys.
     facts: Json = field(default_factory=dict)
+    # What its catalog entry recommends. The fact `recommended_skills` overrides both.
+    catalog_skill_refs: list[Json] | None = None
+    catalog_skill_names: list[str] | None = None
 
     # These change only what is published, so that a test can see NyxID contradict itself.
     endpoints: list[object] | None = None
@@ -95,18 +98,23 @@ class Service:
         return None
 
     def skills(self) -> Json:
-        names = self.facts.get("recommended_skills")
-        refs = self.facts.get("recommended_skill_refs")
-        manifest = [
-            "nyxid.skills-manifest.v1",
-            {"recommended_skills": names, "recommended_skill_refs": refs},
-        ]
-        manifest_text = json.dumps(manifest, separators=(",", ":"), ensure_ascii=False)
-        return {
-            "recommended_skill_refs": refs,
-            "skills_revision": self.facts.get("skills_revision", 0 if self.catalog_slug else None),
-            "skills_manifest_digest": "v1:" + sha256_hex(manifest_text),
-        } | ({"recommended_skills": names} if names else {})
+        """As /keys shows them, which is with no names but an override's."""
+        skills = self._effective_skills()
+        if self.facts.get("recommended_skills") is None:
+            skills.pop("recommended_skills", None)
+        return skills
+
+    def catalog_skills(self) -> Json:
+        refs, names = self.catalog_skill_refs, self.catalog_skill_names
+        names = [ref["name"] for ref in refs] if refs else names
+        revision = self.facts.get("skills_revision", 1 if names else 0)
+        return _skill_fields(names, refs, revision)
+
+    def _effective_skills(self) -> Json:
+        override = self.facts.get("recommended_skills")
+        if override is None and self.catalog_slug:
+            return self.catalog_skills()
+        return _skill_fields(override, None, None)
 
     @cached_property
     def published(self) -> CatalogEntry:
@@ -119,7 +127,7 @@ class Service:
             "service_category": "user_service",
             "is_user_service": True,
             "is_generic_proxy": self.is_generic,
-            **self.skills(),
+            **self._effective_skills(),
             "endpoints": endpoints,
             **self.catalog_entry,
         }
@@ -137,3 +145,16 @@ class Service:
                 for operation in self.operations
             ]
         return [entry | {"operation_digest": digest(entry)} for entry in entries]
+
+
+def _skill_fields(names: list[str] | None, refs: list[Json] | None, revision: int | None) -> Json:
+    manifest = [
+        "nyxid.skills-manifest.v1",
+        {"recommended_skills": names, "recommended_skill_refs": refs},
+    ]
+    manifest_text = json.dumps(manifest, separators=(",", ":"), ensure_ascii=False)
+    return {
+        "recommended_skill_refs": refs,
+        "skills_revision": revision,
+        "skills_manifest_digest": "v1:" + sha256_hex(manifest_text),
+    } | ({} if names is None else {"recommended_skills": names})

@@ -1,11 +1,13 @@
 from aiohttp import web
 
+from nyxid_sandbox.control import skills
 from nyxid_sandbox.control.orders import (
     FLAG,
     OBJECT,
     REPLY,
     SECONDS,
     TEXT,
+    TEXTS,
     TIMES,
     canned_reply,
     look_up,
@@ -16,18 +18,21 @@ from nyxid_sandbox.control.orders import (
 from nyxid_sandbox.errors import ERROR_KINDS, SetupError
 from nyxid_sandbox.faults import Fault
 from nyxid_sandbox.openapi import operations_of
-from nyxid_sandbox.providers import tracker
+from nyxid_sandbox.providers import ornn, tracker
 from nyxid_sandbox.providers.base import Provider
 from nyxid_sandbox.providers.builtin import BuiltInProvider
 from nyxid_sandbox.providers.echo import Echo
 from nyxid_sandbox.providers.notes import Notes
 from nyxid_sandbox.providers.remote import Remote, parse_base_url
+from nyxid_sandbox.providers.skill_registry import SkillRegistry
 from nyxid_sandbox.proxy.approval import Approval
 from nyxid_sandbox.services import Service
 from nyxid_sandbox.wire import Json, new_id
-from nyxid_sandbox.world import WORLD
+from nyxid_sandbox.world import WORLD, World
 
 routes = web.RouteTableDef()
+routes.post("/services/{id}/skills")(skills.publish)
+routes.delete("/services/{id}/skills/{name}/versions/{version}")(skills.delete_version)
 
 _PROVIDERS: dict[str, type[BuiltInProvider]] = {
     "tracker": tracker.Tracker,
@@ -42,14 +47,21 @@ _ATTRIBUTES: dict[str, Json] = {
     "catalog_entry": OBJECT,
     "key_entry": OBJECT,
     "listed_twice": nullable(OBJECT),
+    "catalog_skill_refs": nullable({"type": "array", "items": OBJECT | {"required": ["name"]}}),
+    "catalog_skill_names": nullable(TEXTS),
 }
-_SETTINGS = _ATTRIBUTES | {"openapi": nullable(OBJECT), "honours_idempotency_key": FLAG}
+_SETTINGS = _ATTRIBUTES | {
+    "openapi": nullable(OBJECT),
+    "honours_idempotency_key": FLAG,
+    "error_shape": {"enum": [*ornn.ERROR_SHAPES]},
+}
 # Any other field is a fact for /keys.
 _CHANGES = {"type": "object", "properties": _SETTINGS}
 _NEW_SERVICE = {
     "type": "object",
     "required": ["owner"],
-    "properties": _SETTINGS | {"owner": TEXT, "kind": {"enum": [*_PROVIDERS]}, "base_url": TEXT},
+    "properties": _SETTINGS
+    | {"owner": TEXT, "kind": {"enum": [*_PROVIDERS, "ornn"]}, "base_url": TEXT, "skills_of": TEXT},
 }
 _FAULT = shape(
     method=TEXT,
@@ -76,8 +88,8 @@ _APPROVAL = shape(
 async def create_service(request: web.Request) -> web.Response:
     world, order = request.app[WORLD], await read_order(request, _NEW_SERVICE)
     owner = look_up(world.accounts, order.pop("owner"), "account")
-    kind, base_url = order.pop("kind", "tracker"), order.pop("base_url", None)
-    provider: Provider = Remote(parse_base_url(base_url), {}) if base_url else _PROVIDERS[kind]()
+    kind = order.pop("kind", "tracker")
+    provider = _provider(world, owner.id, kind, order)
     service = Service(
         id=new_id(),
         owner_id=owner.id,
@@ -87,6 +99,8 @@ async def create_service(request: web.Request) -> web.Response:
     )
     if isinstance(provider, tracker.Tracker):
         service.catalog_slug, service.operations = tracker.CATALOG_SLUG, tracker.OPERATIONS
+    if isinstance(provider, ornn.Ornn):
+        service.slug = service.catalog_slug = ornn.SLUG
     _apply(order, service)
     return web.json_response(_describe(world.add_service(service)))
 
@@ -142,6 +156,18 @@ async def require_approval(request: web.Request) -> web.Response:
     return web.json_response({})
 
 
+def _provider(world: World, owner_id: str, kind: str, order: Json) -> Provider:
+    if base_url := order.pop("base_url", None):
+        return Remote(parse_base_url(base_url), {})
+    if kind != "ornn":
+        return _PROVIDERS[kind]()
+    # A new Ornn is empty, so that tests keep apart, unless it is another account of an earlier one.
+    earlier = order.pop("skills_of", None)
+    return ornn.Ornn(
+        skills.ornn_of(world, earlier).registry if earlier else SkillRegistry(), owner_id
+    )
+
+
 def _service(request: web.Request) -> Service:
     return look_up(request.app[WORLD].services, request.match_info["id"], "service")
 
@@ -152,6 +178,8 @@ def _apply(changes: Json, service: Service) -> None:
             setattr(service, name, value)
         elif name == "openapi":
             service.operations = None if value is None else operations_of(value)
+        elif name == "error_shape" and isinstance(service.provider, ornn.Ornn):
+            service.provider.error_shape = value
         elif name != "honours_idempotency_key":
             service.facts[name] = value
         elif isinstance(service.provider, BuiltInProvider):
