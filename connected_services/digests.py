@@ -48,6 +48,10 @@ def arguments_digest(tool: str, arguments: dict[str, Any]) -> str:
 
 
 def selector_digest(admission: Admission) -> str:
+    if admission.selector.HasField("document"):
+        skill = admission.selector.document.skill
+        named = [skill.source, skill.skill_id, skill.literal_version, skill.manifest_digest]
+        return digest("aevatar.document-selector.v1", [admission.instance.user_service_id, *named])
     published = admission.selector.published
     return digest(
         "aevatar.selector.v1",

@@ -14,6 +14,7 @@ from connected_services.proto.contracts_pb2 import (
     Risk,
     Selector,
     ServiceInstance,
+    SkillRef,
     View,
 )
 from connected_services.refusals import invalid_arguments
@@ -25,6 +26,20 @@ def admit_delegated(
 ) -> Admission:
     selector = Selector(delegated=Selector.Delegated())
     return _freeze(caller, instance, selector, request, RISK_OF_METHOD[request.method], view)
+
+
+def admit_document(
+    caller: Caller, instance: ServiceInstance, skill: SkillRef, request: ProxyRequest, view: View
+) -> Admission:
+    """A delegated request in all but its provenance: the skill's text is not even read."""
+    selector = Selector(document=Selector.Document(skill=skill))
+    selector.document.skill.ClearField("dependencies")
+    return _freeze(caller, instance, selector, request, RISK_OF_METHOD[request.method], view)
+
+
+def admit_skill_read(caller: Caller, ornn: ServiceInstance, request: ProxyRequest) -> Admission:
+    selector = Selector(skill=Selector.Skill())
+    return _freeze(caller, ornn, selector, request, RISK_OF_METHOD[request.method], View(raw=True))
 
 
 def admit_typed(

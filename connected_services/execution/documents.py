@@ -6,6 +6,7 @@ from connected_services import limits
 from connected_services.execution import payloads
 from connected_services.execution.projection import READ_AGAIN, TOO_LARGE
 from connected_services.models.call import Call, Status
+from connected_services.skills import provenance
 from connected_services.text import compact_json
 
 _READ_STATUSES: dict[str, str] = {Status.SUCCESS: "succeeded", Status.ERROR: "failed"}
@@ -19,7 +20,7 @@ _NO_RESULT = {
 def document(call: Call, result: dict[str, Any] | None = None) -> dict[str, Any]:
     if not call.is_read:
         return _effect_receipt(call)
-    if call.origin:
+    if call.origin or call.mode == "skill":
         # Its result went to whatever made the call.
         return _read_projection(call)
     if result is None and call.has_ended:
@@ -76,5 +77,6 @@ def _shared_fields(call: Call) -> dict[str, Any]:
             "operation_selector_digest": call.selector_digest,
             "service_label": call.service_label,
             "operation_label": call.operation_label or f"{call.method} request",
+            **(provenance.document(call) if call.mode == "document" else {}),
         },
     }

@@ -1,5 +1,6 @@
 """Turning a read's answer into a result that fits, or into a rejection with a way forward."""
 
+import base64
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,12 +40,14 @@ class Outcome:
 
 
 def read_limit(view: View) -> int:
-    reads_more = view.select or view.outline or view.whole_body
+    reads_more = view.select or view.outline or view.whole_body or view.raw
     return limits.RESPONSE_BYTES if reads_more else limits.PROJECTION_BYTES
 
 
 def project(answer: Answer, admission: Admission, room: int) -> Outcome:
     """`room` is what the projection's other fields leave of its size limit."""
+    if admission.view.raw:
+        return _raw(answer)
     # A success check is for JSON. The same service may also serve text.
     receipt = receipt_for(answer, Profile() if answer.json is None else admission.profile)
     if answer.status == 304:
@@ -63,6 +66,18 @@ def project(answer: Answer, admission: Admission, room: int) -> Outcome:
 
 def failed(code: str, message: str, next_action: str = READ_AGAIN) -> Outcome:
     return Outcome(receipts.not_applied(Status.ERROR, code, message, next_action))
+
+
+def _raw(answer: Answer) -> Outcome:
+    """A refusal's body is passed on too: the gateway understands this service's errors."""
+    if answer.is_success and answer.body is Body.CUT_SHORT:
+        return failed("NYXID_CONNECTED_SERVICE_READ_UNVERIFIED", "The answer was cut short.")
+    if answer.is_success and answer.body is Body.TOO_LARGE:
+        return failed(TOO_LARGE, f"The answer is larger than {limits.RESPONSE_BYTES} bytes.", "")
+    receipt = receipt_for(answer, Profile())
+    if receipt.status == Status.UNCERTAIN:
+        receipt.status, receipt.next_action = Status.ERROR, READ_AGAIN
+    return Outcome(receipt, {"base64": base64.b64encode(answer.content).decode()})
 
 
 def _from_body(answer: Answer, admission: Admission, room: int) -> Outcome:

@@ -7,10 +7,10 @@ from typing import Any
 
 from connected_services import limits
 from connected_services.diagnostics import Diagnostic
-from connected_services.nyxid import wire
+from connected_services.nyxid import skill_refs, wire
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.sources import Source
-from connected_services.proto.contracts_pb2 import Organisation, ServiceInstance, SkillRef
+from connected_services.proto.contracts_pb2 import Organisation, ServiceInstance
 from connected_services.text import is_identifier, one_line
 
 KEYS = Source(
@@ -79,6 +79,8 @@ class Inventory:
     # NyxID filters a key's listing, so only a token's listing proves that something is absent.
     shows_everything: bool
     unreadable: list[Diagnostic] = field(default_factory=list)
+    # The ids of instances that inherit skills by name, which this listing leaves out.
+    with_unlisted_skills: set[str] = field(default_factory=set)
 
     @property
     def ready(self) -> list[ServiceInstance]:
@@ -136,6 +138,9 @@ def read_inventory(credential: Credential) -> Inventory:
     listings.sort(key=lambda row: (row.instance.service_slug, row.instance.user_service_id))
 
     inventory = Inventory(listings, shows_everything=not credential.is_key)
+    inventory.with_unlisted_skills.update(
+        row["id"] for row in rows if _has_id(row) and skill_refs.withholds_names(row)
+    )
     if unreadable:
         inventory.unreadable.append(
             Diagnostic(
@@ -173,7 +178,7 @@ def _instance(row: dict[str, Any]) -> ServiceInstance:
         catalog_service_id=_word(row.get("catalog_service_id")),
         catalog_slug=_word(row.get("catalog_service_slug")),
         node_id=_word(row.get("node_id")),
-        recommended_skill_refs=_skill_refs(row.get("recommended_skill_refs")),
+        recommended_skill_refs=skill_refs.recommendations_in(row),
         granted_scopes=_words(row.get("granted_scopes")),
     )
     source = row["credential_source"]
@@ -183,20 +188,6 @@ def _instance(row: dict[str, Any]) -> ServiceInstance:
             Organisation(id=source["org_id"], name=name, role=_word(source.get("role")))
         )
     return instance
-
-
-def _skill_refs(refs: Any) -> list[SkillRef]:
-    return [
-        SkillRef(
-            source=_word(ref.get("source")),
-            skill_id=ref["skill_id"],
-            literal_version=_word(ref.get("version")),
-            manifest_digest=f"sha256:{_word(ref.get('sha256'))}",
-            name=_word(ref.get("name")),
-        )
-        for ref in (refs if isinstance(refs, list) else [])
-        if isinstance(ref, dict) and is_identifier(ref.get("skill_id"))
-    ]
 
 
 def _word(value: object) -> str:

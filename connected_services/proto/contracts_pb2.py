@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(connected_services/proto/contracts.proto\x12\x1a\x61\x65vatar.connected_services\"\xc6\x02\n\x0fServiceInstance\x12\x17\n\x0fuser_service_id\x18\x01 \x01(\t\x12\x14\n\x0cservice_slug\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12\x14\n\x0cservice_name\x18\x04 \x01(\t\x12\x1a\n\x12\x63\x61talog_service_id\x18\x05 \x01(\t\x12\x14\n\x0c\x63\x61talog_slug\x18\x06 \x01(\t\x12>\n\x0corganisation\x18\x07 \x01(\x0b\x32(.aevatar.connected_services.Organisation\x12\x0f\n\x07node_id\x18\x08 \x01(\t\x12\x44\n\x16recommended_skill_refs\x18\t \x03(\x0b\x32$.aevatar.connected_services.SkillRef\x12\x16\n\x0egranted_scopes\x18\n \x03(\t\"6\n\x0cOrganisation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04role\x18\x03 \x01(\t\"l\n\x08SkillRef\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x10\n\x08skill_id\x18\x02 \x01(\t\x12\x17\n\x0fliteral_version\x18\x03 \x01(\t\x12\x17\n\x0fmanifest_digest\x18\x04 \x01(\t\x12\x0c\n\x04name\x18\x05 \x01(\t\"\xb1\x04\n\tOperation\x12\x14\n\x0coperation_id\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12\x0e\n\x06method\x18\x05 \x01(\t\x12\x0c\n\x04path\x18\x06 \x01(\t\x12.\n\x04risk\x18\x07 \x01(\x0e\x32 .aevatar.connected_services.Risk\x12\x43\n\nparameters\x18\x08 \x03(\x0b\x32/.aevatar.connected_services.Operation.Parameter\x12\x38\n\x04\x62ody\x18\t \x01(\x0b\x32*.aevatar.connected_services.Operation.Body\x12\x1e\n\x16response_content_types\x18\n \x03(\t\x12\x17\n\x0f\x62inary_response\x18\x0b \x01(\x08\x1a\x8f\x01\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08location\x18\x02 \x01(\t\x12\x10\n\x08required\x18\x03 \x01(\x08\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12\x13\n\x0bschema_json\x18\x05 \x01(\t\x12\x11\n\tdelimiter\x18\x06 \x01(\t\x12\x13\n\x0b\x64\x65\x65p_object\x18\x07 \x01(\x08\x1a\x43\n\x04\x42ody\x12\x13\n\x0bschema_json\x18\x01 \x01(\t\x12\x14\n\x0c\x63ontent_type\x18\x02 \x01(\t\x12\x10\n\x08required\x18\x03 \x01(\x08\"\x99\x05\n\x08Selector\x12\x43\n\tpublished\x18\x01 \x01(\x0b\x32..aevatar.connected_services.Selector.PublishedH\x00\x12\x43\n\tdelegated\x18\x02 \x01(\x0b\x32..aevatar.connected_services.Selector.DelegatedH\x00\x12\x41\n\x08\x61uthored\x18\x03 \x01(\x0b\x32-.aevatar.connected_services.Selector.AuthoredH\x00\x12\x41\n\x08\x64ocument\x18\x04 \x01(\x0b\x32-.aevatar.connected_services.Selector.DocumentH\x00\x12\x45\n\nmanagement\x18\x05 \x01(\x0b\x32/.aevatar.connected_services.Selector.ManagementH\x00\x1a`\n\tPublished\x12\x14\n\x0coperation_id\x18\x01 \x01(\t\x12\x18\n\x10operation_digest\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x15\n\rpath_template\x18\x04 \x01(\t\x1a\x0b\n\tDelegated\x1a?\n\x08\x44ocument\x12\x33\n\x05skill\x18\x01 \x01(\x0b\x32$.aevatar.connected_services.SkillRef\x1aY\n\nManagement\x12\x0c\n\x04tool\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x02 \x01(\t\x12\x17\n\x0finstance_digest\x18\x03 \x01(\t\x12\x14\n\x0csecret_field\x18\x04 \x01(\t\x1a#\n\x08\x41uthored\x12\x17\n\x0f\x63ontract_digest\x18\x01 \x01(\tB\x06\n\x04kind\"\xcf\x01\n\x0cProxyRequest\x12\x0e\n\x06method\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12\x46\n\x07headers\x18\x04 \x03(\x0b\x32\x35.aevatar.connected_services.ProxyRequest.HeadersEntry\x12\x11\n\x04\x62ody\x18\x05 \x01(\x0cH\x00\x88\x01\x01\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_body\"\x86\x01\n\x04View\x12\x0e\n\x06select\x18\x01 \x01(\t\x12\x0f\n\x07outline\x18\x02 \x01(\x08\x12I\n\x10query_parameters\x18\x03 \x03(\x0b\x32/.aevatar.connected_services.Operation.Parameter\x12\x12\n\nwhole_body\x18\x04 \x01(\x08\"\xaf\x01\n\x07Profile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nonly_reads\x18\x02 \x01(\x08\x12\x16\n\x0esucceeded_when\x18\x03 \x01(\t\x12\x14\n\x0crefused_when\x18\x04 \x01(\t\x12\x1b\n\x13resource_id_pointer\x18\x05 \x01(\t\x12\x37\n\tread_back\x18\x06 \x01(\x0b\x32$.aevatar.connected_services.ReadBack\"\xf7\x02\n\x08ReadBack\x12\x39\n\x07request\x18\x01 \x01(\x0b\x32(.aevatar.connected_services.ProxyRequest\x12\x0f\n\x07records\x18\x02 \x01(\t\x12\x0e\n\x06marker\x18\x03 \x01(\t\x12\x1c\n\x0f\x65xpected_marker\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x12\n\ncreated_at\x18\x05 \x01(\t\x12\x11\n\trecord_id\x18\x06 \x01(\t\x12\x15\n\rcomplete_when\x18\x07 \x01(\t\x12\x11\n\tnext_page\x18\x08 \x01(\t\x12\x16\n\x0epage_parameter\x18\t \x01(\t\x12\x15\n\rkey_parameter\x18\n \x01(\t\x12\x1f\n\x17honours_idempotency_key\x18\x0b \x01(\x08\x12\"\n\x15settles_after_seconds\x18\x0c \x01(\rH\x01\x88\x01\x01\x42\x12\n\x10_expected_markerB\x18\n\x16_settles_after_seconds\"\x87\x03\n\tAdmission\x12=\n\x08instance\x18\x01 \x01(\x0b\x32+.aevatar.connected_services.ServiceInstance\x12\x36\n\x08selector\x18\x02 \x01(\x0b\x32$.aevatar.connected_services.Selector\x12\x39\n\x07request\x18\x03 \x01(\x0b\x32(.aevatar.connected_services.ProxyRequest\x12.\n\x04risk\x18\x04 \x01(\x0e\x32 .aevatar.connected_services.Risk\x12.\n\x04view\x18\x05 \x01(\x0b\x32 .aevatar.connected_services.View\x12\x34\n\x07profile\x18\x06 \x01(\x0b\x32#.aevatar.connected_services.Profile\x12\x32\n\x06origin\x18\x07 \x01(\x0b\x32\".aevatar.connected_services.Origin\"G\n\x06Origin\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x61sk_because\x18\x03 \x01(\t\x12\r\n\x05group\x18\x04 \x01(\t\"\x8e\x02\n\x07Receipt\x12\x0e\n\x06status\x18\x01 \x01(\t\x12\x0e\n\x06\x65\x66\x66\x65\x63t\x18\x02 \x01(\t\x12\x18\n\x0bhttp_status\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x13\n\x0bresource_id\x18\x04 \x01(\t\x12\x12\n\nerror_code\x18\x05 \x01(\t\x12\x15\n\rerror_message\x18\x06 \x01(\t\x12\x1f\n\x17\x65rror_message_untrusted\x18\x07 \x01(\x08\x12\x13\n\x0bnext_action\x18\x08 \x01(\t\x12\x18\n\x0bretry_after\x18\t \x01(\rH\x01\x88\x01\x01\x12\x19\n\x11nyxid_approval_id\x18\n \x01(\tB\x0e\n\x0c_http_statusB\x0e\n\x0c_retry_after*G\n\x04Risk\x12\x14\n\x10RISK_UNSPECIFIED\x10\x00\x12\r\n\tREAD_ONLY\x10\x01\x12\t\n\x05WRITE\x10\x02\x12\x0f\n\x0b\x44\x45STRUCTIVE\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(connected_services/proto/contracts.proto\x12\x1a\x61\x65vatar.connected_services\"\xc6\x02\n\x0fServiceInstance\x12\x17\n\x0fuser_service_id\x18\x01 \x01(\t\x12\x14\n\x0cservice_slug\x18\x02 \x01(\t\x12\r\n\x05label\x18\x03 \x01(\t\x12\x14\n\x0cservice_name\x18\x04 \x01(\t\x12\x1a\n\x12\x63\x61talog_service_id\x18\x05 \x01(\t\x12\x14\n\x0c\x63\x61talog_slug\x18\x06 \x01(\t\x12>\n\x0corganisation\x18\x07 \x01(\x0b\x32(.aevatar.connected_services.Organisation\x12\x0f\n\x07node_id\x18\x08 \x01(\t\x12\x44\n\x16recommended_skill_refs\x18\t \x03(\x0b\x32$.aevatar.connected_services.SkillRef\x12\x16\n\x0egranted_scopes\x18\n \x03(\t\"6\n\x0cOrganisation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04role\x18\x03 \x01(\t\"\xe3\x01\n\x08SkillRef\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x10\n\x08skill_id\x18\x02 \x01(\t\x12\x17\n\x0fliteral_version\x18\x03 \x01(\t\x12\x17\n\x0fmanifest_digest\x18\x04 \x01(\t\x12\x0c\n\x04name\x18\x05 \x01(\t\x12:\n\x0c\x64\x65pendencies\x18\x06 \x03(\x0b\x32$.aevatar.connected_services.SkillRef\x12\x15\n\x08revision\x18\x07 \x01(\x04H\x00\x88\x01\x01\x12\x15\n\ris_dependency\x18\x08 \x01(\x08\x42\x0b\n\t_revision\"\xb1\x04\n\tOperation\x12\x14\n\x0coperation_id\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12\x0e\n\x06method\x18\x05 \x01(\t\x12\x0c\n\x04path\x18\x06 \x01(\t\x12.\n\x04risk\x18\x07 \x01(\x0e\x32 .aevatar.connected_services.Risk\x12\x43\n\nparameters\x18\x08 \x03(\x0b\x32/.aevatar.connected_services.Operation.Parameter\x12\x38\n\x04\x62ody\x18\t \x01(\x0b\x32*.aevatar.connected_services.Operation.Body\x12\x1e\n\x16response_content_types\x18\n \x03(\t\x12\x17\n\x0f\x62inary_response\x18\x0b \x01(\x08\x1a\x8f\x01\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08location\x18\x02 \x01(\t\x12\x10\n\x08required\x18\x03 \x01(\x08\x12\x13\n\x0b\x64\x65scription\x18\x04 \x01(\t\x12\x13\n\x0bschema_json\x18\x05 \x01(\t\x12\x11\n\tdelimiter\x18\x06 \x01(\t\x12\x13\n\x0b\x64\x65\x65p_object\x18\x07 \x01(\x08\x1a\x43\n\x04\x42ody\x12\x13\n\x0bschema_json\x18\x01 \x01(\t\x12\x14\n\x0c\x63ontent_type\x18\x02 \x01(\t\x12\x10\n\x08required\x18\x03 \x01(\x08\"\xdf\x05\n\x08Selector\x12\x43\n\tpublished\x18\x01 \x01(\x0b\x32..aevatar.connected_services.Selector.PublishedH\x00\x12\x43\n\tdelegated\x18\x02 \x01(\x0b\x32..aevatar.connected_services.Selector.DelegatedH\x00\x12\x41\n\x08\x61uthored\x18\x03 \x01(\x0b\x32-.aevatar.connected_services.Selector.AuthoredH\x00\x12\x41\n\x08\x64ocument\x18\x04 \x01(\x0b\x32-.aevatar.connected_services.Selector.DocumentH\x00\x12\x45\n\nmanagement\x18\x05 \x01(\x0b\x32/.aevatar.connected_services.Selector.ManagementH\x00\x12;\n\x05skill\x18\x06 \x01(\x0b\x32*.aevatar.connected_services.Selector.SkillH\x00\x1a`\n\tPublished\x12\x14\n\x0coperation_id\x18\x01 \x01(\t\x12\x18\n\x10operation_digest\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x15\n\rpath_template\x18\x04 \x01(\t\x1a\x0b\n\tDelegated\x1a?\n\x08\x44ocument\x12\x33\n\x05skill\x18\x01 \x01(\x0b\x32$.aevatar.connected_services.SkillRef\x1a\x07\n\x05Skill\x1aY\n\nManagement\x12\x0c\n\x04tool\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x02 \x01(\t\x12\x17\n\x0finstance_digest\x18\x03 \x01(\t\x12\x14\n\x0csecret_field\x18\x04 \x01(\t\x1a#\n\x08\x41uthored\x12\x17\n\x0f\x63ontract_digest\x18\x01 \x01(\tB\x06\n\x04kind\"\xcf\x01\n\x0cProxyRequest\x12\x0e\n\x06method\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12\x46\n\x07headers\x18\x04 \x03(\x0b\x32\x35.aevatar.connected_services.ProxyRequest.HeadersEntry\x12\x11\n\x04\x62ody\x18\x05 \x01(\x0cH\x00\x88\x01\x01\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_body\"\x93\x01\n\x04View\x12\x0e\n\x06select\x18\x01 \x01(\t\x12\x0f\n\x07outline\x18\x02 \x01(\x08\x12I\n\x10query_parameters\x18\x03 \x03(\x0b\x32/.aevatar.connected_services.Operation.Parameter\x12\x12\n\nwhole_body\x18\x04 \x01(\x08\x12\x0b\n\x03raw\x18\x05 \x01(\x08\"\xaf\x01\n\x07Profile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nonly_reads\x18\x02 \x01(\x08\x12\x16\n\x0esucceeded_when\x18\x03 \x01(\t\x12\x14\n\x0crefused_when\x18\x04 \x01(\t\x12\x1b\n\x13resource_id_pointer\x18\x05 \x01(\t\x12\x37\n\tread_back\x18\x06 \x01(\x0b\x32$.aevatar.connected_services.ReadBack\"\xf7\x02\n\x08ReadBack\x12\x39\n\x07request\x18\x01 \x01(\x0b\x32(.aevatar.connected_services.ProxyRequest\x12\x0f\n\x07records\x18\x02 \x01(\t\x12\x0e\n\x06marker\x18\x03 \x01(\t\x12\x1c\n\x0f\x65xpected_marker\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x12\n\ncreated_at\x18\x05 \x01(\t\x12\x11\n\trecord_id\x18\x06 \x01(\t\x12\x15\n\rcomplete_when\x18\x07 \x01(\t\x12\x11\n\tnext_page\x18\x08 \x01(\t\x12\x16\n\x0epage_parameter\x18\t \x01(\t\x12\x15\n\rkey_parameter\x18\n \x01(\t\x12\x1f\n\x17honours_idempotency_key\x18\x0b \x01(\x08\x12\"\n\x15settles_after_seconds\x18\x0c \x01(\rH\x01\x88\x01\x01\x42\x12\n\x10_expected_markerB\x18\n\x16_settles_after_seconds\"\x87\x03\n\tAdmission\x12=\n\x08instance\x18\x01 \x01(\x0b\x32+.aevatar.connected_services.ServiceInstance\x12\x36\n\x08selector\x18\x02 \x01(\x0b\x32$.aevatar.connected_services.Selector\x12\x39\n\x07request\x18\x03 \x01(\x0b\x32(.aevatar.connected_services.ProxyRequest\x12.\n\x04risk\x18\x04 \x01(\x0e\x32 .aevatar.connected_services.Risk\x12.\n\x04view\x18\x05 \x01(\x0b\x32 .aevatar.connected_services.View\x12\x34\n\x07profile\x18\x06 \x01(\x0b\x32#.aevatar.connected_services.Profile\x12\x32\n\x06origin\x18\x07 \x01(\x0b\x32\".aevatar.connected_services.Origin\"G\n\x06Origin\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x61sk_because\x18\x03 \x01(\t\x12\r\n\x05group\x18\x04 \x01(\t\"\x8e\x02\n\x07Receipt\x12\x0e\n\x06status\x18\x01 \x01(\t\x12\x0e\n\x06\x65\x66\x66\x65\x63t\x18\x02 \x01(\t\x12\x18\n\x0bhttp_status\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x13\n\x0bresource_id\x18\x04 \x01(\t\x12\x12\n\nerror_code\x18\x05 \x01(\t\x12\x15\n\rerror_message\x18\x06 \x01(\t\x12\x1f\n\x17\x65rror_message_untrusted\x18\x07 \x01(\x08\x12\x13\n\x0bnext_action\x18\x08 \x01(\t\x12\x18\n\x0bretry_after\x18\t \x01(\rH\x01\x88\x01\x01\x12\x19\n\x11nyxid_approval_id\x18\n \x01(\tB\x0e\n\x0c_http_statusB\x0e\n\x0c_retry_after*G\n\x04Risk\x12\x14\n\x10RISK_UNSPECIFIED\x10\x00\x12\r\n\tREAD_ONLY\x10\x01\x12\t\n\x05WRITE\x10\x02\x12\x0f\n\x0b\x44\x45STRUCTIVE\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,46 +33,48 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_PROXYREQUEST_HEADERSENTRY']._loaded_options = None
   _globals['_PROXYREQUEST_HEADERSENTRY']._serialized_options = b'8\001'
-  _globals['_RISK']._serialized_start=3442
-  _globals['_RISK']._serialized_end=3513
+  _globals['_RISK']._serialized_start=3645
+  _globals['_RISK']._serialized_end=3716
   _globals['_SERVICEINSTANCE']._serialized_start=73
   _globals['_SERVICEINSTANCE']._serialized_end=399
   _globals['_ORGANISATION']._serialized_start=401
   _globals['_ORGANISATION']._serialized_end=455
-  _globals['_SKILLREF']._serialized_start=457
-  _globals['_SKILLREF']._serialized_end=565
-  _globals['_OPERATION']._serialized_start=568
-  _globals['_OPERATION']._serialized_end=1129
-  _globals['_OPERATION_PARAMETER']._serialized_start=917
-  _globals['_OPERATION_PARAMETER']._serialized_end=1060
-  _globals['_OPERATION_BODY']._serialized_start=1062
-  _globals['_OPERATION_BODY']._serialized_end=1129
-  _globals['_SELECTOR']._serialized_start=1132
-  _globals['_SELECTOR']._serialized_end=1797
-  _globals['_SELECTOR_PUBLISHED']._serialized_start=1487
-  _globals['_SELECTOR_PUBLISHED']._serialized_end=1583
-  _globals['_SELECTOR_DELEGATED']._serialized_start=1585
-  _globals['_SELECTOR_DELEGATED']._serialized_end=1596
-  _globals['_SELECTOR_DOCUMENT']._serialized_start=1598
-  _globals['_SELECTOR_DOCUMENT']._serialized_end=1661
-  _globals['_SELECTOR_MANAGEMENT']._serialized_start=1663
-  _globals['_SELECTOR_MANAGEMENT']._serialized_end=1752
-  _globals['_SELECTOR_AUTHORED']._serialized_start=1754
-  _globals['_SELECTOR_AUTHORED']._serialized_end=1789
-  _globals['_PROXYREQUEST']._serialized_start=1800
-  _globals['_PROXYREQUEST']._serialized_end=2007
-  _globals['_PROXYREQUEST_HEADERSENTRY']._serialized_start=1952
-  _globals['_PROXYREQUEST_HEADERSENTRY']._serialized_end=1998
-  _globals['_VIEW']._serialized_start=2010
-  _globals['_VIEW']._serialized_end=2144
-  _globals['_PROFILE']._serialized_start=2147
-  _globals['_PROFILE']._serialized_end=2322
-  _globals['_READBACK']._serialized_start=2325
-  _globals['_READBACK']._serialized_end=2700
-  _globals['_ADMISSION']._serialized_start=2703
-  _globals['_ADMISSION']._serialized_end=3094
-  _globals['_ORIGIN']._serialized_start=3096
-  _globals['_ORIGIN']._serialized_end=3167
-  _globals['_RECEIPT']._serialized_start=3170
-  _globals['_RECEIPT']._serialized_end=3440
+  _globals['_SKILLREF']._serialized_start=458
+  _globals['_SKILLREF']._serialized_end=685
+  _globals['_OPERATION']._serialized_start=688
+  _globals['_OPERATION']._serialized_end=1249
+  _globals['_OPERATION_PARAMETER']._serialized_start=1037
+  _globals['_OPERATION_PARAMETER']._serialized_end=1180
+  _globals['_OPERATION_BODY']._serialized_start=1182
+  _globals['_OPERATION_BODY']._serialized_end=1249
+  _globals['_SELECTOR']._serialized_start=1252
+  _globals['_SELECTOR']._serialized_end=1987
+  _globals['_SELECTOR_PUBLISHED']._serialized_start=1668
+  _globals['_SELECTOR_PUBLISHED']._serialized_end=1764
+  _globals['_SELECTOR_DELEGATED']._serialized_start=1766
+  _globals['_SELECTOR_DELEGATED']._serialized_end=1777
+  _globals['_SELECTOR_DOCUMENT']._serialized_start=1779
+  _globals['_SELECTOR_DOCUMENT']._serialized_end=1842
+  _globals['_SELECTOR_SKILL']._serialized_start=1844
+  _globals['_SELECTOR_SKILL']._serialized_end=1851
+  _globals['_SELECTOR_MANAGEMENT']._serialized_start=1853
+  _globals['_SELECTOR_MANAGEMENT']._serialized_end=1942
+  _globals['_SELECTOR_AUTHORED']._serialized_start=1944
+  _globals['_SELECTOR_AUTHORED']._serialized_end=1979
+  _globals['_PROXYREQUEST']._serialized_start=1990
+  _globals['_PROXYREQUEST']._serialized_end=2197
+  _globals['_PROXYREQUEST_HEADERSENTRY']._serialized_start=2142
+  _globals['_PROXYREQUEST_HEADERSENTRY']._serialized_end=2188
+  _globals['_VIEW']._serialized_start=2200
+  _globals['_VIEW']._serialized_end=2347
+  _globals['_PROFILE']._serialized_start=2350
+  _globals['_PROFILE']._serialized_end=2525
+  _globals['_READBACK']._serialized_start=2528
+  _globals['_READBACK']._serialized_end=2903
+  _globals['_ADMISSION']._serialized_start=2906
+  _globals['_ADMISSION']._serialized_end=3297
+  _globals['_ORIGIN']._serialized_start=3299
+  _globals['_ORIGIN']._serialized_end=3370
+  _globals['_RECEIPT']._serialized_start=3373
+  _globals['_RECEIPT']._serialized_end=3643
 # @@protoc_insertion_point(module_scope)

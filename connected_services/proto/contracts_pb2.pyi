@@ -53,18 +53,24 @@ class Organisation(_message.Message):
     def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., role: _Optional[str] = ...) -> None: ...
 
 class SkillRef(_message.Message):
-    __slots__ = ("source", "skill_id", "literal_version", "manifest_digest", "name")
+    __slots__ = ("source", "skill_id", "literal_version", "manifest_digest", "name", "dependencies", "revision", "is_dependency")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     SKILL_ID_FIELD_NUMBER: _ClassVar[int]
     LITERAL_VERSION_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_DIGEST_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    DEPENDENCIES_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    IS_DEPENDENCY_FIELD_NUMBER: _ClassVar[int]
     source: str
     skill_id: str
     literal_version: str
     manifest_digest: str
     name: str
-    def __init__(self, source: _Optional[str] = ..., skill_id: _Optional[str] = ..., literal_version: _Optional[str] = ..., manifest_digest: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+    dependencies: _containers.RepeatedCompositeFieldContainer[SkillRef]
+    revision: int
+    is_dependency: bool
+    def __init__(self, source: _Optional[str] = ..., skill_id: _Optional[str] = ..., literal_version: _Optional[str] = ..., manifest_digest: _Optional[str] = ..., name: _Optional[str] = ..., dependencies: _Optional[_Iterable[_Union[SkillRef, _Mapping]]] = ..., revision: _Optional[int] = ..., is_dependency: _Optional[bool] = ...) -> None: ...
 
 class Operation(_message.Message):
     __slots__ = ("operation_id", "digest", "name", "description", "method", "path", "risk", "parameters", "body", "response_content_types", "binary_response")
@@ -119,7 +125,7 @@ class Operation(_message.Message):
     def __init__(self, operation_id: _Optional[str] = ..., digest: _Optional[str] = ..., name: _Optional[str] = ..., description: _Optional[str] = ..., method: _Optional[str] = ..., path: _Optional[str] = ..., risk: _Optional[_Union[Risk, str]] = ..., parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ..., body: _Optional[_Union[Operation.Body, _Mapping]] = ..., response_content_types: _Optional[_Iterable[str]] = ..., binary_response: _Optional[bool] = ...) -> None: ...
 
 class Selector(_message.Message):
-    __slots__ = ("published", "delegated", "authored", "document", "management")
+    __slots__ = ("published", "delegated", "authored", "document", "management", "skill")
     class Published(_message.Message):
         __slots__ = ("operation_id", "operation_digest", "name", "path_template")
         OPERATION_ID_FIELD_NUMBER: _ClassVar[int]
@@ -139,6 +145,9 @@ class Selector(_message.Message):
         SKILL_FIELD_NUMBER: _ClassVar[int]
         skill: SkillRef
         def __init__(self, skill: _Optional[_Union[SkillRef, _Mapping]] = ...) -> None: ...
+    class Skill(_message.Message):
+        __slots__ = ()
+        def __init__(self) -> None: ...
     class Management(_message.Message):
         __slots__ = ("tool", "action", "instance_digest", "secret_field")
         TOOL_FIELD_NUMBER: _ClassVar[int]
@@ -160,12 +169,14 @@ class Selector(_message.Message):
     AUTHORED_FIELD_NUMBER: _ClassVar[int]
     DOCUMENT_FIELD_NUMBER: _ClassVar[int]
     MANAGEMENT_FIELD_NUMBER: _ClassVar[int]
+    SKILL_FIELD_NUMBER: _ClassVar[int]
     published: Selector.Published
     delegated: Selector.Delegated
     authored: Selector.Authored
     document: Selector.Document
     management: Selector.Management
-    def __init__(self, published: _Optional[_Union[Selector.Published, _Mapping]] = ..., delegated: _Optional[_Union[Selector.Delegated, _Mapping]] = ..., authored: _Optional[_Union[Selector.Authored, _Mapping]] = ..., document: _Optional[_Union[Selector.Document, _Mapping]] = ..., management: _Optional[_Union[Selector.Management, _Mapping]] = ...) -> None: ...
+    skill: Selector.Skill
+    def __init__(self, published: _Optional[_Union[Selector.Published, _Mapping]] = ..., delegated: _Optional[_Union[Selector.Delegated, _Mapping]] = ..., authored: _Optional[_Union[Selector.Authored, _Mapping]] = ..., document: _Optional[_Union[Selector.Document, _Mapping]] = ..., management: _Optional[_Union[Selector.Management, _Mapping]] = ..., skill: _Optional[_Union[Selector.Skill, _Mapping]] = ...) -> None: ...
 
 class ProxyRequest(_message.Message):
     __slots__ = ("method", "path", "query", "headers", "body")
@@ -189,16 +200,18 @@ class ProxyRequest(_message.Message):
     def __init__(self, method: _Optional[str] = ..., path: _Optional[str] = ..., query: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., body: _Optional[bytes] = ...) -> None: ...
 
 class View(_message.Message):
-    __slots__ = ("select", "outline", "query_parameters", "whole_body")
+    __slots__ = ("select", "outline", "query_parameters", "whole_body", "raw")
     SELECT_FIELD_NUMBER: _ClassVar[int]
     OUTLINE_FIELD_NUMBER: _ClassVar[int]
     QUERY_PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     WHOLE_BODY_FIELD_NUMBER: _ClassVar[int]
+    RAW_FIELD_NUMBER: _ClassVar[int]
     select: str
     outline: bool
     query_parameters: _containers.RepeatedCompositeFieldContainer[Operation.Parameter]
     whole_body: bool
-    def __init__(self, select: _Optional[str] = ..., outline: _Optional[bool] = ..., query_parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ..., whole_body: _Optional[bool] = ...) -> None: ...
+    raw: bool
+    def __init__(self, select: _Optional[str] = ..., outline: _Optional[bool] = ..., query_parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ..., whole_body: _Optional[bool] = ..., raw: _Optional[bool] = ...) -> None: ...
 
 class Profile(_message.Message):
     __slots__ = ("name", "only_reads", "succeeded_when", "refused_when", "resource_id_pointer", "read_back")

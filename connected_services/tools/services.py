@@ -1,8 +1,25 @@
 """The `services` set: the same few tools whether a caller has 3 operations or 3,000."""
 
-from connected_services.tools import describe, get_call, inventory, invoke, search
+from connected_services.tools import (
+    describe,
+    get_call,
+    inventory,
+    invoke,
+    load_skill,
+    search,
+    use_skill,
+)
 from connected_services.tools.registry import ToolSet
 
 TOOL_SET = ToolSet(
-    "services", (inventory.TOOL, search.TOOL, describe.TOOL, invoke.TOOL, get_call.TOOL)
+    "services",
+    (
+        inventory.TOOL,
+        search.TOOL,
+        describe.TOOL,
+        load_skill.TOOL,
+        use_skill.TOOL,
+        invoke.TOOL,
+        get_call.TOOL,
+    ),
 )

@@ -26,6 +26,8 @@ def test_each_dialect_carries_the_same_tools(agent):
         "nyxid_service_inventory",
         "nyxid_search_operations",
         "nyxid_describe_operation",
+        "nyxid_load_recommended_skill",
+        "use_skill",
     ]
     assert anthropic == plain
     for tool, wrapped in zip(plain, openai, strict=True):
