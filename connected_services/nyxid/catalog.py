@@ -8,7 +8,8 @@ from typing import Any
 from connected_services import limits
 from connected_services.diagnostics import Diagnostic
 from connected_services.nyxid.credentials import Credential
-from connected_services.nyxid.operations import parse_operation
+from connected_services.nyxid.entries import Entry, read_entry
+from connected_services.nyxid.operations import Parameters, parse_operation
 from connected_services.nyxid.schemas import ContractError
 from connected_services.nyxid.sources import Source
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
@@ -34,29 +35,60 @@ CONFIG = Source(
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 
 
+class Offering:
+    """One service's entries, which remembers why any that it was asked to admit were dropped."""
+
+    def __init__(
+        self, instance: ServiceInstance, endpoints: list[Any], obstacle: Diagnostic | None = None
+    ) -> None:
+        self.instance = instance
+        self._obstacle = obstacle
+        self._groups = _group(endpoints, "endpoint_id").values()
+        self._parameters = Parameters()
+        self._dropped: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
+        if sum(map(len, self._groups)) < len(endpoints):
+            nameless = [entry for entry in endpoints if not _has_id(entry, "endpoint_id")]
+            self._dropped["INVALID_ENDPOINT_IDENTITY", "it has no usable id"] = nameless
+
+    def entries(self) -> list[Entry]:
+        return list(map(read_entry, self._groups))
+
+    def admit(self, entry: Entry) -> Operation | None:
+        return self._admit(entry.endpoints)
+
+    def admit_all(self) -> list[Operation]:
+        return list(filter(None, map(self._admit, self._groups)))
+
+    def diagnostics(self) -> list[Diagnostic]:
+        if self._obstacle:
+            return [self._obstacle]
+        return [
+            _dropped(ContractError(*cause), self.instance, entries)
+            for cause, entries in self._dropped.items()
+        ]
+
+    def _admit(self, entries: list[dict[str, Any]]) -> Operation | None:
+        try:
+            return _only_operation(entries, self._parameters)
+        except ContractError as error:
+            self._dropped[error.code, str(error)] += entries
+            return None
+
+
 @dataclass(frozen=True)
 class Catalog:
     _services: dict[str, list[dict[str, Any]]]
 
+    def offering(self, instance: ServiceInstance) -> Offering:
+        try:
+            return Offering(instance, self._endpoints(instance))
+        except ContractError as error:
+            return Offering(instance, [], _diagnostic(error, instance, "Typed calls to"))
+
     def operations(self, instance: ServiceInstance) -> tuple[list[Operation], list[Diagnostic]]:
         """Every admitted operation of one service, and why the others were dropped."""
-        try:
-            endpoints = self._endpoints(instance)
-        except ContractError as error:
-            return [], [_diagnostic(error, instance, "Typed calls to")]
-
-        operations = []
-        dropped: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
-        for entries in _group(endpoints, "endpoint_id").values():
-            try:
-                operations.append(_only_operation(entries))
-            except ContractError as error:
-                dropped[error.code, str(error)] += entries
-        if nameless := [entry for entry in endpoints if not _has_id(entry, "endpoint_id")]:
-            dropped["INVALID_ENDPOINT_IDENTITY", "it has no usable id"] = nameless
-        return operations, [
-            _dropped(ContractError(*cause), instance, entries) for cause, entries in dropped.items()
-        ]
+        offering = self.offering(instance)
+        return offering.admit_all(), offering.diagnostics()
 
     def operation(self, instance: ServiceInstance, operation_id: str) -> Operation:
         try:
@@ -150,10 +182,10 @@ def _group(entries: list[Any], id_field: str) -> dict[str, list[dict[str, Any]]]
     return dict(groups)
 
 
-def _only_operation(entries: list[dict[str, Any]]) -> Operation:
+def _only_operation(entries: list[dict[str, Any]], seen: Parameters | None = None) -> Operation:
     if len(entries) > 1:
         raise ContractError("AMBIGUOUS_ENDPOINT_IDENTITY", "several operations share one id")
-    return parse_operation(entries[0])
+    return parse_operation(entries[0], seen)
 
 
 def _diagnostic(error: ContractError, instance: ServiceInstance, subject: str) -> Diagnostic:

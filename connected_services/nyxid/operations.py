@@ -1,5 +1,6 @@
 """The contract checks that turn one catalog endpoint into an Operation."""
 
+import marshal
 import re
 from typing import Any
 
@@ -28,7 +29,24 @@ _STYLES = {
 }
 
 
-def parse_operation(endpoint: dict[str, Any]) -> Operation:
+class Parameters:
+    """A wide API repeats a few parameters thousands of times, so each is checked once."""
+
+    def __init__(self) -> None:
+        self._checked: dict[bytes, Operation.Parameter | None] = {}
+
+    def check(self, entry: Any) -> Operation.Parameter | None:
+        try:
+            # The quickest key that tells 1 from true. Later versions vary with object identity.
+            key = marshal.dumps(entry, 2)
+        except ValueError as error:
+            raise _unsupported_parameter("a parameter is nested too deeply") from error
+        if key not in self._checked:
+            self._checked[key] = _parameter(entry)
+        return self._checked[key]
+
+
+def parse_operation(endpoint: dict[str, Any], seen: Parameters | None = None) -> Operation:
     method, path = _method_and_path(endpoint)
     content_types, is_binary = _response(endpoint.get("response"), method)
     operation = Operation(
@@ -38,7 +56,7 @@ def parse_operation(endpoint: dict[str, Any]) -> Operation:
         method=method,
         path=path,
         risk=_risk(endpoint.get("execution_policy"), method),
-        parameters=_parameters(endpoint.get("parameters") or [], path),
+        parameters=_parameters(endpoint.get("parameters") or [], path, seen or Parameters()),
         body=_body(endpoint, method),
         response_content_types=content_types,
         binary_response=is_binary,
@@ -67,10 +85,10 @@ def _risk(policy: Any, method: str) -> Risk:
     return risk
 
 
-def _parameters(declared: Any, path: str) -> list[Operation.Parameter]:
+def _parameters(declared: Any, path: str, seen: Parameters) -> list[Operation.Parameter]:
     if not isinstance(declared, list):
         raise _unsupported_parameter("its parameters are not a list")
-    parameters = [parameter for entry in declared if (parameter := _parameter(entry))]
+    parameters = [parameter for entry in declared if (parameter := seen.check(entry))]
     names = {(p.location, p.name.lower() if p.location == "header" else p.name) for p in parameters}
     if len(names) < len(parameters):
         raise _unsupported_parameter("it declares one parameter twice")

@@ -11,6 +11,10 @@ _TYPES = ("string", "integer", "number", "boolean", "object", "array", "null")
 _BRANCHES = ("allOf", "anyOf", "oneOf")
 _SUBSCHEMAS = ("items", "additionalProperties")
 _MODIFIERS = ("nullable", "readOnly")
+# A schema level takes two levels of JSON, and its examples and defaults may take more.
+_JSON_DEPTH = 2 * limits.SCHEMA_DEPTH + limits.ARGUMENT_DEPTH
+_TOO_DEEP = "a schema holds a value that is nested too deeply"
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
 class ContractError(Exception):
@@ -50,13 +54,16 @@ KEYWORD_SHAPES: dict[str, Callable[[Any], bool]] = {
 
 def admitted_schema_json(schema: Any) -> str:
     _check(schema, depth=1)
-    # A schema level takes two levels of JSON, and its examples and defaults may take more.
-    if is_deeper_than(schema, 2 * limits.SCHEMA_DEPTH + limits.ARGUMENT_DEPTH):
-        raise _unsupported("a schema holds a value that is nested too deeply")
     try:
-        return json.dumps(schema, ensure_ascii=False, allow_nan=False).encode().decode()
+        text = _ENCODER.encode(schema).encode().decode()
+    except RecursionError as error:
+        raise _unsupported(_TOO_DEEP) from error
     except ValueError as error:
         raise _unsupported("a schema holds a value that is not valid JSON") from error
+    # Few schemas have enough brackets to be worth a walk.
+    if text.count("{") + text.count("[") > _JSON_DEPTH and is_deeper_than(schema, _JSON_DEPTH):
+        raise _unsupported(_TOO_DEEP)
+    return text
 
 
 def _check(schema: Any, depth: int) -> None:

@@ -57,7 +57,7 @@ def is_path_template(path: str) -> bool:
         and path.startswith("/")
         and not path.startswith("//")
         and not set("{}") & set(literal)
-        and all(map(is_safe_segment, literal.split("/")))
+        and all(part.isalnum() or is_safe_segment(part) for part in literal.split("/"))
     )
 
 

@@ -1,24 +1,33 @@
+from itertools import islice
 from typing import Any
 
 from connected_services import limits
 from connected_services.admission.targets import resolve_instance
 from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic, report
-from connected_services.nyxid.catalog import USE_DELEGATED, read_catalog
+from connected_services.nyxid.catalog import USE_DELEGATED, Offering, read_catalog
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from connected_services.risks import risk_name
 from connected_services.text import one_line
 from connected_services.tools import paging, ranking
 from connected_services.tools.inventory import IDENTIFIER, explain
+from connected_services.tools.ranking.limits import CHECKED_CONTRACTS
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+
+Candidate = tuple[ServiceInstance, Operation]
 
 
 def search_operations(context: Context, arguments: Arguments) -> Reply:
+    cursor, size = arguments.get("cursor"), int(arguments.get("limit", limits.SEARCH_PAGE))
+    page, _ = paging.window(cursor, size, total=0)
     found, diagnostics = find_operations(
-        context.caller, arguments.get("query", ""), arguments.get("user_service_id", "")
+        context.caller,
+        arguments.get("query", ""),
+        arguments.get("user_service_id", ""),
+        # One more shows whether there is a next page.
+        enough=page.stop + 1,
     )
-    size = int(arguments.get("limit", limits.SEARCH_PAGE))
-    page, next_cursor = paging.window(arguments.get("cursor"), size, len(found))
+    _, next_cursor = paging.window(cursor, size, len(found))
     return Reply(
         {
             "operations": [operation_summary(*candidate) for candidate in found[page]],
@@ -29,8 +38,9 @@ def search_operations(context: Context, arguments: Arguments) -> Reply:
 
 
 def find_operations(
-    caller: Caller, query: str, user_service_id: str = ""
-) -> tuple[list[ranking.Candidate], list[Diagnostic]]:
+    caller: Caller, query: str, user_service_id: str = "", *, enough: int | None = None
+) -> tuple[list[Candidate], list[Diagnostic]]:
+    """Best first. Given `enough`, a query stops checking contracts once it has that many."""
     inventory = caller.inventory
     if user_service_id:
         instances, diagnostics = [resolve_instance(inventory, user_service_id)], []
@@ -38,13 +48,13 @@ def find_operations(
         instances, diagnostics = inventory.ready, explain(inventory.listings, is_narrowed=False)
         diagnostics += inventory.unreadable
 
-    catalog, found = read_catalog(caller.credential), []
-    for instance in instances:
-        operations, dropped = catalog.operations(instance)
-        found += [(instance, operation) for operation in operations]
-        diagnostics += dropped
+    offerings = list(map(read_catalog(caller.credential).offering, instances))
     if query.strip():
-        found = ranking.rank(query, found)
+        found = _best_matches(query, offerings, enough)
+    else:
+        found = [(each.instance, operation) for each in offerings for operation in each.admit_all()]
+    for offering in offerings:
+        diagnostics += offering.diagnostics()
     if not inventory.listings:
         diagnostics.append(inventory.emptiness())
     elif not found:
@@ -52,6 +62,24 @@ def find_operations(
         next_action = f"Try other words, or no query to list them all. {USE_DELEGATED}"
         diagnostics.insert(0, Diagnostic("NO_MATCHING_OPERATION", message, next_action))
     return found, diagnostics
+
+
+def _best_matches(query: str, offerings: list[Offering], enough: int | None) -> list[Candidate]:
+    """Checking a contract costs several times more than ranking it, so ranking comes first."""
+    entries = {offering: offering.entries() for offering in offerings}
+    unchecked = {entry: offering for offering in offerings for entry in entries[offering]}
+    found: list[Candidate] = []
+    for entry in ranking.rank(query, [(each.instance, entries[each]) for each in offerings]):
+        offering = unchecked.pop(entry)
+        if operation := offering.admit(entry):
+            found.append((offering.instance, operation))
+        if enough is not None and len(found) >= max(enough, CHECKED_CONTRACTS):
+            return found
+    # What does not match is checked for its diagnostics alone.
+    spare = None if enough is None else max(CHECKED_CONTRACTS - len(found), 0)
+    for entry, offering in islice(unchecked.items(), spare):
+        offering.admit(entry)
+    return found
 
 
 def operation_summary(instance: ServiceInstance, operation: Operation) -> dict[str, Any]:

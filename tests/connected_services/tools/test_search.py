@@ -1,7 +1,8 @@
 import pytest
 
+from connected_services.tools.ranking.limits import CHECKED_CONTRACTS
 from tests.support.client import refusal
-from tests.support.contracts import codes, endpoint, names, search
+from tests.support.contracts import codes, endpoint, names, parameter, search
 
 
 @pytest.mark.parametrize(
@@ -39,6 +40,59 @@ def test_pages_keep_the_order_of_the_whole_list(agent, query):
 
     assert (len(names(first)), second["next_cursor"]) == (4, None)
     assert names(first) + names(second) == names(search(agent, query=query))
+
+
+def test_pages_of_a_wide_catalog_skip_what_cannot_be_called_and_nothing_else(agent, echo):
+    sound = [endpoint(f"op{n}", path=f"/crates/{n}") for n in range(3 * CHECKED_CONTRACTS)]
+    broken = [endpoint(f"bad{n}", path=f"/crates/{n}", response=None) for n in range(len(sound))]
+    echo.update(endpoints=[each for pair in zip(broken, sound, strict=True) for each in pair])
+
+    seen, cursor = [], None
+    for _ in range(3):
+        page = search(agent, query="crates", limit=CHECKED_CONTRACTS, cursor=cursor)
+        seen, cursor = seen + names(page), page["next_cursor"]
+
+    assert (sorted(seen), cursor) == (sorted(each["name"] for each in sound), None)
+
+
+def test_among_thousands_a_match_that_cannot_be_called_is_explained(agent, echo):
+    def upload(name):
+        return endpoint(name, "POST", f"/{name}", body={}, request_content_type="image/png")
+
+    filler = [endpoint(f"op{n}", path=f"/crates/{n}") for n in range(3000)]
+    echo.update(endpoints=[*filler, upload("banner"), upload("avatar"), endpoint("get_avatar")])
+
+    page = search(agent, query="upload an avatar", user_service_id=echo.id)
+    (everything,) = search(agent, user_service_id=echo.id)["diagnostics"]
+
+    assert names(page) == ["get_avatar"]
+    assert [each["operation_id"] for each in page["diagnostics"]] == ["op-avatar"]
+    assert everything["count"] == 2
+
+
+def test_a_small_catalog_explains_every_dropped_operation_whatever_the_query(agent, echo):
+    echo.update(endpoints=[endpoint("broken", response=None), endpoint("sound")])
+
+    page = search(agent, query="sound", user_service_id=echo.id)
+
+    assert (names(page), codes(page)) == (["sound"], ["UNSUPPORTED_RESPONSE"])
+
+
+def test_each_search_reads_the_catalog_afresh(sandbox, owner, agent, echo):
+    for name in ("ship", "boat"):
+        echo.update(endpoints=[endpoint(name, endpoint_id="same")])
+
+        assert names(search(agent, query="ship or boat", user_service_id=echo.id)) == [name]
+    assert len(sandbox.nyxid_requests(owner, "/mcp/config")) == 2
+
+
+def test_parameters_that_only_compare_equal_are_checked_apart(agent, echo):
+    def bounded(name, minimum):
+        return endpoint(name, parameters=[parameter("n", schema={"minimum": minimum})])
+
+    echo.update(endpoints=[bounded("one", 1), bounded("true", True), bounded("again", 1)])
+
+    assert names(search(agent, user_service_id=echo.id)) == ["one", "again"]
 
 
 def test_two_accounts_offer_their_operations_separately(sandbox, owner, person, tracker):

@@ -1,0 +1,55 @@
+"""All that ranking knows of English. Nothing here belongs to one API."""
+
+from enum import Enum, auto
+
+
+class Action(Enum):
+    READ = auto()
+    CREATE = auto()
+    UPDATE = auto()
+    DELETE = auto()
+    # An order whose verb is none of the above, such as "close" or "merge".
+    OTHER = auto()
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+ACTION_OF_VERB = {
+    verb: action
+    for action, verbs in {
+        Action.READ: "get list read show find fetch search retrieve view give tell look download",
+        Action.CREATE: "post create add make send",
+        Action.UPDATE: "put patch update edit change modify set replace rename",
+        Action.DELETE: "delete remove",
+    }.items()
+    for verb in verbs.split()
+}
+QUESTION_WORDS = _words("who whom whose what which when where why how is are was were does did")
+# These open an order, though they look like a question.
+HOW_TO = (["how", "to"], ["how", "do"], ["how", "can"])
+DETERMINERS = _words("a an the my our this that these those all some it them")
+# What a person says for their own things, and what APIs say for the caller's.
+FIRST_PERSON = _words("my mine myself am")
+THE_CALLER = _words("my me authenticated current")
+# They say little in a query, but are kept as terms for paths such as `/me`.
+PRONOUNS = _words("my me")
+SEARCH_VERBS = _words("search find look")
+# The last word of a parameter whose value has to be looked up.
+IDENTIFIERS = _words("id ids uuid guid number index")
+# The parameter that takes a search's free text.
+SEARCH_TEXT = _words("q query search term text keyword keywords")
+STOP_WORDS = (
+    QUESTION_WORDS
+    | DETERMINERS
+    | _words(
+        "about also am and any as at be been but by can could do for from had has have he her his "
+        "i if in into its m many me mine much need of on one or please s she should so t than "
+        "their then there they to us want we will with would you your"
+    )
+) - {"all"}
+
+
+def is_plural(word: str) -> bool:
+    return word.endswith("s") and not word.endswith(("ss", "us", "is"))
