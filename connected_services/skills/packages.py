@@ -52,6 +52,8 @@ def open_package(content: bytes) -> Package:
         archive = ZipFile(io.BytesIO(content), metadata_encoding="utf-8")
     entries = _checked_entries(archive.infolist())
     main = _main_path(list(entries))
+    if not entries[main].file_size:
+        raise _invalid(f"its {MAIN} is empty")
     folder = main[: -len(MAIN)]
 
     def file(path: str) -> File:

@@ -6,7 +6,7 @@ from connected_services import audit, limits
 from connected_services.callers.caller import Caller
 from connected_services.models import AuditEvent, Call
 from connected_services.proto.contracts_pb2 import SkillRef
-from connected_services.skills.references import FIELDS
+from connected_services.skills.references import FIELDS, label
 from connected_services.text import one_line
 
 _EVENT = "skill_cited"
@@ -14,9 +14,7 @@ _EVENT = "skill_cited"
 
 def record(caller: Caller, call: Call, skill: SkillRef) -> None:
     """Before the call is submitted, so that none can be accepted without it."""
-    words = f"Skill {{}} {skill.literal_version}, not schema-checked"
-    room = limits.LABEL_CHARS - len(words)
-    call.operation_label = words.format(one_line(skill.name or skill.skill_id, room))
+    call.operation_label = one_line(f"Cites the skill {label(skill)}", limits.LABEL_CHARS)
     audit.record_action(
         caller,
         _EVENT,

@@ -56,7 +56,7 @@ def test_rules_bind_it_whatever_the_skill_says(agent, person, tracker, ornn):
 
     assert refusal(denied) == (403, "POLICY_DENIED")
     assert outcome(waiting) == ("approval_required", "not_started")
-    assert waiting["provenance"]["operation_label"] == "Skill guide 1.0, not schema-checked"
+    assert waiting["provenance"]["operation_label"] == "Cites the skill guide 1.0"
     assert tracker.proxy_requests() == []
 
     person.decide(waiting).raise_for_status()

@@ -89,6 +89,7 @@ def test_traversal_links_and_duplicates_are_refused(name):
     ("make", "code"),
     [
         (lambda: b"not a zip", INVALID),
+        (lambda: zipped({"SKILL.md": ""}), INVALID),
         (lambda: zipped({"README.md": "x"}), INVALID),
         (lambda: zipped({"a/SKILL.md": "x", "b/SKILL.md": "x"}), INVALID),
         (lambda: zipped({"a/b/SKILL.md": "x"}), INVALID),

@@ -8,6 +8,7 @@ from tests.support.client import TOOLS, outcome, refusal
 from tests.support.skills import (
     Ornn,
     failure,
+    follow,
     load,
     recommend,
     reference,
@@ -196,6 +197,16 @@ def test_its_author_loads_a_private_skill_with_their_own_credential(sandbox, age
     assert {(each["credential"], each["via"]) for each in ornn.service.proxy_requests()} == {
         (sandbox.fingerprint(agent.credential), ornn.service.id)
     }
+
+
+def test_a_delegation_token_loads_and_calls_as_itself(api, sandbox, owner, tracker, ornn, guide):
+    token = sandbox.token(owner, "delegation", scope="proxy:* account:read")
+    delegate = api(token)
+
+    assert load(delegate, tracker, guide).json()["loaded"]
+    assert follow(delegate, tracker, guide).json()["status"] == "succeeded"
+    requests = ornn.service.proxy_requests() + tracker.proxy_requests()
+    assert {each["credential"] for each in requests} == {sandbox.fingerprint(token)}
 
 
 def test_a_credential_without_ornn_is_told_that_and_nothing_else(
