@@ -1,13 +1,15 @@
 """People, organisations, and the credentials and apps that act for them."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Literal, Self
 
 from nyxid_sandbox.faults import FaultQueue
 from nyxid_sandbox.journal import Journal
+from nyxid_sandbox.proxy.desk import Desk
 from nyxid_sandbox.rate_limit import RateLimit
 from nyxid_sandbox.tokens import ACCESS_TOKEN_SECONDS
-from nyxid_sandbox.wire import Json, new_id
+from nyxid_sandbox.wire import Json, new_id, timestamp
 
 Role = Literal["admin", "member", "viewer"]
 
@@ -47,6 +49,7 @@ class Account:
     access_token_seconds: float = ACCESS_TOKEN_SECONDS
     refresh_reuse_seconds: float = REFRESH_REUSE_SECONDS
     traffic: Traffic = field(default_factory=Traffic)
+    desk: Desk = field(default_factory=Desk)
 
     @classmethod
     def organisation(cls, id: str, name: str) -> Self:
@@ -76,6 +79,14 @@ class ApiKey:
     service_ids: frozenset[str] | None = None
     node_ids: frozenset[str] | None = None
     scheduled: bool = False
+    name: str = "Agent Key"
+    created_at: str = field(default_factory=timestamp)
+    expires_at: datetime | None = None
+    predecessor_id: str | None = None
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= datetime.now(UTC)
 
     @property
     def prefix(self) -> str:

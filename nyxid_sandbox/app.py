@@ -3,7 +3,18 @@ import re
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from nyxid_sandbox.api import catalog, delegation, identity, keys, public_catalog
+from nyxid_sandbox.api import (
+    agent_keys,
+    approvals,
+    catalog,
+    connections,
+    console,
+    delegation,
+    identity,
+    keys,
+    public_catalog,
+    user_services,
+)
 from nyxid_sandbox.control.app import create_control_app
 from nyxid_sandbox.errors import NyxIdError
 from nyxid_sandbox.oidc import authorize, discovery, token
@@ -21,7 +32,8 @@ def create_app(world: World) -> web.Application:
     )
     app[WORLD] = world
     api = (proxy, keys, catalog, public_catalog, identity, delegation)
-    for module in (*api, discovery, authorize, token):
+    management = (connections, user_services, agent_keys, approvals, console)
+    for module in (*api, *management, discovery, authorize, token):
         app.add_routes(module.routes)
     app.add_subapp("/_sandbox/", create_control_app(world))
     app.on_cleanup.append(close_providers)
@@ -45,5 +57,6 @@ async def render_errors(request: web.Request, handler: Handler) -> web.StreamRes
 
 
 async def close_providers(app: web.Application) -> None:
-    for service in app[WORLD].services.values():
-        await service.provider.close()
+    world = app[WORLD]
+    for provider in (*(s.provider for s in world.services.values()), *world.retired_providers):
+        await provider.close()

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from nyxid_sandbox.accounts import Account
 from nyxid_sandbox.errors import NyxIdError
+from nyxid_sandbox.proxy.desk import Requester
 from nyxid_sandbox.services import Service
 from nyxid_sandbox.tokens import has_expired
 from nyxid_sandbox.wire import Json, fingerprint
@@ -59,8 +60,15 @@ class Caller:
     service_ids: frozenset[str] | None
     node_ids: frozenset[str] | None
     key_id: str | None = None
+    key_name: str | None = None
     claims: Json = field(default_factory=dict)
     revoked: bool = False
+
+    @property
+    def requester(self) -> Requester:
+        client_id = self.claims.get("client_id") or self.claims.get("act", {}).get("sub")
+        identity = self.key_id or client_id or self.claims["sub"]
+        return Requester(self.kind, identity, self.key_name)
 
     def allows_service(self, service: Service) -> bool:
         return self.service_ids is None or service.id in self.service_ids
@@ -81,7 +89,8 @@ def identify(world: World, credential: Credential) -> Caller | None:
             service_ids=key.service_ids,
             node_ids=key.node_ids,
             key_id=key.id,
-            revoked=known_as in world.revoked,
+            key_name=key.name,
+            revoked=known_as in world.revoked or key.has_expired,
         )
 
     claims = world.signer.read(credential.value) if credential.header == "authorization" else None
@@ -163,5 +172,7 @@ PROXY = Access(tuple(Kind), needs_proxy_scope=True)
 INVENTORY = Access((Kind.HUMAN, Kind.API_KEY), delegated_with_account_read=True)
 CATALOG = Access((Kind.HUMAN, Kind.API_KEY, Kind.SERVICE_ACCOUNT), needs_proxy_scope=True)
 ACCOUNT = Access((Kind.HUMAN,), delegated_with_account_read=True)
+MANAGEMENT = Access((Kind.HUMAN,))
+APPROVAL_STATUS = Access(tuple(kind for kind in Kind if kind is not Kind.SCHEDULED_KEY))
 USERINFO = Access((Kind.HUMAN, Kind.API_KEY, Kind.RELAY, Kind.SERVICE_ACCOUNT))
 DELEGATION = Access((Kind.DELEGATED,))

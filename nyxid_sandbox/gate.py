@@ -1,10 +1,13 @@
 """What happens to a request for one of NyxID's own routes before its handler sees it."""
 
 import asyncio
+import json
 from collections.abc import Callable
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
 
 from nyxid_sandbox.accounts import Traffic
 from nyxid_sandbox.callers import Access, Caller, Credential, identify
@@ -15,6 +18,9 @@ from nyxid_sandbox.wire import Json
 from nyxid_sandbox.world import WORLD, World
 
 CallerView = Callable[[web.Request, World, Caller], web.Response]
+BodyView = Callable[[web.Request, World, Caller, Json], web.Response]
+
+MAX_MANAGEMENT_BYTES = 1024 * 1024
 
 
 def check_rate(traffic: Traffic) -> None:
@@ -52,6 +58,41 @@ def open_to(access: Access) -> Callable[[CallerView], Handler]:
         return handler
 
     return decorate
+
+
+def taking(access: Access, schema: Json) -> Callable[[BodyView], Handler]:
+    """As `open_to`, for a route with a JSON body. The view gets the known fields that are set."""
+
+    def decorate(view: BodyView) -> Handler:
+        async def handler(request: web.Request) -> web.StreamResponse:
+            content = await request.read()
+
+            def with_body(request: web.Request, world: World, caller: Caller) -> web.Response:
+                return view(request, world, caller, _parse(request, content, schema))
+
+            return await open_to(access)(with_body)(request)
+
+        return handler
+
+    return decorate
+
+
+def _parse(request: web.Request, content: bytes, schema: Json) -> Json:
+    """NyxID's framework refuses a body of the wrong shape, without the error envelope."""
+    if len(content) > MAX_MANAGEMENT_BYTES:
+        raise NyxIdError(11700)
+    if request.content_type != "application/json":
+        raise web.HTTPUnsupportedMediaType(text="Expected Content-Type: application/json")
+    try:
+        body = json.loads(content)
+    except ValueError as error:
+        raise web.HTTPBadRequest(text="Failed to parse the request body as JSON") from error
+    if not isinstance(body, dict):
+        raise web.HTTPUnprocessableEntity(text="The JSON body must be an object")
+    body = {name: body[name] for name in schema["properties"] if body.get(name) is not None}
+    if problem := best_match(Draft202012Validator(schema).iter_errors(body)):
+        raise web.HTTPUnprocessableEntity(text=f"{problem.json_path}: {problem.message}")
+    return body
 
 
 def public(document: Callable[[World], Json]) -> Handler:

@@ -8,10 +8,11 @@ from aiohttp import web
 
 from nyxid_sandbox.accounts import Account, ApiKey, OAuthClient, Traffic
 from nyxid_sandbox.oidc.codes import AuthorizationCodes
+from nyxid_sandbox.providers.base import Provider
 from nyxid_sandbox.services import Service
 from nyxid_sandbox.state import State
 from nyxid_sandbox.tokens import Signer
-from nyxid_sandbox.wire import fingerprint
+from nyxid_sandbox.wire import fingerprint, timestamp
 
 
 class World:
@@ -28,6 +29,11 @@ class World:
         # Credentials are known by fingerprint only.
         self.keys: dict[str, ApiKey] = {}
         self.revoked: set[str] = set()
+        # By service id. The credentials are those given to a management route.
+        self.connected_at: dict[str, str] = {}
+        self.stored_credentials: dict[str, str] = {}
+        self.retired_providers: list[Provider] = []
+        self._keys_by_owner: defaultdict[str, dict[str, ApiKey]] = defaultdict(dict)
         self._services_by_owner: defaultdict[str, list[Service]] = defaultdict(list)
 
     def add_account(self, account: Account) -> Account:
@@ -37,13 +43,29 @@ class World:
     def add_service(self, service: Service) -> Service:
         self.services[service.id] = service
         self._services_by_owner[service.owner_id].append(service)
+        self.connected_at[service.id] = timestamp()
         return service
+
+    def remove_service(self, service: Service) -> None:
+        """Nobody sees it again, but its journals stay."""
+        service.facts["is_active"] = False
+        self.stored_credentials.pop(service.id, None)
+        self._services_by_owner[service.owner_id].remove(service)
 
     def add_key(self, key: ApiKey, secret: str | None = None) -> str:
         """Register a key and return its full value."""
         value = key.prefix + (secret or secrets.token_hex(32))
         self.keys[fingerprint(value)] = key
+        self._keys_by_owner[key.owner_id][fingerprint(value)] = key
         return value
+
+    def keys_of(self, owner_id: str) -> list[ApiKey]:
+        keys = self._keys_by_owner.get(owner_id, {})
+        return [key for known_as, key in keys.items() if known_as not in self.revoked]
+
+    def revoke_key(self, key: ApiKey) -> None:
+        keys = self._keys_by_owner[key.owner_id]
+        self.revoked.update(known_as for known_as, each in keys.items() if each.id == key.id)
 
     def services_visible_to(self, account: Account) -> Iterator[Service]:
         """The account's own services, then those of its organisations."""
@@ -56,6 +78,10 @@ def may_use(account: Account, service: Service) -> bool:
         return True
     role = account.roles.get(service.owner_id)
     return role == "admin" or (role == "member" and not service.facts["admin_only"])
+
+
+def may_manage(account: Account, owner_id: str) -> bool:
+    return owner_id == account.id or account.roles.get(owner_id) == "admin"
 
 
 WORLD = web.AppKey("world", World)

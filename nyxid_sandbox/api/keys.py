@@ -8,9 +8,10 @@ from nyxid_sandbox.accounts import Account
 from nyxid_sandbox.callers import INVENTORY, Caller, Kind
 from nyxid_sandbox.errors import NyxIdError
 from nyxid_sandbox.gate import open_to
+from nyxid_sandbox.proxy.injection import ROUTE_DEFAULTS
 from nyxid_sandbox.services import Service
 from nyxid_sandbox.wire import API_PREFIX, PROXY_PREFIX, Json, stable_id
-from nyxid_sandbox.world import World, may_use
+from nyxid_sandbox.world import World, may_manage, may_use
 
 routes = web.RouteTableDef()
 
@@ -20,7 +21,7 @@ routes = web.RouteTableDef()
 def list_keys(request: web.Request, world: World, caller: Caller) -> web.Response:
     rows = []
     for service in _listed(world, caller):
-        rows.append(_row(world, caller.account, service))
+        rows.append(row_of(world, caller.account, service))
         if service.listed_twice is not None:
             rows.append(rows[-1] | service.listed_twice)
     return web.json_response({"keys": rows})
@@ -31,7 +32,7 @@ def list_keys(request: web.Request, world: World, caller: Caller) -> web.Respons
 def get_key(request: web.Request, world: World, caller: Caller) -> web.Response:
     for service in _listed(world, caller):
         if request.match_info["id_or_slug"] in (service.id, service.slug):
-            return web.json_response(_row(world, caller.account, service))
+            return web.json_response(row_of(world, caller.account, service))
     raise NyxIdError(1003, "Key not found")
 
 
@@ -42,7 +43,7 @@ def _listed(world: World, caller: Caller) -> Iterator[Service]:
             yield service
 
 
-def _row(world: World, viewer: Account, service: Service) -> Json:
+def row_of(world: World, viewer: Account, service: Service) -> Json:
     row: Json = {
         "id": service.id,
         "slug": service.slug,
@@ -54,24 +55,15 @@ def _row(world: World, viewer: Account, service: Service) -> Json:
         "proxy_url": f"{world.url}{PROXY_PREFIX}/{service.id}/{{path}}",
         "api_key_id": stable_id("credential", service.id),
         "credential_type": "api_key",
-        "auth_method": "header",
-        "auth_key_name": "Authorization",
         "connected": True,
         "connection_status": None,
         "granted_scopes": None,
         "has_node_binding": bool(service.facts.get("node_id")),
-        "node_priority": 0,
         "execution_unavailable_reason": "The node is not online" if service.node_is_down else None,
         "credential_source": _credential_source(world, viewer, service),
         "auto_connected": False,
-        "can_edit_configuration": viewer.roles.get(service.owner_id, "admin") == "admin",
-        "identity_propagation_mode": "none",
-        "identity_include_user_id": False,
-        "identity_include_email": False,
-        "identity_include_name": False,
-        "forward_access_token": False,
-        "inject_delegation_token": False,
-        "delegation_token_scope": "llm:proxy",
+        "can_edit_configuration": may_manage(viewer, service.owner_id),
+        **ROUTE_DEFAULTS,
         "state_version": service.state_version,
         "updated_at": service.updated_at,
     }

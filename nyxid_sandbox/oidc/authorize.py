@@ -59,7 +59,7 @@ def _next_step(
     if account is None or not account.is_active:
         offered = dict.fromkeys([query.get("login_hint", ""), *demo.PEOPLE.values()])
         accounts = [world.accounts[id] for id in offered if id in world.accounts]
-        return pages.pick_account(client, accounts, unknown_id="account" in form)
+        return pages.pick_account(client.name, accounts, unknown_id="account" in form)
 
     usable = [each for each in world.services_visible_to(account) if may_use(account, each)]
     resources = query.getall("resource", [])

@@ -1,4 +1,4 @@
-"""The sign-in pages."""
+"""The sign-in pages, and the parts that other pages share."""
 
 from collections.abc import Collection
 from html import escape
@@ -26,15 +26,15 @@ class Markup(str):
     """Text that is HTML already. Any other text is escaped when it enters a template."""
 
 
-def pick_account(client: OAuthClient, accounts: list[Account], *, unknown_id: bool) -> web.Response:
-    choices = [_render("account", id=a.id, name=a.name, email=a.email) for a in accounts]
-    content = _render(
+def pick_account(client: str, accounts: list[Account], *, unknown_id: bool) -> web.Response:
+    choices = [render("account", id=a.id, name=a.name, email=a.email) for a in accounts]
+    content = render(
         "pick_account",
-        client=client.name,
+        client=client,
         accounts=Markup("".join(choices)),
         problem="No active account has that id." if unknown_id else "",
     )
-    return _page("Choose an account", content, 400 if unknown_id else 200)
+    return page("Choose an account", content, 400 if unknown_id else 200)
 
 
 def consent(
@@ -44,28 +44,32 @@ def consent(
     services: list[Service],
     requested_ids: Collection[str],
 ) -> web.Response:
-    choices = [_service_choice(account, each, each.id in requested_ids) for each in services]
-    content = _render(
+    choices = [service_choice(account, each, each.id in requested_ids) for each in services]
+    content = render(
         "consent",
         client=client.name,
         account_id=account.id,
         name=account.name,
         email=account.email,
         scope=scope,
-        services=Markup("".join(choices)) or _render("message", text="You have no services yet."),
+        services=Markup("".join(choices)) or message("You have no services yet."),
     )
-    return _page(f"Allow {client.name}?", content)
+    return page(f"Allow {client.name}?", content)
 
 
 def refusal(reason: str) -> web.Response:
-    return _page("This sign-in cannot go on", _render("message", text=reason), 400)
+    return page("This sign-in cannot go on", message(reason), 400)
 
 
-def _service_choice(account: Account, service: Service, requested: bool) -> Markup:
+def message(text: str) -> Markup:
+    return render("message", text=text)
+
+
+def service_choice(account: Account, service: Service, requested: bool) -> Markup:
     notes = [service.slug, "personal" if service.owner_id == account.id else "organisation"]
     if requested:
         notes.append("required by the app")
-    return _render(
+    return render(
         "service",
         id=service.id,
         label=service.label,
@@ -74,11 +78,11 @@ def _service_choice(account: Account, service: Service, requested: bool) -> Mark
     )
 
 
-def _page(title: str, content: Markup, status: int = 200) -> web.Response:
-    text = _render("page", title=title, content=content)
+def page(title: str, content: Markup, status: int = 200) -> web.Response:
+    text = render("page", title=title, content=content)
     return web.Response(text=text, status=status, content_type="text/html", headers=_HEADERS)
 
 
-def _render(template: str, /, **values: str) -> Markup:
+def render(template: str, /, **values: str) -> Markup:
     safe = {name: v if isinstance(v, Markup) else escape(v) for name, v in values.items()}
     return Markup(_TEMPLATES[template].substitute(safe))

@@ -8,6 +8,7 @@ from yarl import URL
 from nyxid_sandbox.errors import NyxIdError
 from nyxid_sandbox.messages import ProviderRequest, Reply
 from nyxid_sandbox.providers.base import TransportError
+from nyxid_sandbox.proxy.headers import forwarded
 from nyxid_sandbox.services import Service
 
 logger = logging.getLogger(__name__)
@@ -36,6 +37,9 @@ async def follow_redirects(service: Service, request: ProviderRequest, reply: Re
         if redirects > MAX_REDIRECTS:
             raise NyxIdError(1006)
         request = _redirected(request, reply)
+        if not service.provider.is_own(request.url):
+            # What NyxID added is for the service's own host.
+            request = replace(request, headers=forwarded(request.headers))
         record_arrival(service, request)
         reply = await send(service, request)
     return reply

@@ -9,8 +9,9 @@ from nyxid_sandbox.errors import NyxIdError
 from nyxid_sandbox.faults import Fault, hang_up
 from nyxid_sandbox.gate import check_rate
 from nyxid_sandbox.messages import ProviderRequest, Reply
-from nyxid_sandbox.proxy import downstream, headers, routing
+from nyxid_sandbox.proxy import downstream, headers, injection, routing
 from nyxid_sandbox.proxy.approval import approval_failure, approval_request
+from nyxid_sandbox.proxy.desk import HeldCall
 from nyxid_sandbox.proxy.target import SLUG_PREFIX, Target
 from nyxid_sandbox.services import Service
 from nyxid_sandbox.wire import Json, new_id
@@ -66,11 +67,14 @@ async def _relay(
     except web.HTTPRequestEntityTooLarge as error:
         raise NyxIdError(11700) from error
     url = target.url_under(service.provider.base_url)
-    outgoing = ProviderRequest(request.method, url, headers.forwarded(request.headers), body)
+    added = injection.injected(world, caller, Credential.presented_in(request.headers), service)
+    sent_on = headers.forwarded(request.headers) | added
+    outgoing = ProviderRequest(request.method, url, sent_on, body)
 
     # aiohttp lets a handler run on when its caller hangs up, so from here the call is finished.
     if service.approval is not None:
         await service.approval.wait(world.url)
+    await _consult_desk(world, caller, service, request.method, target.path)
     fault = service.faults.take(request.method, target.path)
     reply = await _exchange(service, outgoing, fault)
     if fault.nyxid_error:
@@ -83,6 +87,20 @@ async def _relay(
     if caller.key_id:
         relayed["x-nyxid-agent-id"] = caller.key_id
     return await deliver(request, replace(reply, headers=relayed))
+
+
+async def _consult_desk(
+    world: World, caller: Caller, service: Service, method: str, path: str
+) -> None:
+    call = HeldCall(
+        service_id=service.catalog_id or service.id,
+        service_name=service.label,
+        service_slug=service.slug,
+        requester=caller.requester,
+        method=method,
+        path=path,
+    )
+    await world.accounts[service.owner_id].desk.pass_or_hold(call, world.url)
 
 
 async def _exchange(service: Service, request: ProviderRequest, fault: Fault) -> Reply | None:

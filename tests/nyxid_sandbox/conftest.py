@@ -5,6 +5,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
+from tests.support.management import hold, nyxid, nyxid_as  # noqa: F401
+
 
 class Wire(httpx.Client):
     """A client that calls the sandbox as any caller of NyxID would."""
