@@ -89,8 +89,9 @@ def issue(world: World, account: Account, body: Json) -> Json:
     )
     if "scope_plan_digest" in body:
         plan = _plan(world, account, owner_id, services)
-        planned = (plan["normalized_grant_digest"], set(services), set(plan["allowed_node_ids"]))
-        if (body["scope_plan_digest"], key.service_ids, key.node_ids) != planned:
+        planned = (frozenset(services), frozenset(plan["allowed_node_ids"]))
+        is_current = body["scope_plan_digest"] == plan["normalized_grant_digest"]
+        if not is_current or (key.service_ids, key.node_ids) != planned:
             raise NyxIdError(9007, "Plan the key's scope again")
     return _registered(world, key)
 
