@@ -17,6 +17,12 @@ class FrozenRequest:
     body: Any
 
 
+@dataclass(frozen=True)
+class ExplainedRequest(FrozenRequest):
+    # What it will change, in sentences for the approver.
+    explanation: list[str]
+
+
 Reader = Callable[[UUID], FrozenRequest | None]
 _readers: list[Reader] = []
 

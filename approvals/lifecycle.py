@@ -35,6 +35,7 @@ class Question:
     risk: str
     why: str
     group: str = ""
+    risk_words: str = ""
 
 
 def ask(question: Question) -> Approval:

@@ -152,6 +152,8 @@ class Approval(models.Model):
     account = models.CharField(max_length=512)
     action = models.CharField(max_length=255)
     risk = models.CharField(max_length=16, choices=Risk)
+    # The asker's own words for the risk, where the usual label would mislead.
+    risk_words = models.CharField(max_length=64, blank=True)
     why = models.TextField()
     # Questions that arose together, such as a fan-out's writes. One of them carries the notice.
     group = models.CharField(max_length=64, blank=True, db_index=True)
@@ -186,6 +188,10 @@ class Approval(models.Model):
 
     def __str__(self) -> str:
         return f"{self.action} on {self.account}"
+
+    @property
+    def risk_label(self) -> str:
+        return self.risk_words or Risk(self.risk).label
 
     @property
     def url(self) -> str:

@@ -9,10 +9,12 @@ class ConnectedServicesConfig(AppConfig):
         from approvals import frozen, signals
         from connected_services import audit
         from connected_services.execution import decisions, payloads
-        from connected_services.tools import operations, registry, services
+        from connected_services.tools import management, operations, registry, services
 
         registry.register(services.TOOL_SET)
         registry.register(operations.TOOL_SET)
+        registry.register(management.ASSISTANT)
+        registry.register(management.MANAGEMENT)
         frozen.register_reader(payloads.frozen_request)
         signals.approval_closed.connect(decisions.follow_approval)
         signals.decision_refused.connect(audit.record_refused_decision)

@@ -78,8 +78,9 @@ class ApprovalAdmin(PersonalAdmin):
             return self.page(
                 request, "admin/approval_group.html", context | _listing(group), status
             )
+        subject = "change" if call and call.changes_nyxid else "call"
         context |= call_details.request_context(lambda: frozen_request(approval)) | {
-            "title": "Approve this call?" if is_open else "Approval",
+            "title": f"Approve this {subject}?" if is_open else "Approval",
             "is_open": is_open,
             "call": call,
             "next_approval": waiting.open_approvals(person).exclude(pk=approval.pk).first(),

@@ -116,7 +116,7 @@ class CallAdmin(PersonalAdmin):
 
     @admin.display(ordering="path")
     def request(self, call: Call) -> str:
-        return readable.visible(one_line(f"{call.method} {call.path}", limits.SUMMARY_CHARS))
+        return readable.visible(one_line(call.headline, limits.SUMMARY_CHARS))
 
     @admin.display(ordering="status")
     def state(self, call: Call) -> str:

@@ -20,6 +20,8 @@ register.filter(readable.exact_json)
 register.filter(wording.call_state)
 register.filter(wording.approval_state)
 register.filter(wording.risk_state)
+register.filter(wording.risk_of)
+register.filter(wording.mode_note)
 register.filter("sign_in_url", start_url)
 
 _MINUTE = timedelta(minutes=1)

@@ -47,12 +47,15 @@ _APPROVALS: dict[str, State] = {
     Approval.Status.EXPIRED: State("Expired", "plain", "Nobody answered in time."),
     Approval.Status.WITHDRAWN: State("Withdrawn", "plain", "The call was cancelled."),
 }
+_MODES = {"document": "A request that a skill describes. It was not checked against a schema."}
 _RISK_TONES: dict[str, str] = {Risk.READ_ONLY: "plain", Risk.WRITE: "wait", Risk.DESTRUCTIVE: "bad"}
 
 
 def call_state(call: Call) -> State:
     if call.status == Status.SUCCESS and call.is_read:
         return State("Done", "good", "The service answered the read.")
+    if call.status == Status.SUCCESS and call.changes_nyxid:
+        return State("Done", "good", "NyxID made the change.")
     if call.effect == Effect.ACCEPTED:
         return State("Accepted", "good", "The service took it in, and may not have finished yet.")
     if call.is_being_read_back:
@@ -77,3 +80,11 @@ def approval_state(approval: Approval) -> State:
 
 def risk_state(risk: str) -> State:
     return State(Risk(risk).label, _RISK_TONES[risk])
+
+
+def risk_of(record: Approval | Call) -> State:
+    return State(record.risk_label, _RISK_TONES[record.risk])
+
+
+def mode_note(call: Call | None) -> str:
+    return _MODES.get(call.mode, "") if call else ""

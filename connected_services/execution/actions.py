@@ -74,6 +74,9 @@ def retry(caller: Caller, call_id: UUID) -> Call:
     if admission is None:
         message = "The call's request is no longer kept."
         raise Refusal("tool_admission_expired", message, "Make a new call.", status=409)
+    if payloads.secret_of(call, admission) is None:
+        message = "The credential that this call carried was dropped when the call ended."
+        raise Refusal("tool_admission_expired", message, "Make a new call.", status=409)
 
     # Even after an earlier read-back found nothing, the write may have landed since.
     if call.unclear_at and admission.profile.HasField("read_back"):

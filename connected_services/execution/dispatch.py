@@ -6,8 +6,7 @@ from django.utils import timezone
 from approvals.errors import NobodyToAsk
 from approvals.models import Approval
 from connected_services import limits
-from connected_services.digests import request_digest
-from connected_services.execution import hooks, ledger, payloads, policy, receipts
+from connected_services.execution import hooks, ledger, management, payloads, policy, receipts
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.sending import send_and_save
 from connected_services.models.call import Call, Status
@@ -23,7 +22,7 @@ _START_OVER = "Nothing was sent. Look the service and operation up again, then m
 
 def dispatch(call: Call) -> None:
     admission, credential = payloads.admission_of(call.pk), payloads.credential_of(call)
-    if admission is None:
+    if admission is None or (secret := payloads.secret_of(call, admission)) is None:
         ledger.expire(call, "The call's request is no longer kept.")
         return
     if credential is None:
@@ -35,7 +34,11 @@ def dispatch(call: Call) -> None:
             return
         credential = _refreshed(call, credential)
         has_waited = call.version or timezone.now() - call.created_at > limits.ADMISSION_FRESHNESS
-        if has_waited and not admission.selector.HasField("authored"):
+        if call.changes_nyxid:
+            # Without an approval it is about to be asked about, and nothing is read for it yet.
+            if call.approval:
+                management.check_instance(admission, credential)
+        elif has_waited and not admission.selector.HasField("authored"):
             _check_for_drift(call, admission, credential)
         # Last, so that a rule made while NyxID was answering still counts.
         if not (_is_permitted(call, admission, credential) and hooks.may_send(call)):
@@ -46,7 +49,7 @@ def dispatch(call: Call) -> None:
     Checkpoint.BEFORE_CLAIM.reach(call)
     if ledger.claim(call):
         Checkpoint.AFTER_CLAIM.reach(call)
-        send_and_save(call, admission, credential)
+        send_and_save(call, admission, credential, secret)
 
 
 def _refreshed(call: Call, credential: Credential) -> Credential:
@@ -78,7 +81,7 @@ def _is_permitted(call: Call, admission: Admission, credential: Credential) -> b
 
 
 def _check_approval(approval: Approval, call: Call, admission: Admission) -> None:
-    approved = (Approval.Status.APPROVED, call.pk, request_digest(admission))
+    approved = (Approval.Status.APPROVED, call.pk, management.request_digest(admission, call.owner))
     if (approval.status, approval.call_id, approval.digest) != approved:
         message = "The approval is not for this exact call."
         raise Refusal("approval_grant_mismatch", message, _START_OVER, status=403)

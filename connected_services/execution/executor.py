@@ -1,6 +1,6 @@
-"""The one way in for every proxied call: rules, start-once claim, then a worker or the proxy."""
+"""The one way in for every call: rules, start-once claim, then a worker or the proxy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
@@ -13,6 +13,7 @@ from connected_services.callers.caller import Caller
 from connected_services.execution import (
     capacity,
     ledger,
+    management,
     payloads,
     policy,
     queue,
@@ -33,6 +34,9 @@ class Submission:
     arguments_digest: str
     idempotency_key: str = ""
     repeat_of: UUID | None = None
+    # For a change to NyxID: what the approver is told, and a credential that it is to store.
+    explanation: list[str] = field(default_factory=list)
+    secret: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def draft(submission: Submission) -> Call:
         risk=risk_name(admission.risk),
         is_read=only_reads(admission),
         selector_digest=digests.selector_digest(admission),
-        request_digest=digests.request_digest(admission),
+        request_digest=management.request_digest(admission, caller.subject),
         arguments_digest=submission.arguments_digest,
         idempotency_key=submission.idempotency_key,
     )
@@ -118,6 +122,10 @@ def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
             queue.enqueue(call.pk)
         payloads.keep_admission(call, admission)
         payloads.keep_credential(call, credential)
+        if submission.explanation:
+            payloads.keep_explanation(call, submission.explanation)
+        if submission.secret:
+            payloads.keep_secret(call, submission.secret)
         audit.record_call(call, "accepted")
     return Accepted(call)
 

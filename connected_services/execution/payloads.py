@@ -8,12 +8,14 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from approvals.frozen import FrozenRequest
-from connected_services import kept_credentials, vault
+from approvals.frozen import ExplainedRequest, FrozenRequest
+from connected_services import kept_credentials, limits, vault
 from connected_services.models.call import UNRESOLVED, Call
 from connected_services.nyxid.credentials import Credential
 from connected_services.proto.contracts_pb2 import Admission
 from connected_services.text import compact_json
+
+HIDDEN = "(hidden)"
 
 
 def keep_admission(call: Call, admission: Admission) -> None:
@@ -27,7 +29,15 @@ def admission_of(call_id: UUID) -> Admission | None:
 
 def frozen_request(call_id: UUID) -> FrozenRequest | None:
     admission = admission_of(call_id)
-    return None if admission is None else readable_request(admission)
+    if admission is None:
+        return None
+    request = readable_request(admission)
+    if not admission.selector.HasField("management"):
+        return request
+    if field := admission.selector.management.secret_field:
+        request.body[field] = HIDDEN
+    explanation = json.loads(vault.get(_name(call_id, "explanation")) or b"[]")
+    return ExplainedRequest(**vars(request), explanation=explanation)
 
 
 def readable_request(admission: Admission) -> FrozenRequest:
@@ -39,6 +49,24 @@ def readable_request(admission: Admission) -> FrozenRequest:
         headers=dict(sorted(request.headers.items())),
         body=json.loads(request.body) if request.HasField("body") else None,
     )
+
+
+def keep_explanation(call: Call, sentences: list[str]) -> None:
+    vault.put(_name(call.pk, "explanation"), compact_json(sentences), None)
+
+
+def keep_secret(call: Call, secret: str) -> None:
+    """A service's credential on its way to NyxID. Only the worker that sends it reads it."""
+    longest_wait = settings.APPROVAL_LIFETIME + limits.PARKED_LIFETIME + limits.QUEUE_LIFETIME
+    vault.put(_name(call.pk, "secret"), secret.encode(), timezone.now() + longest_wait)
+
+
+def secret_of(call: Call, admission: Admission) -> str | None:
+    """Empty if the call has none, and None if it is no longer kept."""
+    if not admission.selector.management.secret_field:
+        return ""
+    stored = vault.get(_name(call.pk, "secret"))
+    return None if stored is None else stored.decode()
 
 
 def keep_credential(call: Call, credential: Credential) -> None:
@@ -66,6 +94,10 @@ def tidy(call: Call) -> None:
     is_resolved = call.status not in UNRESOLVED
     expires_at = timezone.now() + settings.PAYLOAD_RETENTION if is_resolved else None
     vault.keep_until(_name(call.pk, "admission"), expires_at)
+    if call.changes_nyxid:
+        vault.keep_until(_name(call.pk, "explanation"), expires_at)
+        if call.has_ended:
+            vault.drop(_name(call.pk, "secret"))
 
 
 def _name(call_id: UUID, part: str) -> str:

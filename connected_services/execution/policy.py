@@ -11,7 +11,7 @@ from connected_services.callers.caller import describe_agent
 from connected_services.models import Call
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.identity import read_account
-from connected_services.proto.contracts_pb2 import Admission
+from connected_services.proto.contracts_pb2 import Admission, ServiceInstance
 from connected_services.refusals import Refusal
 from connected_services.risks import risk_name
 from connected_services.text import one_line
@@ -52,6 +52,8 @@ def denial(verdict: Verdict) -> Refusal | None:
 def reason_to_ask(call: Call, admission: Admission, verdict: Verdict) -> str:
     if call.repeat_of_id:
         return "It repeats an identical write that may already have happened."
+    if call.changes_nyxid:
+        return "Every change to NyxID is asked about."
     if verdict.rule and verdict.decision == Rule.Decision.ASK:
         return f"The {verdict.rule.level}'s rules ask about {verdict.rule.conditions}."
     return admission.origin.ask_because
@@ -79,8 +81,6 @@ def _note_address(owner: str, credential: Credential) -> bool:
 
 
 def ask(call: Call, admission: Admission, why: str, *, is_for_owner: bool) -> Approval:
-    instance = admission.instance
-    holder = instance.organisation.name if instance.HasField("organisation") else "personal"
     agent = describe_agent(call.caller)
     requester = f"{admission.origin.label} ({agent})" if call.origin else agent
     return lifecycle.ask(
@@ -90,10 +90,18 @@ def ask(call: Call, admission: Admission, why: str, *, is_for_owner: bool) -> Ap
             owner=call.owner,
             owner_decides=is_for_owner,
             requester=one_line(requester, limits.MESSAGE_CHARS),
-            account=f"{instance.label} ({instance.service_slug}, {holder or 'organisation'})",
-            action=one_line(f"{call.method} {call.path}", limits.SUMMARY_CHARS),
+            account=_account(admission.instance),
+            action=one_line(call.headline, limits.SUMMARY_CHARS),
             risk=call.risk,
+            risk_words=call.risk_label if call.changes_nyxid else "",
             why=why,
             group=admission.origin.group,
         )
     )
+
+
+def _account(instance: ServiceInstance) -> str:
+    if not (instance.user_service_id or instance.catalog_slug):
+        return instance.label
+    holder = instance.organisation.name if instance.HasField("organisation") else "personal"
+    return f"{instance.label} ({instance.service_slug}, {holder or 'organisation'})"

@@ -7,7 +7,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from connected_services import audit, limits
-from connected_services.execution import documents, ledger, payloads, projection, receipts
+from connected_services.execution import (
+    documents,
+    ledger,
+    management,
+    payloads,
+    projection,
+    receipts,
+)
 from connected_services.execution.bodies import whole_body
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.outcomes import UNAUTHORIZED, receipt_for
@@ -22,8 +29,10 @@ from connected_services.proto.contracts_pb2 import Admission
 _UNREACHABLE = receipts.unreachable().error_code
 
 
-def send_and_save(call: Call, admission: Admission, credential: Credential) -> Outcome:
-    outcome = _send(call, admission, credential)
+def send_and_save(
+    call: Call, admission: Admission, credential: Credential, secret: str = ""
+) -> Outcome:
+    outcome = _send(call, admission, credential, secret)
     if call.queued_at and outcome.receipt.error_code == UNAUTHORIZED and not credential.is_key:
         outcome = Outcome(receipts.authorization_required())
     Checkpoint.BEFORE_SAVE.reach(call)
@@ -34,12 +43,15 @@ def send_and_save(call: Call, admission: Admission, credential: Credential) -> O
     return outcome
 
 
-def _send(call: Call, admission: Admission, credential: Credential) -> Outcome:
+def _send(call: Call, admission: Admission, credential: Credential, secret: str) -> Outcome:
     if (timeout := _time_left(call)) <= 0:
         message = "The process that had claimed this call stalled, and did not send it."
         return Outcome(receipts.too_late(Status.ERROR, message))
     try:
-        answer = (_read if call.is_read else _write)(call, admission, credential, timeout)
+        if call.changes_nyxid:
+            answer = management.send(admission, credential, secret, call.provider_key, timeout)
+        else:
+            answer = (_read if call.is_read else _write)(call, admission, credential, timeout)
     except NotSent:
         return Outcome(receipts.unreachable())
     except NoAnswer as error:
@@ -47,6 +59,8 @@ def _send(call: Call, admission: Admission, credential: Credential) -> Outcome:
             return projection.failed("NYXID_CONNECTED_SERVICE_READ_UNVERIFIED", str(error))
         return Outcome(receipts.uncertain("NYXID_CONNECTED_SERVICE_EFFECT_UNVERIFIED", str(error)))
     Checkpoint.AFTER_SEND.reach(call)
+    if call.changes_nyxid:
+        return Outcome(management.receipt_for(answer, secret))
     if admission.view.whole_body:
         return whole_body(answer, admission.profile, is_read=call.is_read)
     if call.is_read:

@@ -133,7 +133,22 @@ class Call(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.method} {self.path} on {self.service_label}"
+        return f"{self.headline} on {self.service_label}"
+
+    @property
+    def changes_nyxid(self) -> bool:
+        return self.mode == "management"
+
+    @property
+    def headline(self) -> str:
+        """NyxID's own routes would tell a person nothing."""
+        return self.operation_label if self.changes_nyxid else f"{self.method} {self.path}"
+
+    @property
+    def risk_label(self) -> str:
+        if self.changes_nyxid:
+            return "Sensitive change" if self.risk == Risk.DESTRUCTIVE else "Changes settings"
+        return Risk(self.risk).label
 
     @property
     def is_being_read_back(self) -> bool:
