@@ -1,4 +1,3 @@
-from itertools import islice
 from typing import Any
 
 from connected_services import limits
@@ -11,7 +10,7 @@ from connected_services.risks import risk_name
 from connected_services.text import one_line
 from connected_services.tools import paging, ranking
 from connected_services.tools.inventory import IDENTIFIER, explain
-from connected_services.tools.ranking.limits import CHECKED_CONTRACTS
+from connected_services.tools.ranking.limits import CHECKED_WHOLE
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
 
 Candidate = tuple[ServiceInstance, Operation]
@@ -68,17 +67,19 @@ def _best_matches(query: str, offerings: list[Offering], enough: int | None) -> 
     """Checking a contract costs several times more than ranking it, so ranking comes first."""
     entries = {offering: offering.entries() for offering in offerings}
     unchecked = {entry: offering for offering in offerings for entry in entries[offering]}
+    if len(unchecked) <= CHECKED_WHOLE:
+        enough = None
     found: list[Candidate] = []
     for entry in ranking.rank(query, [(each.instance, entries[each]) for each in offerings]):
         offering = unchecked.pop(entry)
         if operation := offering.admit(entry):
             found.append((offering.instance, operation))
-        if enough is not None and len(found) >= max(enough, CHECKED_CONTRACTS):
-            return found
-    # What does not match is checked for its diagnostics alone.
-    spare = None if enough is None else max(CHECKED_CONTRACTS - len(found), 0)
-    for entry, offering in islice(unchecked.items(), spare):
-        offering.admit(entry)
+        if len(found) == enough:
+            break
+    if enough is None:
+        # What does not match is checked for its diagnostics alone.
+        for entry, offering in unchecked.items():
+            offering.admit(entry)
     return found
 
 

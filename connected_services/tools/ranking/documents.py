@@ -54,6 +54,7 @@ def _document(account: str, entry: Entry, service: Terms, vocabulary: Vocabulary
 
     by_method = _ACTION_OF_METHOD.get(entry.method, Action.READ)
     by_verb = ACTION_OF_VERB.get(summary[0].lower().removesuffix("s"), by_method)
+    details = entry.description[cut:].split() + entry.inputs
     return Document(
         account,
         service,
@@ -61,6 +62,6 @@ def _document(account: str, entry: Entry, service: Terms, vocabulary: Vocabulary
         vocabulary[segments[-1]] if segments else NO_TERMS,
         heading,
         vocabulary.of_all(name, besides=heading),
-        vocabulary.of_all(entry.description[cut:].split() + entry.inputs, besides=service),
+        vocabulary.of_all(details, besides=service) if details else service,
         (by_method, by_verb),
     )

@@ -1,9 +1,9 @@
 """All that ranking knows of English. Nothing here belongs to one API."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 
-class Action(Enum):
+class Action(IntEnum):
     READ = auto()
     CREATE = auto()
     UPDATE = auto()

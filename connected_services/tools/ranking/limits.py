@@ -3,5 +3,5 @@
 # The first places are filled one at a time, from this many of the best matches.
 LEADING_PLACES = 10
 CONTENDERS = 60
-# However few results are wanted, this many contracts are checked, and their faults reported.
-CHECKED_CONTRACTS = 50
+# Up to this many operations, every contract is checked, and its fault reported, whatever the query.
+CHECKED_WHOLE = 100

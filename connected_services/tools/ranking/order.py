@@ -53,7 +53,10 @@ def _cited(text: str, documents: list[Document]) -> list[Document]:
 
 
 def _leaders(matches: list[Match], suppliers: Suppliers, search_share: float) -> list[Document]:
-    waiting = {match.document: match.points for match in matches}
+    waiting = {
+        match.document: {term: points * match.share for term, points in match.points.items()}
+        for match in matches
+    }
     worth = {term: 1.0 for match in matches for term in match.points}
     inherited: dict[Document, float] = {}
     leaders: list[Document] = []

@@ -39,8 +39,9 @@ _FIT_WITHOUT_VERB = {Action.READ: 1.0, Action.CREATE: 0.8, Action.UPDATE: 0.8, A
 @dataclass(slots=True, eq=False)
 class Match:
     document: Document
-    # What each of the query's terms adds to the score.
+    # What each of the query's terms earns, and the share of that which counts.
     points: dict[str, float]
+    share: float
     score: float
 
 
@@ -57,7 +58,7 @@ class Relevance:
             anywhere.keys().isdisjoint(pair) for pair in query.pairs
         )
         # For a term of the catalog: the query's terms that it answers, and what that is worth.
-        self._answers: defaultdict[str, list[tuple[str, float]]] = defaultdict(list)
+        self._answers: defaultdict[str, dict[str, float]] = defaultdict(dict)
         self._accept_terms()
         if query.is_about_caller:
             self._accept("my", set(vocabulary.of_all(english.THE_CALLER)), INEXACT)
@@ -65,7 +66,8 @@ class Relevance:
             self._accept("search", {"search"}, INEXACT)
         self._wanted = frozenset(self._answers)
         self._service_fit = _service_fit(query, documents)
-        self._verbs = vocabulary.of_all(english.ACTION_OF_VERB.keys() - english.SEARCH_VERBS)
+        verbs = vocabulary.of_all(english.ACTION_OF_VERB.keys() - english.SEARCH_VERBS)
+        self._substance = self._rarity | dict.fromkeys(verbs, 0.0)
         fits = [_FIT[action] for action in query.actions] or [_FIT_WITHOUT_VERB]
         self._fit = {kind: max(fit.get(kind, OTHER_ACTION) for fit in fits) for kind in Action}
 
@@ -73,17 +75,17 @@ class Relevance:
         points: dict[str, float] = {}
         for found in self._wanted & document.title | self._wanted & document.details:
             place = self._place(found, document)
-            for term, worth in self._answers[found]:
-                points[term] = max(place * worth, points.get(term, 0))
+            for term, worth in self._answers[found].items():
+                if place * worth > points.get(term, 0):
+                    points[term] = place * worth
         if not points:
             return None
         by_method, by_verb = document.actions
         share = max(self._fit[by_method], self._fit[by_verb])
         share *= self._focus(document) * self._subject_fit(document)
         share *= self._service_fit[document.service]
-        points = {term: worth * share for term, worth in points.items()}
         # An exact sum, or the order of a set would break ties differently in each process.
-        return Match(document, points, math.fsum(points.values()))
+        return Match(document, points, share, share * math.fsum(points.values()))
 
     def _accept_terms(self) -> None:
         by_start = defaultdict(list)
@@ -106,7 +108,7 @@ class Relevance:
         for form in forms & self._rarity.keys():
             # A rare form of a common word is no better evidence than the word.
             rarity = min(self._rarity[form], self._rarity.get(term, math.inf))
-            self._answers[form].append((term, weight * rarity))
+            self._answers[form].setdefault(term, weight * rarity)
 
     def _place(self, found: str, document: Document) -> float:
         if found in document.subject:
@@ -117,9 +119,9 @@ class Relevance:
 
     def _focus(self, document: Document) -> float:
         """Of two operations that hold the query's words, prefer the one that is about no more."""
-        heading, rarity = document.heading - self._verbs, self._rarity.__getitem__
-        whole = math.fsum(map(rarity, heading))
-        asked = math.fsum(map(rarity, heading & self._wanted)) / whole if whole else 0
+        heading, substance = document.heading, self._substance.__getitem__
+        whole = math.fsum(map(substance, heading))
+        asked = math.fsum(map(substance, heading & self._wanted)) / whole if whole else 0
         return NOTHING_IN_HEADING + (1 - NOTHING_IN_HEADING) * asked
 
     def _subject_fit(self, document: Document) -> float:

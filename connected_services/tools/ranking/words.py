@@ -9,7 +9,8 @@ from connected_services.tools.ranking.english import PRONOUNS, STOP_WORDS
 
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _WORD = re.compile(r"[^\W_]+")
-_PLAIN_WORD = re.compile(r"[A-Z]?[a-z]+")
+# Nearly all of a catalog is like this, and needs none of the slower patterns.
+_PLAIN = re.compile(r"[A-Z]?[a-z0-9_-]+")
 # These scripts put no spaces between words, so pairs of characters stand in for them.
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2,}")
 _IGNORED = STOP_WORDS - PRONOUNS
@@ -19,8 +20,8 @@ NO_TERMS: Terms = frozenset()
 
 
 def split(text: str) -> list[str]:
-    if _PLAIN_WORD.fullmatch(text):
-        return [text.lower()]
+    if _PLAIN.fullmatch(text):
+        return text.lower().replace("_", " ").replace("-", " ").split()
     pairs = [run[i : i + 2] for run in _UNSPACED.findall(text) for i in range(len(run) - 1)]
     return _WORD.findall(_HUMP.sub(" ", _UNSPACED.sub(" ", text)).casefold()) + pairs
 

@@ -1,6 +1,6 @@
 import pytest
 
-from connected_services.tools.ranking.limits import CHECKED_CONTRACTS
+from connected_services.tools.ranking.limits import CHECKED_WHOLE
 from tests.support.client import refusal
 from tests.support.contracts import codes, endpoint, names, parameter, search
 
@@ -43,13 +43,14 @@ def test_pages_keep_the_order_of_the_whole_list(agent, query):
 
 
 def test_pages_of_a_wide_catalog_skip_what_cannot_be_called_and_nothing_else(agent, echo):
-    sound = [endpoint(f"op{n}", path=f"/crates/{n}") for n in range(3 * CHECKED_CONTRACTS)]
+    size = CHECKED_WHOLE // 2
+    sound = [endpoint(f"op{n}", path=f"/crates/{n}") for n in range(3 * size)]
     broken = [endpoint(f"bad{n}", path=f"/crates/{n}", response=None) for n in range(len(sound))]
     echo.update(endpoints=[each for pair in zip(broken, sound, strict=True) for each in pair])
 
     seen, cursor = [], None
     for _ in range(3):
-        page = search(agent, query="crates", limit=CHECKED_CONTRACTS, cursor=cursor)
+        page = search(agent, query="crates", limit=size, cursor=cursor)
         seen, cursor = seen + names(page), page["next_cursor"]
 
     assert (sorted(seen), cursor) == (sorted(each["name"] for each in sound), None)
