@@ -47,7 +47,10 @@ _APPROVALS: dict[str, State] = {
     Approval.Status.EXPIRED: State("Expired", "plain", "Nobody answered in time."),
     Approval.Status.WITHDRAWN: State("Withdrawn", "plain", "The call was cancelled."),
 }
-_MODES = {"document": "A request that a skill describes. It was not checked against a schema."}
+_MODES = {
+    "document": "The agent says that it follows a skill. It was not checked against a schema.",
+    "skill": "The gateway read this from Ornn to load a skill.",
+}
 _RISK_TONES: dict[str, str] = {Risk.READ_ONLY: "plain", Risk.WRITE: "wait", Risk.DESTRUCTIVE: "bad"}
 
 

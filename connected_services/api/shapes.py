@@ -98,7 +98,7 @@ COMPONENTS = {
 COMPONENTS["Refusal"]["properties"]["details"] = _OBJECT
 COMPONENTS["DryRun"]["properties"]["provenance"] = _OBJECT
 COMPONENTS["Diagnostic"]["properties"] |= dict.fromkeys(
-    ("user_service_id", "service_slug", "operation_id"), _TEXT
+    ("user_service_id", "service_slug", "operation_id", "catalog_slug", "connect_url"), _TEXT
 )
 
 CALL = {"oneOf": [ref("EffectReceipt"), ref("ReadProjection")]}
@@ -114,6 +114,7 @@ TOOL_RESULTS = {
                 service_name=_or_null("string"),
                 catalog_slug=_or_null("string"),
                 recommended_skill_refs=_list(_OBJECT),
+                unpinned_skills=_list(_TEXT),
             )
         ),
         **_PAGE,
@@ -126,6 +127,22 @@ TOOL_RESULTS = {
         input_schema=_OBJECT,
         response_content_types=_list(_TEXT),
         returns_file=_FLAG,
+    ),
+    "nyxid_load_recommended_skill": _object(
+        result_type=_TEXT,
+        status={"enum": ["success", "failed"]},
+        loaded=_FLAG,
+        service_instance_id=_TEXT,
+        service_label=_TEXT,
+        next_action=_or_null("string"),
+    ),
+    "use_skill": _object(
+        result_type=_TEXT,
+        skill_name=_TEXT,
+        status={"enum": ["success", "not_found", "access_denied", "error"]},
+        loaded=_FLAG,
+        error=_or_null("string"),
+        next_action=_or_null("string"),
     ),
     "nyxid_invoke_operation": {"oneOf": [*CALL["oneOf"], ref("DryRun")]},
     "nyxid_get_call": CALL,

@@ -77,6 +77,6 @@ def _shared_fields(call: Call) -> dict[str, Any]:
             "operation_selector_digest": call.selector_digest,
             "service_label": call.service_label,
             "operation_label": call.operation_label or f"{call.method} request",
-            **(provenance.document(call) if call.mode == "document" else {}),
+            **provenance.document(call),
         },
     }

@@ -64,6 +64,7 @@ class Call(models.Model):
     risk = models.CharField(max_length=16, choices=Risk)
     is_read = models.BooleanField()
     selector_digest = models.CharField(max_length=96)
+    cited_skill = models.JSONField(default=dict, blank=True)
 
     # What makes it happen once.
     request_digest = models.CharField(max_length=96)

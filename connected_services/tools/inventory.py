@@ -26,6 +26,7 @@ def list_services(context: Context, arguments: Arguments) -> Reply:
         diagnostics += no_match.diagnose(context.caller, arguments["query"])
     elif not matches and not diagnostics:
         diagnostics.append(inventory.absence("this query") if words else inventory.emptiness())
+    diagnostics += recommendations.add_inherited_names(context.caller, ready[page])
     if context.caller.presented.lacks_proxy_scope:
         diagnostics.insert(0, _NO_PROXY_SCOPE)
     return Reply(

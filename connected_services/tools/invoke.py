@@ -42,11 +42,14 @@ def invoke_operation(context: Context, arguments: Arguments) -> Reply:
     )
     call = executor.draft(submission)
     context.attempt.method, context.attempt.digest = call.method, call.request_digest
+    if submission.admission.selector.HasField("document"):
+        provenance.cite(call, submission.admission.selector.document.skill)
     if is_dry_run:
         return Reply(_dry_run(call, submission.admission))
-    if submission.admission.selector.HasField("document"):
-        provenance.record(context.caller, call, submission.admission.selector.document.skill)
-    return reply_with(executor.submit(call, submission), context.wait)
+    accepted = executor.submit(call, submission)
+    if call.cited_skill and accepted.call is call:
+        provenance.record(context.caller, call)
+    return reply_with(accepted, context.wait)
 
 
 def reply_with(accepted: Accepted, wait: float) -> Reply:
@@ -162,8 +165,8 @@ def _dry_run(call: Call, admission: Admission) -> dict[str, Any]:
         "profile": admission.profile.name or None,
         "held_as_duplicate": not call.is_read and repeats.blocker_of(call) is not None,
     }
-    if admission.selector.HasField("document"):
-        shown["provenance"] = provenance.describe(admission.selector.document.skill)
+    if call.cited_skill:
+        shown["provenance"] = provenance.document(call)
     return shown
 
 

@@ -38,6 +38,8 @@ class Tool:
     run: Callable[[Context, Arguments], Reply]
     # False for a write that only adds or changes, and never deletes.
     may_destroy: bool = True
+    # Arguments for which null is a mistake, and not the same as leaving them out.
+    keeps_null: tuple[str, ...] = ()
     # For a host to show a person, where the name would tell them nothing.
     title: str = ""
 
@@ -136,7 +138,8 @@ def call_tool(
 def run(tool: Tool, context: Context, arguments: Any) -> Reply:
     if isinstance(arguments, dict):
         # Models often send null for an argument that they mean to leave out.
-        arguments = {name: value for name, value in arguments.items() if value is not None}
+        given = arguments.items()
+        arguments = {n: value for n, value in given if value is not None or n in tool.keeps_null}
     if mismatch := find_mismatch(arguments, tool.input_schema):
         raise invalid_arguments(
             str(mismatch), argument=mismatch.argument, expected=mismatch.expected

@@ -39,7 +39,9 @@ def entries(world: World) -> dict[str, Json]:
     }
     for service in world.services.values():
         if (slug := service.catalog_slug) and slug not in found:
-            found[slug] = _entry(slug, slug.replace("-", " ").capitalize(), None) | service.skills()
+            found[slug] = (
+                _entry(slug, slug.replace("-", " ").capitalize(), None) | service.catalog_skills()
+            )
     return found
 
 

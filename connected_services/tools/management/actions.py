@@ -118,6 +118,7 @@ class ActionTool:
             read_only=risk == READ_ONLY,
             run=self.run,
             may_destroy=risk == DESTRUCTIVE,
+            keeps_null=("action",),
         )
 
 

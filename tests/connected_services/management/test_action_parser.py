@@ -50,7 +50,7 @@ def test_whatever_is_not_an_action_is_destructive(value):
 
 @pytest.mark.parametrize("tool", RISKS)
 def test_a_malformed_action_makes_no_request(person, traffic, tool):
-    actions = ["", " ", "List", "list ", "purge", 7, True, ["list"], {"action": "list"}]
+    actions = ["", " ", "List", "list ", "purge", 7, True, None, ["list"], {"action": "list"}]
     path = f"/api/tools/management/{tool}"
 
     for arguments in [*({"action": action} for action in actions), [], ["list"], "list", 7]:

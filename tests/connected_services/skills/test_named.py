@@ -3,9 +3,6 @@ import re
 
 import pytest
 
-from connected_services.callers.caller import Caller
-from connected_services.nyxid.credentials import Credential
-from connected_services.skills import recommendations
 from tests.support.client import TOOLS, refusal
 from tests.support.skills import Ornn, failure, follow, load, reference, use, zipped
 
@@ -99,15 +96,11 @@ def test_inherited_names_come_from_the_operation_catalog_unless_overridden(
     ornn.publish()
     tracker.update(catalog_skill_names=["guide"])
     overridden = sandbox.service(owner, catalog_skill_names=["guide"], recommended_skills=[])
-    key = sandbox.key(owner, [tracker, overridden, ornn.service])
-    caller = Caller(owner.id, "key:test", Credential(key))
-    accounts = {each.user_service_id: each for each in caller.inventory.ready}
+    agent = api(sandbox.key(owner, [tracker, overridden, ornn.service]))
 
-    assert recommendations.add_inherited_names(caller, list(accounts.values())) == []
-
-    assert recommendations.document(accounts[tracker.id])["unpinned_skills"] == ["guide"]
-    assert recommendations.document(accounts[overridden.id])["unpinned_skills"] == []
-    assert use(api(key), "guide").json()["recommended_for"] == [tracker.id]
+    assert entry(agent, tracker) == ([], ["guide"], [])
+    assert entry(agent, overridden) == ([], [], [])
+    assert use(agent, "guide").json()["recommended_for"] == [tracker.id]
 
 
 def test_a_catalog_outage_leaves_the_recommendation_unknown_and_the_skill_readable(
@@ -115,10 +108,11 @@ def test_a_catalog_outage_leaves_the_recommendation_unknown_and_the_skill_readab
 ):
     ornn.publish()
     tracker.update(catalog_skill_names=["guide"])
-    sandbox.fault(owner, "/mcp/config", status=503)
+    sandbox.fault(owner, "/mcp/config", status=503, times=2)
 
     skill = use(agent, "guide").json()
 
+    assert [each["code"] for each in entry(agent, tracker)[2]] == ["SKILL_NAMES_UNAVAILABLE"]
     assert (skill["loaded"], skill["recommended_for"]) == (True, None)
 
 
