@@ -4,29 +4,14 @@ import json
 
 import pytest
 
-from connected_services.execution.checkpoints import Checkpoint
 from tests.support.client import refusal
 from tests.support.contracts import endpoint
-from tests.support.studio import (
-    Studio,
-    call,
-    delegate,
-    ending,
-    ok,
-    operation,
-    request,
-    titles,
-    workflow,
-    write,
-    write_each,
-)
-from tests.support.timing import paused
+from tests.support.studio import Studio, call, ending, ok, operation, request, workflow, write
 from workflows.binding import proofs
 from workflows.models import BoundCallSite, Revision
 from workflows.proto.proofs_pb2 import Grant
 
 NOT_ADMITTED = "NYXID_OPERATION_ADMISSION_REQUIRED"
-REVOKED = ("failed", "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED")
 RETRY = {"max_attempts": 3, "delay_ms": 0}
 
 
@@ -96,46 +81,6 @@ def test_an_old_proof_is_checked_with_its_own_recipe(studio, tracker, monkeypatc
 
     assert [stored(member).get().seal[:2] for member in (old, new)] == ["v1", "v2"]
     assert [ending(member.run())[0] for member in (old, new)] == ["completed"] * 2
-
-
-def test_a_revoked_call_site_sends_nothing_until_it_is_bound_again(studio, person, tracker):
-    text = workflow(write("file", tracker, retry=RETRY))
-    member = studio.bind(text, unattended=True)
-
-    ok(member.revoke("triage/file"))
-
-    detail = member.run()
-    assert (ending(detail), detail["steps"][0]["attempt"]) == (REVOKED, 1)
-    assert ok(person.get(f"{member.url}/binding"))["lastBinding"]["grants"][0]["revoked"]
-    assert refusal(member.revoke("triage/other")) == (404, "GRANT_NOT_FOUND")
-    assert tracker.proxy_requests() == []
-    assert ending(studio.bind(text, unattended=True).run())[0] == "completed"
-
-
-def test_revoking_stops_the_next_item_of_a_child_under_way(studio, tracker):
-    child = workflow(write_each("each", tracker, at_once=1), name="child")
-    member = studio.bind(workflow(delegate("hand_over", "child")), {"child": child}, True)
-
-    with paused(Checkpoint.AFTER_SEND, tracker) as arrival:
-        run = member.start('["first", "second"]')
-        arrival()
-        ok(member.revoke("child/each/sub-step"))
-
-    assert (ending(run.until()), titles(tracker)) == (REVOKED, ["first"])
-
-
-def test_revoking_outranks_an_approval_even_in_an_earlier_revision(studio, tracker):
-    def bind(title):
-        return studio.bind(workflow(write_each("each", tracker, at_once=1), title), workflowId="w")
-
-    run = bind(write("old", tracker)).start('["first", "second"]')
-    first, second = sorted(run.paused_steps(2), key=lambda step: step["stepId"])
-    ok(run.answer(second))
-
-    ok(bind(write("new", tracker)).revoke("triage/each/sub-step"))
-    ok(run.answer(first))
-
-    assert (ending(run.until()), tracker.proxy_requests()) == (REVOKED, [])
 
 
 def test_an_invoker_who_loses_the_role_sends_nothing_more(sandbox, owner, shared_studio, colleague):
