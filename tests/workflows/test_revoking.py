@@ -1,5 +1,7 @@
 """Revoking a grant stops its next call, whichever run would make it."""
 
+import pytest
+
 from connected_services.execution.checkpoints import Checkpoint
 from tests.support.client import refusal
 from tests.support.studio import delegate, ending, ok, titles, workflow, write, write_each
@@ -46,3 +48,21 @@ def test_revoking_outranks_an_approval_even_in_an_earlier_revision(studio, track
     ok(run.answer(first))
 
     assert (ending(run.until()), tracker.proxy_requests()) == (REVOKED, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "call_site"),
+    [("renamed", write, "renamed/file"), ("triage", write_each, "triage/file/sub-step")],
+)
+def test_revoking_reaches_an_earlier_revision_where_the_step_had_another_call_site_id(
+    studio, tracker, name, step, call_site
+):
+    first = workflow(write("other", tracker, "Other"), write("file", tracker))
+    run = studio.bind(first, workflowId="w").start()
+    (other,) = run.paused_steps()
+    member = studio.bind(workflow(step("file", tracker), name=name), workflowId="w")
+
+    ok(member.revoke(call_site))
+    ok(run.answer(other))
+
+    assert (ending(run.until()), titles(tracker)) == (REVOKED, ["Other"])

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from connected_services import audit
@@ -14,6 +15,7 @@ from workflows import drafts, scopes
 from workflows.binding import plans, proofs
 from workflows.binding.plans import Plan
 from workflows.identifiers import new_id
+from workflows.language.call_sites import CHILD_SUFFIX
 from workflows.models import Binding, BoundCallSite, Revision, Role, Workflow
 from workflows.models.bindings import is_revision_id, revision_id
 from workflows.proto.proofs_pb2 import Grant, Proof
@@ -124,9 +126,7 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
 def revoke(binder: Caller, workflow: Workflow, call_site_id: str) -> None:
     """Revoke a call site in every binding, so that runs of earlier revisions stop there too."""
     scopes.get_scope(binder, workflow.scope_id, Role.BINDER)
-    granted = BoundCallSite.objects.filter(
-        binding__revision__workflow=workflow, call_site_id=call_site_id
-    )
+    granted = _grants_of_step(workflow, call_site_id)
     if not granted.exists():
         message = "The workflow has no grant for this call site."
         raise Refusal("GRANT_NOT_FOUND", message, "Take a callSiteId from its binding.", status=404)
@@ -135,6 +135,17 @@ def revoke(binder: Caller, workflow: Workflow, call_site_id: str) -> None:
             revoked_at=timezone.now(), revoked_by=binder.subject
         ):
             audit.record_action(binder, "revoked", f"{workflow.workflow_id} {call_site_id}")
+
+
+def _grants_of_step(workflow: Workflow, call_site_id: str) -> QuerySet[BoundCallSite]:
+    """A step's call site gets another id when its workflow is renamed or it becomes a fan-out."""
+    rows = BoundCallSite.objects.filter(binding__revision__workflow=workflow)
+    steps = {
+        (root, site_id): site_id.removeprefix(f"{root}/").removesuffix(CHILD_SUFFIX)
+        for root, site_id in rows.values_list("binding__revision__name", "call_site_id")
+    }
+    meant = {step for (_, site_id), step in steps.items() if site_id == call_site_id}
+    return rows.filter(call_site_id__in=[id for (_, id), step in steps.items() if step in meant])
 
 
 def _check_terms(confirmation: Confirmation, proof: Proof) -> None:

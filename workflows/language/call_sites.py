@@ -14,8 +14,9 @@ from workflows.language.primitives import FAN_OUTS, NYXID_PROXY, is_static
 from workflows.language.problems import MIGRATION_REQUIRED, SELECTION_REQUIRED, Problem, quoted
 from workflows.language.selectors import Selector
 
-__all__ = ["CallSite", "Input", "call_site_id", "call_sites", "called_workflows"]
+__all__ = ["CHILD_SUFFIX", "CallSite", "Input", "call_site_id", "call_sites", "called_workflows"]
 
+CHILD_SUFFIX = "/sub-step"
 _RETIRED_TOOL = re.compile(r"nyxid_.+__")
 
 
@@ -35,7 +36,7 @@ class CallSite:
 
 
 def call_site_id(workflow: Workflow, step: Step, is_child: bool) -> str:
-    return f"{workflow.name}/{step.id}{'/sub-step' if is_child else ''}"
+    return f"{workflow.name}/{step.id}{CHILD_SUFFIX if is_child else ''}"
 
 
 def call_sites(workflow: Workflow) -> list[CallSite]:
