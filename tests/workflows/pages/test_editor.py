@@ -72,6 +72,22 @@ def test_a_save_over_a_newer_edit_keeps_the_text_and_shows_the_difference(edit, 
     assert (saved.version, saved.yaml, list(saved.inline_yamls)) == (3, mine, ["helper"])
 
 
+def test_a_save_keeps_a_name_that_someone_else_gave_meanwhile(edit, draft):
+    drafted = draft(workflow(assign("first", "1")))
+    page, text = edit(drafted)
+    drafted.save(drafted.workflow.draft.yaml, workflowName="Theirs")
+
+    text.fill(workflow(assign("first", "2")))
+    page.keyboard.press("Control+s")
+
+    expect(page.locator("#saved")).to_have_text("Saved")
+    assert (drafted.now().version, drafted.now().name) == (2, "Theirs")
+    page.get_by_text("Name and child workflows").click()
+    page.get_by_label("Name", exact=True).fill("Mine")
+    page.keyboard.press("Control+s")
+    expect(page.locator("h1")).to_have_text("Mine")
+
+
 def test_hostile_text_stays_text_in_the_editor_the_graph_the_binders_page_and_the_run(
     edit, studio, sandbox, owner, me
 ):

@@ -166,9 +166,11 @@ const save = (over) => (saving = saving.then(() => send(over)));
 
 async function send(over) {
   const sent = draft();
+  // A name has no version, so sending the one that was loaded would undo someone else's.
+  const workflowName = sent.workflowName === JSON.parse(saved).workflowName ? undefined : sent.workflowName;
   let answer;
   try {
-    answer = await ask(urls.save, { ...sent, baseVersion: over ?? version });
+    answer = await ask(urls.save, { ...sent, workflowName, baseVersion: over ?? version });
   } catch (error) {
     showFailure(`Not saved, but your text is still here. ${error.message}`);
     return false;
