@@ -1,5 +1,7 @@
 """The binder's page."""
 
+import re
+
 import pytest
 
 from tests.support.studio import (
@@ -146,3 +148,20 @@ def test_an_unattended_write_runs_until_its_grant_is_revoked(me, draft, tracker)
     assert "Grant revoked" in words(page)
     assert ending(drafted.start(me).until())[0] == "failed"
     assert titles(tracker) == ["Once"]
+
+
+def test_a_binder_who_withheld_the_service_is_led_to_grant_it(
+    visit, sandbox, owner, draft, tracker
+):
+    text = workflow(write("file", tracker))
+    drafted, binder = draft(text), visit(owner, services=[])
+    readiness = binder.post(drafted.url("readiness"), json={"yaml": text}).json()["html"]
+    pages = {drafted.url("bind"): binder.read_page(drafted.url("bind"))}
+
+    for address, markup in (pages | {drafted.studio_url: readiness}).items():
+        (link,) = re.findall(r'href="([^"]*)">Sign in again and choose services', markup)
+        consent = sandbox.consent(binder.get(link).headers["Location"], owner, [tracker])
+        assert binder.get(consent).headers["Location"] == address
+
+    assert "Sign in again" not in binder.read_page(drafted.url("bind"))
+    drafted.bind(binder)
