@@ -14,6 +14,7 @@ from connected_services.tools.search import find_operations, operation_summary
 from workflows import drafts
 from workflows.admin import differences, graph, limits, snippets
 from workflows.admin.base import for_scripts, get_workflow, part, workflow_context
+from workflows.admin.terms import terms_of
 from workflows.api.drafts import SavedDraft
 from workflows.binding import plans
 from workflows.binding.definitions import Definition, define_in, problem_document
@@ -69,8 +70,10 @@ def readiness(request: HttpRequest, pk: int) -> JsonResponse:
         faults, gaps = plans.static_blockers(definition)
         live = [each for each in plan.blockers if each not in faults]
         blockers = [each for each in live if each.code != SOURCE_UNAVAILABLE]
+        sites = terms_of(definition, (site.proof for site in plan.sites))
         context |= {
-            "plan": plan,
+            "sites": sites,
+            "will_fail": any(each.foreseen_failure for each in sites),
             "is_bound": _is_bound(workflow, definition),
             "is_sound": not (faults or gaps),
             "blockers": blockers,
@@ -169,13 +172,13 @@ def _blockers(definition: Definition, documents: dict[str, str]) -> list[dict[st
 
 
 def _sites(definition: Definition, documents: dict[str, str]) -> list[dict[str, Any]]:
-    """Where each call site is now, and its selector, whose change calls for new readiness."""
+    """Where each call site is now, and its request, whose change calls for new readiness."""
     return [
         {
             "id": site.id,
             "document": documents.get(site.workflow_name),
             "line": site.step.place("capability").line,
-            "selector": repr(site.selector),
+            "request": repr((site.selector, site.arguments)),
         }
         for site in definition.call_sites.values()
     ]

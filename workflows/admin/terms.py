@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from connected_services.proto.contracts_pb2 import READ_ONLY
 from connected_services.risks import RISK_OF_METHOD, risk_name
-from workflows.admin import wording
+from workflows.admin import rehearsal, wording
 from workflows.admin.repetition import Repetition, Repetitions
 from workflows.binding.definitions import Definition
 from workflows.language.call_sites import CallSite, Input
@@ -60,6 +61,10 @@ class Terms:
         contract = self.proof.contract
         named = [f"{each.location} {each.name}" for each in contract.parameters]
         return [*named, "a body"] if contract.HasField("body") else named
+
+    @cached_property
+    def foreseen_failure(self) -> str:
+        return rehearsal.foreseen_failure(self.site, self.proof)
 
     @property
     def confirmation(self) -> str:

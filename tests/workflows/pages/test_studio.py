@@ -81,6 +81,32 @@ def test_readiness_marks_a_blocked_call_and_says_what_to_do(me, draft, tracker):
     assert "Next: clear what is blocked" in words(answer["html"])
 
 
+@pytest.mark.parametrize(
+    ("name", "arguments", "warning"),
+    [
+        ("list_issues", {"query": {"stat": "${input}"}}, "query.stat` is not declared"),
+        ("list_issues", {"query": {"state": "opened"}}, "query.state` must be one of"),
+        ("get_issue", {}, "must be given"),
+        ("create_issue", {"body": {"titel": "${json(input)}"}}, "body.tit"),
+        ("create_issue", {"body": {"title": 7, "body": "${input}"}}, "body.title` must be of"),
+        ("update_issue", {"path_params": {"id": "${input}"}}, "`body` must be given"),
+        ("list_issues", {"query": {"state": "${input}", "limit": "${input}"}}, None),
+        ("list_issues", {"query": {"${input}": "open"}}, None),
+        ("create_issue", {"body": {"title": "${json(input)}", "labels": ["${input}"]}}, None),
+    ],
+)
+def test_author_and_binder_are_warned_of_arguments_that_no_run_could_send(
+    me, draft, tracker, name, arguments, warning
+):
+    text = workflow(call("step", operation(tracker, name), arguments))
+    drafted = draft(text)
+
+    for markup in (readiness(me, drafted, text)["html"], me.read_page(drafted.url("bind"))):
+        assert ("A run will fail here" in markup) == bool(warning)
+        assert warning is None or warning in words(markup)
+    drafted.bind(me)
+
+
 def test_readiness_warns_of_a_personal_service_only_in_a_shared_scope(
     me, draft, shared_studio, tracker
 ):

@@ -78,9 +78,9 @@ const askForCheck = newestOnly(
     answer.graphs.forEach(([name, html]) => graphs.set(name, html));
     showProblems();
     showGraph();
-    // NyxID is asked again only when something that it would judge has changed.
-    const selectors = answer.sites.map((site) => [site.id, site.selector]);
-    const facts = JSON.stringify([selectors, answer.problems.some(isError), answer.isBound]);
+    // NyxID is asked again only when something that readiness judges has changed.
+    const requests = answer.sites.map((site) => [site.id, site.request]);
+    const facts = JSON.stringify([requests, answer.problems.some(isError), answer.isBound]);
     if (facts !== readinessFor) checkReadiness();
     readinessFor = facts;
   },
