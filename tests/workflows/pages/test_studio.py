@@ -4,6 +4,7 @@ import html
 import re
 
 import pytest
+import yaml
 
 from tests.support.studio import assign, call, ok, operation, request, titles, workflow
 from tests.workflows.pages.visits import values, words
@@ -65,7 +66,8 @@ def test_every_offered_step_binds_and_the_inserted_arguments_are_accepted(me, dr
     drafted.save("name: all\nsteps:\n" + "".join(steps))
     drafted.bind(me)
     by_id = {step.split()[2]: step for step in steps}
-    drafted.save(f"name: two\nsteps:\n{by_id['create_issue']}{by_id['get_issue']}")
+    its_id = yaml.safe_dump([assign("its_id", "${steps.create_issue.json.id}")])
+    drafted.save(f"name: two\nsteps:\n{by_id['create_issue']}{its_id}{by_id['get_issue']}")
     drafted.bind(me, **{"mode:two/create_issue": "unattended"}).start(me, 'A "title"').until()
 
     assert titles(tracker) == ['A "title"']
