@@ -4,7 +4,17 @@ import pytest
 
 from connected_services.execution.checkpoints import Checkpoint
 from tests.support.client import refusal
-from tests.support.studio import delegate, ending, ok, titles, workflow, write, write_each
+from tests.support.studio import (
+    call,
+    delegate,
+    ending,
+    ok,
+    operation,
+    titles,
+    workflow,
+    write,
+    write_each,
+)
 from tests.support.timing import paused
 
 REVOKED = ("failed", "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED")
@@ -22,6 +32,23 @@ def test_a_revoked_call_site_sends_nothing_until_it_is_bound_again(studio, perso
     assert refusal(member.revoke("triage/other")) == (404, "GRANT_NOT_FOUND")
     assert tracker.proxy_requests() == []
     assert ending(studio.bind(text, unattended=True).run())[0] == "completed"
+
+
+def test_an_agent_cannot_undo_a_revocation_by_binding_again(studio, agent, tracker):
+    text, as_agent = (
+        workflow(call("list", operation(tracker, "list_issues"))),
+        studio.seen_by(agent),
+    )
+    member = as_agent.bind(text)
+
+    ok(member.seen_by(studio.api).revoke("triage/list"))
+
+    assert refusal(as_agent.save_and_bind(text, [])) == (
+        403,
+        "NYXID_EXPLICIT_REQUEST_BINDER_REQUIRED",
+    )
+    assert ending(member.run()) == REVOKED
+    assert ending(studio.bind(text).run())[0] == "completed"
 
 
 def test_revoking_stops_the_next_item_of_a_child_under_way(studio, tracker):

@@ -20,6 +20,7 @@ from workflows.models import Binding, BoundCallSite, Revision, Role, Workflow
 from workflows.models.bindings import is_revision_id, revision_id
 from workflows.proto.proofs_pb2 import Grant, Proof
 
+_ASK_A_BINDER = "Ask a binder to confirm it in the browser."
 _CONFIRM_AGAIN = "Preview the workflow again, and confirm each item exactly as it is listed."
 
 
@@ -57,9 +58,7 @@ def check(
     authored = [site_id for site_id, proof in planned.items() if proof.is_authored]
     if (authored or confirmations) and not binder.may_decide:
         message = "only a person confirms a grant, and this credential is not accepted as one."
-        raise _refused(
-            "BINDER_REQUIRED", message, "Ask a binder to confirm it in the browser.", 403
-        )
+        raise _refused("BINDER_REQUIRED", message, _ASK_A_BINDER, 403)
 
     content_id = revision_id(plan.definition.content_hash())
     if is_revision_id(alias) and alias != content_id:
@@ -96,6 +95,9 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
         workflow = drafts.lock(workflow)
         if workflow.version != draft_version:
             raise drafts.changed_meanwhile(workflow)
+        if not binder.may_decide and _has_a_revoked_grant(workflow):
+            message = "a grant of this workflow is revoked, so only a person binds it again."
+            raise _refused("BINDER_REQUIRED", message, _ASK_A_BINDER, 403)
         revision, _ = Revision.objects.get_or_create(
             workflow=workflow,
             content_hash=definition.content_hash(),
@@ -135,6 +137,11 @@ def revoke(binder: Caller, workflow: Workflow, call_site_id: str) -> None:
             revoked_at=timezone.now(), revoked_by=binder.subject
         ):
             audit.record_action(binder, "revoked", f"{workflow.workflow_id} {call_site_id}")
+
+
+def _has_a_revoked_grant(workflow: Workflow) -> bool:
+    current = BoundCallSite.objects.filter(binding__in=[workflow.binding_id])
+    return current.exclude(revoked_at=None).exists()
 
 
 def _grants_of_step(workflow: Workflow, call_site_id: str) -> QuerySet[BoundCallSite]:
