@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from connected_services import audit
@@ -14,10 +15,12 @@ from workflows import drafts, scopes
 from workflows.binding import plans, proofs
 from workflows.binding.plans import Plan
 from workflows.identifiers import new_id
+from workflows.language.call_sites import CHILD_SUFFIX
 from workflows.models import Binding, BoundCallSite, Revision, Role, Workflow
 from workflows.models.bindings import is_revision_id, revision_id
 from workflows.proto.proofs_pb2 import Grant, Proof
 
+_ASK_A_BINDER = "Ask a binder to confirm it in the browser."
 _CONFIRM_AGAIN = "Preview the workflow again, and confirm each item exactly as it is listed."
 
 
@@ -55,9 +58,7 @@ def check(
     authored = [site_id for site_id, proof in planned.items() if proof.is_authored]
     if (authored or confirmations) and not binder.may_decide:
         message = "only a person confirms a grant, and this credential is not accepted as one."
-        raise _refused(
-            "BINDER_REQUIRED", message, "Ask a binder to confirm it in the browser.", 403
-        )
+        raise _refused("BINDER_REQUIRED", message, _ASK_A_BINDER, 403)
 
     content_id = revision_id(plan.definition.content_hash())
     if is_revision_id(alias) and alias != content_id:
@@ -94,6 +95,9 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
         workflow = drafts.lock(workflow)
         if workflow.version != draft_version:
             raise drafts.changed_meanwhile(workflow)
+        if not binder.may_decide and _has_a_revoked_grant(workflow):
+            message = "a grant of this workflow is revoked, so only a person binds it again."
+            raise _refused("BINDER_REQUIRED", message, _ASK_A_BINDER, 403)
         revision, _ = Revision.objects.get_or_create(
             workflow=workflow,
             content_hash=definition.content_hash(),
@@ -124,9 +128,7 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
 def revoke(binder: Caller, workflow: Workflow, call_site_id: str) -> None:
     """Revoke a call site in every binding, so that runs of earlier revisions stop there too."""
     scopes.get_scope(binder, workflow.scope_id, Role.BINDER)
-    granted = BoundCallSite.objects.filter(
-        binding__revision__workflow=workflow, call_site_id=call_site_id
-    )
+    granted = _grants_of_step(workflow, call_site_id)
     if not granted.exists():
         message = "The workflow has no grant for this call site."
         raise Refusal("GRANT_NOT_FOUND", message, "Take a callSiteId from its binding.", status=404)
@@ -135,6 +137,22 @@ def revoke(binder: Caller, workflow: Workflow, call_site_id: str) -> None:
             revoked_at=timezone.now(), revoked_by=binder.subject
         ):
             audit.record_action(binder, "revoked", f"{workflow.workflow_id} {call_site_id}")
+
+
+def _has_a_revoked_grant(workflow: Workflow) -> bool:
+    current = BoundCallSite.objects.filter(binding__in=[workflow.binding_id])
+    return current.exclude(revoked_at=None).exists()
+
+
+def _grants_of_step(workflow: Workflow, call_site_id: str) -> QuerySet[BoundCallSite]:
+    """A step's call site gets another id when its workflow is renamed or it becomes a fan-out."""
+    rows = BoundCallSite.objects.filter(binding__revision__workflow=workflow)
+    steps = {
+        (root, site_id): site_id.removeprefix(f"{root}/").removesuffix(CHILD_SUFFIX)
+        for root, site_id in rows.values_list("binding__revision__name", "call_site_id")
+    }
+    meant = {step for (_, site_id), step in steps.items() if site_id == call_site_id}
+    return rows.filter(call_site_id__in=[id for (_, id), step in steps.items() if step in meant])
 
 
 def _check_terms(confirmation: Confirmation, proof: Proof) -> None:

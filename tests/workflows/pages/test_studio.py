@@ -4,6 +4,7 @@ import html
 import re
 
 import pytest
+import yaml
 
 from tests.support.studio import assign, call, ok, operation, request, titles, workflow
 from tests.workflows.pages.visits import values, words
@@ -65,8 +66,8 @@ def test_every_offered_step_binds_and_the_inserted_arguments_are_accepted(me, dr
     drafted.save("name: all\nsteps:\n" + "".join(steps))
     drafted.bind(me)
     by_id = {step.split()[2]: step for step in steps}
-    new_id = "- {id: new_id, type: assign, parameters: {value: '${steps.create_issue.json.id}'}}\n"
-    drafted.save(f"name: two\nsteps:\n{by_id['create_issue']}{new_id}{by_id['get_issue']}")
+    its_id = yaml.safe_dump([assign("its_id", "${steps.create_issue.json.id}")])
+    drafted.save(f"name: two\nsteps:\n{by_id['create_issue']}{its_id}{by_id['get_issue']}")
     drafted.bind(me, **{"mode:two/create_issue": "unattended"}).start(me, 'A "title"').until()
 
     assert titles(tracker) == ['A "title"']
@@ -80,6 +81,32 @@ def test_readiness_marks_a_blocked_call_and_says_what_to_do(me, draft, tracker):
 
     assert [each["site"] for each in answer["problems"]] == ["triage/look"]
     assert "Next: clear what is blocked" in words(answer["html"])
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "warning"),
+    [
+        ("list_issues", {"query": {"stat": "${input}"}}, "query.stat` is not declared"),
+        ("list_issues", {"query": {"state": "opened"}}, "query.state` must be one of"),
+        ("get_issue", {}, "must be given"),
+        ("create_issue", {"body": {"titel": "${json(input)}"}}, "body.tit"),
+        ("create_issue", {"body": {"title": 7, "body": "${input}"}}, "body.title` must be of"),
+        ("update_issue", {"path_params": {"id": "${input}"}}, "`body` must be given"),
+        ("list_issues", {"query": {"state": "${input}", "limit": "${input}"}}, None),
+        ("list_issues", {"query": {"${input}": "open"}}, None),
+        ("create_issue", {"body": {"title": "${json(input)}", "labels": ["${input}"]}}, None),
+    ],
+)
+def test_author_and_binder_are_warned_of_arguments_that_no_run_could_send(
+    me, draft, tracker, name, arguments, warning
+):
+    text = workflow(call("step", operation(tracker, name), arguments))
+    drafted = draft(text)
+
+    for markup in (readiness(me, drafted, text)["html"], me.read_page(drafted.url("bind"))):
+        assert ("A run will fail here" in markup) == bool(warning)
+        assert warning is None or warning in words(markup)
+    drafted.bind(me)
 
 
 def test_readiness_warns_of_a_personal_service_only_in_a_shared_scope(

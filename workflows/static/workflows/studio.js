@@ -78,9 +78,9 @@ const askForCheck = newestOnly(
     answer.graphs.forEach(([name, html]) => graphs.set(name, html));
     showProblems();
     showGraph();
-    // NyxID is asked again only when something that it would judge has changed.
-    const selectors = answer.sites.map((site) => [site.id, site.selector]);
-    const facts = JSON.stringify([selectors, answer.problems.some(isError), answer.isBound]);
+    // NyxID is asked again only when something that readiness judges has changed.
+    const requests = answer.sites.map((site) => [site.id, site.request]);
+    const facts = JSON.stringify([requests, answer.problems.some(isError), answer.isBound]);
     if (facts !== readinessFor) checkReadiness();
     readinessFor = facts;
   },
@@ -166,9 +166,11 @@ const save = (over) => (saving = saving.then(() => send(over)));
 
 async function send(over) {
   const sent = draft();
+  // A name has no version, so sending the one that was loaded would undo someone else's.
+  const workflowName = sent.workflowName === JSON.parse(saved).workflowName ? undefined : sent.workflowName;
   let answer;
   try {
-    answer = await ask(urls.save, { ...sent, baseVersion: over ?? version });
+    answer = await ask(urls.save, { ...sent, workflowName, baseVersion: over ?? version });
   } catch (error) {
     showFailure(`Not saved, but your text is still here. ${error.message}`);
     return false;
