@@ -1,12 +1,20 @@
+import gc
 from collections.abc import Iterable
 from io import BytesIO
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from django.core.wsgi import get_wsgi_application
+from django.urls import get_resolver
 
 from connected_services.limits import ARGUMENT_BYTES
 
 _django = get_wsgi_application()
+
+# Parsing a wide catalog makes objects by the hundred thousand, and each collection that they set
+# off would walk every imported module again. So import the views now, and set all that aside.
+get_resolver().check()
+gc.freeze()
+gc.set_threshold(50_000)
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

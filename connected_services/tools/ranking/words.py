@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-import snowballstemmer
+from Stemmer import Stemmer
 
 from connected_services.tools.ranking.english import PRONOUNS, STOP_WORDS
 
@@ -30,8 +30,7 @@ class Vocabulary(dict[str, Terms]):
     """The terms of any text, for one search. A catalog repeats itself, so each is found once."""
 
     def __init__(self) -> None:
-        # With PyStemmer installed, this is the stemmer's much quicker C build.
-        self._stem_words = snowballstemmer.stemmer("english").stemWords
+        self._stem_words = Stemmer("english").stemWords
 
     def __missing__(self, text: str) -> Terms:
         words = [word for word in split(text) if word not in _IGNORED]
