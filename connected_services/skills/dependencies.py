@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
-from connected_services.nyxid import ornn
 from connected_services.proto.contracts_pb2 import SkillRef
 from connected_services.refusals import Refusal
 from connected_services.skills import limits, recommendations
@@ -86,7 +85,7 @@ def _provider(need: str, needer: Member, members: dict[str, Member]) -> Member:
     if not found:
         message = f"{label(needer.ref)} needs {need}, which the recommendation does not pin."
         raise SkillError("skill_dependency_missing", message)
-    is_tag = not ornn.VERSION.fullmatch(version)
+    is_tag = not version or version[0].isalpha()
     for member in found:
         if is_tag or member.ref.literal_version == version:
             return member

@@ -10,7 +10,10 @@ from connected_services.skills import limits
 from connected_services.skills.errors import SkillError
 from connected_services.text import one_line
 
-_FENCED = re.compile(r"\s*+---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_OPENING = re.compile(r"\s*+---[ \t]*+(?=\n)")
+_CLOSING = re.compile(r"\n---[ \t]*+$", re.MULTILINE)
+# The loader leaves YAML's null as it was written.
+_NOTHING = (None, "", "~", "null", "Null", "NULL")
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,11 @@ class Frontmatter:
 
 
 def read_frontmatter(document: str) -> Frontmatter:
-    fenced = _FENCED.match(document)
-    header = fenced[1] if fenced else ""
+    opening = _OPENING.match(document)
+    header = _CLOSING.split(document[opening.end() :], maxsplit=1)[0] if opening else ""
     try:
         return _parse(header)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+    except (yaml.YAMLError, OverflowError, RecursionError, ValueError) as error:
         # The text is still of use, unless the fault hides what it needs.
         if "depends-on" not in header:
             return Frontmatter()
@@ -43,7 +46,8 @@ def _parse(header: str) -> Frontmatter:
     if not isinstance(fields, dict):
         raise ValueError("it is not a mapping")
     metadata = fields.get("metadata")
-    needs = (metadata.get("depends-on") if isinstance(metadata, dict) else None) or []
+    declared = metadata.get("depends-on") if isinstance(metadata, dict) else None
+    needs = [] if declared in _NOTHING else declared
     if not isinstance(needs, list) or not all(isinstance(need, str) for need in needs):
         raise ValueError("depends-on is not a list of name@version")
     return Frontmatter(

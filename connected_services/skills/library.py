@@ -46,7 +46,7 @@ class Library:
         )
         if release is None:
             raise SkillError(UNAVAILABLE, "Ornn's description of the skill is malformed.")
-        if ornn.GUID.fullmatch(guid_or_name) and release.guid != guid_or_name.lower():
+        if guid_or_name.lower() not in (release.guid, release.name.lower()):
             raise SkillError("skill_identity_mismatch", "Ornn answered with another skill.")
         if version and release.version != version:
             message = f"Ornn answered with version {release.version}, not {version}."

@@ -28,6 +28,9 @@ class File:
     read: Callable[[], bytes]
 
     def text(self) -> str:
+        # Decoding can take nine times a file's size in memory, for every page.
+        if self.size > limits.TEXT_BYTES:
+            raise _too_large(f"holds {self.path}, which is over {limits.TEXT_BYTES} bytes")
         try:
             return io.TextIOWrapper(io.BytesIO(self.read()), encoding="utf-8-sig").read()
         except UnicodeDecodeError as error:
@@ -65,6 +68,8 @@ def open_package(content: bytes) -> Package:
 
 
 def _checked_entries(listed: list[ZipInfo]) -> dict[str, ZipInfo]:
+    if len(listed) > limits.ENTRIES:
+        raise _too_large(f"lists more than {limits.ENTRIES} files and folders")
     entries: dict[str, ZipInfo] = {}
     seen: set[str] = set()
     for entry in listed:

@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from connected_services import limits
+from connected_services.limits import LABEL_CHARS
 from connected_services.nyxid import ornn
 from connected_services.proto.contracts_pb2 import ServiceInstance, SkillRef
 from connected_services.refusals import Refusal
-from connected_services.skills import recommendations
+from connected_services.skills import limits, recommendations
 from connected_services.skills.errors import TELL_MAINTAINER
 from connected_services.text import one_line
 
 FIELDS = ("source", "skill_id", "literal_version", "manifest_digest")
 NOT_VISIBLE = "recommended_skill_ref_not_visible"
 DIGEST_MISMATCH = "recommended_skill_digest_mismatch"
-_SUGGESTIONS = 10
 
 
 def recommended(instance: ServiceInstance, given: dict[str, Any]) -> SkillRef:
@@ -40,7 +39,9 @@ def recommended(instance: ServiceInstance, given: dict[str, Any]) -> SkillRef:
         if refs
         else "It needs no skill. Use nyxid_search_operations or a delegated request.",
         status=status,
-        suggested_skill_refs=[recommendations.summary(ref) for ref in refs[:_SUGGESTIONS]],
+        suggested_skill_refs=[
+            recommendations.summary(ref) for ref in refs[: limits.SUGGESTED_REFS]
+        ],
     )
 
 
@@ -59,4 +60,4 @@ def require_loadable(ref: SkillRef) -> None:
 
 
 def label(ref: SkillRef) -> str:
-    return one_line(f"{ref.name or ref.skill_id} {ref.literal_version}", limits.LABEL_CHARS)
+    return one_line(f"{ref.name or ref.skill_id} {ref.literal_version}", LABEL_CHARS)

@@ -40,6 +40,8 @@ def _parse(skill: str) -> tuple[str, str]:
             "weekly-report or weekly-report@1.2.",
             argument="skill",
         )
+    if version and name in named.BUILT_IN:
+        raise invalid_arguments(f"{name} is built in, and has no versions.", argument="skill")
     return name, version
 
 

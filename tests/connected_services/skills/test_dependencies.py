@@ -37,6 +37,8 @@ def test_a_dependency_renamed_since_is_known_by_the_name_in_its_package(agent, t
         ("other@1.0", [], "skill_dependency_missing", "guide 1.0 needs other@1.0"),
         ("base@1.0", ["other@1.0"], "skill_dependency_missing", "base 1.0 needs other@1.0"),
         ("base@2.0", [], "skill_dependency_conflict", "the pin is base 1.0"),
+        ("base@2.0.0", [], "skill_dependency_conflict", "the pin is base 1.0"),
+        ("base@^2.0", [], "skill_dependency_conflict", "the pin is base 1.0"),
         ("base@1.0", ["guide@0.9"], "skill_dependency_conflict", "the pin is guide 1.0"),
         ("base@1.0", ["guide@1.0"], "skill_dependency_cycle", "base 1.0 needs guide 1.0"),
         ("base@1.0", ["base@1.0"], "skill_dependency_cycle", "base 1.0 needs base 1.0"),

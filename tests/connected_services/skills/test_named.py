@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from connected_services.models.call import Effect
 from tests.support.client import TOOLS, refusal
 from tests.support.skills import Ornn, failure, follow, load, reference, use, zipped
 
@@ -21,6 +22,8 @@ def test_the_built_in_skill_teaches_every_tool_and_needs_no_service(sandbox, age
     assert (skill["status"], skill["source"], skill["next_offset"]) == ("success", "built_in", None)
     for tool in agent.get(TOOLS).json()["tools"]:
         assert f"`{tool['name']}`" in skill["text"]
+    for word in (*Effect.values, "authorization_required", "running", "uncertain"):
+        assert f"`{word}`" in skill["text"]
     assert ornn.paths() == sandbox.nyxid_requests(owner, "/keys") == []
 
 
@@ -134,7 +137,17 @@ def test_a_name_that_cannot_be_had_says_why(sandbox, agent, ornn, error_shape):
     assert result("guide") == ("error", "recommended_skill_digest_mismatch")
 
 
-@pytest.mark.parametrize("skill", ["../keys", "a/b", "a?x=1", "guide@latest", "guide@", " "])
+@pytest.mark.parametrize(
+    "skill", ["../keys", "a/b", "a?x=1", "guide@latest", "guide@", " ", "nyxid@9.9"]
+)
 def test_what_is_not_a_name_is_refused_unsent(agent, ornn, skill):
     assert refusal(use(agent, skill)) == (400, "invalid_arguments")
     assert ornn.paths() == []
+
+
+def test_ornn_must_describe_the_name_that_was_asked_for(agent, ornn):
+    other = ornn.publish("other")
+    data = {"guid": other["skill_id"], "version": "1.0", "skillHash": other["sha256"]}
+    ornn.service.fault(respond={"json": {"data": data | {"name": "other"}}})
+
+    assert failure(use(agent, "guide")) == "skill_identity_mismatch"

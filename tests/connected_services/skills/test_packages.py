@@ -96,6 +96,8 @@ def test_traversal_links_and_duplicates_are_refused(name):
         (lambda: zipped(CLEAN, ZIP_BZIP2), INVALID),
         (lambda: patched(zipped(CLEAN), FLAGS, b"\x01\x00"), INVALID),
         (lambda: zipped({"SKILL.md": MAIN.encode("utf-16")}), "skill_file_not_text"),
+        (lambda: zipped({"SKILL.md": bytes(limits.TEXT_BYTES + 1)}), TOO_LARGE),
+        (lambda: zipped(CLEAN | {f"{n}/": "" for n in range(limits.ENTRIES - 1)}), TOO_LARGE),
         (lambda: zipped(CLEAN | {"zeros": bytes(limits.UNPACKED_BYTES)}), TOO_LARGE),
         (lambda: zipped(CLEAN | {f"{n}.md": "" for n in range(limits.FILES - 1)}), TOO_LARGE),
     ],
@@ -166,7 +168,15 @@ def test_a_damaged_package_is_read_or_refused_and_nothing_else(data):
 
 
 @pytest.mark.parametrize(
-    "document", ["No header.", "---\ndescription: Use it: often\n---\n", "---\n- a\n---\n"]
+    "document",
+    [
+        "No header.",
+        "---\n---\nOn depends-on: a: b",
+        "---\ndescription: Use it: often\n---\n",
+        "---\n- a\n---\n",
+        '---\nname: "\\UFFFFFFFF"\n---\n',
+        "---\nmetadata:\n  depends-on: null\n---\n",
+    ],
 )
 def test_a_broken_header_that_hides_no_dependency_does_no_harm(document):
     assert read_frontmatter(document) == Frontmatter()
@@ -183,3 +193,8 @@ def test_a_broken_header_that_hides_no_dependency_does_no_harm(document):
 def test_dependencies_that_cannot_be_read_are_not_taken_for_none(header):
     with pytest.raises(SkillError, match="dependencies cannot be read"):
         read_frontmatter(f"---\n{header}\n---\n")
+
+
+def test_a_header_that_is_never_closed_does_not_hide_its_dependencies():
+    with pytest.raises(SkillError, match="dependencies cannot be read"):
+        read_frontmatter(MAIN.replace("\n---\n", "\n--\n"))
