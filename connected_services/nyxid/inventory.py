@@ -87,11 +87,11 @@ class Inventory:
         return [listing.instance for listing in self.listings if listing.obstacle is None]
 
     @property
-    def _proves_absence(self) -> bool:
+    def proves_absence(self) -> bool:
         return self.shows_everything and not self.unreadable
 
     def emptiness(self) -> Diagnostic:
-        if self._proves_absence:
+        if self.proves_absence:
             next_action = "Ask the owner to connect one in NyxID."
             return Diagnostic("SERVICE_NOT_CONNECTED", "No service is connected.", next_action)
         return Diagnostic(
@@ -102,7 +102,7 @@ class Inventory:
         )
 
     def absence(self, wanted: str, user_service_id: str | None = None) -> Diagnostic:
-        if self._proves_absence:
+        if self.proves_absence:
             return Diagnostic(
                 "SERVICE_NOT_CONNECTED",
                 f"No connected service matches {wanted}.",

@@ -1,6 +1,5 @@
 """What to say when an inventory query names no connection: the related ones, then new ones."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -12,9 +11,11 @@ from connected_services.nyxid.inventory import Listing
 from connected_services.nyxid.public_catalog import Connectable, read_public_catalog
 from connected_services.proto.contracts_pb2 import ServiceInstance
 from connected_services.refusals import Refusal
+from connected_services.tools.ranking.english import PRONOUNS
+from connected_services.tools.ranking.words import Terms, Vocabulary
 
-# Catalog slugs start with one of these, so they tell no service from another.
-_EMPTY_WORDS = {"api", "llm"}
+# Catalog slugs start with `api` or `llm`, so those tell no service from another.
+_EMPTY_WORDS = PRONOUNS | {"api", "llm"}
 
 
 def names_of(instance: ServiceInstance) -> str:
@@ -36,7 +37,7 @@ def diagnose(caller: Caller, query: str) -> list[Diagnostic]:
     return (
         diagnostics
         + [
-            _connectable(entry, is_surely_absent=inventory.shows_everything)
+            _connectable(entry, wanted, is_surely_absent=inventory.proves_absence)
             for entry in _closest(offered, wanted)
             if entry.slug not in connected
         ][: limits.SUGGESTIONS]
@@ -55,7 +56,7 @@ def _related(row: Listing) -> Diagnostic:
     )
 
 
-def _closest(entries: Iterable[Connectable], wanted: set[str]) -> list[Connectable]:
+def _closest(entries: Iterable[Connectable], wanted: Terms) -> list[Connectable]:
     """Those named by the most words of the query. Failing that, those described by all of them."""
     named = Counter({e: len(wanted & _words(f"{e.slug} {e.name}")) for e in entries})
     if most := max(named.values(), default=0):
@@ -63,21 +64,26 @@ def _closest(entries: Iterable[Connectable], wanted: set[str]) -> list[Connectab
     return [entry for entry in named if wanted and wanted <= _words(entry.description)]
 
 
-def _connectable(entry: Connectable, *, is_surely_absent: bool) -> Diagnostic:
+def _connectable(entry: Connectable, wanted: Terms, *, is_surely_absent: bool) -> Diagnostic:
     next_action = "Give the owner connect_url. Then this credential must be allowed to use it."
     if not is_surely_absent:
         next_action = (
-            "Ask the owner. If they have connected it, they need only allow this key to use it. "
-            "If not, give them connect_url."
+            "Ask the owner. If they have connected it, they need only allow this credential "
+            "to use it. If not, give them connect_url."
         )
+    # Sharing "Google" does not make Google Drive the answer to "google sheets".
+    is_named = _words(entry.name) <= wanted
+    is_described = wanted <= _words(f"{entry.slug} {entry.name} {entry.description}")
+    caveat = "" if is_named or is_described else ", which matches only part of the query"
     return Diagnostic(
         "SERVICE_CAN_BE_CONNECTED",
-        f"NyxID can connect {entry.name}.",
+        f"NyxID can connect {entry.name}{caveat}.",
         next_action,
         catalog_slug=entry.slug,
         connect_url=console.connect_url(entry.slug),
     )
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", text.casefold())) - _EMPTY_WORDS
+def _words(text: str) -> Terms:
+    # Folded first, so that GitHub and github are one word.
+    return Vocabulary()[text.casefold()] - _EMPTY_WORDS

@@ -33,7 +33,10 @@ def test_a_service_that_is_not_connected_comes_with_the_link_to_connect_it(
         ("google", ["api-google-calendar", "api-google-drive"]),
         ("my Google drive API", ["api-google-drive"]),
         ("pull requests", ["api-github"]),
+        ("my pull request", ["api-github"]),
+        ("GitHub", ["api-github"]),
         ("the weather api", []),
+        ("and", []),
     ],
 )
 def test_only_the_closest_entries_are_offered(person, query, slugs):
@@ -42,13 +45,42 @@ def test_only_the_closest_entries_are_offered(person, query, slugs):
     assert offered == slugs
 
 
+def test_a_small_word_relates_nothing(person, sandbox, owner):
+    sandbox.service(owner, "echo", label="My text to speech")
+
+    assert codes(ask(person, "post to my slack")) == [
+        "SERVICE_NOT_CONNECTED",
+        "SERVICE_CAN_BE_CONNECTED",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("query", "is_partial"),
+    [("google sheets", True), ("google", False), ("save it in google drive", False)],
+)
+def test_an_offer_that_fits_only_part_of_the_query_says_so(person, query, is_partial):
+    offer = ask(person, query)["diagnostics"][-1]
+
+    assert "Google Drive" in offer["message"]
+    assert ("only part of the query" in offer["message"]) is is_partial
+
+
+def test_an_unreadable_connection_might_be_the_one_that_is_offered(person, echo):
+    echo.update(key_entry={"slug": None})
+
+    absent, offer, _ = ask(person, "slack")["diagnostics"]
+
+    assert absent["code"] == "SERVICE_UNVERIFIED"
+    assert "If they have connected it" in offer["next_action"]
+
+
 def test_a_key_is_not_told_that_what_it_cannot_see_is_not_connected(agent, sandbox, owner):
     hidden = sandbox.service(owner, "echo", catalog_slug="api-google-drive", label="Drive")
 
     result = ask(agent, "drive")
 
     assert codes(result) == ["SERVICE_UNVERIFIED", "SERVICE_CAN_BE_CONNECTED"]
-    assert "need only allow this key" in result["diagnostics"][1]["next_action"]
+    assert "need only allow this credential" in result["diagnostics"][1]["next_action"]
     assert hidden.id not in str(result)
 
 
