@@ -15,8 +15,8 @@ from connected_services.limits import DIAGNOSTICS, IDENTIFIER_CHARS
 from connected_services.models.browser_action import BrowserAction, Journey
 from connected_services.nyxid import console, management, records
 from connected_services.nyxid.public_catalog import read_public_catalog
-from connected_services.refusals import Refusal
-from connected_services.text import one_line
+from connected_services.refusals import Refusal, invalid_arguments
+from connected_services.text import is_identifier, one_line
 from connected_services.tools.inventory import IDENTIFIER
 from connected_services.tools.management import evidence, limits, pages
 from connected_services.tools.management.actions import ActionTool, read
@@ -32,14 +32,18 @@ _NEXT_ACTIONS = {
     "completed": None,
     "expired": "It was not seen to be done in time. Look at what exists before starting again.",
 }
+_FITTED_BEFORE = "One that fits was there before this action began. Only another one will count."
 _LIST = {"type": "array", "items": IDENTIFIER, "maxItems": limits.REQUESTED_ITEMS}
 
 
 def connect_service(caller: Caller, arguments: Arguments) -> dict[str, Any]:
-    slug = _catalog_slug(caller, arguments["service_slug"])
-    wanted = {"service_slug": slug, "scopes": arguments.get("scopes", [])}
+    if not all(map(is_identifier, scopes := arguments.get("scopes", []))):
+        message = "Each of `scopes` must be printable, with no space at either end."
+        raise invalid_arguments(message, argument="scopes")
+    wanted = {"service_slug": _catalog_slug(caller, arguments["service_slug"]), "scopes": scopes}
     already = evidence.of_connection(caller, wanted).fitting
-    return _start(caller, Journey.CONNECT_SERVICE, wanted, already)
+    started = _start(caller, Journey.CONNECT_SERVICE, wanted, already)
+    return started | {"findings": [_FITTED_BEFORE]} if already else started
 
 
 def create_key(caller: Caller, arguments: Arguments) -> dict[str, Any]:
@@ -76,7 +80,8 @@ def verify(caller: Caller, arguments: Arguments) -> dict[str, Any]:
     seen = evidence.LOOKS[action.journey](caller, action.wanted)
     new = [resource for id_, resource in seen.fitting.items() if id_ not in action.there_before]
     if not new:
-        findings = [*list(seen.shortfalls.values())[:DIAGNOSTICS], seen.blind_spot]
+        shortfalls = list(seen.shortfalls.values())[:DIAGNOSTICS]
+        findings = [*shortfalls, _FITTED_BEFORE if seen.fitting else "", seen.blind_spot]
         return _document(action, filter(None, findings))
     with transaction.atomic():
         if BrowserAction.objects.filter(pk=action.pk, resource__isnull=True).update(

@@ -35,7 +35,7 @@ _LISTED = (
     *("user_service_id", "service_slug", "label", "catalog_slug"),
     *("org_id", "org_name", "is_active", "status"),
 )
-_ADDRESS = re.compile(r"https?://[A-Za-z0-9.:\[\]_-]+(/[^ ?#\\]*)?")
+_ADDRESS = re.compile(r"https?://([\w.-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?(/[^ ?#\\]*)?")
 _HIDDEN = "The credential is kept encrypted until it is sent, and is shown to nobody."
 
 

@@ -87,6 +87,7 @@ def test_bad_arguments_are_named_and_make_no_request(manage, traffic):
         ("update", {"id": "a", "label": " \n"}, "`label`"),
         ("update", {"id": "a", "endpoint_url": "https://good.test@bad.test"}, "`endpoint_url`"),
         ("update", {"id": "a", "endpoint_url": "https://a.test/?key=1"}, "`endpoint_url`"),
+        ("update", {"id": "a", "endpoint_url": "https://good.test:bad.test"}, "`endpoint_url`"),
         ("update", {"id": "a", "endpoint_url": "file:///data"}, "`endpoint_url`"),
         ("route", {"id": "a"}, "`direct: true`"),
         ("route", {"id": "a", "node_id": "n", "direct": True}, "`direct: true`"),

@@ -66,6 +66,15 @@ def test_what_was_there_before_and_the_callers_word_prove_nothing(
 
     assert status(verify(started)) == "pending"
     assert refusal(verify(started, disposition="completed")) == (400, "invalid_arguments")
+    for response in (started, verify(started)):
+        assert "there before" in response.json()["findings"][0]
+
+
+@pytest.mark.parametrize("scope", ["chat:write\0", "chat:write\nchat:read", " chat:write"])
+def test_a_scope_that_nyxid_could_never_list_is_refused(start, scope):
+    response = start("service.connect", service_slug="api-slack", scopes=[scope])
+
+    assert refusal(response) == (400, "invalid_arguments")
 
 
 def test_a_connection_counts_once_it_is_ready_and_has_the_scopes(start, verify, sandbox, owner):
