@@ -7,6 +7,9 @@ from typing import Any
 
 from connected_services import limits
 
+# Stands in for an account's label that is missing, or that a model may not see.
+UNNAMED_SERVICE = "Connected service"
+
 # Control characters, lone surrogates and the marks that reorder text on screen.
 _UNPRINTABLE = r"\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069"
 _GAP = re.compile(rf"[\s{_UNPRINTABLE}]+")

@@ -45,7 +45,14 @@ class CallAdmin(PersonalAdmin):
     introduction = "What agents have asked of your services, and what became of it."
     list_display = ["request", "state", "account", "made_by", "made"]
     list_filter = ["status", "risk", "service_slug"]
-    search_fields = ["path", "service_label", "operation_label", "=resource_id", "=id"]
+    search_fields = [
+        "path",
+        "service_label",
+        "service_slug",
+        "operation_label",
+        "=resource_id",
+        "=id",
+    ]
 
     def rows_for(self, person: Caller) -> QuerySet[Call]:
         return actions.visible_calls(person)
@@ -124,7 +131,7 @@ class CallAdmin(PersonalAdmin):
 
     @admin.display(ordering="service_label")
     def account(self, call: Call) -> str:
-        return readable.visible(call.service_label)
+        return readable.visible(call.account_name)
 
     @admin.display(ordering="caller")
     def made_by(self, call: Call) -> str:

@@ -22,7 +22,7 @@ def narrowing_of(request: HttpRequest) -> registry.Narrowing:
     services, query = request.GET.getlist("service"), request.GET.get("query", "")
     if len(query) > limits.SEARCH_QUERY_CHARS:
         raise invalid_arguments(f"`query` must be at most {limits.SEARCH_QUERY_CHARS} characters.")
-    return registry.Narrowing(tuple(services), query)
+    return registry.Narrowing(tuple(filter(None, services)), query)
 
 
 @extend_schema(tags=["Tools"])
@@ -35,7 +35,7 @@ class ToolSetView(APIView):
         parameters=[
             OpenApiParameter("dialect", enum=list(dialects.DIALECTS)),
             OpenApiParameter("service", many=True, description="For `operations`: an id or slug."),
-            OpenApiParameter("query", description="For `operations`: what you want to do."),
+            OpenApiParameter("query", description="For `operations`: words that must all match."),
         ],
         responses={200: shapes.TOOLS},
     )

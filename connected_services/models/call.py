@@ -5,6 +5,7 @@ from django.db.models import Q
 
 from approvals.models import Approval, Risk
 from connected_services import limits
+from connected_services.text import UNNAMED_SERVICE
 
 
 class Status(models.TextChoices):
@@ -134,7 +135,13 @@ class Call(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.headline} on {self.service_label}"
+        return f"{self.headline} on {self.account_name}"
+
+    @property
+    def account_name(self) -> str:
+        """For a person, who must know which account it is even where a model may not."""
+        is_unnamed = self.service_label == UNNAMED_SERVICE
+        return self.service_slug if is_unnamed and self.service_slug else self.service_label
 
     @property
     def changes_nyxid(self) -> bool:

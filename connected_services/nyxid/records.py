@@ -9,7 +9,7 @@ from connected_services.nyxid import management
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.management import route
 from connected_services.proto.contracts_pb2 import Organisation, ServiceInstance
-from connected_services.text import one_line
+from connected_services.text import UNNAMED_SERVICE, one_line
 
 Row = dict[str, Any]
 
@@ -73,7 +73,7 @@ class Connection(Record):
         return ServiceInstance(
             user_service_id=self.id,
             service_slug=self.slug,
-            label=one_line(self.label, limits.LABEL_CHARS) or "Connected service",
+            label=one_line(self.label, limits.LABEL_CHARS) or UNNAMED_SERVICE,
             catalog_service_id=self.catalog_service_id,
             catalog_slug=self.catalog_service_slug,
             organisation=self.organisation,

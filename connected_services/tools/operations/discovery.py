@@ -1,7 +1,8 @@
 """Which operations a caller is offered as tools now."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Iterator
+from itertools import starmap
 
 from connected_services import limits
 from connected_services.admission.targets import resolve_instance
@@ -32,9 +33,8 @@ class OperationsSet(ToolSet):
         tools = tuple(as_tool(instance, operation) for instance, operation in offered)
         if not json_fits([dialects.plain(tool) for tool in tools], limits.OPERATION_TOOL_BYTES):
             raise _over_budget(len(offered))
-        if not tools:
-            left_out["NO_MATCHING_OPERATION"] += 1
-        return Offer(tools, [_counted(code, count) for code, count in left_out.items()])
+        diagnostics = [*starmap(_left_out, left_out.items()), *_warnings_about(tools)]
+        return Offer(tools, [diagnostic.document() for diagnostic in diagnostics])
 
     def tool(self, caller: Caller, name: str) -> Tool:
         offered = _discover(caller, Narrowing())[0] if name.startswith(NAME_PREFIX) else []
@@ -59,11 +59,8 @@ def _discover(caller: Caller, narrowing: Narrowing) -> tuple[Offered, Counter[st
         instances = inventory.ready
         left_out.update(row.obstacle.name for row in inventory.listings if row.obstacle)
 
-    catalog, words, offered = (
-        read_catalog(caller.credential),
-        narrowing.query.casefold().split(),
-        [],
-    )
+    catalog, words = read_catalog(caller.credential), narrowing.query.casefold().split()
+    offered: Offered = []
     for instance in instances:
         operations, dropped = catalog.operations(instance)
         for diagnostic in dropped:
@@ -97,14 +94,24 @@ def _mentions(instance: ServiceInstance, operation: Operation, words: list[str])
     return all(word in text for word in words)
 
 
-def _counted(code: str, count: int) -> dict[str, Any]:
+def _left_out(code: str, count: int) -> Diagnostic:
     """It names no service, because a host may show it to the model."""
-    if code == "NO_MATCHING_OPERATION":
-        return Diagnostic(
-            code, "No operation is offered.", "Widen `service` and `query`."
-        ).document()
     message = "Some services or operations are not offered as tools."
-    return Diagnostic(code, message, "The services set can say which.", count=count).document()
+    return Diagnostic(code, message, "The services set can say which.", count=count)
+
+
+def _warnings_about(tools: tuple[Tool, ...]) -> Iterator[Diagnostic]:
+    if not tools:
+        advice = "Widen `service` and `query`."
+        yield Diagnostic("NO_MATCHING_OPERATION", "No operation is offered.", advice)
+    titles = Counter(tool.title for tool in tools)
+    if alike := sum(count for count in titles.values() if count > 1):
+        yield Diagnostic(
+            "TOOLS_LOOK_ALIKE",
+            "Some tools share a description, so a model may pick the wrong account or operation.",
+            "Narrow the set with ?service=, or give each account its own label, without its slug.",
+            count=alike,
+        )
 
 
 def _over_budget(count: int) -> Refusal:

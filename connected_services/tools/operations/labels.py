@@ -5,9 +5,12 @@ from typing import Any
 
 from connected_services import limits
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
+from connected_services.text import UNNAMED_SERVICE
 
 _NOT_LABEL = re.compile(r"[^\w./:-]+")
-_ANNOTATIONS = ("description", "title", "example", "examples", "default")
+_ANNOTATION = re.compile(r"description|title|examples?|default|externalDocs|\$comment|\$id|x-.*")
+# They hold a provider's values, whose keys only look like keywords.
+_VALUES = ("enum", "const", "default", "example", "examples")
 # Their keys are a provider's names, not JSON Schema's keywords.
 _NAMED_SCHEMAS = ("properties", "patternProperties")
 # It would have an MCP client copy an argument into a header, or drop the tool.
@@ -23,7 +26,7 @@ class Labels:
             operation.digest.rpartition(":")[2],
         )
         self._selectors = [selector.casefold() for selector in selectors]
-        self.service = self._label(instance.label) or "Connected service"
+        self.service = self._label(instance.label) or UNNAMED_SERVICE
         self.operation = (
             self._label(operation.description) or self._label(operation.name) or "Operation"
         )
@@ -35,13 +38,16 @@ class Labels:
         if not isinstance(schema, dict):
             return schema
         return {
-            keyword: {name: self.schema(each) for name, each in value.items()}
-            if keyword in _NAMED_SCHEMAS and isinstance(value, dict)
-            else self.schema(value)
+            keyword: self._under(keyword, value)
             for keyword, value in schema.items()
             if keyword != _FOR_MCP_CLIENTS
-            and not (keyword in _ANNOTATIONS and self._leaks(str(value)))
+            and not (_ANNOTATION.fullmatch(keyword) and self._leaks(str(value)))
         }
+
+    def _under(self, keyword: str, value: Any) -> Any:
+        if keyword in _NAMED_SCHEMAS and isinstance(value, dict):
+            return {name: self.schema(each) for name, each in value.items()}
+        return value if keyword in _VALUES else self.schema(value)
 
     def _label(self, text: str) -> str:
         label = _NOT_LABEL.sub(" ", text).strip()

@@ -7,6 +7,7 @@ import pytest
 
 from connected_services import limits
 from tests.support.client import outcome, refusal
+from tests.support.pages import site, site_server, visit  # noqa: F401
 
 SET = "/api/tools/operations"
 
@@ -52,6 +53,38 @@ def test_neither_the_list_nor_a_result_leaks_an_id_or_slug(api, sandbox, owner):
     shown = json.dumps([listed, result]).lower()
     for selector in (service.id, service.slug, *service.operation_ids.values()):
         assert selector not in shown
+
+
+def test_a_schema_loses_each_note_that_leaks_and_none_of_its_values(api, sandbox, owner):
+    contract = {"type": "object", "enum": [{"title": "acme-prod"}], "x-unit": "page"}
+    notes = {
+        "$comment": "For acme-prod",
+        "x-docs": "acme-prod/q",
+        "externalDocs": {"url": "acme-prod"},
+    }
+    body = {"content": {"application/json": {"schema": contract | notes}}}
+    description = description_of("/things", requestBody=body)
+    description["paths"]["/things"]["post"] = description["paths"]["/things"].pop("get")
+    service = sandbox.service(owner, "echo", "acme-prod", openapi=description)
+
+    (tool,) = offered(api(sandbox.key(owner, services=[service])))["tools"]
+
+    assert tool["input_schema"]["properties"]["body"] == contract
+
+
+def test_tools_that_a_model_cannot_tell_apart_are_reported(api, sandbox, owner):
+    things = description_of("/things", summary="List things")
+    accounts = [sandbox.service(owner, "echo", s, s, openapi=things) for s in ("acme", "globex")]
+    agent = api(sandbox.key(owner, services=accounts))
+
+    (warning,) = offered(agent)["diagnostics"]
+    assert (warning["code"], warning["count"]) == ("TOOLS_LOOK_ALIKE", 2)
+    accounts[0].update(label="Work")
+    assert "diagnostics" not in offered(agent)
+
+
+def test_a_blank_service_narrows_nothing(agent, tracker):
+    assert offered(agent, service="") == offered(agent)
 
 
 def test_two_accounts_of_one_service_stay_two(api, sandbox, owner, tracker):
@@ -128,3 +161,38 @@ def test_when_discovery_fails_the_set_is_empty_and_says_why(agent, sandbox, owne
     listed = offered(agent)
 
     assert (listed["tools"], [found["code"] for found in listed["diagnostics"]]) == ([], [code])
+
+
+def test_a_person_is_told_the_account_that_the_model_is_not(
+    visit,  # noqa: F811
+    api,
+    person,
+    sandbox,
+    owner,
+):
+    service = sandbox.service(owner, slug="acme-prod", label="My acme-prod")
+    service.fault(respond={"status": 500, "json": {}})
+    agent = api(sandbox.key(owner, services=[service]))
+    path = f"{SET}/{only_tool(agent, service, 'create_issue')['name']}"
+    asked = agent.post(path, json={"body": {"title": "Fix it"}}).json()
+    person.decide(asked).raise_for_status()
+
+    receipt, browser = agent.until(asked), visit(owner)
+
+    assert (receipt["status"], "acme-prod" in json.dumps(receipt)) == ("uncertain", False)
+    for page in ("/admin/", "/admin/connected_services/call/"):
+        text = browser.read_page(page)
+        assert ("acme-prod" in text, "Connected service<" in text) == (True, False)
+
+
+def test_a_read_that_is_too_large_gets_advice_that_this_set_can_follow(agent, echo):
+    echo.update(openapi=description_of("/things"))
+    echo.fault(respond={"status": 200, "json": ["x" * limits.PROJECTION_BYTES]})
+
+    result = agent.post(f"{SET}/{only_tool(agent, echo, '/things')['name']}", json={}).json()
+    again = agent.get(f"/api/calls/{result['call_id']}").json()
+
+    for seen in (result, again):
+        assert (seen["status"], seen["data"]) == ("retry_required", None)
+        assert "`select`" not in json.dumps(seen)
+        assert seen["retry_hints"]["operation_path_template"] is None
