@@ -65,7 +65,7 @@ def test_failed_empty_and_too_large_are_three_results(agent, tracker, answered):
         (raw(b'{"n": NaN}'), '{"n": NaN}'),
         (raw(b'["\\ud800", 9007199254740993]'), ["\ud800", 9007199254740993]),
         (raw(b"[" * 5000), "[" * 5000),
-        (raw(gzip.compress(b'{"a":1}'), content_encoding="gzip"), {"a": 1}),
+        (raw(gzip.compress(b'{"a":1}', mtime=0), content_encoding="gzip"), {"a": 1}),
     ],
     ids=lambda value: ascii(value)[:30],
 )
@@ -77,7 +77,7 @@ def test_data_is_json_or_else_text(answered, answer, data):
     ("answer", "code"),
     [
         ({"json": {"items": [1, 2, 3]}, "cut_after_bytes": 12}, UNVERIFIED),
-        (raw(gzip.compress(b"1234567")[:-8], content_encoding="gzip"), UNVERIFIED),
+        (raw(gzip.compress(b"1234567", mtime=0)[:-8], content_encoding="gzip"), UNVERIFIED),
         (raw(b"not gzip", content_encoding="gzip"), UNVERIFIED),
         (raw(b"%PDF-1.7", "application/pdf"), NOT_TEXT),
         (raw(b"\xff\x00\xfe", "application/octet-stream"), NOT_TEXT),
