@@ -7,7 +7,7 @@ from functools import cached_property
 
 from connected_services.proto.contracts_pb2 import READ_ONLY
 from connected_services.risks import RISK_OF_METHOD, risk_name
-from workflows.admin import rehearsal, wording
+from workflows.admin import foresight, wording
 from workflows.admin.repetition import Repetition, Repetitions
 from workflows.binding.definitions import Definition
 from workflows.language.call_sites import CallSite, Input
@@ -64,7 +64,7 @@ class Terms:
 
     @cached_property
     def foreseen_failure(self) -> str:
-        return rehearsal.foreseen_failure(self.site, self.proof)
+        return foresight.foreseen_failure(self.site, self.proof)
 
     @property
     def confirmation(self) -> str:
