@@ -10,6 +10,7 @@ from connected_services.skills import provenance
 from connected_services.text import compact_json
 
 _READ_STATUSES: dict[str, str] = {Status.SUCCESS: "succeeded", Status.ERROR: "failed"}
+_SET_WITH_SELECT = "services"
 _NO_RESULT = {
     "error_code": "READ_RESULT_NOT_KEPT",
     "error_message": "The read succeeded, but its result is no longer kept.",
@@ -26,12 +27,23 @@ def document(call: Call, result: dict[str, Any] | None = None) -> dict[str, Any]
     if result is None and call.has_ended:
         result = payloads.result_of(call)
     is_gone = result is None and call.status == Status.SUCCESS
-    return _read_projection(call) | (_NO_RESULT if is_gone else result or {})
+    shown = _read_projection(call) | (_NO_RESULT if is_gone else result or {})
+    return shown if call.tool_set == _SET_WITH_SELECT else _without_select(shown)
 
 
 def room_for_data(call: Call) -> int:
     """While a read runs, its other fields are at least as long as when it has succeeded."""
     return limits.PROJECTION_BYTES - len(compact_json(_read_projection(call)))
+
+
+def _without_select(shown: dict[str, Any]) -> dict[str, Any]:
+    """The usual advice on a large read names arguments that other sets do not have."""
+    if shown["error_code"] != TOO_LARGE:
+        return shown
+    advice = "Ask for less, with a smaller page or a filter."
+    if hints := shown["retry_hints"]:
+        hints = hints | {"retry_guidance": advice, "operation_path_template": None}
+    return shown | {"next_action": advice, "retry_hints": hints}
 
 
 def _effect_receipt(call: Call) -> dict[str, Any]:

@@ -76,13 +76,4 @@ def _call(
         if refusal.code == "DUPLICATE_OF_UNRESOLVED_CALL" and refusal.details:
             refusal.next_action = "Follow the first with nyxid_get_call. Do not send it again."
         raise
-    return _without_select(reply_with(accepted, context.wait))
-
-
-def _without_select(reply: Reply) -> Reply:
-    """The usual advice on a large read names arguments that only the `services` set has."""
-    if hints := reply.document.get("retry_hints"):
-        advice = "Ask for less, with a smaller page or a filter."
-        reply.document["next_action"] = hints["retry_guidance"] = advice
-        hints["operation_path_template"] = None
-    return reply
+    return reply_with(accepted, context.wait)

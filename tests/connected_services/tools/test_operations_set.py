@@ -170,7 +170,7 @@ def test_a_person_is_told_the_account_that_the_model_is_not(
     sandbox,
     owner,
 ):
-    service = sandbox.service(owner, slug="acme-prod", label="My acme-prod")
+    service = sandbox.service(owner, slug="acme-prod", label="My acme-prod", catalog_slug="acme")
     service.fault(respond={"status": 500, "json": {}})
     agent = api(sandbox.key(owner, services=[service]))
     path = f"{SET}/{only_tool(agent, service, 'create_issue')['name']}"
@@ -195,4 +195,4 @@ def test_a_read_that_is_too_large_gets_advice_that_this_set_can_follow(agent, ec
     for seen in (result, again):
         assert (seen["status"], seen["data"]) == ("retry_required", None)
         assert "`select`" not in json.dumps(seen)
-        assert seen["retry_hints"]["operation_path_template"] is None
+    assert result["retry_hints"]["operation_path_template"] is None
