@@ -8,6 +8,7 @@ from nyxid_sandbox.faults import FaultQueue
 from nyxid_sandbox.journal import Journal
 from nyxid_sandbox.proxy.desk import Desk
 from nyxid_sandbox.rate_limit import RateLimit
+from nyxid_sandbox.script import Script
 from nyxid_sandbox.tokens import ACCESS_TOKEN_SECONDS
 from nyxid_sandbox.wire import Json, new_id, timestamp
 
@@ -50,6 +51,7 @@ class Account:
     refresh_reuse_seconds: float = REFRESH_REUSE_SECONDS
     traffic: Traffic = field(default_factory=Traffic)
     desk: Desk = field(default_factory=Desk)
+    model_script: Script = field(default_factory=Script)
 
     @classmethod
     def organisation(cls, id: str, name: str) -> Self:

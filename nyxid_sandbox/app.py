@@ -12,6 +12,7 @@ from nyxid_sandbox.api import (
     delegation,
     identity,
     keys,
+    llm,
     public_catalog,
     user_services,
 )
@@ -31,7 +32,7 @@ def create_app(world: World) -> web.Application:
         middlewares=[refuse_other_hosts, render_errors], client_max_size=MAX_REQUEST_BYTES
     )
     app[WORLD] = world
-    api = (proxy, keys, catalog, public_catalog, identity, delegation)
+    api = (proxy, keys, catalog, public_catalog, identity, delegation, llm)
     management = (connections, user_services, agent_keys, approvals, console)
     for module in (*api, *management, discovery, authorize, token):
         app.add_routes(module.routes)

@@ -131,7 +131,8 @@ class Access:
 
     kinds: tuple[Kind, ...]
     delegated_with_account_read: bool = False
-    needs_proxy_scope: bool = False
+    # It needs one of these, if there are any.
+    scopes: tuple[str, ...] = ()
 
     def admit(self, caller: Caller | None) -> Caller:
         if caller is None or caller.revoked or not caller.account.is_active:
@@ -140,10 +141,11 @@ class Access:
             raise NyxIdError(2001)
         if not self._accepts(caller):
             raise self._refusal_of(caller.kind)
-        if self.needs_proxy_scope and caller.scopes.isdisjoint({"proxy", "proxy:*"}):
+        if self.scopes and caller.scopes.isdisjoint(self.scopes):
             raise NyxIdError(
                 1002,
-                "Missing required scope for proxy access. Expected one of: proxy, proxy:*",
+                "Missing required scope for proxy access. "
+                f"Expected one of: {', '.join(self.scopes)}",
                 details={"reason": "insufficient_scope", "hint": "Ask for the proxy scope."},
             )
         return caller
@@ -168,11 +170,15 @@ class Access:
         )
 
 
-PROXY = Access(tuple(Kind), needs_proxy_scope=True)
+_PROXY_SCOPES = ("proxy", "proxy:*")
+_ORDINARY = tuple(kind for kind in Kind if kind is not Kind.SCHEDULED_KEY)
+
+PROXY = Access(tuple(Kind), scopes=_PROXY_SCOPES)
 INVENTORY = Access((Kind.HUMAN, Kind.API_KEY), delegated_with_account_read=True)
-CATALOG = Access((Kind.HUMAN, Kind.API_KEY, Kind.SERVICE_ACCOUNT), needs_proxy_scope=True)
+CATALOG = Access((Kind.HUMAN, Kind.API_KEY, Kind.SERVICE_ACCOUNT), scopes=_PROXY_SCOPES)
 ACCOUNT = Access((Kind.HUMAN,), delegated_with_account_read=True)
 MANAGEMENT = Access((Kind.HUMAN,))
-APPROVAL_STATUS = Access(tuple(kind for kind in Kind if kind is not Kind.SCHEDULED_KEY))
+APPROVAL_STATUS = Access(_ORDINARY)
+LLM = Access(_ORDINARY, scopes=(*_PROXY_SCOPES, "llm:proxy"))
 USERINFO = Access((Kind.HUMAN, Kind.API_KEY, Kind.RELAY, Kind.SERVICE_ACCOUNT))
 DELEGATION = Access((Kind.DELEGATED,))

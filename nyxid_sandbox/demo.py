@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from nyxid_sandbox.accounts import Account, ApiKey, OAuthClient
-from nyxid_sandbox.providers import demo_skills, ornn, tracker
+from nyxid_sandbox.providers import code_runner, demo_skills, ornn, quota_ledger, tracker
 from nyxid_sandbox.providers.notes import Notes
 from nyxid_sandbox.providers.remote import Remote
 from nyxid_sandbox.providers.skill_registry import SkillRegistry
@@ -18,7 +18,7 @@ PEOPLE = {
     "outsider": "00000000-0000-4000-8000-000000000003",
 }
 ORGANISATION_ID = "00000000-0000-4000-8000-000000000004"
-SLUGS = ("tracker", "team-tracker", "notes", ornn.SLUG)
+SLUGS = ("tracker", "team-tracker", "notes", "quota", code_runner.CATALOG_SLUG, ornn.SLUG)
 
 CLIENT_ID = "aevatar-connect"
 CLIENT_SECRET = "sandbox-client-secret"
@@ -54,6 +54,8 @@ def populate(
     ):
         service.catalog_skill_refs = [refs[skill]]
         world.add_service(service)
+    world.add_service(_quota(owner))
+    world.add_service(_code_runner(owner))
     for person in (owner, teammate):
         world.add_service(_ornn(person, registry))
     for each in declared:
@@ -100,6 +102,30 @@ def _notes(owner: Account) -> Service:
         provider=provider,
         # Only a catalog entry can pin a skill. This one has no API description.
         catalog_slug="demo-notes",
+    )
+
+
+def _quota(owner: Account) -> Service:
+    return Service(
+        id=stable_id("service", "quota"),
+        owner_id=owner.id,
+        slug="quota",
+        label="Quota ledger",
+        provider=quota_ledger.QuotaLedger(),
+        catalog_slug=quota_ledger.CATALOG_SLUG,
+        operations=quota_ledger.OPERATIONS,
+    )
+
+
+def _code_runner(owner: Account) -> Service:
+    return Service(
+        id=stable_id("service", code_runner.CATALOG_SLUG),
+        owner_id=owner.id,
+        slug=code_runner.CATALOG_SLUG,
+        label="Code runner",
+        provider=code_runner.CodeRunner(),
+        catalog_slug=code_runner.CATALOG_SLUG,
+        facts={"auth_method": "none"},
     )
 
 

@@ -10,7 +10,8 @@ from nyxid_sandbox.api.user_services import ROUTE_FIELDS, editable, route_change
 from nyxid_sandbox.callers import ACCOUNT, MANAGEMENT, Caller
 from nyxid_sandbox.errors import NyxIdError, SetupError
 from nyxid_sandbox.gate import open_to, taking
-from nyxid_sandbox.providers import tracker
+from nyxid_sandbox.providers import code_runner, tracker
+from nyxid_sandbox.providers.builtin import BuiltInProvider
 from nyxid_sandbox.providers.notes import Notes
 from nyxid_sandbox.providers.remote import Remote, parse_base_url
 from nyxid_sandbox.services import Service
@@ -19,6 +20,10 @@ from nyxid_sandbox.world import World, may_manage
 
 routes = web.RouteTableDef()
 
+_STAND_INS: dict[str, type[BuiltInProvider]] = {
+    tracker.CATALOG_SLUG: tracker.Tracker,
+    code_runner.CATALOG_SLUG: code_runner.CodeRunner,
+}
 _EDITS = {**ROUTE_FIELDS, **dict.fromkeys(("label", "credential", "endpoint_url"), TEXT)}
 _NEW = body_of("label", service_slug=TEXT, slug=TEXT, target_org_id=TEXT, **_EDITS)
 
@@ -81,6 +86,11 @@ def connect(world: World, account: Account, body: Json) -> Service:
         raise NyxIdError(1003, f"Catalog service '{catalog_slug}' not found")
     if not (catalog_slug or body.get("endpoint_url")):
         raise NyxIdError(1000, "endpoint_url is required for custom endpoints")
+    is_code = catalog_slug == code_runner.CATALOG_SLUG
+    if is_code:
+        body = {"auth_method": "none"} | body
+        if "slug" in body and _free_slug(world, owner_id, body["slug"]) != body["slug"]:
+            raise NyxIdError(1004, "A service with this slug already exists")
     if "credential" not in body and body.get("auth_method") != "none" and "node_id" not in body:
         raise NyxIdError(1000, "Credential is required for direct routing")
     is_tracker = catalog_slug == tracker.CATALOG_SLUG
@@ -90,7 +100,7 @@ def connect(world: World, account: Account, body: Json) -> Service:
         slug=_free_slug(world, owner_id, body.get("slug") or catalog_slug or "custom"),
         label=body["label"],
         # No real provider stands behind a catalog entry here.
-        provider=tracker.Tracker() if is_tracker else Notes(),
+        provider=_STAND_INS.get(catalog_slug or "", Notes)(),
         catalog_slug=catalog_slug,
         operations=tracker.OPERATIONS if is_tracker else None,
         facts={"auth_method": "bearer"},

@@ -36,6 +36,11 @@ def shape(*required: str, **properties: Json) -> Json:
     }
 
 
+def script_of(answer: Json, **more: Json) -> Json:
+    line = shape("answer", answer=answer, when=TEXT, **more)
+    return shape("lines", lines={"type": "array", "items": line})
+
+
 REPLY = shape(
     status={"type": "integer", "minimum": 200, "maximum": 599},
     json={},

@@ -13,12 +13,13 @@ from nyxid_sandbox.control.orders import (
     look_up,
     nullable,
     read_order,
+    script_of,
     shape,
 )
 from nyxid_sandbox.errors import ERROR_KINDS, SetupError
 from nyxid_sandbox.faults import Fault
 from nyxid_sandbox.openapi import operations_of
-from nyxid_sandbox.providers import ornn, tracker
+from nyxid_sandbox.providers import code_runner, ornn, quota_ledger, tracker
 from nyxid_sandbox.providers.base import Provider
 from nyxid_sandbox.providers.builtin import BuiltInProvider
 from nyxid_sandbox.providers.echo import Echo
@@ -38,6 +39,8 @@ _PROVIDERS: dict[str, type[BuiltInProvider]] = {
     "tracker": tracker.Tracker,
     "notes": Notes,
     "echo": Echo,
+    "quota-ledger": quota_ledger.QuotaLedger,
+    "code": code_runner.CodeRunner,
 }
 _ATTRIBUTES: dict[str, Json] = {
     "slug": TEXT,
@@ -99,6 +102,12 @@ async def create_service(request: web.Request) -> web.Response:
     )
     if isinstance(provider, tracker.Tracker):
         service.catalog_slug, service.operations = tracker.CATALOG_SLUG, tracker.OPERATIONS
+    if isinstance(provider, quota_ledger.QuotaLedger):
+        service.catalog_slug = quota_ledger.CATALOG_SLUG
+        service.operations = quota_ledger.OPERATIONS
+    if isinstance(provider, code_runner.CodeRunner):
+        service.slug = service.catalog_slug = code_runner.CATALOG_SLUG
+        service.facts["auth_method"] = "none"
     if isinstance(provider, ornn.Ornn):
         service.slug = service.catalog_slug = ornn.SLUG
     _apply(order, service)
@@ -133,6 +142,15 @@ async def list_proxy_requests(request: web.Request) -> web.Response:
 @routes.get("/services/{id}/records")
 async def list_records(request: web.Request) -> web.Response:
     return web.json_response(_service(request).provider.records())
+
+
+@routes.put("/services/{id}/script")
+async def script_code(request: web.Request) -> web.Response:
+    provider, order = _service(request).provider, await read_order(request, script_of(OBJECT))
+    if not isinstance(provider, code_runner.CodeRunner):
+        raise SetupError("only a service of the kind 'code' takes a script")
+    provider.script.lines = order["lines"]
+    return web.json_response({})
 
 
 @routes.post("/services/{id}/faults")

@@ -78,7 +78,8 @@ def test_the_demo_world(sandbox, wire):
     token = wire.get("/_sandbox/demo/access-token").text
 
     assert key.startswith("nyxid_ag_")
-    assert slugs(key) == slugs(token) == {"tracker", "team-tracker", "notes", "ornn-api"}
+    everything = {"tracker", "team-tracker", "notes", "quota", "chrono-sandbox", "ornn-api"}
+    assert slugs(key) == slugs(token) == everything
     assert slugs(sandbox.demo_key("teammate")) == {"team-tracker", "ornn-api"}
     assert slugs(sandbox.demo_key("outsider")) == set()
     personal, team = (sandbox.demo_service(slug) for slug in ("tracker", "team-tracker"))

@@ -202,6 +202,13 @@ class User:
     def deactivate(self):
         self._control("PATCH", "", {"is_active": False})
 
+    def script_model(self, *lines):
+        """Each has an `answer`, and may have `when`, text that the prompt holds, and a `delay`."""
+        self._control("PUT", "/model-script", {"lines": lines})
+
+    def model_requests(self):
+        return self.sandbox.nyxid_requests(self, "/llm/gateway/v1/chat/completions")
+
     def limit_rate(self, per_second=10, burst=30):
         self._control("PUT", "/rate-limit", {"per_second": per_second, "burst": burst})
 
@@ -269,6 +276,10 @@ class Service:
 
     def clear_faults(self):
         self._control("DELETE", "/faults")
+
+    def script(self, *lines):
+        """For the kind `code`. Each has an `answer`, and may have `when`, text in the program."""
+        self._control("PUT", "/script", {"lines": lines})
 
     def require_approval(self, outcome="approved", after=0):
         """Have NyxID hold every call for `after` seconds. `outcome=None` ends that."""
