@@ -14,7 +14,7 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
-from approvals import limits, notifications
+from approvals import delivery, limits, notifications
 from approvals.errors import AlreadyClosed, NobodyToAsk, require_decider
 from approvals.models import Approval, Approver
 from approvals.people import Person
@@ -43,7 +43,7 @@ def ask(question: Question) -> Approval:
         raise NobodyToAsk
     now = timezone.now()
     fields = {**asdict(question), "expires_at": now + settings.APPROVAL_LIFETIME}
-    notify_at = now if notifications.is_configured() else None
+    notify_at = now if delivery.is_configured() else None
     try:
         with transaction.atomic():
             leads_group = bool(question.group)

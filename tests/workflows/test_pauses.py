@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
-from approvals import lifecycle, notifications
+from approvals import delivery, lifecycle, notifications
 from approvals.models import Approval
 from connected_services import vault
 from connected_services.execution import actions as call_actions
@@ -86,7 +86,7 @@ def test_ids_that_do_not_all_match_decide_nothing(studio, person, tracker):
 
     for answer in wrong:
         assert refusal(run.answer(answer)) == (409, "TOOL_APPROVAL_MISMATCH")
-    assert refusal(run.resume(stepId="file", approved=True))[0] == 400
+    assert refusal(run.resume(stepId="file", approved=True)) == (409, "QUESTION_NOT_OPEN")
     assert len(inbox(person)) == 2
 
 
@@ -125,7 +125,7 @@ def test_with_nobody_to_ask_the_step_fails_at_once(api, sandbox, owner, shared_s
 def test_a_fan_out_notifies_once_and_is_decided_together(studio, person, tracker):
     member = studio.bind(workflow(write_each("each", tracker, at_once=2)))
     with (
-        mock.patch.object(notifications, "is_configured", return_value=True),
+        mock.patch.object(delivery, "is_configured", return_value=True),
         mock.patch.object(notifications, "enqueue") as notified,
     ):
         run = member.start('["a", "b", "c", "d", "e"]')
