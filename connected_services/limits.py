@@ -65,6 +65,8 @@ SWEEP_BATCH = 500
 
 # Deadlines
 REDELIVERY = timedelta(seconds=10)
+PACING_BURST = timedelta(seconds=1)
+PACING_SLEEP = timedelta(seconds=2)
 ADMISSION_FRESHNESS = timedelta(seconds=5)
 WATCHDOG_GRACE = timedelta(seconds=30)
 QUEUE_LIFETIME = timedelta(hours=1)

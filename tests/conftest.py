@@ -18,7 +18,7 @@ from playwright.sync_api import sync_playwright
 from aevatar_site.celery import app
 from tests.support import servers
 from tests.support.sandbox import Sandbox
-from tests.support.stack import Stack
+from tests.support.stack import UNPACED, Stack
 
 pytest_plugins = ["tests.support.cast"]
 
@@ -80,7 +80,7 @@ def _django_db_helper(db):
 @pytest.fixture(scope="session")
 def sandbox(tmp_path_factory):
     sandbox = Sandbox.start(tmp_path_factory.mktemp("sandbox"))
-    with override_settings(NYXID_URL=sandbox.url):
+    with override_settings(NYXID_URL=sandbox.url, NYXID_RATE_LIMIT=UNPACED):
         yield sandbox
     sandbox.stop()
 

@@ -10,6 +10,7 @@ CHILD_WORKFLOWS = 32
 CALL_SITES = 200
 PREVIEW_CHARS = 240
 ERROR_CHARS = 2000
+DRIFT_CHANGES = 20
 CAPABILITIES = 50
 CAPABILITIES_MAX = 200
 
@@ -21,7 +22,31 @@ RUN_BYTES = 256 * MIB
 # How long a worker has for one step before another takes it, and how often that may happen.
 STEP_LEASE = timedelta(seconds=30)
 STEP_CLAIMS = 5
+# Threads that one run may hold with models, documents and catalog checks.
+WORKERS_PER_RUN = 20
+
+EARLY_SIGNALS = 100
+CODE_SECONDS = 180
+CODE_SECONDS_MAX = 600
+MODEL_TIMEOUT = timedelta(minutes=5)
 
 OPEN_STREAMS = 16
 STREAM_LIFETIME = timedelta(hours=1)
 STREAM_KEEPALIVE = timedelta(seconds=5)
+
+SCHEDULES_PER_WORKFLOW = 100
+CRON_CHARS = 255
+KEY_LIFETIME = timedelta(days=90)
+KEY_WARNING = timedelta(days=14)
+ONE_SHOT_HORIZON = timedelta(days=366)
+# How long a one-shot's key outlives its time, for a late firing and a run that waits.
+ONE_SHOT_GRACE = timedelta(days=7)
+MINTING_LEASE = timedelta(minutes=2)
+REVOKED_AT_ONCE = 10
+REVOCATION_RETRY = timedelta(seconds=30)
+CHECK_AHEAD = timedelta(hours=1)
+FIRING_LEASE = timedelta(seconds=30)
+MISSED_FIRINGS = 10_000
+SHOWN_FIRINGS = 20
+PREVIEWED_FIRINGS = 100
+PREVIEW_HORIZON = timedelta(days=36_525)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from workflows.examples import bug_digest
+from workflows.examples.first_run import BUG_DIGEST
 
 EXAMPLES: list[tuple[str, str, dict[str, Any]]] = [
     ("List the connected services", "nyxid_service_inventory", {}),
@@ -41,7 +41,7 @@ def sandbox_tour(public_url: str, sandbox_url: str, example_url: str | None) -> 
     if example_url:
         lines.append(
             "\nTo try a workflow, sign in as Owner and allow the services. The example,\n"
-            f'"{bug_digest.NAME}", waits in your inbox until you bind it. In Studio it is at\n\n'
+            f'"{BUG_DIGEST.name}", waits in your inbox until you bind it. In Studio it is at\n\n'
             f"  {example_url}"
         )
     # The captions are shell comments, so the whole block can be pasted at once.

@@ -4,7 +4,7 @@ import logging
 
 import httpx
 
-from workflows.examples import bug_digest
+from workflows.examples import first_run
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ def add(gateway_url: str, sandbox_url: str) -> str | None:
         with httpx.Client(base_url=gateway_url, timeout=TIMEOUT, trust_env=False) as agent:
             key = agent.get(f"{sandbox_url}/_sandbox/demo/agent-key").raise_for_status().text
             agent.headers["Authorization"] = f"Bearer {key.strip()}"
-            path = bug_digest.add(agent)
+            path = first_run.add(agent)
     except (httpx.HTTPError, LookupError, ValueError) as error:
         logger.warning("The example workflow was not added: %r", error)
         return None

@@ -31,6 +31,21 @@ NYXID_CLIENT_SECRET = environment.text("NYXID_CLIENT_SECRET")
 NYXID_EXTRA_FORWARDED_HEADERS = frozenset(map(str.lower, _names("NYXID_EXTRA_FORWARDED_HEADERS")))
 # NyxID holds a call for up to 300 s while it asks for an approval of its own.
 PROXY_TIMEOUT = environment.seconds("AEVATAR_PROXY_TIMEOUT", 360)
+# Requests a second. The default is NyxID's own.
+NYXID_RATE_LIMIT = environment.count("NYXID_RATE_LIMIT", 10)
+
+LLM_MODEL = environment.text("AEVATAR_LLM_MODEL")
+LLM_URL = environment.url("AEVATAR_LLM_URL")
+LLM_API_KEY = environment.text("AEVATAR_LLM_API_KEY")
+if LLM_API_KEY and not LLM_URL:
+    raise ImproperlyConfigured("AEVATAR_LLM_API_KEY is only sent to AEVATAR_LLM_URL. Set that too.")
+if not (LLM_API_KEY.isascii() and LLM_API_KEY.isprintable()):
+    raise ImproperlyConfigured("AEVATAR_LLM_API_KEY must be one line of ASCII.")
+
+_file_mib = environment.count("AEVATAR_FILE_ARTIFACT_MIB", 25)
+if _file_mib > 100:
+    raise ImproperlyConfigured("AEVATAR_FILE_ARTIFACT_MIB must be at most 100.")
+FILE_ARTIFACT_BYTES = _file_mib * 2**20
 
 OPERATORS = _names("AEVATAR_OPERATORS")
 TRUSTED_CLIENTS = _names("AEVATAR_TRUSTED_CLIENTS")
@@ -58,4 +73,8 @@ SWEEPS = [
     "approvals.lifecycle.expire_overdue",
     "approvals.notifications.enqueue_overdue",
     "workflows.runs.engine.sweep_runs",
+    "workflows.notices.sweep_notices",
+    "workflows.schedules.sweep.sweep_schedules",
+    "workflows.schedules.sweep.sweep_keys",
+    "workflows.files.sweep.drop_expired",
 ]

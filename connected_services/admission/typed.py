@@ -31,12 +31,14 @@ _CODES = {
 }
 
 
-def build_typed(operation: Operation, arguments: dict[str, Any]) -> ProxyRequest:
+def build_typed(
+    operation: Operation, arguments: dict[str, Any], *, takes_files: bool = False
+) -> ProxyRequest:
     for name in arguments:
         if name not in _SLOTS:
             problem = "is not a slot; use path_params, query, headers and body"
             raise _bad("ARGUMENT_NOT_SUPPORTED", f"operation_arguments.{name}", problem)
-    _check_response_mode(operation, arguments.get("response_mode"))
+    _check_response_mode(operation, arguments, takes_files)
     headers = {
         parameter.name: _joined(parameter, value)
         for parameter, value in _bind(operation, arguments, "header")
@@ -47,9 +49,13 @@ def build_typed(operation: Operation, arguments: dict[str, Any]) -> ProxyRequest
         [pair for bound in _bind(operation, arguments, "query") for pair in _pairs(*bound)],
         headers,
         _body(operation, arguments.get("body")),
-        accept=_accept(operation),
+        accept="*/*" if returns_file(operation, arguments) else _accept(operation),
         content_type=operation.body.content_type,
     )
+
+
+def returns_file(operation: Operation, arguments: dict[str, Any]) -> bool:
+    return operation.binary_response or arguments.get("response_mode") == "file_artifact"
 
 
 def _bind(
@@ -150,15 +156,23 @@ def _accept(operation: Operation) -> str:
     return next(filter(wire.is_json_type, offered), "*/*")
 
 
-def _check_response_mode(operation: Operation, mode: Any) -> None:
-    if mode not in (None, "text", "file_artifact"):
+def _check_response_mode(
+    operation: Operation, arguments: dict[str, Any], takes_files: bool
+) -> None:
+    if arguments.get("response_mode") not in (None, "text", "file_artifact"):
         raise _bad("RESPONSE_MODE_INVALID", "response_mode", "must be text or file_artifact")
-    if operation.binary_response or mode == "file_artifact":
+    if not returns_file(operation, arguments):
+        return
+    if not takes_files:
         raise Refusal(
             "NYXID_OPERATION_RESPONSE_MODE_REJECTED",
             "This call would return a file, and tools return only JSON and text.",
             "Use an operation that returns the content or its link as JSON or text.",
         )
+    if operation.method != "GET":
+        raise _bad("RESPONSE_MODE_REJECTED", "response_mode", "can give a file only for a GET")
+    if arguments.get("response_mode") == "text":
+        raise _bad("RESPONSE_MODE_REJECTED", "response_mode", "cannot be text: this returns a file")
 
 
 def _validate(value: Any, schema_json: str, argument: str, suffix: str) -> None:

@@ -14,10 +14,10 @@ from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.text import compact_json, is_deeper_than, parse_arguments
 
 
-def read_body(stream: IO[Any] | HttpRequest) -> bytes:
-    content: bytes = stream.read(limits.ARGUMENT_BYTES + 1)
-    if len(content) > limits.ARGUMENT_BYTES:
-        message = f"The request body is larger than {limits.ARGUMENT_BYTES} bytes."
+def read_body(stream: IO[Any] | HttpRequest, max_bytes: int = limits.ARGUMENT_BYTES) -> bytes:
+    content: bytes = stream.read(max_bytes + 1)
+    if len(content) > max_bytes:
+        message = f"The request body is larger than {max_bytes} bytes."
         raise Refusal("REQUEST_TOO_LARGE", message, "Send less in one call.", status=413)
     return content
 
@@ -44,6 +44,7 @@ def _explaining_bad_json(subject: str) -> Iterator[None]:
 
 class BoundedJSONParser(BaseParser):
     media_type = "application/json"
+    max_bytes = limits.ARGUMENT_BYTES
 
     def parse(
         self,
@@ -51,7 +52,7 @@ class BoundedJSONParser(BaseParser):
         media_type: str | None = None,
         parser_context: Mapping[str, Any] | None = None,
     ) -> Any:
-        content = read_body(stream)
+        content = read_body(stream, self.max_bytes)
         with _explaining_bad_json("The request body"):
             return parse_arguments(content)
 
@@ -73,10 +74,10 @@ class CompactJSONRenderer(BaseRenderer):
 
 
 class AlwaysJSON(DefaultContentNegotiation):
-    """The API speaks one format, so `curl -d` needs no Content-Type to be understood."""
+    """A body is JSON unless its view takes its Content-Type, so `curl -d` is understood."""
 
     def select_parser(self, request: Any, parsers: Any) -> Any:
-        return parsers[0]
+        return super().select_parser(request, parsers) or parsers[0]
 
     def select_renderer(self, request: Any, renderers: Any, format_suffix: Any = None) -> Any:
         return renderers[0], renderers[0].media_type

@@ -10,9 +10,13 @@ from connected_services.nyxid.identity import read_account
 
 
 def identify_key(credential: Credential) -> Caller:
-    fingerprint = salted_hmac("aevatar.key.v1", credential.secret, algorithm="sha256").hexdigest()
-    agent = f"key:{fingerprint[:32]}"
+    agent = agent_of(credential)
     subject = cache.get_or_set(
         agent, lambda: read_account(credential).subject, limits.KEY_OWNER_MEMORY
     )
     return Caller(str(subject), agent, credential)
+
+
+def agent_of(key: Credential) -> str:
+    fingerprint = salted_hmac("aevatar.key.v1", key.secret, algorithm="sha256").hexdigest()
+    return f"key:{fingerprint[:32]}"

@@ -1,12 +1,22 @@
 """A worker's part: check a queued call once more, claim it, send it."""
 
+from datetime import timedelta
+
 from django.db import transaction
 from django.utils import timezone
 
 from approvals.errors import NobodyToAsk
 from approvals.models import Approval
 from connected_services import limits
-from connected_services.execution import hooks, ledger, management, payloads, policy, receipts
+from connected_services.execution import (
+    hooks,
+    ledger,
+    management,
+    pacing,
+    payloads,
+    policy,
+    receipts,
+)
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.sending import send_and_save
 from connected_services.models.call import Call, Status
@@ -17,6 +27,8 @@ from connected_services.nyxid.inventory import read_inventory
 from connected_services.proto.contracts_pb2 import Admission, ServiceInstance
 from connected_services.refusals import Refusal
 
+# The inventory and the catalog.
+_DRIFT_READS = 2
 _START_OVER = "Nothing was sent. Look the service and operation up again, then make a new call."
 
 
@@ -32,14 +44,10 @@ def dispatch(call: Call) -> None:
         if not hooks.may_send(call):
             ledger.hold(call)
             return
+        if call.origin and not _await_turn(call, admission):
+            return
         credential = _refreshed(call, credential)
-        has_waited = call.version or timezone.now() - call.created_at > limits.ADMISSION_FRESHNESS
-        if call.changes_nyxid:
-            # Without an approval it is about to be asked about, and nothing is read for it yet.
-            if call.approval:
-                management.check_instance(admission, credential)
-        elif has_waited and not admission.selector.HasField("authored"):
-            _check_for_drift(call, admission, credential)
+        _check_target(call, admission, credential)
         # Last, so that a rule made while NyxID was answering still counts.
         if not (_is_permitted(call, admission, credential) and hooks.may_send(call)):
             return
@@ -50,6 +58,34 @@ def dispatch(call: Call) -> None:
     if ledger.claim(call):
         Checkpoint.AFTER_CLAIM.reach(call)
         send_and_save(call, admission, credential, secret)
+
+
+def _await_turn(call: Call, admission: Admission) -> bool:
+    """False if its turn is so far off that waiting would keep a worker from other calls."""
+    turn = call.turn_at
+    if turn is None:
+        will_check = _may_have_drifted(call, admission, after=pacing.backlog())
+        turn = pacing.reserve_turn(1 + _DRIFT_READS if will_check else 1)
+    if turn - timezone.now() > limits.PACING_SLEEP:
+        ledger.defer(call, turn)
+        return False
+    pacing.sleep_until(turn)
+    return True
+
+
+def _check_target(call: Call, admission: Admission, credential: Credential) -> None:
+    if call.changes_nyxid:
+        # Without an approval it is about to be asked about, and nothing is read for it yet.
+        if call.approval:
+            management.check_instance(admission, credential)
+    elif _may_have_drifted(call, admission):
+        _check_for_drift(call, admission, credential)
+
+
+def _may_have_drifted(call: Call, admission: Admission, after: timedelta = timedelta()) -> bool:
+    age = timezone.now() + after - call.created_at
+    has_waited = bool(call.version) or age > limits.ADMISSION_FRESHNESS
+    return has_waited and not admission.selector.HasField("authored")
 
 
 def _refreshed(call: Call, credential: Credential) -> Credential:

@@ -49,6 +49,7 @@ def move(call: Call, receipt: Receipt, event: str, actor: str = "", **changes: A
     defaults = {
         "ended_at": None if is_open else now,
         "due_at": now + limits.PARKED_LIFETIME if is_parked else None,
+        "turn_at": None,
         "read_back": "",
         "resolved_by": "",
     }
@@ -68,6 +69,13 @@ def hold(call: Call) -> None:
     Call.objects.filter(pk=call.pk, version=call.version).update(queued_at=timezone.now())
 
 
+def defer(call: Call, turn: datetime) -> None:
+    """Keep a call's turn for it, and have the sweep bring it back just before."""
+    Call.objects.filter(pk=call.pk, version=call.version).update(
+        turn_at=turn, due_at=turn - limits.PACING_SLEEP
+    )
+
+
 def claim(call: Call) -> bool:
     """Win the sole right to send. From this commit on, the write may have happened."""
     return move(
@@ -84,12 +92,12 @@ def watchdog_deadline() -> datetime:
     return timezone.now() + timedelta(seconds=settings.PROXY_TIMEOUT) + limits.WATCHDOG_GRACE
 
 
-def postpone(call: Call) -> bool:
-    """Try again later a call that provably has not left, a bounded number of times."""
+def postpone(call: Call, otherwise: Receipt | None = None) -> bool:
+    """Try again later a call that provably reached no provider, a bounded number of times."""
     if call.cancel_requested:
         return move(call, receipts.cancelled(), "cancelled")
     if call.setbacks + 1 >= limits.SEND_ATTEMPTS:
-        return move(call, receipts.unreachable(), "ended")
+        return move(call, otherwise or receipts.unreachable(), "ended")
     due_at = timezone.now() + timedelta(seconds=2**call.setbacks)
     return move(call, receipts.pending(), "postponed", setbacks=call.setbacks + 1, due_at=due_at)
 

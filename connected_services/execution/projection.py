@@ -37,6 +37,8 @@ class Outcome:
     receipt: Receipt
     # A read's `data` or `retry_hints`.
     result: dict[str, Any] = field(default_factory=dict)
+    # NyxID itself asked for a slower pace, so the request never reached the provider.
+    was_throttled: bool = False
 
 
 def read_limit(view: View) -> int:

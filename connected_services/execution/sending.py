@@ -9,6 +9,7 @@ from django.utils import timezone
 from connected_services import audit, limits
 from connected_services.execution import (
     documents,
+    downloads,
     ledger,
     management,
     payloads,
@@ -48,6 +49,8 @@ def _send(call: Call, admission: Admission, credential: Credential, secret: str)
         message = "The process that had claimed this call stalled, and did not send it."
         return Outcome(receipts.too_late(Status.ERROR, message))
     try:
+        if admission.view.as_file:
+            return downloads.download(admission, credential, timeout, is_read=call.is_read)
         if call.changes_nyxid:
             answer = management.send(admission, credential, secret, call.provider_key, timeout)
         else:
@@ -111,6 +114,8 @@ def _save(call: Call, admission: Admission, outcome: Outcome, attempt: int) -> b
         return _save_late(call, outcome, attempt)
     if call.queued_at and receipt.error_code == _UNREACHABLE:
         return ledger.postpone(call)
+    if call.origin and outcome.was_throttled:
+        return ledger.postpone(call, receipt)
     if receipt.status == Status.UNCERTAIN:
         return ledger.mark_uncertain(call, receipt, admission)
     if receipt.status in NOT_YET_SENT:

@@ -1,8 +1,19 @@
 from connected_services.models.audit import AuditEvent
 from connected_services.models.browser_action import BrowserAction
 from connected_services.models.call import Call
+from connected_services.models.pace import Pace
 from connected_services.models.profile import OperationProfile
 from connected_services.models.sign_in import SignIn
+from connected_services.models.stored_file import StoredFile
 from connected_services.models.vault import VaultEntry
 
-__all__ = ["AuditEvent", "BrowserAction", "Call", "OperationProfile", "SignIn", "VaultEntry"]
+__all__ = [
+    "AuditEvent",
+    "BrowserAction",
+    "Call",
+    "OperationProfile",
+    "Pace",
+    "SignIn",
+    "StoredFile",
+    "VaultEntry",
+]

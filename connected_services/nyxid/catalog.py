@@ -112,9 +112,12 @@ class Catalog:
         except ContractError as error:
             raise _not_offered(_dropped(error, instance, entries)) from error
 
+    def lists(self, instance: ServiceInstance) -> bool:
+        return instance.user_service_id in self._services
+
     def require(self, instance: ServiceInstance, operation_id: str, digest: str) -> None:
         """Refuse unless an operation that was admitted earlier is still exactly as it was."""
-        if instance.user_service_id not in self._services:
+        if not self.lists(instance):
             message = f"{instance.service_slug} is no longer in this caller's catalog."
             raise Refusal(AUTHORITY_DRIFT, message, _ADMIT_AGAIN, status=409)
         try:

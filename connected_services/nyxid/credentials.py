@@ -49,8 +49,10 @@ class Credential:
     @property
     def headers(self) -> dict[str, str]:
         # NyxID may forward a Bearer value downstream. It never forwards X-API-Key.
-        if self.is_key:
-            return {"x-api-key": self.secret}
+        return {"x-api-key": self.secret} if self.is_key else self.forwardable_headers
+
+    @property
+    def forwardable_headers(self) -> dict[str, str]:
         return {"authorization": f"Bearer {self.secret}"}
 
     @property

@@ -59,6 +59,8 @@ class Obstacle(Enum):
 class Listing:
     instance: ServiceInstance
     obstacle: Obstacle | None
+    # NyxID provides it to everyone, and nobody may change it.
+    is_auto_connected: bool = False
 
     def diagnostic(self) -> Diagnostic:
         obstacle = self.obstacle or Obstacle.SERVICE_UNVERIFIED
@@ -125,7 +127,8 @@ def read_inventory(credential: Credential) -> Inventory:
 
     by_id: defaultdict[str, list[Listing]] = defaultdict(list)
     for row in filter(_has_identity, rows):
-        by_id[row["id"]].append(Listing(_instance(row), _obstacle(row, credential.claims)))
+        obstacle, is_auto = _obstacle(row, credential.claims), row.get("auto_connected") is True
+        by_id[row["id"]].append(Listing(_instance(row), obstacle, is_auto))
     # A row that cannot be read still contradicts a readable one with its id.
     unreadable = [row for row in rows if not _has_identity(row)]
     disputed = {row["id"] for row in unreadable if _has_id(row)}

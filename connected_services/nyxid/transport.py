@@ -2,11 +2,13 @@
 
 import time
 import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx
 from django.conf import settings
@@ -19,6 +21,9 @@ from connected_services.text import parse_json
 USER_AGENT = f"aevatar-connect/{version('aevatar-connect')}"
 _COMPRESSED = ("gzip", "x-gzip", "deflate")
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_INFLATED_PIECE = 64 * limits.KIB
+
+Kept = TypeVar("Kept")
 
 
 class TransportError(Exception):
@@ -31,6 +36,10 @@ class NotSent(TransportError):
 
 class NoAnswer(TransportError):
     """The request may have arrived, but no status came back."""
+
+
+class _Incomplete(Exception):
+    """Its argument is a Body that says how."""
 
 
 class Body(Enum):
@@ -79,63 +88,105 @@ def send(
     content: bytes | None = None,
     max_bytes: int,
     timeout: float,
+    base_url: str = "",
 ) -> Answer:
+    """To NyxID, unless `base_url` is that of the site's own model."""
+    url, deadline = (base_url or settings.NYXID_URL) + target, time.monotonic() + timeout
+    with closing(_open(method, url, headers, content, timeout)) as response:
+        return _answer(response, max_bytes, deadline)
+
+
+def download(
+    target: str,
+    *,
+    headers: dict[str, str],
+    max_bytes: int,
+    timeout: float,
+    keep: Callable[[Iterator[bytes]], Kept],
+) -> tuple[Answer, Kept | None]:
+    """A GET whose body, if it succeeds, goes to `keep` in pieces and not into the answer."""
+    deadline = time.monotonic() + timeout
+    with closing(_open("GET", settings.NYXID_URL + target, headers, None, timeout)) as response:
+        if not response.is_success:
+            return _answer(response, limits.PROJECTION_BYTES, deadline), None
+        try:
+            kept, body = keep(_pieces(response, max_bytes, deadline)), Body.WHOLE
+        except _Incomplete as incomplete:
+            kept, body = None, incomplete.args[0]
+    return Answer(response.status_code, response.headers, b"", body, "utf-8"), kept
+
+
+def _open(
+    method: str, url: str, headers: dict[str, str], content: bytes | None, timeout: float
+) -> httpx.Response:
+    waits = httpx.Timeout(timeout, connect=min(timeout, limits.CONNECT_TIMEOUT))
     request = httpx.Request(
         method,
-        settings.NYXID_URL + target,
+        url,
         headers={"user-agent": USER_AGENT, "accept-encoding": "identity", **headers},
         content=content,
-        extensions={
-            "timeout": httpx.Timeout(
-                timeout, connect=min(timeout, limits.CONNECT_TIMEOUT)
-            ).as_dict()
-        },
+        extensions={"timeout": waits.as_dict()},
     )
-    deadline = time.monotonic() + timeout
     release_connection()
     try:
         # A kept connection can die as it is reused, which would leave a write uncertain.
-        response = _transport(reuse_connections=method == "GET").handle_request(request)
+        return _transport(reuse_connections=method == "GET").handle_request(request)
     except (httpx.ConnectError, httpx.ConnectTimeout) as error:
         raise NotSent("NyxID could not be reached.") from error
     except httpx.TimeoutException as error:
         raise NoAnswer(f"No answer came within {timeout:g} s.") from error
     except httpx.TransportError as error:
         raise NoAnswer("The connection broke before an answer came.") from error
+
+
+def _answer(response: httpx.Response, max_bytes: int, deadline: float) -> Answer:
+    content, body = bytearray(), Body.WHOLE
     try:
-        content, body = _read(response, max_bytes, deadline)
-    finally:
-        response.close()
-    # NyxID passes compressed bodies through, and httpx would inflate them without a bound.
-    if content and response.headers.get("content-encoding", "").lower() in _COMPRESSED:
-        content, body = _inflate(content, body, max_bytes)
+        for piece in _pieces(response, max_bytes, deadline):
+            content += piece
+    except _Incomplete as incomplete:
+        body = incomplete.args[0]
     encoding = response.encoding or "utf-8"
-    return Answer(response.status_code, response.headers, content, body, encoding)
+    return Answer(response.status_code, response.headers, bytes(content), body, encoding)
 
 
-def _read(response: httpx.Response, max_bytes: int, deadline: float) -> tuple[bytes, Body]:
-    content = bytearray()
+def _pieces(response: httpx.Response, max_bytes: int, deadline: float) -> Iterator[bytes]:
+    pieces = _bounded(_arriving(response, deadline), max_bytes)
+    # NyxID passes compressed bodies through, and httpx would inflate them without a bound.
+    if response.headers.get("content-encoding", "").lower() in _COMPRESSED:
+        return _bounded(_inflated(pieces), max_bytes)
+    return pieces
+
+
+def _arriving(response: httpx.Response, deadline: float) -> Iterator[bytes]:
     try:
-        for chunk in response.iter_raw():
-            content += chunk
-            if len(content) > max_bytes:
-                return bytes(content[:max_bytes]), Body.TOO_LARGE
+        for piece in response.iter_raw():
+            yield piece
             if time.monotonic() > deadline:
-                return bytes(content), Body.CUT_SHORT
-    except httpx.RequestError:
-        return bytes(content), Body.CUT_SHORT
-    return bytes(content), Body.WHOLE
+                raise _Incomplete(Body.CUT_SHORT)
+    except httpx.RequestError as error:
+        raise _Incomplete(Body.CUT_SHORT) from error
 
 
-def _inflate(compressed: bytes, body: Body, max_bytes: int) -> tuple[bytes, Body]:
-    inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+def _bounded(pieces: Iterator[bytes], room: int) -> Iterator[bytes]:
+    for piece in pieces:
+        yield piece[:room]
+        if (room := room - len(piece)) < 0:
+            raise _Incomplete(Body.TOO_LARGE)
+
+
+def _inflated(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    inflater, is_empty = zlib.decompressobj(_GZIP_OR_ZLIB), True
     try:
-        content = inflater.decompress(compressed, max_bytes + 1)
-    except zlib.error:
-        return b"", Body.CUT_SHORT
-    if len(content) > max_bytes or body is Body.TOO_LARGE:
-        return content[:max_bytes], Body.TOO_LARGE
-    return content, body if inflater.eof and not inflater.unused_data else Body.CUT_SHORT
+        for piece in pieces:
+            while piece:
+                yield inflater.decompress(piece, _INFLATED_PIECE)
+                piece, is_empty = b"" if inflater.eof else inflater.unconsumed_tail, False
+        yield inflater.flush()
+    except zlib.error as error:
+        raise _Incomplete(Body.CUT_SHORT) from error
+    if not is_empty and (inflater.unused_data or not inflater.eof):
+        raise _Incomplete(Body.CUT_SHORT)
 
 
 def is_reachable() -> bool:

@@ -179,7 +179,7 @@ class Selector(_message.Message):
     def __init__(self, published: _Optional[_Union[Selector.Published, _Mapping]] = ..., delegated: _Optional[_Union[Selector.Delegated, _Mapping]] = ..., authored: _Optional[_Union[Selector.Authored, _Mapping]] = ..., document: _Optional[_Union[Selector.Document, _Mapping]] = ..., management: _Optional[_Union[Selector.Management, _Mapping]] = ..., skill: _Optional[_Union[Selector.Skill, _Mapping]] = ...) -> None: ...
 
 class ProxyRequest(_message.Message):
-    __slots__ = ("method", "path", "query", "headers", "body")
+    __slots__ = ("method", "path", "query", "headers", "body", "forwards_credential")
     class HeadersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -192,26 +192,30 @@ class ProxyRequest(_message.Message):
     QUERY_FIELD_NUMBER: _ClassVar[int]
     HEADERS_FIELD_NUMBER: _ClassVar[int]
     BODY_FIELD_NUMBER: _ClassVar[int]
+    FORWARDS_CREDENTIAL_FIELD_NUMBER: _ClassVar[int]
     method: str
     path: str
     query: str
     headers: _containers.ScalarMap[str, str]
     body: bytes
-    def __init__(self, method: _Optional[str] = ..., path: _Optional[str] = ..., query: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., body: _Optional[bytes] = ...) -> None: ...
+    forwards_credential: bool
+    def __init__(self, method: _Optional[str] = ..., path: _Optional[str] = ..., query: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., body: _Optional[bytes] = ..., forwards_credential: _Optional[bool] = ...) -> None: ...
 
 class View(_message.Message):
-    __slots__ = ("select", "outline", "query_parameters", "whole_body", "raw")
+    __slots__ = ("select", "outline", "query_parameters", "whole_body", "raw", "as_file")
     SELECT_FIELD_NUMBER: _ClassVar[int]
     OUTLINE_FIELD_NUMBER: _ClassVar[int]
     QUERY_PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     WHOLE_BODY_FIELD_NUMBER: _ClassVar[int]
     RAW_FIELD_NUMBER: _ClassVar[int]
+    AS_FILE_FIELD_NUMBER: _ClassVar[int]
     select: str
     outline: bool
     query_parameters: _containers.RepeatedCompositeFieldContainer[Operation.Parameter]
     whole_body: bool
     raw: bool
-    def __init__(self, select: _Optional[str] = ..., outline: _Optional[bool] = ..., query_parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ..., whole_body: _Optional[bool] = ..., raw: _Optional[bool] = ...) -> None: ...
+    as_file: bool
+    def __init__(self, select: _Optional[str] = ..., outline: _Optional[bool] = ..., query_parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ..., whole_body: _Optional[bool] = ..., raw: _Optional[bool] = ..., as_file: _Optional[bool] = ...) -> None: ...
 
 class Profile(_message.Message):
     __slots__ = ("name", "only_reads", "succeeded_when", "refused_when", "resource_id_pointer", "read_back")

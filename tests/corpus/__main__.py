@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.corpus.cases import Case, names_in
-from tests.corpus.replay import FAILED, PASSED, REFUSED, replay
+from tests.corpus.replay import FAILED, MODEL, PASSED, REFUSED, replay
 from tests.support.sandbox import Sandbox
 from tests.support.stack import Stack
 
@@ -28,7 +28,7 @@ def main():
     with (
         TemporaryDirectory() as scratch,
         Sandbox.start(Path(scratch, "sandbox")) as sandbox,
-        Stack(Path(scratch, "gateway"), sandbox.url) as stack,
+        Stack(Path(scratch, "gateway"), sandbox.url, env={"AEVATAR_LLM_MODEL": MODEL}) as stack,
     ):
         for name in options.cases or known:
             verdict = replay(Case.read(options.folder, name), sandbox, stack.url)

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import mimetypes
 
 from tests.support.studio import events_of
 
@@ -76,18 +75,18 @@ class Client:
 
     def _stream(self, prompt, files):
         body = {"prompt": prompt, "revisionId": self.revision_id}
-        body["inputParts"] = [self._upload(path) for path in files]
+        body["inputParts"] = [self._upload(*file) for file in files]
         url, headers = f"{self.member}/invoke/chat:stream", {"Accept": "text/event-stream"}
         with self.api.stream("POST", url, json=body, headers=headers) as response:
             if not response.is_success:
                 raise Refused(json.loads(response.read()))
             yield from events_of(response)
 
-    def _upload(self, path):
+    def _upload(self, path, media_type):
         content = path.read_bytes()
         file = {
             "dataBase64": base64.b64encode(content).decode(),
-            "mediaType": mimetypes.guess_type(path)[0],
+            "mediaType": media_type,
             "name": path.name,
             "sizeBytes": len(content),
             "ownerScopeId": self.scope_id,

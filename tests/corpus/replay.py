@@ -8,6 +8,8 @@ from tests.corpus.downstream import serving
 from tests.support.client import Api
 
 PASSED, FAILED, REFUSED = "passed", "failed", "refused"
+# Any name will do that the sandbox's gateway can route.
+MODEL = "gpt-scripted"
 UNSUPPORTED = "WORKFLOW_STEP_UNSUPPORTED"
 
 
@@ -20,6 +22,10 @@ class Verdict:
 def replay(case, sandbox, url=None):
     """`url` is a running gateway's. Without it, the one in this process answers."""
     user = sandbox.user()
+    if "llm_reply" in case.facts:
+        user.script_model({"answer": case.facts["llm_reply"]})
+    if "code_execute" in case.facts:
+        sandbox.service(user, "code").script({"answer": case.facts["code_execute"]})
     with serving(case.facts["downstream"]) as downstream, Api(sandbox.token(user), url) as api:
         real_ids = {
             given: sandbox.service(user, kind=None, base_url=downstream.url).id
@@ -44,7 +50,7 @@ def replay(case, sandbox, url=None):
 
 def _differences(case, run, client, downstream):
     downstream.requests.clear()
-    files = [case.folder / path for path in run["files"]]
+    files = [(case.folder / file["path"], file["media_type"]) for file in run["files"]]
     approvals, ending, detail = client.run(run["prompt"], files)
     if approvals != run["approvals"]:
         yield f"{approvals} approvals, expected {run['approvals']}"

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.corpus.cases import Case
-from tests.corpus.replay import FAILED, PASSED, REFUSED, Verdict, replay
+from tests.corpus.replay import FAILED, MODEL, PASSED, REFUSED, Verdict, replay
 from tests.support.studio import call, request, workflow
 
 pytestmark = pytest.mark.usefixtures("worker")
@@ -23,12 +23,13 @@ RUN = {
 }
 
 
-@pytest.mark.parametrize("name", ["01", "03", "04", "05", "07", "16", "24", "26"])
-def test_a_published_case_passes(sandbox, name):
+@pytest.mark.parametrize("number", [1, 3, 4, 5, 7, 9, 12, 13, 16, 18, 19, 20, 24, 26, 27])
+def test_a_published_case_passes(sandbox, settings, number):
+    settings.LLM_MODEL = MODEL
     if not (folder := os.environ.get("CORPUS_DIR")):
         pytest.skip("CORPUS_DIR does not name a folder of acceptance cases")
 
-    assert replay(Case.read(folder, name), sandbox) == Verdict(PASSED)
+    assert replay(Case.read(folder, f"{number:02}"), sandbox) == Verdict(PASSED)
 
 
 @pytest.fixture
@@ -78,7 +79,7 @@ def test_a_run_that_fails_fails_its_case(replayed):
 
 
 def test_a_step_type_that_is_not_supported_is_refused_by_name(replayed):
-    verdict = replayed({"id": "think", "type": "llm_call"})
+    verdict = replayed({"id": "think", "type": "reflect"})
 
     assert verdict.outcome == REFUSED
-    assert "llm_call" in verdict.reasons[0]
+    assert "reflect" in verdict.reasons[0]

@@ -69,6 +69,14 @@ def delegate(step_id, name, **fields):
     return {"id": step_id, "type": "workflow_call", "parameters": {"workflow": name}, **fields}
 
 
+def step(step_id, step_type, fields=None, **parameters):
+    return {"id": step_id, "type": step_type, "parameters": parameters, **(fields or {})}
+
+
+def steps_of(detail):
+    return {each["stepId"]: each for each in detail["steps"]}
+
+
 def titles(service):
     return [issue["title"] for issue in service.records()]
 
@@ -153,12 +161,12 @@ class Member:
     def invoke(self, prompt="", **fields):
         return self.api.post(f"{self.url}/invoke/chat", json={"prompt": prompt, **fields})
 
-    def start(self, prompt=""):
-        return Run(self.api, self.url, ok(self.invoke(prompt))["runId"])
+    def start(self, prompt="", **fields):
+        return Run(self.api, self.url, ok(self.invoke(prompt, **fields))["runId"])
 
-    def run(self, prompt=""):
+    def run(self, prompt="", **fields):
         """The run's detail, once it has ended."""
-        return self.start(prompt).until()
+        return self.start(prompt, **fields).until()
 
     def stream(self, prompt=""):
         """Yields each event while the stream is open."""
@@ -206,6 +214,21 @@ class Run:
         return self.resume(
             stepId=step["stepId"], approved=approved, toolApproval=step["toolApproval"]
         )
+
+    def questions(self, count=1):
+        """The steps that wait for an answer or a signal."""
+
+        def asking():
+            detail = ok(self.get())
+            assert detail["summary"]["status"] not in ENDED, detail
+            found = [each for each in detail["steps"] if each["question"]]
+            return found if len(found) >= count else None
+
+        return wait_until(asking)
+
+    def signal(self, name, **body):
+        url = f"{self.member_url}/runs/{self.id}:signal"
+        return self.api.post(url, json={"signalName": name, **body})
 
     def resume(self, **body):
         return self.api.post(f"{self.member_url}/runs/{self.id}:resume", json=body)

@@ -3,7 +3,11 @@ import threading
 import pytest
 from django.db import connection
 
+from approvals.models import Contact
 from tests.support.studio import Studio, ok
+from tests.support.waiting import wait_until
+from workflows.models import Notice
+from workflows.notices import sweep_notices
 from workflows.runs.engine import sweep_runs
 
 
@@ -29,6 +33,19 @@ def colleague(api, sandbox, shared_studio):
         return shared_studio.seen_by(api(sandbox.token(user)))
 
     return join
+
+
+@pytest.fixture
+def mail(settings, mailoutbox, db):
+    """Gives the subjects of the notices that a user is sent, once the sweep has sent all."""
+    settings.APPROVAL_EMAILS = True
+
+    def subjects_for(user):
+        Contact.objects.update_or_create(subject=user.id, defaults={"email": user.email})
+        wait_until(lambda: sweep_notices() or not Notice.objects.filter(person=user.id).exists())
+        return [each.subject for each in mailoutbox if each.to == [user.email]]
+
+    return subjects_for
 
 
 @pytest.fixture

@@ -61,9 +61,7 @@ def test_provisioning_refuses_with_its_own_codes(studio, person):
     absent = person.get(f"{studio.url}/members/wf-absent/binding")
 
     assert refusal(provision(studio, "name: [")) == (400, "INVALID_PROVISION_WORKFLOW_REQUEST")
-    assert refusal(provision(studio, HELLO, cron="* * * * *"))[1] == (
-        "DURABLE_AUTHORIZATION_UNAVAILABLE"
-    )
+    assert refusal(provision(studio, HELLO, cron="daily")) == (400, "SCHEDULE_INVALID")
     assert refusal(absent) == (404, "STUDIO_MEMBER_NOT_FOUND")
 
 

@@ -33,7 +33,7 @@ def test_every_save_is_kept(studio):
     [
         (FIRST, "WORKFLOW_BIND_REQUIRED"),
         (workflow(call("look", None)), "NYXID_OPERATION_SELECTION_REQUIRED"),
-        (workflow({"id": "think"}), "WORKFLOW_STEP_UNSUPPORTED"),
+        (workflow({"id": "think", "type": "reflect"}), "WORKFLOW_STEP_UNSUPPORTED"),
     ],
 )
 def test_a_draft_that_cannot_run_is_saved_with_the_reason(studio, text, code):

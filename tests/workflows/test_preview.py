@@ -98,7 +98,7 @@ def test_fan_outs_children_and_branches_never_taken_all_have_call_sites(studio, 
     [
         (call("look", None), SELECTION_REQUIRED),
         (delegate("hand_over", "absent"), "WORKFLOW_CHILD_NOT_FOUND"),
-        ({"id": "think", "type": "llm_call"}, "WORKFLOW_STEP_UNSUPPORTED"),
+        ({"id": "think", "type": "reflect"}, "WORKFLOW_STEP_UNSUPPORTED"),
     ],
 )
 def test_a_gap_can_be_previewed_but_not_bound(studio, step, code):
@@ -166,10 +166,16 @@ def test_an_unreadable_inventory_is_not_a_missing_service(
     assert blocked(studio.preview(workflow(write("file", tracker)))) == expected
 
 
-def test_a_durable_preview_is_refused(studio, tracker):
-    preview = studio.preview(workflow(write("file", tracker)), executionMode="durable")
+def test_a_durable_preview_refuses_only_a_post_that_is_said_to_read(studio, tracker):
+    search = call("search", request(tracker, "POST", risk="read_only"))
 
-    assert blocked(preview) == (400, "DURABLE_AUTHORIZATION_UNAVAILABLE")
+    (item,) = ok(studio.preview(workflow(write("file", tracker)), executionMode="durable"))["items"]
+
+    assert item["allowedExecutionModes"] == ["interactive", "durable"]
+    assert blocked(studio.preview(workflow(search), executionMode="durable")) == (
+        400,
+        "NYXID_EXPLICIT_REQUEST_INTERACTIVE_REQUIRED",
+    )
 
 
 def test_a_definition_that_is_too_large_or_ambiguous_is_refused(studio, tracker, monkeypatch):

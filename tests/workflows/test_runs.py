@@ -237,7 +237,7 @@ def test_a_step_that_no_worker_can_finish_ends_its_run(studio, monkeypatch):
     with messages_lost():
         run = studio.bind(ECHO).start()
     monkeypatch.setattr(limits, "STEP_LEASE", timedelta(0))
-    monkeypatch.setattr(engine.steps, "start", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(engine.performers, "perform", lambda *arguments: 1 / 0)
 
     for _ in range(limits.STEP_CLAIMS):
         with pytest.raises(ZeroDivisionError):

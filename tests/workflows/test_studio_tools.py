@@ -52,7 +52,8 @@ def test_readiness_names_what_is_in_the_way(agent, tracker, echo):
         ["USER_SERVICE_CREDENTIAL_NOT_READY"],
     )
     assert unconnected["remediations"][0]["action_kind"] == "connect_credential"
-    assert verdict(readiness(agent, request(tracker), "durable"))[0] == (
+    assert verdict(readiness(agent, request(tracker), "durable"))[0] == "READY"
+    assert verdict(readiness(agent, request(tracker, "POST", risk="read_only"), "durable"))[0] == (
         "DURABLE_AUTHORIZATION_UNAVAILABLE"
     )
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -18,12 +19,12 @@ from workflows import scopes
 from workflows.admin import changes, differences
 from workflows.admin.base import get_workflow, workflow_page
 from workflows.admin.terms import Terms, terms_of
-from workflows.binding import grants, plans, proofs
+from workflows.binding import convergence, grants, plans, proofs
+from workflows.binding.blockers import SOURCE_UNAVAILABLE
 from workflows.binding.definitions import define_in, definition_of
 from workflows.binding.grants import Confirmation
 from workflows.binding.plans import Plan
 from workflows.binding.proofs import Verified
-from workflows.binding.readiness import SOURCE_UNAVAILABLE
 from workflows.models import Draft, Role, Workflow
 from workflows.models.bindings import revision_id
 
@@ -106,7 +107,9 @@ def _confirm(binder: Caller, workflow: Workflow, posted: QueryDict) -> None:
         if refusal.code.endswith(("DIGEST_MISMATCH", "RISK_MISMATCH")):
             raise _stale("A service's contract changed while this page was open.") from refusal
         raise
-    grants.bind(workflow, workflow.version, consent)
+    if plan.route_change and posted.get("route_change") != plan.route_change.change_digest:
+        raise _stale("The change to the code service's route is not the one that you confirmed.")
+    convergence.then(consent, partial(grants.bind, workflow, workflow.version))
 
 
 def _read_confirmation(value: str) -> tuple[str, str, str]:
@@ -157,9 +160,10 @@ def _review(
         "outage": next((each for each in blockers if each.code == SOURCE_UNAVAILABLE), None),
         "blockers": [each for each in blockers if each.code != SOURCE_UNAVAILABLE],
         "changes": changed,
+        "route_change": plan.route_change,
         "differences": differing,
         "cards": [Card(each, change_of.get(each.key), grant_of.get(each.key)) for each in drafted],
         "is_settled": bound
         and is_intact
-        and not (changed or differing or workflow.binding_requested_at),
+        and not (changed or differing or plan.route_change or workflow.binding_requested_at),
     }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from approvals.models import Risk
 from connected_services.admin.wording import State
 from workflows.admin.terms import Terms
+from workflows.binding.proofs import is_published
 from workflows.language.call_sites import Input
 from workflows.language.problems import quoted
 
@@ -53,7 +54,9 @@ def _widenings(before: Terms, after: Terms) -> Iterator[str]:
         yield f"It sends {_request(after)}, not {_request(before)}."
     if added := [name for name in after.parameters if name not in before.parameters]:
         yield f"It may also carry: {', '.join(added)}."
-    if new.is_authored and not old.is_authored:
+    if new.is_code and not old.is_code:
+        yield "It now runs a program, which is given the runner's token."
+    elif new.is_authored and not old.is_authored:
         yield "Its author now describes it, so it is not held to the published contract."
     elif after.site.selector == before.site.selector and new.contract.digest != old.contract.digest:
         yield "The service has changed the published contract of this operation."
@@ -82,7 +85,7 @@ def _wider_values(before: dict[str, Input], after: dict[str, Input]) -> Iterator
 def _narrowings(before: Terms, after: Terms) -> Iterator[str]:
     if dropped := [name for name in before.parameters if name not in after.parameters]:
         yield f"It can no longer carry: {', '.join(dropped)}."
-    if before.proof.is_authored and not after.proof.is_authored:
+    if before.proof.is_authored and is_published(after.proof):
         yield "It is now held to the service's published contract."
     if after.repetition < before.repetition:
         yield f"It repeats less: {after.repetition.words.lower()}."

@@ -17,8 +17,8 @@ from workflows.admin.base import for_scripts, get_workflow, part, workflow_conte
 from workflows.admin.terms import terms_of
 from workflows.api.drafts import SavedDraft
 from workflows.binding import plans
+from workflows.binding.blockers import SOURCE_UNAVAILABLE
 from workflows.binding.definitions import Definition, define_in, problem_document
-from workflows.binding.readiness import SOURCE_UNAVAILABLE
 from workflows.drafts import Content
 from workflows.language import model, support
 from workflows.language.parser import parse
@@ -109,7 +109,7 @@ def operations(request: HttpRequest, pk: int) -> JsonResponse:
     if len(query) > SEARCH_QUERY_CHARS:
         raise invalid_arguments(f"Search for at most {SEARCH_QUERY_CHARS} characters.")
     found, _ = find_operations(person, query)
-    usable = [(instance, each) for instance, each in found if not each.binary_response]
+    usable = [(i, each) for i, each in found if each.method == "GET" or not each.binary_response]
     context = {
         "operations": [
             operation_summary(*each) | {"step": snippets.for_operation(*each)}

@@ -15,7 +15,8 @@ from workflows.runs import admissions
 def foreseen_failure(site: CallSite, proof: Proof) -> str:
     """Why every run would fail here, or "". It is only advice, and blocks no binding."""
     filled_later = [each.name.lower() for each in site.inputs() if not each.is_fixed]
-    if site.arguments is None or any(map(has_expression, filled_later)):
+    has_no_shape = "arguments" in filled_later or any(map(has_expression, filled_later))
+    if site.arguments is None or has_no_shape:
         return ""
     try:
         admissions.build(*_with_stand_ins(proof, site.arguments))
@@ -29,6 +30,8 @@ def foreseen_failure(site: CallSite, proof: Proof) -> str:
 
 def _with_stand_ins(proof: Proof, text: str) -> tuple[Proof, str]:
     """Building stops at its first complaint, so a parameter that is filled later must pass."""
+    if not proof.contract.parameters:
+        return proof, text
     proof, arguments = deepcopy(proof), read_arguments(text)
     for parameter in proof.contract.parameters:
         slot = arguments.get(SLOT_OF_LOCATION[parameter.location], {})

@@ -10,7 +10,9 @@ from dataclasses import dataclass, field
 
 from connected_services.admin.wording import State
 from workflows.language import model
+from workflows.language.children import child_step
 from workflows.language.parameters import first
+from workflows.language.primitives import FAN_OUTS, NYXID_PROXY
 from workflows.language.selectors import AuthoredSelector
 
 MARGIN = 4
@@ -94,7 +96,11 @@ def caption(step: model.Step) -> str:
     if isinstance(step.selector, AuthoredSelector):
         detail = f"{step.selector.method} {step.selector.path_template}"
     else:
-        detail = first(step.parameters, "op", "workflow", "check", "sub_step_type")
+        detail = first(step.parameters, "op", "workflow", "check", "signal_name", "event_type")
+        if step.type in FAN_OUTS:
+            detail = child_step(step).type
+        elif step.tool != NYXID_PROXY:
+            detail = detail or step.tool
     return f"{step.type} · {detail}" if detail else step.type
 
 

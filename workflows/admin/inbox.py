@@ -1,5 +1,6 @@
 """This app's sections of the inbox."""
 
+from itertools import islice
 from typing import Any
 
 from django.db.models import QuerySet
@@ -8,8 +9,12 @@ from connected_services.admin.home import section
 from connected_services.admin.inbox import SECTION_ROWS
 from connected_services.callers.caller import Caller
 from workflows import scopes
+from workflows.admin import wording
 from workflows.models import Role, Run, StepRun, Workflow
 from workflows.models.runs import Pause
+from workflows.runs import values
+from workflows.schedules.actions import visible_schedules
+from workflows.waits import questions
 
 
 def waiting_for_binder(person: Caller) -> QuerySet[Workflow]:
@@ -31,3 +36,20 @@ def parked_runs(person: Caller) -> dict[str, Any] | None:
     runs = Run.objects.filter(invoker=person.subject, pk__in=parked.values("run"))
     shown = list(runs.select_related("workflow")[:SECTION_ROWS])
     return {"runs": shown} if shown else None
+
+
+@section("admin/workflows/parts/asked.html", position=12)
+def questions_asked(person: Caller) -> dict[str, Any] | None:
+    asked = questions.open_at(StepRun.objects.filter(run__invoker=person.subject))
+    asked = asked.filter(kind__in=questions.FOR_PEOPLE).select_related("step__run__workflow")
+    shown = list(asked.order_by("expires_at")[:SECTION_ROWS])
+    rows = [(each, values.load(each.step.run, each.prompt_ref)) for each in shown]
+    return {"questions": rows, "more": asked.count() - len(rows)} if rows else None
+
+
+@section("admin/workflows/parts/troubled.html", position=27)
+def troubled_schedules(person: Caller) -> dict[str, Any] | None:
+    mine = visible_schedules(person).filter(creator=person.subject).exclude(next_fire_at=None)
+    states = ((each, wording.schedule_state(each)) for each in mine)
+    troubled = list(islice((row for row in states if row[1] != wording.ACTIVE), SECTION_ROWS))
+    return {"schedules": troubled} if troubled else None

@@ -12,17 +12,27 @@ from workflows.language.primitives import is_static
 class Repetition(IntEnum):
     ONCE = 0
     SEVERAL_CALLERS = 1
-    EACH_ITEM = 2
-    LOOP = 3
+    EACH_WORKER = 2
+    EACH_ITEM = 3
+    LOOP = 4
 
     @property
     def words(self) -> str:
         return (
             "Once in a run",
             "Once for each step that calls its workflow",
+            "Several times, side by side",
             "Once for each item of a list",
             "Again and again, in a loop",
         )[self]
+
+
+_INSIDE = {
+    "parallel": Repetition.EACH_WORKER,
+    "race": Repetition.EACH_WORKER,
+    "foreach": Repetition.EACH_ITEM,
+    "while": Repetition.LOOP,
+}
 
 
 class Repetitions:
@@ -43,8 +53,7 @@ class Repetitions:
     def _step(self, workflow_name: str, step: model.Step) -> Repetition:
         if _leads_back(self._following[workflow_name], step.id):
             return Repetition.LOOP
-        own = Repetition.EACH_ITEM if step.is_child else Repetition.ONCE
-        return max(own, self._workflow(workflow_name))
+        return max(_INSIDE.get(step.parent_type, Repetition.ONCE), self._workflow(workflow_name))
 
     def _workflow(self, name: str) -> Repetition:
         if name not in self._of_workflow:

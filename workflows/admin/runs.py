@@ -8,7 +8,7 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
@@ -20,20 +20,24 @@ from connected_services.models import Call
 from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
 from workflows import scopes
-from workflows.admin import limits, run_steps, wording
+from workflows.admin import limits, run_questions, run_steps, wording
 from workflows.admin.base import VisibleOnlyFilter, for_scripts, part
+from workflows.files import access
 from workflows.models import Role, Run, StepRun
-from workflows.models.runs import Pause, RunStatus
-from workflows.runs import actions, documents, values
+from workflows.models.runs import Pause, RunMode, RunStatus
+from workflows.runs import actions, documents, rehearsals, values
 from workflows.runs.service_calls import step_id_of
+from workflows.waits import questions
+
+_LIVE_PARTS = ("outcome", "questions", "withheld", "files", "graph", "steps")
 
 
 @admin.register(Run)
 class RunAdmin(PersonalAdmin):
     menu_position = 24
     introduction = "The runs of your scopes. Only its invoker sees a run's inputs and outputs."
-    list_display = ["run", "state", "started_by", "started", "took"]
-    list_filter = ["status", ("workflow", VisibleOnlyFilter)]
+    list_display = ["run", "state", "kind", "started_by", "started", "took"]
+    list_filter = ["status", "mode", ("workflow", VisibleOnlyFilter)]
     search_fields = ["workflow__name", "=id"]
 
     def rows_for(self, person: Caller) -> QuerySet[Run]:
@@ -45,6 +49,7 @@ class RunAdmin(PersonalAdmin):
             ("steps/<int:step_id>/", require_safe(for_scripts(self.step_view)), "step"),
             ("values/<slug:ref>/", require_safe(self.value_view), "value"),
             ("resume/", require_POST(self.resume_view), "resume"),
+            ("answer/", require_POST(self.answer_view), "answer"),
             ("stop/", require_POST(self.stop_view), "stop"),
         ]
         guarded = self.admin_site.admin_view
@@ -58,7 +63,7 @@ class RunAdmin(PersonalAdmin):
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         run = self.get_object(request, object_id)
-        context = _state(request, run) | {"title": f"Run of {run.workflow}"}
+        context = _state(request, run) | {"title": f"{_noun(run)} of {run.workflow}"}
         if context["sees_data"]:
             context["input"] = run_steps.value_of(run, run.input_ref)
         return self.page(request, "admin/workflows/run.html", context)
@@ -68,7 +73,7 @@ class RunAdmin(PersonalAdmin):
         if request.GET.get("since") == str(run.state_version):
             return HttpResponse(status=204)
         context = _state(request, run)
-        parts = {name: part(request, name, context) for name in ("outcome", "graph", "steps")}
+        parts = {name: part(request, name, context) for name in _LIVE_PARTS}
         return JsonResponse(
             {"version": run.state_version, "isRunning": context["is_running"], "parts": parts}
         )
@@ -88,6 +93,7 @@ class RunAdmin(PersonalAdmin):
                 "input": run_steps.value_of(run, step.input_ref),
                 "output": run_steps.value_of(run, step.output_ref),
                 "call": step.call,
+                "events": questions.event_documents(run, run.events.filter(step=step)),
             }
         return JsonResponse({"html": part(request, "step", context)})
 
@@ -106,6 +112,9 @@ class RunAdmin(PersonalAdmin):
 
     def resume_view(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
         return self._act(request, run_id, actions.resume)
+
+    def answer_view(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
+        return self._act(request, run_id, partial(run_questions.answer, request.POST))
 
     def stop_view(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
         return self._act(request, run_id, actions.stop)
@@ -126,6 +135,10 @@ class RunAdmin(PersonalAdmin):
     def state(self, run: Run) -> str:
         return filters.badge(wording.RUN_STATES[documents.status_of(run)])
 
+    @admin.display(ordering="mode")
+    def kind(self, run: Run) -> str:
+        return run.get_mode_display()
+
     def started_by(self, run: Run) -> str:
         return readable.visible(filters.person_name(run.invoker))
 
@@ -143,8 +156,9 @@ def run_behind(person: Caller, call: Call) -> origins.Origin | None:
     run = actions.visible_runs(person).filter(steps=step_id).first() if step_id else None
     if run is None:
         return None
-    url = reverse("admin:workflows_run_change", args=[run.pk])
-    return origins.Origin("See the run", url, partial(actions.resume, person, run))
+    return origins.Origin(
+        "See the run", run.get_absolute_url(), partial(actions.resume, person, run)
+    )
 
 
 def _state(request: HttpRequest, run: Run) -> dict[str, Any]:
@@ -153,19 +167,27 @@ def _state(request: HttpRequest, run: Run) -> dict[str, Any]:
     paused = run.steps.exclude(pause="")
     return run_steps.listing(run, None, request.GET) | {
         "run": run,
+        "noun": _noun(run),
         "state": wording.RUN_STATES[documents.status_of(run)],
         "is_running": run.status == RunStatus.RUNNING,
         "took": wording.duration(run.created_at, run.ended_at),
         "graph": run_steps.graph_of(run, None),
         "sees_data": sees_data,
         "output": run_steps.value_of(run, run.output_ref) if sees_data else None,
+        "questions": run_questions.cards(run) if sees_data else [],
+        "withheld": rehearsals.withheld_writes(run) if sees_data else [],
+        "files": access.files_of(person, run),
         "approvals": _approvals(person, paused),
         "uncertain": _uncertain(person, paused),
         "is_parked": paused.filter(pause=Pause.AUTHORIZATION).exists(),
-        "may_resume": (run.invoker, run.caller) == (person.subject, person.agent),
+        "may_resume": actions.is_its_caller(person, run),
         "may_stop": sees_data
         or scopes.has_role(person.subject, run.workflow.scope_id, Role.BINDER),
     }
+
+
+def _noun(run: Run) -> str:
+    return "Rehearsal" if run.mode == RunMode.REHEARSAL else "Run"
 
 
 def _approvals(person: Caller, paused: QuerySet[StepRun]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Studio's page, and the forms on it that leave it."""
 
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -13,15 +15,22 @@ from connected_services.sign_in.person import person_of
 from workflows import drafts
 from workflows.admin.base import get_workflow, visible_workflows, workflow_page
 from workflows.models import Role
+from workflows.models.runs import RunMode
 from workflows.runs import actions
 
 
 class RunForm(forms.Form):
     prompt = forms.CharField(required=False, strip=False)
     revision = forms.CharField()
+    stand_ins = forms.JSONField(required=False)
 
     def clean_prompt(self) -> str:
         return str(self.cleaned_data["prompt"]).replace("\r\n", "\n")
+
+    def clean_stand_ins(self) -> dict[str, Any]:
+        if not isinstance(given := self.cleaned_data["stand_ins"] or {}, dict):
+            raise forms.ValidationError("Write a JSON object, with call sites as its keys.")
+        return given
 
 
 @require_safe
@@ -53,11 +62,23 @@ def request_binding(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def start_run(request: HttpRequest, pk: int) -> HttpResponse:
+def start_run(request: HttpRequest, pk: int, mode: RunMode = RunMode.INTERACTIVE) -> HttpResponse:
     workflow, person, form = get_workflow(request, pk), person_of(request), RunForm(request.POST)
     if not form.is_valid():
         raise invalid_arguments(form.errors.as_text())
     with audit.recording_refusals(person, audit.Attempt("invoke")):
         given = form.cleaned_data
-        run = actions.start(person, workflow, given["prompt"], given["revision"])
-    return redirect("admin:workflows_run_change", run.pk)
+        run = actions.start(
+            person,
+            workflow,
+            given["prompt"],
+            given["revision"],
+            mode=mode,
+            uploads=request.FILES.getlist("files"),
+            stand_ins=given["stand_ins"] if mode == RunMode.REHEARSAL else None,
+        )
+    return redirect(run)
+
+
+def rehearse(request: HttpRequest, pk: int) -> HttpResponse:
+    return start_run(request, pk, RunMode.REHEARSAL)

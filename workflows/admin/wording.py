@@ -8,11 +8,13 @@ from connected_services import limits
 from connected_services.admin.wording import State
 from connected_services.text import one_line
 from workflows.binding.status import is_bound_as_drafted
-from workflows.models import Workflow
+from workflows.models import Schedule, Workflow
 from workflows.models.runs import Pause, RunStatus, StepStatus
 from workflows.proto.proofs_pb2 import Proof
+from workflows.schedules import blockers
 
 BOUND = State("Bound", "good", "This version can be run.")
+ACTIVE = State("Active", "good")
 
 _VERBS = {
     "GET": "Read",
@@ -29,6 +31,9 @@ PAUSES: dict[str, State] = {
     Pause.RECONCILIATION: State(
         "Uncertain", "bad", "A write may or may not have happened. A person must say which."
     ),
+    Pause.HUMAN_APPROVAL: State("Awaits a yes or no", "wait", "A step waits for its invoker."),
+    Pause.HUMAN_INPUT: State("Awaits an answer", "wait", "A step waits for its invoker."),
+    Pause.SIGNAL: State("Awaits a signal", "wait", "A step waits for a signal."),
 }
 RUN_STATES: dict[str, State] = PAUSES | {
     RunStatus.RUNNING: State("Running", "busy"),
@@ -57,6 +62,18 @@ def workflow_state(workflow: Workflow) -> State:
     if binding.draft_version == workflow.version or is_bound_as_drafted(workflow):
         return BOUND
     return State("Changed since binding", "wait", f"Runs use version {binding.draft_version}.")
+
+
+def schedule_state(schedule: Schedule) -> State:
+    if schedule.is_completed:
+        return State("Done", "plain")
+    if blockers.blocker_of(schedule):
+        return State("Blocked", "bad")
+    if not schedule.enabled:
+        return State("Disabled", "plain")
+    if schedule.outage:
+        return State("Waiting for NyxID", "wait")
+    return State("Key expires soon", "wait") if blockers.expires_soon(schedule) else ACTIVE
 
 
 def request_in_words(proof: Proof) -> str:

@@ -17,7 +17,7 @@ from connected_services.admin.menu import MenuItem
 from connected_services.callers.caller import Caller
 from connected_services.sign_in.person import person_of
 from workflows import drafts, scopes
-from workflows.admin import binder, editing, history, inbox, studio, wording
+from workflows.admin import binder, drift, editing, history, inbox, schedule_form, studio, wording
 from workflows.admin.base import VisibleOnlyFilter, visible_workflows
 from workflows.admin.forms import NameField
 from workflows.drafts import Content
@@ -75,8 +75,11 @@ class WorkflowAdmin(PersonalAdmin):
             ("operations", editing.operations, "operations"),
             ("ask", studio.request_binding, "ask"),
             ("run", studio.start_run, "run"),
+            ("rehearse", studio.rehearse, "rehearse"),
+            ("schedule", schedule_form.create, "schedule"),
             ("bind", binder.bind, "bind"),
             ("revoke", binder.revoke, "revoke"),
+            ("drift", drift.drift, "drift"),
             ("versions", history.history, "versions"),
             ("versions/<int:version>", history.history, "versions"),
             ("versions/<int:version>/restore", history.restore, "restore"),

@@ -5,7 +5,6 @@ from typing import Any
 from rest_framework import serializers
 
 from approvals.api.approvals import StrictBooleanField
-from connected_services.refusals import Refusal
 from workflows import limits
 from workflows.api import fields
 from workflows.api.fields import OPTIONAL
@@ -39,14 +38,14 @@ class Source(serializers.Serializer):
 
 
 class Preview(Source):
-    executionMode = serializers.CharField(**OPTIONAL, help_text="`interactive`, the default.")
+    executionMode = serializers.CharField(
+        **OPTIONAL, help_text="`interactive` (default) or `durable`."
+    )
     workflowId = fields.id_field(**OPTIONAL)
     revisionId = fields.id_field(**OPTIONAL)
 
     def validate_executionMode(self, mode: str | None) -> str | None:
-        if (mode or "").lower() == "durable":
-            raise no_durable_runs()
-        if (mode or "interactive").lower() != "interactive":
+        if (mode or "interactive").lower() not in ("interactive", "durable"):
             raise serializers.ValidationError("Must be interactive or durable.")
         return mode
 
@@ -62,12 +61,12 @@ class Provision(Source, Confirmed):
     teamId = fields.id_field()
     runImmediately = StrictBooleanField(required=False, allow_null=True, help_text="Default: true.")
     prompt = fields.text_field(**OPTIONAL)
-    cron = serializers.CharField(**OPTIONAL, help_text="Refused: nothing here runs on a schedule.")
+    cron = serializers.CharField(
+        **OPTIONAL, max_length=limits.CRON_CHARS, help_text="Also run it on this schedule."
+    )
+    timezone = serializers.CharField(**OPTIONAL, max_length=64)
+    confirmedCallSiteIds = fields.call_sites_field()
     baseVersion = fields.base_version_field()
-
-    def validate_cron(self, cron: str | None) -> None:
-        if cron:
-            raise no_durable_runs()
 
 
 class BoundWorkflow(serializers.Serializer):
@@ -107,9 +106,3 @@ def confirmations_of(body: dict[str, Any]) -> list[Confirmation]:
         )
         for given in body.get("explicitRequestConfirmations", [])
     ]
-
-
-def no_durable_runs() -> Refusal:
-    code = "DURABLE_AUTHORIZATION_UNAVAILABLE"
-    message = f"{code}: this gateway runs a workflow only when someone invokes it."
-    return Refusal(code, message, "Use executionMode interactive, and no cron.")

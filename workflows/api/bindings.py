@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -16,23 +17,26 @@ from connected_services.refusals import Refusal
 from connected_services.risks import risk_name
 from workflows import scopes
 from workflows.api import binding_requests as bodies
+from workflows.api import durable
 from workflows.api.binding_requests import confirmations_of, content_of
 from workflows.api.drafts import identity, listed
 from workflows.api.fields import validated
 from workflows.binding import definitions, grants, plans, proofs, publishing
+from workflows.binding.code_service import CodeRoute
 from workflows.binding.publishing import Target
 from workflows.drafts import Content
 from workflows.models import Binding, Role, Team, Workflow
 from workflows.models.bindings import revision_id
 from workflows.proto.proofs_pb2 import Proof
 from workflows.runs import actions
+from workflows.schedules import admission
 
 _PAUSES = "bind_time_confirmation_and_run_time_tool_approval"
 
 
-def _item(proof: Proof) -> dict[str, Any]:
+def _item(proof: Proof, *, is_durable: bool = False) -> dict[str, Any]:
     contract = proof.contract
-    writes = contract.risk != READ_ONLY
+    writes = contract.risk != READ_ONLY and not proof.is_code
     return {
         "callSiteId": proof.call_site_id,
         "requestContractDigest": contract.digest,
@@ -42,17 +46,21 @@ def _item(proof: Proof) -> dict[str, Any]:
         "pathTemplate": contract.path,
         "bodyMode": "json" if contract.HasField("body") else "none",
         "bodyRequired": contract.body.required,
-        "responseMode": "text",
+        "responseMode": "file_artifact" if contract.binary_response else "text",
         "effectiveRisk": risk_name(contract.risk),
         "approvalRequired": writes,
         "approvalEnforcement": _PAUSES if writes else "none",
-        "allowedExecutionModes": ["interactive"],
+        "allowedExecutionModes": ["interactive", "durable"] if is_durable else ["interactive"],
     }
 
 
-def _previewed(site: plans.PlannedSite) -> dict[str, Any]:
-    response_mode = getattr(site.call_site.selector, "response_mode", "text")
-    return _item(site.proof) | {"responseMode": response_mode}
+def _route_change(route: CodeRoute) -> dict[str, Any]:
+    return {
+        "userServiceId": route.instance.user_service_id,
+        "serviceLabel": route.instance.label,
+        "action": "connect" if route.needs_twin else "update",
+        "changes": route.changes,
+    }
 
 
 def _binding_run(binding: Binding) -> dict[str, Any]:
@@ -95,14 +103,20 @@ class PreviewView(APIView):
         definition = definitions.define_in(scope, content.yaml, content.inline_yamls)
         plan = plans.plan(caller, definition)
         plans.refuse(plan.blockers)
-        published = [site for site in plan.sites if not site.proof.is_authored]
+        is_durable = durable.is_durable(body)
+        for site in plan.sites if is_durable else ():
+            admission.require_schedulable(site.proof.contract, site.call_site.id)
+        item, found = partial(_item, is_durable=is_durable), [site.proof for site in plan.sites]
+        writes = [site.proof for site in plan.sites if site.writes]
         return Response(
             {
                 "workflowId": body.get("workflowId")
                 or publishing.default_workflow_id(scope, definition),
                 "revisionId": body.get("revisionId") or revision_id(definition.content_hash()),
-                "items": [_previewed(site) for site in plan.sites if site.proof.is_authored],
-                "publishedWrites": [_previewed(site) for site in published if site.writes],
+                "items": [item(proof) for proof in found if proof.is_authored],
+                "publishedWrites": [item(proof) for proof in writes if proofs.is_published(proof)],
+                "codeSteps": [item(proof) for proof in found if proof.is_code],
+                "routeChange": plan.route_change and _route_change(plan.route_change),
                 "blockers": [asdict(gap) for gap in plan.gaps],
             }
         )
@@ -125,8 +139,9 @@ class SaveAndBindView(APIView):
                 alias=body.get("revisionId", ""),
                 base_version=body.get("baseVersion"),
             )
+            also_check = admission.of_consent if durable.is_durable(body) else None
             workflow = publishing.save_and_bind(
-                binder, target, content_of(body), confirmations_of(body)
+                binder, target, content_of(body), confirmations_of(body), also_check
             )
         return Response(_bound(workflow), status=202)
 
@@ -141,24 +156,31 @@ class ProvisionView(APIView):
             binder = caller_of(request)
             scope = scopes.get_scope(binder, scope_id, Role.BINDER)
             body = validated(bodies.Provision, request)
+            timed = durable.settings_of(binder, body)
             target = publishing.provisioned(
                 scopes.get_team(scope, body["teamId"]), body["displayName"]
             )
             target = replace(target, base_version=body.get("baseVersion"))
             try:
                 workflow = publishing.save_and_bind(
-                    binder, target, content_of(body), confirmations_of(body)
+                    binder,
+                    target,
+                    content_of(body),
+                    confirmations_of(body),
+                    partial(durable.check_provision, timed),
                 )
             except Refusal as refusal:
                 if refusal.code == definitions.INVALID:
                     refusal.code = "INVALID_PROVISION_WORKFLOW_REQUEST"
                 raise
+            schedule = timed and durable.schedule_provisioned(binder, workflow, timed)
         run = (
             actions.start(binder, workflow, body.get("prompt", ""))
             if body.get("runImmediately", True)
             else None
         )
-        return Response(_bound(workflow) | {"runId": run and str(run.pk)}, status=202)
+        started = {"runId": run and str(run.pk), "scheduleId": schedule and schedule.schedule_id}
+        return Response(_bound(workflow) | started, status=202)
 
 
 @extend_schema(tags=["Binding"])

@@ -67,3 +67,13 @@ def base_version_field() -> serializers.IntegerField:
     return serializers.IntegerField(
         required=False, allow_null=True, help_text="The draft version that you edited."
     )
+
+
+def call_sites_field() -> serializers.ListField:
+    return serializers.ListField(
+        child=serializers.CharField(max_length=512),
+        required=False,
+        allow_null=True,
+        max_length=limits.CALL_SITES,
+        help_text="The writes that a schedule may send with nobody there.",
+    )

@@ -9,16 +9,17 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from approvals import limits as approval_limits
-from approvals.api.approvals import StrictBooleanField
 from approvals.api.paging import NewestFirst
 from connected_services import audit
 from connected_services.api.authentication import caller_of
+from connected_services.limits import ARGUMENT_BYTES
 from connected_services.refusals import Refusal
 from workflows import scopes
-from workflows.api import fields
+from workflows.api import fields, uploading
 from workflows.api.drafts import CURSOR
 from workflows.api.fields import OPTIONAL, validated
 from workflows.models import Role, Run
+from workflows.models.runs import RunMode
 from workflows.runs import actions, documents
 from workflows.runs.stream import Stream
 
@@ -26,33 +27,31 @@ from workflows.runs.stream import Stream
 class Invocation(serializers.Serializer):
     prompt = fields.text_field(**OPTIONAL)
     revisionId = fields.id_field(**OPTIONAL)
-    inputParts = serializers.ListField(required=False, allow_null=True, help_text="Must be empty.")
-
-    def validate_inputParts(self, parts: list[Any] | None) -> None:
-        if parts:
-            raise serializers.ValidationError("A run takes a prompt, and no files.")
-
-
-class ToolApproval(serializers.Serializer):
-    executionId = serializers.CharField()
-    toolCallId = serializers.CharField()
-    approvalRequestId = serializers.CharField()
-
-
-class Resumption(serializers.Serializer):
-    stepId = serializers.CharField(**OPTIONAL)
-    approved = StrictBooleanField(required=False, allow_null=True)
-    userInput = serializers.CharField(
-        **OPTIONAL, max_length=approval_limits.REASON_CHARS, help_text="The reason for a decision."
+    inputParts = uploading.InputParts(required=False, allow_null=True)
+    standIns = serializers.DictField(
+        required=False,
+        allow_null=True,
+        help_text="In a rehearsal: what each withheld write answers, by call site.",
     )
-    toolApproval = ToolApproval(required=False, allow_null=True)
 
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if (attrs.get("toolApproval") is None) != (attrs.get("approved") is None):
-            raise serializers.ValidationError(
-                "Give `approved` and `toolApproval` together, or neither."
-            )
-        return attrs
+    def to_internal_value(self, data: Any) -> Any:
+        # Only files may take up the room that this route's body has beyond any other's.
+        texts = data.values() if isinstance(data, dict) else ()
+        if sum(len(text) for text in texts if isinstance(text, str)) > ARGUMENT_BYTES:
+            raise uploading.text_too_large()
+        return super().to_internal_value(data)
+
+
+class FormInvocation(serializers.Serializer):
+    """Describes the form for the reference. `Invocation` reads it."""
+
+    prompt = fields.text_field(**OPTIONAL)
+    revisionId = fields.id_field(**OPTIONAL)
+    file = serializers.ListField(child=serializers.FileField(), required=False)
+
+
+INVOCATION = {"application/json": Invocation, "multipart/form-data": FormInvocation}
+INVOCATION_PARSERS = [uploading.JSONWithFiles, uploading.FormWithFiles]
 
 
 class Stopping(serializers.Serializer):
@@ -63,15 +62,24 @@ class RunPages(NewestFirst):
     key = "runs"
 
 
-def _start(request: Request, scope_id: str, member_id: str) -> Run:
+def _start(request: Request, scope_id: str, member_id: str, mode: RunMode) -> Run:
     caller = caller_of(request)
     with audit.recording_refusals(caller, audit.Attempt("invoke")):
         workflow = scopes.get_member(caller, scope_id, member_id, Role.RUNNER)
-        body = validated(Invocation, request)
-        return actions.start(caller, workflow, body.get("prompt", ""), body.get("revisionId", ""))
+        with uploading.room_for(request):
+            body = validated(Invocation, request)
+            return actions.start(
+                caller,
+                workflow,
+                body.get("prompt", ""),
+                body.get("revisionId", ""),
+                mode=mode,
+                uploads=body.get("inputParts") or uploading.form_files(request),
+                stand_ins=body.get("standIns"),
+            )
 
 
-def _run(request: Request, scope_id: str, member_id: str, run_id: UUID) -> Run:
+def run_of(request: Request, scope_id: str, member_id: str, run_id: UUID) -> Run:
     caller = caller_of(request)
     return actions.get_run(caller, run_id, scopes.get_member(caller, scope_id, member_id))
 
@@ -92,25 +100,31 @@ class ContractView(APIView):
 
 @extend_schema(tags=["Runs"])
 class InvokeView(APIView):
-    @extend_schema(summary="Start a run", request=Invocation, responses={202: dict})
+    mode = RunMode.INTERACTIVE
+    parser_classes = INVOCATION_PARSERS
+
+    @extend_schema(summary="Start a run", request=INVOCATION, responses={202: dict})
     def post(self, request: Request, scope_id: str, member_id: str) -> Response:
-        run = _start(request, scope_id, member_id)
+        run = _start(request, scope_id, member_id, self.mode)
         location = f"/api/workflow/observatory/runs/{run.pk}"
         return Response({"runId": str(run.pk)}, status=202, headers={"Location": location})
 
 
 @extend_schema(tags=["Runs"])
 class StreamView(APIView):
+    mode = RunMode.INTERACTIVE
+    parser_classes = INVOCATION_PARSERS
+
     @extend_schema(
         summary="Start a run and follow it",
         operation_id="invoke_and_stream",
-        request=Invocation,
+        request=INVOCATION,
         responses={(200, "text/event-stream"): str},
     )
     def post(self, request: Request, scope_id: str, member_id: str) -> StreamingHttpResponse:
         stream = Stream()
         try:
-            stream.run = _start(request, scope_id, member_id)
+            stream.run = _start(request, scope_id, member_id, self.mode)
         except BaseException:
             stream.close()
             raise
@@ -141,36 +155,9 @@ class RunView(APIView):
 
 
 @extend_schema(tags=["Runs"])
-class ResumeView(APIView):
-    @extend_schema(
-        summary="Decide a paused write, or resume a parked run",
-        operation_id="resume_run",
-        request=Resumption,
-        responses=dict,
-    )
-    def post(self, request: Request, scope_id: str, member_id: str, run_id: UUID) -> Response:
-        """With an empty body, it gives the run this request's credential."""
-        caller, run = caller_of(request), _run(request, scope_id, member_id, run_id)
-        body = validated(Resumption, request)
-        if ids := body.get("toolApproval"):
-            answer = actions.Answer(
-                body.get("stepId", ""),
-                ids["executionId"],
-                ids["toolCallId"],
-                ids["approvalRequestId"],
-                body["approved"],
-                body.get("userInput", ""),
-            )
-            actions.answer(caller, run, answer)
-        else:
-            actions.resume(caller, run)
-        return Response({"accepted": True, "runId": str(run.pk)})
-
-
-@extend_schema(tags=["Runs"])
 class StopView(APIView):
     @extend_schema(summary="Stop a run", operation_id="stop_run", request=Stopping, responses=dict)
     def post(self, request: Request, scope_id: str, member_id: str, run_id: UUID) -> Response:
-        run = _run(request, scope_id, member_id, run_id)
+        run = run_of(request, scope_id, member_id, run_id)
         actions.stop(caller_of(request), run, validated(Stopping, request).get("reason", ""))
         return Response({"accepted": True, "runId": str(run.pk)})

@@ -1,14 +1,16 @@
-from django.urls import URLPattern, URLResolver, include, path, register_converter
-from django.urls.converters import StringConverter
+from django.urls import URLPattern, URLResolver, include, path
 
-from workflows.api import bindings, drafts, runs, scopes
-
-
-class IdConverter(StringConverter):
-    regex = r"[A-Za-z0-9_.@|-]+"
-
-
-register_converter(IdConverter, "id")
+from workflows.api import (
+    answers,
+    bindings,
+    drafts,
+    drift,
+    files,
+    rehearsals,
+    runs,
+    schedules,
+    scopes,
+)
 
 member_routes = [
     path("binding", bindings.BindingView.as_view()),
@@ -18,8 +20,24 @@ member_routes = [
     path("invoke/chat", runs.InvokeView.as_view()),
     path("invoke/chat:stream", runs.StreamView.as_view()),
     path("runs", runs.RunsView.as_view()),
-    path("runs/<uuid:run_id>:resume", runs.ResumeView.as_view()),
     path("runs/<uuid:run_id>:stop", runs.StopView.as_view()),
+    path("runs/<uuid:run_id>:resume", answers.ResumeView.as_view()),
+    path("runs/<uuid:run_id>:signal", answers.SignalView.as_view()),
+    path("rehearse/chat", rehearsals.RehearseView.as_view()),
+    path("rehearse/chat:stream", rehearsals.RehearseStreamView.as_view()),
+]
+schedule_routes = [
+    path("preview", schedules.PreviewView.as_view()),
+    path("<id:schedule_id>:enable", schedules.EnableView.as_view()),
+    path("<id:schedule_id>:disable", schedules.DisableView.as_view()),
+    path("<id:schedule_id>:run-now", schedules.RunNowView.as_view()),
+    path("<id:schedule_id>:renew-key", schedules.RenewKeyView.as_view()),
+    path("<id:schedule_id>", schedules.ScheduleView.as_view()),
+]
+run_routes = [
+    path("<uuid:run_id>", runs.RunView.as_view()),
+    path("<uuid:run_id>/files", files.FilesView.as_view()),
+    path("<uuid:run_id>/files/<uuid:file_id>", files.FileView.as_view(), name="run-file"),
 ]
 scope_routes: list[URLPattern | URLResolver] = [
     path("teams", scopes.TeamsView.as_view()),
@@ -29,6 +47,9 @@ scope_routes: list[URLPattern | URLResolver] = [
     path("workflows:save-and-bind", bindings.SaveAndBindView.as_view()),
     path("provision-workflow", bindings.ProvisionView.as_view()),
     path("members/<id:member_id>/", include(member_routes)),
+    path("workflows/<id:workflow_id>/schedules", schedules.SchedulesView.as_view()),
+    path("workflows/<id:workflow_id>/schedules/", include(schedule_routes)),
+    path("drift", drift.DriftView.as_view()),
 ]
 draft_routes = [
     path("<id:workflow_id>", drafts.DraftView.as_view()),
@@ -42,5 +63,5 @@ urlpatterns = [
     path("scopes/<id:scope_id>/", include(scope_routes)),
     path("workspace/workflow-drafts", drafts.DraftsView.as_view()),
     path("workspace/workflow-drafts/", include(draft_routes)),
-    path("workflow/observatory/runs/<uuid:run_id>", runs.RunView.as_view()),
+    path("workflow/observatory/runs/", include(run_routes)),
 ]

@@ -56,7 +56,8 @@ def check(
     plans.refuse(plan.blockers + plan.gaps)
     planned = {site.proof.call_site_id: site.proof for site in plan.sites}
     authored = [site_id for site_id, proof in planned.items() if proof.is_authored]
-    if (authored or confirmations) and not binder.may_decide:
+    code = {site_id for site_id, proof in planned.items() if proof.is_code}
+    if (authored or code or confirmations) and not binder.may_decide:
         message = "only a person confirms a grant, and this credential is not accepted as one."
         raise _refused("BINDER_REQUIRED", message, _ASK_A_BINDER, 403)
 
@@ -83,7 +84,8 @@ def check(
         confirmed.add(site_id)
     if missing := [site_id for site_id in authored if site_id not in confirmed]:
         raise _refused("GRANT_REQUIRED", f"no confirmation was given for {', '.join(missing)}.")
-    unattended = frozenset(c.call_site_id for c in confirmations if c.unattended)
+    # Aevatar's clients expect code to run without a pause. A rule can still ask.
+    unattended = frozenset(c.call_site_id for c in confirmations if c.unattended) | code
     return Consent(binder, plan, unattended, alias)
 
 

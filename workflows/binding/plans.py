@@ -5,8 +5,11 @@ from dataclasses import asdict, dataclass, replace
 from connected_services.callers.caller import Caller
 from connected_services.proto.contracts_pb2 import READ_ONLY
 from connected_services.refusals import Refusal
+from workflows.binding import code_service
+from workflows.binding.blockers import SOURCE_UNAVAILABLE, Blocked, Blocker
+from workflows.binding.code_service import CodeRoute
 from workflows.binding.definitions import Definition
-from workflows.binding.readiness import SOURCE_UNAVAILABLE, Blocked, Blocker, LiveFacts
+from workflows.binding.readiness import LiveFacts
 from workflows.language.call_sites import CallSite
 from workflows.language.problems import Problem
 from workflows.language.selectors import AuthoredSelector
@@ -39,16 +42,22 @@ class Plan:
     blockers: list[Blocker]
     # What a draft may still lack when it is previewed: a selector, a child, a step type we run.
     gaps: list[Blocker]
+    # What binding would change in NyxID.
+    route_change: CodeRoute | None = None
 
 
 def plan(caller: Caller, definition: Definition) -> Plan:
     facts, content_hash = LiveFacts(caller), definition.content_hash()
-    sites, blockers = [], []
+    sites, blockers, code_route = [], [], None
     for site in definition.call_sites.values():
-        if site.selector is None or site.problems:
+        if site.problems:
             continue
         try:
-            instance, contract = facts.admit(site.selector)
+            if site.selector:
+                instance, contract = facts.admit(site.selector)
+            else:
+                code_route = facts.code_route()
+                instance, contract = code_route.instance, code_service.CONTRACT
         except Blocked as blocked:
             blockers.append(
                 replace(
@@ -66,11 +75,13 @@ def plan(caller: Caller, definition: Definition) -> Plan:
             instance=instance,
             contract=contract,
             is_authored=isinstance(site.selector, AuthoredSelector),
+            is_code=site.is_code,
         )
         proof.instance.ClearField("recommended_skill_refs")
         sites.append(PlannedSite(site, proof))
     faults, gaps = static_blockers(definition)
-    return Plan(definition, sites, faults + blockers, gaps)
+    route_change = code_route if code_route and code_route.patch else None
+    return Plan(definition, sites, faults + blockers, gaps, route_change)
 
 
 def static_blockers(definition: Definition) -> tuple[list[Blocker], list[Blocker]]:

@@ -40,6 +40,10 @@ class Verified:
         return self.grant.risk != READ_ONLY and not self.grant.unattended
 
 
+def is_published(proof: Proof) -> bool:
+    return not (proof.is_authored or proof.is_code)
+
+
 def sealed(binding: Binding, proof: Proof, grant: Grant) -> BoundCallSite:
     return BoundCallSite(
         binding=binding,
@@ -91,6 +95,8 @@ def _verify(binding: Binding, site: CallSite, row: BoundCallSite | None) -> Veri
 
 def _proves(proof: Proof, site: CallSite) -> bool:
     selector = site.selector
+    if site.is_code or proof.is_code:
+        return site.is_code and proof.is_code and proof.call_site_id == site.id
     if selector is None or proof.call_site_id != site.id:
         return False
     if proof.instance.user_service_id != selector.user_service_id:

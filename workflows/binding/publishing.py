@@ -1,16 +1,18 @@
 """Saving and binding in one step, for clients that send the YAML with their confirmations."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from django.db import transaction
 
 from connected_services.callers.caller import Caller
 from connected_services.digests import digest
 from workflows import drafts
-from workflows.binding import grants, plans
+from workflows.binding import convergence, grants, plans
 from workflows.binding.definitions import Definition, define_in
-from workflows.binding.grants import Confirmation
+from workflows.binding.grants import Confirmation, Consent
 from workflows.drafts import Content
 from workflows.models import Scope, Team, Workflow
 from workflows.models.bindings import is_revision_id
@@ -48,9 +50,13 @@ def default_workflow_id(scope: Scope, definition: Definition) -> str:
 
 
 def save_and_bind(
-    binder: Caller, target: Target, content: Content, confirmations: list[Confirmation]
+    binder: Caller,
+    target: Target,
+    content: Content,
+    confirmations: list[Confirmation],
+    also_check: Callable[[Consent], object] | None = None,
 ) -> Workflow:
-    """Both happen or neither does."""
+    """Both happen or neither does. `also_check` may refuse before anything has changed."""
     scope = target.team.scope
     definition = define_in(scope, content.yaml, content.inline_yamls)
     previewed_as = default_workflow_id(scope, definition)
@@ -63,20 +69,28 @@ def save_and_bind(
         workflow_ids=accepted_ids,
         alias=target.alias,
     )
-    with transaction.atomic():
-        if workflow := scope.workflows.filter(workflow_id=workflow_id).first():
-            newest = workflow.draft
-            # A binder may bind over what their own agent drafted.
-            own_version = newest.version if newest.author == binder.subject else None
-            content = Content(content.yaml, content.inline_yamls, newest.layout)
-            base_version = own_version if target.base_version is None else target.base_version
-            workflow = drafts.save(binder, workflow, content, base_version, target.name)
-        else:
-            name = target.name or definition.root.name
-            workflow = drafts.create(
-                binder, target.team, name, content, target.member_id, workflow_id
-            )
-        grants.bind(workflow, workflow.version, consent)
+    if also_check:
+        also_check(consent)
+    target = replace(target, workflow_id=workflow_id)
+    return convergence.then(consent, partial(_save_and_bind, target, content))
+
+
+@transaction.atomic
+def _save_and_bind(target: Target, content: Content, consent: Consent) -> Workflow:
+    binder = consent.binder
+    if workflow := target.team.scope.workflows.filter(workflow_id=target.workflow_id).first():
+        newest = workflow.draft
+        # A binder may bind over what their own agent drafted.
+        own_version = newest.version if newest.author == binder.subject else None
+        content = Content(content.yaml, content.inline_yamls, newest.layout)
+        base_version = own_version if target.base_version is None else target.base_version
+        workflow = drafts.save(binder, workflow, content, base_version, target.name)
+    else:
+        name = target.name or consent.plan.definition.root.name
+        workflow = drafts.create(
+            binder, target.team, name, content, target.member_id, target.workflow_id
+        )
+    grants.bind(workflow, workflow.version, consent)
     workflow.refresh_from_db()
     return workflow
 
@@ -102,6 +116,6 @@ def bind_newest_draft(
         workflow_ids={workflow.workflow_id},
         alias=alias if shows_text else "",
     )
-    grants.bind(workflow, draft.version, replace(consent, alias=alias))
+    convergence.then(replace(consent, alias=alias), partial(grants.bind, workflow, draft.version))
     workflow.refresh_from_db()
     return workflow

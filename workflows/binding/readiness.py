@@ -1,7 +1,5 @@
 """Admitting one selector against NyxID's live facts, or naming what is in the way."""
 
-from dataclasses import dataclass
-
 from django.utils.functional import cached_property
 
 from connected_services.callers.caller import Caller
@@ -9,9 +7,11 @@ from connected_services.nyxid.catalog import AUTHORITY_DRIFT, Catalog, read_cata
 from connected_services.nyxid.inventory import Inventory, Obstacle
 from connected_services.proto.contracts_pb2 import Operation, Risk, ServiceInstance
 from connected_services.refusals import Refusal
+from workflows.binding import code_service
+from workflows.binding.blockers import Blocked, unreadable
+from workflows.binding.code_service import CodeRoute
 from workflows.language.selectors import AuthoredSelector, PublishedSelector
 
-SOURCE_UNAVAILABLE = "NYXID_SOURCE_UNAVAILABLE"
 _CONNECT = "CREDENTIAL_CONNECTION_REQUIRED"
 _OBSTACLES = {
     Obstacle.SERVICE_NOT_ALLOWED: ("SERVICE_ACCESS_DENIED", "USER_SERVICE_ACCESS_DENIED"),
@@ -24,24 +24,6 @@ _OBSTACLES = {
     ),
 }
 _TEXT = '{"type": "string"}'
-
-
-@dataclass(frozen=True)
-class Blocker:
-    status: str
-    code: str
-    message: str
-    next_action: str
-    call_site_id: str = ""
-    # The child workflow that it is in, if any, and where.
-    workflow: str = ""
-    line: int | None = None
-    column: int | None = None
-
-
-class Blocked(Exception):
-    def __init__(self, status: str, code: str, message: str, next_action: str) -> None:
-        self.blocker = Blocker(status, code, message, next_action)
 
 
 class LiveFacts:
@@ -67,16 +49,20 @@ class LiveFacts:
                 ) from refusal
             next_action = "Choose a listed operation, or describe the request with nyxid_request."
             code = "NYXID_OPERATION_SELECTION_REQUIRED"
-            raise Blocked(
-                "ENDPOINT_CONTRACT_REQUIRED", code, refusal.message, next_action
-            ) from refusal
-        if operation.binary_response:
-            message = "This operation returns a file, which workflows cannot hold."
+            message = refusal.message.replace("operation_id", "endpoint_id")
+            raise Blocked("ENDPOINT_CONTRACT_REQUIRED", code, message, next_action) from refusal
+        if operation.binary_response and operation.method != "GET":
+            message = "This operation returns a file, which a workflow takes only from a GET."
             next_action = "Choose an operation that returns JSON or text."
             raise Blocked(
                 "ENDPOINT_CONTRACT_REQUIRED", "WORKFLOW_STEP_UNSUPPORTED", message, next_action
             )
         return instance, operation
+
+    def code_route(self) -> CodeRoute:
+        if isinstance(self._code_route, Blocked):
+            raise self._code_route
+        return self._code_route
 
     def _instance(self, user_service_id: str) -> ServiceInstance:
         if isinstance(self._inventory, Blocked):
@@ -100,14 +86,23 @@ class LiveFacts:
         try:
             return self._caller.inventory
         except Refusal as refusal:
-            return _unreadable(refusal)
+            return unreadable(refusal)
+
+    @cached_property
+    def _code_route(self) -> CodeRoute | Blocked:
+        try:
+            return code_service.find(self._caller, self._caller.inventory)
+        except Refusal as refusal:
+            return unreadable(refusal)
+        except Blocked as blocked:
+            return blocked
 
     @cached_property
     def _catalog(self) -> Catalog | Blocked:
         try:
             return read_catalog(self._caller.credential)
         except Refusal as refusal:
-            return _unreadable(refusal)
+            return unreadable(refusal)
 
 
 def authored_contract(selector: AuthoredSelector) -> Operation:
@@ -135,18 +130,5 @@ def authored_contract(selector: AuthoredSelector) -> Operation:
             for name in names
         ],
         body=body if selector.body_mode == "json" else None,
+        binary_response=selector.response_mode == "file_artifact",
     )
-
-
-def _unreadable(refusal: Refusal) -> Blocked:
-    if refusal.status_code >= 500:
-        next_action = "The workflow is not at fault. Try again when NyxID is back."
-        return Blocked("SOURCE_STALE", SOURCE_UNAVAILABLE, refusal.message, next_action)
-    is_expired = refusal.status_code == 401
-    code = (
-        "NYXID_CALLER_ACCESS_REQUIRED"
-        if is_expired
-        else "NYXID_ADMISSION_SOURCE_CREDENTIAL_REQUIRED"
-    )
-    next_action = "Use a valid access token or Agent Key."
-    return Blocked("SERVICE_ACCESS_DENIED", code, refusal.message, next_action)

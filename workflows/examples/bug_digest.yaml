@@ -5,7 +5,7 @@ steps:
     type: tool_call
     capability:
       nyxid_operation:  # GET /issues
-        user_service_id: TRACKER_ID
+        user_service_id: SERVICE_ID
         endpoint_id: LIST_ISSUES_ID
     parameters:
       tool: nyxid_proxy
@@ -24,7 +24,7 @@ steps:
     type: tool_call
     capability:
       nyxid_operation:  # POST /issues
-        user_service_id: TRACKER_ID
+        user_service_id: SERVICE_ID
         endpoint_id: CREATE_ISSUE_ID
     parameters:
       tool: nyxid_proxy

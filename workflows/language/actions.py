@@ -1,5 +1,6 @@
 """What starting a step gives: its result, or the work that the engine must do to get one."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 
@@ -21,6 +22,24 @@ class Failed:
 class FanOut:
     items: list[str]
     concurrency: int
+    # The items are then the files that the step can see, which only the engine knows.
+    over_files: bool = False
+    # The role of each child, where the step names them.
+    workers: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapReduce(FanOut):
+    # What comes before the joined results in the reducer's input.
+    prefix: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cached(FanOut):
+    """Its one child runs only if nothing is stored under the key."""
+
+    key: str
+    seconds: int
 
 
 @dataclass(frozen=True)
@@ -34,4 +53,42 @@ class CallTool:
     arguments: str
 
 
-Action = Done | Failed | FanOut | CallWorkflow | CallTool
+@dataclass(frozen=True)
+class AskModel:
+    prompt: str
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Record an event on the run, and pass the input on."""
+
+    input: str
+    name: str
+    payload: str | None = None
+
+
+@dataclass(frozen=True)
+class Delay:
+    input: str
+    milliseconds: int
+
+
+@dataclass(frozen=True)
+class Ask(ABC):
+    """Wait for something from outside the run."""
+
+    input: str
+    milliseconds: int
+    prompt: str
+
+    def answered(self, text: str) -> Done:
+        return Done(text or self.input)
+
+    def declined(self, text: str) -> Done | Failed:
+        return self.unanswered()
+
+    @abstractmethod
+    def unanswered(self) -> Done | Failed: ...
+
+
+Action = Done | Failed | FanOut | CallWorkflow | CallTool | AskModel | Mark | Delay | Ask

@@ -10,7 +10,7 @@ from workflows.language.arguments import Input, argument_problems, inputs_of, wr
 from workflows.language.children import steps_that_run
 from workflows.language.model import Step, Workflow
 from workflows.language.parameters import first
-from workflows.language.primitives import FAN_OUTS, NYXID_PROXY, is_static
+from workflows.language.primitives import CODE_EXECUTE, FAN_OUTS, NYXID_PROXY, is_static
 from workflows.language.problems import MIGRATION_REQUIRED, SELECTION_REQUIRED, Problem, quoted
 from workflows.language.selectors import Selector
 
@@ -31,6 +31,10 @@ class CallSite:
     arguments: str | None
     problems: list[Problem]
 
+    @property
+    def is_code(self) -> bool:
+        return self.step.tool == CODE_EXECUTE
+
     def inputs(self) -> list[Input]:
         return inputs_of(self.arguments)
 
@@ -40,14 +44,14 @@ def call_site_id(workflow: Workflow, step: Step, is_child: bool) -> str:
 
 
 def call_sites(workflow: Workflow) -> list[CallSite]:
-    """Every step that calls nyxid_proxy, that might, or that has a selector, reached or not."""
+    """Every step that calls a service, that might, or that has a selector, reached or not."""
     sites: list[CallSite] = []
     taken: set[str] = set()
     for step in steps_that_run(workflow):
         if step.type in FAN_OUTS and not step.is_child:
             continue
         problems = list(islice(_problems(step), limits.PROBLEMS))
-        if step.tool != NYXID_PROXY and not problems:
+        if step.tool not in (NYXID_PROXY, CODE_EXECUTE) and not problems:
             continue
         id = call_site_id(workflow, step, step.is_child)
         if id in taken:

@@ -1,12 +1,24 @@
-"""The step that a fan-out runs for each of its items."""
+"""The steps that a fan-out, a loop or a cache runs inside itself."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from workflows.language.model import Step, Workflow
 from workflows.language.parameters import first
 from workflows.language.primitives import CHILD_PREFIX, FAN_OUTS
 
-_LABEL_OF_TYPE = {"parallel": "sub", "race": "race", "while": "iter", "map_reduce": "map"}
+_LABEL_OF_TYPE = {
+    "parallel": "sub",
+    "race": "race",
+    "while": "iter",
+    "map_reduce": "map",
+    "cache": "cached",
+}
+_ROLE_NAMES = {
+    "map_reduce": ("map_target_role", "map_role"),
+    "cache": ("child_target_role", "sub_target_role"),
+}
+_REDUCER_TYPE_NAMES = ("reduce_step_type", "reduce_type")
 
 
 def child_step(step: Step) -> Step:
@@ -14,19 +26,20 @@ def child_step(step: Step) -> Step:
     names = {
         name[len(CHILD_PREFIX) :]: name
         for name in step.parameters
-        if name.lower().startswith(CHILD_PREFIX)
+        if name.lower().startswith(CHILD_PREFIX) and step.type != "map_reduce"
     }
+    role_names = _ROLE_NAMES.get(step.type, ("sub_target_role", "sub_role"))
     return Step(
         id=step.id,
         type=first(step.parameters, *type_names) or default_type,
         parameters={name: step.parameters[written] for name, written in names.items()},
-        selector=step.selector,
-        selector_error=step.selector_error,
+        selector=None if step.is_child else step.selector,
+        selector_error="" if step.is_child else step.selector_error,
         display_name=step.display_name,
-        role=first(step.parameters, "sub_target_role", "sub_role") or step.role,
+        role=first(step.parameters, *role_names) or step.role,
         line=step.line,
         column=step.column,
-        is_child=True,
+        parent_type=step.type,
         places={
             "type": step.place(*(f"parameters.{name}" for name in type_names)),
             "capability": step.place("capability"),
@@ -35,13 +48,39 @@ def child_step(step: Step) -> Step:
     )
 
 
+def reducer_of(step: Step) -> Step | None:
+    """A map_reduce has one unless its type is written, and blank."""
+    written = [name for name in _REDUCER_TYPE_NAMES if name in step.parameters]
+    step_type = first(step.parameters, *written) if written else "llm_call"
+    if step.type != "map_reduce" or not step_type:
+        return None
+    return replace(
+        child_step(step),
+        type=step_type,
+        selector=None,
+        selector_error="",
+        role=first(step.parameters, "reduce_target_role", "reduce_role") or step.role,
+        places={"type": step.place(*(f"parameters.{name}" for name in written))},
+    )
+
+
 def child_label(step: Step, index: int) -> str:
     return f"{step.id}_{_LABEL_OF_TYPE.get(step.type, 'item')}_{index}"
 
 
+def passes_parameters(step: Step) -> bool:
+    return any(name.lower().startswith(CHILD_PREFIX) for name in step.parameters)
+
+
 def steps_that_run(workflow: Workflow) -> Iterator[Step]:
-    """Each step, and after a fan-out its child."""
+    """Each step, and after it those that it runs inside itself."""
     for step in workflow.steps:
-        yield step
-        if step.type in FAN_OUTS:
-            yield child_step(step)
+        yield from _with_inner_steps(step)
+
+
+def _with_inner_steps(step: Step) -> Iterator[Step]:
+    yield step
+    # An inner fan-out that passes parameters on is refused, so nothing inside it runs.
+    if step.type in FAN_OUTS and not (step.is_child and passes_parameters(step)):
+        for inner in filter(None, (child_step(step), reducer_of(step))):
+            yield from _with_inner_steps(inner)

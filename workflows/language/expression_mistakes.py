@@ -16,7 +16,7 @@ from workflows.language.parameters import first
 from workflows.language.places import Place
 from workflows.language.primitives import is_static
 from workflows.language.problems import StepError, did_you_mean, quoted
-from workflows.language.steps import expandable
+from workflows.language.steps import child_step, expandable, loop
 from workflows.language.variables import STEP_PREFIX, step_references
 
 _ATTRIBUTES = ("output", "success", "error", "branch_key")
@@ -32,16 +32,20 @@ class ExpressionChecker:
     def __init__(self, workflow: Workflow) -> None:
         self._workflow = workflow
         stored = [first(step.parameters, "target", "variable") for step in workflow.steps]
+        stored += ["user_input" for step in workflow.steps if step.type == "human_input"]
         self._knows_all_names = all(map(is_static, stored))
         self._names = dict.fromkeys(["input", *workflow.steps_by_id, *filter(None, stored)])
 
     def mistakes(self, step: Step) -> Iterator[tuple[Place, str, str]]:
         parser = Parser()
-        for parameter, text in expandable(step).items():
+        texts = [(step, parameter, text) for parameter, text in expandable(step).items()]
+        if step.type == "while":
+            texts.append((child_step(step), "condition", loop.condition_of(step)))
+        for reader, parameter, text in texts:
             place = step.place(f"parameters.{parameter}")
             try:
                 for found in find_expressions(text):
-                    for message, fix in self._of_term(step, parser.parse(found[1])):
+                    for message, fix in self._of_term(reader, parser.parse(found[1])):
                         yield place.within(text, found.start()), message, fix
             except StepError as error:
                 yield place, f"This step will fail: {error}.", ""
@@ -60,9 +64,9 @@ class ExpressionChecker:
 
     def _why_empty(self, step: Step, name: str) -> Iterator[str]:
         if step.is_child:
-            known = _CHILD_NAMES + _MORE_CHILD_NAMES.get(self._workflow.step(step.id).type, ())
+            known = _CHILD_NAMES + _MORE_CHILD_NAMES.get(step.parent_type, ())
             if name.lower() not in known:
-                yield f"A sub_param_* parameter sees only {', '.join(known)}."
+                yield f"A child sees only {', '.join(known)}."
         elif name.startswith(STEP_PREFIX) and name not in self._names:
             yield from self._why_no_step(name)
         elif self._knows_all_names and name not in self._names:

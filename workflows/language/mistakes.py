@@ -8,11 +8,13 @@ from workflows.language.arguments import place_of_arguments, read_arguments, wri
 from workflows.language.children import steps_that_run
 from workflows.language.expression_mistakes import ExpressionChecker
 from workflows.language.model import Step, Workflow
+from workflows.language.parameter_mistakes import parameter_mistakes
 from workflows.language.places import Place
 from workflows.language.primitives import NYXID_PROXY, is_static
 from workflows.language.problems import LIKELY_MISTAKE, Problem, StepError, did_you_mean, quoted
+from workflows.language.role_mistakes import role_mistakes
 from workflows.language.selectors import AuthoredSelector
-from workflows.language.steps import expandable, guard, switch
+from workflows.language.steps import expandable, guard, switch, waits
 from workflows.language.template import TemplateError, compile_template
 from workflows.language.template.functions import check_call
 from workflows.language.template.syntax import offset_of
@@ -39,6 +41,8 @@ def _mistakes(workflow: Workflow) -> Iterator[Mistake]:
         if step.children:
             fix = "Move them into the main list of steps."
             yield step.place("children"), f"The children of step {quoted(step.id)} never run.", fix
+        yield from parameter_mistakes(step)
+        yield from role_mistakes(workflow, step)
         yield from expressions.mistakes(step)
     yield from _unreachable(workflow)
 
@@ -131,4 +135,5 @@ _CHECK_OF_TYPE = {
     "switch": _switch,
     "guard": _guard,
     "tool_call": _tool_call,
+    **dict.fromkeys(waits.STARTERS, waits.mistakes),
 }

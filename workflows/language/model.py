@@ -14,6 +14,7 @@ from workflows.language.primitives import is_static
 from workflows.language.selectors import Selector
 
 DEFAULT_BRANCH = "_default"
+DEFAULT_ROLE = "assistant"
 Strategy = Literal["fail", "skip", "fallback"]
 
 
@@ -59,8 +60,8 @@ class Step:
     line: int = 1
     column: int = 1
     children: tuple["Step", ...] = ()
-    # Made by a fan-out from its sub_param_* parameters, and run once for each item.
-    is_child: bool = False
+    # Set if a step of that type made this one from its sub_param_* parameters.
+    parent_type: str = ""
     # Of each field that has a value, by a path such as "next" or "parameters.tool".
     places: Mapping[str, Place] = field(default_factory=dict, repr=False, compare=False)
 
@@ -68,6 +69,10 @@ class Step:
         """Where the first of these fields is written, or else where the step is."""
         written = (self.places[path] for path in paths if path in self.places)
         return next(written, Place(self.line, self.column))
+
+    @property
+    def is_child(self) -> bool:
+        return bool(self.parent_type)
 
     @property
     def tool(self) -> str:
@@ -104,6 +109,11 @@ class Workflow:
 
     def step(self, id: str) -> Step:
         return self.steps_by_id[id]
+
+    def role(self, id: str) -> Role | None:
+        """The default role exists without being declared."""
+        roles = (*self.roles, Role(DEFAULT_ROLE))
+        return next((role for role in roles if role.id == (id or DEFAULT_ROLE)), None)
 
     def after(self, step: Step, done: Done) -> Step | None:
         """The step that follows a success, or None when the run is complete."""

@@ -1,6 +1,9 @@
 """The names of step types and tools, including those that parse but do not run here."""
 
 NYXID_PROXY = "nyxid_proxy"
+CODE_EXECUTE = "code_execute"
+DOCUMENT_EXTRACT = "document_extract"
+TOOLS = (NYXID_PROXY, CODE_EXECUTE, DOCUMENT_EXTRACT)
 
 ALIASES_OF_TYPE = {
     "assign": (),
@@ -45,7 +48,7 @@ ALIASES_OF_TYPE = {
 }
 _TYPE_OF_ALIAS = {alias: name for name, aliases in ALIASES_OF_TYPE.items() for alias in aliases}
 
-# For each type that repeats one child step: the parameters that name the child's type, and the
+# For each type that runs a child step: the parameters that name the child's type, and the
 # type when none does.
 FAN_OUTS = {
     "foreach": (("sub_step_type", "step"), "parallel"),
@@ -53,6 +56,7 @@ FAN_OUTS = {
     "parallel": (("sub_step_type",), "llm_call"),
     "race": (("sub_step_type",), "llm_call"),
     "cache": (("child_step_type",), "llm_call"),
+    "map_reduce": (("map_step_type", "map_type"), "llm_call"),
 }
 CHILD_PREFIX = "sub_param_"
 
@@ -65,7 +69,7 @@ def canonical(written: str) -> str:
 
 
 def names_a_type(parameter: str) -> bool:
-    return parameter == "step" or parameter.endswith("_step_type")
+    return parameter in ("step", "map_type", "reduce_type") or parameter.endswith("_step_type")
 
 
 def is_static(text: str) -> bool:

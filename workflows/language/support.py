@@ -4,16 +4,14 @@ from collections.abc import Iterator
 from itertools import islice
 
 from workflows.language import limits
-from workflows.language.children import steps_that_run
+from workflows.language.children import passes_parameters, steps_that_run
 from workflows.language.mistakes import likely_mistakes
 from workflows.language.model import Step, Workflow
 from workflows.language.parameters import first
 from workflows.language.places import Place
-from workflows.language.primitives import FAN_OUTS, NYXID_PROXY, is_static
+from workflows.language.primitives import FAN_OUTS, TOOLS, is_static
 from workflows.language.problems import STEP_UNSUPPORTED, Problem, did_you_mean, quoted
-from workflows.language.selectors import AuthoredSelector
 from workflows.language.steps import STARTERS
-from workflows.language.steps.foreach import reads_files
 
 # Ignoring any of these would change what a run does.
 _UNSUPPORTED_FIELDS = {
@@ -38,8 +36,6 @@ def _unrunnable(workflow: Workflow) -> Iterator[Problem]:
         fix = "Use retry or on_error on the steps."
         yield workflow.places["on_failure"].problem(STEP_UNSUPPORTED, message, fix)
     for step in steps_that_run(workflow):
-        if step.is_child and workflow.step(step.id).type not in STARTERS:
-            continue
         for place, what, fix in _unsupported(step):
             message = f"Step {quoted(step.id)} uses {what}, which is not supported."
             yield place.problem(STEP_UNSUPPORTED, message, fix)
@@ -47,14 +43,16 @@ def _unrunnable(workflow: Workflow) -> Iterator[Problem]:
 
 def _unsupported(step: Step) -> Iterator[tuple[Place, str, str]]:
     if step.type not in STARTERS:
-        yield step.place("type"), f"the step type {quoted(step.type)}", _fix_for_type(step)
-    elif step.is_child and step.type in FAN_OUTS:
+        fix = f"The supported types are {', '.join(sorted(STARTERS))}."
+        yield step.place("type"), f"the step type {quoted(step.type)}", fix
+    elif step.is_child and step.type in FAN_OUTS and passes_parameters(step):
         fix = "Put the inner one in a workflow of its own, and use sub_step_type: workflow_call."
-        yield step.place("type"), f"a {step.type} inside a fan-out", fix
+        yield step.place("type"), f"sub_param_* on a {step.type} inside a fan-out", fix
     elif step.type == "tool_call":
         yield from _unsupported_call(step)
-    elif step.type == "foreach" and reads_files(step.parameters):
-        yield step.place("parameters.items_source"), "items_source: input_file_refs", ""
+    elif step.type == "parallel" and first(step.parameters, "vote_step_type"):
+        fix = "Remove it, and pick the winner in a step after this one."
+        yield step.place("parameters.vote_step_type"), "vote_step_type", fix
     elif step.type == "workflow_call":
         name = first(step.parameters, "workflow")
         if not name or not is_static(name):
@@ -66,16 +64,7 @@ def _unsupported(step: Step) -> Iterator[tuple[Place, str, str]]:
 
 
 def _unsupported_call(step: Step) -> Iterator[tuple[Place, str, str]]:
-    if step.tool != NYXID_PROXY:
+    if step.tool not in TOOLS:
         what = f"the tool {quoted(step.tool)}" if step.tool else "tool_call without a tool"
-        fix = did_you_mean(step.tool, [NYXID_PROXY]) or f"The only tool is {NYXID_PROXY}."
+        fix = did_you_mean(step.tool, TOOLS) or f"The tools are {', '.join(TOOLS)}."
         yield step.place("parameters.tool"), what, fix
-    if isinstance(step.selector, AuthoredSelector) and step.selector.response_mode != "text":
-        yield step.place("capability"), "response_mode: file_artifact", "Use response_mode: text."
-
-
-def _fix_for_type(step: Step) -> str:
-    if step.is_child:
-        return "Set sub_step_type to a supported type."
-    default = "" if "type" in step.places else "A step without a type is an llm_call. "
-    return f"{default}The supported types are {', '.join(STARTERS)}."

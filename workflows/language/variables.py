@@ -38,8 +38,8 @@ def variables_for(workflow: Workflow, input: str, history: History) -> Variables
     return _RunVariables(workflow, input, history)
 
 
-def child_variables(item: str) -> Variables:
-    return _ChildVariables(item)
+def child_variables(item: str, **more: str) -> Variables:
+    return _ChildVariables({"input": item, "output": item, **more})
 
 
 def step_references(workflow: Workflow, name: str) -> Iterator[tuple[str, str]]:
@@ -85,10 +85,10 @@ class _RunVariables:
 
 @dataclass(frozen=True)
 class _ChildVariables:
-    item: str
+    values: dict[str, str]
 
     def get(self, name: str) -> str | None:
-        return self.item if name.lower() in ("input", "output") else None
+        return self.values.get(name.lower())
 
     def can_jump_to(self, step_id: str) -> bool:
         # A child's jump is never followed, so no target is wrong.

@@ -2,6 +2,7 @@ import uuid
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from connected_services.models import Call
 from workflows.models.bindings import Binding
@@ -16,11 +17,19 @@ class RunStatus(models.TextChoices):
     STOPPED = "stopped"
 
 
+class RunMode(models.TextChoices):
+    INTERACTIVE = "interactive"
+    # Started by a schedule, with the schedule's own key.
+    DURABLE = "durable", "Scheduled"
+    # Reads are made. Writes are shown, and not sent.
+    REHEARSAL = "rehearsal"
+
+
 class StepStatus(models.TextChoices):
     # A fan-out's child, before its turn.
     QUEUED = "queued"
     READY = "ready"
-    # On a call, or on its children.
+    # On a call, its children, the clock, a person or a signal.
     WAITING = "waiting"
     SUCCEEDED = "succeeded"
     FAILED = "failed"
@@ -28,11 +37,14 @@ class StepStatus(models.TextChoices):
 
 
 class Pause(models.TextChoices):
-    """What a person has to do before a step can go on."""
+    """What someone has to do before a step can go on."""
 
     APPROVAL = "awaiting_tool_approval", "Waiting for approval"
     AUTHORIZATION = "authorization_required", "Waiting for its invoker to resume it"
     RECONCILIATION = "awaiting_reconciliation", "Waiting for an uncertain write to be resolved"
+    HUMAN_APPROVAL = "awaiting_human_approval", "Waiting for a yes or a no"
+    HUMAN_INPUT = "awaiting_human_input", "Waiting for an answer"
+    SIGNAL = "awaiting_signal", "Waiting for a signal"
 
 
 OPEN = [StepStatus.QUEUED, StepStatus.READY, StepStatus.WAITING]
@@ -46,6 +58,7 @@ class Run(models.Model):
     binding = models.ForeignKey(Binding, models.PROTECT, related_name="runs")
     invoker = models.CharField(max_length=255, db_index=True)
     caller = models.CharField(max_length=255)
+    mode = models.CharField(max_length=16, choices=RunMode, default=RunMode.INTERACTIVE)
 
     status = models.CharField(max_length=16, choices=RunStatus, default=RunStatus.RUNNING)
     input_ref = models.CharField(max_length=32)
@@ -66,6 +79,9 @@ class Run(models.Model):
 
     def __str__(self) -> str:
         return f"Run of {self.workflow}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("admin:workflows_run_change", args=[self.pk])
 
     @property
     def error(self) -> str:
@@ -97,6 +113,9 @@ class StepRun(models.Model):
     # The outermost fan-out above it, whose approvals go together.
     fan_out_id = models.PositiveBigIntegerField(null=True, blank=True)
     concurrency = models.PositiveSmallIntegerField(default=0)
+    # The role that a parallel or a race gave this child.
+    worker = models.CharField(max_length=255, blank=True)
+    is_reducer = models.BooleanField(default=False)
 
     status = models.CharField(max_length=16, choices=StepStatus, default=StepStatus.READY)
     pause = models.CharField(max_length=32, choices=Pause, blank=True)

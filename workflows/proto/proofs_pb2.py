@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from connected_services.proto import contracts_pb2 as connected__services_dot_proto_dot_contracts__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cworkflows/proto/proofs.proto\x12\x11\x61\x65vatar.workflows\x1a(connected_services/proto/contracts.proto\"\xc1\x01\n\x05Proof\x12\x14\n\x0c\x63\x61ll_site_id\x18\x01 \x01(\t\x12\x15\n\rrevision_hash\x18\x02 \x01(\t\x12=\n\x08instance\x18\x03 \x01(\x0b\x32+.aevatar.connected_services.ServiceInstance\x12\x37\n\x08\x63ontract\x18\x04 \x01(\x0b\x32%.aevatar.connected_services.Operation\x12\x13\n\x0bis_authored\x18\x05 \x01(\x08\"\xc8\x01\n\x05Grant\x12\x10\n\x08scope_id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x15\n\rrevision_hash\x18\x03 \x01(\t\x12\x14\n\x0c\x63\x61ll_site_id\x18\x04 \x01(\t\x12\x17\n\x0f\x63ontract_digest\x18\x05 \x01(\t\x12.\n\x04risk\x18\x06 \x01(\x0e\x32 .aevatar.connected_services.Risk\x12\x12\n\nunattended\x18\x07 \x01(\x08\x12\x0e\n\x06\x62inder\x18\x08 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cworkflows/proto/proofs.proto\x12\x11\x61\x65vatar.workflows\x1a(connected_services/proto/contracts.proto\"\xd2\x01\n\x05Proof\x12\x14\n\x0c\x63\x61ll_site_id\x18\x01 \x01(\t\x12\x15\n\rrevision_hash\x18\x02 \x01(\t\x12=\n\x08instance\x18\x03 \x01(\x0b\x32+.aevatar.connected_services.ServiceInstance\x12\x37\n\x08\x63ontract\x18\x04 \x01(\x0b\x32%.aevatar.connected_services.Operation\x12\x13\n\x0bis_authored\x18\x05 \x01(\x08\x12\x0f\n\x07is_code\x18\x06 \x01(\x08\"\xc8\x01\n\x05Grant\x12\x10\n\x08scope_id\x18\x01 \x01(\t\x12\x13\n\x0bworkflow_id\x18\x02 \x01(\t\x12\x15\n\rrevision_hash\x18\x03 \x01(\t\x12\x14\n\x0c\x63\x61ll_site_id\x18\x04 \x01(\t\x12\x17\n\x0f\x63ontract_digest\x18\x05 \x01(\t\x12.\n\x04risk\x18\x06 \x01(\x0e\x32 .aevatar.connected_services.Risk\x12\x12\n\nunattended\x18\x07 \x01(\x08\x12\x0e\n\x06\x62inder\x18\x08 \x01(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,7 +33,7 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'workflows.proto.proofs_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_PROOF']._serialized_start=94
-  _globals['_PROOF']._serialized_end=287
-  _globals['_GRANT']._serialized_start=290
-  _globals['_GRANT']._serialized_end=490
+  _globals['_PROOF']._serialized_end=304
+  _globals['_GRANT']._serialized_start=307
+  _globals['_GRANT']._serialized_end=507
 # @@protoc_insertion_point(module_scope)

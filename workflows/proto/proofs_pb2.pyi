@@ -7,18 +7,20 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Proof(_message.Message):
-    __slots__ = ("call_site_id", "revision_hash", "instance", "contract", "is_authored")
+    __slots__ = ("call_site_id", "revision_hash", "instance", "contract", "is_authored", "is_code")
     CALL_SITE_ID_FIELD_NUMBER: _ClassVar[int]
     REVISION_HASH_FIELD_NUMBER: _ClassVar[int]
     INSTANCE_FIELD_NUMBER: _ClassVar[int]
     CONTRACT_FIELD_NUMBER: _ClassVar[int]
     IS_AUTHORED_FIELD_NUMBER: _ClassVar[int]
+    IS_CODE_FIELD_NUMBER: _ClassVar[int]
     call_site_id: str
     revision_hash: str
     instance: _contracts_pb2.ServiceInstance
     contract: _contracts_pb2.Operation
     is_authored: bool
-    def __init__(self, call_site_id: _Optional[str] = ..., revision_hash: _Optional[str] = ..., instance: _Optional[_Union[_contracts_pb2.ServiceInstance, _Mapping]] = ..., contract: _Optional[_Union[_contracts_pb2.Operation, _Mapping]] = ..., is_authored: _Optional[bool] = ...) -> None: ...
+    is_code: bool
+    def __init__(self, call_site_id: _Optional[str] = ..., revision_hash: _Optional[str] = ..., instance: _Optional[_Union[_contracts_pb2.ServiceInstance, _Mapping]] = ..., contract: _Optional[_Union[_contracts_pb2.Operation, _Mapping]] = ..., is_authored: _Optional[bool] = ..., is_code: _Optional[bool] = ...) -> None: ...
 
 class Grant(_message.Message):
     __slots__ = ("scope_id", "workflow_id", "revision_hash", "call_site_id", "contract_digest", "risk", "unattended", "binder")

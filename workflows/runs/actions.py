@@ -1,8 +1,11 @@
 """Starting, resuming and stopping runs. Each action fetches and authorises what it acts on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
+from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
@@ -13,12 +16,13 @@ from connected_services import audit
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
 from connected_services.models.call import NOT_YET_SENT, Status
-from connected_services.refusals import Refusal
-from workflows import scopes
+from connected_services.refusals import Refusal, invalid_arguments
+from workflows import limits, scopes
 from workflows.binding import proofs
+from workflows.files.uploads import attach, storing
 from workflows.models import Binding, Role, Run, Workflow
-from workflows.models.runs import OPEN, Pause, RunStatus, StepStatus
-from workflows.runs import clocks, endings, queue, service_calls, values
+from workflows.models.runs import OPEN, Pause, RunMode, RunStatus, StepStatus
+from workflows.runs import clocks, endings, queue, rehearsals, service_calls, values
 from workflows.runs.progress import Progress
 
 _AWAITS_RESUME = Q(status=Status.AUTHORIZATION_REQUIRED) | ~Q(nyxid_approval_id="")
@@ -46,6 +50,11 @@ def is_invoker(caller: Caller, run: Run) -> bool:
     return run.invoker == caller.subject and (caller.is_person or run.caller == caller.agent)
 
 
+def is_its_caller(caller: Caller, run: Run) -> bool:
+    """Whether the run acts with this caller's credential."""
+    return (run.invoker, run.caller) == (caller.subject, caller.agent)
+
+
 def get_run(caller: Caller, run_id: UUID, workflow: Workflow | None = None) -> Run:
     runs = visible_runs(caller).select_related("workflow", "binding__revision")
     run = (runs.filter(workflow=workflow) if workflow else runs).filter(pk=run_id).first()
@@ -69,14 +78,33 @@ def runnable_binding(workflow: Workflow, revision_id: str = "") -> Binding:
     return binding
 
 
-def start(caller: Caller, workflow: Workflow, prompt: str, revision_id: str = "") -> Run:
+def start(
+    caller: Caller,
+    workflow: Workflow,
+    prompt: str,
+    revision_id: str = "",
+    *,
+    mode: RunMode = RunMode.INTERACTIVE,
+    uploads: Sequence[UploadedFile] = (),
+    stand_ins: dict[str, Any] | None = None,
+) -> Run:
+    if stand_ins and mode != RunMode.REHEARSAL:
+        raise invalid_arguments("standIns are for rehearse/chat. This route sends real writes.")
     scopes.get_scope(caller, workflow.scope_id, Role.RUNNER)
     binding = runnable_binding(workflow, revision_id)
     credential = caller.credential
-    with transaction.atomic():
-        run = Run(workflow=workflow, binding=binding, invoker=caller.subject, caller=caller.agent)
+    with storing(uploads) as stored, transaction.atomic():
+        run = Run(
+            workflow=workflow,
+            binding=binding,
+            invoker=caller.subject,
+            caller=caller.agent,
+            mode=mode,
+        )
         (run.input_ref,) = values.store(run, [prompt])
         run.save()
+        attach(run, stored)
+        rehearsals.keep_stand_ins(run, stand_ins or {})
         values.keep_credential(run, credential)
         Progress(run).begin()
         audit.record_action(
@@ -88,7 +116,7 @@ def start(caller: Caller, workflow: Workflow, prompt: str, revision_id: str = ""
 
 def resume(caller: Caller, run: Run) -> None:
     """Give the run, and its calls that have not left, the invoker's fresh credential."""
-    if (run.invoker, run.caller) != (caller.subject, caller.agent):
+    if not is_its_caller(caller, run):
         raise Refusal(
             "credential_denied",
             "A run only ever uses the credential of the caller that started it.",
@@ -98,7 +126,7 @@ def resume(caller: Caller, run: Run) -> None:
     credential = caller.credential
     with transaction.atomic():
         run = run.locked()
-        _require_running(run)
+        require_running(run)
         kept = values.credential_of(run)
         is_new = kept is None or kept.secret != credential.secret
         values.keep_credential(run, credential)
@@ -117,7 +145,7 @@ def answer(caller: Caller, run: Run, given: Answer) -> None:
     if (approval.status, approval.decided_by) == (wanted, caller.subject) and caller.may_decide:
         return
     # A decision can take longer than a token lasts, and this request has brought a new one.
-    if (run.invoker, run.caller) == (caller.subject, caller.agent):
+    if is_its_caller(caller, run):
         resume(caller, run)
     lifecycle.decide(caller, approval.pk, approved=given.approved, reason=given.reason)
 
@@ -126,11 +154,16 @@ def stop(caller: Caller, run: Run, reason: str = "") -> None:
     """Nothing more is sent. A write already in flight still gets its receipt."""
     if not is_invoker(caller, run):
         scopes.get_scope(caller, run.workflow.scope_id, Role.BINDER)
+    halt(caller, run, reason)
+
+
+def halt(caller: Caller, run: Run, reason: str) -> None:
+    """As `stop`, for a caller who has been authorised otherwise."""
     with transaction.atomic():
         run = run.locked()
         if run.status == RunStatus.STOPPED:
             return
-        _require_running(run)
+        require_running(run)
         actor = caller.subject if caller.is_person else ""
         endings.end(
             run, RunStatus.STOPPED, "WORKFLOW_RUN_STOPPED", f"The run was stopped. {reason}", actor
@@ -169,7 +202,9 @@ def _wake_steps_that_lack_a_credential(run: Run, *, is_new: bool) -> None:
     lacking = Q(pause=Pause.AUTHORIZATION) & ~Q(call__status__in=NOT_YET_SENT)
     if is_new:
         # A worker may have found the credential gone, and be about to park its step.
-        lacking |= Q(step_type="tool_call", status=StepStatus.READY, claims__gt=0)
+        # One that has a longer lease is asking a model, and starting over would pay twice.
+        is_leased = Q(claims__gt=0, due_at__lte=timezone.now() + limits.STEP_LEASE)
+        lacking |= is_leased & Q(step_type__in=("tool_call", "llm_call"), status=StepStatus.READY)
     if run.steps.filter(lacking, status__in=OPEN).update(
         pause="", due_at=timezone.now(), version=F("version") + 1, claims=0
     ):
@@ -179,7 +214,7 @@ def _wake_steps_that_lack_a_credential(run: Run, *, is_new: bool) -> None:
         queue.enqueue(run.pk)
 
 
-def _require_running(run: Run) -> None:
+def require_running(run: Run) -> None:
     if run.status != RunStatus.RUNNING:
         raise Refusal(
             "WORKFLOW_RUN_ENDED", f"The run is {run.status}.", "Start a new run.", status=409

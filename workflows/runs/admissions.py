@@ -6,7 +6,7 @@ from typing import Any
 
 from connected_services.admission.builder import bad_argument
 from connected_services.admission.profiles import freeze_profile
-from connected_services.admission.typed import SLOT_OF_LOCATION, build_typed
+from connected_services.admission.typed import SLOT_OF_LOCATION, build_typed, returns_file
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.catalog import Catalog, read_catalog
 from connected_services.nyxid.inventory import read_inventory
@@ -21,29 +21,37 @@ from connected_services.proto.contracts_pb2 import (
 from connected_services.refusals import Refusal
 from connected_services.risks import RISK_OF_METHOD
 from connected_services.text import parse_arguments
-from workflows.binding.proofs import Verified
+from workflows.binding.proofs import Verified, is_published
+from workflows.drift.checks import drift_of
 from workflows.proto.proofs_pb2 import Proof
+from workflows.runs import code
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _PERCENT_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 
 
-def build(proof: Proof, arguments_text: str) -> ProxyRequest:
+def build(proof: Proof, arguments_text: str) -> tuple[ProxyRequest, View]:
     arguments = _parse(arguments_text)
+    if proof.is_code:
+        return code.request_for(arguments), View(whole_body=True)
     if proof.is_authored:
         _check_authored(arguments)
     else:
         _read_integers(proof, arguments)
-    return build_typed(proof.contract, arguments)
+    view = View(whole_body=True, as_file=returns_file(proof.contract, arguments))
+    return build_typed(proof.contract, arguments, takes_files=True), view
 
 
-def admit(invoker: Caller, verified: Verified, request: ProxyRequest, origin: Origin) -> Admission:
-    """An authored request asks NyxID nothing. A published one is held against today's catalog."""
+def admit(
+    invoker: Caller, verified: Verified, request: ProxyRequest, view: View, origin: Origin
+) -> Admission:
+    """Only a published operation asks NyxID anything: it is held against today's catalog."""
     proof, contract = verified.proof, verified.proof.contract
-    if proof.is_authored:
+    if not is_published(proof):
         selector = Selector(authored=Selector.Authored(contract_digest=contract.digest))
     else:
-        _catalog_of(invoker).require(proof.instance, contract.operation_id, contract.digest)
+        if drift := drift_of(_catalog_of(invoker), proof):
+            raise drift.refusal()
         selector = Selector(
             published=Selector.Published(
                 operation_id=contract.operation_id,
@@ -60,7 +68,7 @@ def admit(invoker: Caller, verified: Verified, request: ProxyRequest, origin: Or
         selector=selector,
         request=request,
         risk=max(contract.risk, RISK_OF_METHOD[contract.method]),
-        view=View(whole_body=True),
+        view=view,
         profile=profile,
         origin=origin,
     )

@@ -7,24 +7,28 @@ from django.conf import settings
 from workflows import limits
 from workflows.models import Run, StepRun
 from workflows.models.runs import Pause, RunStatus, StepStatus
-from workflows.runs import values
+from workflows.runs import rehearsals, values
+from workflows.waits import questions
 
 _SUCCESS: dict[str, bool] = {StepStatus.SUCCEEDED: True, StepStatus.FAILED: False}
 
 
-def status_of(run: Run) -> str:
+def status_of(run: Run, rows: list[StepRun] | None = None) -> str:
     """While it runs, the first thing that it needs of a person, if it needs any."""
     if run.status != RunStatus.RUNNING:
         return run.status
-    pauses = set(run.steps.exclude(pause="").order_by().values_list("pause", flat=True).distinct())
+    stored = run.steps.exclude(pause="").order_by().values_list("pause", flat=True).distinct()
+    pauses = set(stored) if rows is None else {row.pause for row in rows}
     return next((pause for pause in Pause.values if pause in pauses), run.status)
 
 
-def summary(run: Run) -> dict[str, Any]:
+def summary(run: Run, rows: list[StepRun] | None = None) -> dict[str, Any]:
+    """Given its steps as they were read, it agrees with them."""
     return {
         "runId": str(run.pk),
         "workflowName": run.binding.revision.name,
-        "status": status_of(run),
+        "status": status_of(run, rows),
+        "mode": run.mode,
         "success": None if run.status == RunStatus.RUNNING else run.status == RunStatus.COMPLETED,
         "stateVersion": run.state_version,
         "scopeId": run.workflow.scope_id,
@@ -34,7 +38,7 @@ def summary(run: Run) -> dict[str, Any]:
         "startedAtUtc": run.created_at.isoformat(),
         "completedAtUtc": run.ended_at and run.ended_at.isoformat(),
         "errorCode": run.error_code or None,
-        "url": f"{settings.PUBLIC_URL}/admin/workflows/run/{run.pk}/change/",
+        "url": settings.PUBLIC_URL + run.get_absolute_url(),
     }
 
 
@@ -43,8 +47,17 @@ def detail(run: Run, *, with_data: bool) -> dict[str, Any]:
     refs = [run.input_ref, run.output_ref, run.error_ref]
     refs += [ref for row in rows for ref in (row.output_ref, row.error_ref)]
     texts = values.load_all(run, refs) if with_data else {}
+    steps = {row.pk: _step(row) for row in rows}
+    if with_data:
+        for row in rows:
+            steps[row.pk] |= _step_data(row, texts)
+        for step_id, question in questions.documents(run, run.steps.all()).items():
+            steps.get(step_id, {})["question"] = question
+        for write in rehearsals.withheld_writes(run):
+            steps.get(write.step.pk, {})["withheldWrite"] = write.document()
+    events = run.events.select_related("step") if with_data else []
     return {
-        "summary": summary(run),
+        "summary": summary(run, rows),
         "input": texts.get(run.input_ref),
         "finalOutput": texts.get(run.output_ref),
         "finalError": texts.get(run.error_ref),
@@ -52,7 +65,8 @@ def detail(run: Run, *, with_data: bool) -> dict[str, Any]:
             "totalSteps": len(rows),
             "completedSteps": sum(row.status in _SUCCESS for row in rows),
         },
-        "steps": [_step(row) | (_step_data(row, texts) if with_data else {}) for row in rows],
+        "steps": list(steps.values()),
+        "events": questions.event_documents(run, events),
     }
 
 
@@ -79,6 +93,8 @@ def _step(row: StepRun) -> dict[str, Any]:
         "outputPreview": None,
         "error": None,
         "toolApproval": None,
+        "question": None,
+        "withheldWrite": None,
         "callId": None,
         "effect": row.call.effect if row.call and not row.call.is_read else None,
     }

@@ -1,40 +1,73 @@
-"""Ending a run, under its lock. The caller saves it."""
+"""Ending a run or some of its steps, under its lock. The caller saves the run."""
 
 from functools import partial
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from connected_services.execution import actions
 from connected_services.models.call import Call
 from workflows.models import Run, StepRun
-from workflows.models.runs import OPEN, RunStatus, StepStatus
-from workflows.runs import service_calls, values
+from workflows.models.runs import OPEN, RunMode, RunStatus, StepStatus
+from workflows.runs import clocks, frames, service_calls, values
+from workflows.schedules import news
 
 
 def end(run: Run, status: RunStatus, code: str = "", error: str = "", actor: str = "") -> None:
-    now = timezone.now()
-    run.status, run.ended_at = status, now
+    run.status, run.ended_at = status, timezone.now()
     run.error_code, run.error_ref = code, values.store_error(run, error)
-    run.steps.filter(status__in=OPEN).update(
-        status=StepStatus.CANCELLED, pause="", due_at=None, ended_at=now, version=F("version") + 1
-    )
+    _cancel(run.steps.filter(status__in=OPEN))
     values.retire(run)
+    if (run.mode, status) == (RunMode.DURABLE, RunStatus.FAILED):
+        news.tell_of_failure(run)
     if status != RunStatus.COMPLETED:
         # Afterwards, because a call locks its step and must not find it the other way round.
         # Should this be lost, the check before dispatch still holds the calls back.
         transaction.on_commit(partial(cancel_unsent_calls, run, actor))
 
 
+def cancel_steps_inside(run: Run, parent: StepRun) -> None:
+    """A write that has left still gets its receipt. Nothing else of theirs is sent."""
+    cancelled: set[int] = set()
+    level = [parent.pk]
+    while level:
+        rows = StepRun.objects.filter(parent__in=level, status__in=OPEN)
+        level = list(rows.values_list("pk", flat=True))
+        cancelled.update(level)
+        if rows.filter(call__is_read=False).exists():
+            frames.mark_as_written(parent)
+        _cancel(rows)
+    clocks.follow_pauses(run)
+    transaction.on_commit(partial(_cancel_calls_of, run, cancelled))
+
+
 def take_back(run: Run, row: StepRun, call: Call | None) -> None:
-    """Undo what a worker began for a step while its run was ending."""
-    values.drop_credential(run)
-    if call:
-        run.steps.filter(pk=row.pk, status=StepStatus.CANCELLED).update(call=call)
+    """Undo what a worker began for a step while the step was being cancelled."""
+    has_ended = Run.objects.filter(pk=run.pk).exclude(status=RunStatus.RUNNING).exists()
+    if has_ended:
+        values.drop_credential(run)
+    cancelled = run.steps.filter(pk=row.pk, status=StepStatus.CANCELLED)
+    if call and (cancelled.update(call=call) or has_ended):
         actions.stop_call(call, actor="")
 
 
 def cancel_unsent_calls(run: Run, actor: str = "") -> None:
     for call in service_calls.unsent_calls(run):
         actions.stop_call(call, actor)
+
+
+def _cancel_calls_of(run: Run, step_ids: set[int]) -> None:
+    for call in service_calls.unsent_calls(run):
+        if service_calls.step_id_of(call) in step_ids:
+            actions.stop_call(call, actor="")
+
+
+def _cancel(rows: QuerySet[StepRun]) -> None:
+    rows.update(
+        status=StepStatus.CANCELLED,
+        pause="",
+        due_at=None,
+        ended_at=timezone.now(),
+        version=F("version") + 1,
+    )

@@ -13,11 +13,10 @@ from django.utils import timezone
 
 from connected_services import limits as call_limits
 from workflows import limits
-from workflows.language import steps
-from workflows.language.actions import CallTool, Done, Failed
+from workflows.language.actions import Done, Failed
 from workflows.models import Run, StepRun
-from workflows.models.runs import RunStatus, StepStatus
-from workflows.runs import endings, frames, queue, service_calls, values
+from workflows.models.runs import RunStatus
+from workflows.runs import endings, performers, queue
 from workflows.runs.progress import Progress
 from workflows.runs.results import Abort, Finding, Setback, Wait
 
@@ -26,10 +25,11 @@ def advance(run_id: UUID) -> None:
     running = Run.objects.filter(pk=run_id, status=RunStatus.RUNNING)
     run = running.select_related("workflow", "binding__revision__workflow").first()
     while run and (row := _claim_due_step(run)):
+        if row.fan_out_id and performers.is_slow(run, row):
+            _call_for_help(run)
         finding = _look_at(run, row)
         if not _commit(run, row, finding):
             endings.take_back(run, row, finding.call)
-            return
 
 
 def sweep_runs() -> None:
@@ -55,21 +55,27 @@ def _claim_due_step(run: Run) -> StepRun | None:
     return None
 
 
+def _call_for_help(run: Run) -> None:
+    """Have another worker take the next due step, while this one is busy with its own."""
+    now = timezone.now()
+    in_hand = run.steps.filter(due_at__gt=now, claims__gt=0)
+    if run.steps.filter(due_at__lte=now).exists() and in_hand.count() < limits.WORKERS_PER_RUN:
+        queue.enqueue(run.pk)
+
+
 @transaction.atomic
 def _commit(run: Run, row: StepRun, finding: Finding) -> bool:
-    """False if the run has ended meanwhile."""
+    """False if the step or its run has moved on meanwhile."""
     # The lock orders all of a run's changes, and the version fences a stale worker.
     locked = run.locked()
     if locked.status != RunStatus.RUNNING:
         return False
     # Read afresh: other steps stop its clock, and mark it as having written, without a new version.
-    if (
-        current := locked.steps.select_for_update(no_key=True)
-        .filter(pk=row.pk, version=row.version)
-        .first()
-    ):
-        locked.binding, current.started_at = run.binding, row.started_at
-        Progress(locked).commit(current, finding)
+    current = locked.steps.select_for_update(no_key=True).filter(pk=row.pk, version=row.version)
+    if (fresh := current.first()) is None:
+        return False
+    locked.binding, locked.workflow, fresh.started_at = run.binding, run.workflow, row.started_at
+    Progress(locked).commit(fresh, finding)
     return True
 
 
@@ -80,31 +86,17 @@ def _look_at(run: Run, row: StepRun) -> Finding:
         )
         return Finding(Abort("WORKFLOW_STEP_LOST", error))
     started = time.monotonic()
-    finding = _evaluate(run, row)
+    finding = performers.perform(run, row)
     if isinstance(finding.result, Done | Failed):
         # A call that has ended counts, however late a worker came to look.
         is_late = bool(row.timeout_ms and (time.monotonic() - started) * 1000 > row.timeout_ms)
         is_late = is_late and finding.call is None
     else:
         is_late = bool(row.timeout_at and row.timeout_at <= timezone.now())
-        is_late = is_late and (finding.result == Wait() or isinstance(finding.result, Setback))
+        is_working = isinstance(finding.result, Wait) and not finding.result.pause
+        is_late = is_late and (is_working or isinstance(finding.result, Setback))
     if is_late:
         return Finding(
             Abort("WORKFLOW_STEP_TIMEOUT", f"TIMEOUT after {row.timeout_ms}ms"), finding.call
         )
     return finding
-
-
-def _evaluate(run: Run, row: StepRun) -> Finding:
-    if row.step_type == "tool_call":
-        if call := service_calls.current_call(run, row):
-            return service_calls.follow(call)
-    elif row.status == StepStatus.WAITING:
-        return Finding(Wait())
-    step_input = values.load(run, row.input_ref) or ""
-    action = steps.start(
-        frames.step_of(run, row), step_input, frames.variables_of(run, row, step_input)
-    )
-    return (
-        service_calls.submit(run, row, action) if isinstance(action, CallTool) else Finding(action)
-    )

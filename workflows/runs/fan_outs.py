@@ -1,4 +1,6 @@
-"""A fan-out's children: made at once, let in a few at a time, and joined in item order."""
+"""A step's children: made at once, let in a few at a time, and joined in their order."""
+
+from typing import Any
 
 from django.db.models import F, QuerySet
 from django.utils import timezone
@@ -6,24 +8,32 @@ from django.utils import timezone
 from connected_services.execution import queue as call_queue
 from connected_services.refusals import Refusal
 from workflows.binding import proofs
-from workflows.language import steps
-from workflows.language.actions import Done, Failed
+from workflows.language import model, steps
+from workflows.language.actions import Done, Failed, FanOut
 from workflows.models import Run, StepRun
 from workflows.models.runs import OPEN, StepStatus
 from workflows.runs import frames, values
 from workflows.runs.results import Failure
 
 
-def start(run: Run, parent: StepRun, items: list[str]) -> None:
+def start(run: Run, parent: StepRun, fan_out: FanOut) -> None:
     """On a retry, only the children that failed run again."""
     if parent.children.exists():
         reopen(parent.children.filter(status=StepStatus.FAILED), status=StepStatus.QUEUED)
     else:
-        _create_children(run, parent, items)
+        _create_children(run, parent, fan_out)
     queued = parent.children.filter(status=StepStatus.QUEUED).order_by("index")
     if (first := queued.first()) and not _asks_a_person(run, first):
         queued = parent.children.filter(pk__in=queued.values("pk")[: parent.concurrency])
     queued.update(status=StepStatus.READY, due_at=timezone.now())
+
+
+def add_child(
+    run: Run, parent: StepRun, child: model.Step, label: str, index: int, **fields: Any
+) -> None:
+    """One more, which starts at once. `label` is as the language gives it."""
+    run.step_count += 1
+    _child(parent, child, label, index, due_at=timezone.now(), **fields).save()
 
 
 def reopen(rows: QuerySet[StepRun], status: StepStatus = StepStatus.READY) -> None:
@@ -40,17 +50,16 @@ def reopen(rows: QuerySet[StepRun], status: StepStatus = StepStatus.READY) -> No
 
 def is_its_turn(child: StepRun) -> bool:
     """Writes that need approval are all put to the person at once, and then sent in their turn."""
-    parent = StepRun.objects.get(children=child)
+    parent = frames.parent_of(child)
     ahead = parent.children.filter(status__in=OPEN, index__lt=child.index).order_by()
     return ahead[: parent.concurrency].count() < parent.concurrency
 
 
 def let_next_child_in(parent: StepRun) -> bool:
     """False once every child has finished."""
-    if following := parent.children.filter(status=StepStatus.QUEUED).order_by("index").first():
-        StepRun.objects.filter(pk=following.pk).update(
-            status=StepStatus.READY, due_at=timezone.now()
-        )
+    queued = parent.children.filter(status=StepStatus.QUEUED).order_by("index")
+    if following := queued.values_list("pk", flat=True).first():
+        StepRun.objects.filter(pk=following).update(status=StepStatus.READY, due_at=timezone.now())
         return True
     unfinished = parent.children.filter(status__in=OPEN).order_by("index")
     window = list(unfinished.values_list("call", flat=True)[: parent.concurrency])
@@ -59,43 +68,59 @@ def let_next_child_in(parent: StepRun) -> bool:
     return bool(window)
 
 
-def gather(run: Run, parent: StepRun) -> Done | Failed:
-    children = list(parent.children.order_by("index"))
+def results_of(run: Run, children: list[StepRun]) -> list[Done | Failure]:
     texts = values.load_all(run, (ref for c in children for ref in (c.output_ref, c.error_ref)))
-    failed = [child for child in children if child.status == StepStatus.FAILED]
-    results = [
-        Failed(texts.get(child.error_ref, ""), texts[child.output_ref])
-        if child.status == StepStatus.FAILED
-        else Done(texts[child.output_ref])
-        for child in children
+    return [
+        Failure(texts.get(c.error_ref, ""), texts[c.output_ref], c.error_code, c.is_final)
+        if c.status == StepStatus.FAILED
+        else Done(texts[c.output_ref])
+        for c in children
     ]
+
+
+def gather(run: Run, parent: StepRun) -> Done | Failed:
+    results = results_of(run, list(parent.children.order_by("index")))
+    failures = [result for result in results if isinstance(result, Failure)]
     joined = steps.gather(frames.step_of(run, parent), results)
-    if isinstance(joined, Failed) and failed:
-        is_final = any(child.is_final for child in failed)
-        return Failure(joined.error, joined.output, failed[0].error_code, is_final)
+    if isinstance(joined, Failed) and failures:
+        is_final = any(failure.is_final for failure in failures)
+        return Failure(joined.error, joined.output, failures[0].code, is_final)
     return joined
 
 
-def _create_children(run: Run, parent: StepRun, items: list[str]) -> None:
-    step = frames.step_of(run, parent)
-    child_type = steps.child_step(step).type
+def _create_children(run: Run, parent: StepRun, fan_out: FanOut) -> None:
+    step, items = frames.step_of(run, parent), fan_out.items
+    child, workers = steps.child_step(step), dict(enumerate(fan_out.workers))
+    shares_input = set(items) == {frames.input_of(run, parent)}
+    refs = [parent.input_ref] * len(items) if shares_input else values.store(run, items)
     run.step_count += len(items)
     StepRun.objects.bulk_create(
-        StepRun(
-            run=run,
-            parent=parent,
-            index=index,
-            workflow_name=parent.workflow_name,
-            step_id=parent.step_id,
-            step_type=child_type,
-            label=parent.label + steps.child_label(step, index).removeprefix(step.id),
-            nesting=parent.nesting + 1,
-            call_depth=parent.call_depth,
-            fan_out_id=parent.fan_out_id or parent.pk,
+        _child(
+            parent,
+            child,
+            steps.child_label(step, index),
+            index,
             status=StepStatus.QUEUED,
             input_ref=ref,
+            worker=workers.get(index, ""),
         )
-        for index, ref in enumerate(values.store(run, items))
+        for index, ref in enumerate(refs)
+    )
+
+
+def _child(parent: StepRun, child: model.Step, label: str, index: int, **fields: Any) -> StepRun:
+    return StepRun(
+        run_id=parent.run_id,
+        parent=parent,
+        index=index,
+        workflow_name=parent.workflow_name,
+        step_id=parent.step_id,
+        step_type=child.type,
+        label=parent.label + label.removeprefix(parent.step_id),
+        nesting=parent.nesting + 1,
+        call_depth=parent.call_depth,
+        fan_out_id=parent.fan_out_id or parent.pk,
+        **fields,
     )
 
 

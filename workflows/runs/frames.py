@@ -4,7 +4,10 @@ from django.db.models import Q, QuerySet
 
 from workflows.binding.definitions import definition_of
 from workflows.language import model, steps
+from workflows.language.actions import Action
 from workflows.language.call_sites import call_site_id
+from workflows.language.children import reducer_of
+from workflows.language.steps import loop
 from workflows.language.variables import StepResult, Variables, child_variables, variables_for
 from workflows.models import Run, StepRun
 from workflows.models.runs import StepStatus
@@ -17,9 +20,31 @@ def workflow_of(run: Run, row: StepRun) -> model.Workflow:
 
 def step_of(run: Run, row: StepRun) -> model.Step:
     step = workflow_of(run, row).step(row.step_id)
-    for _ in range(row.nesting):
-        step = steps.child_step(step)
-    return step
+    if not row.nesting:
+        return step
+    outer = step if row.nesting == 1 else step_of(run, parent_of(row))
+    return (row.is_reducer and reducer_of(outer)) or steps.child_step(outer)
+
+
+def parent_of(row: StepRun) -> StepRun:
+    return StepRun.objects.get(pk=row.parent_id or 0)
+
+
+def mark_as_written(row: StepRun) -> None:
+    """And every step around it. The caller saves the row."""
+    row.wrote, step = True, row
+    while step.parent_id and not (step := parent_of(step)).wrote:
+        StepRun.objects.filter(pk=step.pk).update(wrote=True)
+
+
+def input_of(run: Run, row: StepRun) -> str:
+    return values.load(run, row.input_ref) or ""
+
+
+def action_of(run: Run, row: StepRun) -> Action:
+    """What starting the step gives. It is the same for as long as the step is open."""
+    step, step_input = step_of(run, row), input_of(run, row)
+    return steps.start(step, step_input, _variables_of(run, row, step, step_input))
 
 
 def call_site_of(run: Run, row: StepRun) -> str:
@@ -32,8 +57,12 @@ def sequence_of(row: StepRun) -> QuerySet[StepRun]:
     return StepRun.objects.filter(run=row.run_id, parent=row.parent_id, round=row.round)
 
 
-def variables_of(run: Run, row: StepRun, step_input: str) -> Variables:
-    if row.nesting:
+def _variables_of(run: Run, row: StepRun, step: model.Step, step_input: str) -> Variables:
+    if step.parent_type == "while":
+        return loop.variables(step_of(run, parent_of(row)), step_input, row.index)
+    if step.parent_type in ("parallel", "race"):
+        return child_variables(step_input, index=str(row.index), worker=row.worker or step.role)
+    if step.is_child:
         return child_variables(step_input)
     return variables_for(workflow_of(run, row), step_input, _History(run, row))
 

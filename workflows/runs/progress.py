@@ -1,5 +1,6 @@
 """Moving a run on by one finding. Everything here happens under the run's lock."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -15,8 +16,8 @@ from workflows.language import model, steps
 from workflows.language.actions import CallWorkflow, Done, Failed, FanOut
 from workflows.models import Run, StepRun
 from workflows.models.runs import OPEN, RunStatus, StepStatus
-from workflows.runs import clocks, endings, fan_outs, frames, values
-from workflows.runs.results import Abort, Failure, Finding, Setback, Wait
+from workflows.runs import clocks, composites, endings, fan_outs, frames, values
+from workflows.runs.results import Abort, Failure, Finding, Setback, UnderLock, Wait
 
 TOO_LARGE = "WORKFLOW_LIMIT_EXCEEDED"
 
@@ -31,6 +32,8 @@ class Progress:
         self.run.save()
 
     def commit(self, row: StepRun, finding: Finding) -> None:
+        if isinstance(finding.result, UnderLock):
+            finding = replace(finding, result=finding.result.settle(self.run, row))
         was_paused, row.claims = bool(row.pause), 0
         row.pause = finding.result.pause if isinstance(finding.result, Wait) else ""
         if finding.call:
@@ -67,8 +70,8 @@ class Progress:
 
     def _wait(self, row: StepRun, at_most: timedelta | None = None) -> None:
         clocks.start(row)
-        due_at = timezone.now() + at_most if at_most else row.timeout_at
-        _save(row, status=StepStatus.WAITING, due_at=due_at)
+        deadlines = (row.timeout_at, timezone.now() + at_most if at_most else None)
+        _save(row, status=StepStatus.WAITING, due_at=min(filter(None, deadlines), default=None))
 
     def _start_again(self, row: StepRun, delay_seconds: float, after: Failure) -> None:
         due_at = timezone.now() + timedelta(seconds=delay_seconds)
@@ -148,7 +151,7 @@ class Progress:
 
     def _leave_workflow(self, last: StepRun, result: Done | Failure, output_ref: str = "") -> None:
         if last.parent_id:
-            self._finish(_parent_of(last), result)
+            self._finish(frames.parent_of(last), result)
         elif isinstance(result, Done):
             self.run.output_ref = output_ref
             endings.end(self.run, RunStatus.COMPLETED)
@@ -184,15 +187,15 @@ class Progress:
             return
         row.concurrency = fan_out.concurrency
         self._wait(row)
-        fan_outs.start(self.run, row, fan_out.items)
+        fan_outs.start(self.run, row, fan_out)
         # A retry has nothing to run again if it was the joining of the results that failed.
         if not row.children.filter(status__in=OPEN).exists():
-            self._finish(row, fan_outs.gather(self.run, row))
+            self._child_finished(row.children.latest("index"))
 
     def _child_finished(self, child: StepRun) -> None:
-        parent = _parent_of(child)
-        if not fan_outs.let_next_child_in(parent):
-            self._finish(parent, fan_outs.gather(self.run, parent))
+        parent = frames.parent_of(child)
+        if result := composites.carry_on(self.run, parent, child):
+            self._finish(parent, result)
 
     def _add_step(
         self, workflow: model.Workflow, step: model.Step, input_ref: str, **place: Any
@@ -211,11 +214,8 @@ class Progress:
 
     def _note_write(self, row: StepRun, call: Call) -> None:
         # A write that was only looked for may yet land, and only its own step keeps its key.
-        if call.effect == Effect.NOT_APPLIED and call.unclear_at is None:
-            return
-        row.wrote, step = True, row
-        while step.parent_id and not (step := _parent_of(step)).wrote:
-            StepRun.objects.filter(pk=step.pk).update(wrote=True)
+        if call.effect != Effect.NOT_APPLIED or call.unclear_at:
+            frames.mark_as_written(row)
 
     def _enforce_limits(self) -> None:
         if self.run.step_count > limits.STEPS_PER_RUN:
@@ -225,10 +225,6 @@ class Progress:
         else:
             return
         endings.end(self.run, RunStatus.FAILED, TOO_LARGE, error)
-
-
-def _parent_of(row: StepRun) -> StepRun:
-    return StepRun.objects.get(children=row)
 
 
 def _save(row: StepRun, **changes: Any) -> None:

@@ -1,10 +1,13 @@
 """What looking at a step can give, beyond what the language itself gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
 from connected_services.models import Call
+from workflows.language import json_text
 from workflows.language.actions import CallWorkflow, Done, Failed, FanOut
+from workflows.models import Run, StepRun
 
 STEP_FAILED = "WORKFLOW_STEP_FAILED"
 
@@ -18,6 +21,13 @@ class Failure(Failed):
     @classmethod
     def of(cls, failed: Failed) -> "Failure":
         return failed if isinstance(failed, Failure) else cls(failed.error, failed.output)
+
+
+def tool_failure(
+    tool: str, code: str, message: str, output: str = "", *, is_final: bool = False
+) -> Failure:
+    output = output or json_text.write({"error": True, "error_code": code, "message": message})
+    return Failure(f"tool '{tool}' execution failed: {code}: {message}", output, code, is_final)
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,13 @@ Result = Done | Failed | FanOut | CallWorkflow | Abort | Wait | Setback
 
 
 @dataclass(frozen=True)
+class UnderLock:
+    """Adds something to the run, such as a question or a file, in the step's own transaction."""
+
+    settle: Callable[[Run, StepRun], Result]
+
+
+@dataclass(frozen=True)
 class Finding:
-    result: Result
+    result: Result | UnderLock
     call: Call | None = None

@@ -1,12 +1,11 @@
-"""A `nyxid_proxy` step: one call through the executor for each try, and what comes of it."""
+"""A step that calls a service: one call through the executor for each try, and what comes of it."""
 
+from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
 
 from approvals.errors import NobodyToAsk
-from connected_services import limits as call_limits
-from connected_services.callers.caller import Caller
 from connected_services.digests import arguments_digest
 from connected_services.execution import executor, payloads
 from connected_services.execution.executor import Submission
@@ -15,11 +14,14 @@ from connected_services.proto.contracts_pb2 import Origin
 from connected_services.refusals import Refusal
 from connected_services.text import compact_json
 from workflows.binding import proofs
+from workflows.binding.proofs import is_published
+from workflows.files import downloads
 from workflows.language.actions import CallTool, Done
+from workflows.language.primitives import CODE_EXECUTE
 from workflows.models import Run, StepRun
-from workflows.models.runs import Pause
-from workflows.runs import admissions, frames, values
-from workflows.runs.results import Failure, Finding, Result, Setback, Wait
+from workflows.models.runs import Pause, RunMode
+from workflows.runs import admissions, code, frames, invokers, rehearsals
+from workflows.runs.results import Failure, Finding, Result, Setback, UnderLock, Wait, tool_failure
 
 TOOL_SET = "workflow"
 _ORIGIN = "workflow-step:"
@@ -47,14 +49,12 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
     try:
         # Before any credential is touched.
         verified = proofs.live_grant(run.binding, frames.call_site_of(run, row))
-        request = admissions.build(verified.proof, tool.arguments)
+        request, view = admissions.build(verified.proof, tool.arguments)
     except Refusal as refusal:
-        return Finding(_local_failure(refusal))
-    credential = values.credential_of(run)
-    if credential is None:
-        return Finding(_await_resume(row))
-
-    invoker = Caller(run.invoker, run.caller, credential)
+        return Finding(_local_failure(tool.tool, refusal))
+    # Admitting a published operation reads NyxID.
+    if is_published(verified.proof) and (wait := invokers.take_turn()):
+        return Finding(wait)
     origin = Origin(
         id=f"{_ORIGIN}{row.pk}",
         label=f"Workflow “{run.workflow.name}”, step {row.label}",
@@ -62,77 +62,71 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
         group=f"{run.pk}:{row.fan_out_id}" if row.fan_out_id else "",
     )
     try:
-        if invoker.credential is not credential:
-            values.keep_credential(run, invoker.credential)
+        if (invoker := invokers.invoker_of(run)) is None:
+            return Finding(invokers.await_resume(run, row))
         submission = Submission(
             invoker,
             TOOL_SET,
-            admissions.admit(invoker, verified, request, origin),
+            admissions.admit(invoker, verified, request, view, origin),
             arguments_digest(tool.tool, {"arguments": tool.arguments}),
             idempotency_key=key_of(run, row),
         )
-        return follow(executor.submit(executor.draft(submission), submission).call)
+        call = executor.draft(submission)
+        if run.mode == RunMode.REHEARSAL and not call.is_read:
+            return Finding(Done(rehearsals.withhold(run, row, call, submission.admission)))
+        return follow(executor.submit(call, submission).call, tool.tool)
     except NobodyToAsk as error:
         unasked = Refusal(error.default_code, str(error), error.next_action, status=403)
-        return Finding(_local_failure(unasked))
+        return Finding(_local_failure(tool.tool, unasked))
     except Refusal as refusal:
-        if refusal.status_code == 401 and not credential.is_key:
-            return Finding(_await_resume(row))
-        failure = _local_failure(refusal)
+        if invokers.needs_renewal(run, refusal):
+            return Finding(invokers.await_resume(run, row))
+        failure = _local_failure(tool.tool, refusal)
         return Finding(Setback(failure) if refusal.status_code >= 500 else failure)
 
 
-def follow(call: Call) -> Finding:
-    return Finding(_result_of(call), call)
+def follow(call: Call, tool: str) -> Finding:
+    return Finding(_wait_for(call) or _result_of(call, tool), call)
 
 
-def _result_of(call: Call) -> Result:
-    if call.status == Status.APPROVAL_REQUIRED and not call.awaits_resume:
-        return Wait(Pause.APPROVAL)
+def _wait_for(call: Call) -> Wait | None:
     if call.awaits_resume:
         return Wait(Pause.AUTHORIZATION)
-    if not call.has_ended:
-        return Wait()
+    if call.status == Status.APPROVAL_REQUIRED:
+        return Wait(Pause.APPROVAL)
+    return None if call.has_ended else Wait()
+
+
+def _result_of(call: Call, tool: str) -> Result | UnderLock:
+    result = payloads.result_of(call) or {}
+    if "file" in result:
+        return UnderLock(partial(downloads.adopt, call, result["file"]))
     # On a 2xx the step gets the body, even one that reports an error.
-    if (body := (payloads.result_of(call) or {}).get("body")) is not None:
-        return Done(body)
+    if (body := result.get("body")) is not None:
+        return code.result_of(body) if tool == CODE_EXECUTE else Done(body)
     if call.status == Status.UNCERTAIN:
         return Wait(Pause.RECONCILIATION)
     if call.effect in (Effect.APPLIED, Effect.ACCEPTED) and not call.is_read:
+        if tool == CODE_EXECUTE:
+            return code.result_of("")
         # It happened, but the answer was lost or unusable. Failing would invite a second write.
         return Done(
             _json(effect=call.effect, resource_id=call.resource_id or None, body_available=False)
         )
-    failure = _call_failure(call)
+    failure = _call_failure(tool, call)
     return Setback(failure) if call.status in (Status.INTERRUPTED, Status.SUCCESS) else failure
 
 
-def _await_resume(row: StepRun) -> Result:
-    if row.pause == Pause.AUTHORIZATION:
-        message = "The invoker's credential expired, and the run was not resumed in time."
-        return _failure("NYXID_UNAUTHORIZED", message, _json(error=True), is_final=True)
-    return Wait(Pause.AUTHORIZATION, at_most=call_limits.PARKED_LIFETIME)
-
-
-def _local_failure(refusal: Refusal) -> Failure:
-    output = _json(error=True, error_code=refusal.code, message=refusal.message)
+def _local_failure(tool: str, refusal: Refusal) -> Failure:
     is_final = refusal.status_code == 403 or refusal.code == proofs.ADMISSION_REQUIRED
-    return _failure(refusal.code, refusal.message, output, is_final=is_final)
+    return tool_failure(tool, refusal.code, refusal.message, is_final=is_final)
 
 
-def _call_failure(call: Call) -> Failure:
-    code = "approval_denied" if call.error_code == "APPROVAL_DENIED" else call.error_code
-    if call.http_status:
-        output = _json(error=code, message=call.error_message)
-    else:
-        output = _json(error=True, error_code=code, message=call.error_message)
+def _call_failure(tool: str, call: Call) -> Failure:
+    name = "approval_denied" if call.error_code == "APPROVAL_DENIED" else call.error_code
+    output = _json(error=name, message=call.error_message) if call.http_status else ""
     is_final = call.status in (Status.DENIED, Status.CANCELLED, Status.EXPIRED)
-    return _failure(code, call.error_message, output, is_final=is_final)
-
-
-def _failure(code: str, message: str, output: str, *, is_final: bool) -> Failure:
-    error = f"tool 'nyxid_proxy' execution failed: {code}: {message}"
-    return Failure(error, output, code, is_final)
+    return tool_failure(tool, name, call.error_message, output, is_final=is_final)
 
 
 def key_of(run: Run, row: StepRun) -> str:

@@ -15,9 +15,15 @@ from workflows import limits
 from workflows.models import Run, StepRun
 from workflows.models.runs import Pause, RunStatus
 from workflows.runs import documents, values
+from workflows.waits import questions
 
 _slots = threading.BoundedSemaphore(limits.OPEN_STREAMS)
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
+_EVENT_OF_QUESTION: dict[str, str] = {
+    Pause.HUMAN_APPROVAL: "aevatar.human_input.request",
+    Pause.HUMAN_INPUT: "aevatar.human_input.request",
+    Pause.SIGNAL: "aevatar.workflow.waiting_signal",
+}
 
 
 class Stream:
@@ -54,20 +60,18 @@ class Stream:
 def _events(run: Run) -> Iterator[dict[str, Any] | None]:
     """None is a keep-alive, which is also how a client that has left is noticed."""
     yield _custom("aevatar.run.context", actorId=str(run.pk), runId=str(run.pk))
-    announced: set[tuple[Any, ...]] = set()
+    news = _News(run)
     opened_at = changed_at = spoke_at = timezone.now()
     seen_version = -1
     while (now := timezone.now()) - opened_at < limits.STREAM_LIFETIME:
         run.refresh_from_db()
+        if run.state_version != seen_version:
+            seen_version, changed_at = run.state_version, now
+            yield from news.marks()
+            yield from news.pauses()
         if run.status != RunStatus.RUNNING:
             yield _ending(run)
             return
-        if run.state_version != seen_version:
-            seen_version, changed_at = run.state_version, now
-            paused = run.steps.exclude(pause="").select_related("call")
-            current = {(row.pk, row.call_id, row.pause): row for row in paused}
-            yield from (_pause(run, row) for key, row in current.items() if key not in announced)
-            announced = set(current)
         if now - spoke_at > limits.STREAM_KEEPALIVE:
             spoke_at = now
             yield None
@@ -78,8 +82,33 @@ def _events(run: Run) -> Iterator[dict[str, Any] | None]:
     yield _custom("aevatar.run.detached", runId=str(run.pk), status=documents.status_of(run))
 
 
-def _pause(run: Run, row: StepRun) -> dict[str, Any]:
+class _News:
+    """What has happened since the stream last looked."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._last_mark = 0
+        self._pauses: set[tuple[Any, ...]] = set()
+
+    def marks(self) -> Iterator[dict[str, Any]]:
+        events = list(self._run.events.filter(pk__gt=self._last_mark).select_related("step"))
+        self._last_mark = events[-1].pk if events else self._last_mark
+        for mark in questions.event_documents(self._run, events):
+            yield _custom(f"aevatar.workflow.{mark['kind']}", runId=str(self._run.pk), **mark)
+
+    def pauses(self) -> Iterator[dict[str, Any]]:
+        paused = self._run.steps.exclude(pause="").select_related("call")
+        current = {(row.pk, row.tries, row.call_id, row.pause): row for row in paused}
+        fresh = [row for key, row in current.items() if key not in self._pauses]
+        self._pauses = set(current)
+        yield from filter(None, (_pause(self._run, row) for row in fresh))
+
+
+def _pause(run: Run, row: StepRun) -> dict[str, Any] | None:
     where = {"runId": str(run.pk), "stepId": row.label}
+    if name := _EVENT_OF_QUESTION.get(row.pause):
+        question = questions.documents(run, run.steps.filter(pk=row.pk)).get(row.pk)
+        return question and _custom(name, **where, **question)
     if row.pause == Pause.APPROVAL and row.call and row.call.approval:
         ids = documents.tool_approval(row) or {}
         return _custom(
@@ -94,5 +123,5 @@ def _ending(run: Run) -> dict[str, Any]:
     return {"runError": {"code": run.error_code, "message": run.error}}
 
 
-def _custom(name: str, **payload: Any) -> dict[str, Any]:
+def _custom(name: str, /, **payload: Any) -> dict[str, Any]:
     return {"custom": {"name": name, "payload": payload}}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Iterable
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from django.conf import settings
@@ -43,6 +44,10 @@ def load_all(run: Run, refs: Iterable[str]) -> dict[str, str]:
 
 def keep_credential(run: Run, credential: Credential) -> None:
     kept_credentials.keep(_name(run, "credential"), credential)
+
+
+def keep_credential_until(run: Run, expires_at: datetime) -> None:
+    vault.keep_until(_name(run, "credential"), expires_at)
 
 
 def credential_of(run: Run) -> Credential | None:

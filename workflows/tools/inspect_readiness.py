@@ -2,10 +2,14 @@ from typing import Any
 
 from django.conf import settings
 
+from connected_services.proto.contracts_pb2 import Operation
+from connected_services.refusals import Refusal
 from connected_services.tools.describe import input_schema
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
-from workflows.binding.readiness import Blocked, LiveFacts
+from workflows.binding.blockers import Blocked
+from workflows.binding.readiness import LiveFacts
 from workflows.language.selectors import InvalidSelector, parse_selector
+from workflows.schedules import admission
 from workflows.tools.capabilities import capability
 
 _STATUS = "EXTERNAL_CAPABILITY_READINESS_STATUS_"
@@ -42,12 +46,18 @@ def inspect_readiness(context: Context, arguments: Arguments) -> Reply:
             *(["nyxid_mcp_config"] if contract.operation_id else []),
         ]
         if mode == "durable":
-            status = "DURABLE_AUTHORIZATION_UNAVAILABLE"
-            message = "This gateway runs a workflow only when someone invokes it."
-            raise Blocked(status, status, message, "Use interactive execution.")
+            _require_schedulable(contract)
     except Blocked as blocked:
         document |= _explained(blocked)
     return Reply(document)
+
+
+def _require_schedulable(contract: Operation) -> None:
+    try:
+        admission.require_schedulable(contract, "This request")
+    except Refusal as refusal:
+        status = "DURABLE_AUTHORIZATION_UNAVAILABLE"
+        raise Blocked(status, refusal.code, refusal.message, refusal.next_action) from refusal
 
 
 def _selector(given: dict[str, Any]) -> Any:

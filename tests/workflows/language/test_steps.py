@@ -192,7 +192,7 @@ def test_what_is_called_is_never_computed():
 
 
 def test_an_unsupported_type_fails_by_name():
-    assert "'llm_call'" in error_of(started("llm_call"))
+    assert "'reflect'" in error_of(started("reflect"))
 
 
 def test_values_are_limited_in_bytes():

@@ -6,22 +6,20 @@ from tests.workflows.language.helpers import READ, document, workflow_of
 from workflows.language.parser import parse
 from workflows.language.support import unrunnable, warnings
 
-DOWNLOAD = json.dumps({"nyxid_request": READ | {"response_mode": "file_artifact"}})
 CALL = f"type: tool_call, capability: {json.dumps({'nyxid_request': READ})}"
 
 
 @pytest.mark.parametrize(
     ("fields", "words"),
     [
-        ("prompt: hi", "'llm_call', which is not supported. A step without a type"),
-        ("type: race", "'race'"),
-        ("type: foreach", "'parallel'"),
-        ("type: foreach, sub_step_type: sleep", "'delay'"),
-        ("type: foreach, sub_step_type: foreach", "inside a fan-out"),
-        ("type: foreach, parameters: {step: assign, items_source: input_file_refs}", "file_refs"),
-        ("type: tool_call, parameters: {tool: code_execute}", "'code_execute'"),
+        ("type: judge", "'evaluate'"),
+        ("type: foreach, sub_step_type: notify", "'notify'"),
+        ("type: map_reduce, reduce_step_type: vote", "'vote'"),
+        ("type: map_reduce, map_step_type: tool_call", "without a tool"),
+        ("type: parallel, vote_step_type: vote", "vote_step_type"),
+        ("type: foreach, parameters: {sub_param_sub_param_x: y}", "inside a fan-out"),
+        ("type: tool_call, parameters: {tool: codex_exec}", "'codex_exec'"),
         ("type: tool_call", "without a tool"),
-        (f"type: tool_call, parameters: {{tool: nyxid_proxy}}, capability: {DOWNLOAD}", "artifact"),
         ("type: workflow_call, workflow: '${input}'", "name is not fixed"),
         ("type: assign, compensation: a", "compensation"),
         ("type: assign, idempotency_key: k", "idempotency_key"),
@@ -103,3 +101,31 @@ def test_a_template_error_is_placed_in_the_yaml(written, place):
 def test_a_very_long_workflow_says_where_the_checking_stopped():
     [warning] = warnings(workflow_of(f"- {{id: a, value: {'x' * 140_000}}}\n- {{id: b}}"))
     assert (warning.line, "too long" in warning.message) == (4, True)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ("type: tool_call, parameters: {tool: document_extract, argumnts: x}", "'arguments'?"),
+        ("type: cache, parameters: {ttl_second: 5}", "'ttl_seconds'?"),
+        ("type: map_reduce, parameters: {sub_param_op: trim}", "get no parameters"),
+        ("type: while, parameters: {condition: 'lt(iteraton, 3)'}", "'iteraton' names nothing"),
+        ("type: parallel, workers: nobody", "no role 'nobody'"),
+        ("type: delay, duration_ms: 5s", "whole number of milliseconds"),
+        ("type: delay, duration_ms: 900000", "at most 300000"),
+        ("type: human_approval, branches: {'false': fetch}", "on_reject: skip"),
+        ("type: human_approval, on_reject: skip", "same step as after a yes"),
+        ("type: human_input, on_timeout: fial", "'fail'?"),
+    ],
+)
+def test_a_likely_mistake_in_a_composite_or_a_wait_is_a_warning(fields, words):
+    [warning] = warnings(workflow_of(f"- {{id: fetch, {fields}}}"))
+    assert words in str(warning)
+
+
+def test_a_role_is_checked_where_a_model_uses_it():
+    roles = "roles: [{id: assistant, temperature: warm, allowed_tools: [search]}]\n"
+
+    assert warnings(parse(roles + document("- {id: a, type: assign}"))) == []
+    temperature, tools = map(str, warnings(parse(roles + document("- {id: a}"))))
+    assert ("from 0 to 2" in temperature, "given no tools" in tools) == (True, True)

@@ -11,15 +11,16 @@ def test_it_is_added_once_waits_for_a_binder_and_runs(site, sandbox, visit, api)
     url = example.add(site, sandbox.url)
     owner = sandbox.demo_user()
     me = visit(owner)
-    workflow = Workflow.objects.get(scope__personal_for=owner.id)
+    workflow, other = Workflow.objects.filter(scope__personal_for=owner.id).order_by("name")
 
     assert url == site + workflow.studio_url
     assert url in tour
     assert workflow.draft.author_agent.startswith("key:")
     assert "Bug digest" in section(me.read_page("/admin/"), "bindings")
     drafted = Drafted(Studio(api(sandbox.token(owner))), workflow)
-    checked = me.post(drafted.url("check"), json={"yaml": workflow.draft.yaml})
-    assert checked.json()["problems"] == []
+    for each in (workflow, other):
+        checked = me.post(drafted.url("check"), json={"yaml": each.draft.yaml})
+        assert checked.json()["problems"] == []
 
     run = drafted.bind(me).start(me)
     me.submit(approval_page(*run.paused_steps()), decision="approve")

@@ -38,7 +38,7 @@ def test_signing_in_leads_back_to_studio(visit, sandbox, owner, draft):
 def test_problems_and_warnings_name_their_document_and_line(me, draft):
     body = {
         "yaml": workflow(assign("only", "${steps.onyl.output}")),
-        "inlineWorkflowYamls": {"key": "name: child\nsteps:\n  - id: wait\n    type: delay\n"},
+        "inlineWorkflowYamls": {"key": "name: child\nsteps:\n  - id: wait\n    type: lease\n"},
     }
 
     problems = ok(me.post(draft(SIMPLE).url("check"), json=body))["problems"]

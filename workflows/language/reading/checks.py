@@ -3,13 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from workflows.language import primitives
-from workflows.language.model import DEFAULT_BRANCH, Step, Workflow
+from workflows.language.model import DEFAULT_BRANCH, DEFAULT_ROLE, Step, Workflow
 from workflows.language.parameters import first, integer
 from workflows.language.places import Place
 from workflows.language.problems import did_you_mean, one_of, quoted
 from workflows.language.reading.fields import Report
 
-_IMPLICIT_ROLE = "assistant"
 _LIFECYCLES = ("singleton", "transient", "scope")
 _REQUIRED_BRANCHES = {"conditional": ("true", "false"), "switch": (DEFAULT_BRANCH,)}
 
@@ -17,7 +16,7 @@ _REQUIRED_BRANCHES = {"conditional": ("true", "false"), "switch": (DEFAULT_BRANC
 def check(workflow: Workflow, report: Report) -> None:
     steps = list(_with_children(workflow.steps))
     steps_by_id = _unique(steps, report)
-    roles = [*(role.id for role in workflow.roles), _IMPLICIT_ROLE]
+    roles = [*(role.id for role in workflow.roles), DEFAULT_ROLE]
     for step in steps:
         # Children never run, so nothing that does run may lead to one.
         runs = workflow.steps_by_id.get(step.id) is step

@@ -12,30 +12,46 @@ from workflows.language.primitives import CHILD_PREFIX, FAN_OUTS
 from workflows.language.problems import StepError, quoted
 from workflows.language.steps import (
     assign,
+    cache,
     conditional,
     foreach,
     guard,
+    llm_call,
+    loop,
+    map_reduce,
+    parallel,
+    race,
     switch,
     tool_call,
     transform,
+    waits,
     workflow_call,
 )
-from workflows.language.steps.foreach import gather
+from workflows.language.steps.fan_out import gather
 from workflows.language.text import bounded, well_formed
 from workflows.language.variables import Variables
 
-__all__ = ["STARTERS", "child_label", "child_step", "expandable", "gather", "start"]
+__all__ = ["INSTANT", "STARTERS", "child_label", "child_step", "expandable", "gather", "start"]
 
 STARTERS: dict[str, Callable[[Step, Parameters, str], Action]] = {
     "assign": assign.start,
+    "cache": cache.start,
     "conditional": conditional.start,
     "foreach": foreach.start,
     "guard": guard.start,
+    "llm_call": llm_call.start,
+    "map_reduce": map_reduce.start,
+    "parallel": parallel.start,
+    "race": race.start,
     "switch": switch.start,
     "tool_call": tool_call.start,
     "transform": transform.start,
+    "while": loop.start,
     "workflow_call": workflow_call.start,
+    **waits.STARTERS,
 }
+# These wait for nothing: starting one finishes it.
+INSTANT = ("assign", "checkpoint", "conditional", "emit", "guard", "switch", "transform")
 
 
 def start(step: Step, input: str, variables: Variables) -> Action:

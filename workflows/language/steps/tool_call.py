@@ -3,7 +3,7 @@ from workflows.language.actions import CallTool, Failed
 from workflows.language.arguments import keeps_shape, read_arguments, written_arguments
 from workflows.language.model import Step
 from workflows.language.parameters import Parameters, first
-from workflows.language.primitives import NYXID_PROXY, is_static
+from workflows.language.primitives import is_static
 from workflows.language.problems import StepError
 
 _ARGUMENTS_INVALID = "NYXID_OPERATION_ARGUMENTS_INVALID"
@@ -14,7 +14,7 @@ def start(step: Step, parameters: Parameters, input: str) -> CallTool | Failed:
         raise StepError("tool_call needs the fixed name of a tool")
     arguments = first(parameters, "arguments", "args") or input.strip() or "{}"
     written = written_arguments(step)
-    if step.tool == NYXID_PROXY and written and (fault := _expansion_fault(written, arguments)):
+    if written and (fault := _expansion_fault(written, arguments)):
         message = f"{fault}. Write ${{json(...)}} for a value that may hold quotes or newlines."
         return Failed(
             f"tool '{step.tool}' execution failed: {_ARGUMENTS_INVALID}: {message}",
@@ -25,8 +25,13 @@ def start(step: Step, parameters: Parameters, input: str) -> CallTool | Failed:
 
 def _expansion_fault(written: str, expanded: str) -> str:
     try:
-        if keeps_shape(read_arguments(written), read_arguments(expanded)):
-            return ""
+        filled = read_arguments(expanded)
     except json_text.InvalidJson as error:
         return f"Once filled in, {error}"
-    return "A value that was filled in changes the arguments around it"
+    try:
+        shape = read_arguments(written)
+    except json_text.InvalidJson:
+        # Tools other than nyxid_proxy may have a ${...} outside a string, and so no fixed shape.
+        return ""
+    is_kept = keeps_shape(shape, filled)
+    return "" if is_kept else "A value that was filled in changes the arguments around it"

@@ -24,6 +24,8 @@ function show(part, html) {
     now.replaceWith(old);
     if (hasChanged) load(old);
   }
+  // What a person has begun to type outlives the update.
+  for (const form of part.querySelectorAll("[data-keep]")) fresh.getElementById(form.id)?.replaceWith(form);
   part.replaceChildren(fresh);
   byId(focused)?.focus({ preventScroll: true });
 }

@@ -1,0 +1,62 @@
+"""A call whose answer is a file: streamed into the storage, never held in memory."""
+
+from dataclasses import asdict
+from email.message import EmailMessage
+from urllib.parse import unquote
+
+from django.conf import settings
+
+from connected_services.execution import projection, receipts
+from connected_services.execution.bodies import whole_body
+from connected_services.execution.projection import Outcome
+from connected_services.files import limits, storage
+from connected_services.nyxid import proxy
+from connected_services.nyxid.credentials import Credential
+from connected_services.nyxid.transport import Answer, Body
+from connected_services.proto.contracts_pb2 import Admission, Profile
+from connected_services.text import one_line
+
+
+def download(
+    admission: Admission, credential: Credential, timeout: float, *, is_read: bool
+) -> Outcome:
+    try:
+        answer, content = proxy.download(
+            admission.instance,
+            admission.request,
+            credential,
+            max_bytes=settings.FILE_ARTIFACT_BYTES,
+            timeout=timeout,
+            keep=storage.save,
+        )
+    except storage.StorageFailed as failure:
+        return _without_file(failure.code, failure.message, is_read)
+    if not answer.is_success:
+        return whole_body(answer, Profile(), is_read=is_read)
+    if answer.body is Body.TOO_LARGE:
+        message = f"The file is larger than {settings.FILE_ARTIFACT_BYTES} bytes."
+        return _without_file("file_artifact_too_large", message, is_read)
+    if content is None:
+        code = "NYXID_CONNECTED_SERVICE_READ_UNVERIFIED"
+        return _without_file(code, "The file was cut short.", is_read)
+    receipt = receipts.applied()
+    receipt.http_status = answer.status
+    file = {
+        "name": _name(answer, admission.request.path),
+        "media_type": one_line(answer.headers.get("content-type"), limits.MEDIA_TYPE_CHARS)
+        or storage.UNKNOWN_TYPE,
+        "content": asdict(content),
+    }
+    return Outcome(receipt, {"file": file})
+
+
+def _without_file(code: str, message: str, is_read: bool) -> Outcome:
+    """A GET that was declared a write has happened all the same."""
+    return projection.failed(code, message) if is_read else Outcome(receipts.applied())
+
+
+def _name(answer: Answer, path: str) -> str:
+    header = EmailMessage()
+    header["content-disposition"] = one_line(answer.headers.get("content-disposition"), 2048)
+    name = header.get_filename() or unquote(path.rstrip("/").rpartition("/")[2])
+    return one_line(name, limits.NAME_CHARS) or "file"

@@ -1,0 +1,85 @@
+"""Files in Django's storage: hashed, each encrypted under a key of its own, and named by an id."""
+
+import hashlib
+import logging
+import tempfile
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from uuid import UUID
+
+from cryptography.exceptions import InvalidTag
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.utils import timezone
+
+from connected_services.files import limits, sealing
+from connected_services.models import StoredFile
+from connected_services.refusals import Refusal
+
+logger = logging.getLogger(__name__)
+
+UNKNOWN_TYPE = "application/octet-stream"
+
+
+class StorageFailed(Refusal):
+    def __init__(self, message: str) -> None:
+        next_action = "Ask an operator to check the gateway's file storage."
+        super().__init__("FILE_STORAGE_FAILED", message, next_action, status=503)
+
+
+@dataclass(frozen=True)
+class Content:
+    """What opens a stored file. Whoever holds the file keeps this in the vault."""
+
+    id: str
+    size: int
+    sha256: str
+    key: str = field(repr=False)
+
+
+def save(chunks: Iterable[bytes]) -> Content:
+    """Nothing is stored if `chunks` raises. A file that nobody claims is soon deleted."""
+    key, digest, size = sealing.new_key(), hashlib.sha256(), 0
+
+    def measured() -> Iterator[bytes]:
+        nonlocal size
+        for chunk in chunks:
+            digest.update(chunk)
+            size += len(chunk)
+            yield chunk
+
+    try:
+        with tempfile.TemporaryFile() as sealed:
+            sealed.writelines(sealing.seal(measured(), key))
+            sealed.seek(0)
+            row = StoredFile.objects.create(kept_until=timezone.now() + limits.UNCLAIMED_LIFETIME)
+            default_storage.save(_path(row.pk), File(sealed))
+    except OSError as error:
+        logger.exception("Could not store a file")
+        raise StorageFailed("The file could not be stored.") from error
+    return Content(str(row.pk), size, digest.hexdigest(), key.hex())
+
+
+def read(content: Content) -> Generator[bytes, None, None]:
+    try:
+        with default_storage.open(_path(content.id)) as sealed:
+            yield from sealing.unseal(sealed, bytes.fromhex(content.key))
+    except (OSError, InvalidTag) as error:
+        logger.exception("Could not read file %s", content.id)
+        raise StorageFailed("The stored file is missing or damaged.") from error
+
+
+def claim(content: Content, until: datetime) -> bool:
+    """False if the file has been deleted, or is about to be."""
+    in_time = StoredFile.objects.filter(kept_until__gt=timezone.now() + limits.CLAIM_MARGIN)
+    return bool(in_time.filter(pk=content.id).update(kept_until=until))
+
+
+def delete(file_id: UUID | str) -> None:
+    default_storage.delete(_path(file_id))
+    StoredFile.objects.filter(pk=file_id).delete()
+
+
+def _path(file_id: UUID | str) -> str:
+    return f"{str(file_id)[:2]}/{file_id}"

@@ -1,0 +1,133 @@
+"""Reading an invocation's files from its request: base64 inside JSON, or a multipart form."""
+
+import base64
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from io import BytesIO
+from typing import IO, Any
+
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
+from django.core.files.uploadedfile import UploadedFile
+from rest_framework import serializers
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+
+from connected_services.api.formats import BoundedJSONParser
+from connected_services.database import release_connection
+from connected_services.files.limits import MEDIA_TYPE_CHARS, NAME_CHARS
+from connected_services.limits import ARGUMENT_BYTES
+from connected_services.refusals import Refusal
+from workflows.api.fields import OPTIONAL
+from workflows.files import limits, uploads
+
+_large_invocations = threading.BoundedSemaphore(limits.LARGE_INVOCATIONS)
+
+
+class InlineUpload(UploadedFile):
+    # Django's would be cut down to a base name. A ref gives the name as it was sent.
+    name = None
+
+
+class InlineFile(serializers.Serializer):
+    dataBase64 = serializers.CharField(allow_blank=True)
+    name = serializers.CharField(**OPTIONAL, max_length=NAME_CHARS)
+    mediaType = serializers.CharField(**OPTIONAL, max_length=MEDIA_TYPE_CHARS)
+    sizeBytes = serializers.IntegerField(required=False, allow_null=True)
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        fields = super().get_fields()
+        # A text field's own checks walk every character in Python. Decoding is stricter anyway.
+        fields["dataBase64"].validators = []
+        return fields
+
+    def validate_dataBase64(self, text: str) -> bytes:
+        try:
+            unwrapped = text.encode("ascii").translate(None, b"\r\n")
+            return base64.b64decode(unwrapped, validate=True)
+        except ValueError as error:
+            problem = "Send standard base64 with its padding, and no `data:` prefix."
+            raise serializers.ValidationError(problem) from error
+
+    def validate(self, attrs: dict[str, Any]) -> UploadedFile:
+        content, declared = attrs["dataBase64"], attrs.get("sizeBytes")
+        if declared not in (None, len(content)):
+            problem = f"It is {declared}, but dataBase64 holds {len(content)} bytes."
+            raise serializers.ValidationError({"sizeBytes": problem})
+        return InlineUpload(
+            BytesIO(content), attrs.get("name"), attrs.get("mediaType"), len(content)
+        )
+
+
+class InputPart(serializers.Serializer):
+    type = serializers.ChoiceField(
+        ["file", "image"],
+        error_messages={"invalid_choice": "Use `file`. A run's text goes in `prompt`."},
+    )
+    inlineFile = InlineFile()
+
+
+class InputParts(serializers.ListField):
+    child = InputPart()
+
+    def run_child_validation(self, data: Any) -> list[UploadedFile]:
+        uploads.check_count(len(data))
+        return [part["inlineFile"] for part in super().run_child_validation(data)]
+
+
+class JSONWithFiles(BoundedJSONParser):
+    max_bytes = limits.INVOCATION_BYTES
+
+
+class FormWithFiles(MultiPartParser):
+    def parse(
+        self,
+        stream: IO[Any],
+        media_type: str | None = None,
+        parser_context: Mapping[str, Any] | None = None,
+    ) -> Any:
+        _checked_length((parser_context or {})["request"])
+        try:
+            return super().parse(stream, media_type, parser_context)
+        except TooManyFilesSent as error:
+            raise uploads.too_many() from error
+        except (RequestDataTooBig, TooManyFieldsSent) as error:
+            raise text_too_large() from error
+
+
+def text_too_large() -> Refusal:
+    message = f"Apart from its files, the request is larger than {ARGUMENT_BYTES} bytes."
+    return Refusal("REQUEST_TOO_LARGE", message, "Send a long text as a file.", status=413)
+
+
+def form_files(request: Request) -> list[UploadedFile]:
+    """Whatever their fields are called."""
+    return [file for _, files in request.FILES.lists() for file in files]
+
+
+@contextmanager
+def room_for(request: Request) -> Iterator[None]:
+    """A JSON body is read into memory whole, so large requests take turns."""
+    if _checked_length(request) <= ARGUMENT_BYTES:
+        yield
+        return
+    release_connection()
+    if not _large_invocations.acquire(timeout=limits.LARGE_INVOCATION_WAIT):
+        message = "The gateway is taking in too many large uploads. No run was started."
+        raise Refusal("TOO_MANY_UPLOADS", message, "Try again in a moment.", status=429)
+    try:
+        yield
+    finally:
+        _large_invocations.release()
+
+
+def _checked_length(request: Request) -> int:
+    declared = request.META.get("CONTENT_LENGTH") or ""
+    length = int(declared) if declared.isdecimal() else 0
+    if length > limits.INVOCATION_BYTES:
+        raise uploads.too_large()
+    # The server has read only so much of a chunked body.
+    if length > ARGUMENT_BYTES and "HTTP_TRANSFER_ENCODING" in request.META:
+        message = f"A chunked request body may be at most {ARGUMENT_BYTES} bytes."
+        raise Refusal("REQUEST_TOO_LARGE", message, "Send a Content-Length header.", status=413)
+    return length

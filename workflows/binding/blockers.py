@@ -1,0 +1,39 @@
+"""What stands between a call site and its binding."""
+
+from dataclasses import dataclass
+
+from connected_services.refusals import Refusal
+
+SOURCE_UNAVAILABLE = "NYXID_SOURCE_UNAVAILABLE"
+
+
+@dataclass(frozen=True)
+class Blocker:
+    status: str
+    code: str
+    message: str
+    next_action: str
+    call_site_id: str = ""
+    # The child workflow that it is in, if any, and where.
+    workflow: str = ""
+    line: int | None = None
+    column: int | None = None
+
+
+class Blocked(Exception):
+    def __init__(self, status: str, code: str, message: str, next_action: str) -> None:
+        self.blocker = Blocker(status, code, message, next_action)
+
+
+def unreadable(refusal: Refusal) -> Blocked:
+    if refusal.status_code >= 500:
+        next_action = "The workflow is not at fault. Try again when NyxID is back."
+        return Blocked("SOURCE_STALE", SOURCE_UNAVAILABLE, refusal.message, next_action)
+    is_expired = refusal.status_code == 401
+    code = (
+        "NYXID_CALLER_ACCESS_REQUIRED"
+        if is_expired
+        else "NYXID_ADMISSION_SOURCE_CREDENTIAL_REQUIRED"
+    )
+    next_action = "Use a valid access token or Agent Key."
+    return Blocked("SERVICE_ACCESS_DENIED", code, refusal.message, next_action)

@@ -1,0 +1,122 @@
+"""Making the code service's route fit its contract: at bind, by one write, then a read-back.
+
+NyxID has no compare-and-swap, so a change that someone else makes between our read and our
+write can be overwritten. The read-back notices any other.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+from uuid import uuid4
+
+from django.db import transaction
+
+from connected_services import audit, limits
+from connected_services.callers.caller import Caller
+from connected_services.nyxid import management, transport
+from connected_services.nyxid.errors import envelope
+from connected_services.nyxid.inventory import read_inventory
+from connected_services.proto.contracts_pb2 import ProxyRequest, ServiceInstance
+from connected_services.refusals import Refusal
+from workflows.binding import code_service
+from workflows.binding.blockers import Blocked
+from workflows.binding.code_service import CodeRoute
+from workflows.binding.grants import Consent
+from workflows.binding.plans import PlannedSite
+from workflows.proto.proofs_pb2 import Proof
+
+Bound = TypeVar("Bound")
+
+
+def then(consent: Consent, bind: Callable[[Consent], Bound]) -> Bound:
+    """Change the route if the plan needs that, then bind."""
+    wanted = consent.plan.route_change
+    if wanted is None:
+        return bind(consent)
+    # A binding that would be refused anyway must leave the route as it is.
+    with transaction.atomic():
+        bind(consent)
+        transaction.set_rollback(True)
+    instance = _converge(consent.binder, wanted)
+    sites = [_on(instance, site) if site.proof.is_code else site for site in consent.plan.sites]
+    return bind(replace(consent, plan=replace(consent.plan, sites=sites)))
+
+
+def _converge(binder: Caller, wanted: CodeRoute) -> ServiceInstance:
+    outcome = "unverified"
+    try:
+        _write(binder, wanted)
+        instance, outcome = _read_back(binder, wanted), "applied"
+    except Refusal as refusal:
+        outcome = "rejected" if refusal.code.endswith("REJECTED") else outcome
+        raise
+    finally:
+        audit.record_action(
+            binder,
+            "route_changed",
+            " ".join(wanted.patch),
+            user_service_id=wanted.instance.user_service_id,
+            service_slug=wanted.instance.service_slug,
+            digest=wanted.change_digest,
+            outcome=outcome,
+        )
+    return instance
+
+
+def _write(binder: Caller, wanted: CodeRoute) -> None:
+    """Sent once. Whatever is not a clear refusal is left for the read-back to judge."""
+    try:
+        answer = management.send(
+            _request(wanted),
+            binder.credential,
+            idempotency_key=str(uuid4()),
+            timeout=limits.NYXID_TIMEOUT,
+        )
+    except transport.TransportError:
+        return
+    twin_exists = wanted.needs_twin and answer.status == 409
+    if 400 <= answer.status < 500 and answer.status not in (408, 429) and not twin_exists:
+        said = error.message if (error := envelope(answer)) else f"It answered {answer.status}."
+        raise _refusal("REJECTED", f"NyxID refused to change the route. {said}", 409)
+
+
+def _request(wanted: CodeRoute) -> ProxyRequest:
+    if not wanted.needs_twin:
+        path = management.route("user-services", wanted.instance.user_service_id)
+        return management.change("PUT", path, wanted.patch)
+    kept = ("forward_access_token", "inject_delegation_token", "delegation_token_scope", "node_id")
+    twin = {name: wanted.route.fields[name] for name in kept if wanted.route.fields.get(name)}
+    twin |= wanted.patch | {
+        "service_slug": code_service.CATALOG_SLUG,
+        "slug": code_service.SLUGS[1],
+        "label": "Code execution for Aevatar",
+    }
+    return management.change("POST", management.route("keys"), twin)
+
+
+def _read_back(binder: Caller, wanted: CodeRoute) -> ServiceInstance:
+    try:
+        found = code_service.find(binder, read_inventory(binder.credential))
+    except (Refusal, Blocked) as error:
+        message = "The route may have been changed, but NyxID does not show it as it should be."
+        raise _refusal("UNVERIFIED", message, 502) from error
+    is_as_asked = wanted.needs_twin or (
+        found.instance == wanted.instance and found.route.is_patched(wanted.route, wanted.patch)
+    )
+    if found.patch or not is_as_asked:
+        raise _refusal("UNVERIFIED", "When read back, the route was not as it was written.", 502)
+    return found.instance
+
+
+def _on(instance: ServiceInstance, site: PlannedSite) -> PlannedSite:
+    proof = Proof()
+    proof.CopyFrom(site.proof)
+    proof.instance.CopyFrom(instance)
+    proof.instance.ClearField("recommended_skill_refs")
+    return replace(site, proof=proof)
+
+
+def _refusal(suffix: str, message: str, status: int) -> Refusal:
+    code = f"CODE_EXECUTION_ROUTE_REPAIR_{suffix}"
+    next_action = "Nothing was bound or sent again. Look at the service in NyxID, then bind anew."
+    return Refusal(code, f"{code}: {message}", next_action, status=status)

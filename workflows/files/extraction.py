@@ -1,0 +1,142 @@
+"""The `document_extract` tool: the text of one of a run's files."""
+
+import io
+import json
+import mimetypes
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from connected_services.database import release_connection
+from connected_services.files import storage
+from connected_services.refusals import Refusal
+from connected_services.text import compact_json, parse_arguments
+from workflows.files import limits, visibility
+from workflows.files.records import File
+from workflows.language.actions import CallTool, Done
+from workflows.language.parameters import count
+from workflows.language.problems import quoted
+from workflows.language.text import utf16_length, well_formed
+from workflows.models import Run, StepRun
+from workflows.runs.results import Result, Wait, tool_failure
+
+TEXT = "utf8_text"
+_DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+_KINDS = {"application/pdf": "pdf_text", _DOCX: "docx_text", "application/json": TEXT}
+_TYPES = mimetypes.MimeTypes()
+_TYPES.add_type(_DOCX, ".docx")
+_TYPES.add_type("text/markdown", ".md")
+_PARSER = Path(__file__).with_name("parser.py")
+_parsers = threading.BoundedSemaphore(limits.PARSERS)
+
+
+class _Busy(Exception):
+    pass
+
+
+def extract(run: Run, row: StepRun, tool: CallTool) -> Result:
+    arguments = _arguments(tool.arguments)
+    written = arguments.get("maxChars", arguments.get("max_chars", ""))
+    most = count(str(written), default=limits.DEFAULT_CHARS, most=limits.MAX_CHARS)
+    try:
+        file = _file_for(run, row, arguments)
+        kind = _kind_of(file)
+        text = _text(file, most + 1) if kind == TEXT else _parsed(file, kind, most + 1)
+    except _Busy:
+        return Wait(at_most=timedelta(seconds=1))
+    except Refusal as refusal:
+        return tool_failure(tool.tool, refusal.code, refusal.message)
+    output = {
+        "extraction_kind": kind,
+        "media_type": file.media_type,
+        "file": file.ref(),
+        "text": text[:most],
+        "truncated": len(text) > most,
+        "extracted_chars": utf16_length(text[:most]),
+    }
+    return Done(compact_json(output).decode())
+
+
+def _arguments(text: str) -> dict[str, Any]:
+    """Without written arguments they are the step's input, which may be any prompt."""
+    with suppress(ValueError):
+        if isinstance(arguments := parse_arguments(text.encode()), dict):
+            return arguments
+    return {}
+
+
+def _file_for(run: Run, row: StepRun, arguments: dict[str, Any]) -> File:
+    if ref := arguments.get("fileRef") or arguments.get("file_ref"):
+        file_id = visibility.id_in(ref)
+        if file := file_id and visibility.file_named(run, row, file_id):
+            return file
+        raise _problem("FILE_NOT_FOUND", "fileRef names no file that this step can see.")
+    match visibility.current_files(run, row):
+        case [file]:
+            return file
+        case []:
+            raise _problem("FILE_NOT_FOUND", "The run was given no file.")
+        case files:
+            advice = "Give fileRef, or use a foreach with items_source: input_file_refs."
+            raise _problem("FILE_AMBIGUOUS", f"The run has {len(files)} files. {advice}")
+
+
+def _kind_of(file: File) -> str:
+    """By its type or, since many clients send a vague one, by its name."""
+    declared = file.media_type.partition(";")[0].strip().lower()
+    for media_type in (declared, _TYPES.guess_type(file.name.lower())[0] or ""):
+        if kind := TEXT if media_type.startswith("text/") else _KINDS.get(media_type):
+            return kind
+    message = f"{quoted(file.name)} is {quoted(declared)}. Only text, JSON, PDF and DOCX are read."
+    raise _problem("FILE_TYPE_UNSUPPORTED", message)
+
+
+def _text(file: File, wanted: int) -> str:
+    start = bytearray()
+    for block in storage.read(file.content):
+        # A block to spare, so that decoding ahead never meets a character that is cut in two.
+        if len(start := start + block) > wanted * 4 + 2 * len(block):
+            break
+    with suppress(UnicodeError):
+        if "\0" not in (text := io.TextIOWrapper(io.BytesIO(start), "utf-8-sig").read(wanted)):
+            return text
+    raise _unreadable(file, "it is not UTF-8 text. Save it as UTF-8")
+
+
+def _parsed(file: File, kind: str, wanted: int) -> str:
+    release_connection()
+    if not _parsers.acquire(timeout=limits.PARSER_WAIT):
+        raise _Busy
+    try:
+        # With no environment, so that it is given none of the gateway's secrets.
+        done = subprocess.run(
+            [sys.executable, "-P", _PARSER, kind, str(wanted), str(limits.PARSER_BYTES)],
+            input=b"".join(storage.read(file.content)),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={},
+            timeout=limits.PARSER_SECONDS,
+            check=True,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise _unreadable(file, f"it takes more than {limits.PARSER_SECONDS} s") from error
+    except subprocess.CalledProcessError as error:
+        raise _unreadable(file, "its reader crashed") from error
+    finally:
+        _parsers.release()
+    found = json.loads(done.stdout)
+    if not found.get("text", "").strip():
+        raise _unreadable(file, found.get("problem", "it holds no text, and a scan is not read"))
+    return well_formed(found["text"])
+
+
+def _unreadable(file: File, reason: str) -> Refusal:
+    return _problem("FILE_UNREADABLE", f"{quoted(file.name)} cannot be read: {reason}.")
+
+
+def _problem(code: str, message: str) -> Refusal:
+    return Refusal(code, message, "Correct the step, or run it with another file.")

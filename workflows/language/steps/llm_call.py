@@ -1,0 +1,35 @@
+from dataclasses import dataclass
+
+from workflows.language.actions import AskModel
+from workflows.language.expression_functions import as_number
+from workflows.language.model import Step, Workflow
+from workflows.language.parameters import Parameters, first, integer
+from workflows.language.problems import StepError, quoted
+
+
+@dataclass(frozen=True)
+class Persona:
+    """What a role says about the model's call."""
+
+    system_prompt: str
+    model: str
+    temperature: float | None
+    max_tokens: int | None
+
+
+def start(step: Step, parameters: Parameters, input: str) -> AskModel:
+    prefix = first(parameters, "prompt_prefix", "prompt")
+    return AskModel(f"{prefix}\n\n{input}" if prefix else input)
+
+
+def persona(workflow: Workflow, role_id: str) -> Persona:
+    if (role := workflow.role(role_id)) is None:
+        raise StepError(f"there is no role {quoted(role_id)}")
+    temperature, max_tokens = (first(role.settings, name) for name in ("temperature", "max_tokens"))
+    warmth, tokens = as_number(temperature), integer(max_tokens)
+    if temperature and (warmth is None or not 0 <= warmth <= 2):
+        raise StepError(f"the temperature of role {quoted(role.id)} must be from 0 to 2")
+    if max_tokens and (tokens or 0) < 1:
+        raise StepError(f"max_tokens of role {quoted(role.id)} must be a positive whole number")
+    system_prompt, model = (first(role.settings, name) for name in ("system_prompt", "model"))
+    return Persona(system_prompt, model, warmth, tokens)

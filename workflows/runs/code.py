@@ -1,0 +1,65 @@
+"""The wire of a `code_execute` step. The code runs in the service behind NyxID, never here."""
+
+from contextlib import suppress
+from typing import Any
+
+from connected_services.admission.builder import bad_argument, build_request
+from connected_services.limits import MESSAGE_CHARS
+from connected_services.proto.contracts_pb2 import ProxyRequest
+from connected_services.text import compact_json, one_line, parse_json
+from workflows import limits
+from workflows.binding.code_service import CONTRACT
+from workflows.language.actions import Done
+from workflows.language.parameters import integer
+from workflows.language.primitives import CODE_EXECUTE
+from workflows.runs.results import Failure, tool_failure
+
+LANGUAGES = ("python", "javascript", "typescript", "bash")
+_INVALID = "CODE_EXECUTION_REQUEST_INVALID"
+
+
+def request_for(arguments: dict[str, Any]) -> ProxyRequest:
+    for name in arguments.keys() - {"language", "code", "timeout_secs"}:
+        raise bad_argument(_INVALID, name, "is unknown; use language, code and timeout_secs")
+    language, script = str(arguments.get("language")).strip().lower(), arguments.get("code")
+    seconds = integer(str(arguments.get("timeout_secs", limits.CODE_SECONDS)))
+    if language not in LANGUAGES:
+        raise bad_argument(_INVALID, "language", f"must be one of {', '.join(LANGUAGES)}")
+    if not isinstance(script, str) or not script.strip():
+        raise bad_argument(_INVALID, "code", "must be the program's text")
+    if not 1 <= (seconds or 0) <= limits.CODE_SECONDS_MAX:
+        raise bad_argument(_INVALID, "timeout_secs", f"must be 1 to {limits.CODE_SECONDS_MAX}")
+    body = {"language": language, "script": script, "timeout_secs": seconds}
+    request = build_request(CONTRACT.method, CONTRACT.path, [], {}, body)
+    request.forwards_credential = True
+    return request
+
+
+def result_of(body: str) -> Done | Failure:
+    answer: Any = None
+    with suppress(ValueError):
+        answer = parse_json(body.encode())
+    match answer:
+        case {"success": True, "output": {"exit_code": 0} as output} if "error" not in answer:
+            return Done(_output(True, output))
+        case {"success": bool(), "output": {"exit_code": int(status)} as output} if status:
+            code = _code_of(answer.get("error"))
+            # A traceback ends with its cause.
+            said = one_line(str(output.get("stderr") or "")[-MESSAGE_CHARS:], MESSAGE_CHARS)
+            message = f"The program exited with {status}. {said}".strip()
+            return tool_failure(CODE_EXECUTE, code, message, _output(False, output))
+    message = "The code may have run, but its result was lost or cannot be read."
+    return tool_failure(CODE_EXECUTE, "CODE_EXECUTION_RESULT_INVALID", message, is_final=True)
+
+
+def _code_of(error: Any) -> str:
+    match error:
+        case {"code": "DEPENDENCY_INSTALL_FAILED" as code}:
+            return str(code)
+    return "EXECUTION_FAILED"
+
+
+def _output(success: bool, output: dict[str, Any]) -> str:
+    streams = {name: output.get(name) or "" for name in ("stdout", "stderr")}
+    shown = {"success": success, "output": streams | {"exit_code": output["exit_code"]}}
+    return compact_json(shown).decode()

@@ -1,0 +1,44 @@
+"""Acting as a run's invoker: their credential, and their turn under NyxID's rate limit."""
+
+from connected_services import limits as call_limits
+from connected_services.callers.caller import Caller
+from connected_services.execution import pacing
+from connected_services.refusals import Refusal
+from workflows import limits
+from workflows.models import Run, StepRun
+from workflows.models.runs import Pause, RunMode
+from workflows.runs import values
+from workflows.runs.results import Failure, Result, Wait
+
+
+def invoker_of(run: Run) -> Caller | None:
+    """None if the credential has run out. A delegation token is renewed, or raises a Refusal."""
+    if (credential := values.credential_of(run)) is None:
+        return None
+    invoker = Caller(run.invoker, run.caller, credential)
+    if invoker.credential is not credential:
+        values.keep_credential(run, invoker.credential)
+    return invoker
+
+
+def needs_renewal(run: Run, refusal: Refusal) -> bool:
+    """A token can be replaced by a fresh one. A key that NyxID refuses cannot."""
+    return refusal.status_code == 401 and not run.caller.startswith("key:")
+
+
+def await_resume(run: Run, row: StepRun) -> Result:
+    if run.mode == RunMode.DURABLE:
+        message = "The schedule's key has expired."
+    elif row.pause == Pause.AUTHORIZATION:
+        message = "The invoker's credential expired, and the run was not resumed in time."
+    else:
+        return Wait(Pause.AUTHORIZATION, at_most=call_limits.PARKED_LIFETIME)
+    return Failure(f"NYXID_UNAUTHORIZED: {message}", '{"error":true}', "NYXID_UNAUTHORIZED", True)
+
+
+def take_turn() -> Wait | None:
+    """Sleeps until the turn comes, unless that could outlast the step's lease."""
+    if (backlog := pacing.backlog()) > limits.STEP_LEASE / 3:
+        return Wait(at_most=backlog)
+    pacing.wait_for_turn()
+    return None

@@ -1,0 +1,46 @@
+"""An `llm_call` step. It changes nothing, so it needs no grant, and a lost one is asked again."""
+
+from dataclasses import asdict
+from datetime import timedelta
+
+from django.utils import timezone
+
+from connected_services import llm
+from connected_services.refusals import Refusal
+from workflows import limits, scopes
+from workflows.language.actions import AskModel, Done
+from workflows.language.problems import StepError
+from workflows.language.steps.llm_call import persona
+from workflows.language.text import well_formed
+from workflows.models import Role, Run, StepRun
+from workflows.runs import frames, invokers
+from workflows.runs.results import Failure, Result, Setback, Wait
+
+
+def ask(run: Run, row: StepRun, action: AskModel) -> Result:
+    try:
+        role = persona(frames.workflow_of(run, row), row.worker or frames.step_of(run, row).role)
+    except StepError as error:
+        return Failure(str(error), is_final=True)
+    if llm.goes_through_nyxid() and (wait := invokers.take_turn()):
+        return wait
+    timeout = timedelta(milliseconds=row.timeout_ms) if row.timeout_ms else limits.MODEL_TIMEOUT
+    try:
+        if (invoker := invokers.invoker_of(run)) is None:
+            return invokers.await_resume(run, row)
+        if not _extend_lease(row, timeout):
+            return Wait()
+        scopes.get_scope(invoker, run.workflow.scope_id, Role.RUNNER)
+        request = llm.Request(action.prompt, **asdict(role))
+        return Done(well_formed(llm.complete(invoker, request, timeout.total_seconds())))
+    except Refusal as refusal:
+        if invokers.needs_renewal(run, refusal):
+            return invokers.await_resume(run, row)
+        failure = Failure(f"llm_call failed: {refusal.code}: {refusal.message}", code=refusal.code)
+        return Setback(failure) if refusal.status_code == 503 else failure
+
+
+def _extend_lease(row: StepRun, by: timedelta) -> bool:
+    """False if the step has moved on, and what this worker finds no longer counts."""
+    held = StepRun.objects.filter(pk=row.pk, version=row.version)
+    return bool(held.update(due_at=timezone.now() + by + limits.STEP_LEASE))

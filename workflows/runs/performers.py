@@ -1,0 +1,43 @@
+"""Starting a step, and handing what it asks for to the part of the engine that can do it."""
+
+from dataclasses import replace
+
+from workflows.files import extraction, visibility
+from workflows.language.actions import Ask, AskModel, Cached, CallTool, Delay, Done, FanOut, Mark
+from workflows.language.primitives import DOCUMENT_EXTRACT
+from workflows.language.selectors import PublishedSelector
+from workflows.models import Run, StepRun
+from workflows.models.runs import StepStatus
+from workflows.runs import caches, frames, model_calls, service_calls
+from workflows.runs.results import Finding, Wait
+from workflows.waits import looking
+
+
+def perform(run: Run, row: StepRun) -> Finding:
+    if row.step_type == "tool_call":
+        if call := service_calls.current_call(run, row):
+            return service_calls.follow(call, frames.step_of(run, row).tool)
+    elif row.status == StepStatus.WAITING and row.children.exists():
+        return Finding(Wait())
+    match action := frames.action_of(run, row):
+        case CallTool() if action.tool == DOCUMENT_EXTRACT:
+            return Finding(extraction.extract(run, row, action))
+        case CallTool():
+            return service_calls.submit(run, row, action)
+        case AskModel():
+            return Finding(model_calls.ask(run, row, action))
+        case Mark() | Delay() | Ask():
+            return Finding(looking.look(run, row, action))
+        case Cached() if (stored := caches.load(run, row, action)) is not None:
+            return Finding(Done(stored))
+        case FanOut(over_files=True):
+            return Finding(replace(action, items=visibility.refs_seen_by(run, row)))
+    return Finding(action)
+
+
+def is_slow(run: Run, row: StepRun) -> bool:
+    """Whether performing it waits on something. A call that it submits has a task of its own."""
+    if row.step_type != "tool_call" or row.status != StepStatus.READY:
+        return row.step_type == "llm_call"
+    step = frames.step_of(run, row)
+    return step.tool == DOCUMENT_EXTRACT or isinstance(step.selector, PublishedSelector)

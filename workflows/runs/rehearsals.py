@@ -1,0 +1,112 @@
+"""A rehearsal's writes: built and judged like any other, then kept to be shown and not sent."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+
+from approvals.frozen import FrozenRequest
+from connected_services import vault
+from connected_services.execution import payloads, policy
+from connected_services.limits import ARGUMENT_BYTES
+from connected_services.models import Call
+from connected_services.proto.contracts_pb2 import Admission
+from connected_services.refusals import invalid_arguments
+from connected_services.risks import risk_name
+from connected_services.text import compact_json, json_fits
+from workflows.binding.definitions import definition_of
+from workflows.language.problems import did_you_mean, quoted
+from workflows.models import Binding, Run, StepRun
+from workflows.models.runs import RunMode
+from workflows.runs import frames
+
+# Nothing in it can pass for a provider's answer.
+NOT_SENT = '{"rehearsal":true,"sent":false}'
+
+
+@dataclass(frozen=True)
+class WithheldWrite:
+    step: StepRun
+    admission: Admission
+
+    @property
+    def request(self) -> FrozenRequest:
+        return payloads.readable_request(self.admission)
+
+    @property
+    def why_it_would_ask(self) -> str:
+        """Empty if a real run would send it without asking."""
+        return self.admission.origin.ask_because
+
+    def document(self) -> dict[str, Any]:
+        instance, request = self.admission.instance, self.admission.request
+        return {
+            "userServiceId": instance.user_service_id,
+            "serviceLabel": instance.label,
+            "risk": risk_name(self.admission.risk),
+            "method": request.method,
+            "path": request.path,
+            "query": request.query,
+            "headers": dict(sorted(request.headers.items())),
+            "body": request.body.decode() if request.HasField("body") else None,
+            "approvalRequired": bool(self.why_it_would_ask),
+            "approvalReason": self.why_it_would_ask or None,
+        }
+
+
+def withhold(run: Run, row: StepRun, call: Call, admission: Admission) -> str:
+    """Gives the step's output. A rule that would refuse the write refuses it here too."""
+    verdict = policy.verdict_on(call, admission)
+    if denial := policy.denial(verdict):
+        raise denial
+    admission.origin.ask_because = policy.reason_to_ask(call, admission, verdict)
+    # It has an expiry of its own, because the run may have ended and retired its values.
+    expires_at = timezone.now() + settings.PAYLOAD_RETENTION
+    vault.put(_withheld(run, row), admission.SerializeToString(), expires_at)
+    stand_in = vault.get(_stand_in(run, frames.call_site_of(run, row)))
+    return NOT_SENT if stand_in is None else stand_in.decode()
+
+
+def withheld_writes(run: Run) -> list[WithheldWrite]:
+    """In the order of their steps. They are the invoker's data."""
+    if run.mode != RunMode.REHEARSAL:
+        return []
+    rows = {_withheld(run, row): row for row in run.steps.filter(step_type="tool_call")}
+    kept = vault.get_all(rows)
+    return [
+        WithheldWrite(row, Admission.FromString(kept[name]))
+        for name, row in rows.items()
+        if name in kept
+    ]
+
+
+def keep_stand_ins(run: Run, answers: dict[str, Any]) -> None:
+    """What each named call site is taken to have answered, for the steps after it."""
+    _require_call_sites(run.binding, answers)
+    if not json_fits(answers, ARGUMENT_BYTES):
+        raise invalid_arguments(f"standIns may take at most {ARGUMENT_BYTES} bytes.")
+    vault.put_all(
+        {
+            _stand_in(run, site_id): answer.encode(errors="replace")
+            if isinstance(answer, str)
+            else compact_json(answer)
+            for site_id, answer in answers.items()
+        }
+    )
+
+
+def _require_call_sites(binding: Binding, answers: dict[str, Any]) -> None:
+    known = definition_of(binding.revision).call_sites
+    for site_id in answers.keys() - known.keys():
+        message = f"standIns names {quoted(site_id)}, which is no call site of this workflow."
+        raise invalid_arguments(f"{message} {did_you_mean(site_id, known)}".strip())
+
+
+def _withheld(run: Run, row: StepRun) -> str:
+    return f"run:{run.pk}:withheld-{row.pk}"
+
+
+def _stand_in(run: Run, call_site_id: str) -> str:
+    position = list(definition_of(run.binding.revision).call_sites).index(call_site_id)
+    return f"run:{run.pk}:stand-in-{position}"

@@ -1,0 +1,83 @@
+"""What keeps a schedule from firing."""
+
+from django.utils import timezone
+
+from connected_services.callers.caller import Caller
+from connected_services.nyxid.catalog import read_catalog
+from connected_services.nyxid.identity import read_account
+from connected_services.refusals import Refusal
+from workflows import limits, scopes
+from workflows.drift.checks import drift_of, published_proofs
+from workflows.models import Role, Schedule, Workflow
+from workflows.schedules import admission
+
+KEY_UNUSABLE = "SCHEDULE_KEY_UNUSABLE"
+MEMBERSHIP_ENDED = "SCHEDULE_MEMBERSHIP_ENDED"
+_RENEW = "Its creator can renew the key on the schedule's page."
+
+
+def blocker_of(schedule: Schedule) -> Refusal | None:
+    """Also what NyxID showed when it was last asked, unless the workflow was bound since."""
+    if schedule.is_completed:
+        return None
+    if blocker := local_blocker(schedule):
+        return blocker
+    if not schedule.finding_code or schedule.finding_binding_id != schedule.workflow.binding_id:
+        return None
+    is_drift = schedule.finding_code != KEY_UNUSABLE
+    next_action = "Ask a binder to review the change, and bind again." if is_drift else _RENEW
+    return _blocker(schedule.finding_code, schedule.finding_message, next_action)
+
+
+def local_blocker(schedule: Schedule) -> Refusal | None:
+    """What shows without asking NyxID."""
+    workflow, key = schedule.workflow, schedule.key
+    role = Role.BINDER if schedule.confirmed_writes else Role.RUNNER
+    if not scopes.has_role(schedule.creator, workflow.scope_id, role):
+        message = f"Its creator no longer has the {role} role in the scope."
+        return _blocker(MEMBERSHIP_ENDED, message, "Delete it, and make a schedule of your own.")
+    try:
+        needs = admission.of_workflow(workflow)
+    except Refusal as refusal:
+        return _blocker(refusal.code, refusal.message, refusal.next_action)
+    if key is None or key.expires_at <= timezone.now():
+        return key_unusable("Its key has expired or was revoked.")
+    changed = needs.unconfirmed(schedule.confirmed_writes)
+    if changed or not set(needs.service_ids) <= set(key.service_ids):
+        what = f"a new or changed write: {', '.join(changed)}" if changed else "another service"
+        next_action = "Its creator can review that and save the schedule again."
+        message = f"The workflow was bound again, with {what}."
+        return _blocker(admission.CONFIRMATION_REQUIRED, message, next_action)
+    return None
+
+
+def live_blocker(holder: Caller, workflow: Workflow) -> Refusal | None:
+    """What NyxID shows the schedule's key. An outage is raised, since it blocks nothing."""
+    try:
+        read_account(holder.credential)
+        return drift_blocker(holder, workflow)
+    except Refusal as refusal:
+        if refusal.status_code >= 500:
+            raise
+        return key_unusable(f"NyxID no longer accepts its key. {refusal.message}")
+
+
+def drift_blocker(caller: Caller, workflow: Workflow) -> Refusal | None:
+    if not (proofs := published_proofs(workflow.binding) if workflow.binding else []):
+        return None
+    catalog = read_catalog(caller.credential)
+    drift = next(filter(None, (drift_of(catalog, proof) for proof in proofs)), None)
+    return drift.refusal() if drift else None
+
+
+def expires_soon(schedule: Schedule) -> bool:
+    key = schedule.key if schedule.cron else None
+    return bool(key and key.expires_at - timezone.now() < limits.KEY_WARNING)
+
+
+def key_unusable(message: str) -> Refusal:
+    return _blocker(KEY_UNUSABLE, message, _RENEW)
+
+
+def _blocker(code: str, message: str, next_action: str) -> Refusal:
+    return Refusal(code, message, next_action, status=409)

@@ -1,0 +1,150 @@
+"""Firing a schedule: check outside any transaction, then start its run under the schedule's lock.
+
+Any number of workers may do this at once. The schedule's version lets one of them through.
+"""
+
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from connected_services.callers.caller import Caller
+from connected_services.execution import pacing
+from connected_services.refusals import Refusal
+from workflows import limits
+from workflows.models import Firing, Run, Schedule
+from workflows.models.runs import RunMode
+from workflows.runs import actions, values
+from workflows.schedules import blockers, inputs, keys, news
+from workflows.schedules.timing import Timing
+
+RUN_UNDER_WAY = "SCHEDULE_RUN_UNDER_WAY"
+
+
+def advance(schedule_id: UUID) -> None:
+    """Fire it if its time has come, or else check ahead of that."""
+    schedules = Schedule.objects.select_related("workflow__binding__revision__workflow")
+    schedule = schedules.filter(pk=schedule_id, next_fire_at__isnull=False).first()
+    if schedule is None:
+        return
+    try:
+        holder = _check(schedule, is_paced=True)
+    except Refusal as outage:
+        _unchanged(schedule).update(outage=outage.message)
+        return
+    with transaction.atomic():
+        if not _take(schedule):
+            return
+        now, blocker = timezone.now(), holder if isinstance(holder, Refusal) else None
+        if schedule.next_fire_at and schedule.next_fire_at <= now:
+            due_at = _skip_missed(schedule, schedule.next_fire_at, now)
+            if isinstance(outcome := _overlap(schedule) or holder, Refusal):
+                _skip(schedule, due_at, outcome)
+            else:
+                _start(schedule, outcome, due_at, is_manual=False)
+            plan_next(schedule, max(now, due_at))
+        else:
+            schedule.due_at = schedule.next_fire_at
+        news.tell_of_blocker(schedule, blocker)
+        schedule.save()
+
+
+def fire_now(schedule: Schedule) -> Run:
+    """Besides its own times, which stay as they are."""
+    holder = _overlap(schedule) or _check(schedule, is_paced=False)
+    if isinstance(holder, Refusal):
+        raise holder
+    with transaction.atomic():
+        if not _take(schedule):
+            raise changed_meanwhile()
+        run = _start(schedule, holder, timezone.now(), is_manual=True)
+        schedule.save()
+    return run
+
+
+def plan_next(schedule: Schedule, now: datetime) -> None:
+    upcoming = next(Timing.of(schedule).after(now), None) if schedule.enabled else None
+    schedule.next_fire_at = schedule.due_at = upcoming
+    if upcoming and upcoming - limits.CHECK_AHEAD > now:
+        schedule.due_at = upcoming - limits.CHECK_AHEAD
+
+
+def changed_meanwhile() -> Refusal:
+    message = "The schedule fired or was changed during this request, which did nothing."
+    return Refusal("SCHEDULE_CONFLICT", message, "Read it, and try again.", status=409)
+
+
+def run_under_way(run: Run) -> Refusal:
+    next_action = "Let that run end, or stop it."
+    message = "The schedule's last run is still under way."
+    return Refusal(RUN_UNDER_WAY, message, next_action, status=409, runId=str(run.pk))
+
+
+def _check(schedule: Schedule, *, is_paced: bool) -> Caller | Refusal:
+    """Who it runs as, or its blocker. An outage is raised."""
+    if blocker := blockers.local_blocker(schedule):
+        return blocker
+    key = schedule.key
+    if key is None or (holder := keys.holder_of(key)) is None:
+        return blockers.key_unusable("Its key has expired.")
+    if is_paced:
+        pacing.sleep_until(pacing.reserve_turn(2))
+    found = blockers.live_blocker(holder, schedule.workflow)
+    schedule.finding_code, schedule.finding_message = (
+        (found.code, found.message) if found else ("", "")
+    )
+    schedule.finding_binding_id = schedule.workflow.binding_id
+    return found or holder
+
+
+def _unchanged(schedule: Schedule) -> QuerySet[Schedule]:
+    return Schedule.objects.filter(pk=schedule.pk, version=schedule.version)
+
+
+def _take(schedule: Schedule) -> bool:
+    """Lock it until the transaction ends, unless it has changed since it was read."""
+    is_taken = bool(_unchanged(schedule).update(version=schedule.version + 1))
+    schedule.version, schedule.outage = schedule.version + 1, ""
+    return is_taken
+
+
+def _overlap(schedule: Schedule) -> Refusal | None:
+    return run_under_way(run) if (run := schedule.open_run) else None
+
+
+def _skip_missed(schedule: Schedule, due_at: datetime, now: datetime) -> datetime:
+    """Gives the latest time that has come. Only that one runs."""
+    missed, last_missed = 0, due_at
+    for later in Timing.of(schedule).after(due_at):
+        if later > now or missed == limits.MISSED_FIRINGS:
+            break
+        missed, last_missed, due_at = missed + 1, due_at, later
+    if missed:
+        message = "It passed while the gateway or NyxID was down, and a later firing stood for it."
+        _skip(schedule, last_missed, Refusal("SCHEDULE_FIRING_MISSED", message, ""), missed)
+    return due_at
+
+
+def _skip(schedule: Schedule, due_at: datetime, why: Refusal, count: int = 1) -> None:
+    latest = schedule.firings.filter(pk__in=schedule.firings.values("pk")[:1], skip_code=why.code)
+    if not latest.update(due_at=due_at, count=F("count") + count, skip_message=why.message):
+        Firing.objects.create(
+            schedule=schedule,
+            due_at=due_at,
+            skip_code=why.code,
+            skip_message=why.message,
+            count=count,
+        )
+
+
+def _start(schedule: Schedule, holder: Caller, due_at: datetime, *, is_manual: bool) -> Run:
+    prompt = inputs.input_of(schedule).prompt
+    run = actions.start(holder, schedule.workflow, prompt, mode=RunMode.DURABLE)
+    if key := schedule.key:
+        # Nobody could resume it with this key, so it keeps the key for as long as that lasts.
+        values.keep_credential_until(run, key.expires_at)
+    schedule.firings.create(run=run, due_at=due_at, is_manual=is_manual)
+    schedule.last_run = run
+    return run

@@ -1,0 +1,30 @@
+"""What a schedule gives its runs. It is its creator's data, so it is kept in the vault."""
+
+import json
+from dataclasses import asdict, dataclass, field
+
+from connected_services import vault
+from workflows.models import Schedule
+
+
+@dataclass(frozen=True)
+class Input:
+    prompt: str = ""
+    # Aevatar's clients send these. No step reads them.
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+def keep(schedule: Schedule, given: Input) -> None:
+    vault.put(_name(schedule), json.dumps(asdict(given)).encode(), None)
+
+
+def input_of(schedule: Schedule) -> Input:
+    return Input(**json.loads(vault.get(_name(schedule)) or "{}"))
+
+
+def drop(schedule: Schedule) -> None:
+    vault.drop(_name(schedule))
+
+
+def _name(schedule: Schedule) -> str:
+    return f"schedule:{schedule.pk}:input"

@@ -1,0 +1,55 @@
+"""Finding the schedules that are due, and the keys that need something done."""
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from connected_services.execution.queue import publish_on_commit
+from connected_services.limits import SWEEP_BATCH
+from workflows import limits
+from workflows.models import Membership, Role, Schedule, ScheduleKey
+from workflows.models.runs import RunStatus
+from workflows.models.schedules import KeyState
+from workflows.schedules import keys, news
+
+
+def sweep_schedules() -> None:
+    now = timezone.now()
+    due = Schedule.objects.filter(due_at__lte=now).order_by("due_at")
+    for schedule_id in due.values_list("pk", flat=True)[:SWEEP_BATCH]:
+        if due.filter(pk=schedule_id).update(due_at=now + limits.FIRING_LEASE):
+            publish_on_commit("workflows.tasks.advance_schedule", schedule_id)
+
+
+def sweep_keys() -> None:
+    _retire_unneeded()
+    now = timezone.now()
+    due = ScheduleKey.objects.filter(due_at__lte=now).order_by("due_at")
+    for key in due[:SWEEP_BATCH]:
+        as_read = due.filter(pk=key.pk, state=key.state)
+        if key.expires_at <= now:
+            as_read.update(state=KeyState.ENDED, due_at=None)
+        elif key.state == KeyState.MINTING:
+            keys.retire(key)
+        elif key.state == KeyState.ACTIVE:
+            with transaction.atomic():
+                if as_read.update(due_at=key.expires_at) and key.schedule and key.schedule.cron:
+                    news.tell_of_expiry(key.schedule, key)
+        else:
+            is_taken = as_read.update(due_at=now + limits.REVOCATION_RETRY)
+            if is_taken and keys.sign_ins_of(key.owner).exists():
+                publish_on_commit("workflows.tasks.revoke_schedule_key", key.pk)
+
+
+def _retire_unneeded() -> None:
+    """Those whose owner has left the scope, and those of one-shots that are over."""
+    is_member = Membership.objects.filter(
+        scope=OuterRef("workflow__scope"),
+        subject=OuterRef("owner"),
+        role__in=Role.RUNNER.and_above(),
+    )
+    is_over = Q(schedule__enabled=True, schedule__next_fire_at=None)
+    is_over &= ~Q(schedule__last_run__status=RunStatus.RUNNING)
+    active = ScheduleKey.objects.filter(state=KeyState.ACTIVE)
+    for key in active.filter(~Exists(is_member) | is_over)[:SWEEP_BATCH]:
+        keys.retire(key)
