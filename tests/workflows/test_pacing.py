@@ -1,0 +1,110 @@
+"""Fan-outs against a sandbox that enforces a rate limit."""
+
+from datetime import timedelta
+from itertools import pairwise
+
+import pytest
+from django.utils import timezone
+
+from connected_services import limits
+from connected_services.execution import pacing
+from connected_services.execution.sweep import sweep_calls
+from connected_services.models import Call
+from connected_services.models.pace import Pace
+from tests.support.studio import (
+    call_each,
+    ending,
+    operation,
+    titles,
+    workflow,
+    write,
+    write_each,
+)
+from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.usefixtures("worker")
+
+RATE = 10
+ITEMS = [f"Item {number}" for number in range(45)]
+
+
+@pytest.fixture
+def paced(settings, sandbox, db):
+    settings.NYXID_RATE_LIMIT = RATE
+    yield
+    Pace.objects.all().delete()
+
+
+def swept_until_ended(run):
+    wait_until(lambda: sweep_calls() or run.get().json()["summary"]["completedAtUtc"])
+    return ending(run.until())
+
+
+def test_turns_are_spaced_after_one_seconds_burst(paced):
+    Pace.objects.all().delete()
+    before = timezone.now()
+
+    turns = [pacing.reserve_turn(requests) for requests in (1, 30, 1)]
+
+    assert before - limits.PACING_BURST <= turns[0] < before
+    assert [later - turn for turn, later in pairwise(turns)][1] == timedelta(seconds=3)
+
+
+def test_a_wide_fan_out_of_writes_keeps_to_the_rate(paced, studio, owner, tracker):
+    member = studio.bind(workflow(write_each("file", tracker, at_once=200)), unattended=True)
+    owner.limit_rate()
+
+    run = member.start("\n---\n".join(ITEMS))
+
+    assert swept_until_ended(run) == ("completed", None)
+    assert sorted(titles(tracker)) == sorted(ITEMS)
+    calls = Call.objects.filter(owner=owner.id)
+    began = min(call.created_at for call in calls) - limits.PACING_BURST
+    for place, sent_at in enumerate(sorted(call.sent_at for call in calls)):
+        assert sent_at >= began + timedelta(seconds=place / RATE)
+
+
+def test_a_write_that_nyxid_turns_away_goes_later_on_the_same_approval(studio, tracker):
+    run = studio.bind(workflow(write("file", tracker, "Once"))).start()
+    tracker.fault("POST", nyxid_error=1005, retry_after=1)
+
+    run.answer(*run.paused_steps()).raise_for_status()
+
+    assert swept_until_ended(run) == ("completed", None)
+    assert (len(tracker.proxy_requests("POST")), titles(tracker)) == (2, ["Once"])
+
+
+def test_a_providers_own_429_is_the_steps_failure(studio, tracker):
+    member = studio.bind(workflow(write("file", tracker)), unattended=True)
+    tracker.fault("POST", respond={"status": 429, "json": {"message": "Slow down"}})
+
+    assert ending(member.run()) == ("failed", "NYXID_PROXY_HTTP_429")
+    assert len(tracker.proxy_requests("POST")) == 1
+
+
+def test_the_catalog_reads_of_published_operations_take_turns_too(paced, studio, owner, tracker):
+    reading = call_each("read", operation(tracker, "list_issues"), {})
+    member = studio.bind(workflow(reading))
+    start = timezone.now() + timedelta(seconds=1)
+    Pace.objects.update_or_create(pk=1, defaults={"next_turn_at": start})
+
+    assert ending(member.run("a\n---\nb")) == ("completed", None)
+
+    assert Pace.objects.get().next_turn_at - start >= timedelta(seconds=4 / RATE)
+
+
+def test_a_far_turn_holds_no_worker_and_no_agents_write(paced, studio, owner, tracker, agent):
+    member = studio.bind(workflow(write("file", tracker, "Waits")), unattended=True)
+    turn = timezone.now() + timedelta(minutes=5)
+    Pace.objects.update_or_create(pk=1, defaults={"next_turn_at": turn})
+
+    run = member.start()
+
+    deferred = Call.objects.filter(owner=owner.id, turn_at=turn)
+    wait_until(deferred.exists)
+    assert agent.write(tracker, body={"title": "Urgent"}).json()["status"] == "success"
+    assert titles(tracker) == ["Urgent"]
+    deferred.update(turn_at=timezone.now(), due_at=timezone.now())
+    sweep_calls()
+    assert ending(run.until()) == ("completed", None)
+    assert Pace.objects.get().next_turn_at == turn + timedelta(seconds=1 / RATE)
