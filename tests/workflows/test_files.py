@@ -1,0 +1,264 @@
+"""Uploads, downloads, and the text of a file."""
+
+import base64
+import gzip
+import hashlib
+import io
+import json
+import zipfile
+from datetime import timedelta
+
+import docx
+import hypothesis
+import pypdf
+import pytest
+from cryptography.exceptions import InvalidTag
+from django.utils import timezone
+from hypothesis import given
+from hypothesis import strategies as st
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+
+from connected_services.files import sealing
+from connected_services.models import StoredFile
+from tests.support.client import refusal
+from tests.support.studio import Run, call, ending, ok, operation, request, step, workflow
+from workflows.files import limits, sweep
+from workflows.models import Run as RunRow
+
+pytestmark = pytest.mark.usefixtures("worker")
+
+EXTRACT = step("read", "tool_call", tool="document_extract")
+
+
+def upload(content, name="notes.txt", media_type="text/plain", **fields):
+    encoded = base64.b64encode(content).decode()
+    file = {"dataBase64": encoded, "name": name, "mediaType": media_type, **fields}
+    return {"type": "file", "inlineFile": file}
+
+
+def files_url(run):
+    return f"/api/workflow/observatory/runs/{run.id}/files"
+
+
+def answer(content, **headers):
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    return {"base64": base64.b64encode(content).decode(), "headers": headers}
+
+
+def pdf(text, password=None):
+    writer, file = pypdf.PdfWriter(), io.BytesIO()
+    page, stream = writer.add_blank_page(200, 200), DecodedStreamObject()
+    font = DictionaryObject({NameObject("/BaseFont"): NameObject("/Helvetica")})
+    font[NameObject("/Subtype")] = NameObject("/Type1")
+    fonts = DictionaryObject({NameObject("/F"): font})
+    page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
+    stream.set_data(f"BT /F 9 Tf ({text}) Tj ET".encode())
+    page.replace_contents(stream)
+    if password:
+        writer.encrypt(password)
+    writer.write(file)
+    return file.getvalue()
+
+
+def word_file():
+    document, file = docx.Document(), io.BytesIO()
+    document.add_paragraph("Zażółć")
+    for cell, text in zip(document.add_table(1, 2).rows[0].cells, "ab", strict=True):
+        cell.text = text
+    document.save(file)
+    return file.getvalue()
+
+
+@pytest.fixture
+def extract(studio):
+    member = studio.bind(workflow(EXTRACT))
+    return lambda *files, prompt="": member.run(prompt, inputParts=list(files))
+
+
+def test_each_child_sees_only_its_own_file(studio):
+    each = step(
+        "each",
+        "foreach",
+        items_source="input_file_refs",
+        sub_step_type="tool_call",
+        sub_param_tool="document_extract",
+        sub_param_arguments='{"maxChars": 3}',
+    )
+    parts = [upload(b"one", "a/1.txt"), upload(b"second", "2.md", "application/octet-stream")]
+
+    output = studio.bind(workflow(each)).run(inputParts=parts)["finalOutput"]
+
+    first, second = map(json.loads, output.split("\n---\n"))
+    assert [(f["text"], f["truncated"]) for f in (first, second)] == [("one", False), ("sec", True)]
+    facts = {"file_name": "a/1.txt", "size_bytes": 3, "sha256": hashlib.sha256(b"one").hexdigest()}
+    assert facts.items() <= first["file"].items()
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (upload("\ufeffé\r\nb\r\n".encode(), "A.CSV", "application/vnd.ms-excel"), "é\nb\n"),
+        (upload("長".encode() * 300_000, "long", "Text/Plain; charset=UTF-8"), "長" * 20_000),
+        (upload(pdf("Total 12"), "a.pdf", "application/pdf"), "Total 12"),
+        (upload(word_file(), "A.DOCX", None), "Zażółć\na\tb"),
+    ],
+    ids=["csv", "long", "pdf", "docx"],
+)
+def test_text_is_read_as_people_save_it(extract, file, text):
+    assert json.loads(extract(file)["finalOutput"])["text"] == text
+
+
+@pytest.mark.parametrize(
+    ("file", "words"),
+    [
+        (upload("é".encode("utf-16")), "not UTF-8"),
+        (upload("e".encode("utf-16-le")), "not UTF-8"),
+        (upload(b"%PDF-", "a.pdf", "application/pdf"), "damaged"),
+        (upload(pdf("x", "secret"), "a.pdf", "application/pdf"), "needs a password"),
+        (upload(pdf(""), "a.pdf", "application/pdf"), "a scan is not read"),
+        (upload(b"GIF", "a.gif", "image/gif"), "Only text, JSON, PDF and DOCX"),
+    ],
+    ids=range(6),
+)
+def test_a_file_that_cannot_be_read_says_why(extract, file, words):
+    assert words in extract(file)["finalError"]
+
+
+def test_a_bomb_is_stopped_outside_the_worker(extract, monkeypatch):
+    monkeypatch.setattr(limits, "PARSER_BYTES", 150 * 2**20)
+    bomb = io.BytesIO()
+    with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("[Content_Types].xml", bytes(160 * 2**20))
+
+    assert ending(extract(upload(bomb.getvalue(), "a.docx", None))) == ("failed", "FILE_UNREADABLE")
+
+
+def test_a_step_needs_exactly_one_file_of_its_own_run(extract):
+    theirs = json.loads(extract(upload(b"theirs"))["finalOutput"])["file"]
+
+    assert ending(extract())[1] == "FILE_NOT_FOUND"
+    assert ending(extract(upload(b"a"), upload(b"b")))[1] == "FILE_AMBIGUOUS"
+    borrowed = extract(upload(b"mine"), prompt=json.dumps({"fileRef": theirs}))
+    assert ending(borrowed)[1] == "FILE_NOT_FOUND"
+
+
+def test_bad_uploads_are_refused_and_leave_nothing(studio, monkeypatch):
+    member, before = studio.bind(workflow(EXTRACT)), StoredFile.objects.count()
+    monkeypatch.setattr(limits, "UPLOAD_BYTES", 5)
+
+    def refused(*parts):
+        return refusal(member.invoke(inputParts=list(parts)))
+
+    assert refused(upload(b"", dataBase64="data:;base64,AA==")) == (400, "invalid_arguments")
+    assert refused(upload(b"abc", sizeBytes=4)) == (400, "invalid_arguments")
+    assert refused(upload(b"abc"), upload(b"def")) == (413, "FILES_TOO_LARGE")
+    assert refused(*[upload(b"")] * (limits.UPLOADS + 1)) == (413, "TOO_MANY_FILES")
+    assert StoredFile.objects.count() == before
+
+
+def test_only_its_owner_downloads_a_file_and_only_as_an_attachment(
+    shared_studio, colleague, api, sandbox, owner, settings
+):
+    member, content = shared_studio.bind(workflow(EXTRACT)), b"<script>private</script>" * 99_000
+    form = {"file": ("page.html", content, "text/html")}
+    started = ok(member.api.post(f"{member.url}/invoke/chat", files=form))
+    run = Run(member.api, member.url, started["runId"])
+    (file,) = ok(member.api.get(files_url(run)))["files"]
+    url = f"{files_url(run)}/{file['file_id']}"
+
+    response = member.api.get(url)
+
+    assert response.content == content
+    assert response.headers["Content-Disposition"] == 'attachment; filename="page.html"'
+    assert response.headers["Content-Type"] == "application/octet-stream"
+    for other in (colleague("admin").api, api(sandbox.key(owner))):
+        assert (other.get(url).status_code, other.get(files_url(run)).status_code) == (404, 404)
+    (stored,) = settings.DATA_DIR.glob(f"files/*/{file['file_id']}")
+    assert b"private" not in stored.read_bytes()
+
+
+def test_a_file_goes_with_its_runs_data_and_not_before(studio, settings):
+    run = studio.bind(workflow(step("hold", "wait"))).start(inputParts=[upload(b"a")])
+    stored = StoredFile.objects.filter(pk=ok(run.api.get(files_url(run)))["files"][0]["file_id"])
+    (path,) = settings.DATA_DIR.glob(f"files/*/{stored.get().pk}")
+
+    def is_kept():
+        stored.update(kept_until=timezone.now())
+        sweep.drop_expired()
+        return path.exists()
+
+    assert is_kept()
+    ok(run.stop())
+    assert is_kept()
+    RunRow.objects.filter(pk=run.id).update(ended_at=timezone.now() - timedelta(days=8))
+    assert not is_kept()
+
+
+def test_a_download_is_stored_whole_and_can_be_read(studio, echo):
+    content = b"line\n" * 1_000_000
+    name = "attachment; filename*=UTF-8''r%C3%A9sum%C3%A9.txt"
+    headers = {
+        "content_disposition": name,
+        "content_type": "text/plain",
+        "content_encoding": "gzip",
+    }
+    echo.fault(respond=answer(gzip.compress(content), **headers))
+    fetch = call("fetch", request(echo, path="/export", response_mode="file_artifact"))
+
+    run = studio.bind(workflow(fetch, EXTRACT)).start()
+
+    read = json.loads(run.until()["finalOutput"])
+    assert (read["text"][:5], read["truncated"]) == ("line\n", True)
+    assert (read["file"]["file_name"], read["file"]["source_kind"], read["file"]["sha256"]) == (
+        "résumé.txt",
+        "ConnectedServiceResource",
+        hashlib.sha256(content).hexdigest(),
+    )
+    assert run.api.get(f"{files_url(run)}/{read['file']['file_id']}").content == content
+    assert len(echo.requests()) == 1
+
+
+@pytest.mark.parametrize(
+    ("respond", "code"),
+    [
+        (answer(bytes(1001)), "file_artifact_too_large"),
+        (answer(gzip.compress(bytes(99_000)), content_encoding="gzip"), "file_artifact_too_large"),
+        (answer(bytes(900)) | {"cut_after_bytes": 9}, "NYXID_CONNECTED_SERVICE_READ_UNVERIFIED"),
+        ({"status": 404, "json": {}}, "NYXID_PROXY_HTTP_404"),
+    ],
+    ids=["large", "bomb", "cut", "absent"],
+)
+def test_a_download_that_is_not_whole_stores_nothing(studio, echo, settings, respond, code):
+    settings.FILE_ARTIFACT_BYTES, before = 1000, StoredFile.objects.count()
+    echo.fault(respond=respond)
+
+    detail = studio.bind(
+        workflow(call("fetch", request(echo, response_mode="file_artifact")))
+    ).run()
+
+    assert (ending(detail), StoredFile.objects.count()) == (("failed", code), before)
+
+
+def test_a_published_get_gives_a_file_on_request_and_a_write_never(studio, tracker):
+    as_file = {"response_mode": "file_artifact"}
+    fetch = call("fetch", operation(tracker, "list_issues"), as_file)
+    create = call("create", operation(tracker, "create_issue"), as_file | {"body": {"title": "No"}})
+
+    assert (
+        json.loads(studio.bind(workflow(fetch)).run()["finalOutput"])["source_file_name"]
+        == "issues"
+    )
+    assert (
+        ending(studio.bind(workflow(create)).run())[1] == "NYXID_OPERATION_RESPONSE_MODE_REJECTED"
+    )
+
+
+@hypothesis.settings(max_examples=25)
+@given(st.lists(st.sampled_from([0, 1, sealing.BLOCK_BYTES - 1, sealing.BLOCK_BYTES]), max_size=4))
+def test_a_sealed_file_opens_whole_or_not_at_all(sizes):
+    chunks, key = [bytes([index]) * size for index, size in enumerate(sizes)], sealing.new_key()
+    blocks = list(sealing.seal(chunks, key))
+
+    assert b"".join(sealing.unseal(io.BytesIO(b"".join(blocks)), key)) == b"".join(chunks)
+    with pytest.raises(InvalidTag):
+        list(sealing.unseal(io.BytesIO(b"".join(blocks[:-1])), key))
