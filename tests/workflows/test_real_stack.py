@@ -1,7 +1,10 @@
 """Real processes, on each pair of database and broker: kills, races and what is stored."""
 
 import json
+import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import psycopg
 import pytest
@@ -9,6 +12,8 @@ import pytest
 from connected_services.execution.checkpoints import Checkpoint
 from tests.connected_services.execution.test_secrets import dump, files
 from tests.support.fragile import FragileStack
+from tests.support.schedules import schedule
+from tests.support.stack import AEVATAR
 from tests.support.studio import (
     Studio,
     assign,
@@ -20,6 +25,8 @@ from tests.support.studio import (
     write_each,
 )
 from tests.support.waiting import wait_until
+from tests.workflows.test_quota_ledger import leave
+from workflows.examples.first_run import LEAVE_REQUEST
 
 COMPLETED = ("completed", None)
 
@@ -153,3 +160,81 @@ def test_text_that_a_database_could_choke_on_is_refused_or_kept(person):
     assert studio.drafts("GET", f"/absent/versions/{10**30}").status_code == 404
     text = workflow(stored, routed, assign("last", f"${{input}}${{{nul}}}"))
     assert studio.bind(text).run()["finalOutput"] == nul
+
+
+def has_ended(run, effect):
+    """Does what the run needs of a person: approves, or says that a write had this effect."""
+    detail = ok(run.get())
+    for each in detail["steps"]:
+        if each["status"] == "awaiting_reconciliation":
+            run.api.act({"call_id": each["callId"]}, "resolve", effect=effect)
+        elif each["question"]:
+            ok(run.resume(stepId="decide", approved=True))
+    return bool(detail["summary"]["completedAtUtc"])
+
+
+def test_killed_at_any_step_the_leave_example_deducts_once(api, sandbox, fragile):
+    """One kill meets a run at each point of each write, and one that waits for its answer.
+
+    Whatever a person then says of a write in doubt, right or wrong, the ledger ends the same.
+    """
+    points = (Checkpoint.BEFORE_CLAIM, Checkpoint.AFTER_CLAIM, Checkpoint.AFTER_SEND)
+    cases = [(verb, point, "not_applied") for verb in ("reserve", "deduct") for point in points]
+    cases += [(verb, Checkpoint.AFTER_SEND, "applied") for verb in ("reserve", "deduct")]
+    cases += [("reserve", Checkpoint.AFTER_CLAIM, "applied"), ("decide", None, None)]
+
+    def begin(case):
+        verb, point, _ = case
+        user = sandbox.user()
+        ledger = sandbox.service(user, "quota-ledger", slug="quota")
+        studio = Studio(api(sandbox.token(user), fragile.url))
+        member = studio.bind(LEAVE_REQUEST.yaml(studio.api), unattended=True)
+        if verb == "reserve":
+            fragile.hold(ledger, point)
+        run = member.start(leave())
+        if verb != "reserve":
+            run.questions()
+        if verb == "deduct":
+            fragile.hold(ledger, point)
+            ok(run.resume(stepId="decide", approved=True))
+        if point:
+            fragile.wait_until_held(ledger)
+        return run, ledger
+
+    with fragile.without_watchdogs():
+        begun = list(map(begin, cases))
+        fragile.kill("worker")
+
+    def all_ended():
+        time.sleep(0.3)
+        return sum(
+            has_ended(run, case[2]) for (run, _), case in zip(begun, cases, strict=True)
+        ) == len(cases)
+
+    wait_until(all_ended)
+    for (run, ledger), case in zip(begun, cases, strict=True):
+        assert run.until()["finalOutput"] == "Granted", case
+        assert [(each["kind"], each["amount"]) for each in ledger.records()] == [("deduct", 3)], (
+            case
+        )
+        assert len(ledger.records("reservations")) == 1, case
+
+
+def test_two_schedulers_and_repeated_messages_fire_each_one_shot_once(person, tracker, fragile):
+    member = Studio(person).bind(workflow(write("file", tracker, "${input}")), unattended=True)
+    at, names = datetime.now(UTC) + timedelta(seconds=4), list("abcd")
+    command = [*AEVATAR, "scheduler"]
+
+    with subprocess.Popen(command, env=fragile.env, cwd=fragile.data_dir) as second:
+        try:
+            with fragile.publishing(copies=3):
+                fields = {"oneShotFireAt": at.isoformat(), "confirmedCallSiteIds": ["triage/file"]}
+                shots = [schedule(member, prompt=name, **fields) for name in names]
+                wait_until(lambda: all(shot.get()["key"] is None for shot in shots))
+            assert second.poll() is None
+        finally:
+            second.terminate()
+
+    assert [[fire["status"] for fire in shot.fires()] for shot in shots] == [["completed"]] * 4
+    assert sorted(titles(tracker)) == names
+    assert b"nyxid_ag_" not in files(fragile) + dump(fragile)

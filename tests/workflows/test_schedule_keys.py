@@ -1,0 +1,136 @@
+"""A schedule's key, from minting to revocation."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from connected_services.models import VaultEntry
+from tests.support.client import refusal
+from tests.support.pages import site, site_server, visit  # noqa: F401
+from tests.support.schedules import keys_in_nyxid, post_schedule, schedule, schedules_url
+from tests.support.studio import assign, ending, ok, step, workflow
+from tests.support.waiting import wait_until
+from workflows.models import ScheduleKey
+from workflows.schedules import keys
+from workflows.schedules.sweep import sweep_keys
+
+pytestmark = pytest.mark.usefixtures("worker")
+
+HELLO = workflow(assign("say", "Hello"))
+
+
+@pytest.fixture
+def in_nyxid(api, sandbox, owner):
+    return lambda user=owner: [key["id"] for key in keys_in_nyxid(api, sandbox, user)]
+
+
+def sweep_now(user):
+    ScheduleKey.objects.filter(owner=user.id).exclude(due_at=None).update(due_at=timezone.now())
+    sweep_keys()
+
+
+def test_deleting_revokes_the_key_and_stops_the_run(studio, in_nyxid):
+    waiting = schedule(studio.bind(workflow(step("hold", "wait"))), prompt="private")
+    run, row = waiting.fire(), waiting.rows.get()
+    names = [f"schedule-key:{row.key.pk}", f"schedule:{row.pk}:input", f"run:{run.id}:credential"]
+    assert VaultEntry.objects.filter(name__in=names).count() == 3
+
+    assert ok(waiting.delete())["keyRevocation"] == "revoked"
+
+    assert (in_nyxid(), ending(run.until())[0]) == ([], "stopped")
+    assert not VaultEntry.objects.filter(name__in=names).exists()
+    assert refusal(studio.api.get(waiting.url)) == (404, "WORKFLOW_SCHEDULE_NOT_FOUND")
+
+
+def test_a_revocation_is_pending_until_the_keys_owner_signs_in(
+    sandbox,
+    shared_studio,
+    colleague,
+    in_nyxid,
+    visit,  # noqa: F811
+):
+    member, user = shared_studio.bind(HELLO), sandbox.user("Runner")
+    theirs = schedule(member.seen_by(colleague("runner", user).api))
+
+    def pending():
+        return ok(member.api.get(schedules_url(member)))["pendingRevocations"]
+
+    assert ok(theirs.seen_by(member.api).delete())["keyRevocation"] == "pending"
+    sweep_now(user)
+    assert ([each["owner"] for each in pending()], len(in_nyxid(user))) == ([user.id], 1)
+
+    visit(user)
+    sweep_now(user)
+
+    wait_until(lambda: not pending())
+    assert in_nyxid(user) == []
+
+
+def test_it_stops_and_loses_its_key_when_its_creator_leaves(sandbox, shared_studio, colleague):
+    member, user = shared_studio.bind(HELLO), sandbox.user("Runner")
+    theirs = schedule(member.seen_by(colleague("runner", user).api)).seen_by(member.api)
+
+    member.api.delete(f"{shared_studio.url}/roles/{user.id}").raise_for_status()
+
+    assert theirs.blocker() == theirs.fire() == "SCHEDULE_MEMBERSHIP_ENDED"
+    sweep_keys()
+    assert keys.holder_of(keys.pending().get(owner=user.id)) is None
+
+
+def test_without_a_key_there_is_no_schedule(studio, sandbox, owner):
+    member = studio.bind(HELLO)
+    sandbox.fault(owner, "/api-keys", status=403, json={})
+
+    assert refusal(post_schedule(member)) == (403, "DURABLE_AUTHORIZATION_UNAVAILABLE")
+
+    listed = ok(studio.api.get(schedules_url(member)))
+    assert listed["items"] == listed["pendingRevocations"] == []
+
+
+def test_a_key_whose_answer_was_lost_is_found_by_name_and_revoked(
+    api, sandbox, owner, studio, in_nyxid
+):
+    member = studio.bind(HELLO)
+    sandbox.fault(owner, "/api-keys", drop=True)
+    assert refusal(post_schedule(member)) == (503, "DURABLE_AUTHORIZATION_UNAVAILABLE")
+    late = {"name": keys.pending().get(owner=owner.id).name}
+    ok(api(sandbox.token(owner), sandbox.url).post("/api/v1/api-keys", json=late))
+
+    kept = schedule(member).rows.get().key
+
+    assert in_nyxid() == [kept.nyxid_id]
+
+
+def test_it_warns_before_its_key_expires_and_renewing_replaces_the_key(
+    studio, owner, in_nyxid, mail
+):
+    hello = schedule(studio.bind(HELLO))
+    (first,), mine = in_nyxid(), ScheduleKey.objects.filter(owner=owner.id)
+    assert mine.get().expires_at - mine.get().due_at == timedelta(days=14)
+    mine.update(expires_at=timezone.now() + timedelta(days=13))
+
+    sweep_now(owner)
+    sweep_keys()
+
+    assert (hello.get()["key"]["expiresSoon"], hello.blocker()) == (True, None)
+    (warning,) = mail(owner)
+    assert "expires on" in warning
+    ok(hello.do("renew-key"))
+    assert (len(in_nyxid()), first in in_nyxid()) == (1, False)
+    mine.update(expires_at=timezone.now())
+    assert hello.blocker() == hello.fire() == "SCHEDULE_KEY_UNUSABLE"
+
+
+def test_a_key_revoked_in_nyxid_is_found_ahead_of_the_firing(api, sandbox, owner, studio, in_nyxid):
+    hello = schedule(studio.bind(HELLO))
+    row = hello.rows.get()
+    assert row.next_fire_at - row.due_at == timedelta(hours=1)
+    ok(api(sandbox.token(owner), sandbox.url).delete(f"/api/v1/api-keys/{in_nyxid()[0]}"))
+
+    hello.advance()
+
+    assert (hello.blocker(), hello.fires()) == ("SCHEDULE_KEY_UNUSABLE", [])
+    assert hello.rows.get().due_at == row.next_fire_at
+    ok(hello.do("renew-key"))
+    assert ending(hello.fire().until()) == ("completed", None)
