@@ -24,6 +24,10 @@ STEP_LEASE = timedelta(seconds=30)
 STEP_CLAIMS = 5
 # Threads that one run may hold with models, documents and catalog checks.
 WORKERS_PER_RUN = 20
+# For how long one transaction goes on to do steps that are no larger than this.
+SHARED_COMMIT = timedelta(milliseconds=50)
+TRIVIAL_PARAMETER_CHARS = KIB
+TRIVIAL_INPUT_CHARS = 16 * KIB
 
 EARLY_SIGNALS = 100
 CODE_SECONDS = 180

@@ -71,8 +71,11 @@ class Run(models.Model):
     stored_bytes = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
     ended_at = models.DateTimeField(null=True, blank=True)
-    # When the sweep last told a worker of it.
+    # When a worker last moved it on, or was told of it by the sweep.
     nudged_at = models.DateTimeField(auto_now_add=True)
+
+    # A value never changes, and one step's output is the next one's input. See `runs.values`.
+    last_value: tuple[str, str | None] = ("", None)
 
     class Meta:
         ordering = ["-created_at"]

@@ -44,8 +44,12 @@ def sweep_runs() -> None:
         queue.enqueue(run_id)
 
 
+def _next_due(run: Run) -> StepRun | None:
+    return run.steps.filter(due_at__lte=timezone.now()).order_by("due_at", "id").first()
+
+
 def _claim_due_step(run: Run) -> StepRun | None:
-    while row := run.steps.filter(due_at__lte=timezone.now()).order_by("due_at", "id").first():
+    while row := _next_due(run):
         as_read = StepRun.objects.filter(pk=row.pk, version=row.version)
         row.version, row.claims = row.version + 1, row.claims + 1
         lease = timezone.now() + limits.STEP_LEASE
@@ -75,8 +79,22 @@ def _commit(run: Run, row: StepRun, finding: Finding) -> bool:
     if (fresh := current.first()) is None:
         return False
     locked.binding, locked.workflow, fresh.started_at = run.binding, run.workflow, row.started_at
-    Progress(locked).commit(fresh, finding)
+    Progress(locked).apply(fresh, finding)
+    _do_trivial_steps(locked)
+    # This worker goes on to whatever is due, so the sweep need not send another.
+    locked.nudged_at = timezone.now()
+    locked.save()
     return True
+
+
+def _do_trivial_steps(run: Run) -> None:
+    """Claiming and committing such a step by itself would cost far more than doing it."""
+    until = time.monotonic() + limits.SHARED_COMMIT.total_seconds()
+    while time.monotonic() < until and (row := _next_due(run)):
+        if row.claims or not performers.is_trivial(run, row):
+            return
+        row.started_at = row.started_at or timezone.now()
+        Progress(run).apply(row, _look_at(run, row))
 
 
 def _look_at(run: Run, row: StepRun) -> Finding:

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+from workflows import limits
 from workflows.files import extraction, visibility
+from workflows.language import steps
 from workflows.language.actions import Ask, AskModel, Cached, CallTool, Delay, Done, FanOut, Mark
 from workflows.language.primitives import DOCUMENT_EXTRACT
 from workflows.language.selectors import PublishedSelector
@@ -41,3 +43,15 @@ def is_slow(run: Run, row: StepRun) -> bool:
         return row.step_type == "llm_call"
     step = frames.step_of(run, row)
     return step.tool == DOCUMENT_EXTRACT or isinstance(step.selector, PublishedSelector)
+
+
+def is_trivial(run: Run, row: StepRun) -> bool:
+    """Whether it is sure to be quick enough to perform while the run is locked."""
+    if row.step_type not in steps.INSTANT:
+        return False
+    parameters = frames.step_of(run, row).parameters
+    # A short template or pattern can still take seconds.
+    if "template" in parameters or "pattern" in parameters:
+        return False
+    is_short = sum(map(len, parameters.values())) <= limits.TRIVIAL_PARAMETER_CHARS
+    return is_short and len(frames.input_of(run, row)) <= limits.TRIVIAL_INPUT_CHARS

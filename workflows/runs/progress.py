@@ -31,7 +31,8 @@ class Progress:
         self._add_step(root, root.first, self.run.input_ref)
         self.run.save()
 
-    def commit(self, row: StepRun, finding: Finding) -> None:
+    def apply(self, row: StepRun, finding: Finding) -> None:
+        """The caller saves the run."""
         if isinstance(finding.result, UnderLock):
             finding = replace(finding, result=finding.result.settle(self.run, row))
         was_paused, row.claims = bool(row.pause), 0
@@ -40,15 +41,14 @@ class Progress:
             row.call = finding.call
             if not finding.call.is_read and finding.call.has_ended:
                 self._note_write(row, finding.call)
-        self._apply(row, finding)
+        self._act_on(row, finding)
         if self.run.status == RunStatus.RUNNING:
             if bool(row.pause) or was_paused:
                 clocks.follow_pauses(self.run)
             self._enforce_limits()
         self.run.state_version += 1
-        self.run.save()
 
-    def _apply(self, row: StepRun, finding: Finding) -> None:
+    def _act_on(self, row: StepRun, finding: Finding) -> None:
         match result := finding.result:
             case Done() | Failed():
                 self._finish(row, result)

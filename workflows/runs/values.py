@@ -24,6 +24,8 @@ def store(run: Run, texts: list[str]) -> list[str]:
     contents = {secrets.token_hex(8): text.encode(errors="replace") for text in texts}
     vault.put_all({_name(run, ref): content for ref, content in contents.items()})
     run.stored_bytes += sum(map(len, contents.values()))
+    if len(texts) == 1:
+        run.last_value = next((ref, content.decode()) for ref, content in contents.items())
     return list(contents)
 
 
@@ -34,7 +36,9 @@ def store_error(run: Run, error: str) -> str:
 
 def load(run: Run, ref: str) -> str | None:
     """None if there is no such value, or no longer."""
-    return load_all(run, [ref]).get(ref)
+    if run.last_value[0] != ref:
+        run.last_value = ref, load_all(run, [ref]).get(ref)
+    return run.last_value[1]
 
 
 def load_all(run: Run, refs: Iterable[str]) -> dict[str, str]:
