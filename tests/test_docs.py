@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from connected_services.files import limits as stored_files
+from workflows.files import limits as run_files
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -23,11 +26,17 @@ def test_every_limit_is_documented(app):
     assert names - {"KIB", "MIB"} - documented == set()
 
 
+def test_every_limit_on_files_is_documented():
+    names = set(filter(str.isupper, [*vars(stored_files), *vars(run_files)])) - {"MIB", "ARGUMENT_BYTES"}
+
+    assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs/files.md").read_text())) == set()
+
+
 def test_every_environment_variable_is_documented():
     source = "".join(path.read_text() for path in ROOT.glob("aevatar_site/settings/*.py"))
     variables = set(re.findall(r'\(\s*"((?:AEVATAR|NYXID)_[A-Z_]+|[A-Z]+_URL)"', source))
     manual = "".join(
-        (ROOT / f"docs/{name}.md").read_text() for name in ("configuration", "running")
+        (ROOT / f"docs/{name}.md").read_text() for name in ("configuration", "running", "models")
     )
 
     assert "NYXID_URL" in variables
