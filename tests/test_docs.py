@@ -27,7 +27,10 @@ def test_every_limit_is_documented(app):
 
 
 def test_every_limit_on_files_is_documented():
-    names = set(filter(str.isupper, [*vars(stored_files), *vars(run_files)])) - {"MIB", "ARGUMENT_BYTES"}
+    names = set(filter(str.isupper, [*vars(stored_files), *vars(run_files)])) - {
+        "MIB",
+        "ARGUMENT_BYTES",
+    }
 
     assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs/files.md").read_text())) == set()
 

@@ -13,8 +13,8 @@ def advance_run(run_id: str) -> None:
 
 
 @shared_task
-def advance_schedule(schedule_id: str) -> None:
-    firing.advance(UUID(schedule_id))
+def advance_schedule(schedule_id: str, version: int) -> None:
+    firing.advance(UUID(schedule_id), version)
 
 
 @shared_task

@@ -70,7 +70,7 @@ class Scheduled:
         self.rows.update(next_fire_at=timezone.now() - ago, due_at=timezone.now() - ago)
 
     def advance(self):
-        firing.advance(self.rows.get().pk)
+        firing.advance(*self.rows.values_list("pk", "version").get())
 
     def fire(self):
         """Its time comes. Gives its run, or the code for which it was skipped."""

@@ -187,6 +187,8 @@ def test_a_route_that_nobody_may_change_gets_a_twin(sandbox, owner, studio):
     twin.script({"answer": PRINTS})
     assert ending(member.run()) == ("completed", None)
     assert (changes(sandbox, owner), provided.proxy_requests()) == (["POST"], [])
+    twin.update(is_active=False)
+    assert "aevatar is switched off" in studio.save_and_bind(program(), []).json()["message"]
 
 
 def test_no_service_or_two_block_the_binding(sandbox, owner, studio):

@@ -9,7 +9,7 @@ from connected_services.models import VaultEntry
 from tests.support.client import refusal
 from tests.support.pages import site, site_server, visit  # noqa: F401
 from tests.support.schedules import keys_in_nyxid, post_schedule, schedule, schedules_url
-from tests.support.studio import assign, ending, ok, step, workflow
+from tests.support.studio import assign, ending, ok, step, workflow, write
 from tests.support.waiting import wait_until
 from workflows.models import ScheduleKey
 from workflows.schedules import keys
@@ -134,3 +134,34 @@ def test_a_key_revoked_in_nyxid_is_found_ahead_of_the_firing(api, sandbox, owner
     assert hello.rows.get().due_at == row.next_fire_at
     ok(hello.do("renew-key"))
     assert ending(hello.fire().until()) == ("completed", None)
+
+
+def test_a_creator_who_is_no_longer_a_binder_writes_nothing_more(
+    sandbox, owner, shared_studio, colleague
+):
+    user = sandbox.user("Binder")
+    service = sandbox.service(sandbox.organisation({owner: "admin", user: "member"}))
+    theirs = colleague("binder", user)
+    member = theirs.bind(workflow(step("hold", "wait"), write("file", service)), unattended=True)
+    signalled, swept = (
+        schedule(member, confirmedCallSiteIds=["triage/file"]).fire() for _ in range(2)
+    )
+    reading = schedule(theirs.bind(HELLO))
+
+    ok(shared_studio.give_role(user, "runner"))
+    ok(signalled.signal("default"))
+    assert ending(signalled.until()) == ("failed", "ROLE_REQUIRED")
+    sweep_keys()
+
+    assert (ending(swept.until())[0], service.proxy_requests()) == ("stopped", [])
+    assert (keys.pending().filter(owner=user.id).count(), bool(reading.get()["key"])) == (2, True)
+
+
+def test_a_one_shot_that_becomes_recurring_is_warned_of_its_keys_expiry(studio):
+    at = (timezone.now() + timedelta(days=100)).isoformat()
+    changed = schedule(studio.bind(HELLO), oneShotFireAt=at)
+
+    ok(changed.put())
+
+    key = changed.rows.get().keys.get()
+    assert key.expires_at - key.due_at == timedelta(days=14)

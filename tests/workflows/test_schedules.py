@@ -8,6 +8,7 @@ from django.utils import timezone
 from tests.support.client import refusal
 from tests.support.schedules import (
     LEAP_DAY,
+    Scheduled,
     keys_in_nyxid,
     post_schedule,
     schedule,
@@ -29,6 +30,7 @@ from tests.support.studio import (
 )
 from tests.support.timing import at_once
 from tests.support.waiting import wait_until
+from workflows.schedules.firing import plan_next
 from workflows.schedules.sweep import sweep_keys, sweep_schedules
 
 pytestmark = pytest.mark.usefixtures("worker")
@@ -261,8 +263,53 @@ def test_provisioning_with_cron_schedules_once(studio, tracker):
 
     assert refusal(studio.api.post(url, json=body))[1] == "SCHEDULE_CONFIRMATION_REQUIRED"
     assert ok(studio.drafts("GET"))["workflows"] == []
-    for _ in range(2):
-        bound = ok(studio.api.post(url, json=body | WRITES))
+    member = Member(studio.api, "", ok(studio.api.post(url, json=body | WRITES)))
+    ok(Scheduled(member, member.bound["scheduleId"]).do("disable"))
+    ok(studio.api.post(url, json=body | WRITES))
 
-    listed = ok(studio.api.get(schedules_url(Member(studio.api, "", bound))))["items"]
-    assert [each["scheduleId"] for each in listed] == [bound["scheduleId"]]
+    assert [each["enabled"] for each in ok(studio.api.get(schedules_url(member)))["items"]] == [
+        False
+    ]
+
+
+def test_someone_elses_rebinding_waits_for_the_creator(sandbox, owner, shared_studio, colleague):
+    user = sandbox.user("Binder")
+    service = sandbox.service(sandbox.organisation({owner: "admin", user: "member"}))
+
+    def text(title):
+        return workflow(assign("pick", title), write("file", service, "${input}"))
+
+    member = shared_studio.bind(text("Agreed"), unattended=True)
+    nightly = schedule(member, **WRITES)
+    colleague("binder", user).bind(
+        text("Other"), unattended=True, workflowId=member.bound["workflowId"]
+    )
+
+    assert nightly.fire() == refusal(nightly.do("renew-key"))[1] == refusal(nightly.put())[1]
+    assert (nightly.blocker(), titles(service)) == ("SCHEDULE_CONFIRMATION_REQUIRED", [])
+    ok(nightly.put(**WRITES))
+    nightly.fire().until("completed")
+
+
+def test_a_one_shot_waits_for_a_run_and_says_so_if_it_never_ran(studio, echo):
+    at = (timezone.now() + timedelta(days=1)).isoformat()
+    member = studio.bind(workflow(step("hold", "wait"), call("look", request(echo))))
+    once = schedule(member, oneShotFireAt=at)
+    by_hand = Run(studio.api, member.url, ok(once.do("run-now"))["runId"])
+    once.rows.update(one_shot_at=timezone.now())
+
+    assert (once.fire().id, once.get()["completed"]) == (by_hand.id, False)
+    ok(by_hand.stop())
+    ok(member.revoke("triage/look"))
+    assert once.fire() == once.blocker() == "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED"
+    assert once.get()["completed"]
+
+
+def test_a_time_that_has_fired_is_never_planned_again(studio):
+    row = schedule(studio.bind(HELLO)).rows.get()
+    fired_at = row.next_fire_at
+    row.firings.create(due_at=fired_at)
+
+    plan_next(row, timezone.now())
+
+    assert row.next_fire_at.year == fired_at.year + 4

@@ -49,7 +49,7 @@ def questions_asked(person: Caller) -> dict[str, Any] | None:
 
 @section("admin/workflows/parts/troubled.html", position=27)
 def troubled_schedules(person: Caller) -> dict[str, Any] | None:
-    mine = visible_schedules(person).filter(creator=person.subject).exclude(next_fire_at=None)
+    mine = visible_schedules(person).filter(creator=person.subject, enabled=True)
     states = ((each, wording.schedule_state(each)) for each in mine)
-    troubled = list(islice((row for row in states if row[1] != wording.ACTIVE), SECTION_ROWS))
+    troubled = list(islice((row for row in states if row[1].tone in ("bad", "wait")), SECTION_ROWS))
     return {"schedules": troubled} if troubled else None

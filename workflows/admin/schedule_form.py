@@ -94,7 +94,7 @@ def _page(
     terms = _terms(workflow)
     context |= {
         "writes": [each for each in terms if each.writes],
-        "unconfirmed": needs.unconfirmed(schedule.confirmed_writes if schedule else {}),
+        "unconfirmed": needs.unconfirmed(schedule.standing_confirmations if schedule else {}),
         "services": {t.proof.instance.user_service_id: t.proof.instance for t in terms}.values(),
         "zones": timing.zones().values(),
         "key_days": limits.KEY_LIFETIME.days,
@@ -124,9 +124,10 @@ def _timing(cron: str, once_at: str, zone: str) -> timing.Timing:
     if cron:
         return timing.recurring(cron, zone, timezone.now())
     try:
-        at = datetime.fromisoformat(once_at).replace(tzinfo=ZoneInfo(timing.zone_named(zone)))
+        at = datetime.fromisoformat(once_at)
     except ValueError as error:
         raise forms.ValidationError("Write the time as 2030-01-31T09:00.") from error
+    at = at.replace(tzinfo=at.tzinfo or ZoneInfo(timing.zone_named(zone)))
     return timing.once(at, zone, timezone.now())
 
 

@@ -1,5 +1,6 @@
 """Schedules. Their scope sees their state, and only their creator their input."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 from uuid import UUID
@@ -65,7 +66,7 @@ class ScheduleAdmin(PersonalAdmin):
         person, chosen = person_of(request), request.GET.get("workflow__id__exact", "")
         runnable = visible_workflows(person).filter(
             scope__in=scopes.scopes_of(person.subject, Role.RUNNER),
-            pk__in=[chosen] if chosen.isascii() and chosen.isdecimal() else [],
+            pk__in=[chosen] if re.fullmatch(r"[0-9]{1,18}", chosen) else [],
         )
         in_sight = Q(workflow__in=visible_workflows(person)) | Q(owner=person.subject)
         context = {"workflow": runnable.first(), "pending_keys": keys.pending().filter(in_sight)}

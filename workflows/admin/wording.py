@@ -14,7 +14,6 @@ from workflows.proto.proofs_pb2 import Proof
 from workflows.schedules import blockers
 
 BOUND = State("Bound", "good", "This version can be run.")
-ACTIVE = State("Active", "good")
 
 _VERBS = {
     "GET": "Read",
@@ -31,9 +30,9 @@ PAUSES: dict[str, State] = {
     Pause.RECONCILIATION: State(
         "Uncertain", "bad", "A write may or may not have happened. A person must say which."
     ),
-    Pause.HUMAN_APPROVAL: State("Awaits a yes or no", "wait", "A step waits for its invoker."),
-    Pause.HUMAN_INPUT: State("Awaits an answer", "wait", "A step waits for its invoker."),
-    Pause.SIGNAL: State("Awaits a signal", "wait", "A step waits for a signal."),
+    Pause.HUMAN_APPROVAL: State("Yes or no?", "wait", "A step waits for its invoker."),
+    Pause.HUMAN_INPUT: State("Awaits input", "wait", "A step waits for its invoker."),
+    Pause.SIGNAL: State("Awaits signal", "wait", "A step waits for a signal."),
 }
 RUN_STATES: dict[str, State] = PAUSES | {
     RunStatus.RUNNING: State("Running", "busy"),
@@ -65,15 +64,19 @@ def workflow_state(workflow: Workflow) -> State:
 
 
 def schedule_state(schedule: Schedule) -> State:
+    if blockers.blocker_of(schedule):
+        return State("Did not run" if schedule.is_completed else "Blocked", "bad")
     if schedule.is_completed:
         return State("Done", "plain")
-    if blockers.blocker_of(schedule):
-        return State("Blocked", "bad")
     if not schedule.enabled:
         return State("Disabled", "plain")
     if schedule.outage:
         return State("Waiting for NyxID", "wait")
-    return State("Key expires soon", "wait") if blockers.expires_soon(schedule) else ACTIVE
+    return (
+        State("Key expires soon", "wait")
+        if blockers.expires_soon(schedule)
+        else State("Active", "good")
+    )
 
 
 def request_in_words(proof: Proof) -> str:

@@ -1,5 +1,6 @@
 """What `executionMode: durable` and `cron` add to previewing and binding."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.utils import timezone
@@ -43,7 +44,7 @@ def schedule_provisioned(
     earlier = workflow.schedules.filter(schedule_id=PROVISIONED_ID).first()
     try:
         if earlier:
-            return actions.update(binder, earlier, settings)
+            return actions.update(binder, earlier, replace(settings, enabled=earlier.enabled))
         return actions.create(binder, workflow, settings, PROVISIONED_ID)
     except Refusal as refusal:
         refusal.next_action = f"The workflow is bound, but not scheduled. {refusal.next_action}"

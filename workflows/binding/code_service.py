@@ -58,7 +58,9 @@ def find(caller: Caller, inventory: Inventory) -> CodeRoute:
     if fitting := [each for each in candidates if not each.patch]:
         return _preferred(fitting)
     changeable = [each for each in candidates if each.route.is_writable and not each.needs_twin]
-    changeable = changeable or [each for each in candidates if each.needs_twin]
+    if not changeable:
+        _refuse_unready_twin(inventory)
+        changeable = [each for each in candidates if each.needs_twin]
     if changeable and caller.may_decide:
         return _preferred(changeable)
     raise Blocked(
@@ -82,6 +84,14 @@ def _ready(inventory: Inventory) -> list[Listing]:
     status = "CREDENTIAL_CONNECTION_REQUIRED" if listed else "SERVICE_REGISTRATION_REQUIRED"
     message = f"code_execute needs the service {CATALOG_SLUG}. {found.message}"
     raise Blocked(status, "CODE_EXECUTION_ROUTE_MISSING", message, found.next_action)
+
+
+def _refuse_unready_twin(inventory: Inventory) -> None:
+    """Its slug is taken, so connecting again would fail."""
+    for row in inventory.listings:
+        if row.instance.service_slug == SLUGS[1] and row.obstacle:
+            found, code = row.diagnostic(), "CODE_EXECUTION_ROUTE_MISSING"
+            raise Blocked("CREDENTIAL_CONNECTION_REQUIRED", code, found.message, found.next_action)
 
 
 def _preferred(routes: list[CodeRoute]) -> CodeRoute:

@@ -68,6 +68,8 @@ def _schemas(name: str, old: Any, new: Any) -> Iterator[str]:
         return
     yield from _members(_properties(name, old), _properties(name, new))
     for keyword in sorted((old.keys() | new.keys()) - {"properties", "required"}):
+        if keyword == "items" and old.get("type") != new.get("type"):
+            continue
         if keyword == "items":
             yield from _schemas(f"{name}[]", old.get(keyword), new.get(keyword))
         else:

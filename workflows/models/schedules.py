@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from workflows import limits
 from workflows.identifiers import IDENTIFIER_CHARS
+from workflows.models.bindings import Revision
 from workflows.models.drafts import Workflow
 from workflows.models.runs import Run, RunStatus
 
@@ -21,6 +22,8 @@ class Schedule(models.Model):
     creator = models.CharField(max_length=255, db_index=True)
     # A digest of each write that its creator confirmed, by call site.
     confirmed_writes = models.JSONField()
+    # The revision that was bound when they last saved it.
+    confirmed_revision = models.ForeignKey(Revision, models.PROTECT, related_name="+")
 
     cron = models.CharField(max_length=limits.CRON_CHARS, blank=True)
     one_shot_at = models.DateTimeField(null=True, blank=True)
@@ -65,6 +68,18 @@ class Schedule(models.Model):
     @property
     def is_completed(self) -> bool:
         return self.enabled and self.next_fire_at is None
+
+    @property
+    def was_rebound_by_another(self) -> bool:
+        """Any step can decide what a write sends, so its creator must look at all of them."""
+        binding = self.workflow.binding
+        if binding is None or binding.bound_by == self.creator:
+            return False
+        return binding.revision_id != self.confirmed_revision_id
+
+    @property
+    def standing_confirmations(self) -> dict[str, str]:
+        return {} if self.was_rebound_by_another else self.confirmed_writes
 
     @property
     def key(self) -> "ScheduleKey | None":

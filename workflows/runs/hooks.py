@@ -10,7 +10,7 @@ from connected_services.refusals import Refusal
 from workflows import scopes
 from workflows.binding import proofs
 from workflows.models import Role, StepRun
-from workflows.models.runs import OPEN
+from workflows.models.runs import OPEN, RunMode
 from workflows.runs import fan_outs, frames, queue
 from workflows.runs.service_calls import key_of, step_id_of
 
@@ -24,8 +24,9 @@ def may_send(call: Call) -> bool:
     if row.status not in OPEN or call.idempotency_key != key_of(run, row):
         message = "The run has ended, or has moved past this call."
         raise Refusal("WORKFLOW_RUN_ENDED", message, "Start a new run.", status=409)
-    if not scopes.has_role(run.invoker, run.binding.revision.workflow.scope_id, Role.RUNNER):
-        message = "The invoker may no longer run this scope's workflows."
+    role = Role.BINDER if run.mode == RunMode.DURABLE and not call.is_read else Role.RUNNER
+    if not scopes.has_role(run.invoker, run.binding.revision.workflow.scope_id, role):
+        message = f"The invoker no longer has the {role} role in the scope."
         raise Refusal("ROLE_REQUIRED", message, "Ask an admin of the scope.", status=403)
     proofs.live_grant(run.binding, frames.call_site_of(run, row))
     return not row.nesting or fan_outs.is_its_turn(row)

@@ -84,6 +84,8 @@ def update(person: Caller, schedule: Schedule, settings: Settings) -> Schedule:
 def renew_key(person: Caller, schedule: Schedule) -> Schedule:
     _require_creator(person, schedule)
     _require_future(schedule)
+    if schedule.was_rebound_by_another:
+        raise blockers.unconfirmed("by someone else")
     same = Settings(
         Timing.of(schedule), schedule.display_name, inputs.input_of(schedule), schedule.enabled
     )
@@ -132,7 +134,7 @@ def _save(person: Caller, schedule: Schedule, settings: Settings, *, renew: bool
     workflow, timing = schedule.workflow, settings.timing
     needs, name = admission.of_workflow(workflow), settings.display_name or workflow.name
     scopes.get_scope(person, workflow.scope_id, needs.role)
-    needs.require_confirmed(settings.confirmed_call_site_ids, schedule.confirmed_writes)
+    needs.require_confirmed(settings.confirmed_call_site_ids, schedule.standing_confirmations)
     if drift := blockers.drift_blocker(person, workflow):
         raise drift
     key = None
@@ -160,6 +162,8 @@ def _write(
     key: ScheduleKey | None,
 ) -> Schedule:
     timing, is_new = settings.timing, schedule._state.adding
+    # As it was admitted, which the row that is about to be locked may no longer show.
+    admitted = run_actions.runnable_binding(schedule.workflow).revision
     if is_new:
         drafts.lock(schedule.workflow)
         _require_room(schedule)
@@ -173,6 +177,7 @@ def _write(
     schedule.display_name, schedule.enabled = name, settings.enabled
     schedule.cron, schedule.one_shot_at = timing.cron, timing.one_shot_at
     schedule.time_zone, schedule.confirmed_writes = timing.time_zone, needs.writes
+    schedule.confirmed_revision = admitted
     schedule.finding_code = schedule.finding_message = schedule.told_code = ""
     if not keeps_times:
         # Minting takes a moment, in which a one-shot's time may have come.
@@ -182,6 +187,7 @@ def _write(
     if key:
         _require_no_run(schedule)
         keys.activate(key, schedule)
+    keys.plan_warning(schedule)
     _audit(person, schedule, "created" if is_new else "changed")
     return schedule
 

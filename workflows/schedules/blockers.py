@@ -19,7 +19,7 @@ _RENEW = "Its creator can renew the key on the schedule's page."
 def blocker_of(schedule: Schedule) -> Refusal | None:
     """Also what NyxID showed when it was last asked, unless the workflow was bound since."""
     if schedule.is_completed:
-        return None
+        return _why_it_never_ran(schedule)
     if blocker := local_blocker(schedule):
         return blocker
     if not schedule.finding_code or schedule.finding_binding_id != schedule.workflow.binding_id:
@@ -42,13 +42,11 @@ def local_blocker(schedule: Schedule) -> Refusal | None:
         return _blocker(refusal.code, refusal.message, refusal.next_action)
     if key is None or key.expires_at <= timezone.now():
         return key_unusable("Its key has expired or was revoked.")
-    changed = needs.unconfirmed(schedule.confirmed_writes)
-    if changed or not set(needs.service_ids) <= set(key.service_ids):
-        what = f"a new or changed write: {', '.join(changed)}" if changed else "another service"
-        next_action = "Its creator can review that and save the schedule again."
-        message = f"The workflow was bound again, with {what}."
-        return _blocker(admission.CONFIRMATION_REQUIRED, message, next_action)
-    return None
+    if changed := needs.unconfirmed(schedule.confirmed_writes):
+        return unconfirmed(f"with a new or changed write: {', '.join(changed)}")
+    if not set(needs.service_ids) <= set(key.service_ids):
+        return unconfirmed("with another service")
+    return unconfirmed("by someone else") if schedule.was_rebound_by_another else None
 
 
 def live_blocker(holder: Caller, workflow: Workflow) -> Refusal | None:
@@ -77,6 +75,20 @@ def expires_soon(schedule: Schedule) -> bool:
 
 def key_unusable(message: str) -> Refusal:
     return _blocker(KEY_UNUSABLE, message, _RENEW)
+
+
+def unconfirmed(how: str) -> Refusal:
+    next_action = "Its creator can review the workflow, and save the schedule again."
+    message = f"The workflow was bound again, {how}."
+    return _blocker(admission.CONFIRMATION_REQUIRED, message, next_action)
+
+
+def _why_it_never_ran(one_shot: Schedule) -> Refusal | None:
+    last = one_shot.firings.filter(is_manual=False).first()
+    if last is None or last.run_id:
+        return None
+    message = f"It did not run. {last.skip_message}"
+    return _blocker(last.skip_code, message, "Once that is cleared, save it with a new time.")
 
 
 def _blocker(code: str, message: str, next_action: str) -> Refusal:

@@ -23,11 +23,15 @@ from workflows.schedules.timing import Timing
 RUN_UNDER_WAY = "SCHEDULE_RUN_UNDER_WAY"
 
 
-def advance(schedule_id: UUID) -> None:
-    """Fire it if its time has come, or else check ahead of that."""
+def advance(schedule_id: UUID, version: int) -> None:
+    """Fire it if its time has come, or else check ahead of that. `version` is as the sweep saw."""
     schedules = Schedule.objects.select_related("workflow__binding__revision__workflow")
-    schedule = schedules.filter(pk=schedule_id, next_fire_at__isnull=False).first()
-    if schedule is None:
+    schedule = schedules.filter(pk=schedule_id, version=version, next_fire_at__isnull=False).first()
+    # A one-shot has no later firing to stand for this one, so it waits for the run to end.
+    if schedule is None or (schedule.one_shot_at and schedule.open_run):
+        return
+    if (backlog := pacing.backlog()) > limits.FIRING_LEASE / 3:
+        _unchanged(schedule).update(due_at=timezone.now() + backlog)
         return
     try:
         holder = _check(schedule, is_paced=True)
@@ -44,7 +48,7 @@ def advance(schedule_id: UUID) -> None:
                 _skip(schedule, due_at, outcome)
             else:
                 _start(schedule, outcome, due_at, is_manual=False)
-            plan_next(schedule, max(now, due_at))
+            plan_next(schedule, now)
         else:
             schedule.due_at = schedule.next_fire_at
         news.tell_of_blocker(schedule, blocker)
@@ -65,7 +69,10 @@ def fire_now(schedule: Schedule) -> Run:
 
 
 def plan_next(schedule: Schedule, now: datetime) -> None:
-    upcoming = next(Timing.of(schedule).after(now), None) if schedule.enabled else None
+    """Never a time that has had its turn, whichever host's clock `now` is from."""
+    fired = Firing.objects.filter(schedule=schedule.pk, is_manual=False)
+    since = max([now, *fired.values_list("due_at", flat=True)[:1]])
+    upcoming = next(Timing.of(schedule).after(since), None) if schedule.enabled else None
     schedule.next_fire_at = schedule.due_at = upcoming
     if upcoming and upcoming - limits.CHECK_AHEAD > now:
         schedule.due_at = upcoming - limits.CHECK_AHEAD

@@ -2,11 +2,11 @@
 
 import logging
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from connected_services import audit, vault
@@ -63,10 +63,15 @@ def activate(key: ScheduleKey, schedule: Schedule) -> None:
     """Under the schedule's lock. The key that it had is retired."""
     if earlier := schedule.key:
         retire(earlier)
-    warn_at = key.expires_at - limits.KEY_WARNING if schedule.cron else key.expires_at
     minting = ScheduleKey.objects.filter(pk=key.pk, state=KeyState.MINTING)
-    if not minting.update(state=KeyState.ACTIVE, schedule=schedule, due_at=warn_at):
+    if not minting.update(state=KeyState.ACTIVE, schedule=schedule):
         raise _unavailable(agent_keys.Failed("Making it took too long.", status=503))
+
+
+def plan_warning(schedule: Schedule) -> None:
+    """A one-shot's key is made to last as long as it is needed."""
+    notice = limits.KEY_WARNING if schedule.cron else timedelta()
+    schedule.keys.filter(state=KeyState.ACTIVE).update(due_at=F("expires_at") - notice)
 
 
 def holder_of(key: ScheduleKey) -> Caller | None:
