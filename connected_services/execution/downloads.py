@@ -1,7 +1,8 @@
 """A call whose answer is a file: streamed into the storage, never held in memory."""
 
+from contextlib import suppress
 from dataclasses import asdict
-from email.message import EmailMessage
+from email.message import Message
 from urllib.parse import unquote
 
 from django.conf import settings
@@ -56,7 +57,8 @@ def _without_file(code: str, message: str, is_read: bool) -> Outcome:
 
 
 def _name(answer: Answer, path: str) -> str:
-    header = EmailMessage()
+    header, name = Message(), unquote(path.rstrip("/").rpartition("/")[2])
     header["content-disposition"] = one_line(answer.headers.get("content-disposition"), 2048)
-    name = header.get_filename() or unquote(path.rstrip("/").rpartition("/")[2])
+    with suppress(TypeError, ValueError):
+        name = header.get_filename() or name
     return one_line(name, limits.NAME_CHARS) or "file"

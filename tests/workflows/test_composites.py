@@ -119,6 +119,14 @@ def test_a_losers_write_is_withdrawn_and_never_sent(studio, person, tracker):
     assert titles(tracker) == ["1"]
 
 
+def test_a_race_keeps_to_its_limit(studio, echo):
+    race = calling("race", request(echo), {}, count=4, max_concurrent_workers=1)
+    echo.fault(respond={"status": 404, "json": {}})
+
+    assert ending(studio.bind(workflow(race)).run()) == COMPLETED
+    assert len(echo.requests()) == 2
+
+
 def test_a_race_fails_when_all_fail(studio):
     detail = studio.bind(workflow(step("pick", "race", sub_step_type="guard"))).run("")
 
@@ -148,6 +156,7 @@ def test_map_reduce_reduces_unless_its_reducer_is_blank(studio, reducer, output)
     ("parameters", "output"),
     [
         ({"max_iterations": 3}, "-0/3-1/3-2/3"),
+        ({"max_iterations": "${add(1, 1)}"}, "-0/2-1/2"),
         ({"condition": "lt(iteration, 2)"}, "-0/10-1/10"),
         ({"condition": "${lt(length(output), 1)}"}, "-0/10"),
         ({"condition": "false", "max_iterations": 5}, "-0/5"),

@@ -262,3 +262,31 @@ def test_a_sealed_file_opens_whole_or_not_at_all(sizes):
     assert b"".join(sealing.unseal(io.BytesIO(b"".join(blocks)), key)) == b"".join(chunks)
     with pytest.raises(InvalidTag):
         list(sealing.unseal(io.BytesIO(b"".join(blocks[:-1])), key))
+
+
+def test_a_cache_never_gives_one_runs_file_to_another(studio, echo):
+    tool = {"child_step_type": "tool_call", "sub_param_tool": "document_extract"}
+    reading = studio.bind(workflow(step("read", "cache", **tool)))
+    fields = {"capability": request(echo, response_mode="file_artifact")}
+    fetch = step("fetch", "cache", fields, **tool | {"sub_param_tool": "nyxid_proxy"})
+    fetching = studio.bind(workflow(fetch, EXTRACT))
+
+    for text in ("first", "second"):
+        assert text in reading.run(inputParts=[upload(text.encode())])["finalOutput"]
+        echo.fault(respond={"text": text})
+        assert text in fetching.run()["finalOutput"]
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [
+        ("filename=my report.pdf", "my report.pdf"),
+        ("filename*", "export"),
+        ("filename*=idna''a", "export"),
+    ],
+)
+def test_an_odd_file_name_does_not_lose_the_download(studio, echo, header, name):
+    echo.fault(respond=answer(b"a", content_disposition=f"attachment; {header}"))
+    fetch = call("fetch", request(echo, path="/export", response_mode="file_artifact"))
+
+    assert json.loads(studio.bind(workflow(fetch)).run()["finalOutput"])["source_file_name"] == name

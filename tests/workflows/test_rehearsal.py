@@ -8,11 +8,13 @@ from tests.support.client import refusal
 from tests.support.studio import (
     Run,
     call,
+    delegate,
     ending,
     events_of,
     ok,
     operation,
     request,
+    step,
     titles,
     workflow,
     write,
@@ -31,7 +33,7 @@ def rehearse(member, prompt="", **fields):
 
 
 def withheld(detail):
-    return [step["withheldWrite"] for step in detail["steps"] if step["withheldWrite"]]
+    return [each["withheldWrite"] for each in detail["steps"] if each["withheldWrite"]]
 
 
 def test_a_write_is_shown_as_a_run_then_sends_it(studio, echo, person):
@@ -133,3 +135,14 @@ def test_only_a_runner_rehearses_and_only_they_see_the_writes(shared_studio, col
 
     assert refusal(post(member.seen_by(viewer)))[0] == 403
     assert "Private" not in run.seen_by(viewer).get().raise_for_status().text
+
+
+def test_a_retried_child_workflow_shows_its_write_once(studio, tracker):
+    child = workflow(
+        write("file", tracker), step("fail", "guard", check="contains", keyword="?"), name="child"
+    )
+    calling = delegate("call", "child", retry={"max_attempts": 3, "delay_ms": 0})
+
+    detail = rehearse(studio.bind(workflow(calling), {"child": child})).until()
+
+    assert (ending(detail)[0], len(withheld(detail))) == ("failed", 1)

@@ -149,7 +149,7 @@ def test_an_input_is_stored_under_its_variable_or_skipped_in_silence(studio):
     answered, silent = member.start("before"), member.start("before")
     answered.questions(), silent.questions()
 
-    ok(answered.resume(stepId="ask", approved=True, userInput="Łódź\n"))
+    ok(answered.resume(stepId="ask", approved=False, userInput="Łódź\n"))
     time_runs_out(silent)
 
     assert answered.until()["finalOutput"] == "Łódź\n|Łódź\n"
@@ -161,7 +161,7 @@ def test_a_fan_outs_questions_make_one_notice_and_each_gets_its_own_answer(studi
     run = studio.bind(workflow(each)).start('["a", "b"]')
     first, second = run.questions(2)
 
-    assert refusal(run.resume(stepId="each", userInput="?")) == (409, "QUESTION_AMBIGUOUS")
+    assert refusal(run.resume(stepId="each", userInput="?")) == (409, "QUESTION_NOT_OPEN")
     ok(run.resume(questionId=second["question"]["questionId"], userInput="two"))
     ok(run.resume(stepId=first["stepId"], userInput="one"))
 
@@ -191,6 +191,7 @@ def test_a_signal_wakes_its_step_or_is_kept_until_one_waits(studio, monkeypatch)
     misspelt = run.signal("shiped")
     assert refusal(misspelt) == (409, "SIGNAL_NOT_AWAITED")
     assert "'shipped'" in misspelt.json()["next_action"]
+    assert refusal(run.signal("paid", stepId="paid_x")) == (409, "SIGNAL_NOT_AWAITED")
     assert ok(run.signal("Shipped", payload="by sea"))["buffered"] is True
     assert refusal(run.signal("shipped")) == (429, "TOO_MANY_SIGNALS")
     assert ok(run.signal("paid"))["buffered"] is False
@@ -206,3 +207,29 @@ def test_a_signal_that_never_comes_fails_its_step(studio, sweeping):
 
     assert detail["finalOutput"] == "gave up"
     assert "timed out after 100ms" in steps_of(detail)["hold"]["error"]
+
+
+def test_a_skipped_no_still_takes_its_branch(studio):
+    ask = BRANCHING[0] | {"parameters": {}, "on_error": {"strategy": "skip"}}
+    run = studio.bind(workflow(ask, *BRANCHING[1:])).start()
+    run.questions()
+
+    ok(run.resume(stepId="ask", approved=False))
+
+    assert run.until()["finalOutput"] == "No"
+
+
+def test_one_name_for_two_questions_answers_neither(studio):
+    each = step("each", "foreach", sub_step_type="workflow_call", sub_param_workflow="child")
+    run = studio.bind(workflow(each), {"child": workflow(APPROVAL, name="child")}).start(
+        '["a","b"]'
+    )
+    run.questions(2)
+
+    assert refusal(run.resume(stepId="ask", approved=True)) == (409, "QUESTION_AMBIGUOUS")
+
+
+def test_a_timeout_goes_on_running_while_a_signal_is_awaited(studio, sweeping):
+    race = step("any", "race", {"timeout_ms": 200}, sub_step_type="wait_signal")
+
+    assert ending(studio.bind(workflow(race)).run()) == ("failed", "WORKFLOW_STEP_TIMEOUT")

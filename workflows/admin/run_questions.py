@@ -44,6 +44,8 @@ def answer(posted: QueryDict, person: Caller, run: Run) -> None:
     if signal := waiting.filter(pk=given["question"], kind=Pause.SIGNAL).first():
         answering.signal(person, run, signal.name, text, signal.step.label)
     else:
+        asks_for_input = waiting.filter(pk=given["question"], kind=Pause.HUMAN_INPUT).exists()
+        text = "" if asks_for_input and given["approved"] is False else text
         answering.answer(
             person, run, answering.Reply("", given["question"], given["approved"], text)
         )

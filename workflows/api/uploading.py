@@ -17,7 +17,7 @@ from connected_services.api.formats import BoundedJSONParser
 from connected_services.database import release_connection
 from connected_services.files.limits import MEDIA_TYPE_CHARS, NAME_CHARS
 from connected_services.limits import ARGUMENT_BYTES
-from connected_services.refusals import Refusal
+from connected_services.refusals import Refusal, invalid_arguments
 from workflows.api.fields import OPTIONAL
 from workflows.files import limits, uploads
 
@@ -89,6 +89,8 @@ class FormWithFiles(MultiPartParser):
         _checked_length((parser_context or {})["request"])
         try:
             return super().parse(stream, media_type, parser_context)
+        except UnicodeError as error:
+            raise invalid_arguments("The form is not in the charset that it declares.") from error
         except TooManyFilesSent as error:
             raise uploads.too_many() from error
         except (RequestDataTooBig, TooManyFieldsSent) as error:

@@ -1,7 +1,7 @@
 """What starting a step gives: its result, or the work that the engine must do to get one."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,8 @@ class Done:
 class Failed:
     error: str
     output: str = ""
+    # Where `on_error: skip` leads.
+    branch_key: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class FanOut:
 class MapReduce(FanOut):
     # What comes before the joined results in the reducer's input.
     prefix: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loop(FanOut):
+    most_rounds: int
 
 
 @dataclass(frozen=True, kw_only=True)

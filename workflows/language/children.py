@@ -1,5 +1,6 @@
 """The steps that a fan-out, a loop or a cache runs inside itself."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -66,6 +67,12 @@ def reducer_of(step: Step) -> Step | None:
 
 def child_label(step: Step, index: int) -> str:
     return f"{step.id}_{_LABEL_OF_TYPE.get(step.type, 'item')}_{index}"
+
+
+def may_be_label(text: str, step: Step) -> bool:
+    """Whether a run could show this step under that name."""
+    suffix = r"(_[a-z]+_[0-9]+|_reduce)+" if step.is_child else ""
+    return bool(re.fullmatch(re.escape(step.id) + suffix, text))
 
 
 def passes_parameters(step: Step) -> bool:

@@ -50,6 +50,9 @@ def _unsupported(step: Step) -> Iterator[tuple[Place, str, str]]:
         yield step.place("type"), f"sub_param_* on a {step.type} inside a fan-out", fix
     elif step.type == "tool_call":
         yield from _unsupported_call(step)
+    elif step.type == "llm_call" and not is_static(step.role):
+        fix = "Name the role, or choose it with workers in a parallel step."
+        yield step.place(), "a role whose name is not fixed", fix
     elif step.type == "parallel" and first(step.parameters, "vote_step_type"):
         fix = "Remove it, and pick the winner in a step after this one."
         yield step.place("parameters.vote_step_type"), "vote_step_type", fix

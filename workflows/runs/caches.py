@@ -2,13 +2,18 @@
 
 import json
 from datetime import timedelta
+from functools import partial
 
+from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from connected_services import vault
+from workflows.files import visibility
+from workflows.files.records import ARTIFACT
 from workflows.language.actions import Cached
 from workflows.models import Run, StepRun
+from workflows.models.files import Source
 from workflows.models.runs import RunMode
 
 
@@ -18,13 +23,20 @@ def load(run: Run, row: StepRun, action: Cached) -> str | None:
 
 
 def store(run: Run, row: StepRun, action: Cached, output: str) -> None:
+    # A downloaded file is its run's alone, so its ref would be of no use to another.
+    if ARTIFACT in output and run.files.filter(source=Source.DOWNLOAD).exists():
+        return
     expires_at = timezone.now() + timedelta(seconds=action.seconds)
-    vault.put(_name(run, row, action.key), output.encode(), expires_at)
+    # Afterwards, so that no transaction holds an entry that another run is waiting for.
+    name = _name(run, row, action.key)
+    transaction.on_commit(partial(vault.put, name, output.encode(), expires_at))
 
 
 def _name(run: Run, row: StepRun, key: str) -> str:
     # A rehearsal has entries of its own, so that no real run is given a stand-in.
     holder = run.pk if run.mode == RunMode.REHEARSAL else run.binding_id
-    owned = json.dumps([run.invoker, run.caller, str(holder), row.workflow_name, key])
+    # The child may read these without their being in its input.
+    files = [file.content.sha256 for file in visibility.current_files(run, row)]
+    owned = json.dumps([run.invoker, run.caller, str(holder), row.workflow_name, key, files])
     # Keyed, because a name is stored in plain and the key may be a run's data.
     return f"cache:{salted_hmac('aevatar.cache.v1', owned, algorithm='sha256').hexdigest()}"

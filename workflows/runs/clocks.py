@@ -1,11 +1,13 @@
 """`timeout_ms` measures the machine. While a run waits for a person, its clocks are stopped."""
 
 from datetime import timedelta
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from workflows.models import Run, StepRun
-from workflows.models.runs import StepStatus
+from workflows.models.runs import Pause, StepStatus
 
 
 def start(row: StepRun) -> None:
@@ -15,7 +17,7 @@ def start(row: StepRun) -> None:
 
 def follow_pauses(run: Run) -> None:
     timed = run.steps.filter(status=StepStatus.WAITING, timeout_ms__isnull=False)
-    if run.steps.exclude(pause="").exists():
+    if _awaiting_people(run.pk).exists():
         timed.update(timeout_at=None)
         return
     for row in timed.filter(timeout_at=None):
@@ -25,5 +27,8 @@ def follow_pauses(run: Run) -> None:
 
 
 def _is_paused(row: StepRun) -> bool:
-    paused = StepRun.objects.filter(run=row.run_id).exclude(pause="")
-    return bool(row.pause) or paused.exclude(pk=row.pk).exists()
+    return bool(row.pause) or _awaiting_people(row.run_id).exclude(pk=row.pk).exists()
+
+
+def _awaiting_people(run_id: UUID) -> QuerySet[StepRun]:
+    return StepRun.objects.filter(run=run_id).exclude(pause="").exclude(pause=Pause.SIGNAL)

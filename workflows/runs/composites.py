@@ -6,12 +6,12 @@ Each function gives the step's own result, or None while it has more to wait for
 from collections.abc import Callable
 
 from workflows.language import steps
-from workflows.language.actions import Cached, Done, Failed, MapReduce
+from workflows.language.actions import Cached, Done, Failed, Loop, MapReduce
 from workflows.language.children import child_label, reducer_of
 from workflows.language.problems import StepError
 from workflows.language.steps import loop
 from workflows.models import Run, StepRun
-from workflows.models.runs import OPEN, StepStatus
+from workflows.models.runs import StepStatus
 from workflows.runs import caches, endings, fan_outs, frames, values
 
 Ending = Done | Failed | None
@@ -28,7 +28,7 @@ def _join(run: Run, parent: StepRun, child: StepRun) -> Ending:
 def _race(run: Run, parent: StepRun, child: StepRun) -> Ending:
     # Among children that take no time, the first to finish would be chance. The first listed wins.
     waits_for_all = child.step_type in steps.INSTANT or child.status == StepStatus.FAILED
-    if waits_for_all and parent.children.filter(status__in=OPEN).exists():
+    if waits_for_all and fan_outs.let_next_child_in(parent):
         return None
     winner = parent.children.filter(status=StepStatus.SUCCEEDED).order_by("index").first()
     if winner is None:
@@ -54,8 +54,11 @@ def _reduce(run: Run, parent: StepRun, child: StepRun) -> Ending:
 
 def _repeat(run: Run, parent: StepRun, child: StepRun) -> Ending:
     step, result, finished = frames.step_of(run, parent), _result_of(run, child), child.index + 1
+    action = frames.action_of(run, parent)
+    if isinstance(result, Failed) or not isinstance(action, Loop):
+        return result
     try:
-        if isinstance(result, Failed) or not loop.goes_on(step, result.output, finished):
+        if not loop.goes_on(step, action, result.output, finished):
             return result
     except StepError as error:
         return Failed(str(error), result.output)

@@ -4,7 +4,7 @@ from django.db.models import Q, QuerySet
 
 from workflows.binding.definitions import definition_of
 from workflows.language import model, steps
-from workflows.language.actions import Action
+from workflows.language.actions import Action, Loop
 from workflows.language.call_sites import call_site_id
 from workflows.language.children import reducer_of
 from workflows.language.steps import loop
@@ -58,8 +58,8 @@ def sequence_of(row: StepRun) -> QuerySet[StepRun]:
 
 
 def _variables_of(run: Run, row: StepRun, step: model.Step, step_input: str) -> Variables:
-    if step.parent_type == "while":
-        return loop.variables(step_of(run, parent_of(row)), step_input, row.index)
+    if step.parent_type == "while" and isinstance(outer := action_of(run, parent_of(row)), Loop):
+        return loop.variables(outer, step_input, row.index)
     if step.parent_type in ("parallel", "race"):
         return child_variables(step_input, index=str(row.index), worker=row.worker or step.role)
     if step.is_child:

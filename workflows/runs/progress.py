@@ -116,13 +116,14 @@ class Progress:
                 result.is_final,
             )
             row.error_ref = values.store_error(self.run, result.error)
+            row.branch_key = result.branch_key
         _save(row, due_at=None, timeout_at=None, ended_at=timezone.now())
 
     def _handle_error(self, row: StepRun, step: model.Step, failure: Failure) -> None:
         workflow, on_error = frames.workflow_of(self.run, row), step.on_error
         if on_error.strategy == "skip":
             output = failure.output if on_error.default_output is None else on_error.default_output
-            following = workflow.after(step, Done(output))
+            following = workflow.after(step, Done(output, failure.branch_key))
         elif on_error.strategy == "fallback" and on_error.fallback_step:
             output = failure.output if failure.output.strip() else failure.error
             following = workflow.step(on_error.fallback_step)

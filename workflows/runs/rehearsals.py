@@ -1,6 +1,7 @@
 """A rehearsal's writes: built and judged like any other, then kept to be shown and not sent."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -16,10 +17,12 @@ from connected_services.refusals import invalid_arguments
 from connected_services.risks import risk_name
 from connected_services.text import compact_json, json_fits
 from workflows.binding.definitions import definition_of
+from workflows.language.actions import Done
 from workflows.language.problems import did_you_mean, quoted
 from workflows.models import Binding, Run, StepRun
 from workflows.models.runs import RunMode
 from workflows.runs import frames
+from workflows.runs.results import UnderLock
 
 # Nothing in it can pass for a provider's answer.
 NOT_SENT = '{"rehearsal":true,"sent":false}'
@@ -55,8 +58,8 @@ class WithheldWrite:
         }
 
 
-def withhold(run: Run, row: StepRun, call: Call, admission: Admission) -> str:
-    """Gives the step's output. A rule that would refuse the write refuses it here too."""
+def withhold(run: Run, row: StepRun, call: Call, admission: Admission) -> UnderLock:
+    """A rule that would refuse the write refuses it here too."""
     verdict = policy.verdict_on(call, admission)
     if denial := policy.denial(verdict):
         raise denial
@@ -65,7 +68,7 @@ def withhold(run: Run, row: StepRun, call: Call, admission: Admission) -> str:
     expires_at = timezone.now() + settings.PAYLOAD_RETENTION
     vault.put(_withheld(run, row), admission.SerializeToString(), expires_at)
     stand_in = vault.get(_stand_in(run, frames.call_site_of(run, row)))
-    return NOT_SENT if stand_in is None else stand_in.decode()
+    return UnderLock(partial(_as_if_sent, NOT_SENT if stand_in is None else stand_in.decode()))
 
 
 def withheld_writes(run: Run) -> list[WithheldWrite]:
@@ -94,6 +97,12 @@ def keep_stand_ins(run: Run, answers: dict[str, Any]) -> None:
             for site_id, answer in answers.items()
         }
     )
+
+
+def _as_if_sent(output: str, run: Run, row: StepRun) -> Done:
+    """So that a retry passes over it, as it would in a run."""
+    frames.mark_as_written(row)
+    return Done(output)
 
 
 def _require_call_sites(binding: Binding, answers: dict[str, Any]) -> None:

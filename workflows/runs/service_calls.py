@@ -73,7 +73,7 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
         )
         call = executor.draft(submission)
         if run.mode == RunMode.REHEARSAL and not call.is_read:
-            return Finding(Done(rehearsals.withhold(run, row, call, submission.admission)))
+            return Finding(rehearsals.withhold(run, row, call, submission.admission))
         return follow(executor.submit(call, submission).call, tool.tool)
     except NobodyToAsk as error:
         unasked = Refusal(error.default_code, str(error), error.next_action, status=403)

@@ -13,7 +13,7 @@ from connected_services.callers.caller import Caller
 from connected_services.refusals import Refusal, invalid_arguments
 from workflows import limits, scopes
 from workflows.binding.definitions import definition_of
-from workflows.language.children import steps_that_run
+from workflows.language.children import may_be_label, steps_that_run
 from workflows.language.parameters import first
 from workflows.language.primitives import is_static
 from workflows.language.problems import one_of, quoted
@@ -36,9 +36,10 @@ class Reply:
     approved: bool | None = None
     text: str = ""
 
-    @property
-    def outcome(self) -> Outcome:
-        return Outcome.DECLINED if self.approved is False else Outcome.ANSWERED
+    def outcome_of(self, question: Question) -> Outcome:
+        # Aevatar's clients may send `approved: false` beside an input that they do give.
+        is_given = question.kind == Pause.HUMAN_INPUT and bool(self.text)
+        return Outcome.DECLINED if self.approved is False and not is_given else Outcome.ANSWERED
 
 
 def answer(caller: Caller, run: Run, reply: Reply) -> None:
@@ -52,7 +53,7 @@ def answer(caller: Caller, run: Run, reply: Reply) -> None:
         match list(questions.open_at(run.steps.all()).filter(named)[:2]):
             case [question]:
                 _check(caller, question, reply)
-                _settle(run, question, reply.outcome, reply.text, caller)
+                _settle(run, question, reply.outcome_of(question), reply.text, caller)
             case []:
                 _refuse_unless_repeated(caller, run, named, reply)
             case _:
@@ -110,7 +111,7 @@ def _check(caller: Caller, question: Question, reply: Reply) -> None:
 
 def _refuse_unless_repeated(caller: Caller, run: Run, named: Q, reply: Reply) -> None:
     last = Question.objects.filter(named, step__run=run).last()
-    if last and (last.outcome, last.answered_by) == (reply.outcome, caller.subject):
+    if last and (last.outcome, last.answered_by) == (reply.outcome_of(last), caller.subject):
         _check(caller, last, reply)
         if values.load(run, last.answer_ref) == reply.text:
             return
@@ -121,7 +122,7 @@ def _refuse_unless_repeated(caller: Caller, run: Run, named: Q, reply: Reply) ->
 
 
 def _at_step(step_id: str) -> Q:
-    return Q(step__label=step_id) | Q(step__step_id=step_id) if step_id else Q()
+    return Q(step__label=step_id) if step_id else Q()
 
 
 def _require_invoker(caller: Caller, run: Run) -> None:
@@ -137,7 +138,7 @@ def _require_listener(run: Run, name: str, step_id: str) -> None:
         first(step.parameters, "signal_name", "signal")
         for workflow in definition_of(run.binding.revision).workflows
         for step in steps_that_run(workflow)
-        if step.type == "wait_signal" and (not step_id or step_id.startswith(step.id))
+        if step.type == "wait_signal" and (not step_id or may_be_label(step_id, step))
     }
     known = sorted(map(signal_name, written))
     if name not in known and all(map(is_static, written)):

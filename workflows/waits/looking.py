@@ -59,7 +59,7 @@ def _ask(action: Ask, run: Run, row: StepRun) -> Result:
 
 
 def _take_early_signal(run: Run, question: Question) -> None:
-    meant_for_it = ("", question.step.label, question.step.step_id)
+    meant_for_it = ("", question.step.label)
     if signal := run.early_signals.filter(name=question.name, step_label__in=meant_for_it).first():
         question.outcome, question.answer_ref = Outcome.ANSWERED, signal.payload_ref
         signal.delete()
@@ -79,4 +79,4 @@ def _result_of(run: Run, question: Question, action: Ask) -> Result:
 def _coded(result: Done | Failed, code: str, *, is_final: bool) -> Result:
     if isinstance(result, Done):
         return result
-    return Failure(result.error, result.output, code, is_final)
+    return Failure(result.error, result.output, code, is_final, branch_key=result.branch_key)

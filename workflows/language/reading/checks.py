@@ -88,8 +88,9 @@ def _check_branches(step: Step, report: Report) -> None:
 
 
 def _check_while(step: Step, report: Report) -> None:
-    if "max_iterations" in step.parameters:
-        if (integer(step.parameters["max_iterations"]) or 0) < 1:
+    rounds = step.parameters.get("max_iterations")
+    if rounds is not None:
+        if primitives.is_static(rounds) and (integer(rounds) or 0) < 1:
             place = step.place("parameters.max_iterations")
             report.add(place, "max_iterations must be a positive whole number.")
     elif not first(step.parameters, "condition"):

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 from workflows.language.actions import FanOut
 from workflows.language.limits import RACERS
 from workflows.language.model import Step
@@ -9,4 +7,4 @@ from workflows.language.steps.fan_out import copies
 
 def start(step: Step, parameters: Parameters, input: str) -> FanOut:
     number = count(first(parameters, "count", "race_count"), default=2, most=RACERS)
-    return replace(copies(parameters, input, number, RACERS), concurrency=RACERS)
+    return copies(parameters, input, number, RACERS)

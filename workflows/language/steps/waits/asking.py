@@ -24,7 +24,9 @@ class AskApproval(Ask):
         return self._rejected("Human approval timed out", self.input)
 
     def _rejected(self, error: str, output: str) -> Done | Failed:
-        return Failed(error, output) if self.rejection_fails else Done(output, branch_key="false")
+        if self.rejection_fails:
+            return Failed(error, output, branch_key="false")
+        return Done(output, branch_key="false")
 
 
 @dataclass(frozen=True)

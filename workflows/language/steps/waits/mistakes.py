@@ -63,7 +63,7 @@ def _choices(step: Step) -> Iterator[Mistake]:
 
 
 def _rejection(step: Step) -> Iterator[Mistake]:
-    if fails(step.parameters, "on_reject"):
+    if fails(step.parameters, "on_reject") and step.on_error.strategy != "skip":
         if "false" in step.branches:
             message = "A no fails the step, so the branch 'false' is never taken."
             yield step.place("branches.false"), message, "Add on_reject: skip."
