@@ -38,7 +38,3 @@ def sleep_until(turn: datetime) -> None:
     if (seconds := (turn - timezone.now()).total_seconds()) > 0:
         release_connection()
         time.sleep(seconds)
-
-
-def wait_for_turn() -> None:
-    sleep_until(reserve_turn())

@@ -21,6 +21,8 @@ from tests.support.studio import (
     write_each,
 )
 from tests.support.waiting import wait_until
+from workflows.models import StepRun
+from workflows.runs import engine
 
 pytestmark = pytest.mark.usefixtures("worker")
 
@@ -108,3 +110,19 @@ def test_a_far_turn_holds_no_worker_and_no_agents_write(paced, studio, owner, tr
     sweep_calls()
     assert ending(run.until()) == ("completed", None)
     assert Pace.objects.get().next_turn_at == turn + timedelta(seconds=1 / RATE)
+
+
+def test_a_step_keeps_its_far_turn_however_the_queue_grows(paced, studio, owner, settings):
+    settings.LLM_MODEL = "gpt-site"
+    owner.script_model({"answer": "In turn"})
+    turn = timezone.now() + timedelta(minutes=5)
+    Pace.objects.update_or_create(pk=1, defaults={"next_turn_at": turn})
+
+    run = studio.bind(workflow({"id": "ask"})).start()
+
+    waiting = StepRun.objects.filter(run=run.id, turn_at=turn)
+    wait_until(waiting.exists)
+    assert owner.model_requests() == []
+    waiting.update(turn_at=timezone.now(), due_at=timezone.now())
+    engine.advance(run.id)
+    assert run.until()["finalOutput"] == "In turn"

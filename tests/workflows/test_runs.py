@@ -5,6 +5,7 @@ import threading
 from datetime import timedelta
 
 import pytest
+from django.db import transaction
 
 from connected_services.execution.checkpoints import Checkpoint
 from tests.support.client import refusal
@@ -26,7 +27,9 @@ from tests.support.studio import (
 from tests.support.timing import messages_lost, paused
 from tests.support.waiting import wait_until
 from workflows import limits
+from workflows.models import Run as RunRow
 from workflows.runs import engine, service_calls, stream
+from workflows.runs.stream import Stream
 
 ECHO = workflow(assign("repeat", "${input}"))
 STOPPED = ("stopped", "WORKFLOW_RUN_STOPPED")
@@ -254,3 +257,14 @@ def test_an_earlier_steps_id_fills_an_integer_parameter(person, agent, tracker):
 
     assert json.loads(member.run(issue)["finalOutput"])["title"] == "Fix the build"
     assert "`path_params.id` must be of type integer" in member.run("seven")["finalError"]
+
+
+def test_an_abandoned_stream_spoils_no_transaction_when_it_is_collected(studio):
+    stream = Stream()
+    stream.run = RunRow.objects.get(pk=studio.bind(ECHO).start().id)
+    events = iter(stream)
+    next(events)
+
+    with transaction.atomic():
+        events.close()
+        assert RunRow.objects.filter(pk=stream.run.pk).exists()

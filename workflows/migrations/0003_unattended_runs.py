@@ -48,6 +48,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="steprun",
+            name="turn_at",
+            field=models.DateTimeField(blank=True, null=True),
+        ),
+        migrations.AddField(
+            model_name="steprun",
             name="worker",
             field=models.CharField(blank=True, max_length=255),
         ),

@@ -1,10 +1,11 @@
 """Acting as a run's invoker: their credential, and their turn under NyxID's rate limit."""
 
+from django.utils import timezone
+
 from connected_services import limits as call_limits
 from connected_services.callers.caller import Caller
 from connected_services.execution import pacing
 from connected_services.refusals import Refusal
-from workflows import limits
 from workflows.models import Run, StepRun
 from workflows.models.runs import Pause, RunMode
 from workflows.runs import values
@@ -36,9 +37,10 @@ def await_resume(run: Run, row: StepRun) -> Result:
     return Failure(f"NYXID_UNAUTHORIZED: {message}", '{"error":true}', "NYXID_UNAUTHORIZED", True)
 
 
-def take_turn() -> Wait | None:
-    """Sleeps until the turn comes, unless that could outlast the step's lease."""
-    if (backlog := pacing.backlog()) > limits.STEP_LEASE / 3:
-        return Wait(at_most=backlog)
-    pacing.wait_for_turn()
+def take_turn(row: StepRun) -> Wait | None:
+    """Sleeps until the turn comes. One that is further off is kept on the step."""
+    turn = row.turn_at or pacing.reserve_turn()
+    if (left := turn - timezone.now()) > call_limits.PACING_SLEEP:
+        return Wait(at_most=left - call_limits.PACING_SLEEP / 2, turn=turn)
+    pacing.sleep_until(turn)
     return None

@@ -22,7 +22,7 @@ def ask(run: Run, row: StepRun, action: AskModel) -> Result:
         role = persona(frames.workflow_of(run, row), row.worker or frames.step_of(run, row).role)
     except StepError as error:
         return Failure(str(error), is_final=True)
-    if llm.goes_through_nyxid() and (wait := invokers.take_turn()):
+    if llm.goes_through_nyxid() and (wait := invokers.take_turn(row)):
         return wait
     timeout = timedelta(milliseconds=row.timeout_ms) if row.timeout_ms else limits.MODEL_TIMEOUT
     try:

@@ -36,7 +36,8 @@ class Progress:
         if isinstance(finding.result, UnderLock):
             finding = replace(finding, result=finding.result.settle(self.run, row))
         was_paused, row.claims = bool(row.pause), 0
-        row.pause = finding.result.pause if isinstance(finding.result, Wait) else ""
+        wait = finding.result if isinstance(finding.result, Wait) else Wait()
+        row.pause, row.turn_at = wait.pause, wait.turn
         if finding.call:
             row.call = finding.call
             if not finding.call.is_read and finding.call.has_ended:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from connected_services.models import Call
 from workflows.language import json_text
@@ -43,6 +43,7 @@ class Wait:
     pause: str = ""
     # Look again after this long, even if nothing has happened.
     at_most: timedelta | None = None
+    turn: datetime | None = None
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
     except Refusal as refusal:
         return Finding(_local_failure(tool.tool, refusal))
     # Admitting a published operation reads NyxID.
-    if is_published(verified.proof) and (wait := invokers.take_turn()):
+    if is_published(verified.proof) and (wait := invokers.take_turn(row)):
         return Finding(wait)
     origin = Origin(
         id=f"{_ORIGIN}{row.pk}",

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from django.db import close_old_connections
 from django.utils import timezone
 
 from connected_services.database import release_connection
@@ -48,8 +47,8 @@ class Stream:
                 yield b"data: %b\n\n" % compact_json(event) if event else b": waiting\n\n"
                 release_connection()
         finally:
+            # The garbage collector may run this in any thread, so it must touch no connection.
             self.close()
-            close_old_connections()
 
     def close(self) -> None:
         if self._is_open:

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from connected_services.callers.caller import Caller
 from connected_services.execution import pacing
+from connected_services.limits import PACING_SLEEP
 from connected_services.refusals import Refusal
 from workflows import limits
 from workflows.models import Firing, Run, Schedule
@@ -29,9 +30,6 @@ def advance(schedule_id: UUID, version: int) -> None:
     schedule = schedules.filter(pk=schedule_id, version=version, next_fire_at__isnull=False).first()
     # A one-shot has no later firing to stand for this one, so it waits for the run to end.
     if schedule is None or (schedule.one_shot_at and schedule.open_run):
-        return
-    if (backlog := pacing.backlog()) > limits.FIRING_LEASE / 3:
-        _unchanged(schedule).update(due_at=timezone.now() + backlog)
         return
     try:
         holder = _check(schedule, is_paced=True)
@@ -97,7 +95,8 @@ def _check(schedule: Schedule, *, is_paced: bool) -> Caller | Refusal:
     if key is None or (holder := keys.holder_of(key)) is None:
         return blockers.key_unusable("Its key has expired.")
     if is_paced:
-        pacing.sleep_until(pacing.reserve_turn(2))
+        # A firing is not kept behind a long fan-out. Should NyxID refuse, it is tried again.
+        pacing.sleep_until(min(pacing.reserve_turn(2), timezone.now() + PACING_SLEEP))
     found = blockers.live_blocker(holder, schedule.workflow)
     schedule.finding_code, schedule.finding_message = (
         (found.code, found.message) if found else ("", "")
