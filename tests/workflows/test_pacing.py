@@ -1,5 +1,6 @@
 """Fan-outs against a sandbox that enforces a rate limit."""
 
+import time
 from datetime import timedelta
 from itertools import pairwise
 
@@ -21,13 +22,12 @@ from tests.support.studio import (
     write_each,
 )
 from tests.support.waiting import wait_until
-from workflows.models import StepRun
+from workflows.models import Run, StepRun
 from workflows.runs import engine
 
 pytestmark = pytest.mark.usefixtures("worker")
 
 RATE = 10
-ITEMS = [f"Item {number}" for number in range(45)]
 
 
 @pytest.fixture
@@ -38,7 +38,9 @@ def paced(settings, sandbox, db):
 
 
 def swept_until_ended(run):
-    wait_until(lambda: sweep_calls() or run.get().json()["summary"]["completedAtUtc"])
+    """It looks seldom: a busy poll in this process would slow the worker below any rate."""
+    ended = Run.objects.filter(pk=run.id).exclude(ended_at=None)
+    wait_until(lambda: time.sleep(0.2) or sweep_calls() or ended.exists())
     return ending(run.until())
 
 
@@ -52,18 +54,20 @@ def test_turns_are_spaced_after_one_seconds_burst(paced):
     assert [later - turn for turn, later in pairwise(turns)][1] == timedelta(seconds=3)
 
 
-def test_a_wide_fan_out_of_writes_keeps_to_the_rate(paced, studio, owner, tracker):
+# NyxID's own limit, and one so low that even a slow machine would exceed it unpaced.
+@pytest.mark.parametrize(("rate", "burst", "count"), [(RATE, 30, 40), (2, 6, 14)])
+def test_a_wide_fan_out_of_writes_is_never_turned_away(
+    paced, settings, studio, owner, tracker, rate, burst, count
+):
+    items = [f"Item {number}" for number in range(count)]
     member = studio.bind(workflow(write_each("file", tracker, at_once=200)), unattended=True)
-    owner.limit_rate()
+    settings.NYXID_RATE_LIMIT = rate
+    owner.limit_rate(rate, burst)
 
-    run = member.start("\n---\n".join(ITEMS))
+    assert swept_until_ended(member.start("\n---\n".join(items))) == ("completed", None)
 
-    assert swept_until_ended(run) == ("completed", None)
-    assert sorted(titles(tracker)) == sorted(ITEMS)
-    calls = Call.objects.filter(owner=owner.id)
-    began = min(call.created_at for call in calls) - limits.PACING_BURST
-    for place, sent_at in enumerate(sorted(call.sent_at for call in calls)):
-        assert sent_at >= began + timedelta(seconds=place / RATE)
+    assert sorted(titles(tracker)) == sorted(items)
+    assert [each["error_code"] for each in tracker.proxy_requests()] == [None] * count
 
 
 def test_a_write_that_nyxid_turns_away_goes_later_on_the_same_approval(studio, tracker):
