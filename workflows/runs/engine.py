@@ -49,14 +49,14 @@ def _next_due(run: Run) -> StepRun | None:
 
 
 def _claim_due_step(run: Run) -> StepRun | None:
-    while row := _next_due(run):
-        as_read = StepRun.objects.filter(pk=row.pk, version=row.version)
-        row.version, row.claims = row.version + 1, row.claims + 1
-        lease = timezone.now() + limits.STEP_LEASE
-        if as_read.update(version=row.version, claims=row.claims, due_at=lease):
-            row.started_at = row.started_at or timezone.now()
-            return row
-    return None
+    """A worker that loses a step leaves the rest to the winner: a crowd would fight over each."""
+    if (row := _next_due(run)) is None:
+        return None
+    as_read = StepRun.objects.filter(pk=row.pk, version=row.version)
+    row.version, row.claims = row.version + 1, row.claims + 1
+    row.started_at = row.started_at or timezone.now()
+    lease = timezone.now() + limits.STEP_LEASE
+    return row if as_read.update(version=row.version, claims=row.claims, due_at=lease) else None
 
 
 def _call_for_help(run: Run) -> None:
