@@ -2,4 +2,5 @@
 
 from aevatar_site.settings.gateway import *  # noqa: F403
 from aevatar_site.settings.infrastructure import *  # noqa: F403
+from aevatar_site.settings.observability import *  # noqa: F403
 from aevatar_site.settings.web import *  # noqa: F403

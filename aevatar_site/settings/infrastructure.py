@@ -1,4 +1,4 @@
-"""Where data lives and how work travels: data folder, secrets, database, broker, logs."""
+"""Where data lives and how work travels: data folder, secrets, database, broker."""
 
 import re
 from typing import Any
@@ -61,26 +61,3 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL = "threads"
 CELERY_WORKER_CONCURRENCY = environment.count("AEVATAR_WORKER_THREADS", 64)
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {
-        "discreet": {
-            "class": "aevatar_site.logs.DiscreetFormatter",
-            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
-    },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
-    # Below WARNING, libraries log URLs, headers, SQL and task arguments.
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django": {"level": "WARNING"},
-        # Its warnings repeat the path of every refused request, which is the caller's text.
-        "django.request": {"level": "ERROR"},
-        **{
-            app: {"level": "INFO"}
-            for app in ("aevatar_site", "approvals", "connected_services", "workflows")
-        },
-    },
-}
