@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Model
 from rest_framework.exceptions import APIException
@@ -41,10 +42,13 @@ def record_call(call: Call, event: str, actor: str = "") -> None:
         outcome=call.status,
         effect=call.effect,
         code=call.error_code,
+        approval_id=call.approval_id,
+        attempt=call.attempt or None,
+        http_status=call.http_status,
     )
 
 
-def record_action(caller: Caller, event: str, target: str, **facts: str) -> None:
+def record_action(caller: Caller, event: str, target: str, **facts: str | UUID) -> None:
     """Something done in a higher app, such as granting a call site."""
     AuditEvent.objects.create(
         event=event,
@@ -54,6 +58,11 @@ def record_action(caller: Caller, event: str, target: str, **facts: str) -> None
         target=target[:_TARGET_CHARS],
         **facts,
     )
+
+
+def record_maintenance(event: str, target: str, **facts: str | UUID) -> None:
+    """Something done with the `aevatar` command, which does not know who is typing."""
+    AuditEvent.objects.create(event=event, target=target[:_TARGET_CHARS], **facts)
 
 
 @contextmanager

@@ -1,18 +1,24 @@
 from connected_services.models.audit import AuditEvent
+from connected_services.models.audit_chain import AuditGap, AuditKey, AuditSeal
 from connected_services.models.browser_action import BrowserAction
 from connected_services.models.call import Call
 from connected_services.models.pace import Pace
 from connected_services.models.profile import OperationProfile
+from connected_services.models.restore import Restore
 from connected_services.models.sign_in import SignIn
 from connected_services.models.stored_file import StoredFile
 from connected_services.models.vault import VaultEntry
 
 __all__ = [
     "AuditEvent",
+    "AuditGap",
+    "AuditKey",
+    "AuditSeal",
     "BrowserAction",
     "Call",
     "OperationProfile",
     "Pace",
+    "Restore",
     "SignIn",
     "StoredFile",
     "VaultEntry",

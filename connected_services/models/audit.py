@@ -20,6 +20,12 @@ class AuditEvent(models.Model):
     outcome = models.CharField(max_length=32, blank=True)
     effect = models.CharField(max_length=32, blank=True)
     code = models.CharField(max_length=96, blank=True)
+    # A new column must be null in the rows that exist: their seals cover every field that is set.
+    grant_id = models.UUIDField("grant", null=True, blank=True)
+    run_id = models.UUIDField("run", null=True, blank=True)
+    approval_id = models.UUIDField("approval", null=True, blank=True)
+    attempt = models.PositiveIntegerField(null=True, blank=True)
+    http_status = models.PositiveSmallIntegerField("HTTP status", null=True, blank=True)
 
     class Meta:
         ordering = ["-id"]

@@ -117,8 +117,9 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
         )
         for site in consent.plan.sites:
             grant = _grant(workflow, site.proof, consent)
-            proofs.sealed(binding, site.proof, grant).save()
-            _audit_grant(binder, workflow, site.proof, grant)
+            row = proofs.sealed(binding, site.proof, grant)
+            row.save()
+            _audit_grant(binder, row, site.proof, grant)
         workflow.binding = binding
         workflow.published_service_id = workflow.published_service_id or new_id("service")
         workflow.binding_requested_by, workflow.binding_requested_at = "", None
@@ -135,10 +136,11 @@ def revoke(binder: Caller, workflow: Workflow, call_site_id: str) -> None:
         message = "The workflow has no grant for this call site."
         raise Refusal("GRANT_NOT_FOUND", message, "Take a callSiteId from its binding.", status=404)
     with transaction.atomic():
-        if granted.filter(revoked_at=None).update(
-            revoked_at=timezone.now(), revoked_by=binder.subject
-        ):
-            audit.record_action(binder, "revoked", f"{workflow.workflow_id} {call_site_id}")
+        live = BoundCallSite.objects.filter(revoked_at=None)
+        for row in granted.filter(revoked_at=None):
+            if live.filter(pk=row.pk).update(revoked_at=timezone.now(), revoked_by=binder.subject):
+                target = f"{workflow.workflow_id} {row.call_site_id}"
+                audit.record_action(binder, "revoked", target, grant_id=row.grant_id)
 
 
 def _has_a_revoked_grant(workflow: Workflow) -> bool:
@@ -180,11 +182,12 @@ def _grant(workflow: Workflow, proof: Proof, consent: Consent) -> Grant:
     )
 
 
-def _audit_grant(binder: Caller, workflow: Workflow, proof: Proof, grant: Grant) -> None:
+def _audit_grant(binder: Caller, row: BoundCallSite, proof: Proof, grant: Grant) -> None:
     audit.record_action(
         binder,
         "granted",
-        f"{workflow.workflow_id} {proof.call_site_id}",
+        f"{grant.workflow_id} {proof.call_site_id}",
+        grant_id=row.grant_id,
         user_service_id=proof.instance.user_service_id,
         service_slug=proof.instance.service_slug,
         method=proof.contract.method,

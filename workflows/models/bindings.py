@@ -77,3 +77,8 @@ class BoundCallSite(models.Model):
 
     def __str__(self) -> str:
         return self.call_site_id
+
+    @property
+    def grant_id(self) -> uuid.UUID:
+        """Its name in the audit trail. A row's number could be given out again after a restore."""
+        return uuid.uuid5(self.binding_id, self.call_site_id)

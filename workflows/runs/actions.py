@@ -108,7 +108,7 @@ def start(
         values.keep_credential(run, credential)
         Progress(run).begin()
         audit.record_action(
-            caller, "run_started", str(run.pk), digest=binding.revision.content_hash
+            caller, "run_started", str(run.pk), run_id=run.pk, digest=binding.revision.content_hash
         )
         queue.enqueue(run.pk)
     return run
@@ -170,7 +170,7 @@ def halt(caller: Caller, run: Run, reason: str) -> None:
         )
         run.state_version += 1
         run.save()
-        audit.record_action(caller, "run_stopped", str(run.pk))
+        audit.record_action(caller, "run_stopped", str(run.pk), run_id=run.pk)
 
 
 def _approval_named(run: Run, given: Answer) -> Approval:

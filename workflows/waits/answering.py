@@ -82,7 +82,7 @@ def signal(caller: Caller, run: Run, name: str, payload: str = "", step_id: str 
         (ref,) = values.store(run, [payload])
         run.early_signals.create(name=name, step_label=step_id, payload_ref=ref)
         run.save()
-        audit.record_action(caller, "signalled", str(run.pk), outcome="kept")
+        audit.record_action(caller, "signalled", str(run.pk), run_id=run.pk, outcome="kept")
     return False
 
 
@@ -98,7 +98,8 @@ def _settle(run: Run, question: Question, outcome: Outcome, text: str, caller: C
     run.state_version += 1
     run.save()
     event = "signalled" if question.kind == Pause.SIGNAL else "answered"
-    audit.record_action(caller, event, f"{run.pk} {question.step.label}", outcome=outcome)
+    target = f"{run.pk} {question.step.label}"
+    audit.record_action(caller, event, target, run_id=run.pk, outcome=outcome)
     queue.enqueue(run.pk)
 
 
