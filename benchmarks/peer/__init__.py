@@ -1,0 +1,1 @@
+"""The gateway beside IBM ContextForge and FastMCP, on one upstream."""

@@ -1,0 +1,139 @@
+"""Each server, started with two web processes and one tool that reads from the upstream."""
+
+import os
+import secrets
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import certifi
+import httpx
+
+from benchmarks import harness
+from benchmarks.peer.load import UNIQUE, ToolCall
+from benchmarks.peer.processes import serving
+from benchmarks.peer.upstream import MARK, Upstream
+from tests.support.stack import Stack, free_port
+
+WEB_PROCESSES = "2"
+_STARTUP_TIMEOUT = 120
+_CONTEXTFORGE_SWITCHED_OFF = (
+    "RATE_LIMITING_ENABLED",
+    "COMPRESSION_ENABLED",
+    "PLUGINS_ENABLED",
+    "OTEL_ENABLE_OBSERVABILITY",
+    "OBSERVABILITY_ENABLED",
+    "CPEX_CONTROL_TELEMETRY_ENABLED",
+    "MCPGATEWAY_A2A_ENABLED",
+    "MCPGATEWAY_CATALOG_ENABLED",
+    "OAUTH_DISCOVERY_ENABLED",
+)
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    # The parent of its web processes.
+    pid: int
+    read: ToolCall
+    write: ToolCall | None = None
+
+
+@contextmanager
+def aevatar(backend: str, upstream: Upstream, folder: Path) -> Iterator[Contender]:
+    settings = {"AEVATAR_WEB_WORKERS": WEB_PROCESSES}
+    with Stack(folder, upstream.url, backend, env=settings) as stack:
+
+        def call(expected: str, **request: object) -> ToolCall:
+            arguments = {"user_service_id": upstream.user_service_id, **request}
+            url = f"{stack.url}/mcp"
+            return ToolCall(url, upstream.key, "nyxid_invoke_operation", arguments, expected)
+
+        yield Contender(
+            f"Aevatar Connect ({harness.BACKENDS[backend]})",
+            stack.pid("web"),
+            read=call(MARK, method="GET", relative_path="/issues/1"),
+            write=call(
+                '"effect":"applied"', method="POST", relative_path="/issues", body={"title": UNIQUE}
+            ),
+        )
+
+
+@contextmanager
+def contextforge(python: Path, upstream: Upstream, folder: Path) -> Iterator[Contender]:
+    port, admin, signing_key = free_port(), "admin@example.com", secrets.token_urlsafe(48)
+    url = f"http://127.0.0.1:{port}"
+    env = {
+        "PATH": os.environ["PATH"],
+        **dict.fromkeys(_CONTEXTFORGE_SWITCHED_OFF, "false"),
+        "JWT_SECRET_KEY": signing_key,
+        "AUTH_ENCRYPTION_SECRET": secrets.token_urlsafe(48),
+        "BASIC_AUTH_PASSWORD": _password(),
+        "DEFAULT_USER_PASSWORD": _password(),
+        "PLATFORM_ADMIN_PASSWORD": _password(),
+        "PLATFORM_ADMIN_EMAIL": admin,
+        "DATABASE_URL": f"sqlite:///{folder}/contextforge.db",
+        "PORT": str(port),
+        "SSRF_ALLOW_LOCALHOST": "true",
+        "LOG_LEVEL": "ERROR",
+        "TOOL_RATE_LIMIT": "1000000",
+        # It loads the CA bundle again for each call. A short one doubles its speed.
+        "SSL_CERT_FILE": str(_one_certificate(folder)),
+    }
+
+    def run(module: str, *arguments: str) -> str:
+        command = [str(python), "-m", module, *arguments]
+        return subprocess.run(
+            command, env=env, cwd=folder, capture_output=True, text=True, check=True
+        ).stdout
+
+    run("mcpgateway.bootstrap_db")
+    minted = run("mcpgateway.utils.create_jwt_token", "--username", admin, "--secret", signing_key)
+    token = minted.split()[-1]
+    with serving(_uvicorn(python, "mcpgateway.main:app", port), port, folder, env) as pid:
+        tool = {"name": "get-issue", "url": f"{upstream.url}/issues/1", "request_type": "GET"}
+        httpx.post(
+            f"{url}/tools",
+            json={"tool": tool | {"integration_type": "REST", "visibility": "public"}},
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=_STARTUP_TIMEOUT,
+            trust_env=False,
+        ).raise_for_status()
+        yield Contender("ContextForge", pid, ToolCall(f"{url}/mcp/", token, "get-issue", {}, MARK))
+
+
+@contextmanager
+def fastmcp(python: Path, upstream: Upstream, folder: Path) -> Iterator[Contender]:
+    port, token = free_port(), secrets.token_urlsafe()
+    env = {
+        "PYTHONPATH": str(Path(__file__).parents[2]),
+        "UPSTREAM_URL": upstream.url,
+        "TOKEN": token,
+        "FASTMCP_LOG_LEVEL": "ERROR",
+    }
+    command = _uvicorn(python, "benchmarks.peer.fastmcp_server:app", port)
+    with serving(command, port, folder, env) as pid:
+        read = ToolCall(f"http://127.0.0.1:{port}/mcp", token, "get_issue", {}, MARK)
+        yield Contender("FastMCP", pid, read)
+
+
+def _uvicorn(python: Path, app: str, port: int) -> list[str]:
+    return [
+        *(str(python), "-m", "uvicorn", app, "--host", "127.0.0.1", "--port", str(port)),
+        *("--workers", WEB_PROCESSES, "--no-access-log", "--log-level", "error"),
+        # On a small machine, a process can take longer to start than uvicorn would allow it.
+        *("--timeout-worker-healthcheck", str(_STARTUP_TIMEOUT)),
+    ]
+
+
+def _password() -> str:
+    return f"Aa1!{secrets.token_urlsafe(32)}"
+
+
+def _one_certificate(folder: Path) -> Path:
+    first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----\n")
+    path = folder / "one-certificate.pem"
+    path.write_text(first + end)
+    return path
