@@ -12,9 +12,11 @@ _STRICTNESS = Rule.Decision.values
 # Every call runs this, and building it with the ORM costs more than running it.
 _RULES_IN_ORDER = """
     SELECT * FROM approvals_rule
-    WHERE level = 'site'
+    WHERE risk IN ('', %s) AND (
+        level = 'site'
         OR (level = 'organisation' AND holder = %s)
         OR (level = 'owner' AND holder = %s)
+    )
     ORDER BY level, position, id
 """
 
@@ -44,7 +46,7 @@ def judge(facts: Facts) -> Verdict:
     """In each list the first match counts, and the strictest of the lists wins."""
     # An organisation's own key sees its services as personal, so the owner may be the organisation.
     organisation = facts.organisation_id or facts.owner
-    rules = Rule.objects.raw(_RULES_IN_ORDER, [organisation, facts.owner])
+    rules = Rule.objects.raw(_RULES_IN_ORDER, [facts.risk, organisation, facts.owner])
     first_matches: dict[str, Rule] = {}
     for rule in rules:
         if rule.level not in first_matches and matches(rule, facts):

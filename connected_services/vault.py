@@ -9,6 +9,7 @@ from django.db import connection
 from django.db.models import Q
 from django.utils import timezone
 
+from connected_services import statements
 from connected_services.models import VaultEntry
 from connected_services.refusals import Refusal
 
@@ -24,7 +25,8 @@ class VaultKeyMissing(Refusal):
 
 
 def put(name: str, content: bytes, expires_at: datetime | None) -> None:
-    put_all({name: content}, expires_at)
+    entry = VaultEntry(name, _cipher().encrypt(content).decode(), expires_at)
+    statements.insert(entry, or_replace=True)
 
 
 def put_all(contents: dict[str, bytes], expires_at: datetime | None = None) -> None:
@@ -38,18 +40,15 @@ def put_all(contents: dict[str, bytes], expires_at: datetime | None = None) -> N
 
 
 def get(name: str) -> bytes | None:
-    return get_all([name]).get(name)
+    entry = statements.get(VaultEntry, name=name)
+    if entry is None or (entry.expires_at and entry.expires_at <= timezone.now()):
+        return None
+    return _opened(entry)
 
 
 def get_all(names: Collection[str]) -> dict[str, bytes]:
     live = VaultEntry.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
-    cipher, contents = _cipher(), {}
-    for name, entry in live.in_bulk(names).items():
-        try:
-            contents[name] = cipher.decrypt(entry.ciphertext)
-        except InvalidToken as error:
-            raise VaultKeyMissing(name) from error
-    return contents
+    return {name: _opened(entry) for name, entry in live.in_bulk(names).items()}
 
 
 def keep_all_until(prefix: str, expires_at: datetime) -> None:
@@ -61,11 +60,11 @@ def keep_all_until(prefix: str, expires_at: datetime) -> None:
 
 
 def keep_until(name: str, expires_at: datetime | None) -> None:
-    VaultEntry.objects.filter(name=name).update(expires_at=expires_at)
+    statements.update(VaultEntry, {"name": name}, {"expires_at": expires_at})
 
 
 def drop(name: str) -> None:
-    VaultEntry.objects.filter(name=name).delete()
+    statements.delete(VaultEntry, {"name": name})
 
 
 def drop_expired() -> None:
@@ -89,6 +88,13 @@ def rotate() -> tuple[int, list[str]]:
             unchanged = VaultEntry.objects.filter(name=name, ciphertext=entry.ciphertext)
             rotated += unchanged.update(ciphertext=fresh)
     return rotated, unreadable
+
+
+def _opened(entry: VaultEntry) -> bytes:
+    try:
+        return _cipher().decrypt(entry.ciphertext)
+    except InvalidToken as error:
+        raise VaultKeyMissing(entry.name) from error
 
 
 def _cipher() -> MultiFernet:

@@ -6,17 +6,14 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
-from connected_services import expressions
+from connected_services import expressions, statements
 from connected_services.admission import paths
 from connected_services.admission.builder import build_request, query_pairs
 from connected_services.models import OperationProfile
 from connected_services.nyxid import wire
 from connected_services.proto.contracts_pb2 import Profile, ProxyRequest, ReadBack, ServiceInstance
 
-# Every call runs this, and building it with the ORM costs more than running it.
-_CANDIDATES = """
-    SELECT * FROM connected_services_operationprofile WHERE owner IN ('', %s) AND method IN ('', %s)
-"""
+_CANDIDATES = "owner IN ('', %s) AND method IN ('', %s)"
 
 
 def freeze_profile(owner: str, instance: ServiceInstance, request: ProxyRequest) -> Profile:
@@ -37,7 +34,7 @@ def freeze_profile(owner: str, instance: ServiceInstance, request: ProxyRequest)
 def _matching(
     owner: str, instance: ServiceInstance, request: ProxyRequest
 ) -> Iterator[tuple[OperationProfile, dict[str, str]]]:
-    candidates = OperationProfile.objects.raw(_CANDIDATES, [owner, request.method])
+    candidates = statements.select(OperationProfile, _CANDIDATES, [owner, request.method])
     for profile in sorted(candidates, key=_generality):
         if (
             profile.user_service_id in ("", instance.user_service_id)

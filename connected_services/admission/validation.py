@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema.protocols import Validator
 
 from connected_services import limits
 from connected_services.nyxid.schemas import KEYWORD_SHAPES, enforced_part
@@ -76,7 +77,15 @@ class Mismatch:
 
 
 def find_mismatch(value: Any, schema: Any, name: str = "") -> Mismatch | None:
-    first = next(iter(_Validator(enforced_part(schema)).iter_errors(value)), None)
+    return mismatch_with(validator_for(schema), value, name)
+
+
+def validator_for(schema: Any) -> Validator:
+    return _Validator(enforced_part(schema))
+
+
+def mismatch_with(validator: Validator, value: Any, name: str = "") -> Mismatch | None:
+    first = next(iter(validator.iter_errors(value)), None)
     if first is None:
         return None
     error = _most_telling(first)

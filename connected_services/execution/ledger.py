@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from approvals import lifecycle
-from connected_services import audit, limits
+from connected_services import audit, limits, statements
 from connected_services.execution import hooks, payloads, queue, receipts
 from connected_services.models.call import NOT_YET_SENT, Call, ReadBack, Status
 from connected_services.proto.contracts_pb2 import Admission, Receipt
@@ -27,7 +27,7 @@ def change(call: Call, event: str, actor: str = "", **changes: Any) -> bool:
     """Change the call if nobody has since it was read. False means that someone else won."""
     changes["version"] = call.version + 1
     with transaction.atomic():
-        if not Call.objects.filter(pk=call.pk, version=call.version).update(**changes):
+        if not statements.update(Call, {"id": call.pk, "version": call.version}, changes):
             return False
         for name, value in changes.items():
             setattr(call, name, value)

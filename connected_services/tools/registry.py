@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
+from jsonschema.protocols import Validator
+
 from connected_services import audit, limits
-from connected_services.admission.validation import find_mismatch
+from connected_services.admission.validation import mismatch_with, validator_for
 from connected_services.callers.caller import Caller
 from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.tools.following import GET_CALL, OVER_REST, Following
@@ -42,6 +45,10 @@ class Tool:
     keeps_null: tuple[str, ...] = ()
     # For a host to show a person, where the name would tell them nothing.
     title: str = ""
+
+    @cached_property
+    def validator(self) -> Validator:
+        return validator_for(self.input_schema)
 
 
 @dataclass(frozen=True)
@@ -140,7 +147,7 @@ def run(tool: Tool, context: Context, arguments: Any) -> Reply:
         # Models often send null for an argument that they mean to leave out.
         given = arguments.items()
         arguments = {n: value for n, value in given if value is not None or n in tool.keeps_null}
-    if mismatch := find_mismatch(arguments, tool.input_schema):
+    if mismatch := mismatch_with(tool.validator, arguments):
         raise invalid_arguments(
             str(mismatch), argument=mismatch.argument, expected=mismatch.expected
         )

@@ -1,0 +1,131 @@
+"""The few statements that every call runs, written once for each shape.
+
+The ORM builds a statement afresh each time, at several times the cost of running it. Columns and
+conversions still come from the model. No signal is sent. Use the ORM for everything else.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from functools import cache
+from typing import Any, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import BooleanField, CharField, Field, IntegerField, Model, TextField
+
+Record = TypeVar("Record", bound=Model)
+
+# Both drivers take these fields' values as they are.
+_PLAIN = (BooleanField, CharField, IntegerField, TextField)
+
+
+def insert(record: Model, *, or_replace: bool = False) -> None:
+    """The record is not told an id that the database generates."""
+    fields, sql = _insertion(type(record), or_replace)
+    _write(sql, fields, [field.pre_save(record, add=True) for field in fields])
+    record._state.adding, record._state.db = False, DEFAULT_DB_ALIAS
+
+
+def update(model: type[Model], where: Mapping[str, Any], changes: Mapping[str, Any]) -> int:
+    """Change the rows whose fields equal `where`, and say how many there were."""
+    fields, sql = _update(model, tuple(changes), tuple(where))
+    return _write(sql, fields, [*changes.values(), *where.values()])
+
+
+def delete(model: type[Model], where: Mapping[str, Any]) -> int:
+    """Nothing cascades."""
+    fields, sql = _deletion(model, tuple(where))
+    return _write(sql, fields, where.values())
+
+
+def get(model: type[Record], **where: Any) -> Record | None:
+    fields = _fields(model, tuple(where))
+    values = _prepared(fields, where.values(), connections[DEFAULT_DB_ALIAS])
+    return next(iter(select(model, _equalities(fields, " AND "), values)), None)
+
+
+def select(model: type[Record], condition: str, values: Sequence[Any]) -> list[Record]:
+    """`condition` is SQL that the program wrote, with a `%s` for each value."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    sql, names, converters = _selection(model)
+    with connection.cursor() as cursor:
+        cursor.execute(f"{sql} WHERE {condition}", values)
+        rows = [list(row) for row in cursor.fetchall()]
+    for row in rows:
+        for position, column, convert in converters:
+            row[position] = convert(row[position], column, connection)
+    return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows]
+
+
+def _write(sql: str, fields: Sequence[Field], values: Iterable[Any]) -> int:
+    connection = connections[DEFAULT_DB_ALIAS]
+    prepared = _prepared(fields, values, connection)
+    # On SQLite, writers queue for their turn.
+    with getattr(connection, "writing", nullcontext)(), connection.cursor() as cursor:
+        cursor.execute(sql, prepared)
+        return int(cursor.rowcount)
+
+
+def _prepared(fields: Sequence[Field], values: Iterable[Any], connection: Any) -> list[Any]:
+    return [
+        value
+        if value is None or isinstance(field, _PLAIN)
+        else field.get_db_prep_save(value.pk if isinstance(value, Model) else value, connection)
+        for field, value in zip(fields, values, strict=True)
+    ]
+
+
+@cache
+def _insertion(model: type[Model], or_replace: bool) -> tuple[list[Field], str]:
+    fields = [field for field in model._meta.concrete_fields if field != model._meta.auto_field]
+    places = ", ".join(["%s"] * len(fields))
+    sql = f'INSERT INTO "{model._meta.db_table}" ({_columns(fields)}) VALUES ({places})'
+    if or_replace:
+        others = (field.column for field in fields if not field.primary_key)
+        changes = ", ".join(f'"{column}" = EXCLUDED."{column}"' for column in others)
+        sql += f' ON CONFLICT ("{model._meta.pk.column}") DO UPDATE SET {changes}'
+    return fields, sql
+
+
+@cache
+def _update(
+    model: type[Model], changed: tuple[str, ...], matched: tuple[str, ...]
+) -> tuple[list[Field], str]:
+    changes, where = _fields(model, changed), _fields(model, matched)
+    return changes + where, (
+        f'UPDATE "{model._meta.db_table}" SET {_equalities(changes, ", ")} '
+        f"WHERE {_equalities(where, ' AND ')}"
+    )
+
+
+@cache
+def _deletion(model: type[Model], matched: tuple[str, ...]) -> tuple[list[Field], str]:
+    where = _fields(model, matched)
+    return where, f'DELETE FROM "{model._meta.db_table}" WHERE {_equalities(where, " AND ")}'
+
+
+@cache
+def _selection(model: type[Model]) -> tuple[str, list[str], list[tuple[int, Any, Any]]]:
+    connection = connections[DEFAULT_DB_ALIAS]
+    table, fields = model._meta.db_table, model._meta.concrete_fields
+    converters = [
+        (position, column, convert)
+        for position, column in enumerate(field.get_col(table) for field in fields)
+        for convert in (
+            *connection.ops.get_db_converters(column),
+            *column.get_db_converters(connection),
+        )
+    ]
+    sql = f'SELECT {_columns(fields)} FROM "{table}"'
+    return sql, [field.attname for field in fields], converters
+
+
+def _fields(model: type[Model], names: Sequence[str]) -> list[Any]:
+    return [model._meta.get_field(name) for name in names]
+
+
+def _columns(fields: Iterable[Field]) -> str:
+    return ", ".join(f'"{field.column}"' for field in fields)
+
+
+def _equalities(fields: Iterable[Field], separator: str) -> str:
+    return separator.join(f'"{field.column}" = %s' for field in fields)
