@@ -1,5 +1,6 @@
 """JMESPath, for callers' `select` and people's profiles, bounded in what it can build and do."""
 
+from collections.abc import Iterable
 from math import prod
 from typing import Any
 
@@ -11,8 +12,12 @@ from connected_services import limits
 from connected_services.text import compact_json, json_fits, one_line
 
 _CHARACTERS_PER_STEP = 16
+_LEVELS_PER_STEP = 8
+# These cost the same however large their arguments are.
+_GLANCING = ("length", "not_null", "to_array", "type")
 _SIDE_BY_SIDE = ("multi_select_dict", "multi_select_list")
 _TEXT_TOO_LONG = f"it builds a text of more than {limits.RESPONSE_BYTES} bytes"
+_TOO_MANY_STEPS = f"it takes more than {limits.EXPRESSION_STEPS} steps; slice lists first"
 
 
 class ExpressionError(ValueError):
@@ -41,22 +46,88 @@ class _Functions(functions.Functions):
         return compact_json(value).decode()
 
 
-_OPTIONS = jmespath.Options(custom_functions=_Functions())
+_FUNCTIONS = _Functions()
+_OPTIONS = jmespath.Options(custom_functions=_FUNCTIONS)
+_UNMETERED = visitor.TreeInterpreter(_OPTIONS)
 
 
-class _Interpreter(visitor.TreeInterpreter):
-    steps_left = limits.EXPRESSION_STEPS
+class Evaluator(visitor.TreeInterpreter):
+    """Evaluates any number of expressions within one allowance of steps.
+
+    jmespath sorts, compares or joins whole lists in one move, so those are paid for in advance.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(_OPTIONS)
+        self._steps_left = limits.EXPRESSION_STEPS
+
+    def evaluate(self, expression: str, data: Any) -> Any:
+        try:
+            return self.visit(jmespath.compile(expression).parsed, data)
+        except (ArithmeticError, RecursionError, TypeError, ValueError) as error:
+            # jmespath's type errors quote the offending value, which may be megabytes of data.
+            function = getattr(error, "function_name", None)
+            reason = f"{function}() was given the wrong arguments" if function else error
+            raise ExpressionError(reason) from error
+
+    def holds(self, expression: str, data: Any) -> bool:
+        """True only for JSON's `true`: anything else, an error included, proves nothing."""
+        try:
+            return self.evaluate(expression, data) is True
+        except ExpressionError:
+            return False
 
     def visit(self, node: Any, *value: Any, **options: Any) -> Any:
-        result = super().visit(node, *value, **options)
-        self.steps_left -= 1
-        if node["type"] == "function_expression" and isinstance(result, str):
-            self.steps_left -= len(result) // _CHARACTERS_PER_STEP
-        if self.steps_left < 0:
-            raise ExpressionError(
-                f"it takes more than {limits.EXPRESSION_STEPS} steps; slice lists first"
-            )
+        self._spend(1)
+        return super().visit(node, *value, **options)
+
+    def visit_function_expression(self, node: Any, value: Any) -> Any:
+        name, arguments = node["value"], [self.visit(child, value) for child in node["children"]]
+        if name == "to_string" or (name == "contains" and isinstance(arguments[-1], dict | list)):
+            self._spend_on_all_of(arguments[0])
+        elif name not in _GLANCING:
+            self._spend(sum(map(_breadth, arguments)))
+        result = _FUNCTIONS.call_function(name, arguments)
+        if name in ("join", "to_string"):
+            self._spend(_breadth(result))
         return result
+
+    def visit_comparator(self, node: Any, value: Any) -> Any:
+        left, right = (self.visit(child, value) for child in node["children"])
+        if isinstance(left, dict | list | str) and type(left) is type(right):
+            self._spend_on_all_of(min(left, right, key=len))
+        return _UNMETERED.visit(_given(node, left, right), value)
+
+    def visit_flatten(self, node: Any, value: Any) -> Any:
+        if isinstance(nested := self.visit(node["children"][0], value), list):
+            # The projection that follows pays for each item, but only once they are all in memory.
+            self._require(sum(len(each) for each in nested if isinstance(each, list)))
+            self._spend(sum(each == [] for each in nested))
+        return _UNMETERED.visit(_given(node, nested), value)
+
+    def _spend_on_all_of(self, value: Any) -> None:
+        level, depth = [value], 0
+        while level:
+            # Writing a value out passes it up through every level above it.
+            self._spend(sum(map(_breadth, level)) * (1 + depth // _LEVELS_PER_STEP))
+            level, depth = [inner for each in level for inner in _inside(each)], depth + 1
+
+    def _spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise ExpressionError(_TOO_MANY_STEPS)
+
+    def _require(self, steps: int) -> None:
+        if steps > self._steps_left:
+            raise ExpressionError(_TOO_MANY_STEPS)
+
+
+def evaluate(expression: str, data: Any) -> Any:
+    return Evaluator().evaluate(expression, data)
+
+
+def holds(expression: str, data: Any) -> bool:
+    return Evaluator().holds(expression, data)
 
 
 def check(expression: str) -> None:
@@ -72,22 +143,21 @@ def check(expression: str) -> None:
         raise ExpressionError(f"it could copy its input more than {limits.EXPRESSION_GROWTH} times")
 
 
-def evaluate(expression: str, data: Any) -> Any:
-    try:
-        return _Interpreter(_OPTIONS).visit(jmespath.compile(expression).parsed, data)
-    except (ArithmeticError, RecursionError, TypeError, ValueError) as error:
-        # jmespath's type errors quote the offending value, which may be megabytes of data.
-        function = getattr(error, "function_name", None)
-        reason = f"{function}() was given the wrong arguments" if function else error
-        raise ExpressionError(reason) from error
+def _given(node: Any, *operands: Any) -> Any:
+    """The node, with its operands already evaluated."""
+    return node | {"children": [{"type": "literal", "value": each} for each in operands]}
 
 
-def holds(expression: str, data: Any) -> bool:
-    """True only for JSON's `true`: anything else, an error included, proves nothing."""
-    try:
-        return evaluate(expression, data) is True
-    except ExpressionError:
-        return False
+def _breadth(value: Any) -> int:
+    if isinstance(value, str):
+        return len(value) // _CHARACTERS_PER_STEP
+    return len(value) if isinstance(value, dict | list) else 0
+
+
+def _inside(value: Any) -> Iterable[Any]:
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list) else ()
 
 
 def _check_calls(node: Any, may_be_reference: bool = False) -> None:

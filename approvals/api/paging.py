@@ -1,7 +1,10 @@
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from rest_framework.pagination import CursorPagination
+from rest_framework import serializers
+from rest_framework.exceptions import NotFound, ValidationError
+from rest_framework.pagination import Cursor, CursorPagination
+from rest_framework.request import Request
 from rest_framework.response import Response
 
 from approvals import limits
@@ -12,7 +15,19 @@ class NewestFirst(CursorPagination):
 
     key: str
     ordering = "-created_at"
+    position_field: serializers.Field = serializers.DateTimeField()
     page_size = limits.PAGE
+
+    def decode_cursor(self, request: Request) -> Cursor | None:
+        """The position goes into a query, and Django REST framework takes it on trust."""
+        try:
+            cursor = super().decode_cursor(request)
+            if cursor and cursor.position is not None:
+                self.position_field.run_validation(cursor.position)
+        except (NotFound, ValidationError) as error:
+            problem = "Use the next_cursor of an earlier page, as it was given."
+            raise ValidationError({"cursor": problem}) from error
+        return cursor
 
     def get_paginated_response(self, data: Any) -> Response:
         link = self.get_next_link()

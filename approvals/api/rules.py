@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema, extend_schema_view, inline_serializer
+from drf_spectacular.utils import extend_schema, extend_schema_serializer, extend_schema_view
 from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -26,7 +26,11 @@ class RuleSerializer(RefusesUnknownFields, serializers.ModelSerializer):
         child=MethodField(METHODS), required=False, max_length=len(METHODS)
     )
     organisation_id = serializers.CharField(
-        source="holder", required=False, max_length=255, help_text="For level `organisation`."
+        source="holder",
+        required=False,
+        allow_null=True,
+        max_length=255,
+        help_text="For level `organisation`.",
     )
 
     class Meta:
@@ -80,6 +84,11 @@ class RuleSerializer(RefusesUnknownFields, serializers.ModelSerializer):
         return rules.save_rule(person_of(self.context["request"]), rule)
 
 
+@extend_schema_serializer(many=False)
+class Rules(serializers.Serializer):
+    rules = RuleSerializer(many=True)
+
+
 @extend_schema(tags=["Rules"])
 @extend_schema_view(
     create=extend_schema(summary="Add a rule"),
@@ -98,7 +107,7 @@ class RuleViewSet(viewsets.ModelViewSet):
 
     @extend_schema(
         summary="List the site's rules, your organisations' and your own",
-        responses={200: inline_serializer("Rules", {"rules": RuleSerializer(many=True)})},
+        responses={200: Rules},
     )
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         return Response({"rules": self.get_serializer(self.get_queryset(), many=True).data})

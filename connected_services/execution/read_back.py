@@ -49,17 +49,19 @@ def _search(call: Call, admission: Admission, credential: Credential) -> Finding
     plan = admission.profile.read_back
     absence_is_proof = _nothing_can_still_land(call, plan)
     expected = plan.expected_marker if plan.HasField("expected_marker") else call.provider_key
-    for page in _pages(call, admission, credential):
-        records = expressions.evaluate(plan.records, page)
+    # One allowance for them all: a page may hold a million records.
+    evaluator = expressions.Evaluator()
+    for page in _pages(call, admission, credential, evaluator):
+        records = evaluator.evaluate(plan.records, page)
         if not isinstance(records, list):
             return UNAVAILABLE
-        markers = [_as_marker(expressions.evaluate(plan.marker, record)) for record in records]
+        markers = [_as_marker(evaluator.evaluate(plan.marker, record)) for record in records]
         marked = [r for r, marker in zip(records, markers, strict=True) if marker == expected]
         for record in marked:
             record_id = as_resource_id(
-                plan.record_id and expressions.evaluate(plan.record_id, record)
+                plan.record_id and evaluator.evaluate(plan.record_id, record)
             )
-            if _is_particular_to(call, plan, record, record_id):
+            if _is_particular_to(call, plan, record, record_id, evaluator):
                 return Finding(ReadBack.APPLIED, record_id)
         # A lookalike may be ours after all, and so may whatever a filter on our key returns.
         if marked or (records and plan.key_parameter):
@@ -67,7 +69,7 @@ def _search(call: Call, admission: Admission, credential: Credential) -> Finding
         # A page on which no record has a marker suggests that the profile names the wrong field.
         if records and not any(markers):
             absence_is_proof = False
-        if plan.complete_when and expressions.holds(plan.complete_when, page):
+        if plan.complete_when and evaluator.holds(plan.complete_when, page):
             return Finding(ReadBack.NOT_APPLIED) if absence_is_proof else UNAVAILABLE
     return UNAVAILABLE
 
@@ -76,7 +78,9 @@ def _as_marker(value: Any) -> str | None:
     return str(value) if type(value) in (str, int) else None
 
 
-def _pages(call: Call, admission: Admission, credential: Credential) -> Iterator[Any]:
+def _pages(
+    call: Call, admission: Admission, credential: Credential, evaluator: expressions.Evaluator
+) -> Iterator[Any]:
     plan = admission.profile.read_back
     fixed = parse_qsl(plan.request.query, keep_blank_values=True)
     if plan.key_parameter:
@@ -97,7 +101,7 @@ def _pages(call: Call, admission: Admission, credential: Credential) -> Iterator
         if answer.json is None:
             return
         yield answer.json
-        token = plan.next_page and expressions.evaluate(plan.next_page, answer.json)
+        token = plan.next_page and evaluator.evaluate(plan.next_page, answer.json)
         if type(token) not in (str, int) or token == "":
             return
         query = [*fixed, (plan.page_parameter, str(token))]
@@ -112,13 +116,17 @@ def _nothing_can_still_land(call: Call, plan: contracts_pb2.ReadBack) -> bool:
 
 
 def _is_particular_to(
-    call: Call, plan: contracts_pb2.ReadBack, record: Any, record_id: str
+    call: Call,
+    plan: contracts_pb2.ReadBack,
+    record: Any,
+    record_id: str,
+    evaluator: expressions.Evaluator,
 ) -> bool:
     """Our key marks one call. A value from the body may equally mark an older, identical record."""
     if not plan.HasField("expected_marker"):
         return True
     try:
-        created_at = datetime.fromisoformat(expressions.evaluate(plan.created_at, record))
+        created_at = datetime.fromisoformat(evaluator.evaluate(plan.created_at, record))
         is_newer = call.sent_at is not None and created_at >= call.sent_at
     except (TypeError, ValueError):
         return False

@@ -39,6 +39,7 @@ class SavedDraft(DraftContent):
 class WorkflowPages(NewestFirst):
     key = "workflows"
     ordering = "-id"
+    position_field = serializers.IntegerField()
 
 
 class VersionPages(NewestFirst):

@@ -38,7 +38,7 @@ class Cron(serializers.Serializer):
         return attrs
 
 
-class Preview(Cron):
+class CronPreview(Cron):
     count = serializers.IntegerField(
         required=False, allow_null=True, max_value=limits.PREVIEWED_FIRINGS
     )
@@ -138,9 +138,11 @@ class SchedulesView(APIView):
 
 @extend_schema(tags=["Schedules"])
 class PreviewView(APIView):
-    @extend_schema(summary="List the times of a cron expression", request=Preview, responses=dict)
+    @extend_schema(
+        summary="List the times of a cron expression", request=CronPreview, responses=dict
+    )
     def post(self, request: Request, scope_id: str, workflow_id: str) -> Response:
-        body = validated(Preview, request)
+        body = validated(CronPreview, request)
         since = body.get("fromUtc", timezone.now())
         if abs(since - timezone.now()) > limits.PREVIEW_HORIZON:
             raise invalid_arguments(f"fromUtc is over {limits.PREVIEW_HORIZON.days} days away.")

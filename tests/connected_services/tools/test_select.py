@@ -59,7 +59,7 @@ def test_a_select_cannot_build_a_text_beyond_the_limit(select):
 
 @pytest.mark.parametrize("data", [["x"] * 2000, ["x" * 50_000]])
 def test_a_select_stops_when_its_steps_run_out(monkeypatch, data):
-    monkeypatch.setattr(expressions._Interpreter, "steps_left", 1000)
+    monkeypatch.setattr(limits, "EXPRESSION_STEPS", 1000)
 
     assert expressions.evaluate("[].reverse(@)", ["ab"]) == ["ba"]
     with pytest.raises(ExpressionError, match="steps"):
