@@ -1,7 +1,38 @@
-from django.db import connection
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psycopg
+from django.db import Error, connection
+
+# PostgreSQL's classes for a broken connection, and for a server that is stopping or starting.
+_OUTAGE_STATES = ("08", "57P")
+
+
+class Outage(Exception):
+    """The database could not be reached. What was asked of it may or may not have been done."""
 
 
 def release_connection() -> None:
     """Hand a pooled connection back before a long wait: threads far outnumber connections."""
     if getattr(connection, "pool", None) and not connection.in_atomic_block:
         connection.close()
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the error says nothing about the query, so that it is worth trying again."""
+    cause = error.__cause__
+    if not (isinstance(error, Error) and isinstance(cause, psycopg.OperationalError)):
+        return False
+    return cause.sqlstate is None or cause.sqlstate.startswith(_OUTAGE_STATES)
+
+
+@contextmanager
+def noticing_outage() -> Iterator[None]:
+    """Raise `Outage` for one, leaving the thread ready to connect afresh."""
+    try:
+        yield
+    except Error as error:
+        if not is_outage(error):
+            raise
+        release_connection()
+        raise Outage from error

@@ -53,8 +53,15 @@ SIGNING_KEY_MEMORY = 300
 SIGNING_KEY_REFETCH = 1
 
 # Threads of one web process. Together they leave room for decisions and health checks.
-READS_IN_FLIGHT = 36
-WAITING_REQUESTS = 20
+READS_IN_FLIGHT = 384
+WAITING_REQUESTS = 384
+
+# One caller. Times are in seconds.
+SLOTS_PER_CALLER = 256
+RATE_BURST = 20
+RATED_CALLERS = 50_000
+PENDING_RETRY_AFTER = 5
+FLOOD_AUDIT_INTERVAL = 60
 
 # Retries
 SEND_ATTEMPTS = 8
@@ -62,6 +69,7 @@ READ_RETRIES = 2
 READ_RETRY_WAIT = 5
 READ_BACK_PAGES = 20
 SWEEP_BATCH = 500
+SAVE_RETRY_PAUSE = 0.5
 
 # Deadlines
 REDELIVERY = timedelta(seconds=10)
@@ -69,6 +77,7 @@ PACING_BURST = timedelta(seconds=1)
 PACING_SLEEP = timedelta(seconds=2)
 ADMISSION_FRESHNESS = timedelta(seconds=5)
 WATCHDOG_GRACE = timedelta(seconds=30)
+SAVE_PATIENCE = timedelta(hours=1)
 QUEUE_LIFETIME = timedelta(hours=1)
 PARKED_LIFETIME = timedelta(hours=24)
 DELEGATION_REFRESH_MARGIN = timedelta(seconds=120)

@@ -25,6 +25,10 @@ def invalid_arguments(message: str, **details: Any) -> Refusal:
     return Refusal("invalid_arguments", message, "Correct the arguments and call again.", **details)
 
 
+def too_many(code: str, message: str, next_action: str, retry_after: int = 1) -> Refusal:
+    return Refusal(code, message, next_action, status=429, retry_after=retry_after)
+
+
 def unauthorized(message: str) -> Refusal:
     return Refusal(
         "NYXID_UNAUTHORIZED",

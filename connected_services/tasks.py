@@ -1,6 +1,6 @@
 from celery import shared_task
 
-from connected_services.execution import dispatch, reconciliation
+from connected_services.execution import capacity, dispatch, reconciliation
 from connected_services.models.call import Call, ReadBack, Status
 
 
@@ -8,7 +8,11 @@ from connected_services.models.call import Call, ReadBack, Status
 def advance_call(call_id: str) -> None:
     """Do whatever the row says is next, so that a stale or repeated message does nothing."""
     for call in Call.objects.filter(pk=call_id):
-        if call.status == Status.PENDING:
-            dispatch.dispatch(call)
-        elif call.read_back == ReadBack.PENDING:
-            reconciliation.reconcile_with_kept_credential(call)
+        with capacity.worker_threads.one_for((call.owner, call.caller)) as has_slot:
+            if not has_slot:
+                # Its caller holds its share of this worker. The sweep will bring it back.
+                return
+            if call.status == Status.PENDING:
+                dispatch.dispatch(call)
+            elif call.read_back == ReadBack.PENDING:
+                reconciliation.reconcile_with_kept_credential(call)

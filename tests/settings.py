@@ -13,5 +13,7 @@ atexit.register(shutil.rmtree, _data_dir, ignore_errors=True)
 for _name in os.environ.keys() - without_product_settings().keys() - {"DJANGO_SETTINGS_MODULE"}:
     del os.environ[_name]
 os.environ["AEVATAR_DATA_DIR"] = _data_dir
+# Tests poll far faster than any user would.
+os.environ["AEVATAR_CALLER_RATE_LIMIT"] = "100000"
 
 from aevatar_site.settings import *  # noqa: E402, F403

@@ -34,7 +34,7 @@ CODE_SECONDS = 180
 CODE_SECONDS_MAX = 600
 MODEL_TIMEOUT = timedelta(minutes=5)
 
-OPEN_STREAMS = 16
+OPEN_STREAMS = 384
 STREAM_LIFETIME = timedelta(hours=1)
 STREAM_KEEPALIVE = timedelta(seconds=5)
 

@@ -12,6 +12,10 @@ from dataclasses import dataclass
 # The guard leads the group and reads a pipe that only the supervisor holds. However the
 # supervisor ends, even by SIGKILL, the pipe closes and the guard stops the group.
 GUARD = "trap '' TERM; read _; kill -TERM 0; sleep \"$1\"; kill -KILL 0"
+# Seconds. Once the supervisor has been killed, nobody is waiting for a long goodbye.
+LONGEST_GUARD_WAIT = 8
+# Tells a whole group that SIGTERM is coming. A process that has no use for it ignores it.
+DRAIN_SIGNAL = signal.SIGWINCH
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Child:
         self.ready = False
         self.started_at = time.monotonic()
         self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", GUARD, "guard", str(role.grace_period)],
+            ["/bin/sh", "-c", GUARD, "guard", str(min(role.grace_period, LONGEST_GUARD_WAIT))],
             stdin=subprocess.PIPE,
             process_group=0,
         )
@@ -43,6 +47,11 @@ class Child:
 
     def is_running(self) -> bool:
         return self.process.poll() is None
+
+    def ask_to_stop(self) -> None:
+        if self.is_running():
+            os.killpg(self._guard.pid, DRAIN_SIGNAL)
+            self.process.terminate()
 
     def kill(self) -> None:
         """End the whole group, so that nothing the program started is left behind."""

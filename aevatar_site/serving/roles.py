@@ -1,9 +1,12 @@
 """The programs that `aevatar serve` runs, and how it knows that each is ready."""
 
+import math
 import os
+import resource
 import socket
 import sys
 from contextlib import closing
+from dataclasses import replace
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -15,11 +18,13 @@ from aevatar_site.heartbeat import worker_name
 from aevatar_site.models import WorkerHeartbeat
 from aevatar_site.serving.child import Role
 from aevatar_site.serving.ports import Address
+from connected_services.limits import WATCHDOG_GRACE
 
 # Seconds between SIGTERM and SIGKILL. A write that is cut off is later reported as uncertain.
 WORKER_GRACE_PERIOD = 8
 GRACE_PERIOD = 2
 PROBE_TIMEOUT = 1
+OPEN_FILES = 10_240
 
 AEVATAR = (sys.executable, "-m", "aevatar_site")
 SANDBOX_OPERATOR = "00000000-0000-4000-8000-000000000001"
@@ -27,10 +32,11 @@ SANDBOX_OPERATOR = "00000000-0000-4000-8000-000000000001"
 
 def web(address: Address) -> Role:
     command = [
-        *(sys.executable, "-m", "granian", "aevatar_site.wsgi:application"),
+        *(sys.executable, "-m", "granian", "aevatar_site.serving.web:application"),
         *("--interface", "wsgi", "--no-ws", "--log-level", "error"),
         *("--host", str(address.ip), "--port", str(address.port)),
         *("--workers", str(settings.WEB_WORKERS), "--blocking-threads", str(settings.WEB_THREADS)),
+        *("--backpressure", str(settings.WEB_CONNECTIONS)),
     ]
     return Role("web", command, GRACE_PERIOD, lambda pid: _answers(address))
 
@@ -41,6 +47,20 @@ def worker() -> Role:
 
 def scheduler() -> Role:
     return Role("scheduler", [*AEVATAR, "scheduler"], GRACE_PERIOD)
+
+
+def patient(role: Role) -> Role:
+    """The role as one of several hosts runs it: others take new work, so it finishes its own."""
+    longest_call = settings.PROXY_TIMEOUT + WATCHDOG_GRACE.total_seconds()
+    return replace(role, grace_period=math.ceil(longest_call))
+
+
+def allow_many_connections() -> None:
+    """A held call needs two sockets, and many systems start a process with room for 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def sandbox(address: Address, public_url: str, services: Path | None) -> Role:

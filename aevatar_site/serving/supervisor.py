@@ -36,6 +36,7 @@ class Supervisor:
         self._environment = environment
         self._stages: list[list[Slot]] = []
         self.stopping = False
+        self._is_hurried = False
 
     def __enter__(self) -> Self:
         self._previous_handlers = {
@@ -47,7 +48,7 @@ class Supervisor:
     def __exit__(self, *exc_info: object) -> None:
         # A later stage may need an earlier one to finish its work.
         for stage in reversed(self._stages):
-            _stop([slot.child for slot in stage])
+            self._stop([slot.child for slot in stage])
         for number, handler in self._previous_handlers.items():
             signal.signal(number, handler)
 
@@ -72,8 +73,20 @@ class Supervisor:
                     self._tend(slot)
             time.sleep(TICK)
 
-    def _request_stop(self, *signal_and_frame: object) -> None:
+    def _request_stop(self, number: int, frame: object) -> None:
+        # A second Ctrl-C does not wait. A process manager may repeat SIGTERM and mean no more.
+        self._is_hurried = self.stopping and number == signal.SIGINT
         self.stopping = True
+
+    def _stop(self, children: Sequence[Child]) -> None:
+        for child in children:
+            child.ask_to_stop()
+        asked_at = time.monotonic()
+        for child in sorted(children, key=lambda child: child.role.grace_period):
+            deadline = asked_at + child.role.grace_period
+            while child.is_running() and time.monotonic() < deadline and not self._is_hurried:
+                time.sleep(TICK)
+            child.kill()
 
     def _tend(self, slot: Slot) -> None:
         if slot.child.is_running():
@@ -104,13 +117,3 @@ def _schedule_restart(slot: Slot) -> None:
     )
     slot.restart_at = now + slot.restart_delay
     slot.restart_delay = min(slot.restart_delay * 2, LONGEST_RESTART_DELAY)
-
-
-def _stop(children: Sequence[Child]) -> None:
-    for child in children:
-        child.process.terminate()
-    asked_at = time.monotonic()
-    for child in sorted(children, key=lambda child: child.role.grace_period):
-        while child.is_running() and time.monotonic() < asked_at + child.role.grace_period:
-            time.sleep(TICK)
-        child.kill()

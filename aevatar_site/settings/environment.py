@@ -21,6 +21,16 @@ def count(name: str, default: int) -> int:
     return int(value)
 
 
+def cap(name: str, default: int) -> int | None:
+    """Return a count, or None for a limit that is turned off."""
+    value = text(name, str(default))
+    if value.lower() == "off":
+        return None
+    if not value.isdecimal() or not 1 <= int(value) <= 10**9:
+        raise ImproperlyConfigured(f"{name} must be a whole number from 1 to 1000000000, or off.")
+    return int(value)
+
+
 def seconds(name: str, default: float) -> float:
     try:
         value = float(text(name, str(default)))

@@ -1,6 +1,7 @@
 """Where data lives and how work travels: data folder, secrets, database, broker."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from aevatar_site.settings import data_folder, database, environment
@@ -14,16 +15,23 @@ VAULT_KEYS = data_folder.vault_keys(DATA_DIR)
 PUBLIC_URL = environment.origin("AEVATAR_PUBLIC_URL", "http://127.0.0.1:8000")
 ALLOWED_HOSTS = [re.sub(r"^https?://|:\d+$", "", PUBLIC_URL), "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+if PUBLIC_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = PUBLIC_URL.removeprefix("https://")
+    # Browsers' preload lists ask for a year, so joining one stays the operator's own choice.
+    SECURE_HSTS_SECONDS = environment.cap("AEVATAR_HSTS_SECONDS", 180 * 24 * 3600) or 0
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 DATABASES = {"default": database.configure(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+FILES_DIR = Path(environment.text("AEVATAR_FILES_DIR") or DATA_DIR / "files").expanduser().resolve()
 STORAGES = {
     "default": {
         "BACKEND": "django.core.files.storage.FileSystemStorage",
         "OPTIONS": {
-            "location": DATA_DIR / "files",
+            "location": FILES_DIR,
             "file_permissions_mode": 0o600,
             "directory_permissions_mode": 0o700,
         },
@@ -32,7 +40,9 @@ STORAGES = {
 }
 
 WEB_WORKERS = environment.count("AEVATAR_WEB_WORKERS", 1)
-WEB_THREADS = 80
+# Threads start when they are needed. Reads, waits and streams together cannot take them all.
+WEB_THREADS = 1280
+WEB_CONNECTIONS = 4096
 
 BROKER_TIMEOUT = 1
 CELERY_BROKER_URL = environment.redis_url("BROKER_URL")
@@ -59,5 +69,5 @@ CELERY_ACCEPT_CONTENT = ["json"]
 CELERY_TASK_SERIALIZER = "json"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL = "threads"
-CELERY_WORKER_CONCURRENCY = environment.count("AEVATAR_WORKER_THREADS", 64)
+CELERY_WORKER_CONCURRENCY = environment.count("AEVATAR_WORKER_THREADS", 384)
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False

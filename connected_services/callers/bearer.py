@@ -1,6 +1,7 @@
 import re
 
 from connected_services import limits
+from connected_services.callers import rate
 from connected_services.callers.caller import Caller
 from connected_services.callers.keys import identify_key
 from connected_services.callers.tokens import identify_token
@@ -13,9 +14,11 @@ _BEARER = re.compile(
 
 
 def identify(authorization: str) -> Caller:
-    """The caller behind an Authorization header."""
+    """The caller behind an Authorization header, if it is within its rate."""
     bearer = _BEARER.fullmatch(authorization)
     if not bearer:
         raise unauthorized("The Authorization header is not `Bearer <NyxID credential>`.")
     credential = Credential(bearer[1])
-    return identify_key(credential) if credential.is_key else identify_token(credential)
+    caller = identify_key(credential) if credential.is_key else identify_token(credential)
+    rate.count_requests(caller)
+    return caller

@@ -23,6 +23,10 @@ class Caller:
     is_authenticated = True
 
     @property
+    def identity(self) -> tuple[str, str]:
+        return self.subject, self.agent
+
+    @property
     def kind(self) -> CredentialKind:
         return self.presented.kind
 

@@ -1,47 +1,41 @@
-"""Caps on the web threads that may be waiting, so that decisions and health checks get one."""
+"""Caps on the threads that calls may hold, so that other callers and health checks get one."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+from django.conf import settings
 
 from connected_services import limits
-from connected_services.database import release_connection
+from connected_services.callers.slots import Slots
+from connected_services.database import Outage, noticing_outage
 from connected_services.models import Call
-from connected_services.refusals import Refusal
+from connected_services.watching import Watch
 
-_reading = threading.BoundedSemaphore(limits.READS_IN_FLIGHT)
-_waiting = threading.BoundedSemaphore(limits.WAITING_REQUESTS)
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25
+_reading = Slots(limits.READS_IN_FLIGHT)
+_waiting = Slots(limits.WAITING_REQUESTS)
+_calls = Watch(Call, "version")
+worker_threads = Slots(settings.CELERY_WORKER_CONCURRENCY)
 
 
 @contextmanager
-def read_slot() -> Iterator[None]:
-    if not _reading.acquire(blocking=False):
-        raise Refusal(
-            "GATEWAY_BUSY",
-            f"{limits.READS_IN_FLIGHT} reads are already in flight on this server.",
-            "Nothing was sent. Try again in a moment.",
-            status=429,
-            retry_after=1,
-        )
-    try:
+def read_slot(reader: tuple[str, str] = ("", "")) -> Iterator[None]:
+    with _reading.one_for(reader) as has_slot:
+        if not has_slot:
+            next_action = "Nothing was sent. Try again in a moment."
+            raise _reading.refusal(reader, "reads in flight", next_action)
         yield
-    finally:
-        _reading.release()
 
 
 def wait_until(is_done: Callable[[Call], bool], call: Call, seconds: float) -> Call:
     """The call once it is done or the time is up, or at once if too many are waiting already."""
-    if is_done(call) or not _waiting.acquire(blocking=False):
+    if is_done(call):
         return call
-    try:
-        started = time.monotonic()
-        while not is_done(call) and (waited := time.monotonic() - started) < seconds:
-            release_connection()
-            time.sleep(min(max(waited / 8, _SHORTEST_PAUSE), _LONGEST_PAUSE, seconds - waited))
-            if not Call.objects.filter(pk=call.pk, version=call.version).exists():
+    deadline = time.monotonic() + seconds
+    with _waiting.one_for((call.owner, call.caller)) as has_slot:
+        while has_slot and not is_done(call):
+            if not _calls.wait_for_change(call.pk, call.version, deadline - time.monotonic()):
+                break
+            with suppress(Outage), noticing_outage():
                 call = Call.objects.get(pk=call.pk)
-    finally:
-        _waiting.release()
     return call

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from connected_services import audit, digests, limits
 from connected_services.admission.admit import only_reads
+from connected_services.callers import pending
 from connected_services.callers.caller import Caller
 from connected_services.execution import (
     capacity,
@@ -21,7 +22,7 @@ from connected_services.execution import (
     repeats,
 )
 from connected_services.execution.sending import send_and_save
-from connected_services.models import Call
+from connected_services.models.call import Call
 from connected_services.proto.contracts_pb2 import Admission, Receipt
 from connected_services.risks import risk_name
 
@@ -99,7 +100,7 @@ def submit(call: Call, submission: Submission) -> Accepted:
 
 
 def _read_now(call: Call, submission: Submission) -> Accepted:
-    with capacity.read_slot():
+    with capacity.read_slot(submission.caller.identity):
         call.attempt, call.sent_at, call.due_at = 1, timezone.now(), ledger.watchdog_deadline()
         with transaction.atomic():
             _insert(call, receipts.running())
@@ -108,6 +109,10 @@ def _read_now(call: Call, submission: Submission) -> Accepted:
 
 
 def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
+    # A run was counted when it started, and is not failed halfway.
+    if not call.origin:
+        queued = repeats.calls_of(submission.caller).filter(queued_at__isnull=False)
+        pending.require_room(queued.filter(ended_at=None, origin=""), "calls")
     admission, credential = submission.admission, submission.caller.credential
     is_for_owner = bool(why_ask) and policy.owner_decides(call.owner, credential)
     call.provider_key = "" if call.is_read else repeats.provider_key_for(call)

@@ -1,5 +1,6 @@
 """Sending a claimed call and saving what came of it."""
 
+import logging
 import time
 
 from django.conf import settings
@@ -7,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from connected_services import audit, limits
+from connected_services.database import Outage, noticing_outage
 from connected_services.execution import (
     documents,
     downloads,
@@ -27,6 +29,8 @@ from connected_services.nyxid.errors import retry_after
 from connected_services.nyxid.transport import Answer, NoAnswer, NotSent
 from connected_services.proto.contracts_pb2 import Admission
 
+logger = logging.getLogger(__name__)
+
 _UNREACHABLE = receipts.unreachable().error_code
 
 
@@ -37,11 +41,38 @@ def send_and_save(
     if call.queued_at and outcome.receipt.error_code == UNAUTHORIZED and not credential.is_key:
         outcome = Outcome(receipts.authorization_required())
     Checkpoint.BEFORE_SAVE.reach(call)
-    attempt = call.attempt
-    # A cancel or a watchdog may have moved the call meanwhile. What happened still counts.
-    while not _save(call, admission, outcome, attempt):
-        call.refresh_from_db()
+    _save_despite_outage(call, admission, outcome)
     return outcome
+
+
+def _save_despite_outage(call: Call, admission: Admission, outcome: Outcome) -> None:
+    """Only this thread knows what the provider said, so it waits for the database to return."""
+    patience = limits.SAVE_PATIENCE if call.queued_at else limits.WATCHDOG_GRACE
+    deadline = time.monotonic() + patience.total_seconds()
+    attempt, was_cut_off = call.attempt, False
+    while True:
+        try:
+            with noticing_outage():
+                if was_cut_off and _is_saved(call, outcome, attempt):
+                    return
+                # A cancel or a watchdog may have moved the call. What happened still counts.
+                while not _save(call, admission, outcome, attempt):
+                    call.refresh_from_db()
+                return
+        except Outage:
+            if time.monotonic() > deadline:
+                raise
+            if not was_cut_off:
+                logger.warning("The database is away; the answer to %s is held for it", call.pk)
+            was_cut_off = True
+            time.sleep(limits.SAVE_RETRY_PAUSE)
+
+
+def _is_saved(call: Call, outcome: Outcome, attempt: int) -> bool:
+    """A commit can land although its connection breaks before saying so."""
+    call.refresh_from_db()
+    fields = ledger.receipt_fields(outcome.receipt) | {"attempt": attempt, "resolved_by": ""}
+    return all(getattr(call, name) == value for name, value in fields.items())
 
 
 def _send(call: Call, admission: Admission, credential: Credential, secret: str) -> Outcome:

@@ -5,6 +5,7 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import SessionAuthentication
 from rest_framework.request import Request
 
+from connected_services.callers import rate
 from connected_services.callers.caller import Caller
 from connected_services.sign_in.person import person_of
 
@@ -17,6 +18,7 @@ class BrowserAuthentication(SessionAuthentication):
         if not person:
             return None
         self.enforce_csrf(request)
+        rate.count_requests(person)
         return person, None
 
 

@@ -54,6 +54,7 @@ class Stack:
             "PYTHONPATH": str(CHECKOUT),
             "AEVATAR_DATA_DIR": str(self.data_dir),
             "NYXID_RATE_LIMIT": str(UNPACED),
+            "AEVATAR_CALLER_RATE_LIMIT": str(UNPACED),
         }
         if nyxid_url:
             self.env["NYXID_URL"] = nyxid_url

@@ -1,12 +1,13 @@
 """Starting, following, reading and stopping a run, and who sees what of it."""
 
 import json
-import threading
 from datetime import timedelta
 
 import pytest
 from django.db import transaction
 
+from connected_services.callers.bearer import identify
+from connected_services.callers.slots import Slots
 from connected_services.execution.checkpoints import Checkpoint
 from tests.support.client import refusal
 from tests.support.studio import (
@@ -91,7 +92,7 @@ def test_a_run_outlives_its_stream(studio, person, tracker, monkeypatch):
 
 
 def test_streams_are_capped_and_every_slot_comes_back(studio, person, tracker, monkeypatch):
-    monkeypatch.setattr(stream, "_slots", threading.BoundedSemaphore(1))
+    monkeypatch.setattr(stream, "_slots", Slots(1))
     waiting, quick = studio.bind(workflow(write("file", tracker))), studio.bind(ECHO)
     url = f"{quick.url}/invoke/chat:stream"
     assert refusal(person.post(url, json={"revisionId": "other"}))[0] == 409
@@ -260,7 +261,7 @@ def test_an_earlier_steps_id_fills_an_integer_parameter(person, agent, tracker):
 
 
 def test_an_abandoned_stream_spoils_no_transaction_when_it_is_collected(studio):
-    stream = Stream()
+    stream = Stream(identify(f"Bearer {studio.api.credential}"))
     stream.run = RunRow.objects.get(pk=studio.bind(ECHO).start().id)
     events = iter(stream)
     next(events)

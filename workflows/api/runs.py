@@ -122,7 +122,7 @@ class StreamView(APIView):
         responses={(200, "text/event-stream"): str},
     )
     def post(self, request: Request, scope_id: str, member_id: str) -> StreamingHttpResponse:
-        stream = Stream()
+        stream = Stream(caller_of(request))
         try:
             stream.run = _start(request, scope_id, member_id, self.mode)
         except BaseException:

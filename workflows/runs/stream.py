@@ -1,23 +1,24 @@
 """A run as server-sent events. The run goes on whether or not anyone is listening."""
 
-import threading
-import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from django.utils import timezone
 
-from connected_services.database import release_connection
-from connected_services.refusals import Refusal
+from connected_services.callers.caller import Caller
+from connected_services.callers.slots import Slots
+from connected_services.database import Outage, noticing_outage, release_connection
 from connected_services.text import compact_json
+from connected_services.watching import Watch, draining
 from workflows import limits
 from workflows.models import Run, StepRun
 from workflows.models.runs import Pause, RunStatus
 from workflows.runs import documents, values
 from workflows.waits import questions
 
-_slots = threading.BoundedSemaphore(limits.OPEN_STREAMS)
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
+_slots = Slots(limits.OPEN_STREAMS)
+_runs = Watch(Run, "state_version")
 _EVENT_OF_QUESTION: dict[str, str] = {
     Pause.HUMAN_APPROVAL: "aevatar.human_input.request",
     Pause.HUMAN_INPUT: "aevatar.human_input.request",
@@ -26,19 +27,15 @@ _EVENT_OF_QUESTION: dict[str, str] = {
 
 
 class Stream:
-    """Holds one of the few stream slots from before its run starts until it is closed."""
+    """Holds a stream slot from before its run starts until it is closed."""
 
     run: Run
 
-    def __init__(self) -> None:
-        if not _slots.acquire(blocking=False):
-            raise Refusal(
-                "GATEWAY_BUSY",
-                f"{limits.OPEN_STREAMS} streams are open on this server. No run was started.",
-                "Try again, or use invoke/chat and read the run by its id.",
-                status=429,
-                retry_after=1,
-            )
+    def __init__(self, caller: Caller) -> None:
+        self._holder = caller.identity
+        if not _slots.take(self._holder):
+            next_action = "No run was started. Try again, or use invoke/chat and read the run."
+            raise _slots.refusal(self._holder, "open streams", next_action)
         self._is_open = True
 
     def __iter__(self) -> Iterator[bytes]:
@@ -53,36 +50,39 @@ class Stream:
     def close(self) -> None:
         if self._is_open:
             self._is_open = False
-            _slots.release()
+            _slots.give_back(self._holder)
 
 
 def _events(run: Run) -> Iterator[dict[str, Any] | None]:
     """None is a keep-alive, which is also how a client that has left is noticed."""
     yield _custom("aevatar.run.context", actorId=str(run.pk), runId=str(run.pk))
     news = _News(run)
-    opened_at = changed_at = spoke_at = timezone.now()
-    seen_version = -1
-    while (now := timezone.now()) - opened_at < limits.STREAM_LIFETIME:
-        run.refresh_from_db()
-        if run.state_version != seen_version:
-            seen_version, changed_at = run.state_version, now
-            yield from news.marks()
-            yield from news.pauses()
-        if run.status != RunStatus.RUNNING:
-            yield _ending(run)
-            return
-        if now - spoke_at > limits.STREAM_KEEPALIVE:
-            spoke_at = now
+    opened_at = changed_at = timezone.now()
+    seen_version, has_changed = -1, True
+    while timezone.now() - opened_at < limits.STREAM_LIFETIME:
+        if has_changed:
+            with suppress(Outage), noticing_outage():
+                run.refresh_from_db()
+                yield from news.marks()
+                yield from news.pauses()
+                if run.status != RunStatus.RUNNING:
+                    yield _ending(run)
+                    return
+                seen_version, changed_at = run.state_version, timezone.now()
+        else:
             yield None
-        release_connection()
-        time.sleep(
-            min(max((now - changed_at).total_seconds() / 8, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        if draining.is_set():
+            break
+        now = timezone.now()
+        patience = min(limits.STREAM_KEEPALIVE, opened_at + limits.STREAM_LIFETIME - now)
+        has_changed = _runs.wait_for_change(
+            run.pk, seen_version, patience.total_seconds(), (now - changed_at).total_seconds()
         )
     yield _custom("aevatar.run.detached", runId=str(run.pk), status=documents.status_of(run))
 
 
 class _News:
-    """What has happened since the stream last looked."""
+    """What has happened since the stream last looked. A look that fails misses nothing."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -91,16 +91,18 @@ class _News:
 
     def marks(self) -> Iterator[dict[str, Any]]:
         events = list(self._run.events.filter(pk__gt=self._last_mark).select_related("step"))
+        marks = list(questions.event_documents(self._run, events))
         self._last_mark = events[-1].pk if events else self._last_mark
-        for mark in questions.event_documents(self._run, events):
+        for mark in marks:
             yield _custom(f"aevatar.workflow.{mark['kind']}", runId=str(self._run.pk), **mark)
 
     def pauses(self) -> Iterator[dict[str, Any]]:
         paused = self._run.steps.exclude(pause="").select_related("call")
         current = {(row.pk, row.tries, row.call_id, row.pause): row for row in paused}
         fresh = [row for key, row in current.items() if key not in self._pauses]
+        events = [_pause(self._run, row) for row in fresh]
         self._pauses = set(current)
-        yield from filter(None, (_pause(self._run, row) for row in fresh))
+        yield from filter(None, events)
 
 
 def _pause(run: Run, row: StepRun) -> dict[str, Any] | None:

@@ -41,9 +41,12 @@ class Command(BaseCommand):
         variables = {**os.environ, "AEVATAR_PUBLIC_URL": public_url}
         if sandbox:
             variables |= roles.sandbox_settings(sandbox)
-        available = (roles.web(address), roles.worker(), roles.scheduler())
+        available = [roles.web(address), roles.worker(), roles.scheduler()]
+        if options["only"]:
+            available = [roles.patient(role) for role in available]
 
         migrate()
+        roles.allow_many_connections()
         with Supervisor(variables) as supervisor:
             if sandbox:
                 supervisor.start([roles.sandbox(sandbox, public_url, options["sandbox_services"])])

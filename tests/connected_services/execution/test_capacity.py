@@ -1,19 +1,23 @@
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from connected_services import limits
+from connected_services.callers.slots import Slots
 from connected_services.execution import capacity
 from connected_services.execution.checkpoints import Checkpoint
 from tests.support.client import outcome, refusal
 from tests.support.timing import paused
+from workflows.limits import OPEN_STREAMS
 
 
 def test_the_caps_leave_threads_for_decisions_and_health_checks(settings):
-    assert limits.READS_IN_FLIGHT + limits.WAITING_REQUESTS < settings.WEB_THREADS
+    caps = limits.READS_IN_FLIGHT, limits.WAITING_REQUESTS, OPEN_STREAMS
+
+    assert sum(caps) < settings.WEB_THREADS
+    assert min(*caps, settings.CELERY_WORKER_CONCURRENCY) > limits.SLOTS_PER_CALLER
 
 
 def test_a_read_over_the_cap_is_refused_unsent_and_its_key_stays_free(agent, tracker, monkeypatch):
-    monkeypatch.setattr(capacity, "_reading", threading.BoundedSemaphore(1))
+    monkeypatch.setattr(capacity, "_reading", Slots(1))
     with ThreadPoolExecutor() as pool, paused(Checkpoint.AFTER_SEND, tracker) as arrival:
         pool.submit(agent.read, tracker)
         arrival()
@@ -27,7 +31,7 @@ def test_a_read_over_the_cap_is_refused_unsent_and_its_key_stays_free(agent, tra
 
 
 def test_a_write_over_the_waiting_cap_is_accepted_without_the_wait(agent, tracker, monkeypatch):
-    monkeypatch.setattr(capacity, "_waiting", threading.Semaphore(0))
+    monkeypatch.setattr(capacity, "_waiting", Slots(0))
 
     response = agent.write(tracker, wait=60)
 

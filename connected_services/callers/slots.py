@@ -1,0 +1,49 @@
+"""Threads that may be held for long, shared out so that no caller can take them all."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from connected_services import limits
+from connected_services.refusals import Refusal, too_many
+
+
+class Slots:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._held: Counter[tuple[str, str]] = Counter()
+        self._taken = 0
+        # Re-entrant, because the garbage collector may close an abandoned stream at any moment.
+        self._lock = threading.RLock()
+
+    def take(self, holder: tuple[str, str]) -> bool:
+        with self._lock:
+            if self._taken >= self.size or self._held[holder] >= limits.SLOTS_PER_CALLER:
+                return False
+            self._taken += 1
+            self._held[holder] += 1
+        return True
+
+    def give_back(self, holder: tuple[str, str]) -> None:
+        with self._lock:
+            self._taken -= 1
+            self._held[holder] -= 1
+            if not self._held[holder]:
+                del self._held[holder]
+
+    @contextmanager
+    def one_for(self, holder: tuple[str, str]) -> Iterator[bool]:
+        """Yields whether there was one."""
+        is_taken = self.take(holder)
+        try:
+            yield is_taken
+        finally:
+            if is_taken:
+                self.give_back(holder)
+
+    def refusal(self, holder: tuple[str, str], noun: str, next_action: str) -> Refusal:
+        if self._held[holder] >= limits.SLOTS_PER_CALLER:
+            message = f"This caller already has {limits.SLOTS_PER_CALLER} {noun}."
+            return too_many("CALLER_PENDING_LIMIT", message, next_action)
+        return too_many("GATEWAY_BUSY", f"This server already has {self.size} {noun}.", next_action)
