@@ -10,6 +10,7 @@ from django.db.models import Model
 from rest_framework.exceptions import APIException
 
 from approvals.errors import PersonRequired
+from connected_services.callers import floods
 from connected_services.callers.caller import Caller
 from connected_services.models import AuditEvent, Call
 
@@ -70,6 +71,8 @@ def recording_refusals(caller: Caller, attempt: Attempt) -> Iterator[None]:
     try:
         yield
     except APIException as refusal:
+        if floods.is_repeat(caller, refusal):
+            raise
         # A serializer's codes come keyed by the caller's own field names.
         code = refusal.get_codes()
         AuditEvent.objects.create(

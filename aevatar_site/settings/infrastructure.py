@@ -15,8 +15,8 @@ VAULT_KEYS = data_folder.vault_keys(DATA_DIR)
 PUBLIC_URL = environment.origin("AEVATAR_PUBLIC_URL", "http://127.0.0.1:8000")
 ALLOWED_HOSTS = [re.sub(r"^https?://|:\d+$", "", PUBLIC_URL), "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-if PUBLIC_URL.startswith("https://"):
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https://")
+if SECURE_SSL_REDIRECT:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_HOST = PUBLIC_URL.removeprefix("https://")
     # Browsers' preload lists ask for a year, so joining one stays the operator's own choice.

@@ -7,6 +7,7 @@ from django.http import Http404
 from rest_framework import exceptions
 
 from approvals.errors import ApprovalsError
+from connected_services.database import Outage, is_outage
 from connected_services.refusals import Refusal, invalid_arguments
 
 SEE_REFERENCE = "See the reference at /api/docs."
@@ -23,6 +24,16 @@ def internal_error() -> Refusal:
         "The gateway failed while handling this request. A write may have been accepted.",
         "Send the same request under the same idempotency key to learn what became of it.",
         status=500,
+    )
+
+
+def database_unavailable() -> Refusal:
+    return Refusal(
+        "DATABASE_UNAVAILABLE",
+        "The gateway cannot reach its database. A write may have been accepted.",
+        "Wait a moment, then send the same request under the same idempotency key.",
+        status=503,
+        retry_after=1,
     )
 
 
@@ -43,6 +54,8 @@ def as_refusal(error: Exception) -> Refusal | None:
         case exceptions.APIException():
             code = error.default_code.upper()
             return Refusal(code, str(error), SEE_REFERENCE, status=error.status_code)
+        case _ if isinstance(error, Outage) or is_outage(error):
+            return database_unavailable()
     return None
 
 

@@ -79,6 +79,11 @@ class Run(models.Model):
 
     class Meta:
         ordering = ["-created_at"]
+        indexes = [
+            models.Index(
+                fields=["invoker", "caller"], condition=Q(ended_at=None), name="unfinished_runs"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"Run of {self.workflow}"

@@ -13,6 +13,7 @@ from django.utils import timezone
 from approvals import lifecycle
 from approvals.models import Approval
 from connected_services import audit
+from connected_services.callers import pending
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
 from connected_services.models.call import NOT_YET_SENT, Status
@@ -92,6 +93,9 @@ def start(
         raise invalid_arguments("standIns are for rehearse/chat. This route sends real writes.")
     scopes.get_scope(caller, workflow.scope_id, Role.RUNNER)
     binding = runnable_binding(workflow, revision_id)
+    if mode != RunMode.DURABLE:
+        unfinished = Run.objects.filter(invoker=caller.subject, caller=caller.agent, ended_at=None)
+        pending.require_room(unfinished, "runs")
     credential = caller.credential
     with storing(uploads) as stored, transaction.atomic():
         run = Run(

@@ -15,6 +15,7 @@ from connected_services.models import AuditEvent
 from connected_services.tasks import advance_call
 from tests.support.client import outcome, refusal
 from tests.support.mcp import message
+from tests.support.studio import Studio, workflow, write_each
 from tests.support.timing import messages_lost, paused
 
 RATE_LIMITED = (429, "CALLER_RATE_LIMITED")
@@ -110,6 +111,37 @@ def test_pending_calls_are_capped_until_one_ends(agent, other_agent, person, tra
     agent.act(first, "cancel")
     assert agent.write(tracker, "c", idempotency_key="c").status_code == 202
     assert tracker.proxy_requests("POST") == []
+
+
+def test_a_flood_of_writes_over_the_cap_is_audited_once(agent, person, owner, tracker, settings):
+    settings.CALLER_PENDING_LIMIT = 1
+    person.add_rule("ask", methods=["POST"])
+    agent.write(tracker)
+    arguments = {"user_service_id": tracker.id, "method": "POST", "relative_path": "/issues"}
+    call = message("tools/call", name="nyxid_invoke_operation", arguments=arguments)
+
+    assert {refusal(agent.write(tracker, title)) for title in "abc"} == {TOO_MUCH_PENDING}
+    result = agent.post("/mcp", json=call).json()["result"]
+
+    assert result["isError"]
+    assert result["structuredContent"]["details"] == {"retry_after": 5}
+    assert refusals_audited(owner) == ["CALLER_PENDING_LIMIT"]
+
+
+def test_unfinished_runs_are_capped_and_their_own_calls_are_not(agent, person, tracker, settings):
+    settings.CALLER_PENDING_LIMIT = 1
+    member = Studio(person).bind(workflow(write_each("file", tracker)))
+    run = member.start('["a", "b"]')
+    run.paused_steps(2)
+
+    refused = member.invoke()
+
+    assert (refusal(refused), refused.headers["Retry-After"]) == (TOO_MUCH_PENDING, "5")
+    assert refusal(person.post(f"{member.url}/invoke/chat:stream")) == TOO_MUCH_PENDING
+    assert member.seen_by(agent).invoke("[]").status_code == 202
+    assert outcome(person.write(tracker)) == ("success", "applied")
+    run.stop()
+    assert member.invoke("[]").status_code == 202
 
 
 def test_one_caller_cannot_take_every_read_slot(agent, other_agent, tracker, monkeypatch):
