@@ -107,6 +107,10 @@ class ApproverQuerySet(models.QuerySet["Approver"]):
         people = Contact.objects.values("subject")
         return self.filter(person=subject).exclude(account__in=people).values("account")
 
+    def owners_seen_by(self, subject: str) -> list[str]:
+        """Their own subject, then those accounts'. Given a subquery, a database may scan."""
+        return [subject, *self.answered_for_by(subject).values_list("account", flat=True)]
+
 
 class Approver(models.Model):
     """A person who answers for an account that cannot: an organisation or a service account."""
@@ -128,8 +132,8 @@ class Approver(models.Model):
 
 class ApprovalQuerySet(models.QuerySet["Approval"]):
     def for_approver(self, subject: str) -> "ApprovalQuerySet":
-        answers_for = Approver.objects.answered_for_by(subject)
-        return self.filter(Q(owner=subject) | Q(owner_decides=False, owner__in=answers_for))
+        theirs = self.filter(owner__in=Approver.objects.owners_seen_by(subject))
+        return theirs.filter(Q(owner=subject) | Q(owner_decides=False))
 
 
 class Approval(models.Model):

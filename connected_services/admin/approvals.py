@@ -20,7 +20,7 @@ from connected_services.admin import (
     waiting,
     wording,
 )
-from connected_services.admin.base import PersonalAdmin
+from connected_services.admin.history import HistoryAdmin
 from connected_services.admin.menu import MenuItem
 from connected_services.callers.caller import Caller
 from connected_services.execution.actions import visible_calls
@@ -48,7 +48,7 @@ class DecisionForm(forms.Form):
 
 
 @admin.register(Approval)
-class ApprovalAdmin(PersonalAdmin):
+class ApprovalAdmin(HistoryAdmin):
     menu_position = 10
     introduction = "Every call that you were asked about, newest first."
     list_display = ["request", "state", "on_account", "asked_by", "asked"]

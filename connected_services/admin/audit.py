@@ -1,34 +1,37 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
 from approvals.models import Approver, Contact
 from connected_services.admin import filters, readable
-from connected_services.admin.base import PersonalAdmin
+from connected_services.admin.history import HistoryAdmin, as_id
 from connected_services.callers.caller import Caller
 from connected_services.models import AuditEvent
 
 
 @admin.register(AuditEvent)
-class AuditEventAdmin(PersonalAdmin):
+class AuditEventAdmin(HistoryAdmin):
     menu_position = 80
     menu_label = "Audit trail"
     introduction = (
         "Who did what, and how it ended. It holds no paths or bodies, and nobody can edit it."
     )
+    ordering = ["-created_at", "-id"]
     list_display = ["time", "what", "who", "about", "result"]
     list_filter = ["event", "outcome", "service_slug"]
     search_fields = ["=call_id", "target", "code", "service_slug", "=digest"]
 
     def rows_for(self, person: Caller) -> QuerySet[AuditEvent]:
-        answers_for = Approver.objects.answered_for_by(person.subject)
-        events = AuditEvent.objects.filter(Q(owner=person.subject) | Q(owner__in=answers_for))
+        owners = Approver.objects.owners_seen_by(person.subject)
         names = Contact.objects.filter(pk=OuterRef("actor")).values("name")
-        return events.annotate(actor_name=Subquery(names))
+        return AuditEvent.objects.filter(owner__in=owners).annotate(actor_name=Subquery(names))
+
+    def named_by(self, rows: QuerySet, term: str) -> list[QuerySet]:
+        return [rows.filter(call_id__in=[as_id(term)]).order_by("-id")]
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         event = self.get_object(request, object_id)
@@ -36,7 +39,7 @@ class AuditEventAdmin(PersonalAdmin):
         context = {"title": "Audit event", "event": event, "facts": facts}
         return self.page(request, "admin/audit_event.html", context)
 
-    @admin.display(ordering="id")
+    @admin.display(ordering="created_at")
     def time(self, event: AuditEvent) -> str:
         return filters.moment(event.created_at)
 

@@ -56,10 +56,13 @@ class PersonalAdmin(admin.ModelAdmin):
             raise Http404
         return record
 
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+    def refuse_unusable_filters(self, request: HttpRequest) -> None:
         # Filters go to the database unchecked, and PostgreSQL fails on this character.
         if any("\0" in value for _, values in request.GET.lists() for value in values):
             raise BadRequest("A filter holds a NUL character.")
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        self.refuse_unusable_filters(request)
         context = {"title": self.label, "introduction": self.introduction}
         return super().changelist_view(request, context | (extra_context or {}))
 

@@ -13,12 +13,12 @@ from django.views.decorators.http import require_POST, require_safe
 from approvals.models import Approval
 from connected_services import audit, limits
 from connected_services.admin import call_details, filters, origins, readable, waiting, wording
-from connected_services.admin.base import PersonalAdmin
+from connected_services.admin.history import HistoryAdmin, as_id
 from connected_services.admin.menu import MenuItem
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions, payloads
 from connected_services.models import AuditEvent
-from connected_services.models.call import NOT_YET_SENT, Call, Effect, Status
+from connected_services.models.call import NAMES_A_RECORD, NOT_YET_SENT, Call, Effect, Status
 from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
 from connected_services.text import one_line
@@ -40,7 +40,7 @@ class ResolutionForm(forms.Form):
 
 
 @admin.register(Call)
-class CallAdmin(PersonalAdmin):
+class CallAdmin(HistoryAdmin):
     menu_position = 30
     introduction = "What agents have asked of your services, and what became of it."
     list_display = ["request", "state", "account", "made_by", "made"]
@@ -56,6 +56,9 @@ class CallAdmin(PersonalAdmin):
 
     def rows_for(self, person: Caller) -> QuerySet[Call]:
         return actions.visible_calls(person)
+
+    def named_by(self, rows: QuerySet, term: str) -> list[QuerySet]:
+        return [rows.filter(pk__in=[as_id(term)]), rows.filter(NAMES_A_RECORD, resource_id=term)]
 
     def menu_items(self, request: HttpRequest) -> list[MenuItem]:
         count = waiting.uncertain_calls(person_of(request)).count()

@@ -6,7 +6,7 @@ from django.utils import timezone
 from approvals.models import Approval
 from connected_services.callers.caller import Caller
 from connected_services.execution.actions import visible_calls
-from connected_services.models.call import Call, ReadBack, Status
+from connected_services.models.call import UNDER_WAY, Call, ReadBack, Status
 
 
 def open_approvals(person: Caller) -> QuerySet[Approval]:
@@ -17,10 +17,11 @@ def open_approvals(person: Caller) -> QuerySet[Approval]:
 
 def uncertain_calls(person: Caller) -> QuerySet[Call]:
     """Those that the gateway cannot settle by itself."""
-    uncertain = visible_calls(person).filter(status=Status.UNCERTAIN)
+    uncertain = visible_calls(person).filter(UNDER_WAY, status=Status.UNCERTAIN)
     return uncertain.exclude(read_back__in=[ReadBack.PENDING, ReadBack.RUNNING])
 
 
 def parked_calls(person: Caller) -> QuerySet[Call]:
     waits_in_nyxid = Q(status=Status.APPROVAL_REQUIRED) & ~Q(nyxid_approval_id="")
-    return visible_calls(person).filter(Q(status=Status.AUTHORIZATION_REQUIRED) | waits_in_nyxid)
+    is_parked = Q(status=Status.AUTHORIZATION_REQUIRED) | waits_in_nyxid
+    return visible_calls(person).filter(UNDER_WAY, is_parked)

@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals import lifecycle
@@ -20,8 +20,7 @@ def visible_calls(caller: Caller) -> QuerySet[Call]:
     """An agent sees its own calls. A person sees all of theirs, and of accounts they answer for."""
     if not caller.is_person:
         return repeats.calls_of(caller)
-    answers_for = Approver.objects.answered_for_by(caller.subject)
-    return Call.objects.filter(Q(owner=caller.subject) | Q(owner__in=answers_for))
+    return Call.objects.filter(owner__in=Approver.objects.owners_seen_by(caller.subject))
 
 
 def get_call(caller: Caller, call_id: UUID) -> Call:

@@ -16,7 +16,7 @@ from connected_services import expressions, limits
 from connected_services.admission.builder import build_request
 from connected_services.execution import policy, repeats
 from connected_services.execution.outcomes import as_resource_id, receipt_for
-from connected_services.models.call import Call, Effect, ReadBack, Status
+from connected_services.models.call import NAMES_A_RECORD, Call, Effect, ReadBack, Status
 from connected_services.nyxid import proxy
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.transport import TransportError
@@ -140,7 +140,7 @@ def _another_call_may_have_made(call: Call, record_id: str) -> bool:
     if twins.filter(in_doubt | landed_unnamed).exists():
         return True
     siblings = Call.objects.filter(
-        owner=call.owner, user_service_id=call.user_service_id, path=call.path
+        NAMES_A_RECORD, owner=call.owner, user_service_id=call.user_service_id, path=call.path
     )
     return bool(record_id) and any(
         others.filter(resource_id=record_id).exists() for others in (twins, siblings)

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from connected_services.callers.caller import Caller
 from connected_services.models.call import UNRESOLVED, Call, Effect, Status
@@ -86,7 +86,12 @@ def provider_key_for(call: Call) -> str:
 
     That write could still land. Under its key, a provider that honours keys acts once.
     """
-    # Writes that were plainly refused since then change nothing about that.
     earlier = identical_writes(call).filter(origin=call.origin)
-    last = earlier.filter(Q(status=Status.SUCCESS) | ~Q(unclear_at=None)).first()
-    return last.provider_key if last and last.effect == Effect.NOT_APPLIED else str(call.pk)
+    # Naming the other statuses lets the index pass over the successes, which may be very many.
+    unsuccessful = earlier.filter(status__in=[s for s in Status if s != Status.SUCCESS])
+    unclear = unsuccessful.exclude(unclear_at=None).first()
+    if unclear is None or unclear.effect != Effect.NOT_APPLIED:
+        return str(call.pk)
+    # Writes that were plainly refused since then change nothing about that.
+    has_landed = earlier.filter(status=Status.SUCCESS, created_at__gt=unclear.created_at).exists()
+    return str(call.pk) if has_landed else unclear.provider_key

@@ -7,6 +7,7 @@ from connected_services.models.profile import OperationProfile
 from connected_services.models.restore import Restore
 from connected_services.models.sign_in import SignIn
 from connected_services.models.stored_file import StoredFile
+from connected_services.models.tally import Tally, TallyMark
 from connected_services.models.vault import VaultEntry
 
 __all__ = [
@@ -21,5 +22,7 @@ __all__ = [
     "Restore",
     "SignIn",
     "StoredFile",
+    "Tally",
+    "TallyMark",
     "VaultEntry",
 ]

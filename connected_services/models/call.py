@@ -41,6 +41,10 @@ class ReadBack(models.TextChoices):
 NOT_YET_SENT = [Status.PENDING, Status.APPROVAL_REQUIRED, Status.AUTHORIZATION_REQUIRED]
 UNRESOLVED = [*NOT_YET_SENT, Status.RUNNING, Status.UNCERTAIN]
 UNRESOLVED_WRITE = Q(is_read=False, status__in=UNRESOLVED)
+# Conditions of partial indexes, which SQLite uses only for a query that repeats them. It cannot
+# match an IN list of parameters. A read that runs in its request meets neither, and costs nothing.
+UNDER_WAY = Q(queued_at__isnull=False) & Q(*(Q(status=s) for s in UNRESOLVED), _connector=Q.OR)
+NAMES_A_RECORD = ~Q(resource_id="")
 
 
 class Call(models.Model):
@@ -132,7 +136,17 @@ class Call(models.Model):
         ]
         indexes = [
             models.Index(fields=["owner", "-created_at"]),
-            models.Index(fields=["request_digest"], condition=Q(is_read=False), name="writes"),
+            models.Index(fields=["owner", "-created_at"], condition=UNDER_WAY, name="under_way"),
+            models.Index(
+                fields=["owner", "resource_id", "-created_at"],
+                condition=NAMES_A_RECORD,
+                name="named_records",
+            ),
+            models.Index(
+                fields=["request_digest", "status", "origin", "-created_at"],
+                condition=Q(is_read=False),
+                name="identical_writes",
+            ),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_calls"),
         ]
 

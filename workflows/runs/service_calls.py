@@ -9,7 +9,7 @@ from approvals.errors import NobodyToAsk
 from connected_services.digests import arguments_digest
 from connected_services.execution import executor, payloads
 from connected_services.execution.executor import Submission
-from connected_services.models.call import NOT_YET_SENT, Call, Effect, Status
+from connected_services.models.call import NOT_YET_SENT, UNDER_WAY, Call, Effect, Status
 from connected_services.proto.contracts_pb2 import Origin
 from connected_services.refusals import Refusal
 from connected_services.text import compact_json
@@ -41,7 +41,8 @@ def current_call(run: Run, row: StepRun) -> Call | None:
 
 def unsent_calls(run: Run) -> QuerySet[Call]:
     """Also those that a worker has submitted and not yet noted on their step."""
-    mine = Call.objects.filter(owner=run.invoker, caller=run.caller, status__in=NOT_YET_SENT)
+    unsent = Call.objects.filter(UNDER_WAY, status__in=NOT_YET_SENT)
+    mine = unsent.filter(owner=run.invoker, caller=run.caller)
     return mine.filter(idempotency_key__startswith=f"run:{run.pk}:").order_by("created_at")
 
 
