@@ -8,14 +8,25 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
+from aevatar_site.doctor.report import report_unloadable_settings
+
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aevatar_site.settings")
     try:
-        # Fail now. Django would carry on without its apps, and call our commands unknown.
-        settings.INSTALLED_APPS  # noqa: B018
+        _load_settings()
         execute_from_command_line(["aevatar", *sys.argv[1:]])
     except ImproperlyConfigured as error:
         sys.exit(f"aevatar: {error}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+
+
+def _load_settings() -> None:
+    """Fail now. Django would carry on without its apps, and call our commands unknown."""
+    try:
+        settings.INSTALLED_APPS  # noqa: B018
+    except Exception as error:
+        if sys.argv[1:2] == ["doctor"]:
+            sys.exit(report_unloadable_settings(error))
+        raise

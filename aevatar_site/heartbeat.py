@@ -1,4 +1,4 @@
-"""A worker's sign of life, written for as long as it is connected to the broker."""
+"""Signs of life: a worker's while it is connected to the broker, a scheduler's while it sweeps."""
 
 import logging
 import os
@@ -12,13 +12,21 @@ from celery import bootsteps
 from django.db import Error, connection
 from django.db.models.functions import Now
 
-from aevatar_site.models import HEARTBEAT_INTERVAL, WorkerHeartbeat
+from aevatar_site.models import HEARTBEAT_INTERVAL, SchedulerHeartbeat, WorkerHeartbeat
 
 logger = logging.getLogger(__name__)
 
 
 def worker_name(pid: int) -> str:
     return f"{pid}@{socket.gethostname()}"
+
+
+def beat_for_scheduler() -> None:
+    """One of the sweeps, so a scheduler that is stuck in another falls silent."""
+    name, beats = worker_name(os.getpid()), SchedulerHeartbeat.objects
+    if not beats.filter(name=name, seen_at__gt=Now() - HEARTBEAT_INTERVAL).exists():
+        SchedulerHeartbeat(name=name, seen_at=Now()).save()
+        beats.expired().delete()
 
 
 class Heartbeat(bootsteps.StartStopStep):

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from typing import Self
 
 from django.db import models
 from django.db.models.functions import Now
@@ -7,22 +8,31 @@ HEARTBEAT_INTERVAL = timedelta(seconds=5)
 HEARTBEAT_LIFETIME = 3 * HEARTBEAT_INTERVAL
 
 
-class WorkerHeartbeatQuerySet(models.QuerySet["WorkerHeartbeat"]):
+class HeartbeatQuerySet(models.QuerySet):
     # The database's clock decides, so that hosts need not agree on the time.
-    def live(self) -> "WorkerHeartbeatQuerySet":
+    def live(self) -> Self:
         return self.filter(seen_at__gte=Now() - HEARTBEAT_LIFETIME)
 
-    def expired(self) -> "WorkerHeartbeatQuerySet":
+    def expired(self) -> Self:
         return self.filter(seen_at__lt=Now() - HEARTBEAT_LIFETIME)
 
 
-class WorkerHeartbeat(models.Model):
-    """A worker that is taking tasks, on whichever host it runs."""
-
+class Heartbeat(models.Model):
     name = models.CharField(primary_key=True, max_length=300)
     seen_at = models.DateTimeField()
 
-    objects = WorkerHeartbeatQuerySet.as_manager()
+    objects = HeartbeatQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
 
     def __str__(self) -> str:
         return self.name
+
+
+class WorkerHeartbeat(Heartbeat):
+    """A worker that is taking tasks, on whichever host it runs."""
+
+
+class SchedulerHeartbeat(Heartbeat):
+    """A scheduler that is getting through its sweeps."""

@@ -1,0 +1,1 @@
+"""The checks behind `aevatar doctor`. They change nothing, here or in NyxID."""

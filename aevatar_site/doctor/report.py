@@ -1,0 +1,118 @@
+"""Findings, and printing them. It needs no settings, because they may be what is broken."""
+
+import os
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from urllib.parse import unquote, urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
+
+CREDENTIAL_VARIABLE = "AEVATAR_DOCTOR_CREDENTIAL"
+
+_WIDTH = 100
+_INDENT = " " * 8
+# By shape, because NyxID may quote a credential and we may have cut that quotation short.
+_CREDENTIALS = re.compile(r"\b(?:nyx_|nyxid_ag_)[0-9a-f]{4}\w*|\beyJ[\w.-]+")
+
+
+class Level(StrEnum):
+    OK = "ok"
+    NOTE = "note"
+    WARN = "warn"
+    FIX = "FIX"
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    text: str
+    advice: str = ""
+
+
+def ok(text: str) -> Finding:
+    return Finding(Level.OK, text)
+
+
+def note(text: str, advice: str = "") -> Finding:
+    return Finding(Level.NOTE, text, advice)
+
+
+def warn(text: str, advice: str) -> Finding:
+    return Finding(Level.WARN, text, advice)
+
+
+def fix(text: str, advice: str) -> Finding:
+    return Finding(Level.FIX, text, advice)
+
+
+class Report:
+    def __init__(self, write: Callable[[str], object]) -> None:
+        self._write = write
+        self._counts = Counter[Level]()
+        self._secrets = _passwords_in_urls()
+
+    def hide(self, secret: str) -> None:
+        self._secrets.append(secret)
+
+    def section(self, title: str, findings: Iterable[Finding]) -> bool:
+        """Print each as it is found. True if none must be fixed."""
+        self._write(title)
+        before = self._counts[Level.FIX]
+        try:
+            for finding in findings:
+                self._print(finding)
+        except Exception as error:
+            # Its message could quote anything.
+            text = f"This check broke off with {type(error).__name__}."
+            self._print(fix(text, "Fix anything above. If it still happens, report it as a bug."))
+        return self._counts[Level.FIX] == before
+
+    def conclude(self) -> int:
+        """Gives the exit status."""
+        to_fix, warnings = self._counts[Level.FIX], self._counts[Level.WARN]
+        self._write(f"\n{to_fix or 'Nothing'} to fix, {warnings or 'nothing'} to look at.")
+        return 1 if to_fix else 0
+
+    def _print(self, finding: Finding) -> None:
+        self._counts[finding.level] += 1
+        self._write(self._wrapped(finding.text, f"  {finding.level:<6}"))
+        if finding.advice:
+            self._write(self._wrapped(f"-> {finding.advice}", _INDENT))
+
+    def _wrapped(self, text: str, start: str) -> str:
+        for secret in filter(None, self._secrets):
+            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[hidden]", text)
+        return textwrap.fill(
+            _CREDENTIALS.sub("[hidden]", text),
+            _WIDTH,
+            initial_indent=start,
+            subsequent_indent=_INDENT,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+
+
+def report_unloadable_settings(error: Exception) -> int:
+    is_explained = isinstance(error, ImproperlyConfigured)
+    text = str(error) if is_explained else f"Loading them failed with {type(error).__name__}."
+    advice = (
+        "Correct it and run this again: nothing else can be checked until the settings load. "
+        "docs/running.md and docs/configuration.md list them."
+    )
+    report = Report(print)
+    report.section("Settings", [fix(text, advice)])
+    return report.conclude()
+
+
+def _passwords_in_urls() -> list[str]:
+    passwords = []
+    for name in ("DATABASE_URL", "BROKER_URL", "NYXID_URL"):
+        with suppress(ValueError):
+            if password := urlsplit(os.environ.get(name, "")).password:
+                passwords += [password, unquote(password)]
+    return passwords
