@@ -4,6 +4,7 @@ import posixpath
 import unicodedata
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from urllib.parse import unquote
 
 from approvals.models import Rule
@@ -34,6 +35,10 @@ class Facts:
     method: str
     path: str
     risk: str
+
+    @cached_property
+    def path_readings(self) -> set[str]:
+        return _readings(self.path)
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ def matches(rule: Rule, facts: Facts) -> bool:
     return (
         all(not wanted or wanted.casefold() == actual.casefold() for wanted, actual in conditions)
         and (not rule.methods or facts.method in rule.methods)
-        and (not rule.path_pattern or _path_matches(rule, facts.path))
+        and (not rule.path_pattern or _path_matches(rule, facts.path_readings))
     )
 
 
@@ -80,13 +85,17 @@ def normalise_path(path: str) -> str:
     return "/" + "/".join(filter(None, map(str.strip, segments)))
 
 
-def _path_matches(rule: Rule, path: str) -> bool:
-    pattern, path = normalise_path(rule.path_pattern), normalise_path(path)
-    if rule.path_pattern.startswith("*"):
-        pattern = pattern.removeprefix("/")
+def _readings(path: str) -> set[str]:
+    path = normalise_path(path)
     # Some servers route `/admin;x` as `/admin`, and folding Unicode can leave a `..` behind.
     bare = normalise_path("/".join(segment.partition(";")[0] for segment in path.split("/")))
-    readings = (path, bare, posixpath.normpath(path), posixpath.normpath(bare))
+    return {path, bare, posixpath.normpath(path), posixpath.normpath(bare)}
+
+
+def _path_matches(rule: Rule, readings: set[str]) -> bool:
+    pattern = normalise_path(rule.path_pattern)
+    if rule.path_pattern.startswith("*"):
+        pattern = pattern.removeprefix("/")
     # Brackets are ordinary characters in a path.
     fits = [fnmatchcase(reading, pattern.replace("[", "[[]")) for reading in readings]
     # A permission must hold however the path is read. A restriction covers every reading.

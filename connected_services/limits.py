@@ -18,6 +18,8 @@ EXPRESSION_CHARS = KIB
 # Enough to pick a few fields from every item of the largest answer that is read.
 EXPRESSION_STEPS = 2_000_000
 EXPRESSION_GROWTH = 128
+# Of processor time, so a busy machine refuses no more than an idle one.
+VALIDATION_SECONDS = 5
 
 # What NyxID and providers send
 IDENTITY_BYTES = 256 * KIB
@@ -27,6 +29,7 @@ SCHEMA_DEPTH = 32
 RESPONSE_BYTES = 4 * MIB
 IDENTIFIER_CHARS = 255
 PROFILE_WILDCARDS = 2
+PROFILES_PER_OWNER = 200
 
 # What a caller gets back
 PROJECTION_BYTES = 16 * KIB

@@ -10,6 +10,8 @@ Json = dict[str, Any]
 
 API_PREFIX = "/api/v1"
 PROXY_PREFIX = f"{API_PREFIX}/proxy"
+# NyxID routes any segment. Left to itself, aiohttp would find no route for one with a brace.
+SEGMENT = "[^/]+"
 
 _ID_NAMESPACE = uuid.UUID("5d0b1f0e-6f0c-4a53-9b0e-2f6f5c1a7d42")
 

@@ -20,7 +20,7 @@ from tests.support import servers
 from tests.support.sandbox import Sandbox
 from tests.support.stack import UNPACED, Stack
 
-pytest_plugins = ["tests.support.cast"]
+pytest_plugins = ["tests.support.caps", "tests.support.cast"]
 
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM_FLAGS = (

@@ -4,6 +4,7 @@ from django import forms
 
 from connected_services import limits
 from connected_services.admin.forms import ServiceForm
+from connected_services.models import OperationProfile
 from connected_services.nyxid import wire
 
 
@@ -63,4 +64,8 @@ class ProfileForm(ServiceForm):
     def clean_whose(self) -> str:
         whose: str = self.cleaned_data["whose"]
         self.instance.owner = self.person.subject if whose == "mine" else ""
+        others = OperationProfile.objects.filter(owner=self.instance.owner)
+        if not self.instance.pk and others.count() >= limits.PROFILES_PER_OWNER:
+            most = limits.PROFILES_PER_OWNER
+            raise forms.ValidationError(f"There may be at most {most} of these. Delete one first.")
         return whose

@@ -1,16 +1,13 @@
 """Freezing the profiles that fit a request into its admission."""
 
 import json
-import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from urllib.parse import unquote
 
 from connected_services import expressions, statements
-from connected_services.admission import paths
+from connected_services.admission import path_patterns, paths
 from connected_services.admission.builder import build_request, query_pairs
 from connected_services.models import OperationProfile
-from connected_services.nyxid import wire
 from connected_services.proto.contracts_pb2 import Profile, ProxyRequest, ReadBack, ServiceInstance
 
 _CANDIDATES = "owner IN ('', %s) AND method IN ('', %s)"
@@ -39,7 +36,7 @@ def _matching(
         if (
             profile.user_service_id in ("", instance.user_service_id)
             and fnmatchcase(instance.catalog_slug.lower(), profile.catalog_slug.lower() or "*")
-            and (values := _path_values(profile.path, request.path)) is not None
+            and (values := path_patterns.path_values(profile.path, request.path)) is not None
         ):
             yield profile, values
 
@@ -54,13 +51,6 @@ def _generality(profile: OperationProfile) -> tuple[int, ...]:
         -len(profile.path),
         profile.pk,
     )
-
-
-def _path_values(pattern: str, path: str) -> dict[str, str] | None:
-    parts = wire.PLACEHOLDER.split(unquote(pattern).rstrip("/"))
-    literals = (re.escape(part).replace(r"\*", ".*") for part in parts[::2])
-    match = re.fullmatch("([^/]+)".join(literals), unquote(path).rstrip("/"), re.IGNORECASE)
-    return dict(zip(parts[1::2], match.groups(), strict=True)) if match else None
 
 
 def _read_back(

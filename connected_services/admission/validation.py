@@ -1,7 +1,10 @@
 """Checking a value against a schema, with an error that names the argument and the expectation."""
 
 import json
-from collections.abc import Callable, Iterator
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,12 +26,36 @@ _BOUNDS = {
 }
 
 
-def _unless_nullable(keyword: str) -> Callable[..., Iterator[ValidationError]]:
+# As many alternatives as a message has room for.
+_BRANCHES_EXPLAINED = 32
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+
+_Keyword = Callable[..., Iterable[ValidationError]]
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+def _keywords_in_time(schema: Any) -> Any:
+    """Each part of a value may meet each part of a schema, and both can be huge."""
+    if time.thread_time() > _deadline.get():
+        raise _OutOfTime
+    return schema.items()
+
+
+def _unless_nullable(keyword: _Keyword) -> _Keyword:
     def check(validator: Any, rule: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
         if not (value is None and schema.get("nullable") is True):
-            yield from _STANDARD[keyword](validator, rule, value, schema)
+            yield from keyword(validator, rule, value, schema)
 
     return check
+
+
+def _any_of(validator: Any, branches: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
+    """jsonschema's own keeps every error of every branch, each with a copy of the value."""
+    if all(next(validator.descend(value, branch), None) for branch in branches):
+        yield ValidationError("no branch")
 
 
 def _required(validator: Any, names: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
@@ -58,12 +85,13 @@ _Validator = validators.create(
     meta_schema={},
     validators={
         **{keyword: _STANDARD[keyword] for keyword in KEYWORD_SHAPES},
-        **{keyword: _unless_nullable(keyword) for keyword in ("type", "enum", "allOf", "anyOf")},
+        **{keyword: _unless_nullable(_STANDARD[keyword]) for keyword in ("type", "enum", "allOf")},
+        **dict.fromkeys(("anyOf", "oneOf"), _unless_nullable(_any_of)),
         "required": _required,
         "additionalProperties": _additional,
-        "oneOf": _unless_nullable("anyOf"),
     },
     type_checker=Draft202012Validator.TYPE_CHECKER,
+    applicable_validators=_keywords_in_time,
 )
 
 
@@ -85,10 +113,17 @@ def validator_for(schema: Any) -> Validator:
 
 
 def mismatch_with(validator: Validator, value: Any, name: str = "") -> Mismatch | None:
-    first = next(iter(validator.iter_errors(value)), None)
-    if first is None:
+    begun = _deadline.set(time.thread_time() + limits.VALIDATION_SECONDS)
+    try:
+        first = next(iter(validator.iter_errors(value)), None)
+        error = first and _most_telling(validator, first)
+    except _OutOfTime:
+        expected = f"small enough to check against its schema in {limits.VALIDATION_SECONDS} s"
+        return Mismatch(name or "arguments", expected)
+    finally:
+        _deadline.reset(begun)
+    if error is None:
         return None
-    error = _most_telling(first)
     steps = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in error.absolute_path)
     argument = (name + steps).removeprefix(".") or "arguments"
     return Mismatch(
@@ -96,17 +131,18 @@ def mismatch_with(validator: Validator, value: Any, name: str = "") -> Mismatch 
     )
 
 
-def _most_telling(error: Any) -> Any:
+def _most_telling(validator: Any, error: Any) -> Any:
     """Where only one alternative is of the value's type, that is the one its author meant."""
-    failures_by_branch: dict[int, list[Any]] = {}
-    for cause in error.context:
-        failures_by_branch.setdefault(cause.relative_schema_path[0], []).append(cause)
-    meant = [
-        failures[0]
-        for failures in failures_by_branch.values()
-        if not any(cause.validator == "type" and not cause.relative_path for cause in failures)
-    ]
-    return _most_telling(meant[0]) if len(meant) == 1 else error
+    if error.validator not in ("anyOf", "oneOf"):
+        return error
+    branches = error.validator_value[:_BRANCHES_EXPLAINED]
+    # A wrong type is a branch's first error, because `type` is the first keyword enforced.
+    error.context = [next(validator.descend(error.instance, branch)) for branch in branches]
+    meant = [cause for cause in error.context if cause.validator != "type" or cause.relative_path]
+    if len(meant) == 1 and len(branches) == len(error.validator_value):
+        meant[0].parent, error.context = error, []
+        return _most_telling(validator, meant[0])
+    return error
 
 
 def _expected(error: Any) -> str:
@@ -123,7 +159,7 @@ def _expected(error: Any) -> str:
             return f"left out (known here: {known})"
         case "anyOf" | "oneOf":
             options = dict.fromkeys(_branch(cause) for cause in error.context)
-            return "one of several shapes: " + "; or ".join(options)
+            return f"one of several shapes: {'; or '.join(options)}".removesuffix(": ")
         case keyword if keyword in _BOUNDS:
             return _BOUNDS[keyword].format(rule)
     return "left out"

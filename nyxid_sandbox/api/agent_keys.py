@@ -11,7 +11,7 @@ from nyxid_sandbox.callers import ACCOUNT, MANAGEMENT, Caller
 from nyxid_sandbox.errors import NyxIdError
 from nyxid_sandbox.gate import open_to, taking
 from nyxid_sandbox.services import Service
-from nyxid_sandbox.wire import API_PREFIX, Json, digest, new_id, timestamp
+from nyxid_sandbox.wire import API_PREFIX, SEGMENT, Json, digest, new_id, timestamp
 from nyxid_sandbox.world import World, may_manage, may_use
 
 routes = web.RouteTableDef()
@@ -56,14 +56,14 @@ def list_keys(request: web.Request, world: World, caller: Caller) -> web.Respons
     return web.json_response({"keys": [_describe(key) for key in world.keys_of(owner_id)]})
 
 
-@routes.delete(f"{API_PREFIX}/api-keys/{{id}}")
+@routes.delete(f"{API_PREFIX}/api-keys/{{id:{SEGMENT}}}")
 @open_to(MANAGEMENT)
 def revoke_key(request: web.Request, world: World, caller: Caller) -> web.Response:
     world.revoke_key(_managed(world, caller.account, request.match_info["id"]))
     return web.json_response({"message": "API key deleted"})
 
 
-@routes.post(f"{API_PREFIX}/api-keys/{{id}}/rotate")
+@routes.post(f"{API_PREFIX}/api-keys/{{id:{SEGMENT}}}/rotate")
 @open_to(MANAGEMENT)
 def rotate_key(request: web.Request, world: World, caller: Caller) -> web.Response:
     return web.json_response(rotate(world, caller.account, request.match_info["id"]))

@@ -12,7 +12,7 @@ from nyxid_sandbox.errors import NyxIdError
 from nyxid_sandbox.gate import open_to, taking
 from nyxid_sandbox.proxy.desk import Desk, HeldCall
 from nyxid_sandbox.services import Service
-from nyxid_sandbox.wire import API_PREFIX, Json
+from nyxid_sandbox.wire import API_PREFIX, SEGMENT, Json
 from nyxid_sandbox.world import World, may_manage
 
 routes = web.RouteTableDef()
@@ -43,14 +43,14 @@ def list_requests(request: web.Request, world: World, caller: Caller) -> web.Res
     return _page(request, "requests", sorted(rows, key=lambda row: row["created_at"]))
 
 
-@routes.get(f"{PREFIX}/requests/{{id}}")
+@routes.get(f"{PREFIX}/requests/{{id:{SEGMENT}}}")
 @open_to(ACCOUNT)
 def get_request(request: web.Request, world: World, caller: Caller) -> web.Response:
     _, call = _held(world, caller.account, request.match_info["id"])
     return web.json_response(call.describe())
 
 
-@routes.get(f"{PREFIX}/requests/{{id}}/status")
+@routes.get(f"{PREFIX}/requests/{{id:{SEGMENT}}}/status")
 @open_to(APPROVAL_STATUS)
 def get_status(request: web.Request, world: World, caller: Caller) -> web.Response:
     for owner_id in (caller.account.id, *caller.account.roles):
@@ -60,7 +60,7 @@ def get_status(request: web.Request, world: World, caller: Caller) -> web.Respon
     raise NyxIdError(1003, "Approval request not found")
 
 
-@routes.post(f"{PREFIX}/requests/{{id}}/decide")
+@routes.post(f"{PREFIX}/requests/{{id:{SEGMENT}}}/decide")
 @taking(MANAGEMENT, body_of("approved", approved=FLAG, duration_sec=_DURATION))
 def decide(request: web.Request, world: World, caller: Caller, body: Json) -> web.Response:
     desk, call = _held(world, caller.account, request.match_info["id"])
@@ -76,7 +76,7 @@ def list_grants(request: web.Request, world: World, caller: Caller) -> web.Respo
     return _page(request, "grants", grants)
 
 
-@routes.delete(f"{PREFIX}/grants/{{id}}")
+@routes.delete(f"{PREFIX}/grants/{{id:{SEGMENT}}}")
 @open_to(MANAGEMENT)
 def revoke_grant(request: web.Request, world: World, caller: Caller) -> web.Response:
     for desk in _desks(world, caller.account):
@@ -92,7 +92,7 @@ def list_configs(request: web.Request, world: World, caller: Caller) -> web.Resp
     return web.json_response({"configs": configs})
 
 
-@routes.put(f"{PREFIX}/service-configs/{{id}}")
+@routes.put(f"{PREFIX}/service-configs/{{id:{SEGMENT}}}")
 @taking(MANAGEMENT, _CONFIG)
 def set_config(request: web.Request, world: World, caller: Caller, body: Json) -> web.Response:
     service = _configured(world, caller.account, request.match_info["id"])
@@ -114,7 +114,7 @@ def set_config(request: web.Request, world: World, caller: Caller, body: Json) -
     return web.json_response(desk.configs[key])
 
 
-@routes.delete(f"{PREFIX}/service-configs/{{id}}")
+@routes.delete(f"{PREFIX}/service-configs/{{id:{SEGMENT}}}")
 @open_to(MANAGEMENT)
 def delete_config(request: web.Request, world: World, caller: Caller) -> web.Response:
     service = _configured(world, caller.account, request.match_info["id"])

@@ -15,7 +15,7 @@ from nyxid_sandbox.providers.builtin import BuiltInProvider
 from nyxid_sandbox.providers.notes import Notes
 from nyxid_sandbox.providers.remote import Remote, parse_base_url
 from nyxid_sandbox.services import Service
-from nyxid_sandbox.wire import API_PREFIX, Json, new_id
+from nyxid_sandbox.wire import API_PREFIX, SEGMENT, Json, new_id
 from nyxid_sandbox.world import World, may_manage
 
 routes = web.RouteTableDef()
@@ -34,7 +34,7 @@ def create_key(request: web.Request, world: World, caller: Caller, body: Json) -
     return web.json_response(row_of(world, caller.account, connect(world, caller.account, body)))
 
 
-@routes.put(f"{API_PREFIX}/keys/{{id_or_slug}}")
+@routes.put(f"{API_PREFIX}/keys/{{id_or_slug:{SEGMENT}}}")
 @taking(MANAGEMENT, body_of(openapi_spec_url=TEXT, recommended_skills=TEXTS, **_EDITS))
 def update_key(request: web.Request, world: World, caller: Caller, body: Json) -> web.Response:
     service = editable(world, caller.account, _id_of(world, caller.account, request))
@@ -43,7 +43,7 @@ def update_key(request: web.Request, world: World, caller: Caller, body: Json) -
     return web.json_response(row_of(world, caller.account, service))
 
 
-@routes.delete(f"{API_PREFIX}/keys/{{id_or_slug}}")
+@routes.delete(f"{API_PREFIX}/keys/{{id_or_slug:{SEGMENT}}}")
 @open_to(MANAGEMENT)
 def delete_key(request: web.Request, world: World, caller: Caller) -> web.Response:
     world.remove_service(editable(world, caller.account, _id_of(world, caller.account, request)))
@@ -58,7 +58,7 @@ def list_credentials(request: web.Request, world: World, caller: Caller) -> web.
     return web.json_response({"api_keys": [_credential_of(world, account, each) for each in own]})
 
 
-@routes.put(f"{API_PREFIX}/api-keys/external/{{id}}")
+@routes.put(f"{API_PREFIX}/api-keys/external/{{id:{SEGMENT}}}")
 @taking(MANAGEMENT, body_of(credential=TEXT, label=TEXT))
 def replace_credential(
     request: web.Request, world: World, caller: Caller, body: Json

@@ -10,7 +10,7 @@ from nyxid_sandbox.errors import NyxIdError
 from nyxid_sandbox.gate import open_to
 from nyxid_sandbox.proxy.injection import ROUTE_DEFAULTS
 from nyxid_sandbox.services import Service
-from nyxid_sandbox.wire import API_PREFIX, PROXY_PREFIX, Json, stable_id
+from nyxid_sandbox.wire import API_PREFIX, PROXY_PREFIX, SEGMENT, Json, stable_id
 from nyxid_sandbox.world import World, may_manage, may_use
 
 routes = web.RouteTableDef()
@@ -27,7 +27,7 @@ def list_keys(request: web.Request, world: World, caller: Caller) -> web.Respons
     return web.json_response({"keys": rows})
 
 
-@routes.get(f"{API_PREFIX}/keys/{{id_or_slug}}")
+@routes.get(f"{API_PREFIX}/keys/{{id_or_slug:{SEGMENT}}}")
 @open_to(INVENTORY)
 def get_key(request: web.Request, world: World, caller: Caller) -> web.Response:
     for service in _listed(world, caller):

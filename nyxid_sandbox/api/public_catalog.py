@@ -5,7 +5,7 @@ from aiohttp import web
 from nyxid_sandbox.callers import INVENTORY, Caller
 from nyxid_sandbox.errors import NyxIdError
 from nyxid_sandbox.gate import open_to
-from nyxid_sandbox.wire import API_PREFIX, Json
+from nyxid_sandbox.wire import API_PREFIX, SEGMENT, Json
 from nyxid_sandbox.world import World
 
 routes = web.RouteTableDef()
@@ -24,7 +24,7 @@ def list_entries(request: web.Request, world: World, caller: Caller) -> web.Resp
     return web.json_response({"entries": list(entries(world).values())})
 
 
-@routes.get(f"{API_PREFIX}/catalog/{{slug}}")
+@routes.get(f"{API_PREFIX}/catalog/{{slug:{SEGMENT}}}")
 @open_to(INVENTORY)
 def get_entry(request: web.Request, world: World, caller: Caller) -> web.Response:
     if entry := entries(world).get(request.match_info["slug"]):

@@ -10,7 +10,7 @@ from nyxid_sandbox.errors import NyxIdError
 from nyxid_sandbox.gate import open_to, taking
 from nyxid_sandbox.proxy.injection import ROUTE_DEFAULTS
 from nyxid_sandbox.services import Service
-from nyxid_sandbox.wire import API_PREFIX, Json
+from nyxid_sandbox.wire import API_PREFIX, SEGMENT, Json
 from nyxid_sandbox.world import World, may_manage
 
 routes = web.RouteTableDef()
@@ -46,7 +46,7 @@ def list_routes(request: web.Request, world: World, caller: Caller) -> web.Respo
     return web.json_response({"services": rows})
 
 
-@routes.put(f"{API_PREFIX}/user-services/{{id}}")
+@routes.put(f"{API_PREFIX}/user-services/{{id:{SEGMENT}}}")
 @taking(MANAGEMENT, body_of(**ROUTE_FIELDS))
 def update_route(request: web.Request, world: World, caller: Caller, body: Json) -> web.Response:
     service = editable(world, caller.account, request.match_info["id"])
@@ -55,7 +55,7 @@ def update_route(request: web.Request, world: World, caller: Caller, body: Json)
     return web.json_response(_route_of(world, caller.account, service))
 
 
-@routes.delete(f"{API_PREFIX}/user-services/{{id}}")
+@routes.delete(f"{API_PREFIX}/user-services/{{id:{SEGMENT}}}")
 @open_to(MANAGEMENT)
 def deactivate_route(request: web.Request, world: World, caller: Caller) -> web.Response:
     service = editable(world, caller.account, request.match_info["id"])
