@@ -9,11 +9,15 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
 from aevatar_site.doctor.report import report_unloadable_settings
+from connected_services.audit_chain import verify_command
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aevatar_site.settings")
     try:
+        # Before the settings, which would make a data folder on an auditor's machine.
+        if sys.argv[1:3] == ["audit", "verify"]:
+            sys.exit(verify_command.main(sys.argv[3:]))
         _load_settings()
         execute_from_command_line(["aevatar", *sys.argv[1:]])
     except ImproperlyConfigured as error:

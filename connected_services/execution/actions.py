@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from approvals import lifecycle
 from approvals.errors import require_decider
-from approvals.models import Approver
+from approvals.models import Approval, Approver
 from connected_services.callers.caller import Caller
 from connected_services.execution import capacity, ledger, payloads, receipts, repeats
 from connected_services.execution.reconciliation import reconcile
@@ -99,7 +99,7 @@ def resolve(person: Caller, call_id: UUID, *, applied: bool, resource_id: str = 
     else:
         message = "A person checked the service and found that the write did not happen."
         receipt = receipts.not_applied(
-            Status.ERROR, "RESOLVED_NOT_APPLIED", message, receipts.SAFE_TO_REPEAT
+            Status.ERROR, receipts.RESOLVED_NOT_APPLIED, message, receipts.SAFE_TO_REPEAT
         )
     while (call := get_call(person, call_id)).status == Status.UNCERTAIN:
         if ledger.move(call, receipt, "resolved", person.subject, resolved_by=person.subject):
@@ -122,17 +122,22 @@ def _queue_again(caller: Caller, call: Call) -> Call:
     if later.filter(status=Status.SUCCESS).exists():
         message = "An identical write has succeeded since this one failed."
         raise Refusal("RETRY_NOT_SAFE", message, "Make a new call if you want another.", status=409)
-    approval = (
-        call.approval if call.approval and call.approval.expires_at > timezone.now() else None
-    )
     try:
         with transaction.atomic():
-            if not ledger.send_to_queue(call, "retried", approval=approval):
+            if not ledger.send_to_queue(call, "retried", approval=_standing_approval(call)):
                 raise _wrong_state(call, "retried twice", "Read the call to see where it stands.")
             payloads.keep_credential(call, caller.credential)
     except IntegrityError as error:
         raise repeats.duplicate(caller, repeats.blocker_of(call)) from error
     return call
+
+
+def _standing_approval(call: Call) -> Approval | None:
+    approval = call.approval
+    if approval is None or approval.expires_at <= timezone.now():
+        return None
+    # One from before a restore may have been used since.
+    return None if call.restored_at and approval.created_at < call.restored_at else approval
 
 
 def _own_call(caller: Caller, call_id: UUID) -> Call:

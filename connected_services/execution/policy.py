@@ -8,6 +8,7 @@ from approvals.models import Approval, Contact, Rule
 from approvals.policy import Facts, Verdict, judge
 from connected_services import limits
 from connected_services.callers.caller import describe_agent
+from connected_services.execution import restored
 from connected_services.models import Call
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.identity import read_account
@@ -52,6 +53,8 @@ def denial(verdict: Verdict) -> Refusal | None:
 def reason_to_ask(call: Call, admission: Admission, verdict: Verdict) -> str:
     if call.repeat_of_id:
         return "It repeats an identical write that may already have happened."
+    if doubt := restored.reason_to_ask(call):
+        return doubt
     if call.changes_nyxid:
         return "Every change to NyxID is asked about."
     if verdict.rule and verdict.decision == Rule.Decision.ASK:

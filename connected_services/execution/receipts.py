@@ -8,6 +8,7 @@ DO_NOT_REPEAT = (
     "Do not send this write again. Check the service, or ask its owner to resolve the call."
 )
 SAFE_TO_REPEAT = "Nothing was changed, so it is safe to try again."
+RESOLVED_NOT_APPLIED = "RESOLVED_NOT_APPLIED"
 
 
 def not_started(status: str, next_action: str, code: str = "", message: str = "") -> Receipt:

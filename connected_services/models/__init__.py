@@ -4,7 +4,7 @@ from connected_services.models.browser_action import BrowserAction
 from connected_services.models.call import Call
 from connected_services.models.pace import Pace
 from connected_services.models.profile import OperationProfile
-from connected_services.models.restore import Restore
+from connected_services.models.restore import Continuity, Restore
 from connected_services.models.sign_in import SignIn
 from connected_services.models.stored_file import StoredFile
 from connected_services.models.tally import Tally, TallyMark
@@ -17,6 +17,7 @@ __all__ = [
     "AuditSeal",
     "BrowserAction",
     "Call",
+    "Continuity",
     "OperationProfile",
     "Pace",
     "Restore",

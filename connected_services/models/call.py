@@ -57,6 +57,9 @@ class Call(models.Model):
     tool_set = models.CharField(max_length=32)
     # Set by a higher app that keys its own calls, so that identical ones are not duplicates.
     origin = models.CharField(max_length=64, blank=True)
+    # For the audit trail: the grant under which that app makes it, and in which run.
+    grant_id = models.UUIDField(null=True, blank=True)
+    run_id = models.UUIDField(null=True, blank=True)
 
     # What was asked. The query, headers and body are in the vault.
     user_service_id = models.CharField(max_length=255)
@@ -114,6 +117,8 @@ class Call(models.Model):
     due_at = models.DateTimeField(null=True, blank=True)
     # Its place under NyxID's rate limit, if that is too far off for a worker to wait for.
     turn_at = models.DateTimeField(null=True, blank=True)
+    # Set if it, or its run, came back from a backup. It may have been sent since that was made.
+    restored_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         ordering = ["-created_at"]

@@ -10,3 +10,10 @@ class Restore(models.Model):
 
     def __str__(self) -> str:
         return f"Restore at {self.created_at:%Y-%m-%d %H:%M} UTC"
+
+
+class Continuity(models.Model):
+    """One row, which backups leave out. Without it, the gateway does not start."""
+
+    def __str__(self) -> str:
+        return "This database is no unfinished restore"

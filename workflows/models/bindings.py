@@ -44,6 +44,8 @@ class Binding(models.Model):
     draft_version = models.PositiveIntegerField()
     bound_by = models.CharField(max_length=255)
     created_at = models.DateTimeField(auto_now_add=True)
+    # It came back from a backup, after which its grants may have been revoked.
+    is_restored = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         ordering = ["-created_at"]

@@ -73,6 +73,8 @@ class Run(models.Model):
     ended_at = models.DateTimeField(null=True, blank=True)
     # When a worker last moved it on, or was told of it by the sweep.
     nudged_at = models.DateTimeField(auto_now_add=True)
+    # It came back from a backup, after which it may have gone on.
+    is_restored = models.BooleanField(default=False, db_default=False)
 
     # A value never changes, and one step's output is the next one's input. See `runs.values`.
     last_value: tuple[str, str | None] = ("", None)

@@ -4,17 +4,18 @@ from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from approvals.errors import NobodyToAsk
 from connected_services.digests import arguments_digest
-from connected_services.execution import executor, payloads
+from connected_services.execution import executor, payloads, receipts
 from connected_services.execution.executor import Submission
 from connected_services.models.call import NOT_YET_SENT, UNDER_WAY, Call, Effect, Status
-from connected_services.proto.contracts_pb2 import Origin
+from connected_services.proto.contracts_pb2 import READ_ONLY, Origin
 from connected_services.refusals import Refusal
 from connected_services.text import compact_json
 from workflows.binding import proofs
-from workflows.binding.proofs import is_published
+from workflows.binding.proofs import Verified, is_published
 from workflows.files import downloads
 from workflows.language.actions import CallTool, Done
 from workflows.language.primitives import CODE_EXECUTE
@@ -26,6 +27,7 @@ from workflows.runs.results import Failure, Finding, Result, Setback, UnderLock,
 TOOL_SET = "workflow"
 _ORIGIN = "workflow-step:"
 _UNATTENDED_HINT = "The workflow's binder did not allow this write to run unattended."
+_RESTORED_HINT = "The gateway was restored from a backup, and this grant may have been revoked."
 
 
 def step_id_of(call: Call) -> int | None:
@@ -59,7 +61,7 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
     origin = Origin(
         id=f"{_ORIGIN}{row.pk}",
         label=f"Workflow “{run.workflow.name}”, step {row.label}",
-        ask_because=_UNATTENDED_HINT if verified.pauses else "",
+        ask_because=_reason_to_ask(run, verified),
         group=f"{run.pk}:{row.fan_out_id}" if row.fan_out_id else "",
     )
     try:
@@ -73,6 +75,9 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
             idempotency_key=key_of(run, row),
         )
         call = executor.draft(submission)
+        call.grant_id, call.run_id = verified.row.grant_id, run.pk
+        if run.is_restored and not call.is_read:
+            call.restored_at = timezone.now()
         if run.mode == RunMode.REHEARSAL and not call.is_read:
             return Finding(rehearsals.withhold(run, row, call, submission.admission))
         return follow(executor.submit(call, submission).call, tool.tool)
@@ -88,6 +93,12 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
 
 def follow(call: Call, tool: str) -> Finding:
     return Finding(_wait_for(call) or _result_of(call, tool), call)
+
+
+def _reason_to_ask(run: Run, verified: Verified) -> str:
+    if verified.grant.risk != READ_ONLY and run.binding.is_restored:
+        return _RESTORED_HINT
+    return _UNATTENDED_HINT if verified.pauses else ""
 
 
 def _wait_for(call: Call) -> Wait | None:
@@ -115,6 +126,9 @@ def _result_of(call: Call, tool: str) -> Result | UnderLock:
             _json(effect=call.effect, resource_id=call.resource_id or None, body_available=False)
         )
     failure = _call_failure(tool, call)
+    # The restore kept it from being sent, so the step starts again and asks whether to send it.
+    if call.restored_at and call.error_code == receipts.RESOLVED_NOT_APPLIED:
+        return Setback(failure)
     return Setback(failure) if call.status in (Status.INTERRUPTED, Status.SUCCESS) else failure
 
 

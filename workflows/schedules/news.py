@@ -19,6 +19,11 @@ def tell_of_expiry(schedule: Schedule, key: ScheduleKey) -> None:
     notices.tell(key.owner, "schedule.key_expiring", title, schedule.get_absolute_url())
 
 
+def tell_of_restore(schedule: Schedule) -> None:
+    title = f"Schedule “{schedule}” was disabled, because the gateway was restored from a backup"
+    notices.tell(schedule.creator, "schedule.blocked", title, schedule.get_absolute_url())
+
+
 def tell_of_failure(run: Run) -> None:
     """Only of the first in a row."""
     for schedule in Schedule.objects.filter(firings__run=run):

@@ -3,6 +3,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError
 
 from connected_services import vault
+from connected_services.audit_chain import keys as audit_keys
 
 
 class Command(BaseCommand):
@@ -10,6 +11,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         rotated, unreadable = vault.rotate()
+        audit_keys.encrypt_again()
         self.stdout.write(f"Encrypted {rotated} entries under the first key.")
         if unreadable:
             raise CommandError(

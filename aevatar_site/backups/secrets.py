@@ -1,0 +1,58 @@
+"""A backup's secrets. Generated ones are copied; those set in the environment never are."""
+
+import hmac
+import shutil
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import CommandError
+
+from aevatar_site.backups.manifest import Manifest
+from aevatar_site.settings import data_folder, environment
+
+NAMES = ("SECRET_KEY", "VAULT_KEYS")
+
+
+def fingerprints() -> dict[str, str]:
+    return {name: _fingerprint(_in_use(name)[0]) for name in NAMES}
+
+
+def copy_generated(backup: Path) -> None:
+    for name in NAMES:
+        if not environment.text(name):
+            shutil.copy(settings.DATA_DIR / name.lower(), backup)
+
+
+def not_in(backup: Path) -> list[str]:
+    return [name for name in NAMES if not (backup / name.lower()).exists()]
+
+
+def adopt(backup: Path, manifest: Manifest, *, may_be_lost: bool) -> None:
+    """Use the secrets that the backup was made with, or refuse before changing anything."""
+    unlike = [name for name in NAMES if not _fits(name, manifest)]
+    copied = [name for name in unlike if name not in not_in(backup) and not environment.text(name)]
+    if (lacking := [name for name in unlike if name not in copied]) and not may_be_lost:
+        raise CommandError(
+            f"The backup was made with another {' and '.join(lacking)}. Set that in the "
+            "environment or, if it is lost for good, add --secrets-lost. Nothing was restored."
+        )
+    for name in copied:
+        # It was most likely generated a moment ago, but another database may depend on it.
+        current = settings.DATA_DIR / name.lower()
+        current.replace(current.with_suffix(".replaced"))
+        shutil.copyfile(backup / name.lower(), current)
+        current.chmod(0o600)
+    settings.SECRET_KEY = data_folder.secret_key(settings.DATA_DIR)
+    settings.VAULT_KEYS = data_folder.vault_keys(settings.DATA_DIR)
+
+
+def _fits(name: str, manifest: Manifest) -> bool:
+    return manifest.secrets.get(name, "") in map(_fingerprint, _in_use(name))
+
+
+def _in_use(name: str) -> list[str]:
+    return [settings.SECRET_KEY] if name == "SECRET_KEY" else settings.VAULT_KEYS
+
+
+def _fingerprint(secret: str) -> str:
+    return hmac.new(secret.encode(), b"aevatar.backup.v1", "sha256").hexdigest()

@@ -1,0 +1,30 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management import BaseCommand
+
+from aevatar_site.backups import aftermath, folders, holding_options
+from aevatar_site.serving.migration import migrate
+
+
+class Command(BaseCommand):
+    help = "Load a backup into an empty database, and hold whatever may have been sent since."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("folder", type=Path, metavar="FOLDER")
+        holding_options.add_to(parser)
+        parser.add_argument(
+            "--secrets-lost",
+            action="store_true",
+            help="go on with another SECRET_KEY or VAULT_KEYS than the backup's",
+        )
+
+    def handle(self, folder: Path, secrets_lost: bool, **options: Any) -> None:
+        with folders.explaining_failure("restore"):
+            contents = folders.restore(folder, secrets_may_be_lost=secrets_lost)
+            migrate()
+            holding_options.apply(options, f"backup of {contents.taken_at}")
+            self.stdout.write(f"Restored the gateway as of {contents.taken_at}.")
+            self.stdout.write(aftermath.status())

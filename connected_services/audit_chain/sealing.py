@@ -1,0 +1,107 @@
+"""Adding audit rows to the chain, after their requests are over.
+
+New rows are those above the last seal's highest id. PostgreSQL gives out an id before its
+transaction commits, so a lower one can appear later: ids that were passed over are kept as gaps,
+and looked at again.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.utils import timezone
+
+from connected_services.audit_chain import keys, limits, lines
+from connected_services.models import AuditEvent, AuditGap, AuditSeal
+
+Row = dict[str, Any]
+
+
+def sweep() -> None:
+    """A backlog is worked off over several sweeps, so that the other sweeps keep their pace."""
+    watched = AuditGap.objects.filter(noticed_at__gt=timezone.now() - limits.GAP_WATCH)
+    for _ in range(limits.SEALS_PER_SWEEP):
+        if not _add_seal(watched):
+            return
+
+
+def seal_pending() -> None:
+    """Every row that has been committed, however late."""
+    while _add_seal(AuditGap.objects.all()):
+        pass
+
+
+def last_seal() -> AuditSeal | None:
+    return AuditSeal.objects.order_by("number").last()
+
+
+def hash_of(seal: AuditSeal) -> str:
+    return lines.sha256(seal.line.encode())
+
+
+def _add_seal(gaps: QuerySet[AuditGap]) -> bool:
+    """True if rows may be left."""
+    # Read first. Whatever another scheduler seals from here on takes this seal's number.
+    last = last_seal()
+    highest_id = last.highest_id if last else 0
+    filling = list(_with_rows(gaps.filter(last_id__lt=highest_id)))
+    rows: list[Row] = []
+    for gap in filling:
+        rows += _rows(limits.ROWS_PER_SEAL - len(rows), id__range=(gap.first_id, gap.last_id))
+    rows += _rows(limits.ROWS_PER_SEAL - len(rows), id__gt=highest_id)
+    if not rows:
+        return False
+
+    seal, ids = _seal(rows, last), [row["id"] for row in rows]
+    beyond = AuditGap(highest_id + 1, seal.highest_id, timezone.now())
+    with transaction.atomic():
+        try:
+            seal.save(force_insert=True)
+        except IntegrityError:
+            return True
+        AuditGap.objects.filter(pk__in=[gap.pk for gap in filling]).delete()
+        left = (part for gap in (*filling, beyond) for part in _without(gap, ids))
+        AuditGap.objects.bulk_create(left, ignore_conflicts=True)
+    return len(rows) == limits.ROWS_PER_SEAL
+
+
+def _with_rows(gaps: QuerySet[AuditGap]) -> QuerySet[AuditGap]:
+    inside = AuditEvent.objects.filter(id__gte=OuterRef("first_id"), id__lte=OuterRef("last_id"))
+    # Asking for the lowest id keeps PostgreSQL on the index. For EXISTS it may scan the table.
+    found = gaps.alias(row_id=Subquery(inside.order_by("id").values("id")[:1]))
+    return found.filter(row_id__isnull=False).order_by("first_id")[: limits.ROWS_PER_SEAL]
+
+
+def _rows(count: int, **ids: Any) -> list[Row]:
+    return [dict(row) for row in AuditEvent.objects.filter(**ids).order_by("id").values()[:count]]
+
+
+def _seal(rows: list[Row], last: AuditSeal | None) -> AuditSeal:
+    number = last.number + 1 if last else 1
+    line = {
+        "type": "seal",
+        "number": number,
+        "previous": hash_of(last) if last else None,
+        "sealed_at": lines.timestamp(timezone.now()),
+        "rows": [
+            [row["id"], row["created_at"], lines.sha256(lines.canonical(row))]
+            for row in map(lines.row, rows)
+        ],
+    }
+    return AuditSeal(
+        number=number,
+        line=lines.canonical(lines.signed(line, keys.signing_key())).decode(),
+        highest_id=max(rows[-1]["id"], last.highest_id if last else 0),
+        earliest_at=min(row["created_at"] for row in rows),
+        latest_at=max(row["created_at"] for row in rows),
+    )
+
+
+def _without(gap: AuditGap, ascending_ids: Iterable[int]) -> Iterator[AuditGap]:
+    first_id = gap.first_id
+    inside = [each for each in ascending_ids if gap.first_id <= each <= gap.last_id]
+    for taken in (*inside, gap.last_id + 1):
+        if first_id < taken:
+            yield AuditGap(first_id, taken - 1, gap.noticed_at)
+        first_id = taken + 1

@@ -1,0 +1,67 @@
+"""Workflows after a restore. Runs went on, schedules fired and grants were revoked unseen."""
+
+from collections.abc import Mapping
+
+from django.db import transaction
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.utils import timezone
+
+from connected_services import audit
+from workflows.models import Binding, BoundCallSite, Firing, Run, Schedule, Workflow
+from workflows.models.runs import RunStatus
+from workflows.schedules import news
+
+SCHEDULE_RESTORED = "SCHEDULE_RESTORED_FROM_BACKUP"
+
+
+@transaction.atomic
+def hold() -> None:
+    now = timezone.now()
+    Run.objects.filter(status=RunStatus.RUNNING).update(is_restored=True)
+    Binding.objects.update(is_restored=True)
+    for schedule in Schedule.objects.filter(next_fire_at__isnull=False).select_for_update():
+        schedule.enabled, schedule.next_fire_at, schedule.due_at = False, None, None
+        schedule.version, schedule.updated_at = schedule.version + 1, now
+        schedule.save()
+        schedule.firings.create(
+            due_at=now,
+            skip_code=SCHEDULE_RESTORED,
+            skip_message="The gateway was restored from a backup. The schedule may have fired or "
+            "been changed since, so it was disabled.",
+        )
+        news.tell_of_restore(schedule)
+        audit.record_maintenance("schedule_disabled", schedule.schedule_id, owner=schedule.creator)
+
+
+@transaction.atomic
+def trust_grants() -> None:
+    """An operator's word that no revocation is forgotten. Restored runs go on asking."""
+    if Binding.objects.filter(is_restored=True).update(is_restored=False):
+        audit.record_maintenance("released", "grants")
+
+
+@transaction.atomic
+def revoke_again(revokers: Mapping[str, str]) -> int:
+    """Takes who revoked each grant, by its id. Gives how many were live."""
+    live = BoundCallSite.objects.filter(revoked_at=None).only("binding", "call_site_id")
+    rows = [row for row in live if str(row.grant_id) in revokers]
+    for row in rows:
+        binder = revokers[str(row.grant_id)]
+        live.filter(pk=row.pk).update(revoked_at=timezone.now(), revoked_by=binder)
+        target = f"{row.binding.revision.workflow.workflow_id} {row.call_site_id}"
+        audit.record_maintenance("revoked", target, owner=binder, grant_id=row.grant_id)
+    return len(rows)
+
+
+def open_runs() -> QuerySet[Run]:
+    return Run.objects.filter(status=RunStatus.RUNNING, is_restored=True)
+
+
+def doubted_workflows() -> QuerySet[Workflow]:
+    return Workflow.objects.filter(binding__is_restored=True)
+
+
+def paused_schedules() -> list[Schedule]:
+    latest = Firing.objects.filter(schedule=OuterRef("pk")).values("skip_code")[:1]
+    disabled = Schedule.objects.filter(enabled=False).alias(latest=Subquery(latest))
+    return list(disabled.filter(latest=SCHEDULE_RESTORED))
