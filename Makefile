@@ -10,7 +10,7 @@ COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 \
 # Installing compiles nothing, to be quick, so Python must be allowed to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint proto requirements
+.PHONY: run test lint bench-peer proto requirements
 
 run: .venv/.installed
 	@exec $(BIN)/aevatar serve --sandbox $(ARGS)
@@ -28,6 +28,9 @@ lint: .venv/.installed-dev
 		&& $(PROTOC) --python_out="$$fresh" --pyi_out="$$fresh" $(PROTO) \
 		$(foreach file,$(PROTO:.proto=_pb2.py) $(PROTO:.proto=_pb2.pyi),&& diff "$$fresh"/$(file) $(file))
 
+bench-peer: .venv/.installed-bench .peers/contextforge/.installed .peers/fastmcp/.installed
+	@$(BIN)/python -m benchmarks.peer $(ARGS)
+
 proto: .venv/.installed-dev
 	$(PROTOC) --python_out=. --pyi_out=. $(PROTO)
 
@@ -35,6 +38,9 @@ proto: .venv/.installed-dev
 requirements:
 	$(COMPILE) --output-file requirements.txt $(ARGS)
 	$(COMPILE) --extra dev --constraint requirements.txt --output-file requirements-dev.txt $(ARGS)
+	echo matplotlib | $(UV) pip compile --quiet --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make requirements" - --constraint requirements-dev.txt \
+		--output-file benchmarks/requirements.txt $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11")'
@@ -46,4 +52,15 @@ $(BIN)/python:
 
 .venv/.installed-dev: requirements-dev.txt .venv/.installed
 	$(INSTALL) --requirement requirements-dev.txt
+	@touch $@
+
+.venv/.installed-bench: benchmarks/requirements.txt .venv/.installed-dev
+	$(INSTALL) --requirement benchmarks/requirements.txt
+	@touch $@
+
+.peers/contextforge/.installed: PEER := mcp-contextforge-gateway==1.0.7
+.peers/fastmcp/.installed: PEER := fastmcp==4.2.10 httptools uvloop
+.peers/%/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(PEER)
 	@touch $@

@@ -1,5 +1,5 @@
--- For wrk, on one thread. Arguments: a bearer token, a JSON-RPC message, and text that every
--- answer must hold. The last line printed is a JSON report.
+-- For wrk, on one thread. Arguments: a JSON-RPC message, and text that every answer must hold.
+-- The last line printed is a JSON report.
 
 local load_thread
 
@@ -8,18 +8,7 @@ function setup(thread)
 end
 
 function init(args)
-  message, expected, wrong, sent = args[2], args[3], 0, 0
-  run = tostring(os.time())
-  wrk.method = "POST"
-  wrk.headers["Authorization"] = "Bearer " .. args[1]
-  wrk.headers["Content-Type"] = "application/json"
-  wrk.headers["Accept"] = "application/json, text/event-stream"
-  wrk.headers["MCP-Protocol-Version"] = "2025-06-18"
-end
-
-function request()
-  sent = sent + 1
-  return wrk.format(nil, nil, nil, (message:gsub("@unique@", run .. "-" .. sent)))
+  wrk.method, wrk.body, expected, wrong = "POST", args[1], args[2], 0
 end
 
 function response(status, headers, body)

@@ -5,19 +5,20 @@ import secrets
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import certifi
 import httpx
 
 from benchmarks import harness
-from benchmarks.peer.load import UNIQUE, ToolCall
+from benchmarks.peer.load import ToolCall
 from benchmarks.peer.processes import serving
 from benchmarks.peer.upstream import MARK, Upstream
 from tests.support.stack import Stack, free_port
 
 WEB_PROCESSES = "2"
+_APPLIED = '"effect":"applied"'
 _STARTUP_TIMEOUT = 120
 _CONTEXTFORGE_SWITCHED_OFF = (
     "RATE_LIMITING_ENABLED",
@@ -38,26 +39,33 @@ class Contender:
     # The parent of its web processes.
     pid: int
     read: ToolCall
-    write: ToolCall | None = None
+
+
+@dataclass(frozen=True)
+class Gateway(Contender):
+    database_url: str
+
+    def write(self, title: str) -> ToolCall:
+        request = {"method": "POST", "relative_path": "/issues", "body": {"title": title}}
+        return replace(self.read, arguments=self.read.arguments | request, expected=_APPLIED)
 
 
 @contextmanager
-def aevatar(backend: str, upstream: Upstream, folder: Path) -> Iterator[Contender]:
-    settings = {"AEVATAR_WEB_WORKERS": WEB_PROCESSES}
-    with Stack(folder, upstream.url, backend, env=settings) as stack:
-
-        def call(expected: str, **request: object) -> ToolCall:
-            arguments = {"user_service_id": upstream.user_service_id, **request}
-            url = f"{stack.url}/mcp"
-            return ToolCall(url, upstream.key, "nyxid_invoke_operation", arguments, expected)
-
-        yield Contender(
-            f"Aevatar Connect ({harness.BACKENDS[backend]})",
+def aevatar(backend: str, upstream: Upstream, folder: Path) -> Iterator[Gateway]:
+    """As an operator would run it, with the access log and metrics on."""
+    stack = Stack(folder, upstream.url, backend, env={"AEVATAR_WEB_WORKERS": WEB_PROCESSES})
+    stack.command += ["--metrics-port", str(free_port())]
+    arguments = {
+        "user_service_id": upstream.user_service_id,
+        "method": "GET",
+        "relative_path": "/issues/1",
+    }
+    with stack:
+        yield Gateway(
+            f"Aevatar Connect ({harness.BACKENDS[backend].split(',')[0]})",
             stack.pid("web"),
-            read=call(MARK, method="GET", relative_path="/issues/1"),
-            write=call(
-                '"effect":"applied"', method="POST", relative_path="/issues", body={"title": UNIQUE}
-            ),
+            ToolCall(f"{stack.url}/mcp", upstream.key, "nyxid_invoke_operation", arguments, MARK),
+            stack.env.get("DATABASE_URL", ""),
         )
 
 

@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Any
 
 SCRIPT = Path(__file__).with_name("calls.lua")
-# The script replaces this with a value that differs in every request.
-UNIQUE = "@unique@"
+HEADERS = {
+    "Content-Type": "application/json",
+    "Accept": "application/json, text/event-stream",
+    "MCP-Protocol-Version": "2025-06-18",
+}
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,12 @@ class WrongAnswers(Exception):
 
 
 def apply(call: ToolCall, connections: int, seconds: int) -> Load:
+    headers = HEADERS | {"Authorization": f"Bearer {call.token}"}
     command = [
         *("wrk", "--threads", "1", "--connections", str(connections)),
-        *("--duration", f"{seconds}s", "--timeout", "30s", "--script", str(SCRIPT), call.url),
-        *("--", call.token, json.dumps(call.message), call.expected),
+        *("--duration", f"{seconds}s", "--timeout", "30s", "--script", str(SCRIPT)),
+        *(f"-H{name}: {value}" for name, value in headers.items()),
+        *(call.url, "--", json.dumps(call.message), call.expected),
     ]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     report = json.loads(output.splitlines()[-1])

@@ -1,6 +1,7 @@
 """nginx as both NyxID and the service behind it, replaying what the sandbox answers."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -45,6 +46,13 @@ class Upstream:
     def requests_served(self) -> int:
         status = httpx.get(f"{self.url}/status", trust_env=False).raise_for_status()
         return int(status.text.splitlines()[2].split()[2])
+
+    def wait_until_quiet(self) -> None:
+        """A server goes on with the requests that it had taken when a load ended."""
+        served = -1
+        # Asking is a request too.
+        while served + 1 != (served := self.requests_served()):
+            time.sleep(0.3)
 
 
 @contextmanager
