@@ -1,13 +1,17 @@
-"""Keep callers' data out of the logs."""
+"""Log formats, both of which keep callers' data out."""
 
+import json
 import logging
 import traceback
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError as DatabaseUnavailable
 from kombu.exceptions import OperationalError as BrokerUnavailable
+
+from connected_services.telemetry import context
 
 # These describe the program or its servers. Any other message may quote a value.
 QUOTABLE_ERRORS = (
@@ -25,15 +29,41 @@ class DiscreetFormatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         # Other handlers share the record, and one may have cached the full traceback on it.
-        record = logging.makeLogRecord({**vars(record), "exc_text": None})
-        if record.name == "celery.app.trace" and isinstance(record.args, dict):
-            # Celery repeats a failed task's exception in the message itself.
-            record.args = {**record.args, "exc": "see the traceback"}
-        return super().format(record)
+        discreet = {"msg": _message(record), "args": None, "exc_text": None}
+        return super().format(logging.makeLogRecord(vars(record) | discreet))
 
     def formatException(self, ei: Any) -> str:
         described = [_describe(error) for error in _with_causes(ei[1])]
         return "\nwhich led to:\n".join(reversed(described))
+
+
+class JSONFormatter(DiscreetFormatter):
+    """One object to a line, with what is known of the request or task in hand."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": _message(record),
+            **context.facts(),
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info:
+            line["traceback"] = self.formatException(record.exc_info)
+        return json.dumps(line)
+
+
+def _message(record: logging.LogRecord) -> str:
+    # Django quotes the request's path or its headers.
+    if record.name == "django.request":
+        return f"A request was answered with {getattr(record, 'status_code', 'an error')}"
+    if record.name.startswith("django.security."):
+        return "A request was refused"
+    if record.name == "celery.app.trace" and isinstance(record.args, dict):
+        # Celery repeats a failed task's exception in the message itself.
+        return str(record.msg) % {**record.args, "exc": "see the traceback"}
+    return record.getMessage()
 
 
 def _with_causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -9,6 +9,7 @@ class ConnectedServicesConfig(AppConfig):
         from approvals import frozen, signals
         from connected_services import audit
         from connected_services.execution import decisions, payloads
+        from connected_services.telemetry.calls import time_approval
         from connected_services.tools import management, operations, registry, services
 
         registry.register(services.TOOL_SET)
@@ -17,5 +18,6 @@ class ConnectedServicesConfig(AppConfig):
         registry.register(management.MANAGEMENT)
         frozen.register_reader(payloads.frozen_request)
         signals.approval_closed.connect(decisions.follow_approval)
+        signals.approval_closed.connect(time_approval)
         signals.decision_refused.connect(audit.record_refused_decision)
         signals.policy_changed.connect(audit.record_policy_change)

@@ -10,9 +10,11 @@ from django.db.models import Model
 from rest_framework.exceptions import APIException
 
 from approvals.errors import PersonRequired
+from connected_services import statements
 from connected_services.callers import floods
 from connected_services.callers.caller import Caller
 from connected_services.models import AuditEvent, Call
+from connected_services.telemetry.calls import count_refusal
 
 _TARGET_CHARS = 128
 
@@ -29,7 +31,7 @@ class Attempt:
 
 
 def record_call(call: Call, event: str, actor: str = "") -> None:
-    AuditEvent.objects.create(
+    entry = AuditEvent(
         event=event,
         owner=call.owner,
         caller=call.caller,
@@ -47,6 +49,7 @@ def record_call(call: Call, event: str, actor: str = "") -> None:
         attempt=call.attempt or None,
         http_status=call.http_status,
     )
+    statements.insert(entry)
 
 
 def record_action(caller: Caller, event: str, target: str, **facts: str | UUID) -> None:
@@ -71,16 +74,18 @@ def recording_refusals(caller: Caller, attempt: Attempt) -> Iterator[None]:
     try:
         yield
     except APIException as refusal:
+        # A serializer's codes come keyed by the caller's own field names.
+        codes = refusal.get_codes()
+        code = codes if isinstance(codes, str) else "invalid_arguments"
+        count_refusal(code)
         if floods.is_repeat(caller, refusal):
             raise
-        # A serializer's codes come keyed by the caller's own field names.
-        code = refusal.get_codes()
         AuditEvent.objects.create(
             event="refused",
             owner=caller.subject,
             caller=caller.agent,
             outcome="refused",
-            code=code if isinstance(code, str) else "invalid_arguments",
+            code=code,
             **asdict(attempt),
         )
         raise

@@ -18,6 +18,20 @@ def release_connection() -> None:
         connection.close()
 
 
+@contextmanager
+def without_flushing() -> Iterator[None]:
+    """Commits in here survive a crash of the process, but on SQLite not yet a power cut."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA synchronous = NORMAL")
+        try:
+            yield
+        finally:
+            cursor.execute("PRAGMA synchronous = FULL")
+
+
 def is_outage(error: BaseException) -> bool:
     """Whether the error says nothing about the query, so that it is worth trying again."""
     cause = error.__cause__

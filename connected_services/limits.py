@@ -58,6 +58,7 @@ SIGNING_KEY_REFETCH = 1
 # Threads of one web process. Together they leave room for decisions and health checks.
 READS_IN_FLIGHT = 384
 WAITING_REQUESTS = 384
+IDLE_CONNECTIONS = 64
 
 # One caller. Times are in seconds.
 SLOTS_PER_CALLER = 256

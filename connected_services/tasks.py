@@ -1,5 +1,6 @@
 from celery import shared_task
 
+from connected_services import statements
 from connected_services.execution import capacity, dispatch, reconciliation
 from connected_services.models.call import Call, ReadBack, Status
 
@@ -7,12 +8,13 @@ from connected_services.models.call import Call, ReadBack, Status
 @shared_task
 def advance_call(call_id: str) -> None:
     """Do whatever the row says is next, so that a stale or repeated message does nothing."""
-    for call in Call.objects.filter(pk=call_id):
-        with capacity.worker_threads.one_for((call.owner, call.caller)) as has_slot:
-            if not has_slot:
-                # Its caller holds its share of this worker. The sweep will bring it back.
-                return
-            if call.status == Status.PENDING:
-                dispatch.dispatch(call)
-            elif call.read_back == ReadBack.PENDING:
-                reconciliation.reconcile_with_kept_credential(call)
+    if (call := statements.get(Call, id=call_id)) is None:
+        return
+    with capacity.worker_threads.one_for((call.owner, call.caller)) as has_slot:
+        if not has_slot:
+            # Its caller holds its share of this worker. The sweep will bring it back.
+            return
+        if call.status == Status.PENDING:
+            dispatch.dispatch(call)
+        elif call.read_back == ReadBack.PENDING:
+            reconciliation.reconcile_with_kept_credential(call)

@@ -39,7 +39,8 @@ def test_every_environment_variable_is_documented():
     source = "".join(path.read_text() for path in ROOT.glob("aevatar_site/settings/*.py"))
     variables = set(re.findall(r'\(\s*"((?:AEVATAR|NYXID)_[A-Z_]+|[A-Z]+_URL)"', source))
     manual = "".join(
-        (ROOT / f"docs/{name}.md").read_text() for name in ("configuration", "running", "models")
+        (ROOT / f"docs/{name}.md").read_text()
+        for name in ("configuration", "observability", "running", "models")
     )
 
     assert "NYXID_URL" in variables

@@ -14,6 +14,20 @@ def text(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 
 
+def flag(name: str, *, default: bool = False) -> bool:
+    value = text(name, str(default)).lower()
+    if value not in ("true", "false", "1", "0"):
+        raise ImproperlyConfigured(f"{name} must be true or false.")
+    return value in ("true", "1")
+
+
+def choice(name: str, choices: Collection[str], default: str) -> str:
+    value = text(name, default).lower()
+    if value not in choices:
+        raise ImproperlyConfigured(f"{name} must be {' or '.join(choices)}.")
+    return value
+
+
 def count(name: str, default: int) -> int:
     value = text(name, str(default))
     if not value.isdecimal() or int(value) < 1:

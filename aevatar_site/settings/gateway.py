@@ -16,13 +16,6 @@ def _duration(variable: str, default: timedelta) -> timedelta:
     return timedelta(seconds=environment.seconds(variable, default.total_seconds()))
 
 
-def _flag(variable: str) -> bool:
-    value = environment.text(variable, "false").lower()
-    if value not in ("true", "false", "1", "0"):
-        raise ImproperlyConfigured(f"{variable} must be true or false.")
-    return value in ("true", "1")
-
-
 NYXID_URL = environment.url("NYXID_URL")
 NYXID_CONSOLE_URL = environment.url("NYXID_CONSOLE_URL")
 MCP_ALLOWED_ORIGINS = environment.origins("AEVATAR_MCP_ORIGINS")
@@ -52,7 +45,7 @@ CALLER_PENDING_LIMIT = environment.cap("AEVATAR_CALLER_PENDING_LIMIT", 2000)
 
 OPERATORS = _names("AEVATAR_OPERATORS")
 TRUSTED_CLIENTS = _names("AEVATAR_TRUSTED_CLIENTS")
-BROWSER_ONLY_DECISIONS = _flag("AEVATAR_BROWSER_ONLY_DECISIONS")
+BROWSER_ONLY_DECISIONS = environment.flag("AEVATAR_BROWSER_ONLY_DECISIONS")
 
 APPROVAL_LIFETIME = _duration("AEVATAR_APPROVAL_LIFETIME", timedelta(hours=24))
 RESULT_RETENTION = _duration("AEVATAR_RESULT_RETENTION", timedelta(hours=24))

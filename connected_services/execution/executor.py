@@ -7,10 +7,11 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from connected_services import audit, digests, limits
+from connected_services import audit, digests, limits, statements
 from connected_services.admission.admit import only_reads
 from connected_services.callers import pending
 from connected_services.callers.caller import Caller
+from connected_services.database import without_flushing
 from connected_services.execution import (
     capacity,
     ledger,
@@ -25,6 +26,7 @@ from connected_services.execution.sending import send_and_save
 from connected_services.models.call import Call
 from connected_services.proto.contracts_pb2 import Admission, Receipt
 from connected_services.risks import risk_name
+from connected_services.telemetry import calls as telemetry
 
 
 @dataclass(frozen=True)
@@ -83,12 +85,12 @@ def submit(call: Call, submission: Submission) -> Accepted:
     if first := repeats.first_under_key(caller, call):
         return Accepted(first)
     verdict = policy.verdict_on(call, admission)
-    if denial := policy.denial(verdict):
-        raise denial
-    if blocker:
-        raise repeats.duplicate(caller, blocker)
+    if refusal := policy.denial(verdict) or (blocker and repeats.duplicate(caller, blocker)):
+        telemetry.count_decision(call, blocks=True)
+        raise refusal
 
     why_ask = policy.reason_to_ask(call, admission, verdict)
+    telemetry.count_decision(call, asks=bool(why_ask))
     try:
         if call.is_read and not (why_ask or call.origin):
             return _read_now(call, submission)
@@ -102,7 +104,8 @@ def submit(call: Call, submission: Submission) -> Accepted:
 def _read_now(call: Call, submission: Submission) -> Accepted:
     with capacity.read_slot(submission.caller.identity):
         call.attempt, call.sent_at, call.due_at = 1, timezone.now(), ledger.watchdog_deadline()
-        with transaction.atomic():
+        # The commit that ends the call, before any answer, takes this one to the disk too.
+        with without_flushing():
             _insert(call, receipts.running())
         outcome = send_and_save(call, submission.admission, submission.caller.credential)
     return Accepted(call, outcome.result)
@@ -138,4 +141,5 @@ def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
 def _insert(call: Call, receipt: Receipt) -> None:
     for name, value in ledger.receipt_fields(receipt).items():
         setattr(call, name, value)
-    call.save(force_insert=True)
+    statements.insert(call)
+    telemetry.note_call(call)

@@ -12,6 +12,7 @@ from connected_services import audit, limits, statements
 from connected_services.execution import hooks, payloads, queue, receipts
 from connected_services.models.call import NOT_YET_SENT, Call, ReadBack, Status
 from connected_services.proto.contracts_pb2 import Admission, Receipt
+from connected_services.telemetry import calls as telemetry
 
 
 def receipt_fields(receipt: Receipt) -> dict[str, Any]:
@@ -36,6 +37,7 @@ def change(call: Call, event: str, actor: str = "", **changes: Any) -> bool:
         audit.record_call(call, event, actor)
         if call.origin:
             hooks.call_changed.send(Call, call=call)
+    telemetry.note_call(call)
     return True
 
 
@@ -53,7 +55,10 @@ def move(call: Call, receipt: Receipt, event: str, actor: str = "", **changes: A
         "read_back": "",
         "resolved_by": "",
     }
-    return change(call, event, actor, **(receipt_fields(receipt) | defaults | changes))
+    moved = change(call, event, actor, **(receipt_fields(receipt) | defaults | changes))
+    if moved and not is_open:
+        telemetry.count_outcome(call)
+    return moved
 
 
 def send_to_queue(call: Call, event: str, actor: str = "", **changes: Any) -> bool:

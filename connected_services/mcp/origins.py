@@ -29,6 +29,6 @@ def not_allowed() -> Refusal:
 
 def share_with(origin: str, response: HttpResponse) -> HttpResponse:
     response["Access-Control-Allow-Origin"] = origin
-    response["Access-Control-Expose-Headers"] = "WWW-Authenticate"
+    response["Access-Control-Expose-Headers"] = "WWW-Authenticate, Retry-After, X-Request-ID"
     response["Vary"] = "Origin"
     return response

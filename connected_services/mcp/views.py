@@ -9,6 +9,7 @@ from django.views.decorators.http import require_http_methods
 
 from connected_services.api.errors import missing_credential
 from connected_services.api.formats import read_body
+from connected_services.callers import rate
 from connected_services.callers.bearer import identify
 from connected_services.mcp import authorization, calls, limits, origins, revisions, server
 from connected_services.mcp.exchange import Exchange
@@ -99,6 +100,7 @@ def _answer_batch(exchange: Exchange, messages: list[Any]) -> list[Json]:
         raise invalid_request("This revision of MCP has no batches. Send one message at a time.")
     if not 0 < len(messages) <= limits.BATCH_MESSAGES:
         raise invalid_request(f"A batch holds 1 to {limits.BATCH_MESSAGES} messages.")
+    rate.count_requests(exchange.caller, len(messages) - 1)
     answers = []
     for message in messages:
         try:

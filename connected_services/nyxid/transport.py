@@ -3,10 +3,9 @@
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
 from importlib.metadata import version
 from typing import Any, TypeVar
 
@@ -16,6 +15,8 @@ from django.utils.functional import cached_property
 
 from connected_services import limits
 from connected_services.database import release_connection
+from connected_services.nyxid import connections
+from connected_services.telemetry.outgoing import observing
 from connected_services.text import parse_json
 
 USER_AGENT = f"aevatar-connect/{version('aevatar-connect')}"
@@ -71,15 +72,6 @@ class Answer:
             return None
 
 
-@cache
-def _transport(*, reuse_connections: bool) -> httpx.HTTPTransport:
-    # A bare transport has no cookie jar, so one caller's cookies cannot reach another's request.
-    idle = limits.READS_IN_FLIGHT if reuse_connections else 0
-    return httpx.HTTPTransport(
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=idle)
-    )
-
-
 def send(
     method: str,
     target: str,
@@ -91,8 +83,8 @@ def send(
     base_url: str = "",
 ) -> Answer:
     """To NyxID, unless `base_url` is that of the site's own model."""
-    url, deadline = (base_url or settings.NYXID_URL) + target, time.monotonic() + timeout
-    with closing(_open(method, url, headers, content, timeout)) as response:
+    deadline = time.monotonic() + timeout
+    with _open(method, target, headers, content, timeout, base_url) as response:
         return _answer(response, max_bytes, deadline)
 
 
@@ -106,7 +98,7 @@ def download(
 ) -> tuple[Answer, Kept | None]:
     """A GET whose body, if it succeeds, goes to `keep` in pieces and not into the answer."""
     deadline = time.monotonic() + timeout
-    with closing(_open("GET", settings.NYXID_URL + target, headers, None, timeout)) as response:
+    with _open("GET", target, headers, None, timeout) as response:
         if not response.is_success:
             return _answer(response, limits.PROJECTION_BYTES, deadline), None
         try:
@@ -116,21 +108,38 @@ def download(
     return Answer(response.status_code, response.headers, b"", body, "utf-8"), kept
 
 
+@contextmanager
 def _open(
-    method: str, url: str, headers: dict[str, str], content: bytes | None, timeout: float
-) -> httpx.Response:
+    method: str,
+    target: str,
+    headers: dict[str, str],
+    content: bytes | None,
+    timeout: float,
+    base_url: str = "",
+) -> Iterator[httpx.Response]:
     waits = httpx.Timeout(timeout, connect=min(timeout, limits.CONNECT_TIMEOUT))
     request = httpx.Request(
         method,
-        url,
+        (base_url or settings.NYXID_URL) + target,
         headers={"user-agent": USER_AGENT, "accept-encoding": "identity", **headers},
         content=content,
         extensions={"timeout": waits.as_dict()},
     )
     release_connection()
+    # A kept connection can die as it is reused, which would leave a write uncertain.
+    with connections.borrowed(may_be_used=method == "GET") as transport:
+        with observing(method, target) as answered:
+            response = _exchange(transport, request, timeout)
+            answered(response.status_code)
+        with closing(response):
+            yield response
+
+
+def _exchange(
+    transport: httpx.HTTPTransport, request: httpx.Request, timeout: float
+) -> httpx.Response:
     try:
-        # A kept connection can die as it is reused, which would leave a write uncertain.
-        return _transport(reuse_connections=method == "GET").handle_request(request)
+        return transport.handle_request(request)
     except (httpx.ConnectError, httpx.ConnectTimeout) as error:
         raise NotSent("NyxID could not be reached.") from error
     except httpx.TimeoutException as error:

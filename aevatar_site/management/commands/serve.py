@@ -1,11 +1,13 @@
 import os
 from argparse import ArgumentParser
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
+from aevatar_site.observing import exporter
 from aevatar_site.serving import banner, example, ports, roles
 from aevatar_site.serving.migration import migrate
 from aevatar_site.serving.ports import Address
@@ -25,6 +27,8 @@ class Command(BaseCommand):
         add("--host", type=ports.host, default=ports.LOOPBACK, help="default: %(default)s")
         add("--port", type=ports.port, default=8000, help="default: %(default)s")
         add("--only", choices=ROLE_NAMES, help="run just this process")
+        add("--metrics-port", type=ports.port, metavar="PORT", help="serve Prometheus metrics")
+        add("--metrics-host", type=ports.host, default=ports.LOOPBACK, help="default: %(default)s")
         add("--sandbox", action="store_true", help="use a local stand-in for NyxID")
         add("--sandbox-port", type=ports.port, metavar="PORT", help="default: the next port")
         add("--sandbox-services", type=Path, metavar="FILE", help="your own APIs, in YAML")
@@ -47,7 +51,7 @@ class Command(BaseCommand):
 
         migrate()
         roles.allow_many_connections()
-        with Supervisor(variables) as supervisor:
+        with _metrics(options) as counting, Supervisor(variables | counting) as supervisor:
             if sandbox:
                 supervisor.start([roles.sandbox(sandbox, public_url, options["sandbox_services"])])
             supervisor.start([role for role in available if role.name in names])
@@ -56,6 +60,16 @@ class Command(BaseCommand):
                 self.stdout.write(banner.pages(public_url) + tour)
                 self.stdout.flush()
             supervisor.run()
+
+
+def _metrics(options: dict[str, Any]) -> AbstractContextManager[dict[str, str]]:
+    if not options["metrics_port"]:
+        return nullcontext({})
+    if options["metrics_port"] == options["port"] and options["only"] in (None, "web"):
+        raise CommandError("--metrics-port must differ from --port.")
+    address = Address(options["metrics_host"], options["metrics_port"])
+    address.require_free("--metrics-port")
+    return exporter.serving(address)
 
 
 def _prepare_tour(public_url: str, sandbox_url: str) -> str:

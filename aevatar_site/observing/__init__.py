@@ -1,0 +1,1 @@
+"""Logs, traces and metrics of requests and tasks, and how they leave the process."""

@@ -1,0 +1,41 @@
+"""Carrying a request's id and trace through the broker, and observing the task at its other end."""
+
+from typing import Any
+
+from celery import Task, signals, states
+from opentelemetry.trace import SpanKind
+from prometheus_client import Histogram
+
+from aevatar_site.observing.work import Work, propagator
+from connected_services.telemetry import context
+from connected_services.telemetry.outgoing import LATENCIES
+
+_durations = Histogram(
+    "aevatar_task_seconds", "Time a worker spent on a task.", ["task", "state"], buckets=LATENCIES
+)
+
+
+def connect() -> None:
+    signals.before_task_publish.connect(_pass_on)
+    signals.task_prerun.connect(_begin)
+    signals.task_postrun.connect(_finish)
+
+
+def _pass_on(headers: dict[str, Any], **signal: Any) -> None:
+    headers["request_id"] = context.facts().get("request_id", "")
+    propagator.inject(headers)
+
+
+def _begin(task: Task, **signal: Any) -> None:
+    message: Any = task.request
+    message.work = Work(
+        SpanKind.CONSUMER, message.get("request_id", ""), message.get("traceparent", "")
+    )
+
+
+def _finish(task: Task, state: str, **signal: Any) -> None:
+    work: Work = task.request.get("work")
+    name, outcome = task.name.rpartition(".")[2], state.lower()
+    attributes = {"celery.task_name": name, "celery.state": outcome}
+    seconds = work.finish(name, attributes, outcome=outcome, failed=state == states.FAILURE)
+    _durations.labels(name, outcome).observe(seconds)

@@ -1,0 +1,44 @@
+"""Connections that are kept between requests.
+
+httpx's own pool examines every connection for every request, and with hundreds of calls held open
+that costs more than the request. So each transport here has one, and idle ones wait on a stack.
+"""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+
+import httpx
+
+from connected_services import limits
+
+_idle: list[httpx.HTTPTransport] = []
+
+
+@contextmanager
+def borrowed(*, may_be_used: bool) -> Iterator[httpx.HTTPTransport]:
+    """A bare transport has no cookie jar, so no cookie passes from one caller to another."""
+    transport = _latest() if may_be_used else _fresh()
+    try:
+        yield transport
+    finally:
+        if may_be_used and len(_idle) < limits.IDLE_CONNECTIONS:
+            _idle.append(transport)
+        else:
+            transport.close()
+
+
+def _latest() -> httpx.HTTPTransport:
+    with suppress(IndexError):
+        return _idle.pop()
+    return _fresh()
+
+
+def _fresh() -> httpx.HTTPTransport:
+    return httpx.HTTPTransport(verify=_authorities())
+
+
+@cache
+def _authorities() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
