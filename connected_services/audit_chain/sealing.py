@@ -45,7 +45,7 @@ def _add_seal(gaps: QuerySet[AuditGap]) -> bool:
     # Read first. Whatever another scheduler seals from here on takes this seal's number.
     last = last_seal()
     highest_id = last.highest_id if last else 0
-    filling = list(_with_rows(gaps.filter(last_id__lt=highest_id)))
+    filling = [gap for gap in _with_rows(gaps) if gap.last_id < highest_id]
     rows: list[Row] = []
     for gap in filling:
         rows += _rows(limits.ROWS_PER_SEAL - len(rows), id__range=(gap.first_id, gap.last_id))
@@ -66,11 +66,12 @@ def _add_seal(gaps: QuerySet[AuditGap]) -> bool:
     return len(rows) == limits.ROWS_PER_SEAL
 
 
-def _with_rows(gaps: QuerySet[AuditGap]) -> QuerySet[AuditGap]:
+def _with_rows(gaps: QuerySet[AuditGap]) -> list[AuditGap]:
     inside = AuditEvent.objects.filter(id__gte=OuterRef("first_id"), id__lte=OuterRef("last_id"))
     # Asking for the lowest id keeps PostgreSQL on the index. For EXISTS it may scan the table.
     found = gaps.alias(row_id=Subquery(inside.order_by("id").values("id")[:1]))
-    return found.filter(row_id__isnull=False).order_by("first_id")[: limits.ROWS_PER_SEAL]
+    oldest = found.filter(row_id__isnull=False).order_by("noticed_at")[: limits.ROWS_PER_SEAL]
+    return sorted(oldest, key=lambda gap: gap.first_id)
 
 
 def _rows(count: int, **ids: Any) -> list[Row]:

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from aevatar_site.observing import exporter
+from aevatar_site.backups import aftermath
 from aevatar_site.serving import banner, example, ports, roles
 from aevatar_site.serving.migration import migrate
 from aevatar_site.serving.ports import Address
@@ -50,6 +51,7 @@ class Command(BaseCommand):
             available = [roles.patient(role) for role in available]
 
         migrate()
+        aftermath.require_finished()
         roles.allow_many_connections()
         with _metrics(options) as counting, Supervisor(variables | counting) as supervisor:
             if sandbox:

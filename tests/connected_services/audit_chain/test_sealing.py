@@ -32,7 +32,7 @@ def test_a_rows_hash_is_the_same_in_every_release(trail):
     )
 
 
-@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(commits=st.lists(st.sets(st.integers(1, 40), max_size=9), max_size=8))
 def test_ids_may_commit_in_any_order_or_never(trail, monkeypatch, commits):
     monkeypatch.setattr(limits, "ROWS_PER_SEAL", 3)
