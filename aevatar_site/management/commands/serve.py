@@ -7,8 +7,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
-from aevatar_site.observing import exporter
 from aevatar_site.backups import aftermath
+from aevatar_site.observing import exporter
 from aevatar_site.serving import banner, example, ports, roles
 from aevatar_site.serving.migration import migrate
 from aevatar_site.serving.ports import Address
