@@ -36,3 +36,13 @@ class WorkerHeartbeat(Heartbeat):
 
 class SchedulerHeartbeat(Heartbeat):
     """A scheduler that is getting through its sweeps."""
+
+
+class SharedSecret(models.Model):
+    """The fingerprint of a secret, as the last host to start had it."""
+
+    name = models.CharField(primary_key=True, max_length=32)
+    fingerprint = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return self.name

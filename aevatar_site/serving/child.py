@@ -14,8 +14,6 @@ from dataclasses import dataclass
 GUARD = "trap '' TERM; read _; kill -TERM 0; sleep \"$1\"; kill -KILL 0"
 # Seconds. Once the supervisor has been killed, nobody is waiting for a long goodbye.
 LONGEST_GUARD_WAIT = 8
-# Tells a whole group that SIGTERM is coming. A process that has no use for it ignores it.
-DRAIN_SIGNAL = signal.SIGWINCH
 
 
 @dataclass(frozen=True)
@@ -47,11 +45,6 @@ class Child:
 
     def is_running(self) -> bool:
         return self.process.poll() is None
-
-    def ask_to_stop(self) -> None:
-        if self.is_running():
-            os.killpg(self._guard.pid, DRAIN_SIGNAL)
-            self.process.terminate()
 
     def kill(self) -> None:
         """End the whole group, so that nothing the program started is left behind."""

@@ -1,4 +1,4 @@
-"""Migrate the database, one process at a time."""
+"""Migrate the database and join its other hosts, one process at a time."""
 
 import fcntl
 import os
@@ -10,6 +10,8 @@ from django.conf import settings
 from django.core.management import CommandError, call_command
 from django.db import DatabaseError, connection
 
+from aevatar_site.serving import shared_secrets
+
 ADVISORY_LOCK_ID = int.from_bytes(b"aevatar")
 
 
@@ -18,6 +20,8 @@ def migrate() -> None:
     try:
         with lock():
             call_command("migrate", interactive=False, verbosity=0)
+            if connection.vendor == "postgresql":
+                shared_secrets.check()
     except (DatabaseError, psycopg.Error) as error:
         reason = str(error).partition("\n")[0]
         source = "DATABASE_URL" if connection.vendor == "postgresql" else "AEVATAR_DATA_DIR"

@@ -80,7 +80,7 @@ class Supervisor:
 
     def _stop(self, children: Sequence[Child]) -> None:
         for child in children:
-            child.ask_to_stop()
+            child.process.terminate()
         asked_at = time.monotonic()
         for child in sorted(children, key=lambda child: child.role.grace_period):
             deadline = asked_at + child.role.grace_period

@@ -79,7 +79,7 @@ def retry(caller: Caller, call_id: UUID) -> Call:
 
     # Even after an earlier read-back found nothing, the write may have landed since.
     if call.unclear_at and admission.profile.HasField("read_back"):
-        with capacity.read_slot():
+        with capacity.read_slot(caller.identity):
             reconcile(call, admission, credential)
         call.refresh_from_db()
         if call.status == Status.SUCCESS:

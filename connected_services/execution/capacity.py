@@ -19,7 +19,7 @@ worker_threads = Slots(settings.CELERY_WORKER_CONCURRENCY)
 
 
 @contextmanager
-def read_slot(reader: tuple[str, str] = ("", "")) -> Iterator[None]:
+def read_slot(reader: tuple[str, str]) -> Iterator[None]:
     with _reading.one_for(reader) as has_slot:
         if not has_slot:
             next_action = "Nothing was sent. Try again in a moment."

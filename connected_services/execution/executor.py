@@ -23,7 +23,7 @@ from connected_services.execution import (
     repeats,
 )
 from connected_services.execution.sending import send_and_save
-from connected_services.models.call import Call
+from connected_services.models.call import UNDER_WAY, Call
 from connected_services.proto.contracts_pb2 import Admission, Receipt
 from connected_services.risks import risk_name
 from connected_services.telemetry import calls as telemetry
@@ -114,7 +114,7 @@ def _read_now(call: Call, submission: Submission) -> Accepted:
 def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
     # A run was counted when it started, and is not failed halfway.
     if not call.origin:
-        queued = repeats.calls_of(submission.caller).filter(queued_at__isnull=False)
+        queued = repeats.calls_of(submission.caller).filter(UNDER_WAY)
         pending.require_room(queued.filter(ended_at=None, origin=""), "calls")
     admission, credential = submission.admission, submission.caller.credential
     is_for_owner = bool(why_ask) and policy.owner_decides(call.owner, credential)

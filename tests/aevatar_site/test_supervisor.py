@@ -1,12 +1,14 @@
 """The supervisor, with shell scripts for children."""
 
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
 from django.core.management import CommandError
 
+from aevatar_site.serving import roles
 from aevatar_site.serving.child import Role
 from aevatar_site.serving.supervisor import Supervisor
 from tests.support.stack import is_running
@@ -88,3 +90,19 @@ def test_children_do_not_outlive_a_killed_supervisor():
         parent.kill()
 
     assert wait_until(lambda: not is_running(pid))
+
+
+def test_a_second_ctrl_c_does_not_wait_for_the_work(supervisor, tmp_path):
+    pid = has_content(tmp_path / "pid")
+    text = "trap 'kill -INT $PPID' TERM; echo $$ > pid; while :; do sleep 0.02; done"
+
+    with supervisor:
+        supervisor.start([script("busy", text, grace_period=3600, is_ready=pid)])
+        os.kill(os.getpid(), signal.SIGINT)
+        supervisor.run()
+
+    assert not is_running(int(pid()))
+
+
+def test_a_role_that_runs_alone_is_given_time_for_the_longest_call(settings):
+    assert roles.patient(roles.worker()).grace_period > settings.PROXY_TIMEOUT

@@ -58,7 +58,10 @@ def test_browser_only_decisions_leave_the_browser_working(visit, owner, person, 
 
 def test_the_reference_draws_itself_from_this_site_alone(browse, site):
     page = browse(path="/api/docs")
-    page.get_by_text("nyxid_invoke_operation").first.wait_for()
+    page.get_by_text("nyxid_invoke_operation").first.click()
+    page.get_by_role("button", name="Try it out").click()
+    page.get_by_role("button", name="Execute").click()
+    page.get_by_text("NYXID_ACCESS_TOKEN_MISSING").first.wait_for()
 
     loaded = page.evaluate("performance.getEntriesByType('resource').map(each => each.name)")
     assert {url.startswith(site) for url in loaded} == {True}
