@@ -23,7 +23,7 @@ def per_call() -> dict[str, float]:
                 "typed": lambda: (
                     agent.typed(tracker, "list_issues").json()["status"] == "succeeded"
                 ),
-                "authored workflow step": lambda: "runFinished" in member.stream()[-1],
+                "authored workflow step": lambda: "runFinished" in list(member.stream())[-1],
             }
 
             def count(kind: str) -> float:

@@ -1,10 +1,12 @@
-from django.urls import re_path
+from django.urls import path
 
 from connected_services.mcp import views
 
-_SERVER = r"mcp(?:/(?P<set_name>[^/]+))?/?"
+_SERVERS = ("mcp", "mcp/", "mcp/<set_name>", "mcp/<set_name>/")
+_METADATA = ".well-known/oauth-protected-resource"
 
 urlpatterns = [
-    re_path(rf"^{_SERVER}\Z", views.endpoint),
-    re_path(rf"^\.well-known/oauth-protected-resource(?:/{_SERVER})?\Z", views.resource_metadata),
+    *(path(server, views.endpoint) for server in _SERVERS),
+    path(_METADATA, views.resource_metadata),
+    *(path(f"{_METADATA}/{server}", views.resource_metadata) for server in _SERVERS),
 ]
