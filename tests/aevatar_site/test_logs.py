@@ -1,3 +1,4 @@
+import json
 import logging
 
 import httpx
@@ -5,7 +6,7 @@ import pytest
 from django.db import OperationalError
 
 from aevatar_site.celery import app
-from aevatar_site.logs import DiscreetFormatter
+from aevatar_site.logs import DiscreetFormatter, JSONFormatter
 from tests.support.waiting import wait_until
 
 TOKEN = "a-callers-token"
@@ -16,9 +17,14 @@ def fail():
     raise ValueError(TOKEN)
 
 
-@pytest.fixture
-def printed(caplog):
-    return lambda: "\n".join(map(DiscreetFormatter().format, caplog.records))
+def from_json(record):
+    (line,) = JSONFormatter().format(record).splitlines()
+    return "\n".join(map(str, json.loads(line).values()))
+
+
+@pytest.fixture(params=[DiscreetFormatter().format, from_json], ids=["text", "json"])
+def printed(request, caplog):
+    return lambda: "\n".join(map(request.param, caplog.records))
 
 
 def test_a_traceback_shows_where_and_what_but_no_values(printed):
@@ -55,3 +61,17 @@ def test_outgoing_requests_are_not_logged(printed):
         client.get("http://nyxid.test/", params={"q": TOKEN})
 
     assert printed() == ""
+
+
+def test_a_failed_request_is_logged_without_its_path(sandbox, agent, owner, printed):
+    sandbox.fault(owner, "/oauth/userinfo", status=500)
+
+    assert agent.get(f"/api/tools/{TOKEN}").status_code == 502
+    assert "A request was answered with 502" in printed()
+    assert TOKEN not in printed()
+
+
+def test_an_unknown_host_is_logged_without_its_name(agent, printed):
+    assert agent.get("/api/me", headers={"Host": TOKEN}).status_code == 400
+    assert "A request was refused" in printed()
+    assert TOKEN not in printed()

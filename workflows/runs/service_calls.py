@@ -13,6 +13,7 @@ from connected_services.execution.executor import Submission
 from connected_services.models.call import NOT_YET_SENT, UNDER_WAY, Call, Effect, Status
 from connected_services.proto.contracts_pb2 import READ_ONLY, Origin
 from connected_services.refusals import Refusal
+from connected_services.telemetry.calls import count_missing_proof
 from connected_services.text import compact_json
 from workflows.binding import proofs
 from workflows.binding.proofs import Verified, is_published
@@ -52,6 +53,10 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
     try:
         # Before any credential is touched.
         verified = proofs.live_grant(run.binding, frames.call_site_of(run, row))
+    except Refusal as refusal:
+        count_missing_proof()
+        return Finding(_local_failure(tool.tool, refusal))
+    try:
         request, view = admissions.build(verified.proof, tool.arguments)
     except Refusal as refusal:
         return Finding(_local_failure(tool.tool, refusal))

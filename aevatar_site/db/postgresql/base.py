@@ -4,6 +4,7 @@ The pool's own health check sleeps ever longer after each dead connection, and a
 they are all dead, so the first requests would time out although the server is back.
 """
 
+import select
 from typing import Any
 
 import psycopg
@@ -15,7 +16,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(conn_params)
-        if not self.pool:
+        if not (self.pool and _has_news(connection)):
             return connection
         try:
             self.pool.check_connection(connection)
@@ -24,3 +25,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.pool.putconn(connection)
             return super().get_new_connection(conn_params)
         return connection
+
+
+def _has_news(connection: psycopg.Connection) -> bool:
+    """A server writes to an idle connection only to end it, so silence spares a round trip."""
+    socket = select.poll()
+    socket.register(connection, select.POLLIN)
+    return bool(socket.poll(0))
