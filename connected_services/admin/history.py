@@ -20,8 +20,9 @@ from django.http import HttpRequest, HttpResponse
 from approvals.models import Approver
 from connected_services.admin import limits
 from connected_services.admin.base import PersonalAdmin
-from connected_services.callers.caller import Caller
 from connected_services.sign_in.person import person_of
+
+Reach = tuple[QuerySet, datetime | None]
 
 BEFORE_VAR = "before"
 _BEFORE = forms.DateTimeField(
@@ -56,13 +57,16 @@ class StretchList(ChangeList):
 
 
 class HistoryAdmin(PersonalAdmin):
-    """For a model with an index on `owner` and `created_at`."""
+    """For a model with an index on `owner` and `created_at`. Any other redefines `reach`."""
 
     change_list_template = "admin/history_list.html"
 
-    def strands(self, person: Caller) -> list[Q]:
-        """Between them they hold all of `rows_for`, and an index has each in order of time."""
-        return [Q(owner=owner) for owner in Approver.objects.owners_seen_by(person.subject)]
+    def reach(self, request: HttpRequest, in_time: Q, size: int) -> Reach:
+        """All the rows to list, and the time back to which no owner has over `size` of them."""
+        owners = Approver.objects.owners_seen_by(person_of(request).subject)
+        each_owners = (self.model.objects.filter(in_time, owner=owner) for owner in owners)
+        edges = [edge for rows in each_owners for edge in nth_newest_time(rows, size)]
+        return self.rows_for(person_of(request)), max(edges, default=None)
 
     def named_by(self, rows: QuerySet, term: str) -> Iterable[QuerySet]:
         """Rows that an index finds by this exact search term, however old they are."""
@@ -81,14 +85,12 @@ class HistoryAdmin(PersonalAdmin):
         return super().changelist_view(request, extra_context)
 
     def _stretch(self, request: HttpRequest) -> Stretch:
-        person, before = person_of(request), _before(request)
+        before = _before(request)
         size = limits.SEARCHED_ROWS if before and _is_narrowed(request) else limits.LISTED_ROWS
         in_time = Q(created_at__lt=before) if before else Q()
-        edges = (self._edge(strand & in_time, size) for strand in self.strands(person))
-        if since := max(filter(None, edges), default=None):
+        everything, since = self.reach(request, in_time, size)
+        if since:
             in_time &= Q(created_at__gte=since)
-
-        everything = self.rows_for(person)
         rows = everything.filter(in_time)
         if in_time and (term := request.GET.get(SEARCH_VAR, "").strip()):
             found = (each.values_list("pk", flat=True) for each in self.named_by(everything, term))
@@ -96,11 +98,10 @@ class HistoryAdmin(PersonalAdmin):
                 rows |= self.model.objects.filter(pk__in=named)
         return Stretch(rows, since, before)
 
-    def _edge(self, strand: Q, size: int) -> datetime | None:
-        """The time of the last row that fits, if another lies beyond it."""
-        newest_first = self.model.objects.filter(strand).order_by("-created_at")
-        times = list(newest_first.values_list("created_at", flat=True)[size - 1 : size + 1])
-        return times[0] if len(times) == 2 else None
+
+def nth_newest_time(rows: QuerySet, n: int) -> QuerySet:
+    """Empty if there are fewer. An index must give the rows in this order."""
+    return rows.order_by("-created_at").values_list("created_at", flat=True)[n - 1 : n]
 
 
 def as_id(term: str) -> UUID | None:

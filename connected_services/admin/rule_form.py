@@ -3,15 +3,13 @@ from typing import Any, cast
 from django import forms
 
 from approvals import limits
-from approvals.models import METHODS, Risk
+from approvals.models import METHODS, Approver, Risk
+from connected_services.admin import limits as list_limits
 from connected_services.admin.forms import ServiceForm, SuggestingInput
 from connected_services.admin.rule_lists import lists_of
 from connected_services.callers.caller import describe_agent
-from connected_services.execution.actions import visible_calls
+from connected_services.models import Call
 from connected_services.tools.registry import TOOL_SETS
-
-# The agents behind this many of a person's latest calls are suggested.
-RECENT_CALLS = 500
 
 
 class RuleForm(ServiceForm):
@@ -45,7 +43,13 @@ class RuleForm(ServiceForm):
         if self.instance.pk:
             field.disabled = True
             self.initial["rule_list"] = f"{self.instance.level}:{self.instance.holder}"
-        callers = visible_calls(self.person).values_list("caller", flat=True)[:RECENT_CALLS]
+        # One owner at a time, or the database would sort all of their calls together.
+        newest_first = Call.objects.values_list("caller", flat=True)
+        callers = dict.fromkeys(
+            caller
+            for owner in Approver.objects.owners_seen_by(self.person.subject)
+            for caller in newest_first.filter(owner=owner)[: list_limits.LISTED_ROWS]
+        )
         self.fields["caller"].widget = SuggestingInput({c: describe_agent(c) for c in callers})
         self.fields["tool_set"].widget = SuggestingInput(dict.fromkeys(TOOL_SETS, ""))
 

@@ -22,6 +22,11 @@ def waiting_for_binder(person: Caller) -> QuerySet[Workflow]:
     return mine.exclude(binding_requested_at=None).order_by("binding_requested_at")
 
 
+def _unfinished_runs(person: Caller) -> QuerySet[Run]:
+    # Every run has a caller. Saying so has SQLite prefer the index of unfinished runs.
+    return Run.objects.filter(invoker=person.subject, caller__gt="", ended_at=None)
+
+
 @section("admin/workflows/parts/waiting.html", position=5)
 def bindings(person: Caller) -> dict[str, Any] | None:
     waiting = waiting_for_binder(person).select_related("scope")
@@ -33,14 +38,14 @@ def bindings(person: Caller) -> dict[str, Any] | None:
 @section("admin/workflows/parts/parked.html", position=25)
 def parked_runs(person: Caller) -> dict[str, Any] | None:
     parked = StepRun.objects.exclude(pause="").filter(pause=Pause.AUTHORIZATION)
-    runs = Run.objects.filter(invoker=person.subject, pk__in=parked.values("run"))
+    runs = Run.objects.filter(pk__in=parked.filter(run__in=_unfinished_runs(person)).values("run"))
     shown = list(runs.select_related("workflow")[:SECTION_ROWS])
     return {"runs": shown} if shown else None
 
 
 @section("admin/workflows/parts/asked.html", position=12)
 def questions_asked(person: Caller) -> dict[str, Any] | None:
-    asked = questions.open_at(StepRun.objects.filter(run__invoker=person.subject))
+    asked = questions.open_at(StepRun.objects.filter(run__in=_unfinished_runs(person)))
     asked = asked.filter(kind__in=questions.FOR_PEOPLE).select_related("step__run__workflow")
     shown = list(asked.order_by("expires_at")[:SECTION_ROWS])
     rows = [(each, values.load(each.step.run, each.prompt_ref)) for each in shown]

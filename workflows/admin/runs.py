@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
@@ -13,7 +13,7 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
 from connected_services.admin import filters, origins, readable, waiting
-from connected_services.admin.base import PersonalAdmin
+from connected_services.admin.history import HistoryAdmin, Reach, as_id, nth_newest_time
 from connected_services.callers.caller import Caller
 from connected_services.execution.actions import visible_calls
 from connected_services.models import Call
@@ -21,7 +21,7 @@ from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
 from workflows import scopes
 from workflows.admin import limits, run_questions, run_steps, wording
-from workflows.admin.base import VisibleOnlyFilter, for_scripts, part
+from workflows.admin.base import VisibleOnlyFilter, for_scripts, part, visible_workflows
 from workflows.files import access
 from workflows.models import Role, Run, StepRun
 from workflows.models.runs import Pause, RunMode, RunStatus
@@ -33,7 +33,7 @@ _LIVE_PARTS = ("outcome", "questions", "withheld", "files", "graph", "steps")
 
 
 @admin.register(Run)
-class RunAdmin(PersonalAdmin):
+class RunAdmin(HistoryAdmin):
     menu_position = 24
     introduction = "The runs of your scopes. Only its invoker sees a run's inputs and outputs."
     list_display = ["run", "state", "kind", "started_by", "started", "took"]
@@ -42,6 +42,25 @@ class RunAdmin(PersonalAdmin):
 
     def rows_for(self, person: Caller) -> QuerySet[Run]:
         return actions.visible_runs(person).select_related("workflow")
+
+    def reach(self, request: HttpRequest, in_time: Q, size: int) -> Reach:
+        """Back to where neither the person nor any one workflow has over `size` runs."""
+        person, runs = person_of(request), Run.objects.filter(in_time)
+        edge = Subquery(nth_newest_time(runs.filter(workflow=OuterRef("pk")), size))
+        edges = dict(visible_workflows(person).annotate(edge=edge).values_list("pk", "edge"))
+        mine = nth_newest_time(runs.filter(invoker=person.subject), size)
+        since = max(filter(None, [*edges.values(), *mine]), default=None)
+
+        rows = Run.objects.select_related("workflow")
+        # Otherwise one busy schedule would hide the runs of every other workflow.
+        for workflow_id, its_edge in edges.items():
+            if since and request.GET.getlist("workflow__id__exact") == [str(workflow_id)]:
+                return rows.filter(workflow=workflow_id), its_edge
+        # The same runs as `rows_for`, whose join no index can serve.
+        return rows.filter(Q(workflow__in=edges) | Q(invoker=person.subject)), since
+
+    def named_by(self, rows: QuerySet, term: str) -> list[QuerySet]:
+        return [rows.filter(pk__in=[as_id(term)])]
 
     def get_urls(self) -> list[URLPattern]:
         routes: list[tuple[str, Any, str]] = [

@@ -54,9 +54,9 @@ class Run(models.Model):
     """Its inputs, outputs, errors and credential are in the vault."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="runs")
+    workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="runs", db_index=False)
     binding = models.ForeignKey(Binding, models.PROTECT, related_name="runs")
-    invoker = models.CharField(max_length=255, db_index=True)
+    invoker = models.CharField(max_length=255)
     caller = models.CharField(max_length=255)
     mode = models.CharField(max_length=16, choices=RunMode, default=RunMode.INTERACTIVE)
 
@@ -84,7 +84,9 @@ class Run(models.Model):
         indexes = [
             models.Index(
                 fields=["invoker", "caller"], condition=Q(ended_at=None), name="unfinished_runs"
-            )
+            ),
+            models.Index(fields=["invoker", "-created_at"]),
+            models.Index(fields=["workflow", "-created_at"]),
         ]
 
     def __str__(self) -> str:
