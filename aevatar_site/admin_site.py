@@ -7,7 +7,8 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import URLPattern, URLResolver
+from django.urls import URLPattern, URLResolver, path
+from django.views.decorators.http import require_safe
 from rest_framework.exceptions import APIException
 
 from approvals.models import Contact
@@ -26,7 +27,12 @@ class Site(admin.AdminSite):
         return bool(person_of(request))
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
-        return [url for url in super().get_urls() if getattr(url, "name", "") not in _UNUSED_ROUTES]
+        from connected_services.admin import overview
+
+        return [
+            path("overview/", self.admin_view(require_safe(overview.view)), name="overview"),
+            *(url for url in super().get_urls() if getattr(url, "name", "") not in _UNUSED_ROUTES),
+        ]
 
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
         @wraps(view)

@@ -73,4 +73,7 @@ SWEEPS = [
     "workflows.schedules.sweep.sweep_schedules",
     "workflows.schedules.sweep.sweep_keys",
     "workflows.files.sweep.drop_expired",
+    "connected_services.audit_chain.sealing.sweep",
+    "connected_services.overview.counting.count_new_events",
+    "aevatar_site.heartbeat.beat_for_scheduler",
 ]

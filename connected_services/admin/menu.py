@@ -20,7 +20,10 @@ class MenuItem:
 
 def menu_for(request: HttpRequest, admins: Iterable[ModelAdmin]) -> list[tuple[MenuItem, bool]]:
     """The items in order, each with whether it is the current one."""
-    items = [MenuItem(0, "Inbox", reverse("admin:index"))]
+    items = [
+        MenuItem(0, "Inbox", reverse("admin:index")),
+        MenuItem(29, "Overview", reverse("admin:overview")),
+    ]
     for model_admin in admins:
         if hasattr(model_admin, "menu_items") and model_admin.has_module_permission(request):
             items += model_admin.menu_items(request)
