@@ -8,9 +8,13 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
+# So that `aevatar doctor` can tell what a misspelt variable was meant to be.
+NAMES_READ: set[str] = set()
+
 
 def text(name: str, default: str = "") -> str:
     """Return the variable's value; a blank one counts as unset."""
+    NAMES_READ.add(name)
     return os.environ.get(name, "").strip() or default
 
 

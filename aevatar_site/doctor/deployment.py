@@ -1,0 +1,144 @@
+"""What NyxID tells anyone: that it is NyxID, its issuer, its keys, its clock and its sign-in."""
+
+from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.utils import timezone
+
+from aevatar_site.doctor import symptoms
+from aevatar_site.doctor.configuration import is_local
+from aevatar_site.doctor.report import Finding, fix, note, ok, warn
+from aevatar_site.doctor.symptoms import POINT_AT_API, shown
+from connected_services.nyxid.identity import DISCOVERY, JWKS, read_issuer
+from connected_services.nyxid.transport import Answer
+from connected_services.refusals import Refusal
+from connected_services.sign_in import oidc
+
+# Seconds. The Date header is rounded down to one.
+_NOTICEABLE_SKEW = 5
+_HARMFUL_SKEW = 60
+_SIGN_IN_NEEDS = {
+    "code_challenge_methods_supported": ["S256"],
+    "token_endpoint_auth_methods_supported": ["client_secret_post"],
+    "scopes_supported": oidc.SCOPE.split(),
+}
+
+
+class Deployment:
+    def __init__(self) -> None:
+        # Set once the address has shown itself to be an issuer with signing keys.
+        self.discovery: dict[str, Any] | None = None
+
+    def examine(self) -> Iterator[Finding]:
+        if problem := _unusable_url():
+            yield problem
+            return
+        answer = _public_document(DISCOVERY.path)
+        if isinstance(answer, Finding):
+            yield answer
+            return
+        clock = _clock(answer)
+        if isinstance(keys := _public_document(JWKS.path), Finding):
+            yield keys
+            return
+        try:
+            issuer = read_issuer()
+        except Refusal as refusal:
+            yield fix(refusal.message, POINT_AT_API)
+            return
+        self.discovery = answer.json
+        yield ok(f"{shown(settings.NYXID_URL)} answers. Signing keys: {len(issuer.keys)}.")
+        if issuer.name.rstrip("/") != settings.NYXID_URL:
+            yield warn(
+                f"It calls itself {shown(issuer.name)}, which is not NYXID_URL. A token counts "
+                "only if it names that issuer, and one of the two as its audience.",
+                "Unless you reach NyxID by an internal address on purpose, set NYXID_URL to the "
+                "issuer, or correct NyxID's own base URL. Checking an access token settles it.",
+            )
+        yield clock
+
+    def sign_in(self) -> Iterator[Finding]:
+        register = (
+            f"a confidential OAuth client in NyxID with the redirect URI {oidc.redirect_uri()} "
+            f"and the scopes `{oidc.SCOPE}`"
+        )
+        match oidc.missing_settings():
+            case [_, _]:
+                yield warn(
+                    "Sign-in is not set up. The API works, but nobody can open the pages.",
+                    f"Register {register}. Then set NYXID_CLIENT_ID and NYXID_CLIENT_SECRET.",
+                )
+                return
+            case [name]:
+                yield fix(f"{name} is not set, so nobody can sign in.", f"Take it from {register}.")
+                return
+        if (
+            is_local(settings.PUBLIC_URL)
+            and settings.NYXID_URL
+            and not is_local(settings.NYXID_URL)
+        ):
+            yield warn(
+                f"After signing in, people are sent to {settings.PUBLIC_URL}.",
+                "Set AEVATAR_PUBLIC_URL to the address that they open.",
+            )
+        if self.discovery is not None:
+            yield from _sign_in_support(self.discovery)
+        yield note("Only signing in can try the client's id and secret.", f"It must be {register}.")
+
+
+def _unusable_url() -> Finding | None:
+    parts = urlsplit(settings.NYXID_URL)
+    if not settings.NYXID_URL:
+        return fix(
+            "NYXID_URL is not set.",
+            "Set it to NyxID's address. To check `aevatar serve --sandbox`, use the sandbox's.",
+        )
+    if parts.query or parts.fragment or "@" in parts.netloc:
+        return fix("NYXID_URL holds a user name, a query or a fragment.", "Leave those out.")
+    if parts.path.endswith("/api/v1"):
+        base = settings.NYXID_URL.removesuffix("/api/v1")
+        return fix("NYXID_URL ends in /api/v1, which the gateway adds.", f"Set NYXID_URL={base}")
+    return None
+
+
+def _public_document(path: str) -> Answer | Finding:
+    answer = symptoms.ask(path)
+    if isinstance(answer, Finding):
+        return answer
+    return symptoms.of_answer(path, answer, POINT_AT_API) or answer
+
+
+def _clock(answer: Answer) -> Finding:
+    try:
+        ahead = (
+            timezone.now() - parsedate_to_datetime(answer.headers.get("date", ""))
+        ).total_seconds()
+    except (OverflowError, TypeError, ValueError):
+        return note("It does not tell the time, so the clocks were not compared.")
+    if abs(ahead) <= _NOTICEABLE_SKEW:
+        return ok("Its clock agrees with this host's.")
+    how, harm = ("ahead of", "early") if ahead > 0 else ("behind", "late")
+    return (fix if abs(ahead) > _HARMFUL_SKEW else warn)(
+        f"This host's clock is {abs(ahead):.0f} s {how} NyxID's, so tokens expire {harm} here.",
+        "Keep both clocks right with NTP.",
+    )
+
+
+def _sign_in_support(discovery: dict[str, Any]) -> Iterator[Finding]:
+    if not isinstance(discovery.get("authorization_endpoint"), str):
+        yield fix("NyxID names no authorization_endpoint.", symptoms.OTHER_VERSION)
+        return
+    unlisted = [
+        f"{value} in {name}"
+        for name, needed in _SIGN_IN_NEEDS.items()
+        if isinstance(discovery.get(name), list)
+        for value in needed
+        if value not in discovery[name]
+    ]
+    if unlisted:
+        yield warn(f"NyxID does not list {', '.join(unlisted)}.", "Try signing in: it may fail.")
+    else:
+        yield ok("NyxID offers what sign-in needs.")

@@ -1,0 +1,118 @@
+"""The gateway's own parts: database, broker, worker and scheduler."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import psycopg
+from django.conf import settings
+from django.db import Error, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from aevatar_site.celery import app
+from aevatar_site.doctor.report import Finding, fix, ok, warn
+from aevatar_site.models import HEARTBEAT_LIFETIME, SchedulerHeartbeat, WorkerHeartbeat
+from connected_services import limits, vault
+from connected_services.models import Call, VaultEntry
+from connected_services.models.call import UNDER_WAY, Status
+from connected_services.text import one_line
+
+_UNDUE_WAIT = timedelta(minutes=2)
+_SAMPLED_SECRETS = 20
+_SAME_SETTINGS = "If it is running, run this with the same environment and folder that it has."
+
+
+def database() -> Iterator[Finding]:
+    is_postgresql = connection.vendor == "postgresql"
+    try:
+        if is_postgresql:
+            # The pool would wait, and then not say why.
+            psycopg.connect(**connection.get_connection_params()).close()
+        executor = MigrationExecutor(connection)
+    except (Error, psycopg.Error) as error:
+        advice = (
+            "Check that PostgreSQL is running, and DATABASE_URL's host, port, name and password."
+            if is_postgresql
+            else "Check AEVATAR_DATA_DIR and the file's permissions, or restore a backup."
+        )
+        yield fix(f"{connection.display_name} cannot be used: {_reason(error)}", advice)
+        return
+    version = ".".join(map(str, connection.get_database_version()))
+    yield ok(f"{connection.display_name} {version} answers.")
+
+    loader = executor.loader
+    if not loader.applied_migrations:
+        yield fix(
+            "The database is empty.",
+            f"Run `aevatar migrate`, or start `aevatar serve`. {_SAME_SETTINGS}",
+        )
+    elif unknown := loader.applied_migrations.keys() - loader.disk_migrations.keys():
+        yield fix(
+            f"A newer version has migrated this database ({'.'.join(max(unknown))}).",
+            "Install that version here too.",
+        )
+    elif plan := executor.migration_plan(loader.graph.leaf_nodes()):
+        yield fix(
+            f"Migrations not yet applied: {len(plan)}, beginning with {plan[0][0]}.",
+            "Run `aevatar migrate`, or restart `aevatar serve`.",
+        )
+    else:
+        yield ok("Every migration is applied.")
+
+
+def vault_keys() -> Iterator[Finding]:
+    newest = VaultEntry.objects.filter(expires_at__gt=timezone.now()).order_by("-expires_at")
+    try:
+        opened = vault.get_all(list(newest.values_list("name", flat=True)[:_SAMPLED_SECRETS]))
+    except vault.VaultKeyMissing:
+        yield fix(
+            "No key in VAULT_KEYS opens what the vault holds.",
+            "Give every host the same VAULT_KEYS. Keep an old key listed until "
+            "`aevatar rotate_vault` has run.",
+        )
+    else:
+        yield ok("VAULT_KEYS opens its latest entries." if opened else "It has nothing to try.")
+
+
+def broker() -> Iterator[Finding]:
+    is_redis = settings.CELERY_BROKER_URL.startswith("redis")
+    name = "Redis" if is_redis else "The embedded broker"
+    try:
+        with app.connection_for_write() as link:
+            link.ensure_connection(max_retries=0)
+    except (OperationalError, OSError, RedisError) as error:
+        advice = "that Redis is running, and BROKER_URL" if is_redis else "AEVATAR_DATA_DIR"
+        yield fix(f"{name} cannot be used: {_reason(error)}", f"Check {advice}.")
+        return
+    yield ok(f"{name} answers.")
+    if connection.vendor == "postgresql" and not is_redis:
+        yield warn(
+            "The embedded broker reaches only workers that share this data folder.",
+            "Set BROKER_URL before you add a second host.",
+        )
+
+
+def processes() -> Iterator[Finding]:
+    for role, beats, consequence in (
+        ("worker", WorkerHeartbeat, "no write is sent"),
+        ("scheduler", SchedulerHeartbeat, "nothing expires, recovers or runs on a schedule"),
+    ):
+        if count := beats.objects.live().count():
+            yield ok(f"{count} {role}{' is' if count == 1 else 's are'} running.")
+        else:
+            yield fix(
+                f"No {role} has been seen for {HEARTBEAT_LIFETIME.seconds} s, so {consequence}.",
+                f"Start `aevatar serve`, or `aevatar serve --only {role}`. {_SAME_SETTINGS}",
+            )
+    queued = Call.objects.filter(UNDER_WAY, status=Status.PENDING, setbacks=0, turn_at=None)
+    if stuck := queued.filter(queued_at__lt=timezone.now() - _UNDUE_WAIT).count():
+        yield warn(
+            f"Calls that no worker has taken in {_UNDUE_WAIT.seconds} s: {stuck}.",
+            "Give every process the same BROKER_URL and AEVATAR_BROKER_PREFIX, or add a worker.",
+        )
+
+
+def _reason(error: Exception) -> str:
+    return one_line(str(error).partition("\n")[0], limits.MESSAGE_CHARS)
