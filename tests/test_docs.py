@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from connected_services.audit_chain import limits as audit_chain
 from connected_services.files import limits as stored_files
 from workflows.files import limits as run_files
 
@@ -33,6 +34,12 @@ def test_every_limit_on_files_is_documented():
     }
 
     assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs/files.md").read_text())) == set()
+
+
+def test_every_limit_of_the_audit_chain_is_documented():
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/audit.md").read_text()))
+
+    assert set(filter(str.isupper, vars(audit_chain))) - documented == set()
 
 
 def test_every_environment_variable_is_documented():

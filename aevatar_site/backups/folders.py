@@ -59,6 +59,8 @@ def restore(folder: Path, *, secrets_may_be_lost: bool) -> Manifest:
             default_storage.delete(name)
             default_storage.save(name, content)
     databases.load(folder)
+    if secrets_may_be_lost:
+        secrets.forget_lost()
     return contents
 
 

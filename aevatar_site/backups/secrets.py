@@ -6,8 +6,10 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.management import CommandError
+from django.db import connection
 
 from aevatar_site.backups.manifest import Manifest
+from aevatar_site.models import SharedSecret
 from aevatar_site.settings import data_folder, environment
 
 NAMES = ("SECRET_KEY", "VAULT_KEYS")
@@ -44,6 +46,12 @@ def adopt(backup: Path, manifest: Manifest, *, may_be_lost: bool) -> None:
         current.chmod(0o600)
     settings.SECRET_KEY = data_folder.secret_key(settings.DATA_DIR)
     settings.VAULT_KEYS = data_folder.vault_keys(settings.DATA_DIR)
+
+
+def forget_lost() -> None:
+    """Or the restored database would turn away every host for having other secrets."""
+    if SharedSecret._meta.db_table in connection.introspection.table_names():
+        SharedSecret.objects.all().delete()
 
 
 def _fits(name: str, manifest: Manifest) -> bool:
