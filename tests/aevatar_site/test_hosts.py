@@ -1,0 +1,155 @@
+"""Two hosts of each role, through restarts of what they share. benchmarks/hosts.py adds load."""
+
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support import private_servers
+from tests.support.client import Api, outcome, refusal
+from tests.support.cluster import Balanced, Cluster, Host
+from tests.support.studio import Studio, ending, ok, step, titles, workflow
+from tests.support.waiting import PATIENCE, wait_until
+from tests.workflows.test_files import EXTRACT, upload
+
+APPLIED = ("success", "applied")
+AWAIT_SIGNAL = workflow(step("wait", "wait_signal", timeout_seconds=600))
+
+
+@pytest.fixture(scope="module")
+def cluster(sandbox, tmp_path_factory):
+    if reason := private_servers.why_unavailable():
+        pytest.skip(reason)
+    env = {"DJANGO_SETTINGS_MODULE": "tests.support.impatient"}
+    with Cluster(tmp_path_factory.mktemp("hosts"), sandbox.url, env) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def agent(cluster, sandbox, owner):
+    with Balanced(sandbox.key(owner), cluster) as agent:
+        yield agent
+
+
+@pytest.fixture
+def direct(cluster, agent):
+    """The agent, at the first web host alone."""
+    with Api(agent.credential, cluster.webs[0].url) as direct:
+        yield direct
+
+
+@pytest.fixture
+def person(cluster, sandbox, owner):
+    with Balanced(sandbox.token(owner), cluster) as person:
+        yield person
+
+
+@pytest.fixture
+def slow(sandbox, owner):
+    """A provider behind the sandbox that answers when it is let go."""
+    arrived, let_go = threading.Event(), threading.Event()
+
+    class Provider(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            arrived.set()
+            let_go.wait(2 * PATIENCE)
+            self.send_response(201)
+            self.end_headers()
+            self.wfile.write(b'{"id": 7}')
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        service = sandbox.service(owner, base_url=url)
+        yield SimpleNamespace(service=service, arrived=arrived, let_go=let_go)
+        let_go.set()
+        server.shutdown()
+
+
+def test_hosts_agree_on_callers_keys_and_files(cluster, agent, person, tracker):
+    first, replay = (ok(agent.write(tracker, idempotency_key="k")) for _ in cluster.webs)
+    run = Studio(person).bind(workflow(EXTRACT)).run(inputParts=[upload(b"Seen elsewhere")])
+
+    assert (first["call_id"], len(tracker.requests())) == (replay["call_id"], 1)
+    assert (ending(run), "Seen elsewhere" in str(run)) == (("completed", None), True)
+    assert [path for host in cluster.hosts for path in host.folder.glob("data-*/*")] == []
+
+
+def test_a_host_without_a_shared_secret_says_so_and_does_not_start(cluster, tmp_path):
+    host = Host("worker", tmp_path / "host", cluster.env | {"SECRET_KEY": ""})
+
+    host.start()
+
+    try:
+        assert host.process.wait(PATIENCE) == 1
+    finally:
+        host.kill()
+    (line,) = host.logs().splitlines()
+    assert "Set SECRET_KEY to the same value on every host" in line
+
+
+def test_writes_outlast_a_redis_that_comes_back_empty(cluster, agent, tracker):
+    cluster.redis.stop(signal.SIGKILL)
+    accepted = [ok(agent.write(tracker, title, wait=0, idempotency_key=title)) for title in "abc"]
+    cluster.redis.start()
+
+    assert [each["status"] for each in accepted] == ["pending"] * 3
+    assert [outcome(agent.until(each)) for each in accepted] == [APPLIED] * 3
+    assert sorted(titles(tracker)) == ["a", "b", "c"]
+
+
+def test_an_answer_and_a_stream_outlast_postgresql(cluster, direct, agent, person, slow):
+    member = Studio(person).bind(AWAIT_SIGNAL)
+    events = member.stream()
+    run_id = next(events)["custom"]["payload"]["runId"]
+    held = ok(agent.write(slow.service, wait=0, idempotency_key="k"))
+    assert slow.arrived.wait(PATIENCE)
+
+    cluster.postgresql.stop()
+    try:
+        slow.let_go.set()
+        refused = direct.write(slow.service, "Meanwhile")
+        wait_until(lambda: f"the answer to {held['call_id']} is held" in cluster.logs())
+    finally:
+        cluster.postgresql.start()
+
+    assert (refusal(refused), refused.headers["Retry-After"]) == (
+        (503, "DATABASE_UNAVAILABLE"),
+        "1",
+    )
+    receipt = agent.until(held)
+    assert (outcome(receipt), receipt["resource_id"]) == (APPLIED, "7")
+    assert len(slow.service.requests()) == 1
+    ok(person.post(f"{member.url}/runs/{run_id}:signal", json={"signalName": "default"}))
+    assert "runFinished" in list(events)[-1]
+
+
+def test_hosts_that_get_sigterm_finish_their_work_and_leave_the_rest(
+    cluster, direct, agent, person, tracker, slow
+):
+    """It comes last, because it leaves one host of each role stopped."""
+    leaving = cluster.webs[0], cluster.workers[0], cluster.schedulers[0]
+    spare = cluster.workers[1]
+    spare.stop()
+    events = Studio(person).bind(AWAIT_SIGNAL).seen_by(direct).stream()
+    next(events)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(direct.write, slow.service, wait=60)
+        assert slow.arrived.wait(PATIENCE)
+        spare.start()
+
+        for host in leaving:
+            host.process.terminate()
+
+        assert waiting.result().status_code == 202
+    assert list(events)[-1]["custom"]["name"] == "aevatar.run.detached"
+    assert outcome(agent.until(ok(agent.write(tracker, idempotency_key="k")))) == APPLIED
+    assert leaving[1].process.poll() is None
+    slow.let_go.set()
+    assert [host.process.wait(PATIENCE) for host in leaving] == [0, 0, 0]
+    assert outcome(agent.call(waiting.result().json())) == APPLIED
+    assert len(slow.service.requests()) == len(tracker.requests()) == 1

@@ -1,0 +1,10 @@
+"""Settings under which outages are noticed, and lost messages sent again, sooner."""
+
+from datetime import timedelta
+
+from aevatar_site.settings import *  # noqa: F403
+from aevatar_site.settings import DATABASES
+from connected_services import limits
+
+DATABASES["default"]["OPTIONS"]["pool"]["timeout"] = 1
+limits.REDELIVERY = timedelta(seconds=1)
