@@ -1,8 +1,15 @@
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
+from typing import TypeVar
 
 import psycopg
 from django.db import Error, connection
+
+from connected_services import limits
+
+Result = TypeVar("Result")
 
 # PostgreSQL's classes for a broken connection, and for a server that is stopping or starting.
 _OUTAGE_STATES = ("08", "57P")
@@ -50,3 +57,16 @@ def noticing_outage() -> Iterator[None]:
             raise
         release_connection()
         raise Outage from error
+
+
+def once_it_is_back(action: Callable[[], Result], patience: timedelta) -> Result:
+    """Try until the action is not cut off by an outage, or the patience runs out."""
+    deadline = time.monotonic() + patience.total_seconds()
+    while True:
+        time.sleep(limits.SAVE_RETRY_PAUSE)
+        try:
+            with noticing_outage():
+                return action()
+        except Outage:
+            if time.monotonic() > deadline:
+                raise

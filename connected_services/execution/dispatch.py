@@ -8,6 +8,7 @@ from django.utils import timezone
 from approvals.errors import NobodyToAsk
 from approvals.models import Approval
 from connected_services import limits
+from connected_services.database import Outage, noticing_outage, once_it_is_back
 from connected_services.execution import (
     hooks,
     ledger,
@@ -55,9 +56,24 @@ def dispatch(call: Call) -> None:
         _hold_back(call, refusal, credential)
         return
     Checkpoint.BEFORE_CLAIM.reach(call)
-    if ledger.claim(call):
+    if _claim(call):
         Checkpoint.AFTER_CLAIM.reach(call)
         send_and_save(call, admission, credential, secret)
+
+
+def _claim(call: Call) -> bool:
+    """A claim can commit as its connection breaks. Abandoned, it would leave the call uncertain."""
+    try:
+        with noticing_outage():
+            return ledger.claim(call)
+    except Outage:
+        if call.status != Status.RUNNING:
+            raise
+    # The two times tell this claim from one that another worker has made since.
+    ours = Call.objects.filter(
+        pk=call.pk, version=call.version, sent_at=call.sent_at, due_at=call.due_at
+    )
+    return once_it_is_back(ours.exists, limits.SAVE_PATIENCE)
 
 
 def _await_turn(call: Call, admission: Admission) -> bool:

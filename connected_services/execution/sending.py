@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from connected_services import audit, limits
-from connected_services.database import Outage, noticing_outage
+from connected_services.database import Outage, noticing_outage, once_it_is_back
 from connected_services.execution import (
     documents,
     downloads,
@@ -47,25 +47,24 @@ def send_and_save(
 
 def _save_despite_outage(call: Call, admission: Admission, outcome: Outcome) -> None:
     """Only this thread knows what the provider said, so it waits for the database to return."""
-    patience = limits.SAVE_PATIENCE if call.queued_at else limits.WATCHDOG_GRACE
-    deadline = time.monotonic() + patience.total_seconds()
-    attempt, was_cut_off = call.attempt, False
-    while True:
-        try:
-            with noticing_outage():
-                if was_cut_off and _is_saved(call, outcome, attempt):
-                    return
-                # A cancel or a watchdog may have moved the call. What happened still counts.
-                while not _save(call, admission, outcome, attempt):
-                    call.refresh_from_db()
-                return
-        except Outage:
-            if time.monotonic() > deadline:
-                raise
-            if not was_cut_off:
-                logger.warning("The database is away; the answer to %s is held for it", call.pk)
-            was_cut_off = True
-            time.sleep(limits.SAVE_RETRY_PAUSE)
+    attempt = call.attempt
+
+    def save() -> None:
+        # A cancel or a watchdog may have moved the call meanwhile. What happened still counts.
+        while not _save(call, admission, outcome, attempt):
+            call.refresh_from_db()
+
+    def save_unless_saved() -> None:
+        if not _is_saved(call, outcome, attempt):
+            save()
+
+    try:
+        with noticing_outage():
+            save()
+    except Outage:
+        logger.warning("The database is away; the answer to %s is held for it", call.pk)
+        patience = limits.SAVE_PATIENCE if call.queued_at else limits.WATCHDOG_GRACE
+        once_it_is_back(save_unless_saved, patience)
 
 
 def _is_saved(call: Call, outcome: Outcome, attempt: int) -> bool:

@@ -1,0 +1,108 @@
+"""A database connection that breaks at the worst moments: just before a commit, or just after."""
+
+from datetime import timedelta
+
+import psycopg
+import pytest
+from django.db import OperationalError, transaction
+
+from connected_services import audit, limits
+from connected_services.database import Outage, is_outage
+from connected_services.execution import dispatch
+from connected_services.tasks import advance_call
+from tests.support.client import outcome
+from tests.support.timing import events, messages_lost
+
+APPLIED = ("success", "applied")
+
+
+def hang_up():
+    raise OperationalError from psycopg.OperationalError("the connection is lost")
+
+
+@pytest.fixture
+def queued(agent, tracker):
+    with messages_lost():
+        return agent.write(tracker, wait=0).json()
+
+
+@pytest.fixture
+def break_at(monkeypatch, queued):
+    """Break the transaction that records this event of the queued call."""
+    monkeypatch.setattr(limits, "SAVE_RETRY_PAUSE", 0.01)
+    record_call = audit.record_call
+
+    def order(wanted, *, commits, times=1):
+        turns = iter(range(times))
+
+        def record_then_break(call, event, *args):
+            record_call(call, event, *args)
+            if (str(call.pk), event) == (queued["call_id"], wanted) and next(turns, -1) >= 0:
+                transaction.on_commit(hang_up) if commits else hang_up()
+
+        monkeypatch.setattr(audit, "record_call", record_then_break)
+
+    return order
+
+
+@pytest.mark.parametrize(
+    ("event", "commits", "times"), [("sending", True, 1), ("ended", True, 1), ("ended", False, 3)]
+)
+def test_the_worker_goes_on_and_records_everything_once(
+    agent, tracker, queued, break_at, event, commits, times
+):
+    break_at(event, commits=commits, times=times)
+
+    advance_call(queued["call_id"])
+
+    assert outcome(agent.call(queued)) == APPLIED
+    assert events(queued) == ["accepted", "sending", "ended"]
+    assert len(tracker.requests()) == 1
+
+
+def test_a_claim_that_did_not_commit_is_not_mistaken_for_a_rivals(
+    agent, tracker, queued, break_at, monkeypatch
+):
+    break_at("sending", commits=False)
+    once_it_is_back = dispatch.once_it_is_back
+
+    def after_a_rival_claims(*args):
+        assert dispatch.ledger.claim(dispatch.Call.objects.get(pk=queued["call_id"]))
+        return once_it_is_back(*args)
+
+    monkeypatch.setattr(dispatch, "once_it_is_back", after_a_rival_claims)
+
+    advance_call(queued["call_id"])
+
+    assert (agent.call(queued)["status"], tracker.requests()) == ("running", [])
+
+
+def test_an_answer_is_not_held_for_ever(
+    agent, tracker, queued, break_at, monkeypatch, deadline_passes
+):
+    monkeypatch.setattr(limits, "SAVE_PATIENCE", timedelta(milliseconds=30))
+    break_at("ended", commits=False, times=10**6)
+
+    with pytest.raises(Outage):
+        advance_call(queued["call_id"])
+
+    monkeypatch.undo()
+    deadline_passes(queued)
+    assert outcome(agent.call(queued)) == ("uncertain", "may_have_changed")
+    assert len(tracker.requests()) == 1
+
+
+@pytest.mark.parametrize(
+    ("cause", "expected"),
+    [
+        (psycopg.errors.AdminShutdown(), True),
+        (psycopg.errors.DeadlockDetected(), False),
+        (psycopg.errors.ProgramLimitExceeded(), False),
+        (None, False),
+    ],
+)
+def test_a_fault_of_the_query_is_no_outage(cause, expected):
+    error = OperationalError()
+    error.__cause__ = cause
+
+    assert is_outage(error) is expected
