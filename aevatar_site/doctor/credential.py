@@ -5,7 +5,6 @@ token is not refreshed.
 """
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -18,6 +17,7 @@ from aevatar_site.doctor.symptoms import OTHER_VERSION, shown
 from connected_services import limits
 from connected_services.callers.keys import identify_key
 from connected_services.callers.tokens import identify_token
+from connected_services.diagnostics import Diagnostic
 from connected_services.nyxid import ornn, records
 from connected_services.nyxid.catalog import CONFIG, read_catalog
 from connected_services.nyxid.credentials import Credential
@@ -152,9 +152,7 @@ def _services(inventory: Inventory) -> Iterator[Finding]:
     elif not inventory.unreadable:
         empty = inventory.emptiness()
         yield warn(empty.message, empty.next_action)
-    hindered = [row.diagnostic() for row in inventory.listings if row.obstacle]
-    for each in hindered[: limits.DIAGNOSTICS]:
-        yield note(each.message, each.next_action)
+    yield from _notes([row.diagnostic() for row in inventory.listings if row.obstacle])
     if not any(ornn.SLUG in (each.catalog_slug, each.service_slug) for each in inventory.ready):
         yield note(f"Skills cannot be loaded: {ornn.SLUG} is not among the usable services.")
 
@@ -165,18 +163,20 @@ def _operations(credential: Credential, inventory: Inventory) -> Iterator[Findin
     except Refusal as refusal:
         yield _failed(_TYPED, credential, refusal)
         return
-    admitted, dropped = 0, Counter[str]()
+    admitted, left_out = 0, []
     for instance in inventory.ready:
         operations, diagnostics = catalog.operations(instance)
         admitted += len(operations)
-        for each in diagnostics:
-            dropped[each.code] += each.count
+        left_out += diagnostics
     yield ok(f"{_TYPED.name}: {admitted} operations are understood.")
-    if dropped:
-        yield note(
-            f"Left out: {', '.join(f'{count} {code}' for code, count in dropped.most_common())}.",
-            "Delegated requests still reach them. nyxid_search_operations names each.",
-        )
+    yield from _notes(left_out)
+
+
+def _notes(diagnostics: list[Diagnostic]) -> Iterator[Finding]:
+    for each in diagnostics[: limits.DIAGNOSTICS]:
+        yield note(each.message, each.next_action)
+    if rest := diagnostics[limits.DIAGNOSTICS :]:
+        yield note(f"There are {len(rest)} more like these.")
 
 
 def _failed(feature: Feature, credential: Credential, refusal: Refusal) -> Finding:

@@ -1,14 +1,11 @@
 """Findings, and printing them. It needs no settings, because they may be what is broken."""
 
-import os
 import re
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
-from urllib.parse import unquote, urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -50,14 +47,18 @@ def fix(text: str, advice: str) -> Finding:
     return Finding(Level.FIX, text, advice)
 
 
+def without(text: str, secret: str) -> str:
+    return re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[hidden]", text) if secret else text
+
+
 class Report:
     def __init__(self, write: Callable[[str], object]) -> None:
         self._write = write
         self._counts = Counter[Level]()
-        self._secrets = _passwords_in_urls()
+        self._credential = ""
 
-    def hide(self, secret: str) -> None:
-        self._secrets.append(secret)
+    def hide(self, credential: str) -> None:
+        self._credential = credential
 
     def section(self, title: str, findings: Iterable[Finding]) -> bool:
         """Print each as it is found. True if none must be fixed."""
@@ -85,10 +86,8 @@ class Report:
             self._write(self._wrapped(f"-> {finding.advice}", _INDENT))
 
     def _wrapped(self, text: str, start: str) -> str:
-        for secret in filter(None, self._secrets):
-            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[hidden]", text)
         return textwrap.fill(
-            _CREDENTIALS.sub("[hidden]", text),
+            _CREDENTIALS.sub("[hidden]", without(text, self._credential)),
             _WIDTH,
             initial_indent=start,
             subsequent_indent=_INDENT,
@@ -107,12 +106,3 @@ def report_unloadable_settings(error: Exception) -> int:
     report = Report(print)
     report.section("Settings", [fix(text, advice)])
     return report.conclude()
-
-
-def _passwords_in_urls() -> list[str]:
-    passwords = []
-    for name in ("DATABASE_URL", "BROKER_URL", "NYXID_URL"):
-        with suppress(ValueError):
-            if password := urlsplit(os.environ.get(name, "")).password:
-                passwords += [password, unquote(password)]
-    return passwords

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from urllib.parse import unquote, urlsplit
 
 import psycopg
 from django.conf import settings
@@ -12,10 +13,11 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from aevatar_site.celery import app
-from aevatar_site.doctor.report import Finding, fix, ok, warn
+from aevatar_site.doctor.report import Finding, fix, ok, warn, without
 from aevatar_site.models import HEARTBEAT_LIFETIME, SchedulerHeartbeat, WorkerHeartbeat
+from aevatar_site.serving import shared_secrets
 from connected_services import limits, vault
-from connected_services.models import Call, VaultEntry
+from connected_services.models import Call, Continuity, VaultEntry
 from connected_services.models.call import UNDER_WAY, Status
 from connected_services.text import one_line
 
@@ -62,7 +64,17 @@ def database() -> Iterator[Finding]:
         yield ok("Every migration is applied.")
 
 
-def vault_keys() -> Iterator[Finding]:
+def stored_data() -> Iterator[Finding]:
+    if not Continuity.objects.exists():
+        yield fix(
+            "This database is a copy from a backup, and the restore is not finished.",
+            "Run `aevatar after_restore hold`.",
+        )
+    for name, harm in shared_secrets.differences().items():
+        yield fix(
+            f"{name} differs from that of the last host to start, so {harm}.",
+            f"Give every host the same {name}, and restart them.",
+        )
     newest = VaultEntry.objects.filter(expires_at__gt=timezone.now()).order_by("-expires_at")
     try:
         opened = vault.get_all(list(newest.values_list("name", flat=True)[:_SAMPLED_SECRETS]))
@@ -73,7 +85,7 @@ def vault_keys() -> Iterator[Finding]:
             "`aevatar rotate_vault` has run.",
         )
     else:
-        yield ok("VAULT_KEYS opens its latest entries." if opened else "It has nothing to try.")
+        yield ok("VAULT_KEYS opens the vault." if opened else "The vault holds nothing to try.")
 
 
 def broker() -> Iterator[Finding]:
@@ -115,4 +127,7 @@ def processes() -> Iterator[Finding]:
 
 
 def _reason(error: Exception) -> str:
-    return one_line(str(error).partition("\n")[0], limits.MESSAGE_CHARS)
+    reason = str(error).partition("\n")[0]
+    reason = without(reason, connection.settings_dict["PASSWORD"])
+    reason = without(reason, unquote(urlsplit(settings.CELERY_BROKER_URL).password or ""))
+    return one_line(reason, limits.MESSAGE_CHARS)

@@ -5,6 +5,7 @@ import ssl
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
+import httpx
 from django.conf import settings
 
 from aevatar_site.doctor.report import Finding, fix
@@ -35,6 +36,8 @@ def ask(path: str, credential: Credential | None = None) -> Answer | Finding:
         )
     except transport.TransportError as error:
         return _unreachable(error)
+    except (httpx.InvalidURL, UnicodeError):
+        return fix("NYXID_URL is not a usable address.", "Look for a stray or invisible character.")
 
 
 def of_answer(path: str, answer: Answer, when_absent: str) -> Finding | None:

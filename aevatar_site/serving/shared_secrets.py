@@ -18,15 +18,26 @@ _HARM = {
 
 
 def check() -> None:
-    _compare("SECRET_KEY", [settings.SECRET_KEY])
-    _compare("VAULT_KEYS", settings.VAULT_KEYS)
+    for name in _HARM:
+        _compare(name)
 
 
-def _compare(name: str, keys: list[str]) -> None:
-    """A secret that was set may be a change that was meant. One that was generated is not."""
-    ours = [
+def differences() -> dict[str, str]:
+    """The secrets that this host does not share, each with the harm. It records nothing."""
+    recorded = SharedSecret.objects.filter(name__in=_HARM).values_list("name", "fingerprint")
+    return {name: _HARM[name] for name, theirs in recorded if theirs not in _fingerprints(name)}
+
+
+def _fingerprints(name: str) -> list[str]:
+    keys = settings.VAULT_KEYS if name == "VAULT_KEYS" else [settings.SECRET_KEY]
+    return [
         salted_hmac("aevatar.shared.v1", name, key, algorithm="sha256").hexdigest() for key in keys
     ]
+
+
+def _compare(name: str) -> None:
+    """A secret that was set may be a change that was meant. One that was generated is not."""
+    ours = _fingerprints(name)
     theirs, _ = SharedSecret.objects.get_or_create(name=name, defaults={"fingerprint": ours[0]})
     if theirs.fingerprint not in ours:
         if not environment.text(name):

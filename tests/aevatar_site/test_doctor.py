@@ -13,11 +13,15 @@ from django.utils import timezone
 
 from aevatar_site.doctor import services
 from aevatar_site.doctor.report import CREDENTIAL_VARIABLE, Level, Report
-from aevatar_site.models import SchedulerHeartbeat
+from aevatar_site.heartbeat import beat_for_scheduler
+from aevatar_site.models import SchedulerHeartbeat, SharedSecret
 from connected_services import vault
+from connected_services.models import Continuity
 from tests.support.stack import AEVATAR, free_port
 from tests.support.timing import age, messages_lost
 from tests.support.waiting import PATIENCE, wait_until
+
+SCHEDULER_IS_LIVE = "print(SchedulerHeartbeat.objects.live().exists())"
 
 
 def said(result):
@@ -33,6 +37,8 @@ def test_a_running_gateway_has_nothing_to_fix_and_a_typed_key_is_not_shown(
     stack, sandbox, owner, tracker
 ):
     key = sandbox.key(owner)
+    # A scheduler counts as ready before its first sweep.
+    wait_until(lambda: "True" in stack.manage("shell", "-c", SCHEDULER_IS_LIVE))
     keyboard, terminal = pty.openpty()
     # With no controlling terminal of its own, it asks on standard error and reads standard input.
     with subprocess.Popen(
@@ -53,7 +59,7 @@ def test_a_running_gateway_has_nothing_to_fix_and_a_typed_key_is_not_shown(
     os.close(terminal)
 
     assert doctor.returncode == 0, printed
-    for line in ("Every migration", "1 worker is", "scheduler", "an Agent Key", "Nothing to fix"):
+    for line in ("Every migration", "running", "an Agent Key", "Nothing to fix"):
         assert line in printed
     assert key not in printed + echoed
 
@@ -124,7 +130,18 @@ def test_vault_keys_that_open_nothing(undone, settings):
     vault.put("doctor", b"kept", timezone.now() + timedelta(days=9999))
     settings.VAULT_KEYS = ["A" * 43 + "="]
 
-    assert problems(services.vault_keys()) == ["No key in VAULT_KEYS opens what the vault holds."]
+    assert problems(services.stored_data()) == ["No key in VAULT_KEYS opens what the vault holds."]
+
+
+def test_an_unfinished_restore_and_a_secret_that_other_hosts_lack(undone):
+    Continuity.objects.all().delete()
+    SharedSecret.objects.update_or_create(name="SECRET_KEY", defaults={"fingerprint": "another"})
+
+    restore, secret = problems(services.stored_data())
+
+    assert "the restore is not finished" in restore
+    assert secret.startswith("SECRET_KEY differs")
+    assert SharedSecret.objects.get(name="SECRET_KEY").fingerprint == "another"
 
 
 def test_a_silent_scheduler_and_calls_that_no_worker_takes(agent, tracker):
@@ -132,9 +149,9 @@ def test_a_silent_scheduler_and_calls_that_no_worker_takes(agent, tracker):
     with messages_lost():
         receipt = agent.write(tracker, wait=0).json()
     age(receipt, timedelta(minutes=3))
-    SchedulerHeartbeat.objects.update_or_create(
-        name="gone", defaults={"seen_at": timezone.now() - timedelta(minutes=1)}
-    )
+    beat_for_scheduler()
+    assert "No scheduler" not in " ".join(problems(services.processes()))
+    SchedulerHeartbeat.objects.update(seen_at=timezone.now() - timedelta(minutes=1))
 
     found = " ".join(problems(services.processes()))
     agent.act(receipt, "cancel")

@@ -34,7 +34,7 @@ KEY = "nyx_" + "0" * 64
 def doctor(db, sandbox, settings, monkeypatch):
     """Gives the exit status and the words. The gateway's own parts are tested elsewhere."""
     settings.NYXID_CLIENT_ID, settings.NYXID_CLIENT_SECRET = "client", "client-secret"
-    for check in ("database", "vault_keys", "processes"):
+    for check in ("database", "stored_data", "processes"):
         monkeypatch.setattr(services, check, list)
 
     def run(credential=""):
@@ -170,6 +170,16 @@ def test_each_kind_of_credential(doctor, sandbox, owner, tracker, name):
     assert tracker.proxy_requests() == []
 
 
+def test_it_says_why_a_service_or_operation_is_left_out(doctor, sandbox, owner, echo, tracker):
+    tracker.update(status="expired")
+
+    status, words = doctor(sandbox.token(owner))
+
+    assert status == 0
+    assert f"{tracker.slug} has an expired credential. -> Ask its owner to reconnect" in words
+    assert "it has no API description" in words
+
+
 OLD_REFUSAL = {"error": "forbidden", "error_code": 1002, "message": "API keys cannot access this"}
 
 
@@ -244,6 +254,7 @@ def test_an_address_that_leads_nowhere(doctor, settings, sandbox):
         (sandbox.url.replace("http", "https"), "does not speak TLS"),
         (f"{sandbox.url}/api/v1", f"Set NYXID_URL={sandbox.url} "),
         (f"{sandbox.url}/console", "there is no such route"),
+        (f"{sandbox.url}/\x1b[0m", "a stray or invisible character"),
         (f"{sandbox.url}?tab=keys", "a query or a fragment"),
     ):
         settings.NYXID_URL = url

@@ -26,7 +26,7 @@ class Command(BaseCommand):
         report.section("Settings", configuration.examine())
         has_database = report.section("Database", services.database())
         if has_database:
-            report.section("Vault", services.vault_keys())
+            report.section("Stored data", services.stored_data())
         report.section("Broker", services.broker())
         unseen = [note("Not checked: they report through the database.")]
         report.section("Worker and scheduler", services.processes() if has_database else unseen)
