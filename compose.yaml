@@ -10,7 +10,7 @@ x-gateway: &gateway
     NYXID_URL: ${NYXID_URL:?set it in .env}
     SECRET_KEY: ${SECRET_KEY:?set it in .env, as docs/deploying.md shows}
     VAULT_KEYS: ${VAULT_KEYS:?set it in .env, as docs/deploying.md shows}
-    DATABASE_URL: postgresql://aevatar:${POSTGRES_PASSWORD}@postgresql/aevatar
+    DATABASE_URL: postgresql://aevatar:${POSTGRES_PASSWORD:-}@postgresql/aevatar
     BROKER_URL: redis://redis:6379/0
   volumes:
     - files:/data/files

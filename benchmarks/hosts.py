@@ -186,6 +186,7 @@ def upset(cluster: Cluster, sandbox: Sandbox, name: str) -> tuple[bool, Json]:
         "Uncertain or failed": sum(has_ended(end) and end["status"] != "success" for end in ends),
     }
     load = {"Writes": len(ends), "Runs": len(traffic.runs), "Resent": traffic.agent.resent}
+    print(label, load | faults, file=sys.stderr)
     return not any(faults.values()), {"Upset": label, **load, **faults}
 
 
@@ -283,6 +284,8 @@ def main() -> int:
     parser.add_argument("--logs", action="store_true", help="print what the hosts logged")
     options = parser.parse_args()
     parts = options.only or parts
+    # So that its servers are stopped too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if reason := private_servers.why_unavailable():
         raise SystemExit(reason)
 

@@ -46,6 +46,9 @@ class Child:
     def is_running(self) -> bool:
         return self.process.poll() is None
 
+    def ask_group_to_stop(self) -> None:
+        os.killpg(self._guard.pid, signal.SIGTERM)
+
     def kill(self) -> None:
         """End the whole group, so that nothing the program started is left behind."""
         if self._guard.returncode is None:

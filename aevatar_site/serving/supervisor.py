@@ -86,6 +86,9 @@ class Supervisor:
             deadline = asked_at + child.role.grace_period
             while child.is_running() and time.monotonic() < deadline and not self._is_hurried:
                 time.sleep(TICK)
+                if not child.ready:
+                    # granian's workers miss a SIGTERM that comes while they load the site.
+                    child.ask_group_to_stop()
             child.kill()
 
     def _tend(self, slot: Slot) -> None:

@@ -106,3 +106,13 @@ def test_a_second_ctrl_c_does_not_wait_for_the_work(supervisor, tmp_path):
 
 def test_a_role_that_runs_alone_is_given_time_for_the_longest_call(settings):
     assert roles.patient(roles.worker()).grace_period > settings.PROXY_TIMEOUT
+
+
+def test_a_child_that_misses_sigterm_as_it_starts_is_asked_again(supervisor, tmp_path):
+    deaf_at_first = "trap '' TERM; kill $PPID; sleep 0.3; trap 'echo > heard; exit' TERM"
+    text = f"{deaf_at_first}; sleep 600 & wait"
+
+    with supervisor:
+        supervisor.start([script("starting", text, is_ready=lambda pid: False)])
+
+    assert (tmp_path / "heard").exists()
