@@ -12,6 +12,7 @@ from django.utils.text import capfirst
 
 from connected_services.admin.menu import MenuItem
 from connected_services.callers.caller import Caller
+from connected_services.limits import SEARCH_QUERY_CHARS
 from connected_services.sign_in.person import person_of
 
 
@@ -60,6 +61,17 @@ class PersonalAdmin(admin.ModelAdmin):
         # Filters go to the database unchecked, and PostgreSQL fails on this character.
         if any("\0" in value for _, values in request.GET.lists() for value in values):
             raise BadRequest("A filter holds a NUL character.")
+        # Each word and each value adds a condition, and SQLite fails on a thousand.
+        given = (name + value for name, values in request.GET.lists() for value in values)
+        if sum(map(len, given)) > SEARCH_QUERY_CHARS:
+            raise BadRequest(f"The filters are longer than {SEARCH_QUERY_CHARS} characters.")
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Django would take any lookup on any column from the address, `__regex` among them."""
+        offered = {each[0] if isinstance(each, tuple) else each for each in self.list_filter}
+        field, _, comparison = lookup.partition("__")
+        is_plain = comparison in ("", "exact", "in", "isnull", "id__exact")
+        return lookup == "id" or (field in offered and is_plain)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         self.refuse_unusable_filters(request)

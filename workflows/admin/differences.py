@@ -1,9 +1,10 @@
 """What differs between two versions of a workflow and its children, for parts/differences.html."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from typing import Protocol
+from difflib import Match, SequenceMatcher
+from typing import Any, Protocol
 
 from workflows.admin import limits
 
@@ -34,10 +35,24 @@ class Difference:
     hunks: list[list[Line]] | None
 
 
+class _Matcher(SequenceMatcher[str]):
+    """Some texts take difflib cubic time. Past the deadline, what is left counts as changed."""
+
+    def __init__(self, old: list[str], new: list[str], deadline: float) -> None:
+        super().__init__(None, old, new)
+        self._deadline = deadline
+
+    def find_longest_match(self, *bounds: Any, **named: Any) -> Match:
+        if time.thread_time() > self._deadline:
+            return Match(0, 0, 0)
+        return super().find_longest_match(*bounds, **named)
+
+
 def between(before: Texts | None, after: Texts) -> list[Difference]:
     old, new = _documents(before) if before else {}, _documents(after)
+    deadline = time.thread_time() + limits.COMPARISON_SECONDS
     return [
-        Difference(name, _hunks(old.get(name, []), new.get(name, [])))
+        Difference(name, _hunks(old.get(name, []), new.get(name, []), deadline))
         for name in sorted(old | new)
         if old.get(name) != new.get(name)
     ]
@@ -51,7 +66,7 @@ def _documents(texts: Texts) -> dict[str, list[str]]:
     }
 
 
-def _hunks(old: list[str], new: list[str]) -> list[list[Line]] | None:
+def _hunks(old: list[str], new: list[str], deadline: float) -> list[list[Line]] | None:
     if max(len(old), len(new)) > limits.COMPARED_LINES:
         return None
 
@@ -59,7 +74,7 @@ def _hunks(old: list[str], new: list[str]) -> list[list[Line]] | None:
         return (Line(kind, index + 1, texts[index]) for index in range(start, end))
 
     hunks = []
-    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT_LINES):
+    for group in _Matcher(old, new, deadline).get_grouped_opcodes(CONTEXT_LINES):
         hunk: list[Line] = []
         for tag, old_start, old_end, new_start, new_end in group:
             if tag != "equal":

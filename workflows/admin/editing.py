@@ -1,5 +1,7 @@
 """What Studio's script asks while the author types. Only `save` changes anything."""
 
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -23,6 +25,7 @@ from workflows.drafts import Content
 from workflows.language import model, support
 from workflows.language.parser import parse
 from workflows.language.problems import InvalidWorkflow
+from workflows.limits import CHILD_WORKFLOWS
 from workflows.models import Role, Workflow
 
 
@@ -33,7 +36,9 @@ def check(request: HttpRequest, pk: int) -> JsonResponse:
     workflow, (content, _) = get_workflow(request, pk), _posted(request)
     problems: list[dict[str, Any]] = []
     parsed: dict[str, model.Workflow] = {}
-    for name, text in {"": content.yaml, **content.inline_yamls}.items():
+    # Too many are refused below, as a whole.
+    children = content.inline_yamls if len(content.inline_yamls) <= CHILD_WORKFLOWS else {}
+    for name, text in {"": content.yaml, **children}.items():
         try:
             parsed[name] = parse(text)
         except InvalidWorkflow as error:
@@ -49,9 +54,7 @@ def check(request: HttpRequest, pk: int) -> JsonResponse:
         else:
             problems += _blockers(definition, documents)
             sites, is_bound = _sites(definition, documents), _is_bound(workflow, definition)
-    for name, each in parsed.items():
-        found = support.warnings(each)
-        problems += [_problem(problem_document(warning), name, "warning") for warning in found]
+    problems += _warnings(parsed)
     graphs = [(name, _graph(request, each)) for name, each in parsed.items()]
     return JsonResponse(
         {"problems": problems, "graphs": graphs, "sites": sites, "isBound": is_bound}
@@ -149,6 +152,18 @@ def _conflict(
         "overwritten": differences.between(newest, mine),
     }
     return JsonResponse({"conflict": part(request, "conflict", context)}, status=409)
+
+
+def _warnings(parsed: dict[str, model.Workflow]) -> Iterator[dict[str, Any]]:
+    """One document's templates can take seconds to check, and there may be dozens of documents."""
+    deadline = time.thread_time() + limits.CHECK_SECONDS
+    found: list[dict[str, Any]]
+    for name, each in parsed.items():
+        if name and time.thread_time() > deadline:
+            found = [{"message": "The workflow is too long to look for mistakes in this child."}]
+        else:
+            found = [problem_document(warning) for warning in support.warnings(each)]
+        yield from (_problem(warning, name, "warning") for warning in found)
 
 
 def _is_bound(workflow: Workflow, definition: Definition) -> bool:

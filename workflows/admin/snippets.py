@@ -87,7 +87,8 @@ def _blank(schema: Any, depth: int = limits.SKELETON_DEPTH) -> Any:
     if schema.get("enum"):
         return schema["enum"][0]
     if schema.get("type") == "object" or "properties" in schema:
-        properties, required = schema.get("properties", {}), schema.get("required", [])
+        properties = schema.get("properties", {})
+        required = dict.fromkeys(schema.get("required", []))
         return {name: _blank(properties.get(name), depth - 1) for name in required if depth}
     return _BLANKS.get(str(schema.get("type")), _FROM_INPUT)
 

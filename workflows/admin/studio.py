@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 from connected_services import audit
 from connected_services.refusals import invalid_arguments
 from connected_services.sign_in.person import person_of
+from connected_services.text import parse_arguments
 from workflows import drafts
 from workflows.admin.base import get_workflow, visible_workflows, workflow_page
 from workflows.models import Role
@@ -22,13 +23,17 @@ from workflows.runs import actions
 class RunForm(forms.Form):
     prompt = forms.CharField(required=False, strip=False)
     revision = forms.CharField()
-    stand_ins = forms.JSONField(required=False)
+    stand_ins = forms.CharField(required=False)
 
     def clean_prompt(self) -> str:
         return str(self.cleaned_data["prompt"]).replace("\r\n", "\n")
 
     def clean_stand_ins(self) -> dict[str, Any]:
-        if not isinstance(given := self.cleaned_data["stand_ins"] or {}, dict):
+        try:
+            given = parse_arguments(self.cleaned_data["stand_ins"].encode() or b"{}")
+        except ValueError as error:
+            raise forms.ValidationError(f"This is not usable JSON: {error}.") from error
+        if not isinstance(given, dict):
             raise forms.ValidationError("Write a JSON object, with call sites as its keys.")
         return given
 

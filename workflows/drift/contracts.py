@@ -28,10 +28,10 @@ def _changes(old: Operation, new: Operation) -> Iterator[str]:
     if old.risk != new.risk:
         yield f"Its risk is now {risk_name(new.risk)}, not {risk_name(old.risk)}."
     yield from _members(_inputs(old), _inputs(new))
-    for before in old.parameters:
-        for after in new.parameters:
-            if _name(before) == _name(after) and _style(before) != _style(after):
-                yield f"{_name(after)} is now written in another style."
+    styles = {_name(before): _style(before) for before in old.parameters}
+    for after in new.parameters:
+        if styles.get(_name(after), _style(after)) != _style(after):
+            yield f"{_name(after)} is now written in another style."
     if old.HasField("body") and new.HasField("body"):
         yield from _value("The body's media type", old.body.content_type, new.body.content_type)
     types = (sorted(each.response_content_types) for each in (old, new))
