@@ -93,6 +93,7 @@ def test_a_notification_outlives_a_worker_that_dies_holding_it(webhook, untold):
     assert len(wait_until(lambda: webhook.received)) == 1
 
 
+@pytest.mark.past_limit("NOTIFICATION_ATTEMPTS")
 def test_a_failing_receiver_is_tried_a_bounded_number_of_times(webhook, untold, person, caplog):
     webhook.status = 500
     for _ in range(limits.NOTIFICATION_ATTEMPTS + 2):

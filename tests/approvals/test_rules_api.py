@@ -36,6 +36,7 @@ def test_null_clears_a_condition_and_leaves_the_others(person):
     assert changed == rule | {"methods": [], "risk": ""}
 
 
+@pytest.mark.past_limit("approvals.PATTERN_CHARS")
 def test_a_rule_that_would_not_do_what_it_says_is_refused(person):
     mistakes = [
         ("decision", "block"),
@@ -57,6 +58,7 @@ def test_a_rule_that_would_not_do_what_it_says_is_refused(person):
     assert own_rules(person) == ""
 
 
+@pytest.mark.past_limit("RULES_PER_LIST")
 def test_a_full_list_takes_no_more_but_can_be_edited(person, monkeypatch):
     monkeypatch.setattr(limits, "RULES_PER_LIST", 1)
     rule = person.add_rule("ask")

@@ -63,6 +63,7 @@ def test_the_rotated_refresh_token_is_the_one_used_next(stale, owner, refreshes)
     assert refreshes() == 3
 
 
+@pytest.mark.past_limit("REFRESH_LEASE", "REFRESH_MARGIN")
 def test_the_lease_of_a_dead_process_runs_out(stale, owner, refreshes):
     visitor = stale()
     soon = timezone.now() + timedelta(seconds=0.3)
@@ -106,6 +107,7 @@ def test_an_outage_does_not_stop_a_decision(
     assert refreshes() == 1
 
 
+@pytest.mark.past_limit("OUTAGE_PAUSE")
 def test_a_sign_in_recovers_after_an_outage(visit, sandbox, owner, tracker):
     visitor = visit(owner)
     expire_access_token(sandbox, owner)

@@ -68,6 +68,7 @@ def test_a_program_that_fails_fails_its_step_and_nothing_is_executed(studio, run
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.past_limit("CODE_SECONDS_MAX")
 @pytest.mark.parametrize("arguments", [{"language": "ruby"}, {"timeout_secs": 601}, {"env": 1}])
 def test_bad_arguments_send_nothing(studio, runner, arguments):
     detail = studio.bind(program(**arguments)).run()

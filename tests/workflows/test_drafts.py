@@ -111,6 +111,7 @@ def test_a_request_for_binding_lasts_until_the_draft_is_bound(studio, person):
     assert (draft["bindingRequested"], draft["blockers"]) == (False, [])
 
 
+@pytest.mark.past_limit("CHILD_WORKFLOWS", "workflows.NAME_CHARS", "LAYOUT_BYTES")
 def test_fields_that_could_not_be_stored_are_refused(studio):
     too_many = {f"child{n}": FIRST for n in range(limits.CHILD_WORKFLOWS + 1)}
     bodies = [

@@ -124,6 +124,7 @@ def test_a_file_that_cannot_be_read_says_why(extract, file, words):
     assert words in extract(file)["finalError"]
 
 
+@pytest.mark.past_limit("PARSER_BYTES")
 def test_a_bomb_is_stopped_outside_the_worker(extract, monkeypatch):
     monkeypatch.setattr(limits, "PARSER_BYTES", 150 * 2**20)
     bomb = io.BytesIO()
@@ -142,6 +143,7 @@ def test_a_step_needs_exactly_one_file_of_its_own_run(extract):
     assert ending(borrowed)[1] == "FILE_NOT_FOUND"
 
 
+@pytest.mark.past_limit("UPLOADS", "UPLOAD_BYTES")
 def test_bad_uploads_are_refused_and_leave_nothing(studio, monkeypatch):
     member, before = studio.bind(workflow(EXTRACT)), StoredFile.objects.count()
     monkeypatch.setattr(limits, "UPLOAD_BYTES", 5)

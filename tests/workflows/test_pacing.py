@@ -44,6 +44,7 @@ def swept_until_ended(run):
     return ending(run.until())
 
 
+@pytest.mark.past_limit("PACING_BURST")
 def test_turns_are_spaced_after_one_seconds_burst(paced):
     Pace.objects.all().delete()
     before = timezone.now()
@@ -99,6 +100,7 @@ def test_the_catalog_reads_of_published_operations_take_turns_too(paced, studio,
     assert Pace.objects.get().next_turn_at - start >= timedelta(seconds=4 / RATE)
 
 
+@pytest.mark.past_limit("PACING_SLEEP")
 def test_a_far_turn_holds_no_worker_and_no_agents_write(paced, studio, owner, tracker, agent):
     member = studio.bind(workflow(write("file", tracker, "Waits")), unattended=True)
     turn = timezone.now() + timedelta(minutes=5)

@@ -79,6 +79,7 @@ def test_a_failed_runs_stream_ends_with_its_error(studio, tracker):
     )
 
 
+@pytest.mark.past_limit("STREAM_LIFETIME")
 def test_a_run_outlives_its_stream(studio, person, tracker, monkeypatch):
     monkeypatch.setattr(limits, "STREAM_LIFETIME", timedelta(0))
     member = studio.bind(workflow(write("file", tracker)))
@@ -91,6 +92,7 @@ def test_a_run_outlives_its_stream(studio, person, tracker, monkeypatch):
     assert ending(run.until())[0] == "completed"
 
 
+@pytest.mark.past_limit("OPEN_STREAMS")
 def test_streams_are_capped_and_every_slot_comes_back(studio, person, tracker, monkeypatch):
     monkeypatch.setattr(stream, "_slots", Slots(1))
     waiting, quick = studio.bind(workflow(write("file", tracker))), studio.bind(ECHO)
@@ -213,6 +215,7 @@ def test_odd_bodies_are_refused_and_start_nothing(studio, person):
     assert refusal(person.get("/api/workflow/observatory/runs/nonsense"))[0] == 404
 
 
+@pytest.mark.past_limit("STEPS_IN_SEQUENCE", "STEPS_PER_RUN", "RUN_BYTES")
 @pytest.mark.parametrize(
     ("limit", "value", "step"),
     [
@@ -230,6 +233,7 @@ def test_a_loop_ends_at_a_limit(studio, monkeypatch, limit, value, step):
     assert str(value) in detail["finalError"]
 
 
+@pytest.mark.past_limit("CALL_DEPTH")
 def test_a_workflow_that_calls_itself_ends(studio):
     detail = studio.bind(workflow(delegate("again", "triage", retry={"max_attempts": 10}))).run()
 
@@ -237,6 +241,7 @@ def test_a_workflow_that_calls_itself_ends(studio):
     assert detail["statistics"]["totalSteps"] == 9
 
 
+@pytest.mark.past_limit("STEP_LEASE", "STEP_CLAIMS")
 def test_a_step_that_no_worker_can_finish_ends_its_run(studio, monkeypatch):
     with messages_lost():
         run = studio.bind(ECHO).start()

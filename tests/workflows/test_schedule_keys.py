@@ -102,6 +102,7 @@ def test_a_key_whose_answer_was_lost_is_found_by_name_and_revoked(
     assert in_nyxid() == [kept.nyxid_id]
 
 
+@pytest.mark.past_limit("KEY_WARNING")
 def test_it_warns_before_its_key_expires_and_renewing_replaces_the_key(
     studio, owner, in_nyxid, mail
 ):
@@ -122,6 +123,7 @@ def test_it_warns_before_its_key_expires_and_renewing_replaces_the_key(
     assert hello.blocker() == hello.fire() == "SCHEDULE_KEY_UNUSABLE"
 
 
+@pytest.mark.past_limit("CHECK_AHEAD")
 def test_a_key_revoked_in_nyxid_is_found_ahead_of_the_firing(api, sandbox, owner, studio, in_nyxid):
     hello = schedule(studio.bind(HELLO))
     row = hello.rows.get()

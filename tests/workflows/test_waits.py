@@ -182,6 +182,7 @@ def test_an_answer_brings_a_fresh_credential(api, sandbox, owner, studio, tracke
     assert len(titles(tracker)) == 1
 
 
+@pytest.mark.past_limit("EARLY_SIGNALS")
 def test_a_signal_wakes_its_step_or_is_kept_until_one_waits(studio, monkeypatch):
     waits = (step(name, "wait", signal_name=name) for name in ("paid", "shipped"))
     run = studio.bind(workflow(*waits, assign("say", "${paid} ${shipped}"))).start("order")

@@ -107,6 +107,7 @@ def test_a_query_that_cannot_be_sent_is_refused(agent, echo, query, suffix):
     assert refused_unsent(agent.read(echo, query=query), echo) == (400, code)
 
 
+@pytest.mark.past_limit("HEADER_COUNT")
 def test_a_header_that_is_not_the_callers_to_send_is_refused(agent, echo):
     for headers, code in [
         *(({name: "x"}, RAW) for name in ("Authorization", "cookie", "X-Goog-Api-Key")),

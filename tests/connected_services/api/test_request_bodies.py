@@ -28,6 +28,7 @@ def test_a_body_needs_no_content_type_and_may_be_left_out(agent):
     assert len(narrowed.json()["instances"]) == 1
 
 
+@pytest.mark.past_limit("ARGUMENT_DEPTH")
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
@@ -54,6 +55,7 @@ def test_arguments_are_an_object(agent, content):
     assert refusal(agent.post(INVENTORY, content=content)) == (400, "invalid_arguments")
 
 
+@pytest.mark.past_limit("ARGUMENT_BYTES")
 def test_a_body_may_reach_its_limits_and_no_more(agent, echo):
     depth = limits.ARGUMENT_DEPTH - 1
     largest = write_of(echo, b"[" * depth + b"]" * depth).ljust(limits.ARGUMENT_BYTES)

@@ -42,6 +42,7 @@ def refusals_audited(owner):
     return list(refused.values_list("code", flat=True))
 
 
+@pytest.mark.past_limit("RATE_BURST")
 def test_a_caller_over_its_rate_is_refused_until_it_has_waited(agent, other_agent, tracker, clock):
     assert [agent.read(tracker).status_code for _ in range(3)] == [200] * 3
 
@@ -87,6 +88,7 @@ def test_the_rate_can_be_turned_off(agent, clock, settings):
     assert {agent.get("/api/me").status_code for _ in range(5)} == {200}
 
 
+@pytest.mark.past_limit("RATED_CALLERS")
 def test_counting_asks_no_database_and_forgets_the_least_recent(agent, person, monkeypatch):
     monkeypatch.setattr(rate, "_paid_at", rate.OrderedDict())
     monkeypatch.setattr(limits, "RATED_CALLERS", 1)
@@ -144,6 +146,7 @@ def test_unfinished_runs_are_capped_and_their_own_calls_are_not(agent, person, t
     assert member.invoke("[]").status_code == 202
 
 
+@pytest.mark.past_limit("SLOTS_PER_CALLER")
 def test_one_caller_cannot_take_every_read_slot(agent, other_agent, tracker, monkeypatch):
     monkeypatch.setattr(limits, "SLOTS_PER_CALLER", 1)
     with ThreadPoolExecutor() as pool, paused(Checkpoint.AFTER_SEND, tracker) as arrival:

@@ -67,6 +67,7 @@ def test_only_nyxids_own_rs256_signature_counts(api, sandbox, owner):
         assert refusal(me(api, signed_again(token, key, algorithm))) == UNAUTHORIZED
 
 
+@pytest.mark.past_limit("CREDENTIAL_CHARS")
 @pytest.mark.parametrize(
     "header",
     [
@@ -102,6 +103,7 @@ def test_a_revoked_token_is_refused_by_nyxid_before_the_proxy(api, sandbox, owne
     assert refused_unsent(api(token).read(echo), echo) == UNAUTHORIZED
 
 
+@pytest.mark.past_limit("SIGNING_KEY_MEMORY", "SIGNING_KEY_REFETCH")
 def test_signing_keys_are_remembered_and_follow_a_rotation(api, settings, tmp_path, monkeypatch):
     with Sandbox.start(tmp_path) as nyxid:
         settings.NYXID_URL = nyxid.url

@@ -38,6 +38,7 @@ def test_a_write_that_never_left_is_sent_when_nyxid_is_back(
     assert len(tracker.proxy_requests()) == 1
 
 
+@pytest.mark.past_limit("SEND_ATTEMPTS")
 def test_a_write_that_cannot_leave_is_given_up(agent, sandbox, queued, closed_port, settings):
     settings.NYXID_URL = closed_port
     for _ in range(limits.SEND_ATTEMPTS + 2):
@@ -62,6 +63,7 @@ def test_a_write_is_not_retried_after_a_429(agent, tracker):
     assert len(tracker.requests()) == 1
 
 
+@pytest.mark.past_limit("READ_RETRIES")
 @pytest.mark.parametrize(
     ("refusals", "retry_after", "status", "requests"),
     [(2, 0, "succeeded", 3), (None, 0, "failed", 3), (1, 60, "failed", 1)],

@@ -1,5 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from connected_services import limits
 from connected_services.callers.slots import Slots
 from connected_services.execution import capacity
@@ -16,6 +18,7 @@ def test_the_caps_leave_threads_for_decisions_and_health_checks(settings):
     assert min(*caps, settings.CELERY_WORKER_CONCURRENCY) > limits.SLOTS_PER_CALLER
 
 
+@pytest.mark.past_limit("READS_IN_FLIGHT")
 def test_a_read_over_the_cap_is_refused_unsent_and_its_key_stays_free(agent, tracker, monkeypatch):
     monkeypatch.setattr(capacity, "_reading", Slots(1))
     with ThreadPoolExecutor() as pool, paused(Checkpoint.AFTER_SEND, tracker) as arrival:
@@ -30,6 +33,7 @@ def test_a_read_over_the_cap_is_refused_unsent_and_its_key_stays_free(agent, tra
     assert len(tracker.requests("GET")) == 2
 
 
+@pytest.mark.past_limit("WAITING_REQUESTS")
 def test_a_write_over_the_waiting_cap_is_accepted_without_the_wait(agent, tracker, monkeypatch):
     monkeypatch.setattr(capacity, "_waiting", Slots(0))
 

@@ -30,6 +30,7 @@ def sent_with(api, sandbox, owner, echo, monkeypatch):
     return send
 
 
+@pytest.mark.past_limit("DELEGATION_REFRESH_MARGIN")
 @pytest.mark.parametrize(("seconds_later", "is_refreshed"), [(120, False), (180, True)])
 def test_a_delegation_token_is_refreshed_in_its_last_two_minutes(
     sandbox, owner, echo, sent_with, seconds_later, is_refreshed
@@ -49,6 +50,7 @@ def test_a_failed_refresh_ends_the_write_without_trying_the_old_token(
     assert echo.proxy_requests() == []
 
 
+@pytest.mark.past_limit("REFRESH_TIMEOUT")
 def test_a_refresh_has_a_time_limit_of_its_own(api, sandbox, owner, tracker, monkeypatch):
     monkeypatch.setattr(limits, "REFRESH_TIMEOUT", 0.2)
     sandbox.fault(owner, REFRESH, delay=5)

@@ -91,6 +91,7 @@ def test_a_partial_or_misread_list_proves_nothing(agent, tracker, profile, flaw)
     assert finding(unclear_write(agent, tracker, lands=False)) == UNKNOWN
 
 
+@pytest.mark.past_limit("READ_BACK_PAGES")
 def test_an_endless_list_is_given_up(agent, keyed_tracker):
     page = {"items": [], "has_more": True, "next_cursor": "again"}
     keyed_tracker.fault("GET", times=None, respond={"json": page})

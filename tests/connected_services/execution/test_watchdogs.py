@@ -15,6 +15,7 @@ from tests.support.waiting import wait_until
 A_SECOND = timedelta(seconds=1)
 
 
+@pytest.mark.past_limit("WATCHDOG_GRACE")
 def test_the_watchdog_waits_for_the_transport_ceiling_and_30_seconds(agent, tracker, settings):
     with paused(Checkpoint.AFTER_SEND, tracker) as arrival:
         agent.write(tracker, wait=0)
@@ -115,6 +116,7 @@ def test_a_lost_read_is_interrupted(agent, tracker, deadline_passes):
     assert len(tracker.requests()) == 1
 
 
+@pytest.mark.past_limit("QUEUE_LIFETIME")
 def test_a_call_that_no_worker_takes_expires_unsent(agent, tracker):
     with messages_lost():
         call = agent.write(tracker, wait=0).json()
@@ -127,6 +129,7 @@ def test_a_call_that_no_worker_takes_expires_unsent(agent, tracker):
     assert tracker.proxy_requests() == []
 
 
+@pytest.mark.past_limit("PARKED_LIFETIME")
 def test_a_call_that_is_never_resumed_expires(agent, tracker):
     tracker.fault(nyxid_error=7000)
     call = agent.write(tracker).json()
@@ -137,6 +140,7 @@ def test_a_call_that_is_never_resumed_expires(agent, tracker):
     assert outcome(agent.call(call)) == ("expired", "not_applied")
 
 
+@pytest.mark.past_limit("MAX_SETTLE_TIME")
 def test_a_read_back_that_no_worker_takes_is_given_up(agent, keyed_tracker):
     keyed_tracker.fault("POST", drop="after")
     with messages_lost():

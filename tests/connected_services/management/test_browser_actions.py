@@ -131,6 +131,7 @@ def test_no_link_is_given_to_what_does_not_exist(start):
         assert refusal(response) == (404, "NYXID_RECORD_NOT_FOUND")
 
 
+@pytest.mark.past_limit("OPEN_BROWSER_ACTIONS", "BROWSER_ACTION_LIFETIME")
 def test_actions_are_capped_and_expire(start, verify, nyxid, owner, monkeypatch):
     monkeypatch.setattr(limits, "OPEN_BROWSER_ACTIONS", 1)
     started = start("key.create", name="CI")

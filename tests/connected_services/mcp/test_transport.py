@@ -105,6 +105,7 @@ def test_a_self_describing_request_must_agree_with_its_headers(agent):
     assert error(send(HEADERS | {"Mcp-Method": "ping"}, "ping")) == (404, -32601)
 
 
+@pytest.mark.past_limit("BATCH_MESSAGES")
 def test_only_the_revision_that_has_batches_takes_them(agent):
     batch = [PING, INITIALIZED, message("absent") | {"id": 2}]
 

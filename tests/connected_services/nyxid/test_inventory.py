@@ -78,6 +78,7 @@ def test_a_row_without_an_identity_is_dropped_alone(agent, tracker, echo, flaw):
     assert (ids(page), codes(page)) == ([tracker.id], ["INVALID_SERVICE_IDENTITY"])
 
 
+@pytest.mark.past_limit("LABEL_CHARS")
 def test_a_label_is_one_short_printable_line(agent, echo):
     echo.update(key_entry={"label": "Work\n\x00\u202eaccount " + "x" * 500, "name": [1]})
 
@@ -137,6 +138,7 @@ def test_an_organisations_service_is_marked_and_follows_the_role(sandbox, owner,
     assert codes(inventory(person)) == ["SERVICE_NOT_ALLOWED"]
 
 
+@pytest.mark.past_limit("INVENTORY_PAGE")
 def test_pages_cover_every_service_once(sandbox, owner, person, monkeypatch):
     monkeypatch.setattr(limits, "INVENTORY_PAGE", 2)
     connected = [sandbox.service(owner, "echo", slug=slug).id for slug in "abc"]
@@ -147,6 +149,7 @@ def test_pages_cover_every_service_once(sandbox, owner, person, monkeypatch):
     assert (ids(first), ids(second), second["next_cursor"]) == (connected[:2], connected[2:], None)
 
 
+@pytest.mark.past_limit("DIAGNOSTICS")
 def test_diagnostics_are_bounded_and_the_rest_counted(sandbox, owner, person):
     for _ in range(limits.DIAGNOSTICS + 2):
         sandbox.service(owner, "echo", status="expired")

@@ -70,6 +70,7 @@ def test_a_dependency_that_is_gone_or_changed_is_named_and_not_replaced(agent, t
     assert response.json()["dependency"]["name"] == "base"
 
 
+@pytest.mark.past_limit("DEPENDENCIES")
 def test_pins_that_cannot_all_hold_are_refused_before_any_download(agent, tracker, ornn):
     root, base = ornn.publish(), ornn.publish("base")
     many = [ornn.publish(f"part-{n}") for n in range(limits.DEPENDENCIES + 1)]

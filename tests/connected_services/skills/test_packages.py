@@ -85,6 +85,7 @@ def test_traversal_links_and_duplicates_are_refused(name):
     assert error_of(zipped([*CLEAN.items(), (name, "x")])) == UNSAFE
 
 
+@pytest.mark.past_limit("TEXT_BYTES", "ENTRIES", "UNPACKED_BYTES", "FILES")
 @pytest.mark.parametrize(
     ("make", "code"),
     [
@@ -130,6 +131,7 @@ def test_a_picture_is_listed_and_spoils_nothing_else(agent, tracker, ornn):
     assert failure(load(agent, tracker, pin, resource="assets/a.png")) == "skill_file_not_text"
 
 
+@pytest.mark.past_limit("LISTING_BYTES")
 def test_a_long_list_of_resources_is_cut_counted_and_can_be_paged():
     names = [f"references/part-{n:03}.md" for n in range(limits.FILES - 1)]
     package = open_package(zipped({"SKILL.md": MAIN, **dict.fromkeys(names, "")}))
@@ -143,6 +145,7 @@ def test_a_long_list_of_resources_is_cut_counted_and_can_be_paged():
     assert (index["content"] + rest["content"]).split()[::2] == names
 
 
+@pytest.mark.past_limit("PAGE_BYTES")
 @settings(max_examples=40)
 @given(st.text(min_size=1, max_size=30), st.integers(1, 3000))
 def test_pages_fit_and_join_up_whatever_the_text(piece, times):

@@ -138,6 +138,7 @@ def test_only_a_change_to_its_own_contract_retires_a_name(agent, echo):
     assert len(echo.requests()) == 1
 
 
+@pytest.mark.past_limit("OPERATION_TOOLS", "OPERATION_TOOL_BYTES")
 @pytest.mark.parametrize(
     ("count", "words"), [(limits.OPERATION_TOOLS + 1, 1), (100, 300)], ids=["tools", "bytes"]
 )

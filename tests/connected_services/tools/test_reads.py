@@ -128,6 +128,7 @@ def test_retry_after_is_passed_on(answered, status, header, seconds):
     assert (projection["http_status"], projection["retry_after"]) == (status, seconds)
 
 
+@pytest.mark.past_limit("PROJECTION_BYTES")
 @pytest.mark.parametrize("character", ["x", "文", "😀"])
 def test_the_limit_counts_the_bytes_of_the_whole_projection(answered, character):
     def status_at(size):

@@ -42,6 +42,7 @@ def test_pages_keep_the_order_of_the_whole_list(agent, query):
     assert names(first) + names(second) == names(search(agent, query=query))
 
 
+@pytest.mark.past_limit("CHECKED_WHOLE")
 def test_pages_of_a_wide_catalog_skip_what_cannot_be_called_and_nothing_else(agent, echo):
     size = CHECKED_WHOLE // 2
     sound = [endpoint(f"op{n}", path=f"/crates/{n}") for n in range(3 * size)]

@@ -23,6 +23,7 @@ EXPRESSIONS = st.recursive(
 )
 
 
+@pytest.mark.past_limit("connected_services.EXPRESSION_CHARS")
 @pytest.mark.parametrize(
     ("select", "reason"),
     [

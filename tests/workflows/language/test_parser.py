@@ -195,6 +195,7 @@ def test_a_malformed_document_says_why(text, words):
     assert words in str(refusal(text))
 
 
+@pytest.mark.past_limit("PROBLEMS")
 def test_all_problems_are_reported_up_to_a_limit():
     def with_bad_steps(count):
         return refusal(document("\n".join(f"- {{id: s{n}, type: x}}" for n in range(count))))

@@ -126,6 +126,7 @@ def test_foreach_splits_its_input(input, parameters, items):
     assert started("foreach", input, **parameters) == FanOut(items, 20)
 
 
+@pytest.mark.past_limit("FAN_OUT_ITEMS", "FAN_OUT_WORKERS")
 def test_foreach_is_bounded_in_items_and_workers():
     assert started("foreach", "a", max_concurrent_workers="999").concurrency == 200
     assert len(started("foreach", json.dumps([1] * 10_000)).items) == 10_000
@@ -195,6 +196,7 @@ def test_an_unsupported_type_fails_by_name():
     assert "'reflect'" in error_of(started("reflect"))
 
 
+@pytest.mark.past_limit("VALUE_BYTES")
 def test_values_are_limited_in_bytes():
     full = "é" * (limits.VALUE_BYTES // 2)
     assert output_of(started("transform", full)) == full

@@ -98,6 +98,7 @@ def test_a_template_error_is_placed_in_the_yaml(written, place):
     assert (warning.line, warning.column) == place
 
 
+@pytest.mark.past_limit("CHECKED_CHARS")
 def test_a_very_long_workflow_says_where_the_checking_stopped():
     [warning] = warnings(workflow_of(f"- {{id: a, value: {'x' * 140_000}}}\n- {{id: b}}"))
     assert (warning.line, "too long" in warning.message) == (4, True)

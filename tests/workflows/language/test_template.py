@@ -148,6 +148,15 @@ EXCESSES = {
 }
 
 
+@pytest.mark.past_limit(
+    "TEMPLATE_BYTES",
+    "TEMPLATE_TOKENS",
+    "TEMPLATE_DEPTH",
+    "TEMPLATE_LOOP_ROUNDS",
+    "TEMPLATE_LIST_ITEMS",
+    "TEMPLATE_OPERATIONS",
+    "TEXT_WORK_BYTES",
+)
 @pytest.mark.parametrize("words", EXCESSES)
 def test_a_template_is_bounded(words):
     assert words in error_of(rendered(EXCESSES[words], ROUNDS))

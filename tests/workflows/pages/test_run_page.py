@@ -39,6 +39,7 @@ def test_polling_answers_nothing_until_the_run_changes_and_stop_ends_it(me, draf
     assert tracker.requests() == []
 
 
+@pytest.mark.past_limit("VALUE_CHARS")
 def test_a_large_value_is_cut_on_the_page_and_downloaded_whole(me, draft):
     prompt = "x" * 2**20
     run = draft(workflow(assign("grow", "${input}" * 4))).bind(me).start(me, prompt)
@@ -50,6 +51,7 @@ def test_a_large_value_is_cut_on_the_page_and_downloaded_whole(me, draft):
     assert me.read_page(re.search(r'href="([^"]*/values/[^"]*)"', page)[1]) == prompt * 4
 
 
+@pytest.mark.past_limit("STEPS")
 def test_a_fan_outs_items_come_a_page_at_a_time(me, draft):
     each = {"id": "each", "type": "foreach", "parameters": {"sub_step_type": "transform"}}
     items = json.dumps(list(range(limits.STEPS + 2)))
