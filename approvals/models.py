@@ -180,6 +180,7 @@ class Approval(models.Model):
         ordering = ["-created_at"]
         indexes = [
             models.Index(fields=["owner", "-created_at"]),
+            models.Index(fields=["owner", "status", "-created_at"]),
             models.Index(fields=["status", "expires_at"]),
         ]
         constraints = [

@@ -73,7 +73,8 @@ class Probe:
             "Workflow run, stopped": lambda: studio.ok(self.member.start().stop()),
             "Get a call": lambda: self.person.call({"call_id": self.write.pk}),
             "Read-back's search for a rival": self.look_for_rival,
-            "List approvals in the API": lambda: studio.ok(self.person.get("/api/approvals")),
+            "List approvals in the API": lambda: self.get("/api/approvals"),
+            "List pending approvals in the API": lambda: self.get("/api/approvals?status=pending"),
             "Every sweep, after a read": lambda: (self.make_read(), self.sweep()),
         }
 
@@ -87,6 +88,7 @@ class Probe:
             "Inbox": page("/admin/"),
             "Needs attention": page(f"{CALLS}attention/"),
             "A call's page": page(f"{CALLS}{self.write.pk}/change/"),
+            "A run's page": page(f"{RUNS}{self.run.pk}/change/"),
             "New rule": page("/admin/approvals/rule/add/"),
             "New rule, as an approver": page("/admin/approvals/rule/add/", "approver"),
             "Inbox, as an approver": page("/admin/", "approver"),
@@ -137,6 +139,9 @@ class Probe:
 
     def names(self) -> list[str]:
         return list(self.scenarios)
+
+    def get(self, path: str) -> dict:
+        return studio.ok(self.person.get(path))
 
     def make_read(self) -> Call:
         return Call.objects.get(pk=studio.ok(self.agent.read(self.echo, "/issues"))["call_id"])
