@@ -22,7 +22,7 @@ def validate_path_pattern(pattern: str) -> None:
     """Refuse what no path could match: such a rule would protect nothing, and not say so."""
     if re.search(r"\{[^{}/]*\}", pattern):
         raise ValidationError("Write * in place of a {placeholder}.")
-    if re.search(r"://|#|\?.*=", pattern):
+    if "://" in pattern or "#" in pattern or "=" in pattern.partition("?")[2]:
         raise ValidationError("Give a path inside the service, without a host or a query.")
 
 

@@ -33,7 +33,9 @@ TEXTS = [
 ]
 NUMBERS = [-1, 2**31, 2**53, 2**63, -(2**63) - 1, 10**400, 0.5, 1e308]
 SHAPES = [None, True, [], [None], [[]], {}, {"\x00": "\x00"}, {"": {"": 2**64}}]
-IN_A_BODY = TEXTS + NUMBERS + SHAPES
+# A serializer runs a field's other validators even on a text that is too long.
+HUGE_TEXTS = ["?" * 1_000_000, "{" * 1_000_000, "a" + " " * 1_000_000 + "a"]
+IN_A_BODY = TEXTS + HUGE_TEXTS + NUMBERS + SHAPES
 CURSORS = [
     _cursor(query)
     for query in (

@@ -152,6 +152,12 @@ def test_a_rules_glob_does_not_backtrack(pattern):
     assert not matches(Rule(decision="deny", path_pattern=pattern), facts)
 
 
+def test_a_rules_pattern_that_is_far_too_long_is_refused_at_once(person):
+    rule = {"decision": "deny", "path_pattern": "?" * 2_000_000}
+
+    assert person.post("/api/policy-rules", json=rule).status_code == 400
+
+
 @pytest.mark.past_limit("PATTERN_SECONDS")
 def test_a_guards_regular_expression_is_stopped(monkeypatch):
     monkeypatch.setattr(language_limits, "PATTERN_SECONDS", 0.05)
