@@ -1,13 +1,11 @@
 """The scheduler's own sealing, on each database."""
 
 import json
-import sqlite3
-from contextlib import closing
 
-import psycopg
 import pytest
 
 from connected_services.models import AuditEvent, AuditSeal
+from tests.support.databases import connect
 from tests.support.waiting import wait_until
 
 SEALS = AuditSeal._meta.db_table
@@ -16,12 +14,6 @@ INSERT = f"""
         user_service_id, service_slug, method, digest, outcome, effect, code)
     VALUES (CURRENT_TIMESTAMP, 'noted', '', '', '', '', '', '', '', '', '', '', '') RETURNING id
 """
-
-
-def connect(stack):
-    if stack.backend == "postgresql":
-        return closing(psycopg.connect(stack.env["DATABASE_URL"], autocommit=True))
-    return closing(sqlite3.connect(stack.data_dir / "aevatar.sqlite3", 30, isolation_level=None))
 
 
 def add_row(database):
