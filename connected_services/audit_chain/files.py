@@ -83,12 +83,17 @@ def _load_key(block: str, path: Path) -> Ed25519PublicKey:
 
 def _parse(number: int, text: str) -> Read:
     try:
-        line = json.loads(text, object_pairs_hook=_without_repeats)
+        line = json.loads(text, object_pairs_hook=_without_repeats, parse_float=_number)
         if isinstance(line, dict):
             return Read(number, line, lines.sha256(lines.canonical(line)))
     except (ValueError, RecursionError):
         pass
     return Read(number, {}, "")
+
+
+def _number(text: str) -> int | float:
+    """To RFC 8785, 1.0 is 1."""
+    return int(number) if (number := float(text)).is_integer() else number
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Line:

@@ -40,7 +40,7 @@ def _header(first: Read | None) -> Line:
     if first.line.get("type") != "export":
         raise Unreadable(
             f"Line {first.number} is not the header that `aevatar audit export` starts with. "
-            "This is another kind of file, or its first line was changed or removed."
+            "The file is not JSON Lines as it prints them, or its header was changed or removed."
         )
     if first.line.get("format") != lines.FORMAT:
         raise Unreadable(f"The export's format is not {lines.FORMAT}, which this version checks.")

@@ -30,7 +30,10 @@ def test_verify_needs_no_settings_and_leaves_nothing_behind(trail, export, tmp_p
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_files_saved_on_windows_or_passed_through_jq_still_verify(trail, export, encoding):
-    rewritten = [json.dumps(json.loads(e), sort_keys=True, ensure_ascii=False) for e in export]
+    rewritten = [
+        json.dumps(json.loads(line, parse_int=float), sort_keys=True, ensure_ascii=False)
+        for line in export
+    ]
     key = ["Our gateway's key:", *trail.command("public-key").splitlines()]
     saved, saved_key = ("\r\n".join([*each, "", ""]).encode(encoding) for each in (rewritten, key))
 
