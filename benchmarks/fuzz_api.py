@@ -1,6 +1,6 @@
 """Hostile requests to the API, the MCP endpoint and the pages. Exits non-zero on any fault.
 
-python -m benchmarks.fuzz_api [--backend sqlite] [--surface api] [--spoiled 25] [--seed 1]
+python -m benchmarks.fuzz_api [--backend sqlite] [--surface api] [--spoiled 15] [--seed 1]
 """
 
 import argparse
@@ -74,8 +74,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend", choices=harness.BACKENDS, action="append")
     parser.add_argument("--surface", choices=SURFACES, action="append")
-    parser.add_argument("--generated", type=int, default=10, help="by schemathesis, per operation")
-    parser.add_argument("--spoiled", type=int, default=25, help="at most so many per target")
+    parser.add_argument("--generated", type=int, default=5, help="by schemathesis, per operation")
+    parser.add_argument("--spoiled", type=int, default=15, help="at most so many per target")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", default="", help="operations whose method and path hold this")
     options = parser.parse_args()

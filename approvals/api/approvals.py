@@ -11,6 +11,7 @@ from rest_framework.response import Response
 
 from approvals import lifecycle, limits
 from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
+from approvals.api.fields import BoundedList
 from approvals.api.paging import NewestFirst
 from approvals.frozen import frozen_request
 from approvals.models import Approval
@@ -67,7 +68,7 @@ class DecisionSerializer(RefusesUnknownFields):
 
 
 class JointDecisionSerializer(DecisionSerializer):
-    ids = serializers.ListField(
+    ids = BoundedList(
         child=serializers.UUIDField(), min_length=1, max_length=limits.DECIDED_AT_ONCE
     )
 

@@ -8,6 +8,7 @@ from rest_framework.response import Response
 
 from approvals import rules
 from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
+from approvals.api.fields import BoundedList
 from approvals.models import METHODS, Rule
 
 # What null stands for, so that it clears a condition.
@@ -22,9 +23,7 @@ class MethodField(serializers.ChoiceField):
 
 
 class RuleSerializer(RefusesUnknownFields, serializers.ModelSerializer):
-    methods = serializers.ListField(
-        child=MethodField(METHODS), required=False, max_length=len(METHODS)
-    )
+    methods = BoundedList(child=MethodField(METHODS), required=False, max_length=len(METHODS))
     organisation_id = serializers.CharField(
         source="holder",
         required=False,

@@ -1,14 +1,17 @@
 """Every refusal, whoever raises it, as a `Refusal`."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from django.http import Http404
 from rest_framework import exceptions
 
 from approvals.errors import ApprovalsError
+from connected_services import limits
 from connected_services.database import Outage, is_outage
 from connected_services.refusals import Refusal, invalid_arguments
+from connected_services.text import one_line
 
 SEE_REFERENCE = "See the reference at /api/docs."
 
@@ -50,7 +53,9 @@ def as_refusal(error: Exception) -> Refusal | None:
         case exceptions.NotAuthenticated():
             return missing_credential()
         case exceptions.ValidationError():
-            return invalid_arguments(" ".join(_problems(error.detail)))
+            # They may quote the request, and there may be one for each of its fields.
+            first = islice(_problems(error.detail), limits.DIAGNOSTICS)
+            return invalid_arguments(" ".join(one_line(each, limits.KIB) for each in first))
         case exceptions.APIException():
             code = error.default_code.upper()
             return Refusal(code, str(error), SEE_REFERENCE, status=error.status_code)

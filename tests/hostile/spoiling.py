@@ -35,7 +35,8 @@ NUMBERS = [-1, 2**31, 2**53, 2**63, -(2**63) - 1, 10**400, 0.5, 1e308]
 SHAPES = [None, True, [], [None], [[]], {}, {"\x00": "\x00"}, {"": {"": 2**64}}]
 # A serializer runs a field's other validators even on a text that is too long.
 HUGE_TEXTS = ["?" * 1_000_000, "{" * 1_000_000, "a" + " " * 1_000_000 + "a"]
-IN_A_BODY = TEXTS + HUGE_TEXTS + NUMBERS + SHAPES
+HUGE_SHAPES = [[0] * 300_000, dict.fromkeys(map(str, range(100_000)))]
+IN_A_BODY = TEXTS + HUGE_TEXTS + NUMBERS + SHAPES + HUGE_SHAPES
 CURSORS = [
     _cursor(query)
     for query in (

@@ -43,3 +43,34 @@ def test_stand_ins_are_held_to_the_rules_for_json(visit, owner, studio, stand_in
     page = visit(owner).post(url, data={"revision": bound["revisionId"], "stand_ins": stand_ins})
 
     assert (page.status_code, "not usable JSON" in page.text) == (400, True)
+
+
+@pytest.mark.capped
+@pytest.mark.parametrize(
+    ("field", "value", "words"),
+    [
+        ("explicitRequestConfirmations", [0] * 300_000, "no more than 200"),
+        ("inlineWorkflowYamls", dict.fromkeys(map(str, range(100_000))), "[0]`"),
+    ],
+    ids=["list", "object"],
+)
+def test_a_huge_collection_gets_one_short_complaint(studio, field, value, words):
+    body = {"workflowYaml": "name: a", field: value}
+
+    message = studio.api.post(f"{studio.url}/workflows:save-and-bind", json=body).json()["message"]
+
+    assert (words in message, message.count(field)) == (True, 1)
+
+
+def test_a_refusal_does_not_send_the_request_back(person):
+    for rule in ({"decision": "x" * 100_000}, dict.fromkeys(map(str, range(5000)), 0)):
+        assert len(person.post("/api/policy-rules", json=rule).json()["message"]) < 2000
+
+
+@pytest.mark.capped
+def test_the_room_for_files_cannot_be_filled_with_lists(studio):
+    member = studio.bind(workflow(assign("say", "Hello")))
+
+    response = studio.api.post(f"{member.url}/invoke/chat", content=b"[" + b"[]," * 20_000_000)
+
+    assert refusal(response) == (413, "REQUEST_TOO_LARGE")

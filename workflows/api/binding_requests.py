@@ -5,6 +5,7 @@ from typing import Any
 from rest_framework import serializers
 
 from approvals.api.approvals import StrictBooleanField
+from approvals.api.fields import BoundedList
 from workflows import limits
 from workflows.api import fields
 from workflows.api.fields import OPTIONAL
@@ -24,7 +25,7 @@ class ConfirmationSerializer(serializers.Serializer):
 
 
 class Confirmed(serializers.Serializer):
-    explicitRequestConfirmations = serializers.ListField(
+    explicitRequestConfirmations = BoundedList(
         child=ConfirmationSerializer(),
         required=False,
         allow_null=True,
@@ -70,7 +71,7 @@ class Provision(Source, Confirmed):
 
 
 class BoundWorkflow(serializers.Serializer):
-    workflowYamls = serializers.ListField(
+    workflowYamls = BoundedList(
         child=fields.text_field(),
         min_length=1,
         max_length=limits.CHILD_WORKFLOWS + 1,

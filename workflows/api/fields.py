@@ -5,6 +5,7 @@ from typing import Any
 from rest_framework import serializers
 from rest_framework.request import Request
 
+from approvals.api.fields import BoundedList, FailFastDict
 from connected_services.text import compact_json, is_identifier
 from workflows import limits
 from workflows.identifiers import validate_identifier
@@ -50,7 +51,7 @@ def text_field(**options: Any) -> serializers.CharField:
 
 
 def children_field() -> serializers.DictField:
-    return serializers.DictField(
+    return FailFastDict(
         child=text_field(),
         required=False,
         allow_null=True,
@@ -70,7 +71,7 @@ def base_version_field() -> serializers.IntegerField:
 
 
 def call_sites_field() -> serializers.ListField:
-    return serializers.ListField(
+    return BoundedList(
         child=serializers.CharField(max_length=512),
         required=False,
         allow_null=True,

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from approvals.api.approvals import StrictBooleanField
+from approvals.api.fields import FailFastDict
 from approvals.api.paging import NewestFirst
 from connected_services import audit
 from connected_services.api.authentication import caller_of
@@ -52,7 +53,7 @@ class Configuration(Cron):
     oneShotFireAt = serializers.DateTimeField(required=False, allow_null=True, default_timezone=UTC)
     enabled = StrictBooleanField(required=False, allow_null=True, help_text="Default: true.")
     prompt = fields.text_field(**OPTIONAL)
-    headers = serializers.DictField(child=fields.text_field(), required=False, allow_null=True)
+    headers = FailFastDict(child=fields.text_field(), required=False, allow_null=True)
     confirmedCallSiteIds = fields.call_sites_field()
 
     def validate_scheduleId(self, schedule_id: str | None) -> str | None:
