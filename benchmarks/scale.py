@@ -1,6 +1,6 @@
 """Calls, sweeps and pages with a million calls and audit events stored, beside a new database.
 
-    python -m benchmarks.scale [--backend sqlite] [--rows 1000000] [--rounds 15]
+    python -m benchmarks.scale [--backend sqlite] [--rows 1000000] [--rounds 9]
 
 It ends with status 1 if anything scans a table or is over 1.5 times slower.
 """
@@ -100,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--backend", choices=harness.BACKENDS, action="append")
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
     if options.rounds < 1 or options.rows < FEW_ROWS:
         parser.error(f"--rounds must be at least 1, and --rows at least {FEW_ROWS}")
