@@ -25,7 +25,7 @@ def hold(ask_for: timedelta, backup: str = "") -> None:
     audit.record_maintenance("restored", backup, outcome="held")
     restored_workflows.hold()
     restored_calls.hold(ask_for)
-    # Their people may have signed out, and NyxID takes an old refresh token for a stolen one.
+    # Their people may have signed out, and their refresh tokens may have been used up.
     for sign_in_id in list(SignIn.objects.values_list("pk", flat=True)):
         tokens.drop(sign_in_id)
     Continuity.objects.get_or_create(pk=1)

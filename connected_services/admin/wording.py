@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.utils import timezone
 
 from approvals.models import Approval, Risk
+from connected_services.execution.restored import RESTORED
 from connected_services.models.call import Call, Effect, Status
 
 
@@ -67,6 +68,8 @@ def call_state(call: Call) -> State:
         )
     if call.status == Status.APPROVAL_REQUIRED and call.awaits_resume:
         return State("Parked", "wait", "Approve it in NyxID, then have the agent resume the call.")
+    if call.error_code == RESTORED:
+        return State("Uncertain", "bad", "It may or may not have happened.")
     return _CALLS[call.status]
 
 

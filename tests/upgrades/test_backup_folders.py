@@ -6,9 +6,11 @@ import shutil
 
 import pytest
 from cryptography.fernet import Fernet
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from django.core.management import CommandError, call_command
 
 from aevatar_site.backups import manifest, secrets
+from connected_services.audit_chain import files
 
 
 def command(*arguments):
@@ -106,6 +108,8 @@ def test_other_secrets_are_refused_unless_the_backups_are_lost(
 def test_an_export_that_does_not_verify_revokes_nothing(db, tmp_path):
     forged = tmp_path / "forged.jsonl"
     forged.write_text('{"type": "export", "format": "aevatar.audit.v1"}')
+    key = tmp_path / "key.pem"
+    key.write_text(files.key_file({"": Ed25519PrivateKey.generate().public_key()}))
 
     with pytest.raises(CommandError, match="NOT VERIFIED"):
-        command("after_restore", "compare", forged)
+        command("after_restore", "compare", forged, "--key", key)

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shutil
 import subprocess
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -15,7 +16,7 @@ from tests.support import servers
 from tests.support.client import Api, outcome, refusal
 from tests.support.commands import run_together
 from tests.support.databases import connect
-from tests.support.pages import Visitor
+from tests.support.pages import Visitor, call_page
 from tests.support.schedules import schedule
 from tests.support.stack import Stack
 from tests.support.studio import Studio, ending, ok, step, titles, workflow, write
@@ -30,6 +31,8 @@ UPLOAD = {"type": "file", "inlineFile": {**NOTES, "mediaType": "text/plain"}}
 @pytest.fixture(scope="module")
 def story(stack, sandbox, tmp_path_factory):
     """Its clients end up on the restored gateway. Each test follows one thread of it."""
+    if stack.backend == "postgresql" and not shutil.which("pg_dump"):
+        pytest.skip("pg_dump is not on PATH")
     folder, owner = tmp_path_factory.mktemp("restore"), sandbox.user("Owner")
     tracker = sandbox.service(owner, "tracker", catalog_slug="plain-tracker")
     restored = Stack(folder / "restored", sandbox.url)
@@ -45,7 +48,7 @@ def story(stack, sandbox, tmp_path_factory):
             visitor=cleanup.enter_context(Visitor(stack.url)),
         )
         sandbox.allow_redirect(f"{stack.url}/auth/callback")
-        leave_work_open(story)
+        leave_work_open(story, stack)
         stack.manage("backup", folder / "backup")
         finish_the_work(story, stack)
         later, key = run_together(stack, ["audit", "export"], ["audit", "public-key"])
@@ -62,7 +65,7 @@ def story(stack, sandbox, tmp_path_factory):
         yield story
 
 
-def leave_work_open(story):
+def leave_work_open(story, stack):
     agent, person, tracker, studio = story.agent, story.person, story.tracker, Studio(story.person)
     story.visitor.sign_in(story.sandbox, story.owner)
     assert story.visitor.is_signed_in
@@ -77,6 +80,10 @@ def leave_work_open(story):
     story.paused = {title: run.paused_steps()[0] for title, run in story.paused_runs.items()}
     story.nightly = studio.bind(workflow(write("file", tracker, "Nightly")), unattended=True)
     story.schedule = schedule(story.nightly, confirmedCallSiteIds=["triage/file"])
+    with connect(stack) as database:
+        # Its time has come, and no sweep has seen that yet.
+        mine = f"creator = '{story.owner.id}'"
+        database.execute(f"UPDATE workflows_schedule SET next_fire_at = created_at WHERE {mine}")
     story.revoked = studio.bind(workflow(write("file", tracker, "Revoked")), unattended=True)
 
     rule = person.add_rule("ask", methods=["POST"])
@@ -151,6 +158,17 @@ def test_a_write_that_had_not_left_goes_before_a_person(story, title):
     assert refusal(story.agent.write(story.tracker, title))[1] == "DUPLICATE_OF_UNRESOLVED_CALL"
     assert outcome(story.person.act(call, "resolve", effect="applied")) == APPLIED
     assert times_sent(story, title) == 1
+
+
+def test_no_page_says_that_a_held_write_was_sent(story):
+    held = story.paused["Never sent"]["toolApproval"]["toolCallId"]
+    story.sandbox.allow_redirect(f"{story.gateway.url}/auth/callback")
+    with Visitor(story.gateway.url) as visitor:
+        visitor.sign_in(story.sandbox, story.owner)
+        page = visitor.read_page(call_page({"call_id": held}))
+
+    assert "may have been sent since" in page
+    assert "was sent" not in page
 
 
 def test_a_retry_that_was_made_since_is_not_made_again_on_the_old_approval(story):
