@@ -9,7 +9,7 @@ from random import Random
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from tests.hostile import spoiling
-from tests.hostile.scene import LEAP_DAY
+from tests.hostile.scene import LEAP_DAY, ONE_REQUEST_EACH
 from tests.support.pages import approval_page, call_page
 
 _ID = re.compile(r"(?<=/)[^/]*\d[^/]*")
@@ -59,7 +59,8 @@ class Page(HTMLParser):
     def handle_starttag(self, tag, attributes):
         given = {name: value or "" for name, value in attributes}
         for name, value in given.items():
-            if name != "action" and (_OURS.match(value) or (name == "href" and value[:1] == "?")):
+            is_ours = _OURS.match(value) or (name == "href" and value.startswith("?"))
+            if is_ours and name not in ("action", "formaction"):
                 self.links.append(urljoin(self.url, value).partition("#")[0])
         if tag == "form":
             action = urljoin(self.url, given.get("action", ""))
@@ -92,6 +93,7 @@ def route_of(url):
 class Walk:
     def __init__(self, scene, visitor, tally, seed):
         self.scene, self.visitor, self.tally, self.random = scene, visitor, tally, Random(seed)
+        visitor.headers.update(ONE_REQUEST_EACH)
         # One of each kind.
         self.addresses, self.parameters, self.forms, self.for_scripts = {}, {}, {}, []
 

@@ -19,6 +19,8 @@ from tests.support.studio import (
 LEAP_DAY = "0 0 29 2 *"
 FILE = {"dataBase64": "aGk=", "name": "a.txt", "mediaType": "text/plain", "sizeBytes": 2}
 INPUT_PARTS = [{"type": "file", "inlineFile": FILE}]
+# The server drops a connection whose huge body it refused unread, and the next request with it.
+ONE_REQUEST_EACH = {"Connection": "close"}
 
 
 class Scene:
@@ -30,6 +32,8 @@ class Scene:
         self.ornn = Ornn(sandbox, self.owner)
         self.person = Api(sandbox.token(self.owner, ttl=3600), url)
         self.agent = Api(sandbox.key(self.owner), url)
+        for client in (self.person, self.agent):
+            client.headers.update(ONE_REQUEST_EACH)
 
     def __enter__(self):
         return self
