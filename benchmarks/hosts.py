@@ -1,6 +1,7 @@
 """Two hosts of each role: restart everything under load, then crowd them with slow work."""
 
 import argparse
+import json
 import signal
 import statistics
 import sys
@@ -8,7 +9,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import count
@@ -24,10 +25,13 @@ from tests.support import private_servers
 from tests.support.client import Api, has_ended
 from tests.support.cluster import Balanced, Cluster
 from tests.support.sandbox import Sandbox
-from tests.support.studio import Studio, events_of, step, workflow, write
+from tests.support.slow_provider import slow_provider
+from tests.support.studio import Studio, step, workflow, write
 from tests.support.waiting import wait_until
 
 WRITERS = 8
+WRITES_EITHER_SIDE = 40
+HELD_WRITES = 4
 CROWD = 200
 PROBES = 20
 
@@ -37,8 +41,8 @@ PROVIDER_PAUSE = 0.3
 SLOW_WRITE = 12
 # Longer than a thread waits for a connection.
 OUTAGE = 12
-TRAFFIC = 2
-HOLD = 40
+REDIS_OUTAGE = 2
+LONGEST_HOLD = 300
 SETTLING = 90
 RESPONSIVE = 1
 
@@ -59,7 +63,7 @@ def restart_redis(cluster: Cluster) -> None:
     finally:
         for worker in workers:
             worker.resume()
-    time.sleep(TRAFFIC)
+    time.sleep(REDIS_OUTAGE)
     cluster.redis.start()
 
 
@@ -103,7 +107,6 @@ class Traffic:
         self.tracker, self.run_tracker = (
             sandbox.service(owner, catalog_slug="plain-tracker") for _ in range(2)
         )
-        self.tracker.fault("POST", times=WRITERS // 2, delay_after=SLOW_WRITE)
         for tracker in (self.tracker, self.run_tracker):
             tracker.fault("POST", times=None, delay_after=PROVIDER_PAUSE)
         self.agent = cleanup.enter_context(Balanced(sandbox.key(owner), cluster))
@@ -115,6 +118,17 @@ class Traffic:
         self.runs: list = []
         self.stopping = threading.Event()
         self._numbers = count()
+
+    def let_through(self) -> None:
+        wanted = len(self.receipts) + WRITES_EITHER_SIDE
+        wait_until(lambda: len(self.receipts) >= wanted, 2 * SETTLING)
+
+    def hold_some_writes(self) -> None:
+        self.tracker.clear_faults()
+        self.tracker.fault("POST", times=HELD_WRITES, delay_after=SLOW_WRITE)
+        self.tracker.fault("POST", times=None, delay_after=PROVIDER_PAUSE)
+        wanted = len(self.tracker.requests()) + HELD_WRITES
+        wait_until(lambda: len(self.tracker.requests()) >= wanted)
 
     def write(self) -> None:
         while not self.stopping.is_set():
@@ -168,9 +182,10 @@ def upset(cluster: Cluster, sandbox: Sandbox, name: str) -> tuple[bool, Json]:
         with ThreadPoolExecutor(WRITERS + 1) as pool:
             clients = [pool.submit(job) for job in [traffic.write] * WRITERS + [traffic.start_runs]]
             try:
-                time.sleep(TRAFFIC)
+                traffic.let_through()
+                traffic.hold_some_writes()
                 act(cluster)
-                time.sleep(TRAFFIC)
+                traffic.let_through()
             finally:
                 traffic.stopping.set()
         for client in clients:
@@ -194,36 +209,46 @@ def upset(cluster: Cluster, sandbox: Sandbox, name: str) -> tuple[bool, Json]:
 def crowd(url: str, sandbox: Sandbox) -> Iterator[None]:
     """One caller's held reads, held writes and open streams, all on one web process."""
     owner = sandbox.user()
-    slow = sandbox.service(owner, catalog_slug="plain-tracker")
     token = sandbox.token(owner)
-    with ExitStack() as cleanup, ThreadPoolExecutor(3 * CROWD) as pool:
+    with ThreadPoolExecutor(2 * CROWD) as pool, ExitStack() as cleanup:
         # One client keeps at most 100 connections.
-        clients = [cleanup.enter_context(Api(token, url)) for _ in range(CROWD // 25)]
+        clients = [cleanup.enter_context(Api(token, url)) for _ in range(CROWD // 10)]
+        for client in clients:
+            client.timeout = LONGEST_HOLD
         apis = [clients[number % len(clients)] for number in range(CROWD)]
         member = Studio(apis[0]).bind(workflow(step("wait", "wait_signal", timeout_seconds=3600)))
-        streams = [
-            events_of(cleanup.enter_context(api.stream("POST", f"{member.url}/invoke/chat:stream")))
-            for api in apis
-        ]
+        route = f"{member.url}/invoke/chat:stream"
+        streams = [_events(cleanup.enter_context(api.stream("POST", route))) for api in apis]
         run_ids = [next(events)["custom"]["payload"]["runId"] for events in streams]
-        slow.fault(times=None, delay_after=HOLD)
-        began = time.monotonic()
-        reads = [pool.submit(api.read, slow) for api in apis]
-        writes = [pool.submit(api.write, slow, f"held-{n}", wait=60) for n, api in enumerate(apis)]
-        while len(slow.requests()) < 2 * CROWD and time.monotonic() - began < HOLD:
-            time.sleep(0.5)
-        yield
-        if time.monotonic() - began > HOLD:
-            raise RuntimeError("The provider let go before the probes were done.")
 
+        slow = cleanup.enter_context(slow_provider(sandbox, owner))
+        calls = [pool.submit(api.read, slow.service) for api in apis]
+        calls += [
+            pool.submit(api.write, slow.service, str(n), wait=60) for n, api in enumerate(apis)
+        ]
+
+        def are_all_held() -> bool:
+            for call in filter(Future.done, calls):
+                call.result().raise_for_status()
+            return len(slow.held) == len(calls)
+
+        wait_until(are_all_held, LONGEST_HOLD)
+        yield
+        slow.let_go.set()
+        ends = Counter(clients[0].until(call.result().json())["status"] for call in calls)
         for run_id in run_ids:
             signal_url = f"{member.url}/runs/{run_id}:signal"
             member.api.post(signal_url, json={"signalName": "default"}).raise_for_status()
-        ends = Counter(next(iter(list(events)[-1])) for events in streams)
-        ends.update(held.result().json().get("status") for held in reads + writes)
-        expected = {"runFinished": CROWD, "succeeded": CROWD, "success": CROWD}
-        if ends != expected or len(slow.requests()) != 2 * CROWD:
-            raise RuntimeError(f"The crowd ended as {ends}, in {len(slow.requests())} requests.")
+        ends.update(next(iter(list(events)[-1])) for events in streams)
+        arrivals = len(slow.service.requests())
+    expected = {"runFinished": CROWD, "succeeded": CROWD, "success": CROWD}
+    if ends != expected or arrivals != len(calls):
+        raise RuntimeError(f"The crowd ended as {ends}, in {arrivals} requests.")
+
+
+def _events(stream: httpx.Response) -> Iterator[Json]:
+    lines = stream.raise_for_status().iter_lines()
+    return (json.loads(line.removeprefix("data:")) for line in lines if line.startswith("data:"))
 
 
 def probe(url: str, sandbox: Sandbox) -> dict[str, list[float]]:

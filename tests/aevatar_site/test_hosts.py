@@ -1,16 +1,14 @@
 """Two hosts of each role, through restarts of what they share. benchmarks/hosts.py adds load."""
 
 import signal
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
 
 import pytest
 
 from tests.support import private_servers
 from tests.support.client import Api, outcome, refusal
 from tests.support.cluster import Balanced, Cluster, Host
+from tests.support.slow_provider import slow_provider
 from tests.support.studio import Studio, ending, ok, step, titles, workflow
 from tests.support.waiting import PATIENCE, wait_until
 from tests.workflows.test_files import EXTRACT, upload
@@ -49,25 +47,8 @@ def person(cluster, sandbox, owner):
 
 @pytest.fixture
 def slow(sandbox, owner):
-    """A provider behind the sandbox that answers when it is let go."""
-    arrived, let_go = threading.Event(), threading.Event()
-
-    class Provider(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            arrived.set()
-            let_go.wait(2 * PATIENCE)
-            self.send_response(201)
-            self.end_headers()
-            self.wfile.write(b'{"id": 7}')
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        service = sandbox.service(owner, base_url=url)
-        yield SimpleNamespace(service=service, arrived=arrived, let_go=let_go)
-        let_go.set()
-        server.shutdown()
+    with slow_provider(sandbox, owner) as slow:
+        yield slow
 
 
 def test_hosts_agree_on_callers_keys_and_files(cluster, agent, person, tracker):
@@ -107,7 +88,7 @@ def test_an_answer_and_a_stream_outlast_postgresql(cluster, direct, agent, perso
     events = member.stream()
     run_id = next(events)["custom"]["payload"]["runId"]
     held = ok(agent.write(slow.service, wait=0, idempotency_key="k"))
-    assert slow.arrived.wait(PATIENCE)
+    wait_until(lambda: slow.held)
 
     cluster.postgresql.stop()
     try:
@@ -139,7 +120,7 @@ def test_hosts_that_get_sigterm_finish_their_work_and_leave_the_rest(
     next(events)
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(direct.write, slow.service, wait=60)
-        assert slow.arrived.wait(PATIENCE)
+        wait_until(lambda: slow.held)
         spare.start()
 
         for host in leaving:
