@@ -33,6 +33,8 @@ WRITERS = 8
 WRITES_EITHER_SIDE = 40
 HELD_WRITES = 4
 CROWD = 200
+# The crowd's reads and writes arrive in waves of this many each.
+WAVE = 25
 PROBES = 20
 
 # Seconds
@@ -222,17 +224,18 @@ def crowd(url: str, sandbox: Sandbox) -> Iterator[None]:
         run_ids = [next(events)["custom"]["payload"]["runId"] for events in streams]
 
         slow = cleanup.enter_context(slow_provider(sandbox, owner))
-        calls = [pool.submit(api.read, slow.service) for api in apis]
-        calls += [
-            pool.submit(api.write, slow.service, str(n), wait=60) for n, api in enumerate(apis)
-        ]
+        calls: list[Future[httpx.Response]] = []
 
         def are_all_held() -> bool:
             for call in filter(Future.done, calls):
                 call.result().raise_for_status()
             return len(slow.held) == len(calls)
 
-        wait_until(are_all_held, LONGEST_HOLD)
+        for number, api in enumerate(apis, start=1):
+            calls.append(pool.submit(api.read, slow.service))
+            calls.append(pool.submit(api.write, slow.service, f"held-{number}", wait=60))
+            if number % WAVE == 0:
+                wait_until(are_all_held, LONGEST_HOLD)
         yield
         slow.let_go.set()
         ends = Counter(clients[0].until(call.result().json())["status"] for call in calls)
