@@ -26,12 +26,15 @@ def per_call() -> dict[str, float]:
                 "authored workflow step": lambda: "runFinished" in list(member.stream())[-1],
             }
 
+            def so_far() -> int:
+                return len(sandbox.nyxid_requests(owner)) + len(tracker.proxy_requests())
+
             def count(kind: str) -> float:
                 # The first call also finds out who is calling, which is remembered.
                 calls[kind]()
-                before = len(sandbox.nyxid_requests(owner))
+                before = so_far()
                 if not all(calls[kind]() for _ in range(CALLS)):
                     raise SystemExit(f"A {kind} call failed.")
-                return (len(sandbox.nyxid_requests(owner)) - before) / CALLS
+                return (so_far() - before) / CALLS
 
             return {kind: count(kind) for kind in calls}
