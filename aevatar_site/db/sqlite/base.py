@@ -1,17 +1,27 @@
 """SQLite for a process with many threads.
 
 SQLite admits one writer, and the others poll for their turn with ever longer sleeps, so under
-load some wait for seconds. Here a process's threads queue on a lock instead.
+load some wait for seconds. Here a process's threads queue on a lock instead, and the first of them
+queues with other processes on a file.
 """
 
+import fcntl
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base, operations
 
 _write_lock = threading.Lock()
+
+
+@cache
+def _lock_file(database: str, pid: int) -> int:
+    """One for each process: a descriptor that was inherited would share its parent's lock."""
+    return os.open(f"{database}-lock", os.O_CREAT | os.O_RDWR, 0o600)
 
 
 class DatabaseOperations(operations.DatabaseOperations):
@@ -62,9 +72,18 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _acquire_write_lock(self) -> None:
         if not _write_lock.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):
             raise OperationalError("database is locked")
+        try:
+            self._among_processes(fcntl.LOCK_EX)
+        except BaseException:
+            _write_lock.release()
+            raise
         self.holds_write_lock = True
 
     def _release_write_lock(self) -> None:
         if self.holds_write_lock:
             self.holds_write_lock = False
+            self._among_processes(fcntl.LOCK_UN)
             _write_lock.release()
+
+    def _among_processes(self, operation: int) -> None:
+        fcntl.flock(_lock_file(self.settings_dict["NAME"], os.getpid()), operation)
