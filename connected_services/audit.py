@@ -50,6 +50,7 @@ def record_call(call: Call, event: str, actor: str = "") -> None:
         approval_id=call.approval_id,
         attempt=call.attempt or None,
         http_status=call.http_status,
+        is_read=call.is_read,
     )
     statements.insert(entry)
 

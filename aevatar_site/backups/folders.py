@@ -23,6 +23,7 @@ def back_up(folder: Path, *, with_secrets: bool) -> Manifest:
     applied = MigrationRecorder(connection).applied_migrations()
     if not applied:
         raise CommandError("The database is empty. Check AEVATAR_DATA_DIR and DATABASE_URL.")
+    secrets.require_the_gateways_own()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise CommandError(f"{folder} is not empty. Each backup needs a folder of its own.")

@@ -12,7 +12,6 @@ from connected_services.audit_chain.verification import verify
 from connected_services.models import AuditEvent
 
 _ROWS_PER_QUERY = 500
-_READS = ("GET", "HEAD", "OPTIONS")
 _CHANGE_NOTHING = ("refused", "model_answered", "skill_cited")
 
 
@@ -39,8 +38,8 @@ def describe(row: Line) -> str:
 
 
 def _is_change(line: Line) -> bool:
-    is_read = "call_id" in line and line.get("method") in _READS
-    return line["type"] == "row" and not is_read and line["event"] not in _CHANGE_NOTHING
+    is_row = line["type"] == "row"
+    return is_row and not line.get("is_read") and line["event"] not in _CHANGE_NOTHING
 
 
 def _not_here(rows: Iterator[Line]) -> Iterator[Line]:

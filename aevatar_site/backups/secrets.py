@@ -10,6 +10,7 @@ from django.db import connection
 
 from aevatar_site.backups.manifest import Manifest
 from aevatar_site.models import SharedSecret
+from aevatar_site.serving import shared_secrets
 from aevatar_site.settings import data_folder, environment
 
 NAMES = ("SECRET_KEY", "VAULT_KEYS")
@@ -17,6 +18,15 @@ NAMES = ("SECRET_KEY", "VAULT_KEYS")
 
 def fingerprints() -> dict[str, str]:
     return {name: _fingerprint(_in_use(name)[0]) for name in NAMES}
+
+
+def require_the_gateways_own() -> None:
+    """A job without the gateway's environment generates its own, which open nothing."""
+    if _are_recorded() and (unlike := shared_secrets.differences()):
+        raise CommandError(
+            f"The gateway last started with another {' and '.join(unlike)}. Give this command the "
+            "gateway's environment. Nothing was backed up."
+        )
 
 
 def copy_generated(backup: Path) -> None:
@@ -50,8 +60,12 @@ def adopt(backup: Path, manifest: Manifest, *, may_be_lost: bool) -> None:
 
 def forget_lost() -> None:
     """Or the restored database would turn away every host for having other secrets."""
-    if SharedSecret._meta.db_table in connection.introspection.table_names():
+    if _are_recorded():
         SharedSecret.objects.all().delete()
+
+
+def _are_recorded() -> bool:
+    return SharedSecret._meta.db_table in connection.introspection.table_names()
 
 
 def _fits(name: str, manifest: Manifest) -> bool:

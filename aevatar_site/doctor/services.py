@@ -6,6 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 import psycopg
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
@@ -17,7 +18,8 @@ from aevatar_site.doctor.report import Finding, fix, ok, warn, without
 from aevatar_site.models import HEARTBEAT_LIFETIME, SchedulerHeartbeat, WorkerHeartbeat
 from aevatar_site.serving import shared_secrets
 from connected_services import limits, vault
-from connected_services.models import Call, Continuity, VaultEntry
+from connected_services.audit_chain import keys as audit_keys
+from connected_services.models import AuditKey, Call, Continuity, VaultEntry
 from connected_services.models.call import UNDER_WAY, Status
 from connected_services.text import one_line
 
@@ -86,6 +88,11 @@ def stored_data() -> Iterator[Finding]:
         )
     else:
         yield ok("VAULT_KEYS opens the vault." if opened else "The vault holds nothing to try.")
+    if AuditKey.objects.exists():
+        try:
+            audit_keys.signing_key()
+        except ImproperlyConfigured as error:
+            yield fix("This host cannot seal the audit trail.", str(error))
 
 
 def broker() -> Iterator[Finding]:

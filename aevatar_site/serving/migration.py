@@ -11,6 +11,7 @@ from django.core.management import CommandError, call_command
 from django.db import DatabaseError, connection
 
 from aevatar_site.serving import shared_secrets
+from connected_services.audit_chain import keys as audit_keys
 
 ADVISORY_LOCK_ID = int.from_bytes(b"aevatar")
 
@@ -20,8 +21,9 @@ def migrate() -> None:
     try:
         with lock():
             call_command("migrate", interactive=False, verbosity=0)
-            if connection.vendor == "postgresql":
-                shared_secrets.check()
+            shared_secrets.check()
+            # Or a command run without this host's VAULT_KEYS could be the first to make one.
+            audit_keys.newest()
     except (DatabaseError, psycopg.Error) as error:
         reason = str(error).partition("\n")[0]
         source = "DATABASE_URL" if connection.vendor == "postgresql" else "AEVATAR_DATA_DIR"

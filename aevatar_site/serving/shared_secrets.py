@@ -45,7 +45,7 @@ def _compare(name: str) -> None:
                 f"{name} is not set, and this database is used with another than the one in "
                 f"{settings.DATA_DIR}, so {_HARM[name]}. Set {name} to the same value on every "
                 f"host. If it was generated, it is in `{name.lower()}` in the first host's data "
-                "folder."
+                "folder. If it is lost, set a new one."
             )
         logger.warning(
             "%s differs from that of the last host to start. Unless every host has the new one, %s",

@@ -38,13 +38,15 @@ def export(since: datetime | None = None, until: datetime | None = None) -> Iter
 def _seals_of(since: datetime | None, until: datetime | None) -> tuple[int, int]:
     """The first and last number. With no seal to export they are 1 and 0."""
     seals = AuditSeal.objects.all()
-    if since:
-        seals = seals.filter(latest_at__gte=since)
     if until:
         seals = seals.filter(earliest_at__lt=until)
-    found = seals.aggregate(first=Min("number", default=1), last=Max("number", default=0))
+    last = seals.aggregate(last=Max("number", default=0))["last"]
     # From 1 whatever is there, or deleting the oldest seals would go unnoticed.
-    return found["first"] if since else 1, found["last"]
+    if not (since and last):
+        return 1, last
+    # A period with no rows still gets the seal before it, so that an earlier head is found.
+    first = seals.filter(latest_at__gte=since).aggregate(first=Min("number", default=last))["first"]
+    return first, last
 
 
 def _seals(first: int, last: int) -> Iterator[AuditSeal]:

@@ -17,11 +17,11 @@ from connected_services.models import AuditKey
 
 def signing_key() -> Ed25519PrivateKey:
     try:
-        return _open(_newest())
+        return _open(newest())
     except InvalidToken:
         raise ImproperlyConfigured(
-            "No key in VAULT_KEYS opens the audit signing key. Put the earlier key back or, "
-            "if it is lost, run `aevatar audit rotate-key`."
+            "No key in VAULT_KEYS opens the audit signing key. Use the gateway's own, or put the "
+            "earlier key back. If it is lost, run `aevatar audit rotate-key`."
         ) from None
 
 
@@ -37,7 +37,7 @@ def public_keys() -> dict[str, Ed25519PublicKey]:
 @transaction.atomic
 def rotate() -> str:
     """Sign with a new key from now on. Gives its id."""
-    stored = AuditKey.objects.create(number=_newest().number + 1, ciphertext=_generate())
+    stored = AuditKey.objects.create(number=newest().number + 1, ciphertext=_generate())
     key_id = lines.key_id(_open(stored).public_key())
     audit.record_maintenance("audit_key_rotated", key_id)
     return key_id
@@ -51,9 +51,10 @@ def encrypt_again() -> None:
             stored.save()
 
 
-def _newest() -> AuditKey:
-    newest = AuditKey.objects.order_by("number").last()
-    return newest or AuditKey.objects.get_or_create(number=1, defaults={"ciphertext": _generate})[0]
+def newest() -> AuditKey:
+    """It makes the first, if there is none."""
+    stored = AuditKey.objects.order_by("number").last()
+    return stored or AuditKey.objects.get_or_create(number=1, defaults={"ciphertext": _generate})[0]
 
 
 def _generate() -> str:

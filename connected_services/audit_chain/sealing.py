@@ -5,6 +5,7 @@ transaction commits, so a lower one can appear later: ids that were passed over 
 and looked at again.
 """
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -44,7 +45,7 @@ def _add_seal(gaps: QuerySet[AuditGap]) -> bool:
     """True if rows may be left."""
     # Read first. Whatever another scheduler seals from here on takes this seal's number.
     last = last_seal()
-    highest_id = last.highest_id if last else 0
+    highest_id = _highest_id(last) if last else 0
     filling = [gap for gap in _with_rows(gaps) if gap.last_id < highest_id]
     rows: list[Row] = []
     for gap in filling:
@@ -53,7 +54,7 @@ def _add_seal(gaps: QuerySet[AuditGap]) -> bool:
     if not rows:
         return False
 
-    seal, ids = _seal(rows, last), [row["id"] for row in rows]
+    seal, ids = _seal(rows, last, max(rows[-1]["id"], highest_id)), [row["id"] for row in rows]
     beyond = AuditGap(highest_id + 1, seal.highest_id, timezone.now())
     with transaction.atomic():
         try:
@@ -64,6 +65,15 @@ def _add_seal(gaps: QuerySet[AuditGap]) -> bool:
         left = (part for gap in (*filling, beyond) for part in _without(gap, ids))
         AuditGap.objects.bulk_create(left, ignore_conflicts=True)
     return len(rows) == limits.ROWS_PER_SEAL
+
+
+def _highest_id(seal: AuditSeal) -> int:
+    """As it was signed. Raising the column would keep rows out of a chain that still verifies."""
+    try:
+        return int(json.loads(seal.line)["highest_id"])
+    except (KeyError, TypeError, ValueError):
+        # The line is damaged, which the verifier reports.
+        return seal.highest_id
 
 
 def _with_rows(gaps: QuerySet[AuditGap]) -> list[AuditGap]:
@@ -78,13 +88,14 @@ def _rows(count: int, **ids: Any) -> list[Row]:
     return [dict(row) for row in AuditEvent.objects.filter(**ids).order_by("id").values()[:count]]
 
 
-def _seal(rows: list[Row], last: AuditSeal | None) -> AuditSeal:
+def _seal(rows: list[Row], last: AuditSeal | None, highest_id: int) -> AuditSeal:
     number = last.number + 1 if last else 1
     line = {
         "type": "seal",
         "number": number,
         "previous": hash_of(last) if last else None,
         "sealed_at": lines.timestamp(timezone.now()),
+        "highest_id": highest_id,
         "rows": [
             [row["id"], row["created_at"], lines.sha256(lines.canonical(row))]
             for row in map(lines.row, rows)
@@ -93,7 +104,7 @@ def _seal(rows: list[Row], last: AuditSeal | None) -> AuditSeal:
     return AuditSeal(
         number=number,
         line=lines.canonical(lines.signed(line, keys.signing_key())).decode(),
-        highest_id=max(rows[-1]["id"], last.highest_id if last else 0),
+        highest_id=highest_id,
         earliest_at=min(row["created_at"] for row in rows),
         latest_at=max(row["created_at"] for row in rows),
     )

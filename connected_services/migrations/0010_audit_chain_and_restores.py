@@ -91,6 +91,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="auditevent",
+            name="is_read",
+            field=models.BooleanField(blank=True, null=True, verbose_name="only reads"),
+        ),
+        migrations.AddField(
+            model_name="auditevent",
             name="run_id",
             field=models.UUIDField(blank=True, null=True, verbose_name="run"),
         ),

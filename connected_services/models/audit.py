@@ -26,6 +26,8 @@ class AuditEvent(models.Model):
     approval_id = models.UUIDField("approval", null=True, blank=True)
     attempt = models.PositiveIntegerField(null=True, blank=True)
     http_status = models.PositiveSmallIntegerField("HTTP status", null=True, blank=True)
+    # The method does not say: a GET can be declared a write, and a POST a read.
+    is_read = models.BooleanField("only reads", null=True, blank=True)
 
     class Meta:
         ordering = ["-id"]

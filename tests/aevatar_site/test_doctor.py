@@ -16,6 +16,7 @@ from aevatar_site.doctor.report import CREDENTIAL_VARIABLE, Level, Report
 from aevatar_site.heartbeat import beat_for_scheduler
 from aevatar_site.models import SchedulerHeartbeat, SharedSecret
 from connected_services import vault
+from connected_services.audit_chain import keys as audit_keys
 from connected_services.models import Continuity
 from tests.support.stack import AEVATAR, free_port
 from tests.support.timing import age, messages_lost
@@ -128,9 +129,13 @@ def test_migrations_behind_and_ahead(undone):
 
 def test_vault_keys_that_open_nothing(undone, settings):
     vault.put("doctor", b"kept", timezone.now() + timedelta(days=9999))
+    audit_keys.newest()
     settings.VAULT_KEYS = ["A" * 43 + "="]
 
-    assert problems(services.stored_data()) == ["No key in VAULT_KEYS opens what the vault holds."]
+    assert problems(services.stored_data()) == [
+        "No key in VAULT_KEYS opens what the vault holds.",
+        "This host cannot seal the audit trail.",
+    ]
 
 
 def test_an_unfinished_restore_and_a_secret_that_other_hosts_lack(undone):

@@ -12,6 +12,8 @@ def first_host(db, settings):
     SharedSecret.objects.all().delete()
     settings.SECRET_KEY, settings.VAULT_KEYS = "first secret", ["old"]
     shared_secrets.check()
+    yield
+    SharedSecret.objects.all().delete()
 
 
 @pytest.mark.parametrize(("name", "other"), [("SECRET_KEY", "second"), ("VAULT_KEYS", ["new"])])

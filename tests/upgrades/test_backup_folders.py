@@ -8,9 +8,13 @@ import pytest
 from cryptography.fernet import Fernet
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from django.core.management import CommandError, call_command
+from django.db import connection, transaction
 
-from aevatar_site.backups import manifest, secrets
+from aevatar_site.backups import forgotten, manifest, secrets
+from aevatar_site.serving import shared_secrets
 from connected_services.audit_chain import files
+from connected_services.models import AuditEvent
+from tests.support.studio import Studio, call, request, workflow
 
 
 def command(*arguments):
@@ -53,6 +57,18 @@ def test_only_its_owner_reads_a_backup_and_nothing_is_written_over_it(db, origin
         command("backup", original)
     with pytest.raises(CommandError, match=r"Cannot back up: .*Not a directory"):
         command("backup", original / manifest.NAME / "inside")
+
+
+def test_a_job_without_the_gateways_secrets_makes_no_backup(db, settings, tmp_path):
+    with transaction.atomic():
+        shared_secrets.check()
+        settings.VAULT_KEYS = [Fernet.generate_key().decode()]
+
+        with pytest.raises(CommandError, match="last started with another VAULT_KEYS"):
+            command("backup", tmp_path / "backup")
+        transaction.set_rollback(True)
+
+    assert not (tmp_path / "backup").exists()
 
 
 def test_a_secret_from_the_environment_is_never_written(db, settings, monkeypatch, tmp_path):
@@ -113,3 +129,21 @@ def test_an_export_that_does_not_verify_revokes_nothing(db, tmp_path):
 
     with pytest.raises(CommandError, match="NOT VERIFIED"):
         command("after_restore", "compare", forged, "--key", key)
+
+
+def test_a_forgotten_get_is_listed_if_it_was_a_write(person, tracker, tmp_path):
+    read, raised = (request(tracker, "GET", risk=risk) for risk in ("read_only", "write"))
+    steps = workflow(call("read", read), call("raised", raised))
+    Studio(person).bind(steps, unattended=True).run()
+    (export := tmp_path / "later.jsonl").write_text(command("audit", "export"))
+
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("DROP TRIGGER audit_refuses_delete")
+        AuditEvent.objects.filter(user_service_id=tracker.id).delete()
+        listed = forgotten.changes_in(export, None)
+        transaction.set_rollback(True)
+
+    calls = [row for row in listed if "call_id" in row]
+    assert [(row["method"], row["is_read"], row["effect"]) for row in calls] == [
+        ("GET", False, "applied")
+    ]

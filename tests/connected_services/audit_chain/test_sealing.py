@@ -103,6 +103,14 @@ def test_a_sweep_scans_neither_rows_nor_gaps(trail):
     assert scanned == {"connected_services_auditseal", "connected_services_auditkey"}
 
 
+def test_raising_a_seals_unsigned_column_hides_no_row(trail):
+    trail.seal(1)
+    AuditSeal.objects.update(highest_id=3)
+    trail.add(2, 3, 4)
+
+    assert trail.exported_ids() == [1, 2, 3, 4]
+
+
 def test_a_period_holds_exactly_its_rows_and_still_verifies(trail):
     for day in range(1, 10):
         trail.add(day)
@@ -121,6 +129,8 @@ def test_a_period_holds_exactly_its_rows_and_still_verifies(trail):
         assert trail.problems(trail.export(*period)) == []
     first_head = json.loads(trail.export("--until", "2026-03-04")[0])["head"]
     assert trail.problems(trail.export("--since", "2026-03-04"), "--head", first_head) == []
+    last_head = json.loads(trail.export()[0])["head"]
+    assert trail.problems(trail.export("--since", "2026-04-01"), "--head", last_head) == []
 
     AuditEvent.objects.filter(id=6).update(created_at=F("created_at") - timedelta(days=30))
     assert trail.problems(trail.export("--since", "2026-03-05")) == ["Row 6 (line 4) was changed."]
