@@ -1,5 +1,6 @@
 """Every refusal, whoever raises it, as `{code, message, next_action, details?}`."""
 
+import sys
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -7,7 +8,13 @@ from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework.response import Response
 
-from connected_services.api.errors import SEE_REFERENCE, as_refusal, internal_error
+from connected_services.api.errors import (
+    SEE_REFERENCE,
+    as_refusal,
+    database_unavailable,
+    internal_error,
+)
+from connected_services.database import is_outage
 from connected_services.refusals import Refusal
 
 
@@ -28,6 +35,9 @@ def unknown_route(request: HttpRequest) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if not request.path.startswith("/api/"):
-        return defaults.server_error(request)
-    return JsonResponse(internal_error().document(), status=500)
+    error = sys.exception()
+    refusal = database_unavailable() if error and is_outage(error) else internal_error()
+    is_api = request.path.startswith("/api/")
+    response = JsonResponse(refusal.document()) if is_api else defaults.server_error(request)
+    response.status_code = refusal.status_code
+    return response

@@ -27,7 +27,7 @@ def deliver(people: list[str], event: dict[str, Any], title: str, text: str) -> 
         if settings.APPROVAL_WEBHOOK_URL:
             _post_webhook(event)
         else:
-            _send_email(people, title, text)
+            _send_email(people, event["url"], title, text)
     except (OSError, httpx.HTTPError) as error:
         # The error's text may hold the webhook's address, which is often itself a secret.
         logger.warning("Notifying of %s failed: %s", event["url"], type(error).__name__)
@@ -35,12 +35,12 @@ def deliver(people: list[str], event: dict[str, Any], title: str, text: str) -> 
     return True
 
 
-def _send_email(people: list[str], title: str, text: str) -> None:
+def _send_email(people: list[str], url: str, title: str, text: str) -> None:
     contacts = Contact.objects.filter(subject__in=people).exclude(email="")
     if contacts:
         send_mail(title, text, None, [contact.email for contact in contacts])
     else:
-        logger.warning("No email address is known for %s", ", ".join(people))
+        logger.warning("Nobody to notify of %s has a known email address", url)
 
 
 def _post_webhook(event: dict[str, Any]) -> None:

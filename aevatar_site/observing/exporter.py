@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
+from threading import Thread
 
 from django.db import Error, connection
 from django.db.models import Count, Min
@@ -12,9 +14,12 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from aevatar_site.models import WorkerHeartbeat
+from aevatar_site.models import SchedulerHeartbeat, WorkerHeartbeat
 from aevatar_site.serving.ports import Address
 from connected_services.models.call import UNDER_WAY, UNRESOLVED, Call
+
+# Seconds. Prometheus gives up on a scrape after 10, and would never learn of an outage.
+DATABASE_WAIT = 3
 
 
 @contextmanager
@@ -36,15 +41,23 @@ class Backlog(Collector):
     """Read from the database at each scrape, so every host gives the same figures."""
 
     def collect(self) -> list[GaugeMetricFamily]:
+        found: SimpleQueue[list[GaugeMetricFamily]] = SimpleQueue()
+        Thread(target=lambda: found.put(_gauges()), daemon=True).start()
         try:
-            gauges = [_unresolved_calls(), _lateness(), _workers()]
-        except Error:
+            gauges = found.get(timeout=DATABASE_WAIT)
+        except Empty:
             gauges = []
-        finally:
-            # Each scrape has a thread of its own.
-            connection.close()
         is_up = GaugeMetricFamily("aevatar_database_up", "1 if it answered.", bool(gauges))
         return [*gauges, is_up]
+
+
+def _gauges() -> list[GaugeMetricFamily]:
+    try:
+        return [_unresolved_calls(), _lateness(), _workers(), _schedulers()]
+    except Error:
+        return []
+    finally:
+        connection.close()
 
 
 def _unresolved_calls() -> GaugeMetricFamily:
@@ -71,3 +84,8 @@ def _lateness() -> GaugeMetricFamily:
 def _workers() -> GaugeMetricFamily:
     alive = WorkerHeartbeat.objects.live().count()
     return GaugeMetricFamily("aevatar_workers", "Workers that are taking tasks.", alive)
+
+
+def _schedulers() -> GaugeMetricFamily:
+    alive = SchedulerHeartbeat.objects.live().count()
+    return GaugeMetricFamily("aevatar_schedulers", "Schedulers that are sweeping.", alive)

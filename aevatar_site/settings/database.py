@@ -12,7 +12,14 @@ from aevatar_site.settings import data_folder, environment
 SQLITE_BUSY_TIMEOUT = 30
 DEFAULT_POOL_SIZE = 10
 POOL_WAIT_TIMEOUT = 10
-CONNECT_TIMEOUT = 5
+# Without these, a connection to a host that has vanished waits for as long as TCP does: hours.
+NETWORK_TIMEOUTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 10_000,
+}
 # Left alone, the pool backs off for minutes and stays away long after the server is back.
 POOL_RECONNECT_TIMEOUT = 2
 
@@ -60,7 +67,7 @@ def _postgresql(url: str) -> dict[str, Any]:
     return {
         **parsed,
         "ENGINE": "aevatar_site.db.postgresql",
-        "OPTIONS": {"connect_timeout": CONNECT_TIMEOUT, **parsed.get("OPTIONS", {}), "pool": pool},
+        "OPTIONS": {**NETWORK_TIMEOUTS, **parsed.get("OPTIONS", {}), "pool": pool},
     }
 
 

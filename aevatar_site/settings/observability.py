@@ -28,6 +28,8 @@ LOGGING = {
         "django": {"level": "WARNING"},
         # Its warnings repeat the path of every refused request, which is the caller's text.
         "django.request": {"level": "ERROR"},
+        # It would quote a malformed OTEL_EXPORTER_OTLP_HEADERS, token and all.
+        "opentelemetry.util.re": {"level": "ERROR"},
         # The web server would print an exception's message, in a format of its own.
         "_granian": {"handlers": [], "propagate": True},
         **{

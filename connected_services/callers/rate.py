@@ -11,24 +11,27 @@ from connected_services import audit, limits
 from connected_services.callers import floods
 from connected_services.callers.caller import Caller
 from connected_services.refusals import too_many
+from connected_services.telemetry.calls import count_refusal
 
 # When each caller's requests so far will have been paid for, the least recent caller first.
 _paid_at: OrderedDict[tuple[str, str], float] = OrderedDict()
 _lock = threading.Lock()
 
 
-def count_requests(caller: Caller, requests: int = 1) -> None:
-    """Refuse requests beyond the caller's rate. Refused ones cost it nothing."""
+def count_requests(caller: Caller, requests: int = 1, *, counted: int = 0) -> None:
+    """Refuse requests beyond the caller's rate. They then cost nothing, even those `counted`."""
     if not (rate := settings.CALLER_RATE_LIMIT):
         return
-    if (wait := _spend(caller.identity, requests / rate)) <= 0:
+    if (wait := _spend(caller.identity, (requests - counted) / rate)) <= 0:
         return
+    _spend(caller.identity, -counted / rate)
     refusal = too_many(
         "CALLER_RATE_LIMITED",
         f"This caller is over its rate of {rate} requests a second.",
         "Nothing was done. Wait for details.retry_after seconds, then go more slowly.",
         retry_after=math.ceil(wait),
     )
+    count_refusal(refusal.code)
     if not floods.is_repeat(caller, refusal):
         audit.record_action(caller, "refused", "request", outcome="refused", code=refusal.code)
     raise refusal

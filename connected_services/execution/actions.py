@@ -122,6 +122,7 @@ def _queue_again(caller: Caller, call: Call) -> Call:
     if later.filter(status=Status.SUCCESS).exists():
         message = "An identical write has succeeded since this one failed."
         raise Refusal("RETRY_NOT_SAFE", message, "Make a new call if you want another.", status=409)
+    capacity.require_room_to_queue(caller, call)
     try:
         with transaction.atomic():
             if not ledger.send_to_queue(call, "retried", approval=_standing_approval(call)):

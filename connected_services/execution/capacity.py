@@ -1,4 +1,4 @@
-"""Caps on the threads that calls may hold, so that other callers and health checks get one."""
+"""Caps on the threads and queue places that calls may hold, so that other callers get one."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -7,9 +7,12 @@ from contextlib import contextmanager, suppress
 from django.conf import settings
 
 from connected_services import limits
+from connected_services.callers import pending
+from connected_services.callers.caller import Caller
 from connected_services.callers.slots import Slots
 from connected_services.database import Outage, noticing_outage
-from connected_services.models import Call
+from connected_services.execution import repeats
+from connected_services.models.call import UNDER_WAY, Call
 from connected_services.watching import Watch
 
 _reading = Slots(limits.READS_IN_FLIGHT)
@@ -25,6 +28,13 @@ def read_slot(reader: tuple[str, str]) -> Iterator[None]:
             next_action = "Nothing was sent. Try again in a moment."
             raise _reading.refusal(reader, "reads in flight", next_action)
         yield
+
+
+def require_room_to_queue(caller: Caller, call: Call) -> None:
+    # A run was counted when it started, and is not failed halfway.
+    if not call.origin:
+        queued = repeats.calls_of(caller).filter(UNDER_WAY, ended_at=None, origin="")
+        pending.require_room(queued, "calls")
 
 
 def wait_until(is_done: Callable[[Call], bool], call: Call, seconds: float) -> Call:

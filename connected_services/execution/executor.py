@@ -9,7 +9,6 @@ from django.utils import timezone
 
 from connected_services import audit, digests, limits, statements
 from connected_services.admission.admit import only_reads
-from connected_services.callers import pending
 from connected_services.callers.caller import Caller
 from connected_services.database import without_flushing
 from connected_services.execution import (
@@ -23,7 +22,7 @@ from connected_services.execution import (
     repeats,
 )
 from connected_services.execution.sending import send_and_save
-from connected_services.models.call import UNDER_WAY, Call
+from connected_services.models.call import Call
 from connected_services.proto.contracts_pb2 import Admission, Receipt
 from connected_services.risks import risk_name
 from connected_services.telemetry import calls as telemetry
@@ -90,11 +89,12 @@ def submit(call: Call, submission: Submission) -> Accepted:
         raise refusal
 
     why_ask = policy.reason_to_ask(call, admission, verdict)
+    runs_now = call.is_read and not (why_ask or call.origin)
+    if not runs_now:
+        capacity.require_room_to_queue(caller, call)
     telemetry.count_decision(call, asks=bool(why_ask))
     try:
-        if call.is_read and not (why_ask or call.origin):
-            return _read_now(call, submission)
-        return _commit(call, submission, why_ask)
+        return _read_now(call, submission) if runs_now else _commit(call, submission, why_ask)
     except IntegrityError as error:
         if first := repeats.first_under_key(caller, call):
             return Accepted(first)
@@ -112,10 +112,6 @@ def _read_now(call: Call, submission: Submission) -> Accepted:
 
 
 def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
-    # A run was counted when it started, and is not failed halfway.
-    if not call.origin:
-        queued = repeats.calls_of(submission.caller).filter(UNDER_WAY)
-        pending.require_room(queued.filter(ended_at=None, origin=""), "calls")
     admission, credential = submission.admission, submission.caller.credential
     is_for_owner = bool(why_ask) and policy.owner_decides(call.owner, credential)
     call.provider_key = "" if call.is_read else repeats.provider_key_for(call)

@@ -100,7 +100,7 @@ def _answer_batch(exchange: Exchange, messages: list[Any]) -> list[Json]:
         raise invalid_request("This revision of MCP has no batches. Send one message at a time.")
     if not 0 < len(messages) <= limits.BATCH_MESSAGES:
         raise invalid_request(f"A batch holds 1 to {limits.BATCH_MESSAGES} messages.")
-    rate.count_requests(exchange.caller, len(messages) - 1)
+    rate.count_requests(exchange.caller, len(messages), counted=1)
     answers = []
     for message in messages:
         try:

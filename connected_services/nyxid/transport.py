@@ -84,7 +84,10 @@ def send(
 ) -> Answer:
     """To NyxID, unless `base_url` is that of the site's own model."""
     deadline = time.monotonic() + timeout
-    with _open(method, target, headers, content, timeout, base_url) as response:
+    # A kept connection can die as it is reused, which would leave a write uncertain. A GET that
+    # was declared a write has a key.
+    may_reuse = method == "GET" and "idempotency-key" not in headers
+    with _open(method, target, headers, content, timeout, base_url, may_reuse) as response:
         return _answer(response, max_bytes, deadline)
 
 
@@ -116,6 +119,7 @@ def _open(
     content: bytes | None,
     timeout: float,
     base_url: str = "",
+    may_reuse: bool = False,
 ) -> Iterator[httpx.Response]:
     waits = httpx.Timeout(timeout, connect=min(timeout, limits.CONNECT_TIMEOUT))
     request = httpx.Request(
@@ -126,8 +130,7 @@ def _open(
         extensions={"timeout": waits.as_dict()},
     )
     release_connection()
-    # A kept connection can die as it is reused, which would leave a write uncertain.
-    with connections.borrowed(may_be_used=method == "GET") as transport:
+    with connections.borrowed(may_be_used=may_reuse) as transport:
         with observing(method, target) as answered:
             response = _exchange(transport, request, timeout)
             answered(response.status_code)

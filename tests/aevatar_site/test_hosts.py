@@ -3,6 +3,7 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from tests.support import private_servers
@@ -14,6 +15,7 @@ from tests.support.waiting import PATIENCE, wait_until
 from tests.workflows.test_files import EXTRACT, upload
 
 APPLIED = ("success", "applied")
+A_SESSION = {"sessionid": "x" * 32}
 AWAIT_SIGNAL = workflow(step("wait", "wait_signal", timeout_seconds=600))
 
 
@@ -94,6 +96,7 @@ def test_an_answer_and_a_stream_outlast_postgresql(cluster, direct, agent, perso
     try:
         slow.let_go.set()
         refused = direct.write(slow.service, "Meanwhile")
+        page = httpx.get(direct.base_url.join("/admin/"), cookies=A_SESSION, trust_env=False)
         wait_until(lambda: f"the answer to {held['call_id']} is held" in cluster.logs())
     finally:
         cluster.postgresql.start()
@@ -102,6 +105,7 @@ def test_an_answer_and_a_stream_outlast_postgresql(cluster, direct, agent, perso
         (503, "DATABASE_UNAVAILABLE"),
         "1",
     )
+    assert (page.status_code, "Something went wrong" in page.text) == (503, True)
     receipt = agent.until(held)
     assert (outcome(receipt), receipt["resource_id"]) == (APPLIED, "7")
     assert len(slow.service.requests()) == 1

@@ -171,6 +171,7 @@ def test_metrics_follow_a_write_that_waits_for_a_person(observed, agent, person,
 
     person.decide(receipt)
     wait_until(lambda: counts() == (waiting, approved + 1, applied + 1))
+    assert observed.samples("aevatar_schedulers") == {(): 1}
     assert observed.samples("aevatar_workers") == observed.samples("aevatar_database_up") == {(): 1}
 
 

@@ -284,6 +284,8 @@ def test_a_copy_that_was_loaded_by_hand_does_not_start(story, stack, tmp_path):
         return
     copy = Stack(tmp_path, story.sandbox.url)
     (tmp_path / "aevatar.sqlite3").write_bytes(database.read_bytes())
+    for secret in ("secret_key", "vault_keys"):
+        (tmp_path / secret).write_bytes(database.with_name(secret).read_bytes())
 
     refused = subprocess.run(copy.command, env=copy.env, capture_output=True, timeout=PATIENCE)
 

@@ -66,6 +66,15 @@ def test_rest_mcp_and_workflows_share_the_rate(agent, clock):
     assert refusal(agent.post("/api/scopes/any/members/any/invoke/chat")) == RATE_LIMITED
 
 
+def test_a_refused_batch_fits_once_it_has_waited_as_it_was_told(agent, clock):
+    agent.get("/api/me")
+    batch = [message("ping")] * 3
+
+    clock.now += int(agent.post("/mcp", json=batch).headers["Retry-After"])
+
+    assert len(agent.post("/mcp", json=batch).raise_for_status().json()) == 3
+
+
 def test_a_flood_leaves_one_audit_row_and_no_debt(agent, owner, clock):
     statuses = [agent.get("/api/me").status_code for _ in range(30)]
 
@@ -113,6 +122,17 @@ def test_pending_calls_are_capped_until_one_ends(agent, other_agent, person, tra
     agent.act(first, "cancel")
     assert agent.write(tracker, "c", idempotency_key="c").status_code == 202
     assert tracker.proxy_requests("POST") == []
+
+
+def test_a_retry_needs_a_place_too(agent, person, tracker, settings):
+    settings.CALLER_PENDING_LIMIT = 1
+    failed = agent.write(tracker, path="/absent").json()
+    person.add_rule("ask", methods=["POST"])
+    waiting = agent.write(tracker).json()
+
+    assert refusal(agent.act(failed, "retry")) == TOO_MUCH_PENDING
+    agent.act(waiting, "cancel")
+    assert agent.act(failed, "retry").is_success
 
 
 def test_a_flood_of_writes_over_the_cap_is_audited_once(agent, person, owner, tracker, settings):
