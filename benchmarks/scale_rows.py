@@ -128,7 +128,9 @@ def _as_if_swept(owner, count):
     seal = AuditSeal.objects.latest("number")
     seals = -(-count // ROWS_PER_SEAL)
     number = f"{seal.number + seals + 1} - n"
-    _copy(seal, seals, number=number, highest_id=f"{last} - (n - 1) * {ROWS_PER_SEAL}")
+    highest_id = f"({last} - (n - 1) * {ROWS_PER_SEAL})"
+    line = f"""'{{"highest_id":' || {highest_id} || '}}'"""
+    _copy(seal, seals, number=number, highest_id=highest_id, line=line)
     Tally.objects.all().delete()
     # Every bar is drawn however short the history is. A longer one fills more ranges of duration.
     ranges = range(30, 30 + min(count // 20, 60))
