@@ -197,7 +197,8 @@ def test_a_page_at_an_allowed_origin_may_read_answers_and_challenges(api, agent,
         ] == [(204, origin), (401, origin), (200, origin)]
         allowed = preflight.headers["Access-Control-Allow-Headers"].split(", ")
         assert {"Authorization", *HEADERS} <= set(allowed)
-        assert "WWW-Authenticate" in challenged.headers["Access-Control-Expose-Headers"]
+        exposed = challenged.headers["Access-Control-Expose-Headers"]
+        assert exposed == "WWW-Authenticate, Retry-After, X-Request-ID"
 
 
 def test_origins_are_read_as_a_browser_writes_them(monkeypatch):
