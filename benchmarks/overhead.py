@@ -14,6 +14,7 @@ import httpx
 import psutil
 
 from benchmarks import harness
+from benchmarks.processes import cpu_seconds, family
 from nyxid_sandbox.providers.tracker import DESCRIPTION, OPERATIONS
 from tests.support.client import Api
 from tests.support.sandbox import Sandbox, Service
@@ -136,12 +137,9 @@ def scenarios(small: Account, large: Account) -> list[Scenario]:
 
 @contextmanager
 def metered(processes: list[psutil.Process], usage: Usage) -> Iterator[None]:
-    def cpu_seconds() -> float:
-        return sum(times.user + times.system for times in map(psutil.Process.cpu_times, processes))
-
-    cpu_before, started = cpu_seconds(), time.perf_counter()
+    cpu_before, started = cpu_seconds(processes), time.perf_counter()
     yield
-    usage.cpu_seconds += cpu_seconds() - cpu_before
+    usage.cpu_seconds += cpu_seconds(processes) - cpu_before
     usage.wall_seconds += time.perf_counter() - started
 
 
@@ -153,8 +151,7 @@ def measure(backend: str, rounds: int) -> tuple[list[Scenario], float]:
         for scenario in measured * WARM_UP_CALLS:
             scenario.call_both_ways(Samples())
 
-        supervisor = psutil.Process(stack.process.pid)
-        processes = [supervisor, *supervisor.children(recursive=True)]
+        processes = family(stack.process.pid)
         idle, rng = Usage(), random.Random(0)
         for _ in range(rounds):
             with metered(processes, idle):

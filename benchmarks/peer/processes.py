@@ -8,8 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
-
 from tests.support.waiting import PATIENCE, wait_until
 
 
@@ -37,16 +35,3 @@ def serving(
         if server.poll() is None:
             os.killpg(server.pid, signal.SIGTERM)
             server.wait(PATIENCE)
-
-
-def family(pid: int) -> list[psutil.Process]:
-    parent = psutil.Process(pid)
-    return [parent, *parent.children(recursive=True)]
-
-
-def resident_megabytes(pid: int) -> float:
-    return sum(process.memory_info().rss for process in family(pid)) / 1e6
-
-
-def cpu_seconds(pid: int) -> float:
-    return sum(times.user + times.system for times in map(psutil.Process.cpu_times, family(pid)))

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
-from benchmarks.peer import load, processes
+from benchmarks import processes
+from benchmarks.peer import load
 from benchmarks.peer.contenders import Contender
 from benchmarks.peer.upstream import Upstream
 
@@ -58,9 +59,10 @@ def _take_turn(contender: Contender, upstream: Upstream, seconds: int, result: R
     result.upstream_requests.append((upstream.requests_served() - served) / alone.answered)
     result.p50_ms.append(alone.p50_ms)
 
-    cpu = processes.cpu_seconds(contender.pid)
+    web = processes.family(contender.pid)
+    cpu = processes.cpu_seconds(web)
     loaded = load.apply(contender.read, CONNECTIONS, seconds)
-    result.cpu_ms.append((processes.cpu_seconds(contender.pid) - cpu) / loaded.answered * 1000)
+    result.cpu_ms.append((processes.cpu_seconds(web) - cpu) / loaded.answered * 1000)
     result.per_second.append(loaded.per_second)
     result.loaded_p99_ms.append(loaded.p99_ms)
-    result.megabytes.append(processes.resident_megabytes(contender.pid))
+    result.megabytes.append(processes.resident_megabytes(web))
