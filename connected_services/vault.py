@@ -43,12 +43,13 @@ def get(name: str) -> bytes | None:
     entry = statements.get(VaultEntry, name=name)
     if entry is None or (entry.expires_at and entry.expires_at <= timezone.now()):
         return None
-    return _opened(entry)
+    return _opened(entry, _cipher())
 
 
 def get_all(names: Collection[str]) -> dict[str, bytes]:
     live = VaultEntry.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
-    return {name: _opened(entry) for name, entry in live.in_bulk(names).items()}
+    cipher = _cipher()
+    return {name: _opened(entry, cipher) for name, entry in live.in_bulk(names).items()}
 
 
 def keep_all_until(prefix: str, expires_at: datetime) -> None:
@@ -90,9 +91,9 @@ def rotate() -> tuple[int, list[str]]:
     return rotated, unreadable
 
 
-def _opened(entry: VaultEntry) -> bytes:
+def _opened(entry: VaultEntry, cipher: MultiFernet) -> bytes:
     try:
-        return _cipher().decrypt(entry.ciphertext)
+        return cipher.decrypt(entry.ciphertext)
     except InvalidToken as error:
         raise VaultKeyMissing(entry.name) from error
 

@@ -17,7 +17,7 @@ NAMES = ("SECRET_KEY", "VAULT_KEYS")
 
 
 def fingerprints() -> dict[str, str]:
-    return {name: _fingerprint(_in_use(name)[0]) for name in NAMES}
+    return {name: _fingerprint(shared_secrets.in_use(name)[0]) for name in NAMES}
 
 
 def require_the_gateways_own() -> None:
@@ -69,11 +69,7 @@ def _are_recorded() -> bool:
 
 
 def _fits(name: str, manifest: Manifest) -> bool:
-    return manifest.secrets.get(name, "") in map(_fingerprint, _in_use(name))
-
-
-def _in_use(name: str) -> list[str]:
-    return [settings.SECRET_KEY] if name == "SECRET_KEY" else settings.VAULT_KEYS
+    return manifest.secrets.get(name, "") in map(_fingerprint, shared_secrets.in_use(name))
 
 
 def _fingerprint(secret: str) -> str:

@@ -15,8 +15,7 @@ from aevatar_site.doctor import symptoms
 from aevatar_site.doctor.report import Finding, Level, fix, note, ok, warn
 from aevatar_site.doctor.symptoms import OTHER_VERSION, shown
 from connected_services import limits
-from connected_services.callers.keys import identify_key
-from connected_services.callers.tokens import identify_token
+from connected_services.callers import bearer
 from connected_services.diagnostics import Diagnostic
 from connected_services.nyxid import ornn, records
 from connected_services.nyxid.catalog import CONFIG, read_catalog
@@ -31,9 +30,9 @@ from connected_services.nyxid.sources import GET_PROXY_SCOPE
 from connected_services.refusals import Refusal
 from connected_services.text import one_line
 
-_SHAPE = re.compile(rf"[\w.-]{{1,{limits.CREDENTIAL_CHARS}}}", re.ASCII)
 _SCHEDULED_KEY = 9009
 _GET_ANOTHER = "Copy a current Agent Key or access token from this NyxID, whole."
+_NO_PROXY_SCOPE = fix("It lacks the scope `proxy`.", GET_PROXY_SCOPE)
 _ROUTE_ABSENT = "Upgrade NyxID, or have the proxy in front of it pass this route on."
 _KINDS = {
     Kind.API_KEY: "an Agent Key",
@@ -84,18 +83,18 @@ def cleaned(pasted: str) -> str:
 
 def examine(secret: str) -> Iterator[Finding]:
     credential = Credential(secret)
-    if not (_SHAPE.fullmatch(secret) and _is_readable(credential)):
+    if not (bearer.SECRET.fullmatch(secret) and _is_readable(credential)):
         yield fix("This is neither a NyxID key nor a token. It was not sent.", _GET_ANOTHER)
         return
     try:
-        caller = identify_key(credential) if credential.is_key else identify_token(credential)
+        caller = bearer.caller_behind(credential)
     except Refusal as refusal:
         yield _unidentified(credential, refusal)
         return
     role = "It may decide approvals." if caller.may_decide else "It cannot decide approvals."
     yield ok(f"It is {_KINDS[credential.kind]} of the subject {caller.subject}. {role}")
     if credential.lacks_proxy_scope:
-        yield fix("It lacks the scope `proxy`.", GET_PROXY_SCOPE)
+        yield _NO_PROXY_SCOPE
 
     try:
         inventory = read_inventory(credential)
@@ -190,7 +189,7 @@ def _failed(feature: Feature, credential: Credential, refusal: Refusal) -> Findi
         if error.code == _SCHEDULED_KEY:
             return fix("It is a scheduled key, which the gateway cannot use.", _GET_ANOTHER)
         if "scope for proxy access" in error.message:
-            return fix("It lacks the scope `proxy`.", GET_PROXY_SCOPE)
+            return _NO_PROXY_SCOPE
         if credential.kind not in feature.kinds:
             text = f"{feature.name}: NyxID does not offer this to {_KINDS[credential.kind]}."
             return fix(text, KEYS.when_denied) if feature is _CALLS else note(text)

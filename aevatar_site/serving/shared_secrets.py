@@ -28,10 +28,15 @@ def differences() -> dict[str, str]:
     return {name: _HARM[name] for name, theirs in recorded if theirs not in _fingerprints(name)}
 
 
+def in_use(name: str) -> list[str]:
+    """Newest first."""
+    return settings.VAULT_KEYS if name == "VAULT_KEYS" else [settings.SECRET_KEY]
+
+
 def _fingerprints(name: str) -> list[str]:
-    keys = settings.VAULT_KEYS if name == "VAULT_KEYS" else [settings.SECRET_KEY]
     return [
-        salted_hmac("aevatar.shared.v1", name, key, algorithm="sha256").hexdigest() for key in keys
+        salted_hmac("aevatar.shared.v1", name, key, algorithm="sha256").hexdigest()
+        for key in in_use(name)
     ]
 
 

@@ -52,9 +52,12 @@ class BoundedJSONParser(BaseParser):
         media_type: str | None = None,
         parser_context: Mapping[str, Any] | None = None,
     ) -> Any:
-        content = read_body(stream, self.max_bytes)
+        content = self.read(stream)
         with _explaining_bad_json("The request body"):
             return parse_arguments(content)
+
+    def read(self, stream: IO[Any]) -> bytes:
+        return read_body(stream, self.max_bytes)
 
 
 class CompactJSONRenderer(BaseRenderer):

@@ -8,9 +8,8 @@ from connected_services.callers.tokens import identify_token
 from connected_services.nyxid.credentials import Credential
 from connected_services.refusals import unauthorized
 
-_BEARER = re.compile(
-    rf"bearer +([\w.-]{{1,{limits.CREDENTIAL_CHARS}}}) *", re.ASCII | re.IGNORECASE
-)
+SECRET = re.compile(rf"[\w.-]{{1,{limits.CREDENTIAL_CHARS}}}", re.ASCII)
+_BEARER = re.compile(rf"bearer +({SECRET.pattern}) *", re.ASCII | re.IGNORECASE)
 
 
 def identify(authorization: str) -> Caller:
@@ -18,7 +17,10 @@ def identify(authorization: str) -> Caller:
     bearer = _BEARER.fullmatch(authorization)
     if not bearer:
         raise unauthorized("The Authorization header is not `Bearer <NyxID credential>`.")
-    credential = Credential(bearer[1])
-    caller = identify_key(credential) if credential.is_key else identify_token(credential)
+    caller = caller_behind(Credential(bearer[1]))
     rate.count_requests(caller)
     return caller
+
+
+def caller_behind(credential: Credential) -> Caller:
+    return identify_key(credential) if credential.is_key else identify_token(credential)

@@ -1,9 +1,9 @@
 from django.urls import path
 
-from connected_services.mcp import views
+from connected_services.mcp import authorization, views
 
 _SERVERS = ("mcp", "mcp/", "mcp/<set_name>", "mcp/<set_name>/")
-_METADATA = ".well-known/oauth-protected-resource"
+_METADATA = authorization.METADATA_PATH.removeprefix("/")
 
 urlpatterns = [
     *(path(server, views.endpoint) for server in _SERVERS),

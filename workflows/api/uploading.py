@@ -13,7 +13,7 @@ from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 
-from connected_services.api.formats import BoundedJSONParser, read_body
+from connected_services.api.formats import BoundedJSONParser
 from connected_services.database import release_connection
 from connected_services.files.limits import MEDIA_TYPE_CHARS, NAME_CHARS
 from connected_services.limits import ARGUMENT_BYTES
@@ -78,17 +78,12 @@ class InputParts(serializers.ListField):
 class JSONWithFiles(BoundedJSONParser):
     max_bytes = limits.INVOCATION_BYTES
 
-    def parse(
-        self,
-        stream: IO[Any],
-        media_type: str | None = None,
-        parser_context: Mapping[str, Any] | None = None,
-    ) -> Any:
-        content = read_body(stream, self.max_bytes)
+    def read(self, stream: IO[Any]) -> bytes:
+        content = super().read(stream)
         # Base64 has none of these. A body full of them would take gigabytes to parse.
         if sum(map(content.count, b",[{")) > ARGUMENT_BYTES:
             raise text_too_large()
-        return super().parse(BytesIO(content), media_type, parser_context)
+        return content
 
 
 class FormWithFiles(MultiPartParser):
