@@ -6,9 +6,9 @@ from typing import Literal, Self
 
 from nyxid_sandbox.faults import FaultQueue
 from nyxid_sandbox.journal import Journal
+from nyxid_sandbox.model.script import ModelScript
 from nyxid_sandbox.proxy.desk import Desk
 from nyxid_sandbox.rate_limit import RateLimit
-from nyxid_sandbox.script import Script
 from nyxid_sandbox.tokens import ACCESS_TOKEN_SECONDS
 from nyxid_sandbox.wire import Json, new_id, timestamp
 
@@ -51,7 +51,7 @@ class Account:
     refresh_reuse_seconds: float = REFRESH_REUSE_SECONDS
     traffic: Traffic = field(default_factory=Traffic)
     desk: Desk = field(default_factory=Desk)
-    model_script: Script = field(default_factory=Script)
+    model_script: ModelScript = field(default_factory=ModelScript)
 
     @classmethod
     def organisation(cls, id: str, name: str) -> Self:

@@ -32,6 +32,11 @@ _TEAM_ISSUES: list[Json] = [
     {"title": "Renew the staging certificate", "labels": ["operations"]},
     {"title": "Write the on-call handbook", "labels": ["docs"]},
 ]
+_INVENTORY_TOOL = "nyxid_service_inventory"
+_MODEL_LINES: list[Json] = [
+    {"offered": _INVENTORY_TOOL, "round": 0, "tool_calls": [{"name": _INVENTORY_TOOL}]},
+    {"answer": "This is the sandbox's scripted stand-in, not a model. It always says this."},
+]
 
 
 def populate(
@@ -41,6 +46,8 @@ def populate(
         world.add_account(Account(id=id, name=role.title(), email=f"{role}@example.test"))
         for role, id in PEOPLE.items()
     )
+    for id in PEOPLE.values():
+        world.accounts[id].model_script.lines = _MODEL_LINES
     organisation = world.add_account(Account.organisation(ORGANISATION_ID, "Demo organisation"))
     owner.roles[organisation.id] = "admin"
     teammate.roles[organisation.id] = "member"

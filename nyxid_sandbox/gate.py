@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -17,6 +17,7 @@ from nyxid_sandbox.faults import hang_up
 from nyxid_sandbox.wire import Json
 from nyxid_sandbox.world import WORLD, World
 
+Answer = Callable[[], web.Response | Awaitable[web.StreamResponse]]
 CallerView = Callable[[web.Request, World, Caller], web.Response]
 BodyView = Callable[[web.Request, World, Caller, Json], web.Response]
 
@@ -29,7 +30,7 @@ def check_rate(traffic: Traffic) -> None:
 
 
 async def serve(
-    request: web.Request, traffic: Traffic, notes: Json, answer: Callable[[], web.Response]
+    request: web.Request, traffic: Traffic, notes: Json, answer: Answer
 ) -> web.StreamResponse:
     """Journal the request, then answer it, unless a fault is waiting for it."""
     traffic.journal.add({"method": request.method, "path": request.path, **notes})
@@ -39,7 +40,12 @@ async def serve(
         await asyncio.sleep(fault.delay_before)
     if fault.drop:
         return hang_up(request)
-    return await deliver(request, fault.reply) if fault.reply else answer()
+    return await (deliver(request, fault.reply) if fault.reply else _finished(answer))
+
+
+async def _finished(answer: Answer) -> web.StreamResponse:
+    response = answer()
+    return response if isinstance(response, web.Response) else await response
 
 
 def open_to(access: Access) -> Callable[[CallerView], Handler]:

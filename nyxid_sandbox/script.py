@@ -11,8 +11,6 @@ class Script:
     # Each has an `answer`, and may have text that the request must contain, as `when`.
     lines: list[Json] = field(default_factory=list)
 
-    def line_for(self, request: str) -> Json | None:
-        return next((line for line in self.lines if line.get("when", "") in request), None)
-
     def answer_to(self, request: str) -> Any:
-        return (self.line_for(request) or {}).get("answer")
+        answers = (line["answer"] for line in self.lines if line.get("when", "") in request)
+        return next(answers, None)

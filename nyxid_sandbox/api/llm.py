@@ -1,20 +1,26 @@
 """NyxID's LLM gateway. No model stands behind it: replies come from the account's script."""
 
 import asyncio
-import time
+import json
+from contextlib import suppress
 
 from aiohttp import web
 
+from nyxid_sandbox.accounts import Account
 from nyxid_sandbox.callers import LLM, Credential, identify
 from nyxid_sandbox.errors import NyxIdError
+from nyxid_sandbox.faults import hang_up
 from nyxid_sandbox.gate import serve
-from nyxid_sandbox.wire import API_PREFIX, Json, new_id
+from nyxid_sandbox.model.completion import Completion
+from nyxid_sandbox.model.refusals import refusal_of
+from nyxid_sandbox.wire import API_PREFIX, Json
 from nyxid_sandbox.world import WORLD
 
 routes = web.RouteTableDef()
 
 MAX_BYTES = 10 * 1024 * 1024
 _MODEL_PREFIXES = ("gpt-", "o1-", "o3-", "o4-", "claude-", "gemini-", "deepseek-")
+_EVENT_STREAM = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
 
 
 @routes.post(f"{API_PREFIX}/llm/gateway/v1/chat/completions")
@@ -22,21 +28,8 @@ async def complete(request: web.Request) -> web.StreamResponse:
     world, credential = request.app[WORLD], Credential.presented_in(request.headers)
     account = LLM.admit(identify(world, credential)).account
     body = await _body(request)
-    line = account.model_script.line_for(str(body.get("messages")))
-
-    def answer() -> web.Response:
-        if not isinstance(model := body.get("model"), str):
-            raise NyxIdError(1008, "model is required")
-        if not model.startswith(_MODEL_PREFIXES):
-            raise NyxIdError(1000, f"Unknown model: {model}")
-        if line is None:
-            raise NyxIdError(1000, "The provider is not connected")
-        return web.json_response(_completion(model, line["answer"]))
-
     notes = credential.describe() | {"body": body}
-    response = await serve(request, account.traffic, notes, answer)
-    await asyncio.sleep((line or {}).get("delay", 0))
-    return response
+    return await serve(request, account.traffic, notes, lambda: _answer(request, account, body))
 
 
 async def _body(request: web.Request) -> Json:
@@ -46,17 +39,47 @@ async def _body(request: web.Request) -> Json:
         body = await request.json()
     except ValueError as error:
         raise NyxIdError(1000, "The body is not valid JSON") from error
-    if not isinstance(body, dict) or body.get("stream"):
-        raise NyxIdError(1000, "The sandbox takes one JSON object, and does not stream")
+    if not isinstance(body, dict):
+        raise NyxIdError(1000, "The body is not a JSON object")
     return body
 
 
-def _completion(model: str, text: str) -> Json:
-    message = {"role": "assistant", "content": text}
-    return {
-        "id": f"chatcmpl-{new_id()}",
-        "object": "chat.completion",
-        "created": int(time.time()),
-        "model": model,
-        "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
-    }
+async def _answer(request: web.Request, account: Account, body: Json) -> web.StreamResponse:
+    if not isinstance(model := body.get("model"), str):
+        raise NyxIdError(1008, "model is required")
+    if not model.startswith(_MODEL_PREFIXES):
+        raise NyxIdError(1000, f"Unknown model: {model}")
+    if (refusal := refusal_of(body)) is not None:
+        return refusal
+    if (line := account.model_script.take(body)) is None:
+        raise NyxIdError(1000, "The provider is not connected")
+
+    await asyncio.sleep(line.get("delay", 0))
+    completion, cut = Completion(line, body), line.get("cut", False)
+    if body.get("stream"):
+        return await _stream(request, completion, cut)
+    await asyncio.sleep(completion.seconds)
+    return hang_up(request) if cut else web.json_response(completion.whole())
+
+
+async def _stream(request: web.Request, completion: Completion, cut: bool) -> web.StreamResponse:
+    response = web.StreamResponse(headers=_EVENT_STREAM)
+    with suppress(ConnectionError):  # A caller may well stop listening.
+        await response.prepare(request)
+        for chunk in completion.chunks():
+            if isinstance(chunk, dict):
+                await response.write(_event(chunk))
+            else:
+                await asyncio.sleep(chunk)
+        if cut:
+            hang_up(request)
+            return response
+        for chunk in completion.closing_chunks():
+            await response.write(_event(chunk))
+        await response.write(b"data: [DONE]\n\n")
+    return response
+
+
+def _event(chunk: Json) -> bytes:
+    # A lone surrogate cannot be UTF-8, so it goes as the JSON escape that stands for it.
+    return f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n".encode(errors="backslashreplace")

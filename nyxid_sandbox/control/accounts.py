@@ -10,7 +10,6 @@ from nyxid_sandbox.control.orders import (
     canned_reply,
     look_up,
     read_order,
-    script_of,
     shape,
 )
 from nyxid_sandbox.faults import Fault
@@ -82,13 +81,6 @@ async def revoke_consents(request: web.Request) -> web.Response:
 @routes.put("/users/{id}/rate-limit")
 async def limit_rate(request: web.Request) -> web.Response:
     _traffic(request).rate_limit = RateLimit(**await read_order(request, _RATE))
-    return web.json_response({})
-
-
-@routes.put("/users/{id}/model-script")
-async def script_model(request: web.Request) -> web.Response:
-    order = await read_order(request, script_of(TEXT, delay=SECONDS))
-    _account(request).model_script.lines = order["lines"]
     return web.json_response({})
 
 

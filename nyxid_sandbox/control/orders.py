@@ -36,8 +36,8 @@ def shape(*required: str, **properties: Json) -> Json:
     }
 
 
-def script_of(answer: Json, **more: Json) -> Json:
-    line = shape("answer", answer=answer, when=TEXT, **more)
+def script_of(answer: Json) -> Json:
+    line = shape("answer", answer=answer, when=TEXT)
     return shape("lines", lines={"type": "array", "items": line})
 
 

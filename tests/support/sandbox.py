@@ -203,7 +203,7 @@ class User:
         self._control("PATCH", "", {"is_active": False})
 
     def script_model(self, *lines):
-        """Each has an `answer`, and may have `when`, text that the prompt holds, and a `delay`."""
+        """The first line whose conditions hold is used. docs/sandbox.md lists the fields."""
         self._control("PUT", "/model-script", {"lines": lines})
 
     def model_requests(self):

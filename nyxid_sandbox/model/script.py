@@ -1,0 +1,42 @@
+"""What the model is to say, and to which requests."""
+
+from dataclasses import dataclass, field
+
+from nyxid_sandbox.wire import Json
+
+
+@dataclass
+class ModelScript:
+    lines: list[Json] = field(default_factory=list)
+
+    def take(self, request: Json) -> Json | None:
+        """Use up one turn of the first line whose conditions all hold."""
+        for line in self.lines:
+            if line.get("times") != 0 and _suits(line, request):
+                if line.get("times") is not None:
+                    line["times"] -= 1
+                return line
+        return None
+
+
+def _suits(line: Json, request: Json) -> bool:
+    messages = request["messages"]
+    offered = [tool["function"]["name"] for tool in request.get("tools") or ()]
+    return (
+        line.get("when", "") in str(messages)
+        and line.get("last", "") in _text_of(messages[-1])
+        and line.get("round") in (None, _round(messages))
+        and line.get("offered") in (None, *offered)
+    )
+
+
+def _text_of(message: Json) -> str:
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+
+
+def _round(messages: list[Json]) -> int:
+    answers = 0
+    for message in messages:
+        answers = 0 if message["role"] == "user" else answers + (message["role"] == "assistant")
+    return answers
