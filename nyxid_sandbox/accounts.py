@@ -35,6 +35,16 @@ class Session:
     rotated_at: dict[str, float] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Binding:
+    """Stands for a session whose refresh token stays with NyxID, and ends with it."""
+
+    id: str = field(repr=False)
+    account_id: str
+    session: Session
+    grant: Json
+
+
 @dataclass(kw_only=True)
 class Account:
     """A person or an organisation: NyxID keeps both as users."""
@@ -47,6 +57,7 @@ class Account:
     roles: dict[str, Role] = field(default_factory=dict)
     consented_clients: set[str] = field(default_factory=set)
     sessions: dict[str, Session] = field(default_factory=dict)
+    bindings: list[Binding] = field(default_factory=list)
     access_token_seconds: float = ACCESS_TOKEN_SECONDS
     refresh_reuse_seconds: float = REFRESH_REUSE_SECONDS
     traffic: Traffic = field(default_factory=Traffic)
@@ -85,6 +96,7 @@ class ApiKey:
     created_at: str = field(default_factory=timestamp)
     expires_at: datetime | None = None
     predecessor_id: str | None = None
+    callback_url: str | None = None
 
     @property
     def has_expired(self) -> bool:
@@ -95,9 +107,19 @@ class ApiKey:
         return "nyx_" if self.service_ids is None and not self.scheduled else "nyxid_ag_"
 
 
+@dataclass(frozen=True)
+class KeyTrace:
+    """What NyxID keeps of a key's value."""
+
+    shown_prefix: str
+    sha256: str = field(repr=False)
+
+
 @dataclass
 class OAuthClient:
     id: str
     name: str
     secret: str = field(repr=False)
     redirect_uris: set[str] = field(default_factory=set)
+    # Every sign-in to such an app makes a binding, whatever scope it asks for.
+    is_broker: bool = False

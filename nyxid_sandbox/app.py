@@ -7,6 +7,8 @@ from nyxid_sandbox.api import (
     agent_keys,
     approvals,
     catalog,
+    channel_bots,
+    channel_replies,
     connections,
     console,
     delegation,
@@ -18,7 +20,7 @@ from nyxid_sandbox.api import (
 )
 from nyxid_sandbox.control.app import create_control_app
 from nyxid_sandbox.errors import NyxIdError
-from nyxid_sandbox.oidc import authorize, discovery, token
+from nyxid_sandbox.oidc import authorize, bindings, discovery, token
 from nyxid_sandbox.proxy import handler as proxy
 from nyxid_sandbox.world import WORLD, World
 
@@ -34,7 +36,8 @@ def create_app(world: World) -> web.Application:
     app[WORLD] = world
     api = (proxy, keys, catalog, public_catalog, identity, delegation, llm)
     management = (connections, user_services, agent_keys, approvals, console)
-    for module in (*api, *management, discovery, authorize, token):
+    relay = (channel_bots, channel_replies)
+    for module in (*api, *management, *relay, discovery, authorize, token, bindings):
         app.add_routes(module.routes)
     app.add_subapp("/_sandbox/", create_control_app(world))
     app.on_cleanup.append(close_providers)

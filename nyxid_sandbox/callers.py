@@ -107,8 +107,14 @@ def identify(world: World, credential: Credential) -> Caller | None:
         service_ids=_allowlist(claims, "allow_all_services", "allowed_service_ids"),
         node_ids=_allowlist(claims, "allow_all_nodes", "allowed_node_ids"),
         claims=claims,
-        revoked=known_as in world.revoked,
+        revoked=known_as in world.revoked or _outlived_its_key(world, claims),
     )
+
+
+def _outlived_its_key(world: World, claims: Json) -> bool:
+    """A relay token that a test minted names a key that never existed, and is left alone."""
+    key_id = str(claims.get("relay_api_key_id"))
+    return key_id in world.key_traces and world.live_key(claims["sub"], key_id) is None
 
 
 def _kind_of(claims: Json) -> Kind | None:
@@ -181,4 +187,5 @@ MANAGEMENT = Access((Kind.HUMAN,))
 APPROVAL_STATUS = Access(_ORDINARY)
 LLM = Access(_ORDINARY, scopes=(*_PROXY_SCOPES, "llm:proxy"))
 USERINFO = Access((Kind.HUMAN, Kind.API_KEY, Kind.RELAY, Kind.SERVICE_ACCOUNT))
+RELAY_AGENT = Access((Kind.API_KEY,))
 DELEGATION = Access((Kind.DELEGATED,))

@@ -1,6 +1,6 @@
 """The accounts and services that are there when the sandbox starts."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from nyxid_sandbox.accounts import Account, ApiKey, OAuthClient
 from nyxid_sandbox.providers import code_runner, demo_skills, ornn, quota_ledger, tracker
@@ -21,6 +21,7 @@ ORGANISATION_ID = "00000000-0000-4000-8000-000000000004"
 SLUGS = ("tracker", "team-tracker", "notes", "quota", code_runner.CATALOG_SLUG, ornn.SLUG)
 
 CLIENT_ID = "aevatar-connect"
+BROKER_CLIENT_ID = "aevatar-connect-broker"
 CLIENT_SECRET = "sandbox-client-secret"
 
 _PERSONAL_ISSUES: list[Json] = [
@@ -40,7 +41,7 @@ _MODEL_LINES: list[Json] = [
 
 
 def populate(
-    world: World, declared: Iterable[DeclaredService], redirect_uris: Iterable[str]
+    world: World, declared: Iterable[DeclaredService], redirect_uris: Collection[str]
 ) -> None:
     owner, teammate, _ = (
         world.add_account(Account(id=id, name=role.title(), email=f"{role}@example.test"))
@@ -74,13 +75,19 @@ def populate(
     world.clients[CLIENT_ID] = OAuthClient(
         CLIENT_ID, "Aevatar Connect", CLIENT_SECRET, set(redirect_uris)
     )
+    world.clients[BROKER_CLIENT_ID] = OAuthClient(
+        BROKER_CLIENT_ID, "Aevatar Connect", CLIENT_SECRET, set(redirect_uris), is_broker=True
+    )
 
 
 def agent_key(world: World, role: str) -> str:
+    return world.add_key(key_for(world, role), world.state.derive(f"agent key of {role}"))
+
+
+def key_for(world: World, role: str) -> ApiKey:
     account = world.accounts[PEOPLE[role]]
     usable = (each.id for each in world.services_visible_to(account) if may_use(account, each))
-    key = ApiKey(id=stable_id("key", role), owner_id=account.id, service_ids=frozenset(usable))
-    return world.add_key(key, world.state.derive(f"agent key of {role}"))
+    return ApiKey(id=stable_id("key", role), owner_id=account.id, service_ids=frozenset(usable))
 
 
 def _tracker(owner: Account, slug: str, label: str, issues: list[Json]) -> Service:

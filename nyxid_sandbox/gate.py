@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -36,6 +37,9 @@ async def serve(
     traffic.journal.add({"method": request.method, "path": request.path, **notes})
     check_rate(traffic)
     fault = traffic.faults.take(request.method, request.path)
+    if fault.act:
+        with suppress(NyxIdError, web.HTTPException):  # A refusal is lost like any other answer.
+            await _finished(answer)
     if fault.delay_before:
         await asyncio.sleep(fault.delay_before)
     if fault.drop:
@@ -74,7 +78,7 @@ def taking(access: Access, schema: Json) -> Callable[[BodyView], Handler]:
             content = await request.read()
 
             def with_body(request: web.Request, world: World, caller: Caller) -> web.Response:
-                return view(request, world, caller, _parse(request, content, schema))
+                return view(request, world, caller, parse(request, content, schema))
 
             return await open_to(access)(with_body)(request)
 
@@ -83,7 +87,7 @@ def taking(access: Access, schema: Json) -> Callable[[BodyView], Handler]:
     return decorate
 
 
-def _parse(request: web.Request, content: bytes, schema: Json) -> Json:
+def parse(request: web.Request, content: bytes, schema: Json) -> Json:
     """NyxID's framework refuses a body of the wrong shape, without the error envelope."""
     if len(content) > MAX_MANAGEMENT_BYTES:
         raise NyxIdError(11700)

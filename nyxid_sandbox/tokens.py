@@ -67,7 +67,7 @@ class Signer:
             )
         return {"keys": keys}
 
-    def issue(self, subject: str, seconds: float, claims: Json) -> str:
+    def issue(self, subject: str | None, seconds: float, claims: Json) -> str:
         """Sign an access token, unless `claims` say otherwise. A claim of None is left out."""
         now = int(time.time())
         expiry = now + int(seconds)
@@ -83,10 +83,14 @@ class Signer:
         payload = {name: value for name, value in (standard | claims).items() if value is not None}
         return jwt.encode(payload, self._key, ALGORITHM, headers={"kid": self._key_id})
 
-    def read(self, token: str) -> Json | None:
-        """The claims of a token issued here, even an expired one, or else None."""
+    def read(self, token: str, audience: str | None = None) -> Json | None:
+        """The claims of a token issued here, even an expired one, or else None.
+
+        A token for an audience other than NyxID itself need have no subject.
+        """
         if not token.isascii():
             return None
+        required = ["exp", "jti"] if audience else ["sub", "exp", "jti"]
         try:
             key = self._public_keys.get(jwt.get_unverified_header(token).get("kid", ""))
             if key is None:
@@ -95,9 +99,9 @@ class Signer:
                 token,
                 key,
                 [ALGORITHM],
-                audience=self._issuer,
+                audience=audience or self._issuer,
                 issuer=self._issuer,
-                options={"verify_exp": False, "require": ["sub", "exp", "jti"]},
+                options={"verify_exp": False, "require": required},
             )
         except jwt.InvalidTokenError:
             return None

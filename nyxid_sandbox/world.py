@@ -6,13 +6,16 @@ from collections.abc import Iterator
 
 from aiohttp import web
 
-from nyxid_sandbox.accounts import Account, ApiKey, OAuthClient, Traffic
+from nyxid_sandbox.accounts import Account, ApiKey, Binding, KeyTrace, OAuthClient, Traffic
 from nyxid_sandbox.oidc.codes import AuthorizationCodes
 from nyxid_sandbox.providers.base import Provider
+from nyxid_sandbox.relay.records import Relay
 from nyxid_sandbox.services import Service
 from nyxid_sandbox.state import State
 from nyxid_sandbox.tokens import Signer
-from nyxid_sandbox.wire import fingerprint, timestamp
+from nyxid_sandbox.wire import fingerprint, sha256_hex, timestamp
+
+SHOWN_DIGITS = 8
 
 
 class World:
@@ -25,10 +28,14 @@ class World:
         self.services: dict[str, Service] = {}
         self.clients: dict[str, OAuthClient] = {}
         self.codes = AuthorizationCodes()
+        self.bindings: dict[str, Binding] = {}
+        self.relay = Relay()
         self.anonymous_traffic = Traffic()
         # Credentials are known by fingerprint only.
         self.keys: dict[str, ApiKey] = {}
         self.revoked: set[str] = set()
+        # By key id.
+        self.key_traces: dict[str, KeyTrace] = {}
         # By service id. The credentials are those given to a management route.
         self.connected_at: dict[str, str] = {}
         self.stored_credentials: dict[str, str] = {}
@@ -54,7 +61,11 @@ class World:
 
     def add_key(self, key: ApiKey, secret: str | None = None) -> str:
         """Register a key and return its full value."""
-        value = key.prefix + (secret or secrets.token_hex(32))
+        secret = secret or secrets.token_hex(32)
+        value = key.prefix + secret
+        # NyxID lists an unrestricted key without its `nyx_`.
+        shown = key.prefix.removeprefix("nyx_") + secret[:SHOWN_DIGITS]
+        self.key_traces[key.id] = KeyTrace(shown, sha256_hex(value))
         self.keys[fingerprint(value)] = key
         self._keys_by_owner[key.owner_id][fingerprint(value)] = key
         return value
@@ -62,6 +73,10 @@ class World:
     def keys_of(self, owner_id: str) -> list[ApiKey]:
         keys = self._keys_by_owner.get(owner_id, {})
         return [key for known_as, key in keys.items() if known_as not in self.revoked]
+
+    def live_key(self, owner_id: str, key_id: str | None) -> ApiKey | None:
+        keys = self.keys_of(owner_id)
+        return next((key for key in keys if key.id == key_id and not key.has_expired), None)
 
     def revoke_key(self, key: ApiKey) -> None:
         keys = self._keys_by_owner[key.owner_id]

@@ -27,6 +27,7 @@ _PLAN = body_of(
 _NEW = body_of(
     "name",
     **dict.fromkeys(("name", "scopes", "expires_at", "scope_plan_digest", "target_org_id"), TEXT),
+    callback_url=TEXT,
     **dict.fromkeys(("allowed_service_ids", "allowed_node_ids"), TEXTS),
     **dict.fromkeys(("allow_all_services", "allow_all_nodes"), FLAG),
 )
@@ -53,7 +54,14 @@ def create_key(request: web.Request, world: World, caller: Caller, body: Json) -
 def list_keys(request: web.Request, world: World, caller: Caller) -> web.Response:
     owner_id = request.query.get("org_id", caller.account.id)
     _require_admin(caller.account, owner_id)
-    return web.json_response({"keys": [_describe(key) for key in world.keys_of(owner_id)]})
+    return web.json_response({"keys": [_describe(world, key) for key in world.keys_of(owner_id)]})
+
+
+@routes.get(f"{API_PREFIX}/api-keys/{{id:{SEGMENT}}}")
+@open_to(ACCOUNT)
+def show_key(request: web.Request, world: World, caller: Caller) -> web.Response:
+    key = _managed(world, caller.account, request.match_info["id"])
+    return web.json_response(_describe(world, key))
 
 
 @routes.delete(f"{API_PREFIX}/api-keys/{{id:{SEGMENT}}}")
@@ -86,6 +94,7 @@ def issue(world: World, account: Account, body: Json) -> Json:
         service_ids=None if body.get("allow_all_services") else frozenset(services),
         node_ids=None if body.get("allow_all_nodes") else frozenset(nodes),
         expires_at=_expiry(body.get("expires_at")),
+        callback_url=body.get("callback_url") or None,
     )
     if "scope_plan_digest" in body:
         plan = _plan(world, account, owner_id, services)
@@ -104,7 +113,8 @@ def rotate(world: World, account: Account, key_id: str) -> Json:
 
 
 def _registered(world: World, key: ApiKey) -> Json:
-    return _describe(key) | {"full_key": world.add_key(key)}
+    value = world.add_key(key)
+    return _describe(world, key) | {"full_key": value}
 
 
 def _plan(world: World, account: Account, owner_id: str, selected: list[str]) -> Json:
@@ -170,11 +180,11 @@ def _managed(world: World, account: Account, key_id: str) -> ApiKey:
     raise NyxIdError(1003, "API key not found")
 
 
-def _describe(key: ApiKey) -> Json:
+def _describe(world: World, key: ApiKey) -> Json:
     return {
         "id": key.id,
         "name": key.name,
-        "key_prefix": key.prefix,
+        "key_prefix": world.key_traces[key.id].shown_prefix,
         "scopes": key.scopes,
         "is_active": True,
         "created_at": key.created_at,
@@ -184,4 +194,5 @@ def _describe(key: ApiKey) -> Json:
         "allow_all_nodes": key.node_ids is None,
         "allowed_node_ids": sorted(key.node_ids or ()),
         "rotation_predecessor_id": key.predecessor_id,
+        "callback_url": key.callback_url,
     }

@@ -12,6 +12,7 @@ from nyxid_sandbox.control.orders import (
     read_order,
     shape,
 )
+from nyxid_sandbox.errors import SetupError
 from nyxid_sandbox.faults import Fault
 from nyxid_sandbox.rate_limit import RateLimit
 from nyxid_sandbox.wire import new_id
@@ -30,7 +31,7 @@ _CHANGES = shape(
     refresh_reuse_seconds=SECONDS,
 )
 _RATE = shape("per_second", "burst", per_second=SECONDS, burst={"type": "integer", "minimum": 0})
-_FAULT = shape("path", path=TEXT, times=TIMES, delay=SECONDS, drop=FLAG, respond=REPLY)
+_FAULT = shape("path", path=TEXT, times=TIMES, delay=SECONDS, drop=FLAG, respond=REPLY, act=FLAG)
 
 
 @routes.post("/users")
@@ -78,6 +79,19 @@ async def revoke_consents(request: web.Request) -> web.Response:
     return web.json_response({})
 
 
+@routes.get("/users/{id}/bindings")
+async def list_bindings(request: web.Request) -> web.Response:
+    bindings = _account(request).bindings
+    return web.json_response([each.id for each in bindings if not each.session.revoked])
+
+
+@routes.delete("/users/{id}/bindings")
+async def revoke_bindings(request: web.Request) -> web.Response:
+    for binding in _account(request).bindings:
+        binding.session.revoked = True
+    return web.json_response({})
+
+
 @routes.put("/users/{id}/rate-limit")
 async def limit_rate(request: web.Request) -> web.Response:
     _traffic(request).rate_limit = RateLimit(**await read_order(request, _RATE))
@@ -92,6 +106,8 @@ async def list_requests(request: web.Request) -> web.Response:
 @routes.post("/users/{id}/faults")
 async def add_fault(request: web.Request) -> web.Response:
     order = await read_order(request, _FAULT)
+    if order.get("act") and not (order.get("drop") or "respond" in order):
+        raise SetupError("'act' needs 'drop' or 'respond', to take the place of the answer")
     _traffic(request).faults.add(
         Fault(
             path=order["path"],
@@ -99,6 +115,7 @@ async def add_fault(request: web.Request) -> web.Response:
             delay_before=order.get("delay", 0),
             drop="before" if order.get("drop") else None,
             reply=canned_reply(order["respond"]) if "respond" in order else None,
+            act=order.get("act", False),
         )
     )
     return web.json_response({})

@@ -1,7 +1,7 @@
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from nyxid_sandbox.control import accounts, credentials, model, services
+from nyxid_sandbox.control import accounts, credentials, model, relay, services
 from nyxid_sandbox.errors import SetupError
 from nyxid_sandbox.world import WORLD, World
 
@@ -11,7 +11,7 @@ _OWN_SITES = ("none", "same-origin")
 def create_control_app(world: World) -> web.Application:
     app = web.Application(middlewares=[refuse_other_sites, explain_mistakes])
     app[WORLD] = world
-    for module in (accounts, credentials, model, services):
+    for module in (accounts, credentials, model, relay, services):
         app.add_routes(module.routes)
     return app
 

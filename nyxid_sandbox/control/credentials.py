@@ -109,5 +109,6 @@ async def rotate_signing_key(request: web.Request) -> web.Response:
 @routes.post("/redirect-uris")
 async def allow_redirect(request: web.Request) -> web.Response:
     order = await read_order(request, shape("uri", uri=TEXT))
-    request.app[WORLD].clients[demo.CLIENT_ID].redirect_uris.add(order["uri"])
+    for client_id in (demo.CLIENT_ID, demo.BROKER_CLIENT_ID):
+        request.app[WORLD].clients[client_id].redirect_uris.add(order["uri"])
     return web.json_response({})

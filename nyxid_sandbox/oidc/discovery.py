@@ -1,7 +1,7 @@
 from aiohttp import web
 
 from nyxid_sandbox.gate import public
-from nyxid_sandbox.oidc.protocol import SCOPES
+from nyxid_sandbox.oidc.protocol import SCOPES, TOKEN_EXCHANGE
 from nyxid_sandbox.tokens import ALGORITHM
 from nyxid_sandbox.wire import Json
 from nyxid_sandbox.world import World
@@ -19,7 +19,7 @@ def configuration(world: World) -> Json:
         "userinfo_endpoint": f"{world.url}/oauth/userinfo",
         "jwks_uri": f"{world.url}/.well-known/jwks.json",
         "response_types_supported": ["code"],
-        "grant_types_supported": ["authorization_code", "refresh_token"],
+        "grant_types_supported": ["authorization_code", "refresh_token", TOKEN_EXCHANGE],
         "subject_types_supported": ["public"],
         "id_token_signing_alg_values_supported": [ALGORITHM],
         "scopes_supported": SCOPES,

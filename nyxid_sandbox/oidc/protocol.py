@@ -3,7 +3,9 @@
 from aiohttp import web
 from multidict import MultiDict
 
-SCOPES = ("openid", "profile", "email", "proxy")
+BINDING_SCOPE = "urn:nyxid:scope:broker_binding"
+SCOPES = ("openid", "profile", "email", "proxy", "offline_access", BINDING_SCOPE)
+TOKEN_EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
 
 
 class OAuthError(Exception):

@@ -1,17 +1,17 @@
-"""The token endpoint: exchanges a code, or rotates a refresh token."""
+"""The token endpoint: exchanges a code or a binding, or rotates a refresh token."""
 
 import base64
 import hashlib
-import hmac
 import time
 from collections.abc import Mapping
-from urllib.parse import unquote_plus
 
 from aiohttp import web
 
 from nyxid_sandbox.accounts import Account, OAuthClient, Session
 from nyxid_sandbox.gate import serve
-from nyxid_sandbox.oidc.protocol import OAuthError, read_form
+from nyxid_sandbox.oidc import bindings
+from nyxid_sandbox.oidc.clients import authenticate_client
+from nyxid_sandbox.oidc.protocol import BINDING_SCOPE, TOKEN_EXCHANGE, OAuthError, read_form
 from nyxid_sandbox.tokens import REFRESH_TOKEN_SECONDS, grant_of, has_expired
 from nyxid_sandbox.wire import Json, fingerprint
 from nyxid_sandbox.world import WORLD, World
@@ -40,6 +40,8 @@ async def token(request: web.Request) -> web.StreamResponse:
 def _account_behind(world: World, form: Mapping[str, str]) -> Account | None:
     if authorization := world.codes.find(form.get("code", "")):
         return authorization.account
+    if binding := world.bindings.get(form.get("subject_token", "")):
+        return world.accounts[binding.account_id]
     claims = world.signer.read(form.get("refresh_token", ""))
     return world.accounts.get(claims["sub"]) if claims else None
 
@@ -47,26 +49,12 @@ def _account_behind(world: World, form: Mapping[str, str]) -> Account | None:
 def _grant(world: World, request: web.Request, form: Mapping[str, str]) -> Json:
     match form.get("grant_type"):
         case "authorization_code":
-            return _exchange_code(world, _authenticate_client(world, request, form), form)
+            return _exchange_code(world, authenticate_client(world, request, form), form)
         case "refresh_token":
             return _rotate(world, form.get("refresh_token", ""))
+        case grant_type if grant_type == TOKEN_EXCHANGE:
+            return bindings.exchange(world, authenticate_client(world, request, form), form)
     raise OAuthError("unsupported_grant_type", "Unsupported grant_type")
-
-
-def _authenticate_client(
-    world: World, request: web.Request, form: Mapping[str, str]
-) -> OAuthClient:
-    client_id, secret = form.get("client_id", ""), form.get("client_secret", "")
-    scheme, _, encoded = request.headers.get("Authorization", "").partition(" ")
-    if scheme == "Basic":
-        try:
-            client_id, secret = map(unquote_plus, base64.b64decode(encoded).decode().split(":", 1))
-        except ValueError as error:
-            raise OAuthError("invalid_client", "Malformed Basic credentials") from error
-    client = world.clients.get(client_id)
-    if client is None or not hmac.compare_digest(client.secret.encode(), secret.encode()):
-        raise OAuthError("invalid_client", "Invalid client credentials")
-    return client
 
 
 def _exchange_code(world: World, client: OAuthClient, form: Mapping[str, str]) -> Json:
@@ -85,6 +73,10 @@ def _exchange_code(world: World, client: OAuthClient, form: Mapping[str, str]) -
 
     scope = authorization.grant["scope"]
     tokens = _token_pair(world, account, account.open_session(client.id), authorization.grant)
+    if client.is_broker or BINDING_SCOPE in scope.split():
+        refresh_token = tokens["refresh_token"] if "offline_access" in scope.split() else None
+        tokens = bindings.bind(world, account, authorization.grant)
+        tokens["refresh_token"] = refresh_token
     if "openid" in scope.split():
         claims = {"aud": client.id, "nonce": authorization.nonce, "token_type": None}
         tokens["id_token"] = world.signer.issue(

@@ -54,7 +54,8 @@ def key(sandbox, owner, tracker, echo):
 
 class RealApi(BaseHTTPRequestHandler):
     def answer(self):
-        self.server.seen.append({"path": self.path, "headers": self.headers})
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.seen.append({"path": self.path, "headers": self.headers, "body": body})
         if self.path.endswith("/hang-up"):
             return
         _, _, elsewhere = self.path.partition("/go?to=")
@@ -64,7 +65,7 @@ class RealApi(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(json.dumps({"path": self.path}).encode())
 
-    do_GET = do_PUT = answer
+    do_GET = do_POST = do_PUT = answer
 
     def log_message(self, *arguments):
         pass

@@ -5,6 +5,7 @@ import pytest
 # The example pair from RFC 7636.
 VERIFIER = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk"
 CHALLENGE = "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM"
+BINDING_SCOPE = "openid urn:nyxid:scope:broker_binding proxy"
 
 
 class App:
@@ -48,6 +49,16 @@ class App:
     def refresh(self, tokens):
         form = {"grant_type": "refresh_token", "refresh_token": tokens["refresh_token"]}
         return self.wire.post("/oauth/token", data=form)
+
+    def trade(self, binding_id, **changes):
+        form = {
+            "grant_type": "urn:ietf:params:oauth:grant-type:token-exchange",
+            "subject_token": binding_id,
+            "subject_token_type": "urn:nyxid:params:oauth:token-type:binding-id",
+            "client_id": self.sandbox.client_id,
+            "client_secret": self.sandbox.client_secret,
+        }
+        return self.wire.post("/oauth/token", data=form | changes)
 
 
 @pytest.fixture
@@ -165,3 +176,44 @@ def test_revoking_sessions_ends_refresh_but_not_the_next_sign_in(app, owner):
 
     assert app.refresh(tokens).status_code == 401
     assert app.refresh(app.sign_in(owner)).status_code == 200
+
+
+def test_a_binding_gives_short_tokens_for_the_consented_services(app, wire, owner, tracker, echo):
+    bound = app.sign_in(owner, [tracker], scope=BINDING_SCOPE)
+
+    token = app.trade(bound["binding_id"]).json()["access_token"]
+
+    assert (bound["refresh_token"], owner.bindings()) == (None, [bound["binding_id"]])
+    assert claims(token)["exp"] - claims(token)["iat"] == 300
+    assert wire.proxy(token, tracker, "/issues").status_code == 200
+    assert wire.proxy(token, echo, "/").json()["error_code"] == 9000
+    for changes, error in [
+        ({"scope": "email"}, "invalid_scope"),
+        ({"client_secret": ""}, "invalid_client"),
+        ({"client_id": app.sandbox.broker_client_id}, "invalid_grant"),
+    ]:
+        assert app.trade(bound["binding_id"], **changes).json()["error"] == error
+    owner.revoke_bindings()
+    assert app.trade(bound["binding_id"]).json()["error"] == "invalid_grant"
+
+
+def test_unbinding_answers_204_even_when_it_does_nothing(sandbox, app, wire, owner):
+    binding = app.sign_in(owner, scope=BINDING_SCOPE)["binding_id"]
+    route, client = f"/oauth/bindings/{binding}", (sandbox.client_id, sandbox.client_secret)
+    sandbox.fault(owner, "/oauth/bindings/*", status=503)
+    sandbox.fault(owner, "/oauth/token", status=503)
+
+    assert wire.delete(route, auth=client).status_code == app.trade(binding).status_code == 503
+    assert (wire.delete(route).status_code, owner.bindings()) == (204, [binding])
+    assert (wire.delete(route, auth=client).status_code, owner.bindings()) == (204, [])
+    assert app.trade(binding).json()["error"] == "invalid_grant"
+
+
+@pytest.mark.parametrize("scope", ["openid", "openid offline_access"])
+def test_every_sign_in_to_a_broker_client_makes_a_binding(sandbox, app, owner, scope):
+    broker = {"client_id": sandbox.broker_client_id}
+
+    tokens = app.exchange(app.consent(owner, scope=scope, **broker)["code"], **broker).json()
+
+    assert owner.bindings() == [tokens["binding_id"]]
+    assert bool(tokens["refresh_token"]) == ("offline_access" in scope)

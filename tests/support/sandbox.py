@@ -22,6 +22,7 @@ class SandboxError(Exception):
 
 class Sandbox:
     client_id = demo.CLIENT_ID
+    broker_client_id = demo.BROKER_CLIENT_ID
     client_secret = demo.CLIENT_SECRET
     # What a journal entry's "credential" holds for a key or token.
     fingerprint = staticmethod(fingerprint)
@@ -156,9 +157,14 @@ class Sandbox:
             raise SandboxError(f"{response.status_code} {response.text}")
         return response.headers["Location"]
 
-    def fault(self, user, path, times=1, status=None, json=None, text=None, delay=0, drop=False):
-        """Spoil one of NyxID's own routes. `user=None` means requests with no credential."""
-        order = {"path": _full_path(path), "times": times, "delay": delay, "drop": drop}
+    def fault(
+        self, user, path, times=1, status=None, json=None, text=None, delay=0, drop=False, act=False
+    ):
+        """Spoil one of NyxID's own routes. `user=None` means requests with no credential.
+
+        With `act`, NyxID does what was asked, and only its answer is lost or replaced.
+        """
+        order = {"path": _full_path(path), "times": times, "delay": delay, "drop": drop, "act": act}
         if respond := _given(status=status, json=json, text=text):
             order["respond"] = respond
         self.control("POST", f"{_traffic(user)}/faults", order)
@@ -198,6 +204,13 @@ class User:
 
     def revoke_consents(self):
         self._control("DELETE", "/consents")
+
+    def bindings(self):
+        """The ids of the user's live broker bindings."""
+        return self._control("GET", "/bindings")
+
+    def revoke_bindings(self):
+        self._control("DELETE", "/bindings")
 
     def deactivate(self):
         self._control("PATCH", "", {"is_active": False})

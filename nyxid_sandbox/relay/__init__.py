@@ -1,0 +1,1 @@
+"""The Channel Bot Relay, and the chat platforms behind it."""
