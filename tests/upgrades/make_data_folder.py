@@ -1,6 +1,6 @@
 """Makes a data folder with a released version's own code, for `test_first_version.py`.
 
-    git worktree add ../released 24e15a3
+    git worktree add ../released 1aa19ac
     PYTHONPATH=../released python tests/upgrades/make_data_folder.py tests/upgrades/first_version
 
 It writes NAME.tar.gz, the folder, and NAME.json, what that version answered about it. The secrets

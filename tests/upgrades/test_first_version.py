@@ -25,7 +25,8 @@ from tests.support.studio import Member, Run, ending, ok, titles
 ARCHIVE = Path(__file__).with_name("first_version.tar.gz")
 MADE = json.loads(ARCHIVE.with_name("first_version.json").read_text())
 CALLS = {name: {"call_id": call_id} for name, call_id in MADE["calls"].items()}
-AUDIT = "connected_services_auditevent"
+# These cannot be changed, and their times are signed.
+AUDIT, SEALS = "connected_services_auditevent", "connected_services_auditseal"
 # Long enough for the write that was in flight to count as lost.
 DOWNTIME = timedelta(minutes=2)
 APPLIED = ("success", "applied")
@@ -58,7 +59,7 @@ def make_recent(database):
     database.execute("BEGIN")
     for table, columns in columns_of(database).items():
         for name, kind in columns.items():
-            if kind == "datetime" and table != AUDIT:
+            if kind == "datetime" and table not in (AUDIT, SEALS):
                 database.execute(f'UPDATE {table} SET "{name}" = later("{name}")')
     database.execute("COMMIT")
 
@@ -184,7 +185,7 @@ def test_grants_hold_revocations_hold_and_the_schedule_fires(upgraded):
     assert (ending(run.until())[0], times_sent(upgraded, "Nightly")) == ("completed", 1)
 
 
-def test_the_old_audit_trail_is_sealed_and_stays_append_only(upgraded):
+def test_the_old_audit_chain_goes_on_and_stays_append_only(upgraded):
     export, key = upgraded.folder / "audit.jsonl", upgraded.folder / "audit.pem"
     printed = run_together(upgraded.stack, ["audit", "export"], ["audit", "public-key"])
     for path, text in zip((export, key), printed, strict=True):
@@ -194,5 +195,7 @@ def test_the_old_audit_trail_is_sealed_and_stays_append_only(upgraded):
     exported = {(read.line.get("id"),) for read in files.read_export(export)}
     with connect(upgraded.folder / "old") as old, connect(upgraded.stack.data_dir) as database:
         assert set(old.execute(f"SELECT id FROM {AUDIT}")) < exported
+        seals = {SEALS: columns_of(old)[SEALS]}
+        assert set() < rows_of(old, seals)[SEALS] <= rows_of(database, seals)[SEALS]
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
             database.execute(f"DELETE FROM {AUDIT}")
