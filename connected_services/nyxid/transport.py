@@ -72,6 +72,36 @@ class Answer:
             return None
 
 
+@dataclass
+class Arriving:
+    """An answer whose body has not been read yet. Afterwards, `body` says how that ended."""
+
+    _response: httpx.Response
+    _max_bytes: int
+    _deadline: float
+    body: Body = Body.WHOLE
+
+    @property
+    def is_success(self) -> bool:
+        return self._response.is_success
+
+    @property
+    def is_event_stream(self) -> bool:
+        content_type: str = self._response.headers.get("content-type", "")
+        return content_type.lower().startswith("text/event-stream")
+
+    def pieces(self) -> Iterator[bytes]:
+        try:
+            yield from _pieces(self._response, self._max_bytes, self._deadline)
+        except _Incomplete as incomplete:
+            self.body = incomplete.args[0]
+
+    def whole(self) -> Answer:
+        response, content = self._response, b"".join(self.pieces())
+        encoding = response.encoding or "utf-8"
+        return Answer(response.status_code, response.headers, content, self.body, encoding)
+
+
 def send(
     method: str,
     target: str,
@@ -80,15 +110,29 @@ def send(
     content: bytes | None = None,
     max_bytes: int,
     timeout: float,
-    base_url: str = "",
 ) -> Answer:
-    """To NyxID, unless `base_url` is that of the site's own model."""
     deadline = time.monotonic() + timeout
     # A kept connection can die as it is reused, which would leave a write uncertain. A GET that
     # was declared a write has a key.
     may_reuse = method == "GET" and "idempotency-key" not in headers
-    with _open(method, target, headers, content, timeout, base_url, may_reuse) as response:
-        return _answer(response, max_bytes, deadline)
+    with _open(method, target, headers, content, timeout, may_reuse=may_reuse) as response:
+        return Arriving(response, max_bytes, deadline).whole()
+
+
+@contextmanager
+def post_and_listen(
+    target: str,
+    *,
+    base_url: str,
+    headers: dict[str, str],
+    content: bytes,
+    max_bytes: int,
+    timeout: float,
+) -> Iterator[Arriving]:
+    """For a model, which may be NyxID's or the site's own."""
+    deadline = time.monotonic() + timeout
+    with _open("POST", target, headers, content, timeout, base_url) as response:
+        yield Arriving(response, max_bytes, deadline)
 
 
 def download(
@@ -103,7 +147,7 @@ def download(
     deadline = time.monotonic() + timeout
     with _open("GET", target, headers, None, timeout) as response:
         if not response.is_success:
-            return _answer(response, limits.PROJECTION_BYTES, deadline), None
+            return Arriving(response, limits.PROJECTION_BYTES, deadline).whole(), None
         try:
             kept, body = keep(_pieces(response, max_bytes, deadline)), Body.WHOLE
         except _Incomplete as incomplete:
@@ -149,17 +193,6 @@ def _exchange(
         raise NoAnswer(f"No answer came within {timeout:g} s.") from error
     except httpx.TransportError as error:
         raise NoAnswer("The connection broke before an answer came.") from error
-
-
-def _answer(response: httpx.Response, max_bytes: int, deadline: float) -> Answer:
-    content, body = bytearray(), Body.WHOLE
-    try:
-        for piece in _pieces(response, max_bytes, deadline):
-            content += piece
-    except _Incomplete as incomplete:
-        body = incomplete.args[0]
-    encoding = response.encoding or "utf-8"
-    return Answer(response.status_code, response.headers, bytes(content), body, encoding)
 
 
 def _pieces(response: httpx.Response, max_bytes: int, deadline: float) -> Iterator[bytes]:

@@ -1,0 +1,89 @@
+"""Putting a model's answer together from OpenAI's streamed chunks. It does no I/O."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+Kind = Literal["text", "reasoning"]
+
+
+class Delta(NamedTuple):
+    kind: Kind
+    text: str
+
+
+@dataclass
+class ToolCall:
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+
+
+@dataclass
+class Assembly:
+    """The answer so far. Whatever has an unexpected shape is passed over."""
+
+    finish_reason: str = ""
+    # Of the request and the answer together. Zero if the server does not say.
+    tokens: int = 0
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    _numbered: dict[int, ToolCall] = field(default_factory=dict)
+    # JSON may split a character's two surrogates between chunks.
+    _characters: codecs.IncrementalDecoder = field(
+        default_factory=lambda: codecs.getincrementaldecoder("utf-16-le")("replace")
+    )
+
+    def take(self, chunk: Any) -> Iterator[Delta]:
+        """A completion that was not streamed counts as one chunk."""
+        match chunk:
+            case {"usage": {"prompt_tokens": int(read), "completion_tokens": int(written)}}:
+                self.tokens = read + written
+        match chunk:
+            case {"choices": [{"finish_reason": str(reason)}, *_]} if reason:
+                self.finish_reason = reason
+        match chunk:
+            case {"choices": [{"delta": dict(news)} | {"message": dict(news)}, *_]}:
+                yield from self._deltas(news)
+                if isinstance(fragments := news.get("tool_calls"), list):
+                    for fragment in fragments:
+                        self._add_to_call(fragment)
+
+    def _deltas(self, news: dict[str, Any]) -> Iterator[Delta]:
+        thought = _text(news, "reasoning_content") or _text(news, "reasoning")
+        said = _text(news, "content") or _text(news, "refusal")
+        for kind, text in (Delta("reasoning", thought), Delta("text", said)):
+            if whole := self._characters.decode(text.encode("utf-16-le", "surrogatepass")):
+                yield Delta(kind, whole)
+
+    def _add_to_call(self, fragment: Any) -> None:
+        if not isinstance(fragment, dict):
+            return
+        call_id, index = _text(fragment, "id"), fragment.get("index")
+        call = self._numbered.get(index) if isinstance(index, int) else None
+        # Some servers give every call the index 0, or none.
+        if call is None or (call_id and call.id and call_id != call.id):
+            self.tool_calls.append(call := ToolCall())
+            if isinstance(index, int):
+                self._numbered[index] = call
+        function = fragment.get("function")
+        call.id = call.id or call_id
+        call.name = call.name or _text(function, "name")
+        call.arguments += _text(function, "arguments")
+
+
+def event_data(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """The `data` lines of server-sent events. Only CR and LF end one: JSON may hold U+2028."""
+    unfinished = bytearray()
+    for piece in pieces:
+        for part in piece.splitlines(keepends=True):
+            unfinished += part
+            if part.endswith((b"\r", b"\n")):
+                if unfinished.startswith(b"data:"):
+                    yield bytes(unfinished.removeprefix(b"data:").strip())
+                unfinished.clear()
+
+
+def _text(fields: Any, name: str) -> str:
+    value = fields.get(name) if isinstance(fields, dict) else None
+    return value if isinstance(value, str) else ""

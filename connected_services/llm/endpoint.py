@@ -1,0 +1,85 @@
+"""Where the model is, which secret it is asked with, and what its refusals mean."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+
+from connected_services import limits
+from connected_services.callers.caller import Caller
+from connected_services.nyxid import transport
+from connected_services.nyxid.errors import envelope
+from connected_services.nyxid.transport import Answer
+from connected_services.refusals import Refusal, unauthorized
+from connected_services.text import compact_json, one_line
+
+GATEWAY = "/api/v1/llm/gateway/v1"
+_CHECK = "Check the model's name, and that its provider is connected and allowed."
+_BAD_KEY = "It does not accept the key that it was given."
+
+
+def goes_through_nyxid() -> bool:
+    return not settings.LLM_URL
+
+
+@contextmanager
+def asking(
+    caller: Caller, body: dict[str, Any], *, max_bytes: int, timeout: float
+) -> Iterator[transport.Arriving]:
+    """Yields a successful answer. A Refusal with status 503 is worth trying again."""
+    if goes_through_nyxid():
+        base_url, identity = settings.NYXID_URL + GATEWAY, caller.credential.headers
+    else:
+        base_url, key = settings.LLM_URL, settings.LLM_API_KEY
+        identity = {"authorization": f"Bearer {key}"} if key else {}
+    try:
+        with transport.post_and_listen(
+            "/chat/completions",
+            base_url=base_url,
+            headers={"content-type": "application/json", **identity},
+            content=compact_json(body),
+            max_bytes=max_bytes,
+            timeout=timeout,
+        ) as arriving:
+            if not arriving.is_success:
+                raise _refusal(caller, arriving.whole())
+            yield arriving
+    except transport.NotSent as error:
+        raise unavailable("The model could not be reached.") from error
+    except transport.NoAnswer as error:
+        # It may have been paid for, so asking again is the asker's choice.
+        raise no_answer(str(error)) from error
+
+
+def quoted(caller: Caller, document: Any) -> str:
+    """What a provider's error says, unless it repeats the secret."""
+    match document:
+        case {"error": {"message": str(said)}} | {"message": str(said)} | {"error": str(said)}:
+            secret = caller.credential.secret if goes_through_nyxid() else settings.LLM_API_KEY
+            is_leak = secret and secret in said
+            return _BAD_KEY if is_leak else one_line(said, limits.MESSAGE_CHARS)
+    return ""
+
+
+def unavailable(message: str) -> Refusal:
+    return Refusal("LLM_UNAVAILABLE", message, "Try again shortly.", status=503)
+
+
+def no_answer(message: str) -> Refusal:
+    return Refusal("LLM_NO_ANSWER", message, "Try again.", status=502)
+
+
+def invalid_answer(message: str) -> Refusal:
+    return Refusal("LLM_ANSWER_INVALID", message, _CHECK, status=502)
+
+
+def _refusal(caller: Caller, answer: Answer) -> Refusal:
+    if answer.status == 401 and goes_through_nyxid() and (own := envelope(answer)):
+        return unauthorized(own.message)
+    # A provider that rejects a key often quotes part of it.
+    said = _BAD_KEY if answer.status == 401 else quoted(caller, answer.json)
+    message = f"The model's service answered {answer.status}. {said}".strip()
+    if answer.status == 429 or answer.status >= 500:
+        return unavailable(message)
+    return Refusal("LLM_REQUEST_REFUSED", message, _CHECK)
