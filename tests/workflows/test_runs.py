@@ -27,10 +27,9 @@ from tests.support.studio import (
 )
 from tests.support.timing import messages_lost, paused
 from tests.support.waiting import wait_until
-from workflows import limits
+from workflows import limits, streams
 from workflows.models import Run as RunRow
 from workflows.runs import engine, service_calls, stream
-from workflows.runs.stream import Stream
 
 ECHO = workflow(assign("repeat", "${input}"))
 STOPPED = ("stopped", "WORKFLOW_RUN_STOPPED")
@@ -94,7 +93,7 @@ def test_a_run_outlives_its_stream(studio, person, tracker, monkeypatch):
 
 @pytest.mark.past_limit("OPEN_STREAMS")
 def test_streams_are_capped_and_every_slot_comes_back(studio, person, tracker, monkeypatch):
-    monkeypatch.setattr(stream, "_slots", Slots(1))
+    monkeypatch.setattr(streams, "_slots", Slots(1))
     waiting, quick = studio.bind(workflow(write("file", tracker))), studio.bind(ECHO)
     url = f"{quick.url}/invoke/chat:stream"
     assert refusal(person.post(url, json={"revisionId": "other"}))[0] == 409
@@ -266,11 +265,12 @@ def test_an_earlier_steps_id_fills_an_integer_parameter(person, agent, tracker):
 
 
 def test_an_abandoned_stream_spoils_no_transaction_when_it_is_collected(studio):
-    stream = Stream(identify(f"Bearer {studio.api.credential}"))
-    stream.run = RunRow.objects.get(pk=studio.bind(ECHO).start().id)
-    events = iter(stream)
+    run = RunRow.objects.get(pk=studio.bind(ECHO).start().id)
+    abandoned = streams.Stream(identify(f"Bearer {studio.api.credential}"), "Try again.")
+    abandoned.frames = stream.frames(run)
+    events = iter(abandoned)
     next(events)
 
     with transaction.atomic():
         events.close()
-        assert RunRow.objects.filter(pk=stream.run.pk).exists()
+        assert RunRow.objects.filter(pk=run.pk).exists()

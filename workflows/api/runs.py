@@ -14,14 +14,13 @@ from connected_services import audit
 from connected_services.api.authentication import caller_of
 from connected_services.limits import ARGUMENT_BYTES
 from connected_services.refusals import Refusal
-from workflows import scopes
+from workflows import scopes, streams
 from workflows.api import fields, uploading
 from workflows.api.drafts import CURSOR
 from workflows.api.fields import OPTIONAL, validated
 from workflows.models import Role, Run
 from workflows.models.runs import RunMode
-from workflows.runs import actions, documents
-from workflows.runs.stream import Stream
+from workflows.runs import actions, documents, stream
 
 
 class Invocation(serializers.Serializer):
@@ -122,14 +121,11 @@ class StreamView(APIView):
         responses={(200, "text/event-stream"): str},
     )
     def post(self, request: Request, scope_id: str, member_id: str) -> StreamingHttpResponse:
-        stream = Stream(caller_of(request))
-        try:
-            stream.run = _start(request, scope_id, member_id, self.mode)
-        except BaseException:
-            stream.close()
-            raise
-        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        return StreamingHttpResponse(stream, content_type="text/event-stream", headers=headers)
+        return streams.respond(
+            caller_of(request),
+            lambda: stream.frames(_start(request, scope_id, member_id, self.mode)),
+            "No run was started. Try again, or use invoke/chat and read the run.",
+        )
 
 
 @extend_schema(tags=["Runs"])

@@ -1,23 +1,15 @@
-"""A run as server-sent events. The run goes on whether or not anyone is listening."""
+"""A run as server-sent events."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterator
 from typing import Any
 
-from django.utils import timezone
-
-from connected_services.callers.caller import Caller
-from connected_services.callers.slots import Slots
-from connected_services.database import Outage, noticing_outage, release_connection
-from connected_services.text import compact_json
-from connected_services.watching import Watch, draining
-from workflows import limits
+from connected_services.watching import Watch
+from workflows import streams
 from workflows.models import Run, StepRun
 from workflows.models.runs import Pause, RunStatus
 from workflows.runs import documents, values
 from workflows.waits import questions
 
-_slots = Slots(limits.OPEN_STREAMS)
 _runs = Watch(Run, "state_version")
 _EVENT_OF_QUESTION: dict[str, str] = {
     Pause.HUMAN_APPROVAL: "aevatar.human_input.request",
@@ -26,59 +18,11 @@ _EVENT_OF_QUESTION: dict[str, str] = {
 }
 
 
-class Stream:
-    """Holds a stream slot from before its run starts until it is closed."""
-
-    run: Run
-
-    def __init__(self, caller: Caller) -> None:
-        self._holder = caller.identity
-        if not _slots.take(self._holder):
-            next_action = "No run was started. Try again, or use invoke/chat and read the run."
-            raise _slots.refusal(self._holder, "open streams", next_action)
-        self._is_open = True
-
-    def __iter__(self) -> Iterator[bytes]:
-        try:
-            for event in _events(self.run):
-                yield b"data: %b\n\n" % compact_json(event) if event else b": waiting\n\n"
-                release_connection()
-        finally:
-            # The garbage collector may run this in any thread, so it must touch no connection.
-            self.close()
-
-    def close(self) -> None:
-        if self._is_open:
-            self._is_open = False
-            _slots.give_back(self._holder)
-
-
-def _events(run: Run) -> Iterator[dict[str, Any] | None]:
-    """None is a keep-alive, which is also how a client that has left is noticed."""
-    yield _custom("aevatar.run.context", actorId=str(run.pk), runId=str(run.pk))
-    news = _News(run)
-    opened_at = changed_at = timezone.now()
-    seen_version, has_changed = -1, True
-    while timezone.now() - opened_at < limits.STREAM_LIFETIME:
-        if has_changed:
-            with suppress(Outage), noticing_outage():
-                run.refresh_from_db()
-                yield from news.marks()
-                yield from news.pauses()
-                if run.status != RunStatus.RUNNING:
-                    yield _ending(run)
-                    return
-                seen_version, changed_at = run.state_version, timezone.now()
-        else:
-            yield None
-        if draining.is_set():
-            break
-        now = timezone.now()
-        patience = min(limits.STREAM_KEEPALIVE, opened_at + limits.STREAM_LIFETIME - now)
-        has_changed = _runs.wait_for_change(
-            run.pk, seen_version, patience.total_seconds(), (now - changed_at).total_seconds()
-        )
-    yield _custom("aevatar.run.detached", runId=str(run.pk), status=documents.status_of(run))
+def frames(run: Run) -> Iterator[bytes]:
+    yield streams.frame(_custom("aevatar.run.context", actorId=str(run.pk), runId=str(run.pk)))
+    if not (yield from streams.follow(_runs, run.pk, _News(run).look)):
+        status = documents.status_of(run)
+        yield streams.frame(_custom("aevatar.run.detached", runId=str(run.pk), status=status))
 
 
 class _News:
@@ -88,6 +32,15 @@ class _News:
         self._run = run
         self._last_mark = 0
         self._pauses: set[tuple[Any, ...]] = set()
+
+    def look(self) -> Generator[bytes, None, int | None]:
+        self._run.refresh_from_db()
+        yield from map(streams.frame, self.marks())
+        yield from map(streams.frame, self.pauses())
+        if self._run.status == RunStatus.RUNNING:
+            return self._run.state_version
+        yield streams.frame(_ending(self._run))
+        return None
 
     def marks(self) -> Iterator[dict[str, Any]]:
         events = list(self._run.events.filter(pk__gt=self._last_mark).select_related("step"))

@@ -1,0 +1,89 @@
+"""Server-sent events about work that goes on whether or not anyone is listening."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from django.http import StreamingHttpResponse
+from django.utils import timezone
+
+from connected_services.callers.caller import Caller
+from connected_services.callers.slots import Slots
+from connected_services.database import Outage, noticing_outage, release_connection
+from connected_services.text import compact_json
+from connected_services.watching import Watch, draining
+from workflows import limits
+
+# Yields the news, then returns the row's version, or None if there will be no more.
+Look = Callable[[], Generator[bytes, None, int | None]]
+
+_slots = Slots(limits.OPEN_STREAMS)
+# It is also how a client that has left is noticed.
+_KEEPALIVE = b": waiting\n\n"
+
+
+class Stream:
+    """Holds a stream slot from before its work starts until it is closed."""
+
+    frames: Iterator[bytes]
+
+    def __init__(self, caller: Caller, when_refused: str) -> None:
+        self._holder = caller.identity
+        if not _slots.take(self._holder):
+            raise _slots.refusal(self._holder, "open streams", when_refused)
+        self._is_open = True
+
+    def __iter__(self) -> Iterator[bytes]:
+        try:
+            for each in self.frames:
+                yield each
+                release_connection()
+        finally:
+            # The garbage collector may run this in any thread, so it must touch no connection.
+            self.close()
+
+    def close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            _slots.give_back(self._holder)
+
+
+def respond(
+    caller: Caller, start: Callable[[], Iterator[bytes]], when_refused: str
+) -> StreamingHttpResponse:
+    """`start` is called only if there is room for the stream, and may raise a Refusal."""
+    stream = Stream(caller, when_refused)
+    try:
+        stream.frames = start()
+    except BaseException:
+        stream.close()
+        raise
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingHttpResponse(stream, content_type="text/event-stream", headers=headers)
+
+
+def frame(event: dict[str, Any]) -> bytes:
+    return b"data: %b\n\n" % compact_json(event)
+
+
+def follow(watch: Watch, pk: UUID, look: Look) -> Generator[bytes, None, bool]:
+    """Look again whenever the row changes. Returns False if it had to leave before the end."""
+    opened_at = changed_at = timezone.now()
+    seen_version, has_changed = -1, True
+    while timezone.now() - opened_at < limits.STREAM_LIFETIME:
+        if has_changed:
+            with suppress(Outage), noticing_outage():
+                if (version := (yield from look())) is None:
+                    return True
+                seen_version, changed_at = version, timezone.now()
+        else:
+            yield _KEEPALIVE
+        if draining.is_set():
+            break
+        now = timezone.now()
+        patience = min(limits.STREAM_KEEPALIVE, opened_at + limits.STREAM_LIFETIME - now)
+        has_changed = watch.wait_for_change(
+            pk, seen_version, patience.total_seconds(), (now - changed_at).total_seconds()
+        )
+    return False
