@@ -6,7 +6,7 @@ from datetime import datetime
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 from django.db import connection
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from connected_services import statements
@@ -53,11 +53,7 @@ def get_all(names: Collection[str]) -> dict[str, bytes]:
 
 
 def keep_all_until(prefix: str, expires_at: datetime) -> None:
-    entries = VaultEntry.objects.filter(name__startswith=prefix)
-    if connection.vendor == "sqlite":
-        # SQLite's LIKE ignores case, so it would scan the table. A range uses the index.
-        entries = entries.filter(name__range=(prefix, f"{prefix}~"))
-    entries.update(expires_at=expires_at)
+    _starting_with(prefix).update(expires_at=expires_at)
 
 
 def keep_until(name: str, expires_at: datetime | None) -> None:
@@ -66,6 +62,10 @@ def keep_until(name: str, expires_at: datetime | None) -> None:
 
 def drop(name: str) -> None:
     statements.delete(VaultEntry, {"name": name})
+
+
+def drop_all(prefix: str) -> None:
+    _starting_with(prefix).delete()
 
 
 def drop_expired() -> None:
@@ -89,6 +89,14 @@ def rotate() -> tuple[int, list[str]]:
             unchanged = VaultEntry.objects.filter(name=name, ciphertext=entry.ciphertext)
             rotated += unchanged.update(ciphertext=fresh)
     return rotated, unreadable
+
+
+def _starting_with(prefix: str) -> QuerySet[VaultEntry]:
+    entries = VaultEntry.objects.filter(name__startswith=prefix)
+    if connection.vendor == "sqlite":
+        # SQLite's LIKE ignores case, so it would scan the table. A range uses the index.
+        return entries.filter(name__range=(prefix, f"{prefix}~"))
+    return entries
 
 
 def _opened(entry: VaultEntry, cipher: MultiFernet) -> bytes:

@@ -18,6 +18,8 @@ class Caller:
     presented: Credential
     is_person: bool = False
     in_browser: bool = False
+    # What it acts through, such as a chat, in an approver's words.
+    through: str = ""
 
     # Django REST framework asks this of `request.user`.
     is_authenticated = True

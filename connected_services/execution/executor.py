@@ -116,6 +116,7 @@ def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
     is_for_owner = bool(why_ask) and policy.owner_decides(call.owner, credential)
     call.provider_key = "" if call.is_read else repeats.provider_key_for(call)
     call.queued_at = timezone.now()
+    admission.origin.label = admission.origin.label or submission.caller.through
     with transaction.atomic():
         if why_ask:
             call.approval = policy.ask(call, admission, why_ask, is_for_owner=is_for_owner)

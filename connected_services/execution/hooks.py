@@ -6,7 +6,7 @@ from django.dispatch import Signal
 
 from connected_services.models import Call
 
-# call: Call. Sent inside the transaction that changes a call with an origin.
+# call: Call. Sent inside the transaction that changes a call which has been queued.
 call_changed = Signal()
 
 Check = Callable[[Call], bool]
@@ -14,9 +14,9 @@ _checks: list[Check] = []
 
 
 def register_check(check: Check) -> None:
-    """A check runs before a call leaves. False holds the call back, and a Refusal ends it."""
+    """A check runs before a queued call leaves. False holds it back, and a Refusal ends it."""
     _checks.append(check)
 
 
 def may_send(call: Call) -> bool:
-    return not call.origin or all(check(call) for check in _checks)
+    return all(check(call) for check in _checks)

@@ -35,7 +35,7 @@ def change(call: Call, event: str, actor: str = "", **changes: Any) -> bool:
         if call.queued_at and call.status != Status.RUNNING:
             payloads.tidy(call)
         audit.record_call(call, event, actor)
-        if call.origin:
+        if call.queued_at:
             hooks.call_changed.send(Call, call=call)
     telemetry.note_call(call)
     return True

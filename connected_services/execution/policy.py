@@ -85,7 +85,7 @@ def _note_address(owner: str, credential: Credential) -> bool:
 
 def ask(call: Call, admission: Admission, why: str, *, is_for_owner: bool) -> Approval:
     agent = describe_agent(call.caller)
-    requester = f"{admission.origin.label} ({agent})" if call.origin else agent
+    requester = f"{admission.origin.label} ({agent})" if admission.origin.label else agent
     return lifecycle.ask(
         lifecycle.Question(
             call_id=call.pk,

@@ -12,26 +12,11 @@ from connected_services.api.waiting import preferred_wait
 from connected_services.mcp.calls import OVER_MCP
 from connected_services.mcp.exchange import Exchange
 from connected_services.mcp.jsonrpc import INVALID_PARAMS, Json, ProtocolError, Request
-from connected_services.models.call import Status
 from connected_services.text import compact_json
 from connected_services.tools import registry
 
 IDEMPOTENCY_KEY = "aevatar/idempotency_key"
 DIAGNOSTICS = "aevatar/diagnostics"
-
-# Waiting, for a worker or for a person, is no failure.
-_FAILURES = (
-    Status.ERROR,
-    Status.DENIED,
-    Status.EXPIRED,
-    Status.CANCELLED,
-    Status.UNCERTAIN,
-    Status.INTERRUPTED,
-    "failed",
-    "retry_required",
-    "not_found",
-    "access_denied",
-)
 
 
 def list_tools(exchange: Exchange, request: Request) -> Json:
@@ -60,7 +45,7 @@ def call_tool(exchange: Exchange, request: Request) -> Json:
         if refusal is None or refusal.status_code == 401:
             raise
         return _result(refusal.document(), is_error=True)
-    return _result(reply.document, is_error=reply.document.get("status") in _FAILURES)
+    return _result(reply.document, is_error=reply.is_failure)
 
 
 def _definition(tool: registry.Tool) -> Json:

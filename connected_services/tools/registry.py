@@ -10,10 +10,25 @@ from jsonschema.protocols import Validator
 from connected_services import audit, limits
 from connected_services.admission.validation import mismatch_with, validator_for
 from connected_services.callers.caller import Caller
+from connected_services.models.call import Status
 from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.tools.following import GET_CALL, OVER_REST, Following
 
 Arguments = dict[str, Any]
+
+# Waiting, for a worker or for a person, is no failure.
+_FAILURES = (
+    Status.ERROR,
+    Status.DENIED,
+    Status.EXPIRED,
+    Status.CANCELLED,
+    Status.UNCERTAIN,
+    Status.INTERRUPTED,
+    "failed",
+    "retry_required",
+    "not_found",
+    "access_denied",
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +45,10 @@ class Reply:
     document: dict[str, Any]
     # False while the call that the tool started has not ended.
     is_final: bool = True
+
+    @property
+    def is_failure(self) -> bool:
+        return self.document.get("status") in _FAILURES
 
 
 @dataclass(frozen=True)

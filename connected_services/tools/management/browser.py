@@ -148,7 +148,7 @@ def _target(action: BrowserAction) -> str:
 
 
 def _document(action: BrowserAction, findings: Iterable[str] = ()) -> dict[str, Any]:
-    url, steps = _directions(action) if action.status == "pending" else (None, None)
+    url, steps = directions(action) if action.status == "pending" else (None, None)
     return {
         "kind": "nyxid_browser_action",
         **pages.UNTRUSTED,
@@ -164,7 +164,7 @@ def _document(action: BrowserAction, findings: Iterable[str] = ()) -> dict[str, 
     }
 
 
-def _directions(action: BrowserAction) -> tuple[str, str]:
+def directions(action: BrowserAction) -> tuple[str, str]:
     wanted = action.wanted
     if action.journey == Journey.CONNECT_SERVICE:
         scopes = f", granting {', '.join(wanted['scopes'])}" if wanted["scopes"] else ""
