@@ -10,6 +10,7 @@ urlpatterns = [
     path("api/", include("connected_services.api.urls")),
     path("api/", include("approvals.api.urls")),
     path("api/", include("workflows.api.urls")),
+    path("api/", include("conversations.api.urls")),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerSplitView.as_view(), name="reference"),
     re_path(r"^api/", api.unknown_route),

@@ -9,6 +9,7 @@ from connected_services import audit
 from connected_services.execution import restored as restored_calls
 from connected_services.models import Continuity, SignIn
 from connected_services.sign_in import tokens
+from conversations import restored as restored_conversations
 from workflows import restored as restored_workflows
 
 
@@ -25,6 +26,7 @@ def hold(ask_for: timedelta, backup: str = "") -> None:
     audit.record_maintenance("restored", backup, outcome="held")
     restored_workflows.hold()
     restored_calls.hold(ask_for)
+    restored_conversations.hold()
     # Their people may have signed out, and their refresh tokens may have been used up.
     for sign_in_id in list(SignIn.objects.values_list("pk", flat=True)):
         tokens.drop(sign_in_id)

@@ -35,6 +35,11 @@ if LLM_API_KEY and not LLM_URL:
 if not (LLM_API_KEY.isascii() and LLM_API_KEY.isprintable()):
     raise ImproperlyConfigured("AEVATAR_LLM_API_KEY must be one line of ASCII.")
 
+CHAT_CONTEXT_TOKENS = environment.count("AEVATAR_CHAT_CONTEXT_TOKENS", 100_000)
+CHAT_ANSWER_TOKENS = environment.count("AEVATAR_CHAT_ANSWER_TOKENS", 8192)
+CHAT_RETENTION = _duration("AEVATAR_CHAT_RETENTION", timedelta(days=30))
+STUDIO_DOCUMENTATION_SERVICES = _names("AEVATAR_STUDIO_DOCUMENTATION_SERVICES")
+
 _file_mib = environment.count("AEVATAR_FILE_ARTIFACT_MIB", 25)
 if _file_mib > 100:
     raise ImproperlyConfigured("AEVATAR_FILE_ARTIFACT_MIB must be at most 100.")
@@ -73,6 +78,8 @@ SWEEPS = [
     "workflows.schedules.sweep.sweep_schedules",
     "workflows.schedules.sweep.sweep_keys",
     "workflows.files.sweep.drop_expired",
+    "conversations.turns.engine.sweep_turns",
+    "conversations.lifecycle.drop_expired",
     "connected_services.audit_chain.sealing.sweep",
     "connected_services.overview.counting.count_new_events",
     "aevatar_site.heartbeat.beat_for_scheduler",

@@ -34,7 +34,13 @@ LOGGING = {
         "_granian": {"handlers": [], "propagate": True},
         **{
             app: {"level": "INFO"}
-            for app in ("aevatar_site", "approvals", "connected_services", "workflows")
+            for app in (
+                "aevatar_site",
+                "approvals",
+                "connected_services",
+                "conversations",
+                "workflows",
+            )
         },
     },
 }

@@ -10,6 +10,7 @@ USE_I18N = False
 
 INSTALLED_APPS = [
     "aevatar_site",
+    "conversations",
     "workflows",
     "connected_services",
     "approvals",
@@ -107,6 +108,7 @@ SPECTACULAR_SETTINGS = {
             "Drafts",
             "Binding",
             "Runs",
+            "Chat",
         )
     ],
     "POSTPROCESSING_HOOKS": ["connected_services.api.openapi.complete"],

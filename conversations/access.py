@@ -1,0 +1,55 @@
+"""Whose conversation it is. Someone else's is not found."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from approvals.models import Approver
+from connected_services.callers.caller import Caller
+from connected_services.refusals import Refusal
+from conversations.models import Conversation, Turn
+
+
+def visible_conversations(caller: Caller) -> QuerySet[Conversation]:
+    """As with calls: an agent sees its own, and a person all that they answer for."""
+    if caller.is_person:
+        return Conversation.objects.filter(
+            owner__in=Approver.objects.owners_seen_by(caller.subject)
+        )
+    # Holding a bot's key does not open what its senders wrote.
+    return Conversation.objects.filter(owner=caller.subject, caller=caller.agent, channel_label="")
+
+
+def get_conversation(caller: Caller, conversation_id: UUID) -> Conversation:
+    if conversation := visible_conversations(caller).filter(pk=conversation_id).first():
+        return conversation
+    raise conversation_not_found()
+
+
+def get_turn(conversation: Conversation, turn_id: UUID | None = None) -> Turn:
+    """Without an id, the newest."""
+    turns = conversation.turns.filter(pk=turn_id) if turn_id else conversation.turns
+    if turn := turns.last():
+        return turn
+    message = "The conversation has no such turn."
+    raise Refusal("TURN_NOT_FOUND", message, "Take a turnId from its state.", status=404)
+
+
+def is_own(caller: Caller, conversation: Conversation) -> bool:
+    return caller.identity == conversation.identity
+
+
+def require_own(caller: Caller, conversation: Conversation) -> None:
+    if not is_own(caller, conversation):
+        raise Refusal(
+            "credential_denied",
+            "A conversation only ever acts with the credential of the caller that began it.",
+            "Have that caller do this, or begin a conversation of your own.",
+            status=403,
+        )
+
+
+def conversation_not_found() -> Refusal:
+    message = "This caller has no such conversation."
+    next_action = "Leave conversationId out to begin a new one."
+    return Refusal("CONVERSATION_NOT_FOUND", message, next_action, status=404)

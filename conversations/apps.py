@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+
+
+class ConversationsConfig(AppConfig):
+    name = "conversations"
+
+    def ready(self) -> None:
+        from connected_services.execution import hooks as executor_hooks
+        from conversations.turns import hooks
+
+        executor_hooks.register_check(hooks.may_send)
+        executor_hooks.call_changed.connect(hooks.wake_turns)

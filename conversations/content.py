@@ -1,0 +1,67 @@
+"""What was said in a conversation. It is encrypted, and goes when its turn does."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from connected_services import vault
+from connected_services.text import compact_json
+from conversations.models import Conversation, Step, Turn
+
+
+def put(name: str, value: Any) -> None:
+    vault.put(name, compact_json(value), None)
+
+
+def get(name: str) -> Any:
+    return get_all([name]).get(name)
+
+
+def get_all(names: Iterable[str]) -> dict[str, Any]:
+    return {name: json.loads(stored) for name, stored in vault.get_all(list(names)).items()}
+
+
+def drop(holder: Conversation | Turn) -> None:
+    vault.drop_all(_of_turn(holder) if isinstance(holder, Turn) else f"chat:{holder.pk}:")
+
+
+def title(conversation: Conversation) -> str:
+    return f"chat:{conversation.pk}:title"
+
+
+def prompt(turn: Turn) -> str:
+    return f"{_of_turn(turn)}prompt"
+
+
+def credential(turn: Turn) -> str:
+    return f"{_of_turn(turn)}credential"
+
+
+def answer(turn: Turn, round: int) -> str:
+    return f"{_of_turn(turn)}answer:{round}"
+
+
+def event(turn: Turn, sequence: int) -> str:
+    return f"{_of_turn(turn)}event:{sequence}"
+
+
+def arguments(step: Step) -> str:
+    """The JSON text as the model wrote it, which need not be JSON."""
+    return f"{_of_step(step)}arguments"
+
+
+def preview(step: Step) -> str:
+    """The dry run that a plan shows."""
+    return f"{_of_step(step)}preview"
+
+
+def result(step: Step) -> str:
+    return f"{_of_step(step)}result"
+
+
+def _of_turn(turn: Turn) -> str:
+    return f"chat:{turn.conversation_id}:{turn.number}:"
+
+
+def _of_step(step: Step) -> str:
+    return f"{_of_turn(step.turn)}step:{step.round}.{step.position}:"

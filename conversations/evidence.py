@@ -1,0 +1,78 @@
+"""What is known of a step's effect, and what may therefore be done about it."""
+
+from connected_services.limits import MESSAGE_CHARS
+from connected_services.models.call import Call, Effect, Status
+from connected_services.refusals import Refusal
+from connected_services.text import one_line
+from conversations.models import Step
+from conversations.models.turns import StepStatus, TurnStatus
+
+NOT_STARTED = "not_started"
+NOT_APPLIED = "not_applied"
+CONFIRMED = "confirmed"
+MAY_HAVE_CHANGED = "may_have_changed"
+
+_OF_EFFECT: dict[str, str] = {
+    Effect.NOT_STARTED: NOT_STARTED,
+    Effect.NOT_APPLIED: NOT_APPLIED,
+    Effect.APPLIED: CONFIRMED,
+    Effect.MAY_HAVE_CHANGED: MAY_HAVE_CHANGED,
+    # The provider has only taken it in.
+    Effect.ACCEPTED: MAY_HAVE_CHANGED,
+}
+_OF_STATUS: dict[str, str] = {
+    Status.PENDING: "running",
+    Status.RUNNING: "running",
+    Status.APPROVAL_REQUIRED: "waiting",
+    Status.AUTHORIZATION_REQUIRED: "waiting",
+    Status.SUCCESS: "done",
+    Status.UNCERTAIN: "uncertain",
+    Status.CANCELLED: "cancelled",
+}
+
+
+def external_effect(step: Step) -> str:
+    if step.write:
+        return _OF_EFFECT[step.write.effect]
+    return step.own_effect or (NOT_APPLIED if step.started_at else NOT_STARTED)
+
+
+def status(step: Step) -> str:
+    """A write is shown as its call stands now, however long ago its turn ended."""
+    if step.status in (StepStatus.PLANNED, StepStatus.SKIPPED, StepStatus.CANCELLED):
+        return step.status
+    if step.call and (step.write or step.status == StepStatus.RUNNING):
+        return _OF_STATUS.get(step.call.status, "failed")
+    if step.status != StepStatus.DONE:
+        return "waiting" if step.status == StepStatus.HELD else "running"
+    if step.own_effect == MAY_HAVE_CHANGED:
+        return "uncertain"
+    return "failed" if step.has_failed else "done"
+
+
+def available_actions(step: Step) -> list[str]:
+    """Nothing is offered for a write that may have happened."""
+    turn, call = step.turn, step.write
+    is_blocker = step.status == StepStatus.HELD and turn.status == TurnStatus.BLOCKED
+    if not (is_blocker and turn.is_latest and call and call.effect == Effect.NOT_APPLIED):
+        return []
+    return ["retry", "skip"] if call.status == Status.ERROR else ["skip"]
+
+
+def reason_to_block(call: Call) -> Refusal | None:
+    """What a person should decide. A provider's refusal goes to the model, which may mend it."""
+    if call.is_read:
+        return None
+    what = one_line(str(call), MESSAGE_CHARS)
+    if call.status == Status.UNCERTAIN:
+        return Refusal(
+            "NYXID_CHAT_OPERATION_OUTCOME_UNCERTAIN",
+            f"It is not known whether {what} happened. It was not sent again.",
+            "Check the service, then resolve the call.",
+        )
+    was_not_its_fault = (
+        call.unclear_at or call.http_status == 429 or call.error_code == "NYXID_UNAVAILABLE"
+    )
+    if call.status == Status.ERROR and was_not_its_fault:
+        return Refusal("CHAT_WRITE_NOT_APPLIED", f"{what} did not happen.", "Retry it, or skip it.")
+    return None

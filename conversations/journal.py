@@ -1,0 +1,74 @@
+"""Changing a conversation: under its lock, with the events that tell clients, in one commit.
+
+Locks are taken in this order: an approval, a call, a conversation, its turns. So nothing that
+changes a call may run inside `changing`.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.dispatch import Signal
+from django.utils import timezone
+
+from connected_services import limits as call_limits
+from connected_services.execution.queue import publish_on_commit
+from conversations import content
+from conversations.access import conversation_not_found
+from conversations.models import Conversation, Turn
+
+# turn: Turn. Sent inside the transaction in which it ends, or begins to wait.
+turn_rested = Signal()
+
+
+@contextmanager
+def locked(conversation_id: UUID, *, is_news: bool = True) -> Iterator[Conversation]:
+    with transaction.atomic():
+        rows = Conversation.objects.select_for_update(no_key=True)
+        if (conversation := rows.filter(pk=conversation_id).first()) is None:
+            raise conversation_not_found()
+        yield conversation
+        if is_news:
+            conversation.state_version += 1
+            conversation.updated_at = timezone.now()
+            conversation.save()
+
+
+@contextmanager
+def changing(conversation: Conversation, turn_id: UUID) -> Iterator[Turn]:
+    """The turn as it is now, saved afterwards. The conversation must be `locked`."""
+    turn = conversation.turns.select_for_update(no_key=True).filter(pk=turn_id).first()
+    if turn is None:
+        raise conversation_not_found()
+    yield turn
+    turn.save()
+
+
+def emit(turn: Turn, type: str, **body: Any) -> None:
+    turn.sequence += 1
+    event = {"type": type, "turnId": str(turn.pk), "sequence": turn.sequence, **body}
+    content.put(content.event(turn, turn.sequence), event)
+
+
+def emit_custom(turn: Turn, name: str, payload: dict[str, Any]) -> None:
+    emit(turn, "CUSTOM", custom={"name": name, "payload": payload})
+
+
+def wake(turn: Turn) -> None:
+    """Have a worker look at the turn. If the message is lost, the sweep sends another."""
+    turn.wakes += 1
+    turn.due_at = timezone.now() + call_limits.REDELIVERY
+    enqueue(turn.pk)
+
+
+def wake_open_turns(conversation: Conversation, but: UUID | None = None) -> None:
+    for turn_id in conversation.turns.filter(ended_at=None).values_list("pk", flat=True):
+        if turn_id != but:
+            with changing(conversation, turn_id) as turn:
+                wake(turn)
+
+
+def enqueue(turn_id: UUID) -> None:
+    publish_on_commit("conversations.tasks.advance_turn", turn_id)

@@ -1,0 +1,63 @@
+"""Beginning a conversation, and forgetting one."""
+
+from contextlib import suppress
+
+from django.conf import settings
+from django.utils import timezone
+
+from connected_services import audit
+from connected_services import limits as call_limits
+from connected_services.callers.caller import Caller
+from connected_services.refusals import Refusal, invalid_arguments
+from conversations import content, journal
+from conversations.models import Conversation, Turn
+from conversations.models.conversations import Profile
+from conversations.turns import endings
+from workflows.models import Workflow
+
+
+def create(
+    caller: Caller,
+    profile: str = Profile.SERVICES,
+    *,
+    plan_gate: bool = False,
+    workflow: Workflow | None = None,
+    channel_label: str = "",
+) -> Conversation:
+    if plan_gate and profile != Profile.SERVICES:
+        raise invalid_arguments("`planGate` is for the services profile. No other writes to one.")
+    if workflow and profile != Profile.STUDIO:
+        raise invalid_arguments("`workflowId` is for the studio profile.")
+    return Conversation.objects.create(
+        owner=caller.subject,
+        caller=caller.agent,
+        profile=profile,
+        plan_gate=plan_gate,
+        workflow=workflow,
+        channel_label=channel_label,
+    )
+
+
+def delete(caller: Caller, conversation: Conversation) -> None:
+    """Its calls stay in the ledger. Those that have not left never will."""
+    for turn in conversation.turns.filter(ended_at=None):
+        endings.cancel_unsent(turn)
+    with journal.locked(conversation.pk, is_news=False) as locked:
+        audit.record_action(caller, "chat_deleted", f"conversation {conversation.pk}")
+        _forget(locked)
+
+
+def drop_expired() -> None:
+    cutoff = timezone.now() - settings.CHAT_RETENTION
+    for turn in Turn.objects.filter(ended_at__lt=cutoff).order_by()[: call_limits.SWEEP_BATCH]:
+        # Another scheduler, or its owner, may have deleted the conversation since.
+        with suppress(Refusal), journal.locked(turn.conversation_id, is_news=False) as conversation:
+            if conversation.turns.filter(pk=turn.pk, ended_at__lt=cutoff).delete()[0]:
+                content.drop(turn)
+            if not conversation.turns.exists():
+                _forget(conversation)
+
+
+def _forget(conversation: Conversation) -> None:
+    content.drop(conversation)
+    conversation.delete()

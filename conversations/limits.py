@@ -1,0 +1,38 @@
+"""This app's limits. docs/limits.md explains them."""
+
+from datetime import timedelta
+
+from connected_services.limits import KIB, MIB
+
+# What a client sends, and gets back
+PROMPT_CHARS = 64 * KIB
+READINESS_CAPABILITIES = 100
+CONVERSATIONS_PER_PAGE = 50
+TURNS_PER_PAGE = 20
+
+# One turn
+ROUNDS = 24
+TURN_TOKENS = 500_000
+HISTORY_TURNS = 50
+TOOLS = 8
+TOOL_SCHEMA_BYTES = 48 * KIB
+CALLS_PER_ROUND = 16
+TOOL_RESULT_BYTES = 64 * KIB
+
+# One answer of the model. Streaming wraps each few characters in some 250 bytes.
+ANSWER_STREAM_BYTES = 16 * MIB
+ANSWER_TIMEOUT = timedelta(minutes=5)
+MODEL_ATTEMPTS = 3
+MODEL_RETRY_PAUSE = timedelta(seconds=2)
+
+# Progress
+PROGRESS_INTERVAL = timedelta(seconds=1)
+PROGRESS_BYTES = 64 * KIB
+PROGRESS_QUEUE = 32
+
+# Deadlines
+TURN_LEASE = timedelta(seconds=30)
+LOST_WORKERS = 3
+CALL_RESUMES = 2
+PLAN_LIFETIME = timedelta(hours=1)
+LONGEST_WAIT = timedelta(hours=24)

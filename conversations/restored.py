@@ -1,0 +1,21 @@
+"""Conversations after a restore. A turn that was open may have gone on, or been stopped, since."""
+
+from connected_services.execution.restored import RESTORED
+from connected_services.refusals import Refusal
+from conversations import journal
+from conversations.models import Turn
+from conversations.turns import endings
+
+
+def hold() -> None:
+    refusal = Refusal(
+        RESTORED,
+        "The gateway was restored from a backup, and this turn may have gone on since.",
+        "Check what became of its writes before you ask for them again.",
+    )
+    for found in Turn.objects.filter(ended_at=None):
+        with (
+            journal.locked(found.conversation_id) as conversation,
+            journal.changing(conversation, found.pk) as turn,
+        ):
+            endings.fail(turn, refusal)

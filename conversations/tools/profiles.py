@@ -1,0 +1,53 @@
+"""Which tools a conversation gets, for its caller as they are now."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from connected_services.callers.caller import Caller
+from connected_services.execution import actions as call_actions
+from connected_services.refusals import Refusal
+from connected_services.tools import invoke, registry
+from connected_services.tools.following import GET_CALL
+from connected_services.tools.get_call import parse_call_id
+from connected_services.tools.registry import Arguments, Context, Reply, Tool, ToolSet
+from conversations.models import Conversation
+from conversations.models.conversations import Profile
+from conversations.tools import documentation, selectors
+from conversations.tools.toolbox import Toolbox
+from conversations.turns import keys
+from workflows.tools import create_draft
+
+# Raises a Refusal if the tool must not run with these arguments.
+Guard = Callable[[Context, Arguments], None]
+
+
+def toolbox_for(caller: Caller, conversation: Conversation) -> Toolbox:
+    tool_set = registry.get_tool_set(conversation.profile)
+    if conversation.profile == Profile.STUDIO:
+        drafting = _guarded(tool_set, {create_draft.TOOL.name: selectors.refuse_invented})
+        reading = _guarded(documentation.tools_for(caller), {invoke.NAME: documentation.only_read})
+        return Toolbox.of(caller, drafting, reading)
+    # A bot's senders may share one caller, and a plan says nothing of calls made elsewhere.
+    if conversation.is_in_channel or conversation.plan_gate:
+        own_only = partial(_require_own_calls, conversation)
+        tool_set = _guarded(tool_set, {GET_CALL: own_only, invoke.NAME: own_only})
+    return Toolbox.of(caller, tool_set)
+
+
+def _guarded(tool_set: ToolSet, guards: dict[str, Guard]) -> ToolSet:
+    def run(tool: Tool, context: Context, arguments: Arguments) -> Reply:
+        guards[tool.name](context, arguments)
+        return tool.run(context, arguments)
+
+    tools = (replace(t, run=partial(run, t)) if t.name in guards else t for t in tool_set.tools)
+    return replace(tool_set, tools=tuple(tools))
+
+
+def _require_own_calls(conversation: Conversation, context: Context, arguments: Arguments) -> None:
+    calls = call_actions.visible_calls(context.caller)
+    own = calls.filter(idempotency_key__startswith=keys.prefix(conversation.pk))
+    for name in arguments.keys() & {"call_id", "repeat_of"}:
+        if not own.filter(pk=parse_call_id(arguments, name)).exists():
+            message = "This conversation has made no such call."
+            raise Refusal("CALL_NOT_FOUND", message, "Use a call_id from here.", status=404)

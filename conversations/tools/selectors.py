@@ -1,0 +1,66 @@
+"""Keeping the Studio agent from inventing a selector. A prompt alone would only ask it not to."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from connected_services.callers.caller import Caller
+from connected_services.refusals import Refusal
+from connected_services.tools import search
+from connected_services.tools.registry import Arguments, Context
+from workflows import scopes
+from workflows.language.model import Step
+from workflows.language.parser import parse
+from workflows.language.problems import InvalidWorkflow, quoted
+from workflows.language.selectors import FIELDS_OF_SELECTOR, PublishedSelector, Selector
+
+_NAMES_A_SELECTOR = re.compile("|".join(FIELDS_OF_SELECTOR))
+
+
+def refuse_invented(context: Context, arguments: Arguments) -> None:
+    """A selector must be one that NyxID publishes now, or one that the draft already has."""
+    text = arguments["workflow_yaml"]
+    try:
+        selecting = list(_selecting(parse(text).steps))
+    except InvalidWorkflow as error:
+        if _NAMES_A_SELECTOR.search(text):
+            raise _refusal(f"Its selectors cannot be checked until it parses: {error}") from error
+        return
+    known = _already_drafted(context.caller, arguments)
+    if any(step.selector not in known for step in selecting):
+        known |= _published(context.caller)
+    if invented := [quoted(step.id) for step in selecting if step.selector not in known]:
+        raise _refusal(f"These steps have a selector that was not listed: {', '.join(invented)}.")
+
+
+def _selecting(steps: Iterable[Step]) -> Iterator[Step]:
+    for step in steps:
+        if step.selector or step.selector_error:
+            yield step
+        yield from _selecting(step.children)
+
+
+def _published(caller: Caller) -> set[Selector]:
+    found, _ = search.find_operations(caller, "")
+    return {PublishedSelector(i.user_service_id, operation.operation_id) for i, operation in found}
+
+
+def _already_drafted(caller: Caller, arguments: Arguments) -> set[Selector]:
+    scope_id = arguments.get("scope_id") or scopes.personal_scope(caller.subject).pk
+    try:
+        if "member_id" in arguments:
+            workflow = scopes.get_member(caller, scope_id, arguments["member_id"])
+        else:
+            workflow = scopes.get_workflow(caller, scope_id, arguments.get("workflow_id", ""))
+        steps = parse(workflow.draft.yaml).steps
+    except (Refusal, InvalidWorkflow):
+        return set()
+    return {step.selector for step in _selecting(steps) if step.selector}
+
+
+def _refusal(reason: str) -> Refusal:
+    return Refusal(
+        "NYXID_OPERATION_SELECTION_REQUIRED",
+        f"The draft was not saved. {reason}",
+        "Copy a selector from list_external_workflow_capabilities. If none fits, leave "
+        "`capability` out of the step, and save again.",
+    )

@@ -1,0 +1,81 @@
+"""The tools of one turn. What the model is shown and what can run are this one list."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Self
+
+from connected_services.callers.caller import Caller
+from connected_services.refusals import Refusal, invalid_arguments
+from connected_services.text import json_fits
+from connected_services.tools import dialects, invoke, registry
+from connected_services.tools.following import GET_CALL
+from connected_services.tools.registry import Narrowing, Reply, Tool, ToolSet
+from conversations import limits
+from conversations.transcript import parse_arguments
+
+_KEY = "idempotency_key"
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    # By name. A tool runs under its own set, so the rules for that set bind it.
+    offered: dict[str, tuple[Tool, ToolSet]]
+
+    @classmethod
+    def of(cls, caller: Caller, *sets: ToolSet) -> Self:
+        pairs = [(tool, each) for each in sets for tool in each.offer(caller, Narrowing()).tools]
+        toolbox = cls({tool.name: (tool, tool_set) for tool, tool_set in pairs})
+        if len(pairs) > limits.TOOLS or not json_fits(
+            toolbox.definitions, limits.TOOL_SCHEMA_BYTES
+        ):
+            raise Refusal(
+                "CatalogOverBudget",
+                f"This turn's tools are over the budget of {limits.TOOLS} tools and "
+                f"{limits.TOOL_SCHEMA_BYTES} bytes. None was left out to make them fit.",
+                "Use another profile.",
+            )
+        return toolbox
+
+    @cached_property
+    def definitions(self) -> list[dict[str, Any]]:
+        return [dialects.DIALECTS["openai"](tool) for tool, _ in self.offered.values()]
+
+    @staticmethod
+    def key_in(arguments: Any) -> str:
+        key = arguments.get(_KEY) if isinstance(arguments, dict) else None
+        return key if isinstance(key, str) else ""
+
+    def is_safe_to_repeat(self, name: str) -> bool:
+        tool, _ = self.offered.get(name, (None, None))
+        return tool is None or tool.read_only or name in (invoke.NAME, GET_CALL)
+
+    def run(self, caller: Caller, name: str, written: str, key: str, **overrides: Any) -> Reply:
+        """Like a request with `Prefer: wait=0`. The turn follows a call that has not ended."""
+        nowhere = ToolSet("chat", tuple(tool for tool, _ in self.offered.values()))
+        _, tool_set = self.offered.get(name, (None, nowhere))
+        arguments = partial(_usable, written, overrides)
+        reply = registry.call_tool(caller, tool_set, name, arguments, idempotency_key=key, wait=0)
+        if not json_fits(reply.document, limits.TOOL_RESULT_BYTES):
+            message = f"The result is larger than {limits.TOOL_RESULT_BYTES} bytes."
+            raise Refusal("CHAT_TOOL_RESULT_TOO_LARGE", message, "Ask for less.")
+        return reply
+
+    def preview_write(self, caller: Caller, name: str, written: str) -> dict[str, Any] | None:
+        """The dry run of a tool call that would write to a service. None for any other."""
+        arguments = parse_arguments(written)
+        if name != invoke.NAME or (isinstance(arguments, dict) and arguments.get("dry_run")):
+            return None
+        preview = self.run(caller, name, written, "", dry_run=True).document
+        return (
+            preview if preview["returns"] == "receipt" and preview["decision"] != "deny" else None
+        )
+
+
+def _usable(written: str, overrides: dict[str, Any]) -> dict[str, Any]:
+    arguments = parse_arguments(written)
+    if not isinstance(arguments, dict):
+        raise invalid_arguments("The arguments must be one whole JSON object.")
+    # The step's key stands for the model's own.
+    if Toolbox.key_in(arguments):
+        del arguments[_KEY]
+    return arguments | overrides

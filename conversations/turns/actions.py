@@ -1,0 +1,257 @@
+"""What a caller or a person does to a conversation that they can see.
+
+Whatever makes the turn go on is for the caller that began it, whose credential it uses. A person
+who answers for that caller can stop it, and decide for it.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from approvals import lifecycle as approvals
+from connected_services import audit
+from connected_services.callers.caller import Caller
+from connected_services.execution import actions as call_actions
+from connected_services.models.call import UNRESOLVED, Call, Effect
+from connected_services.refusals import Refusal, invalid_arguments
+from conversations import access, content, documents, evidence, journal, limits
+from conversations.models import Conversation, Step, Turn
+from conversations.models.turns import StepStatus, TurnStatus
+from conversations.turns import (
+    browser_actions,
+    credentials,
+    endings,
+    messages,
+    opening,
+    plans,
+    results,
+    steps,
+)
+
+ACCEPTED = "accepted"
+_READ_STATE = "Read the conversation's state, then decide again."
+_SKIPPED = Refusal(
+    "CHAT_STEP_SKIPPED",
+    "This write did not happen, and the person chose to go on without it.",
+    "Do not send it again.",
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # The turn to follow from here.
+    turn: Turn
+    status: str = ACCEPTED
+
+
+def say(
+    caller: Caller,
+    conversation: Conversation,
+    prompt: str,
+    readiness_capabilities: list[dict[str, str]] | None = None,
+) -> Outcome:
+    with _as_its_caller(caller, conversation) as locked:
+        opening.require_idle(locked)
+        if readiness_capabilities is not None:
+            locked.readiness_capabilities = readiness_capabilities
+        return Outcome(opening.add_turn(caller, locked, prompt))
+
+
+def stop(caller: Caller, turn: Turn, expected_version: int | None = None) -> Outcome:
+    with journal.locked(turn.conversation_id) as conversation:
+        _require_version(conversation, expected_version)
+        with journal.changing(conversation, turn.pk) as turn:
+            if not turn.is_open:
+                return Outcome(turn, "already_terminal")
+            audit.record_action(caller, "chat_stopped", f"turn {turn.pk}")
+            _fence(turn, "stop")
+            if turn.status == TurnStatus.QUEUED:
+                endings.stop(turn)
+    calls = endings.cancel_unsent(turn, caller.subject if caller.is_person else "")
+    return Outcome(turn, "uncancellable" if any(map(_is_unsettled, calls)) else ACCEPTED)
+
+
+def steer(
+    caller: Caller, turn: Turn, instruction: str, expected_version: int | None = None
+) -> Outcome:
+    """End the turn, and follow it with another once each of its writes has a known outcome."""
+    with _as_its_caller(caller, turn.conversation, expected_version) as conversation:
+        queued = opening.open_turns(conversation).filter(status=TurnStatus.QUEUED).first()
+        if queued and turn.pk in (queued.pk, queued.steers_id) and not queued.is_fenced:
+            return _add_instruction(caller, queued, instruction)
+        with journal.changing(conversation, turn.pk) as turn:
+            if queued or not turn.is_latest:
+                raise _stale("A later turn has taken this one's place.")
+            successor = opening.add_turn(
+                caller, conversation, instruction, steers=turn, task_id=turn.task_id
+            )
+            outcome = _steering(successor)
+            if turn.is_open:
+                _fence(turn, "steer")
+                news = documents.continuation(successor, outcome.status)
+                journal.emit_custom(turn, "nyxid.continuation.changed", news)
+        return outcome
+
+
+def control_step(
+    caller: Caller,
+    turn: Turn,
+    step_id: UUID,
+    action: str,
+    expected_generation: int | None = None,
+    expected_version: int | None = None,
+) -> Outcome:
+    """`action` is retry or skip."""
+    with (
+        _as_its_caller(caller, turn.conversation, expected_version) as conversation,
+        journal.changing(conversation, turn.pk) as turn,
+    ):
+        step = _step_offering(action, turn, step_id, expected_generation)
+        opening.reopen(caller, turn)
+        news = {"stepId": str(step.pk), "action": action, "outcome": ACCEPTED}
+        journal.emit_custom(turn, "nyxid.step.control.changed", news)
+        step.generation += 1
+        if action == "skip":
+            results.withdraw(turn, step, StepStatus.SKIPPED, _SKIPPED.document())
+        else:
+            step.status, step.wants_retry = StepStatus.RUNNING, True
+            step.save()
+        return Outcome(turn)
+
+
+def resume(caller: Caller, conversation: Conversation) -> Outcome:
+    """Give the open turn, and the call that it is waiting on, the caller's fresh credential."""
+    with _as_its_caller(caller, conversation) as locked:
+        for found in opening.open_turns(locked):
+            with journal.changing(locked, found.pk) as turn:
+                credentials.keep(turn, caller.credential)
+                turn.steps.filter(status=StepStatus.RUNNING).update(resumes=0)
+                journal.wake(turn)
+    under_way = Step.objects.filter(turn__in=opening.open_turns(locked), status=StepStatus.RUNNING)
+    for call_id in under_way.exclude(call=None).values_list("call", flat=True):
+        call_actions.resume(caller, call_id)
+    return Outcome(access.get_turn(locked))
+
+
+def resolve_approval(
+    person: Caller, conversation: Conversation, approval_id: UUID, *, approved: bool, reason: str
+) -> Outcome:
+    asking = Step.objects.filter(turn__conversation=conversation, call__approval=approval_id)
+    if (step := asking.select_related("turn").last()) is None:
+        message = "No call of this conversation asks for such an approval."
+        raise Refusal("NOT_FOUND", message, _READ_STATE, status=404)
+    approvals.decide(person, approval_id, approved=approved, reason=reason)
+    renew_if_own(person, conversation)
+    return Outcome(step.turn)
+
+
+def resolve_plan(
+    person: Caller,
+    conversation: Conversation,
+    plan_id: UUID,
+    *,
+    confirmed: bool,
+    revision: int | None = None,
+    expected_version: int | None = None,
+) -> Outcome:
+    plan = plans.get_plan(conversation, plan_id)
+    if revision not in (None, plan.revision):
+        raise _stale(f"That plan is revision {plan.revision}.")
+    with journal.locked(conversation.pk) as locked, journal.changing(locked, plan.turn_id) as turn:
+        _require_version(locked, expected_version)
+        plans.resolve(person, turn, plan, confirmed=confirmed)
+    renew_if_own(person, conversation)
+    return Outcome(turn)
+
+
+def continue_after_actions(
+    caller: Caller, conversation: Conversation, reports: list[Mapping[str, Any]]
+) -> Outcome:
+    """A report is only a signal. The new turn begins by asking NyxID what was really done."""
+    with _as_its_caller(caller, conversation) as locked:
+        opening.require_idle(locked)
+        to_verify = browser_actions.take_reports(locked, reports)
+        said = ", ".join(report["disposition"] for report in reports)
+        prompt = f"Browser action: {said}." if said else "Look again at the browser actions."
+        turn = opening.add_turn(caller, locked, prompt, task_id=access.get_turn(locked).task_id)
+        if to_verify:
+            messages.keep(turn, "")
+            steps.add(turn, list(map(browser_actions.verification, to_verify)))
+            turn.save()
+        return Outcome(turn)
+
+
+def renew_if_own(caller: Caller, conversation: Conversation) -> None:
+    """A decision can take longer than a token lasts, and its own request has a new one."""
+    if access.is_own(caller, conversation):
+        with suppress(Refusal):
+            resume(caller, conversation)
+
+
+@contextmanager
+def _as_its_caller(
+    caller: Caller, conversation: Conversation, expected_version: int | None = None
+) -> Iterator[Conversation]:
+    access.require_own(caller, conversation)
+    # Getting it may ask NyxID, which must not happen under the lock.
+    _ = caller.credential
+    with journal.locked(conversation.pk) as locked:
+        _require_version(locked, expected_version)
+        yield locked
+
+
+def _fence(turn: Turn, control: str) -> None:
+    turn.is_fenced = True
+    plans.replace_pending(turn)
+    journal.emit_custom(turn, "nyxid.control.changed", {"control": control, "outcome": ACCEPTED})
+    journal.wake(turn)
+
+
+def _add_instruction(caller: Caller, queued: Turn, instruction: str) -> Outcome:
+    prompt = f"{content.get(content.prompt(queued))}\n\n{instruction}"
+    if len(prompt) > limits.PROMPT_CHARS:
+        raise invalid_arguments(
+            f"The waiting instructions exceed {limits.PROMPT_CHARS} characters."
+        )
+    content.put(content.prompt(queued), prompt)
+    credentials.keep(queued, caller.credential)
+    return _steering(queued)
+
+
+def _steering(successor: Turn) -> Outcome:
+    calls = map(endings.call_of, successor.steers.steps.all()) if successor.steers else []
+    must_wait = any(map(_is_unsettled, filter(None, calls)))
+    return Outcome(successor, TurnStatus.QUEUED if must_wait else ACCEPTED)
+
+
+def _is_unsettled(call: Call) -> bool:
+    is_in_doubt = call.effect == Effect.MAY_HAVE_CHANGED and call.status in UNRESOLVED
+    return is_in_doubt and not call.is_read
+
+
+def _step_offering(action: str, turn: Turn, step_id: UUID, generation: int | None) -> Step:
+    if (step := turn.steps.filter(pk=step_id).first()) is None:
+        raise Refusal("STEP_NOT_FOUND", "The turn has no such step.", _READ_STATE, status=404)
+    if generation not in (None, step.generation):
+        raise _stale(f"The step is at generation {step.generation}.")
+    if action not in evidence.available_actions(step):
+        raise Refusal(
+            "CHAT_STEP_ACTION_UNAVAILABLE",
+            f"The step does not offer {action}: only a write that provably did not happen does, "
+            "while it blocks the newest turn.",
+            _READ_STATE,
+            status=409,
+            externalEffect=evidence.external_effect(step),
+        )
+    return step
+
+
+def _require_version(conversation: Conversation, expected: int | None) -> None:
+    if expected not in (None, conversation.state_version):
+        raise _stale(f"The conversation is at state version {conversation.state_version}.")
+
+
+def _stale(message: str) -> Refusal:
+    return Refusal("CHAT_STATE_CONFLICT", message, _READ_STATE, status=409)

@@ -1,0 +1,91 @@
+"""What the model is shown: its instructions, its tools, and as much of the past as fits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+
+from connected_services.callers.caller import Caller
+from connected_services.refusals import Refusal
+from connected_services.text import compact_json
+from conversations import limits, transcript
+from conversations.models import Turn
+from conversations.models.turns import TurnStatus
+from conversations.tools import prompts
+from conversations.tools.toolbox import Toolbox
+from conversations.turns import results
+
+Message = dict[str, Any]
+# Cautious: English has about four, and JSON or Chinese about three.
+_BYTES_PER_TOKEN = 3
+_DROPPED = '{"dropped":"This result no longer fits. Call the tool again if you need it."}'
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: list[Message]
+    tools: list[dict[str, Any]]
+
+    @property
+    def tokens(self) -> int:
+        return tokens_in([self.messages, self.tools])
+
+
+def tokens_in(value: Any) -> int:
+    return len(compact_json(value)) // _BYTES_PER_TOKEN + 1
+
+
+def build(turn: Turn, caller: Caller, toolbox: Toolbox) -> Request:
+    system = {"role": "system", "content": prompts.instructions(caller, turn.conversation, toolbox)}
+    room = settings.CHAT_CONTEXT_TOKENS - tokens_in([system, toolbox.definitions])
+    up_to_now = turn.conversation.turns.filter(number__lte=turn.number).reverse()
+    kept: list[Message] = []
+    for each in up_to_now[: limits.HISTORY_TURNS]:
+        fitted = _fitted(transcript.read(each), room, is_current=each == turn)
+        if fitted is None:
+            break
+        kept, room = fitted + kept, room - tokens_in(fitted)
+    if not kept:
+        raise Refusal(
+            "CHAT_CONTEXT_EXCEEDED",
+            f"This turn does not fit in the model's {settings.CHAT_CONTEXT_TOKENS} tokens.",
+            "Ask for less at a time, or have an operator raise AEVATAR_CHAT_CONTEXT_TOKENS.",
+        )
+    return Request([system, *kept], toolbox.definitions)
+
+
+def _fitted(record: transcript.Record, room: int, *, is_current: bool) -> list[Message] | None:
+    """Results go first, the oldest first. What became of a write is never left out."""
+    marked = list(_messages(record))
+    excess = tokens_in([message for message, _ in marked]) - room
+    for message, may_drop in marked[:-1] if is_current else marked:
+        saving = tokens_in(message["content"]) - tokens_in(_DROPPED)
+        if excess > 0 and may_drop and saving > 0:
+            message["content"], excess = _DROPPED, excess - saving
+    return [message for message, _ in marked] if excess <= 0 else None
+
+
+def _messages(record: transcript.Record) -> Iterator[tuple[Message, bool]]:
+    yield {"role": "user", "content": record.prompt}, False
+    for text, calls in record.rounds:
+        if calls:
+            asked = [_tool_call(call) for call in calls]
+            yield {"role": "assistant", "content": text or None, "tool_calls": asked}, False
+        elif text:
+            yield {"role": "assistant", "content": text}, False
+        for call in calls:
+            answer = compact_json(call.result or results.NOT_RUN).decode()
+            message = {"role": "tool", "tool_call_id": call.step.tool_call_id, "content": answer}
+            yield message, not (call.step.write or call.step.own_effect)
+    turn = record.turn
+    if not turn.is_open and turn.status != TurnStatus.SUCCEEDED:
+        why = turn.problem["message"] if turn.problem else "The person stopped it."
+        yield {"role": "assistant", "content": f"(This turn ended early. {why})"}, False
+
+
+def _tool_call(call: transcript.ToolCall) -> dict[str, Any]:
+    # Some servers parse these again, and fail on what the model got wrong the first time.
+    arguments = call.arguments if isinstance(call.arguments, dict) else {}
+    function = {"name": call.step.tool, "arguments": compact_json(arguments).decode()}
+    return {"id": call.step.tool_call_id, "type": "function", "function": function}

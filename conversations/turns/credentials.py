@@ -1,0 +1,56 @@
+"""Acting as a conversation's caller, after the request that began the turn has gone."""
+
+from collections.abc import Callable
+
+from connected_services import kept_credentials, vault
+from connected_services.callers.caller import Caller
+from connected_services.nyxid.credentials import Credential
+from connected_services.refusals import Refusal
+from conversations import content
+from conversations.models import Conversation, Turn
+
+# Gives a channel conversation's credential each time that one is needed, or raises a Refusal.
+Source = Callable[[Conversation], Credential]
+_channel_sources: list[Source] = []
+
+
+class Expired(Exception):
+    """Only the caller can bring a fresh token."""
+
+
+def register_channel_source(source: Source) -> None:
+    _channel_sources[:] = [source]
+
+
+def keep(turn: Turn, credential: Credential) -> None:
+    if not turn.conversation.is_in_channel:
+        kept_credentials.keep(content.credential(turn), credential)
+
+
+def drop(turn: Turn) -> None:
+    vault.drop(content.credential(turn))
+
+
+def caller_of(turn: Turn) -> Caller:
+    """Never a person, whoever began the turn: a model decides nothing in their name."""
+    conversation = turn.conversation
+    if conversation.is_in_channel:
+        credential: Credential | None = _channel_sources[0](conversation)
+    else:
+        credential = kept_credentials.usable(content.credential(turn))
+    if credential is None:
+        raise Expired
+    caller = Caller(
+        *conversation.identity, credential, through=conversation.channel_label or "Chat"
+    )
+    # A delegation token is renewed here, before anything is asked with it.
+    if caller.credential is not credential:
+        keep(turn, caller.credential)
+    return caller
+
+
+def could_be_renewed(turn: Turn, refusal: Refusal) -> bool:
+    """A token that NyxID refuses can be replaced by its caller. A key cannot."""
+    conversation = turn.conversation
+    is_token = not conversation.caller.startswith("key:")
+    return refusal.status_code == 401 and is_token and not conversation.is_in_channel

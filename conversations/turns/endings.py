@@ -1,0 +1,87 @@
+"""The ways in which a turn ends. But for `cancel_unsent`, each runs inside `journal.changing`."""
+
+from django.utils import timezone
+
+from connected_services.execution import actions as call_actions
+from connected_services.models import Call
+from connected_services.refusals import Refusal
+from conversations import content, journal
+from conversations.models import Step, Turn
+from conversations.models.turns import UNFINISHED, PlanStatus, StepStatus, TurnStatus
+from conversations.turns import credentials, messages, results
+
+
+def succeed(turn: Turn) -> None:
+    _end(turn, TurnStatus.SUCCEEDED)
+
+
+def block(turn: Turn, reason: Refusal) -> None:
+    """Its steps stay as they are, for a retry or a skip to go on with."""
+    _end(turn, TurnStatus.BLOCKED, reason)
+
+
+def stop(turn: Turn) -> None:
+    abandon_steps(turn)
+    _end(turn, TurnStatus.STOPPED)
+
+
+def fail(turn: Turn, refusal: Refusal) -> None:
+    turn.is_fenced = True
+    abandon_steps(turn)
+    _end(turn, TurnStatus.FAILED, refusal)
+
+
+def cancel_unsent(turn: Turn, actor: str = "") -> list[Call]:
+    """Gives the unfinished steps' calls. One that is in flight cannot be recalled."""
+    calls = filter(None, map(call_of, turn.steps.filter(status=StepStatus.RUNNING)))
+    return [call_actions.stop_call(call, actor) for call in calls]
+
+
+def call_of(step: Step) -> Call | None:
+    """Also one that a worker has made, and not yet noted on the step."""
+    if step.call or step.started_at is None:
+        return step.call
+    conversation = step.turn.conversation
+    keyed = Call.objects.exclude(idempotency_key="").filter(idempotency_key=step.key)
+    mine = keyed.filter(owner=conversation.owner, caller=conversation.caller)
+    # A key of the model's own may have been used by an earlier step.
+    return next((call for call in mine.order_by() if call.created_at >= step.started_at), None)
+
+
+def abandon_steps(turn: Turn) -> None:
+    turn.plans.filter(status=PlanStatus.PENDING).update(status=PlanStatus.REPLACED)
+    for step in turn.steps.filter(status__in=UNFINISHED):
+        step.call = call_of(step)
+        if step.write:
+            results.finish(turn, step, results.of_call(step.write))
+        elif step.own_effect:
+            results.finish(turn, step, results.refused(results.INTERRUPTED))
+        else:
+            results.withdraw(turn, step, StepStatus.CANCELLED)
+
+
+def _end(turn: Turn, status: TurnStatus, refusal: Refusal | None = None) -> None:
+    messages.discard_unfinished(turn)
+    turn.status, turn.ended_at = status, timezone.now()
+    turn.waiting_for, turn.waiting_since, turn.due_at, turn.leased_until = "", None, None, None
+    if refusal:
+        turn.problem = {
+            "code": refusal.code,
+            "message": refusal.message,
+            "nextAction": refusal.next_action,
+        }
+    credentials.drop(turn)
+    if status == TurnStatus.FAILED:
+        journal.emit(turn, "RUN_ERROR", runError=turn.problem)
+    else:
+        finished = {
+            "threadId": str(turn.conversation_id),
+            "runId": str(turn.pk),
+            "status": "completed" if status == TurnStatus.SUCCEEDED else "blocked",
+            "turnStatus": status,
+            "problem": turn.problem,
+            "result": {"output": content.get(content.answer(turn, turn.rounds)) or ""},
+        }
+        journal.emit(turn, "RUN_FINISHED", runFinished=finished)
+    journal.wake_open_turns(turn.conversation, but=turn.pk)
+    journal.turn_rested.send(Turn, turn=turn)

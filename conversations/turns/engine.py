@@ -1,0 +1,153 @@
+"""A worker's loop: do the turn's next thing, commit it, and go on until it ends or must wait.
+
+Everything that it needs is in the database, so after a kill another worker carries on.
+"""
+
+from contextlib import suppress
+from uuid import UUID
+
+from django.utils import timezone
+
+from connected_services import limits as call_limits
+from connected_services.execution import capacity
+from connected_services.models.call import UNRESOLVED
+from connected_services.refusals import Refusal
+from conversations import documents, journal, limits
+from conversations.models import Turn
+from conversations.models.turns import UNFINISHED, PlanStatus, TurnStatus, Waiting
+from conversations.tools import profiles
+from conversations.turns import credentials, endings, messages, plans, results, rounds, steps
+from conversations.turns.lease import Fenced, Lease, Lost
+from conversations.turns.steps import Wait
+
+# The other waits end with their approval, plan or call.
+_UNBOUNDED = (Waiting.AUTHORIZATION, Waiting.EARLIER_WRITE)
+
+
+def advance(turn_id: UUID) -> None:
+    turn = Turn.objects.select_related("conversation").filter(pk=turn_id, ended_at=None).first()
+    if turn is None:
+        return
+    # If its caller holds its share of this worker, the sweep will bring it back.
+    with capacity.worker_threads.one_for(turn.conversation.identity) as has_slot:
+        if has_slot and (lease := Lease.take(turn)):
+            with suppress(Lost):
+                while not _go_on(lease):
+                    pass
+
+
+def sweep_turns() -> None:
+    """Find lost messages, lost workers, and waits that have run out."""
+    now = timezone.now()
+    due = Turn.objects.filter(due_at__lte=now).order_by("due_at")
+    for turn_id in due.values_list("pk", flat=True)[: call_limits.SWEEP_BATCH]:
+        if due.filter(pk=turn_id).update(due_at=now + call_limits.REDELIVERY):
+            journal.enqueue(turn_id)
+
+
+def _go_on(lease: Lease) -> bool:
+    """Do one thing. True if the turn now rests."""
+    wakes = lease.refresh().wakes
+    try:
+        try:
+            wait = _do_next(lease)
+        except credentials.Expired:
+            wait = Wait(Waiting.AUTHORIZATION)
+        except Refusal as refusal:
+            if not credentials.could_be_renewed(lease.turn, refusal):
+                raise
+            wait = Wait(Waiting.AUTHORIZATION)
+        return wait is not None and _rest(lease, wait, wakes)
+    except Fenced:
+        _end(lease)
+    except Refusal as refusal:
+        _end(lease, refusal)
+    return True
+
+
+def _do_next(lease: Lease) -> Wait | None:
+    turn = lease.turn
+    if turn.is_fenced:
+        raise Fenced
+    if turn.lost_workers >= limits.LOST_WORKERS:
+        message = f"{limits.LOST_WORKERS} workers took this turn, and each was lost."
+        raise Refusal("CHAT_TURN_LOST", message, "Send another message to go on.")
+    if turn.status == TurnStatus.QUEUED:
+        return _leave_queue(lease)
+    # Before the steps are read, because rejecting it changes them.
+    if plan := turn.plans.filter(status=PlanStatus.PENDING).first():
+        return plans.wait_for(lease, plan)
+    step = turn.steps.filter(status__in=UNFINISHED).select_related("call__approval").first()
+    if step and step.call:
+        return steps.follow(lease, step, step.call)
+
+    caller = credentials.caller_of(turn)
+    toolbox = lease.wait_for(lambda: profiles.toolbox_for(caller, turn.conversation))
+    if turn.waiting_for or turn.open_message:
+        with lease.changing() as locked:
+            _note_wait(locked, Wait())
+            messages.discard_unfinished(locked)
+    if step is None:
+        rounds.ask_model(lease, caller, toolbox)
+    elif turn.conversation.plan_gate and not step.is_screened:
+        plans.propose(lease, caller, toolbox)
+    else:
+        steps.run(lease, caller, toolbox, step)
+    return None
+
+
+def _leave_queue(lease: Lease) -> Wait | None:
+    with lease.changing() as turn:
+        if turn.conversation.turns.filter(status=TurnStatus.ACTIVE, ended_at=None).exists():
+            return Wait()
+        if turn.steers and turn.steers.steps.filter(
+            call__is_read=False, call__status__in=UNRESOLVED
+        ):
+            return Wait(Waiting.EARLIER_WRITE)
+        turn.status = TurnStatus.ACTIVE
+        if turn.steers:
+            news = documents.continuation(turn, "accepted")
+            journal.emit_custom(turn, "nyxid.continuation.changed", news)
+    return None
+
+
+def _rest(lease: Lease, wait: Wait, wakes: int) -> bool:
+    """False if news has come since the turn was looked at."""
+    with lease.changing(is_news=wait.reason != lease.turn.waiting_for) as turn:
+        if turn.wakes != wakes:
+            return False
+        _note_wait(turn, wait)
+        if wait.reason == Waiting.AUTHORIZATION:
+            credentials.drop(turn)
+        turn.leased_until, turn.due_at = None, wait.until
+        if wait.reason in _UNBOUNDED and turn.waiting_since:
+            turn.due_at = turn.waiting_since + limits.LONGEST_WAIT
+            if turn.due_at <= timezone.now():
+                message = f"The turn waited too long. {Waiting(wait.reason).label}"
+                raise Refusal("CHAT_WAIT_EXPIRED", message, "Ask again.")
+    return True
+
+
+def _note_wait(turn: Turn, wait: Wait) -> None:
+    if wait.reason == turn.waiting_for:
+        return
+    turn.waiting_for, turn.waiting_since = wait.reason, timezone.now() if wait.reason else None
+    journal.emit_custom(turn, "nyxid.task.waiting", documents.waiting(turn))
+    if wait.step and (approval := documents.approval(wait.step)):
+        results.announce(turn, wait.step)
+        journal.emit_custom(turn, "nyxid.approval.request", approval)
+    if wait.reason:
+        journal.turn_rested.send(Turn, turn=turn)
+
+
+def _end(lease: Lease, refusal: Refusal | None = None) -> None:
+    """The fence comes first, so that no call can leave between the other two."""
+    was_stopped = lease.refresh().is_fenced
+    with lease.changing(is_news=False, even_if_fenced=True) as turn:
+        turn.is_fenced = True
+    endings.cancel_unsent(turn)
+    with lease.changing(even_if_fenced=True) as turn:
+        if refusal and not was_stopped:
+            endings.fail(turn, refusal)
+        else:
+            endings.stop(turn)

@@ -1,0 +1,51 @@
+"""What the executor asks of a conversation before it sends, and tells it afterwards."""
+
+from contextlib import suppress
+from typing import Any
+
+from connected_services.models import Call
+from connected_services.refusals import Refusal
+from conversations import journal
+from conversations.models import Conversation, Step
+from conversations.models.conversations import Profile
+from conversations.models.turns import PlanStatus, StepStatus
+from conversations.turns import keys
+
+_WITHDRAWN = (StepStatus.CANCELLED, StepStatus.SKIPPED)
+
+
+def conversation_of(call: Call) -> Conversation | None:
+    if (conversation_id := keys.conversation_id_of(call)) is None:
+        return None
+    theirs = Conversation.objects.filter(owner=call.owner, caller=call.caller)
+    return theirs.filter(pk=conversation_id).first()
+
+
+def may_send(call: Call) -> bool:
+    """The last word on a stop and on a plan, whatever a stale worker or a late message does."""
+    if keys.conversation_id_of(call) is None:
+        return True
+    conversation = conversation_of(call)
+    wanting = Step.objects.filter(key=call.idempotency_key, turn__is_fenced=False).exclude(
+        status__in=_WITHDRAWN
+    )
+    if conversation is None or not wanting.exists():
+        message = "The turn has been stopped, or has moved past this call."
+        raise Refusal("CHAT_TURN_ENDED", message, "Ask for it again.", status=409)
+    if call.is_read or (conversation.profile == Profile.SERVICES and not conversation.plan_gate):
+        return True
+    confirmed = wanting.filter(
+        plan__status=PlanStatus.CONFIRMED, request_digest=call.request_digest
+    )
+    if not confirmed.exists():
+        message = "No confirmed plan holds this exact request."
+        raise Refusal("CHAT_PLAN_MISMATCH", message, "Propose it again.", status=409)
+    return True
+
+
+def wake_turns(call: Call, **signal: Any) -> None:
+    """In the call's own transaction, so that no turn can miss the news."""
+    if found := conversation_of(call):
+        # The conversation may have been deleted since.
+        with suppress(Refusal), journal.locked(found.pk) as conversation:
+            journal.wake_open_turns(conversation)
