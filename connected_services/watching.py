@@ -1,5 +1,6 @@
 """Waiting in a request for a row to change, at a cost that does not grow with the crowd."""
 
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -63,5 +64,6 @@ class Watch:
 
     def _look(self, pks: list[UUID]) -> dict[Any, int]:
         with suppress(Outage), noticing_outage():
-            return dict(self._versions.filter(pk__in=pks))
+            # That a row has been deleted is news too.
+            return dict.fromkeys(pks, sys.maxsize) | dict(self._versions.filter(pk__in=pks))
         return {}

@@ -54,7 +54,8 @@ def available_actions(step: Step) -> list[str]:
     """Nothing is offered for a write that may have happened."""
     turn, call = step.turn, step.write
     is_blocker = step.status == StepStatus.HELD and turn.status == TurnStatus.BLOCKED
-    if not (is_blocker and turn.is_latest and call and call.effect == Effect.NOT_APPLIED):
+    may_go_on = is_blocker and turn.is_latest and not turn.is_fenced
+    if not (may_go_on and call and call.effect == Effect.NOT_APPLIED):
         return []
     return ["retry", "skip"] if call.status == Status.ERROR else ["skip"]
 

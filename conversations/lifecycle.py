@@ -8,11 +8,13 @@ from django.utils import timezone
 from connected_services import audit
 from connected_services import limits as call_limits
 from connected_services.callers.caller import Caller
+from connected_services.execution.actions import stop_call
 from connected_services.refusals import Refusal, invalid_arguments
 from conversations import content, journal
 from conversations.models import Conversation, Turn
 from conversations.models.conversations import Profile
 from conversations.turns import endings
+from conversations.turns.opening import open_turns
 from workflows.models import Workflow
 
 
@@ -40,11 +42,12 @@ def create(
 
 def delete(caller: Caller, conversation: Conversation) -> None:
     """Its calls stay in the ledger. Those that have not left never will."""
-    for turn in conversation.turns.filter(ended_at=None):
-        endings.cancel_unsent(turn)
     with journal.locked(conversation.pk, is_news=False) as locked:
+        under_way = [call for turn in open_turns(locked) for call in endings.unfinished_calls(turn)]
         audit.record_action(caller, "chat_deleted", f"conversation {conversation.pk}")
         _forget(locked)
+    for call in under_way:
+        stop_call(call, caller.subject if caller.is_person else "")
 
 
 def drop_expired() -> None:

@@ -35,4 +35,4 @@ TURN_LEASE = timedelta(seconds=30)
 LOST_WORKERS = 3
 CALL_RESUMES = 2
 PLAN_LIFETIME = timedelta(hours=1)
-LONGEST_WAIT = timedelta(hours=24)
+TURN_PATIENCE = timedelta(hours=24)

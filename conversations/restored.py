@@ -4,6 +4,7 @@ from connected_services.execution.restored import RESTORED
 from connected_services.refusals import Refusal
 from conversations import journal
 from conversations.models import Turn
+from conversations.models.turns import TurnStatus
 from conversations.turns import endings
 
 
@@ -13,6 +14,8 @@ def hold() -> None:
         "The gateway was restored from a backup, and this turn may have gone on since.",
         "Check what became of its writes before you ask for them again.",
     )
+    # These may have been retried or skipped since, and their remaining steps run.
+    Turn.objects.filter(status=TurnStatus.BLOCKED).update(is_fenced=True)
     for found in Turn.objects.filter(ended_at=None):
         with (
             journal.locked(found.conversation_id) as conversation,

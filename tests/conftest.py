@@ -17,6 +17,8 @@ from playwright.sync_api import sync_playwright
 
 from aevatar_site.celery import app
 from tests.support import servers
+from tests.support.chat import MODEL
+from tests.support.fragile import FragileStack
 from tests.support.sandbox import Sandbox
 from tests.support.stack import UNPACED, Stack
 
@@ -38,7 +40,7 @@ hypothesis.settings.load_profile("quick")
 def pytest_collection_modifyitems(items):
     """Tests run in several processes. Those that share a costly fixture go to the same one."""
     for item in items:
-        costly = [name for name in ("stack", "browser") if name in item.fixturenames]
+        costly = [name for name in ("stack", "fragile", "browser") if name in item.fixturenames]
         item.add_marker(pytest.mark.xdist_group(costly[0] if costly else item.path.stem))
 
 
@@ -123,5 +125,12 @@ def backend(request):
 @pytest.fixture(scope="session")
 def stack(backend, sandbox, tmp_path_factory):
     data_dir = tmp_path_factory.mktemp(backend)
-    with Stack(data_dir, sandbox.url, backend, env={"AEVATAR_PROXY_TIMEOUT": "3"}) as stack:
+    env = {"AEVATAR_PROXY_TIMEOUT": "3", "AEVATAR_LLM_MODEL": MODEL}
+    with Stack(data_dir, sandbox.url, backend, env) as stack:
+        yield stack
+
+
+@pytest.fixture(scope="session")
+def fragile(backend, sandbox, tmp_path_factory):
+    with FragileStack(tmp_path_factory.mktemp("fragile"), sandbox.url, backend) as stack:
         yield stack

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from connected_services.text import compact_json
+
 Kind = Literal["text", "reasoning"]
 
 
@@ -60,16 +62,18 @@ class Assembly:
         if not isinstance(fragment, dict):
             return
         call_id, index = _text(fragment, "id"), fragment.get("index")
-        call = self._numbered.get(index) if isinstance(index, int) else None
+        function, number = fragment.get("function"), index if isinstance(index, int) else 0
+        call, name = self._numbered.get(number), _text(function, "name")
         # Some servers give every call the index 0, or none.
-        if call is None or (call_id and call.id and call_id != call.id):
-            self.tool_calls.append(call := ToolCall())
-            if isinstance(index, int):
-                self._numbered[index] = call
-        function = fragment.get("function")
-        call.id = call.id or call_id
-        call.name = call.name or _text(function, "name")
-        call.arguments += _text(function, "arguments")
+        if call is None or (call_id != call.id if call_id else name and index is None):
+            call = self._numbered[number] = ToolCall(call_id)
+            self.tool_calls.append(call)
+        call.name = call.name or name
+        match function:
+            case {"arguments": str(piece)}:
+                call.arguments += piece
+            case {"arguments": dict(parsed)}:
+                call.arguments = compact_json(parsed).decode()
 
 
 def event_data(pieces: Iterable[bytes]) -> Iterator[bytes]:

@@ -57,7 +57,7 @@ _PASSAGES = {
     ),
 }
 
-_LANGUAGE = """\
+LANGUAGE = """\
 A workflow is YAML. Steps run in order, and each gets the output of the one before as ${input}. \
 ${step_id} is an earlier step's output, ${steps.step_id.json.field} is a field of it, and \
 ${json(step_id)} escapes it for a JSON string.
@@ -106,7 +106,7 @@ def _setting(caller: Caller, conversation: Conversation) -> Iterator[str]:
     if conversation.is_in_channel:
         yield "This is a messaging app. Only your last reply is sent, so make it whole, and plain."
     if conversation.profile == Profile.STUDIO:
-        yield _LANGUAGE
+        yield LANGUAGE
     if workflow := conversation.workflow:
         scopes.get_scope(caller, workflow.scope_id)
         place = {

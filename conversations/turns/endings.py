@@ -33,8 +33,11 @@ def fail(turn: Turn, refusal: Refusal) -> None:
 
 def cancel_unsent(turn: Turn, actor: str = "") -> list[Call]:
     """Gives the unfinished steps' calls. One that is in flight cannot be recalled."""
-    calls = filter(None, map(call_of, turn.steps.filter(status=StepStatus.RUNNING)))
-    return [call_actions.stop_call(call, actor) for call in calls]
+    return [call_actions.stop_call(call, actor) for call in unfinished_calls(turn)]
+
+
+def unfinished_calls(turn: Turn) -> list[Call]:
+    return list(filter(None, map(call_of, turn.steps.filter(status=StepStatus.RUNNING))))
 
 
 def call_of(step: Step) -> Call | None:

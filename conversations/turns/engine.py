@@ -121,7 +121,7 @@ def _rest(lease: Lease, wait: Wait, wakes: int) -> bool:
             credentials.drop(turn)
         turn.leased_until, turn.due_at = None, wait.until
         if wait.reason in _UNBOUNDED and turn.waiting_since:
-            turn.due_at = turn.waiting_since + limits.LONGEST_WAIT
+            turn.due_at = turn.waiting_since + limits.TURN_PATIENCE
             if turn.due_at <= timezone.now():
                 message = f"The turn waited too long. {Waiting(wait.reason).label}"
                 raise Refusal("CHAT_WAIT_EXPIRED", message, "Ask again.")

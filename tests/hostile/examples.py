@@ -23,6 +23,7 @@ def real_id(scene, path, name):
         "run_id": lambda: scene.run.id,
         "file_id": lambda: scene.file_id,
         "schedule_id": lambda: scene.schedule_id,
+        "conversation_id": lambda: scene.chat.id,
         "subject": lambda: scene.colleague.id,
         "version": lambda: 1,
         "set_name": lambda: "operations",
@@ -52,7 +53,7 @@ def used_up_by(method, path):
         return ["run", "file_id"]
     if path.endswith(":revoke"):
         return ["member", "reconfirmed", "schedule_id"]
-    return ["rule_id", "schedule_id"] if method == "DELETE" else []
+    return ["rule_id", "schedule_id", "chat"] if method == "DELETE" else []
 
 
 def bodies(scene, path):
@@ -136,6 +137,16 @@ def _browser_actions(scene):
     ]
 
 
+def _commands(scene):
+    turn = {"conversationId": scene.chat.id, "turnId": scene.chat.turn_id}
+    capability = {"userServiceId": scene.tracker.id, "readinessCapabilityId": "a"}
+    return [
+        {"type": "text", "prompt": "Hi", "planGate": True, "readinessCapabilities": [capability]},
+        {"type": "task.stop", **turn, "stopRequestId": "a"},
+        {"type": "task.resume", "conversationId": scene.chat.id},
+    ]
+
+
 _BODIES = {
     "/api/approvals/decide": lambda scene: [
         {"approved": False, "ids": [scene.held_call["approval_request_id"]]}
@@ -148,6 +159,7 @@ _BODIES = {
     "/teams": lambda scene: [{"name": "Platform"}],
     "/roles/{subject}": lambda scene: [{"role": "viewer"}],
     "/binding": lambda scene: [{"workflow": {"workflowYamls": [scene.yaml]}} | _reconfirmed(scene)],
+    "/api/chat": _commands,
     ":revoke": lambda scene: [{"callSiteId": scene.confirmed[0]["callSiteId"]}],
     "/invoke/chat": _invocations,
     "/invoke/chat:stream": _invocations,

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from tests.support.chat import Chat, says
 from tests.support.client import Api
 from tests.support.skills import Ornn, recommend
 from tests.support.studio import (
@@ -130,6 +131,14 @@ class Scene:
     @cached_property
     def operation_tool(self):
         return ok(self.agent.get("/api/tools/operations"))["tools"][0]["name"]
+
+    @cached_property
+    def chat(self):
+        """The agent's. Its one turn has ended."""
+        self.owner.script_model(says("Hello."))
+        chat = Chat(self.agent)
+        chat.say().end()
+        return chat
 
     def _new_title(self):
         return f"Issue {len(self.tracker.proxy_requests())}"

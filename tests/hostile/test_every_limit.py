@@ -8,7 +8,7 @@ UNITS = {"KIB", "MIB", "SECOND"}
 
 # Nothing is refused, cut or given up at these.
 WITHOUT_AN_EDGE = {
-    "Pauses between tries": ["PENDING_RETRY_AFTER", "SAVE_RETRY_PAUSE"],
+    "Pauses between tries": ["MODEL_RETRY_PAUSE", "PENDING_RETRY_AFTER", "SAVE_RETRY_PAUSE"],
     "What is kept for reuse": ["CACHED_TEMPLATE_CHARS", "IDLE_CONNECTIONS"],
     "Defaults for a step's own setting": ["APPROVAL", "CODE_SECONDS", "DELAY", "INPUT"],
 }

@@ -12,7 +12,7 @@ import pytest
 
 from connected_services.audit_chain import files
 from connected_services.audit_chain.verification import verify
-from tests.support import servers
+from tests.support import chat, servers
 from tests.support.client import Api, outcome, refusal
 from tests.support.commands import run_together
 from tests.support.databases import connect
@@ -90,6 +90,11 @@ def leave_work_open(story, stack):
     story.waiting, story.failed, story.queued = (
         agent.write(tracker, title, wait=0).json() for title in ("Waiting", "Failed", "Queued")
     )
+    chat.in_order(story.owner, chat.calls(chat.write(tracker, "In a chat")), chat.says("Done."))
+    story.chat = chat.Chat(agent)
+    events = story.chat.say("File it")
+    story.chat_question = events.until("nyxid.approval.request")["requestId"]
+    events.close()
     person.delete(f"/api/policy-rules/{rule['id']}").raise_for_status()
     tracker.fault("POST", respond={"status": 422, "json": {}})
     ok(person.decide(story.failed))
@@ -107,6 +112,8 @@ def finish_the_work(story, stack):
         mine = f"owner = '{story.owner.id}' AND status = 'pending'"
         database.execute(f"UPDATE connected_services_call SET due_at = created_at WHERE {mine}")
     ok(person.decide(story.waiting))
+    ok(person.decide({"approval_request_id": story.chat_question}))
+    story.chat.until(status="succeeded")
     ok(agent.act(story.failed, "retry"))
     agent.until(agent.write(story.tracker, "Forgotten", idempotency_key="late").json(), "success")
     ok(story.waiting_run.resume(stepId="wait", approved=True))
@@ -291,3 +298,12 @@ def test_a_copy_that_was_loaded_by_hand_does_not_start(story, stack, tmp_path):
 
     assert b"Run `aevatar after_restore hold` first" in refused.stderr
     assert story.queued["call_id"] in copy.manage("after_restore", "hold")
+
+
+def test_a_turn_that_went_on_after_the_backup_ends_and_is_not_sent_again(story):
+    turn = story.chat.turn()
+
+    assert (turn["status"], turn["problem"]["code"]) == ("failed", "RESTORED_FROM_BACKUP")
+    assert turn["steps"][0]["externalEffect"] == "may_have_changed"
+    assert story.chat.transcript()["messages"][0]["content"] == "File it"
+    assert times_sent(story, "In a chat") == 1

@@ -11,7 +11,6 @@ import pytest
 
 from connected_services.execution.checkpoints import Checkpoint
 from tests.connected_services.execution.test_secrets import dump, files
-from tests.support.fragile import FragileStack
 from tests.support.schedules import schedule
 from tests.support.stack import AEVATAR
 from tests.support.studio import (
@@ -29,14 +28,6 @@ from tests.workflows.test_quota_ledger import leave
 from workflows.examples.first_run import LEAVE_REQUEST
 
 COMPLETED = ("completed", None)
-
-
-@pytest.fixture(scope="module")
-def fragile(backend, sandbox, tmp_path_factory):
-    stack = FragileStack(tmp_path_factory.mktemp("runs"), sandbox.url, backend)
-    stack.env["DJANGO_SETTINGS_MODULE"] = "tests.workflows.short_leases"
-    with stack:
-        yield stack
 
 
 @pytest.fixture

@@ -1,10 +1,7 @@
 """Real processes, really killed, on each pair of database and broker."""
 
-import pytest
-
 from connected_services.execution.checkpoints import Checkpoint
 from tests.support.client import outcome
-from tests.support.fragile import FragileStack
 
 APPLIED = ("success", "applied")
 UNCERTAIN = ("uncertain", "may_have_changed")
@@ -19,12 +16,6 @@ DEATHS = [
     (Checkpoint.BEFORE_SAVE, True, APPLIED, 1),
     (Checkpoint.DURING_READ_BACK, True, UNCERTAIN, 1),
 ]
-
-
-@pytest.fixture(scope="module")
-def fragile(backend, sandbox, tmp_path_factory):
-    with FragileStack(tmp_path_factory.mktemp("fragile"), sandbox.url, backend) as stack:
-        yield stack
 
 
 def test_a_worker_killed_at_each_checkpoint_sends_nothing_twice(api, sandbox, owner, fragile):

@@ -1,0 +1,247 @@
+"""Stop, steer, retry and skip."""
+
+import threading
+
+import pytest
+
+from approvals.models import Approval
+from connected_services.execution import checkpoints, executor
+from connected_services.models import Call
+from tests.support.chat import asked, calls, in_order, read, says, shown_results, write
+from tests.support.client import outcome, refusal
+from tests.support.waiting import wait_until
+
+STOPPED = ("stopped", "")
+UNCERTAIN = ("blocked", "NYXID_CHAT_OPERATION_OUTCOME_UNCERTAIN")
+NOT_APPLIED = ("blocked", "CHAT_WRITE_NOT_APPLIED")
+
+
+@pytest.fixture
+def in_flight(tracker):
+    """Holds the tracker's write after it was sent. Gives what waits for that, and what ends it."""
+    sent, answered = threading.Event(), threading.Event()
+
+    def hold(checkpoint, call, **signal):
+        if checkpoint == "after_send" and call.user_service_id == tracker.id and not call.is_read:
+            sent.set()
+            answered.wait(60)
+
+    checkpoints.reached.connect(hold)
+    yield sent, answered
+    answered.set()
+    checkpoints.reached.disconnect(hold)
+
+
+def status(response):
+    assert response.status_code == 202, response.text
+    assert response.json().keys() >= {"requestId", "commandId", "correlationId", "stateUrl"}
+    return response.json()["status"]
+
+
+def steps(chat, turn=-1):
+    shown = chat.transcript()["turns"][turn]["steps"]
+    return [(each["status"], each["externalEffect"], each["availableActions"]) for each in shown]
+
+
+def test_a_stop_keeps_the_text_so_far_and_starts_nothing(chat, owner, tracker):
+    in_order(owner, calls(write(tracker), pieces=["One", " two", 30]), says("Yes?"))
+    events = chat.say()
+    events.until("TEXT_MESSAGE_CONTENT")
+    assert refusal(chat.send("text", prompt="Also")) == (409, "ACTIVE_TURN_REQUIRES_STEERING")
+
+    assert status(chat.control("task.stop")) == "accepted"
+    following = chat.seen_by(chat.api).say("Never mind")
+
+    assert (events.end(), events.deltas) == (("stopped", "One two"), ["One", " two"])
+    assert following.end() == ("succeeded", "Yes?")
+    assert status(chat.control("task.stop")) == "already_terminal"
+    assert "One two" in [message["content"] for message in asked(owner)[-1]["messages"]]
+    assert tracker.proxy_requests() == []
+
+
+def test_a_stop_withdraws_the_question_and_the_steps_after_it(chat, person, owner, tracker):
+    person.add_rule("ask", methods=["POST"])
+    owner.script_model(calls(write(tracker), read(tracker)))
+    events = chat.say()
+    question = {"approval_request_id": events.until("nyxid.approval.request")["requestId"]}
+
+    assert status(chat.seen_by(person).control("task.stop")) == "accepted"
+
+    assert refusal(person.decide(question)) == (409, "APPROVAL_ALREADY_CLOSED")
+    assert events.end() == STOPPED
+    assert steps(chat) == [("cancelled", "not_applied", []), ("cancelled", "not_started", [])]
+    assert (len(asked(owner)), tracker.proxy_requests()) == (1, [])
+
+
+def test_a_write_in_flight_cannot_be_stopped_and_is_reported_when_it_lands(
+    chat, owner, tracker, in_flight
+):
+    sent, answered = in_flight
+    owner.script_model(calls(write(tracker), write(tracker, "Second")))
+    events = chat.say()
+    sent.wait(60)
+
+    assert status(chat.control("task.stop")) == "uncancellable"
+    assert (events.end(), steps(chat)[0]) == (STOPPED, ("running", "may_have_changed", []))
+
+    answered.set()
+    wait_until(lambda: steps(chat)[0] == ("done", "confirmed", []))
+    assert (chat.turn()["status"], len(tracker.proxy_requests())) == ("stopped", 1)
+
+
+@pytest.mark.parametrize("decision", ["allow", "ask"])
+def test_a_write_submitted_after_the_stop_never_leaves(
+    chat, person, owner, tracker, monkeypatch, decision
+):
+    def submit_late(call, submission, submit=executor.submit):
+        chat.control("task.stop")
+        chat.until(status="stopped")
+        return submit(call, submission)
+
+    person.add_rule(decision, methods=["POST"])
+    monkeypatch.setattr(executor, "submit", submit_late)
+    owner.script_model(calls(write(tracker), delay=0.1))
+
+    assert chat.say().end() == STOPPED
+
+    wait_until(Call.objects.filter(owner=owner.id, effect="not_applied").exists)
+    assert not Approval.objects.filter(owner=owner.id, status="pending").exists()
+    assert tracker.proxy_requests() == []
+
+
+def test_steering_replaces_what_has_not_left(chat, person, owner, tracker):
+    person.add_rule("ask", path_pattern="/issues", methods=["POST"])
+    in_order(owner, calls(write(tracker)), says("As you wish."))
+    events = chat.say("File it")
+    events.until("nyxid.approval.request")
+    steering = {"instruction": "Only list them", "steeringId": "s"}
+
+    first, again = chat.control("task.steer", **steering), chat.control("task.steer", **steering)
+
+    assert (status(first), first.json()["turnId"]) == ("accepted", again.json()["turnId"])
+    assert (
+        events.until("nyxid.continuation.changed")["continuationTurnId"] == first.json()["turnId"]
+    )
+    assert (events.end(), chat.follow().end()) == (STOPPED, ("succeeded", "As you wish."))
+    assert asked(owner)[-1]["messages"][-1] == {"role": "user", "content": "Only list them"}
+    assert outcome(shown_results(asked(owner)[-1])[0]) == ("cancelled", "not_applied")
+    assert refusal(chat.control("task.steer", instruction="Late")) == (409, "CHAT_STATE_CONFLICT")
+    assert tracker.proxy_requests() == []
+
+
+def test_steering_waits_for_a_write_in_flight(chat, owner, tracker, in_flight):
+    sent, answered = in_flight
+    in_order(owner, calls(write(tracker)), says("It was filed already."))
+    chat.say()
+    sent.wait(60)
+
+    assert status(chat.control("task.steer", instruction="Do not")) == "accepted_for_later"
+    assert status(chat.control("task.steer", instruction="Really")) == "accepted_for_later"
+    chat.until(status="accepted_for_later", waitingFor="earlier_write")
+    assert len(asked(owner)) == 1
+
+    answered.set()
+    assert chat.follow().end() == ("succeeded", "It was filed already.")
+    assert outcome(shown_results(asked(owner)[-1])[0]) == ("success", "applied")
+    assert asked(owner)[-1]["messages"][-1]["content"] == "Do not\n\nReally"
+
+
+def test_steering_stays_parked_until_a_person_resolves_an_uncertain_write(
+    chat, person, owner, tracker
+):
+    tracker.fault("POST", drop="after")
+    in_order(owner, calls(write(tracker)), says("Good."))
+    events = chat.say()
+    assert events.end() == UNCERTAIN
+
+    assert status(chat.control("task.steer", instruction="Go on")) == "accepted_for_later"
+    chat.until(waitingFor="earlier_write")
+    assert len(asked(owner)) == 1
+
+    person.act(events.results[0], "resolve", effect="applied")
+    assert chat.follow().end() == ("succeeded", "Good.")
+    assert len(tracker.proxy_requests()) == 1
+
+
+def test_parked_steering_can_be_stopped(chat, owner, tracker):
+    tracker.fault("POST", drop="after")
+    in_order(owner, calls(write(tracker)), says("Hello."))
+    chat.say().end()
+    parked = chat.control("task.steer", instruction="Go on").json()["turnId"]
+    assert refusal(chat.send("text", prompt="Hello"))[1] == "ACTIVE_TURN_REQUIRES_STEERING"
+
+    assert status(chat.control("task.stop", turnId=parked)) == "accepted"
+
+    assert chat.say().end() == ("succeeded", "Hello.")
+
+
+def test_an_uncertain_write_offers_nothing_and_the_model_cannot_send_it_again(chat, owner, tracker):
+    tracker.fault("POST", drop="after")
+    in_order(owner, calls(write(tracker), read(tracker)), calls(write(tracker)), says("Unknown."))
+
+    assert chat.say().end() == UNCERTAIN
+
+    assert steps(chat) == [("uncertain", "may_have_changed", []), ("planned", "not_started", [])]
+    for control in ("step.retry", "step.skip"):
+        refused = chat.control(control, stepId=chat.turn()["steps"][0]["stepId"])
+        assert refusal(refused) == (409, "CHAT_STEP_ACTION_UNAVAILABLE")
+    (again := chat.say("Try again")).end()
+    assert again.results[0]["code"] == "DUPLICATE_OF_UNRESOLVED_CALL"
+    assert steps(chat, 0)[1] == ("cancelled", "not_started", [])
+    assert len(tracker.proxy_requests()) == 1
+
+
+def test_a_write_known_not_to_have_happened_is_retried_once_under_its_key(
+    chat, person, owner, tracker
+):
+    tracker.fault("POST", drop="before")
+    in_order(owner, calls(write(tracker), read(tracker)), says("Filed."))
+    (events := chat.say()).end()
+    person.act(events.results[0], "resolve", effect="not_applied")
+    step = chat.turn()["steps"][0]
+    assert step["availableActions"] == ["retry", "skip"]
+    retry = {"stepId": step["stepId"], "expectedOperationGeneration": 1}
+
+    assert refusal(chat.seen_by(person).control("step.retry", **retry))[1] == "credential_denied"
+    twice = [chat.control("step.retry", **retry, retryRequestId="r") for _ in range(2)]
+    assert list(map(status, twice)) == ["accepted", "accepted"]
+
+    assert chat.follow().end() == ("succeeded", "Filed.")
+    assert refusal(chat.control("step.retry", **retry)) == (409, "CHAT_STATE_CONFLICT")
+    assert steps(chat) == [("done", "confirmed", []), ("done", "not_applied", [])]
+    first, second = tracker.proxy_requests("POST")
+    assert first["headers"]["idempotency-key"] == second["headers"]["idempotency-key"]
+    assert len(tracker.records()) == 1
+
+
+def test_a_skipped_write_is_never_sent_and_the_turn_goes_on(chat, agent, owner, tracker):
+    tracker.fault("POST", respond={"status": 429})
+    in_order(owner, calls(write(tracker), write(tracker, "Second")), says("One of two."))
+    events = chat.say()
+    assert events.end() == NOT_APPLIED
+
+    skip = {"turnId": chat.turn_id, "stepId": chat.turn()["steps"][0]["stepId"]}
+    assert chat.stream("step.skip", **skip).end() == ("succeeded", "One of two.")
+
+    assert shown_results(asked(owner)[-1])[0]["code"] == "CHAT_STEP_SKIPPED"
+    assert agent.act(events.results[0], "retry").json()["error_code"] == "CHAT_TURN_ENDED"
+    assert [record["title"] for record in tracker.records()] == ["Second"]
+
+
+def test_a_new_message_withdraws_the_offer_to_retry(chat, owner, tracker):
+    tracker.fault("POST", respond={"status": 429})
+    in_order(owner, calls(write(tracker)), says("Hello."))
+    chat.say().end()
+    blocked, state = {"turnId": chat.turn_id}, chat.state()
+    step = {"stepId": state["latestTurn"]["steps"][0]["stepId"]}
+
+    chat.say("Forget it").end()
+
+    stale = chat.control(
+        "step.retry", **blocked, **step, expectedStateVersion=state["stateVersion"]
+    )
+    assert refusal(stale) == (409, "CHAT_STATE_CONFLICT")
+    assert (
+        refusal(chat.control("step.retry", **blocked, **step))[1] == "CHAT_STEP_ACTION_UNAVAILABLE"
+    )
+    assert len(tracker.proxy_requests()) == 1
