@@ -92,7 +92,7 @@ def follow(lease: Lease, step: Step, call: Call) -> Wait | None:
 def _begin(lease: Lease, caller: Caller, toolbox: Toolbox, step: Step) -> None:
     with lease.changing() as turn:
         lost = step.started_at and repeats.with_key(caller, step.key)
-        if lost and not lost.queued_at:
+        if lost and not (lost.queued_at or lost.has_ended):
             # A read's answer went with its worker, and reading again does no harm.
             step.key = keys.new_key(turn.conversation_id)
         step.status, step.started_at = StepStatus.RUNNING, step.started_at or timezone.now()
