@@ -8,6 +8,9 @@ from django.contrib.admin import ModelAdmin
 from django.http import HttpRequest
 from django.urls import reverse
 
+# What is seldom needed goes from this position on, and is found under "More".
+SELDOM = 40
+
 
 @dataclass(frozen=True)
 class MenuItem:
@@ -17,12 +20,17 @@ class MenuItem:
     # How many things wait there.
     count: int = 0
 
+    @property
+    def is_seldom_needed(self) -> bool:
+        return self.position >= SELDOM
+
 
 def menu_for(request: HttpRequest, admins: Iterable[ModelAdmin]) -> list[tuple[MenuItem, bool]]:
     """The items in order, each with whether it is the current one."""
     items = [
         MenuItem(0, "Inbox", reverse("admin:index")),
         MenuItem(29, "Overview", reverse("admin:overview")),
+        MenuItem(900, "API", reverse("reference")),
     ]
     for model_admin in admins:
         if hasattr(model_admin, "menu_items") and model_admin.has_module_permission(request):
