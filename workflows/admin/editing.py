@@ -99,9 +99,23 @@ def save(request: HttpRequest, pk: int) -> JsonResponse:
     except Refusal as refusal:
         if refusal.code != "WORKFLOW_DRAFT_CONFLICT":
             raise
-        return _conflict(request, get_workflow(request, pk), content, base_version)
+        conflict = _conflict(request, get_workflow(request, pk), content, base_version)
+        return JsonResponse({"conflict": conflict}, status=409)
     heading = part(request, "heading", workflow_context(request, workflow))
     return JsonResponse({"version": workflow.version, "heading": heading})
+
+
+@require_POST
+@for_scripts
+def newest(request: HttpRequest, pk: int) -> JsonResponse:
+    """A version saved elsewhere, and the conflict to show instead if the author has typed."""
+    workflow, (content, body) = get_workflow(request, pk, Role.AUTHOR), _posted(request)
+    shown = {
+        "name": workflow.name,
+        "heading": part(request, "heading", workflow_context(request, workflow)),
+        "conflict": _conflict(request, workflow, content, body.get("baseVersion") or 0),
+    }
+    return JsonResponse(for_editor(workflow) | shown)
 
 
 @require_safe
@@ -124,6 +138,11 @@ def operations(request: HttpRequest, pk: int) -> JsonResponse:
     return JsonResponse({"html": part(request, "operations", context)})
 
 
+def for_editor(workflow: Workflow) -> dict[str, Any]:
+    draft = workflow.draft
+    return {"version": draft.version, "documents": [("", draft.yaml), *draft.inline_yamls.items()]}
+
+
 def _posted(request: HttpRequest) -> tuple[Content, dict[str, Any]]:
     try:
         given = SavedDraft(data=parse_arguments(request.body))
@@ -142,16 +161,14 @@ def _first(errors: Any) -> str:
     return str(errors[0])
 
 
-def _conflict(
-    request: HttpRequest, workflow: Workflow, mine: Content, base_version: int
-) -> JsonResponse:
+def _conflict(request: HttpRequest, workflow: Workflow, mine: Content, base_version: int) -> str:
     newest, base = workflow.draft, workflow.drafts.filter(version=base_version).first()
     context = {
         "newest": newest,
         "theirs": differences.between(base, newest),
         "overwritten": differences.between(newest, mine),
     }
-    return JsonResponse({"conflict": part(request, "conflict", context)}, status=409)
+    return part(request, "conflict", context)
 
 
 def _warnings(parsed: dict[str, model.Workflow]) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Studio's page, and the forms on it that leave it."""
 
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -15,6 +16,8 @@ from connected_services.sign_in.person import person_of
 from connected_services.text import parse_arguments
 from workflows import drafts
 from workflows.admin.base import get_workflow, visible_workflows, workflow_page
+from workflows.admin.editing import for_editor
+from workflows.admin.panels import panels_for
 from workflows.models import Role
 from workflows.models.runs import RunMode
 from workflows.runs import actions
@@ -50,12 +53,9 @@ def studio(request: HttpRequest, scope_id: str, team_id: str, member_id: str) ->
     # No id holds a NUL, which PostgreSQL would fail on.
     ids = {name: value.replace("\0", " ") for name, value in ids.items()}
     workflow = get_object_or_404(visible_workflows(person_of(request)), **ids)
-    draft = workflow.draft
-    content = {
-        "version": draft.version,
-        "documents": [("", draft.yaml), *draft.inline_yamls.items()],
-    }
-    return workflow_page(request, workflow, "studio", {"content": content})
+    # The template calls `panels`, and only for an author.
+    context = {"content": for_editor(workflow), "panels": partial(panels_for, request, workflow)}
+    return workflow_page(request, workflow, "studio", context)
 
 
 @require_POST

@@ -72,6 +72,7 @@ class WorkflowAdmin(PersonalAdmin):
             ("check", editing.check, "check"),
             ("readiness", editing.readiness, "readiness"),
             ("save", editing.save, "save"),
+            ("newest", editing.newest, "newest"),
             ("operations", editing.operations, "operations"),
             ("ask", studio.request_binding, "ask"),
             ("run", studio.start_run, "run"),

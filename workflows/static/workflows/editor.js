@@ -31,6 +31,15 @@ export class Editor {
     return this.#area.value;
   }
 
+  /** For text that the author did not write. It leaves the focus where it is. */
+  set text(text) {
+    if (text === this.text) return;
+    const caret = this.caret;
+    this.#area.value = text;
+    this.#area.setSelectionRange(caret, caret);
+    this.#paint();
+  }
+
   get caret() {
     return this.#area.selectionStart;
   }

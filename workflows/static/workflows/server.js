@@ -1,7 +1,9 @@
 // Asking the server from a page.
 
 /** Resolves to the JSON answer, or to null for a 204. Throws an Error worded for a person. */
-export async function ask(url, body) {
+export const ask = async (url, body) => answerOf(await send(url, body));
+
+export async function send(url, body) {
   const token = document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
   const headers = { "Content-Type": "application/json", "X-CSRFToken": token };
   const options = body ? { method: "POST", headers, body: JSON.stringify(body) } : {};
@@ -9,9 +11,14 @@ export async function ask(url, body) {
     throw new Error("The server cannot be reached.");
   });
   if (response.redirected) throw new Error("You are signed out. Sign in again in another tab.");
+  return response;
+}
+
+/** A refusal is thrown with its document as the `cause`. */
+export async function answerOf(response) {
   if (response.status === 204) return null;
   const answer = await response.json().catch(() => null);
-  if (answer?.code) throw new Error(`${answer.message} ${answer.next_action}`);
+  if (answer?.code) throw new Error(`${answer.message} ${answer.next_action}`, { cause: answer });
   if (!answer) throw new Error(`The server answered ${response.status} ${response.statusText}.`);
   return answer;
 }

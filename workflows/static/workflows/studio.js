@@ -40,6 +40,12 @@ function addDocument(name, text) {
   byId("editors").append(editor.element);
 }
 
+function removeDocument(name) {
+  editors.get(name).element.remove();
+  editors.get(name).tab.remove();
+  editors.delete(name);
+}
+
 function openDocument(name) {
   openName = name;
   for (const [each, editor] of editors) {
@@ -63,9 +69,7 @@ function addChild(event) {
 
 function removeChild() {
   if (!confirm(`Remove the child “${openName}”? What was saved stays in the history.`)) return;
-  editors.get(openName).element.remove();
-  editors.get(openName).tab.remove();
-  editors.delete(openName);
+  removeDocument(openName);
   openDocument(MAIN);
   onChange();
 }
@@ -188,6 +192,41 @@ async function send(over) {
   return true;
 }
 
+/** Resolves to whether the server now holds what the author sees. */
+export const saveChanges = async () => !isChanged() || save();
+
+// Versions saved elsewhere
+
+/** Show that version or a later one, unless the author has typed: then show the conflict. */
+export function catchUp(announced) {
+  saving = saving.then(async () => {
+    if (announced <= version) return;
+    try {
+      const newest = await ask(urls.newest, { ...draft(), baseVersion: version });
+      byId("conflict").innerHTML = isChanged() ? newest.conflict : "";
+      if (!isChanged()) adopt(newest);
+    } catch (error) {
+      showFailure(`Version ${announced} was saved, but cannot be shown. ${error.message}`);
+    }
+  });
+  return saving;
+}
+
+function adopt(newest) {
+  const texts = new Map(newest.documents);
+  [...editors.keys()].filter((name) => !texts.has(name)).forEach(removeDocument);
+  for (const [name, text] of texts) {
+    if (editors.has(name)) editors.get(name).text = text;
+    else addDocument(name, text);
+  }
+  byId("name").value = newest.name;
+  byId("heading").innerHTML = newest.heading;
+  [version, saved] = [newest.version, JSON.stringify(draft())];
+  openDocument(editors.has(openName) ? openName : MAIN);
+  showSaved();
+  check();
+}
+
 // Search
 
 const askForOperations = newestOnly(
@@ -230,7 +269,7 @@ function enableEditing() {
   for (const form of document.querySelectorAll("[data-saves-first]")) {
     form.onsubmit = async (event) => {
       event.preventDefault();
-      if (!isChanged() || (await save())) form.submit();
+      if (await saveChanges()) form.submit();
     };
   }
   addEventListener("keydown", (event) => {
