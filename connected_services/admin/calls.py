@@ -84,6 +84,7 @@ class CallAdmin(HistoryAdmin):
         context = _request_of(call) | {
             "title": "Call",
             "call": call,
+            "origin": origins.origin_of(person_of(request), call),
             "approval": approvals.filter(pk=call.approval_id).first(),
             "form": form,
             "events": AuditEvent.objects.filter(call_id=call.pk).order_by("id"),

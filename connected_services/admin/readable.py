@@ -27,12 +27,18 @@ def has_invisible(text: str) -> bool:
 
 def visible(text: object) -> SafeString:
     """Escaped, with each invisible or direction-changing character shown as its code point."""
+    return mark_safe(f"<bdi>{revealed(str(text))}</bdi>")
+
+
+def revealed(text: str, but: str = "") -> SafeString:
+    """`visible`, for a piece of a longer text. The characters in `but` stay as they are."""
 
     def reveal(match: re.Match[str]) -> str:
         character = match[0]
-        return f"<mark>U+{ord(character):04X}</mark>" if _is_invisible(character) else character
+        is_hidden = character not in but and _is_invisible(character)
+        return f"<mark>U+{ord(character):04X}</mark>" if is_hidden else character
 
-    return mark_safe(f"<bdi>{_BEYOND_ASCII.sub(reveal, escape(str(text)))}</bdi>")
+    return mark_safe(_BEYOND_ASCII.sub(reveal, escape(text)))
 
 
 def exact_json(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""The model's text on its way to clients. Each function runs inside `journal.changing`."""
+"""The model's text on its way to clients. Each change runs inside `journal.changing`."""
 
 from conversations import content, journal
 from conversations.models import Turn
@@ -16,6 +16,16 @@ def add(turn: Turn, batch: Batch) -> None:
             journal.emit(turn, "TEXT_MESSAGE_CONTENT", textMessageContent=delta)
         else:
             journal.emit_custom(turn, "aevatar.llm.reasoning", delta)
+
+
+def unfinished(turn: Turn) -> str:
+    """What clients have been sent of the message that the model is writing."""
+    if not turn.open_message:
+        return ""
+    numbers = range(int(turn.open_message.rpartition("-")[2]) + 1, turn.sequence + 1)
+    events = content.get_all(content.event(turn, number) for number in numbers).values()
+    in_order = sorted(events, key=lambda event: event["sequence"])
+    return "".join(e["textMessageContent"]["delta"] for e in in_order if "textMessageContent" in e)
 
 
 def keep(turn: Turn, text: str) -> None:

@@ -1,0 +1,169 @@
+// One conversation: send what the person says and decides, and show what the server makes of it.
+
+import { byId } from "../workflows/dom.js";
+import { ask } from "../workflows/server.js";
+import { command, explain, newRequestId } from "./commands.js";
+import { Composer, hasKeyboard } from "./composer.js";
+import { Feed } from "./feed.js";
+import { Log } from "./log.js";
+import { parse, patch } from "./patch.js";
+
+const IDLE = '<div id="chat-status"></div>';
+
+const page = byId("chat").dataset;
+const status = byId("chat-status").dataset;
+
+export class Chat {
+  #log = new Log();
+  #feed = new Feed(() => this.#look());
+  #composer = byId("chat-composer") && new Composer((text) => this.#say(text));
+  #hooks;
+  #unanswered = null;
+  #resumedAt = null;
+  #isDeciding = false;
+
+  /** `beforeSending` may throw to keep a message back. */
+  constructor(hooks) {
+    this.#hooks = hooks;
+    byId("chat").onclick = (event) => this.#onClick(event);
+    byId("chat-options")?.addEventListener("submit", (event) => event.preventDefault());
+    this.#switchTo(page.conversation);
+    this.#follow();
+  }
+
+  get url() {
+    return `${page.pages}${page.conversation}/`;
+  }
+
+  startAnew() {
+    this.#switchTo("");
+    this.#log.clear();
+    showStatus(IDLE);
+    show("chat-failure", "");
+    show("chat-offline", "");
+    this.#follow();
+    this.focus();
+  }
+
+  focus() {
+    this.#composer?.focus();
+  }
+
+  #switchTo(conversationId) {
+    page.conversation = conversationId;
+    this.#unanswered = null;
+    this.#composer?.keepAs(`chat:${page.person}:${conversationId || location.pathname}`);
+  }
+
+  // Showing
+
+  async #look() {
+    if (!page.conversation) return;
+    const { url } = this;
+    const query = new URLSearchParams([["since", status.version ?? ""], ...this.#log.query]);
+    let news;
+    try {
+      news = await ask(`${url}news/?${query}`);
+    } catch (error) {
+      if (error.cause?.code !== "CONVERSATION_NOT_FOUND") {
+        return show("chat-offline", `This is not up to date. ${explain(error)}`);
+      }
+      showStatus(IDLE);
+      this.#follow();
+      return show("chat-offline", "This conversation has been deleted.");
+    }
+    if (url !== this.url) return;
+    show("chat-offline", "");
+    if (news) {
+      showStatus(news.status);
+      this.#log.update(news.turns);
+      if (!status.version) this.#feed.refresh();
+    }
+    this.#follow();
+  }
+
+  #follow() {
+    const events = `/api/chat/conversations/${page.conversation}/events?turnId=${status.followed}`;
+    this.#feed.listen(status.followed && events, status.sequence);
+    this.#hooks.onStatus?.(status);
+    // Once for each place. If a fresh credential gets it no further, the person has the button.
+    if (status.parkedAt && status.parkedAt !== this.#resumedAt) {
+      this.#resumedAt = status.parkedAt;
+      this.#attempt(() => this.#send({ type: "task.resume" }));
+    }
+  }
+
+  // Acting
+
+  async #say(text) {
+    const isAccepted = await this.#attempt(async () => {
+      await this.#hooks.beforeSending?.();
+      // A message that got no answer may have arrived. Sent again as it was, it counts once.
+      if (this.#unanswered?.text !== text) this.#unanswered = { text, body: this.#message(text) };
+      const { conversationId } = await this.#send(this.#unanswered.body).catch((error) => {
+        if (error.cause) this.#unanswered = null;
+        throw error;
+      });
+      this.#unanswered = null;
+      if (page.conversation) return;
+      this.#switchTo(conversationId);
+      this.#hooks.onBegun?.();
+    }, "Your message is still here.");
+    if (isAccepted) this.#log.showEnd();
+    return isAccepted;
+  }
+
+  #message(text) {
+    const clientRequestId = newRequestId();
+    if (status.turn) return { type: "task.steer", turnId: status.turn, instruction: text, clientRequestId };
+    return { type: "text", prompt: text, clientRequestId, ...(page.conversation ? {} : options()) };
+  }
+
+  async #onClick({ target, detail: clicks }) {
+    const button = target.closest("[data-command], [data-earlier]");
+    // The second half of a double click could land on the next question.
+    if (!button || clicks > 1 || this.#isDeciding) return;
+    this.#isDeciding = true;
+    await this.#attempt(() => (button.dataset.earlier ? this.#log.showEarlier(button) : this.#decide(button)));
+    this.#isDeciding = false;
+  }
+
+  async #decide(button) {
+    const typed = button.form ? Object.fromEntries(new FormData(button.form)) : {};
+    await this.#send({ ...typed, ...JSON.parse(button.dataset.command) });
+    this.#log.showEnd();
+    // The button is about to go, and the focus would go with it.
+    (hasKeyboard && this.#composer ? this.#composer : byId("chat-log")).focus();
+  }
+
+  #send(body) {
+    return command({ conversationId: page.conversation || undefined, ...body });
+  }
+
+  async #attempt(action, consolation = "") {
+    show("chat-failure", "");
+    try {
+      await action();
+      return true;
+    } catch (error) {
+      show("chat-failure", `${explain(error)} ${consolation}`);
+      return false;
+    } finally {
+      this.#feed.refresh();
+    }
+  }
+}
+
+function options() {
+  const chosen = Object.fromEntries(new FormData(byId("chat-options")));
+  return { ...chosen, planGate: chosen.profile === "services" && "planGate" in chosen };
+}
+
+function showStatus(html) {
+  patch(byId("chat-status"), parse(html).firstElementChild);
+}
+
+function show(id, message) {
+  if (byId(id).textContent !== message) byId(id).textContent = message;
+  byId(id).hidden = !message;
+}

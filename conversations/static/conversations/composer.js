@@ -1,0 +1,57 @@
+// The box in which a person writes. Its text stays until the server has accepted it.
+
+import { byId } from "../workflows/dom.js";
+
+// A touch keyboard has no Shift+Enter.
+export const hasKeyboard = matchMedia("(pointer: fine)").matches;
+
+export class Composer {
+  #form = byId("chat-composer");
+  #box = byId("chat-message");
+  #isSending = false;
+  #keptAs;
+
+  /** `send` resolves to whether the text was accepted. */
+  constructor(send) {
+    this.#form.onsubmit = (event) => {
+      event.preventDefault();
+      this.#submit(send);
+    };
+    this.#box.oninput = () => this.#keep();
+    this.#box.onkeydown = (event) => {
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing || !hasKeyboard) return;
+      event.preventDefault();
+      this.#form.requestSubmit();
+    };
+  }
+
+  /** Keep what is typed under this name, for as long as the tab is open. */
+  keepAs(name) {
+    if (this.#keptAs) sessionStorage.removeItem(this.#keptAs);
+    this.#keptAs = name;
+    this.#box.value ||= sessionStorage.getItem(name) ?? "";
+    this.#keep();
+  }
+
+  focus() {
+    this.#box.focus({ preventScroll: true });
+  }
+
+  async #submit(send) {
+    const text = this.#box.value;
+    if (this.#isSending || !text.trim()) return;
+    this.#form.ariaBusy = this.#isSending = true;
+    const isAccepted = await send(text);
+    this.#form.ariaBusy = this.#isSending = false;
+    // The person may have typed on meanwhile.
+    if (isAccepted && this.#box.value.startsWith(text)) {
+      this.#box.value = this.#box.value.slice(text.length);
+      this.#keep();
+    }
+  }
+
+  #keep() {
+    if (this.#box.value) sessionStorage.setItem(this.#keptAs, this.#box.value);
+    else sessionStorage.removeItem(this.#keptAs);
+  }
+}
