@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 from connected_services.callers.caller import Caller
+from connected_services.limits import ARGUMENT_BYTES
 from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.text import json_fits
 from connected_services.tools import dialects, invoke, registry
@@ -55,7 +56,8 @@ class Toolbox:
         _, tool_set = self.offered.get(name, (None, nowhere))
         arguments = partial(_usable, written, overrides)
         reply = registry.call_tool(caller, tool_set, name, arguments, idempotency_key=key, wait=0)
-        if not json_fits(reply.document, limits.TOOL_RESULT_BYTES):
+        # Refusing the result of a change would pass for refusing the change.
+        if self.is_safe_to_repeat(name) and not json_fits(reply.document, limits.TOOL_RESULT_BYTES):
             message = f"The result is larger than {limits.TOOL_RESULT_BYTES} bytes."
             raise Refusal("CHAT_TOOL_RESULT_TOO_LARGE", message, "Ask for less.")
         return reply
@@ -73,8 +75,9 @@ class Toolbox:
 
 def _usable(written: str, overrides: dict[str, Any]) -> dict[str, Any]:
     arguments = parse_arguments(written)
-    if not isinstance(arguments, dict):
-        raise invalid_arguments("The arguments must be one whole JSON object.")
+    if not (isinstance(arguments, dict) and json_fits(arguments, ARGUMENT_BYTES)):
+        message = f"The arguments must be one whole JSON object, of at most {ARGUMENT_BYTES} bytes."
+        raise invalid_arguments(message)
     # The step's key stands for the model's own.
     if Toolbox.key_in(arguments):
         del arguments[_KEY]

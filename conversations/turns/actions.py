@@ -60,7 +60,7 @@ def say(
 
 
 def stop(caller: Caller, turn: Turn, expected_version: int | None = None) -> Outcome:
-    with journal.locked(turn.conversation_id) as conversation:
+    with journal.locked(turn.conversation_id, is_news=turn.is_open) as conversation:
         _require_version(conversation, expected_version)
         with journal.changing(conversation, turn.pk) as turn:
             if not turn.is_open:
