@@ -6,7 +6,9 @@ class ConversationsConfig(AppConfig):
 
     def ready(self) -> None:
         from connected_services.execution import hooks as executor_hooks
+        from conversations.channels import hooks as channel_hooks
         from conversations.turns import hooks
 
         executor_hooks.register_check(hooks.may_send)
         executor_hooks.call_changed.connect(hooks.wake_turns)
+        channel_hooks.connect()

@@ -3,12 +3,14 @@
 from connected_services.execution.restored import RESTORED
 from connected_services.refusals import Refusal
 from conversations import journal
+from conversations.channels import restored as restored_channels
 from conversations.models import Turn
 from conversations.models.turns import TurnStatus
 from conversations.turns import endings
 
 
 def hold() -> None:
+    restored_channels.hold()
     refusal = Refusal(
         RESTORED,
         "The gateway was restored from a backup, and this turn may have gone on since.",

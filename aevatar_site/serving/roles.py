@@ -68,6 +68,7 @@ def sandbox(address: Address, public_url: str, services: Path | None) -> Role:
         *(sys.executable, "-m", "nyxid_sandbox", "--port", str(address.port)),
         *("--state-dir", str(settings.DATA_DIR / "sandbox")),
         *("--redirect-uri", f"{public_url}/auth/callback"),
+        *("--redirect-uri", f"{public_url}/api/oauth/nyxid-callback"),
         *(("--services", str(services)) if services else ()),
     ]
     return Role("sandbox", command, GRACE_PERIOD, lambda pid: _accepts_connections(address))
@@ -79,6 +80,8 @@ def sandbox_settings(address: Address) -> dict[str, str]:
         "NYXID_URL": address.url,
         "NYXID_CLIENT_ID": "aevatar-connect",
         "NYXID_CLIENT_SECRET": "sandbox-client-secret",
+        "NYXID_BROKER_CLIENT_ID": "aevatar-connect-broker",
+        "NYXID_BROKER_CLIENT_SECRET": "sandbox-client-secret",
         "AEVATAR_OPERATORS": os.environ.get("AEVATAR_OPERATORS", SANDBOX_OPERATOR),
     }
 

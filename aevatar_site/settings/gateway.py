@@ -21,6 +21,8 @@ NYXID_CONSOLE_URL = environment.url("NYXID_CONSOLE_URL")
 MCP_ALLOWED_ORIGINS = environment.origins("AEVATAR_MCP_ORIGINS")
 NYXID_CLIENT_ID = environment.text("NYXID_CLIENT_ID")
 NYXID_CLIENT_SECRET = environment.text("NYXID_CLIENT_SECRET")
+NYXID_BROKER_CLIENT_ID = environment.text("NYXID_BROKER_CLIENT_ID") or NYXID_CLIENT_ID
+NYXID_BROKER_CLIENT_SECRET = environment.text("NYXID_BROKER_CLIENT_SECRET") or NYXID_CLIENT_SECRET
 NYXID_EXTRA_FORWARDED_HEADERS = frozenset(map(str.lower, _names("NYXID_EXTRA_FORWARDED_HEADERS")))
 # NyxID holds a call for up to 300 s while it asks for an approval of its own.
 PROXY_TIMEOUT = environment.seconds("AEVATAR_PROXY_TIMEOUT", 360)
@@ -80,6 +82,7 @@ SWEEPS = [
     "workflows.files.sweep.drop_expired",
     "conversations.turns.engine.sweep_turns",
     "conversations.lifecycle.drop_expired",
+    "conversations.channels.sweep.sweep_channels",
     "connected_services.audit_chain.sealing.sweep",
     "connected_services.overview.counting.count_new_events",
     "aevatar_site.heartbeat.beat_for_scheduler",

@@ -62,6 +62,7 @@ def describe_agent(agent: str) -> str:
         "key": f"Agent Key {name[:8]}",
         "client": f"App {name}",
         "relay": f"Channel bot {name}",
+        "channel": f"Linked chat with bot {name[:8]}",
         "service-account": "Service account",
         "first-party": "The owner's own token",
         "browser": "The owner's browser",

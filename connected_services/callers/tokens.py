@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import jwt
@@ -25,7 +26,7 @@ _issuers: dict[str, _Fetched] = {}
 
 
 def identify_token(credential: Credential) -> Caller:
-    claims = _verified_claims(credential.secret)
+    claims = verified_claims(credential.secret)
     if claims["token_type"] != "access":
         raise unauthorized("This is not an access token.")
     if not credential.has_usable_expiry:
@@ -60,7 +61,11 @@ def _agent(kind: str, name: object) -> str:
     return agent
 
 
-def _verified_claims(token: str) -> dict[str, Any]:
+def verified_claims(
+    token: str, *, audience: str = "", leeway: timedelta = timedelta()
+) -> dict[str, Any]:
+    """Without an audience, the token must be one that NyxID issued for itself, to someone."""
+    required = ["exp", "token_type"] if audience else ["exp", "sub", "token_type"]
     try:
         key_id = jwt.get_unverified_header(token).get("kid")
         issuer = _issuer_with(key_id)
@@ -71,9 +76,10 @@ def _verified_claims(token: str) -> dict[str, Any]:
             issuer.keys[key_id].key,
             algorithms=["RS256"],
             issuer=issuer.name,
-            audience=[settings.NYXID_URL, issuer.name],
+            audience=audience or [settings.NYXID_URL, issuer.name],
+            leeway=leeway,
             # NyxID's clock may be ahead of ours, and a token is no worse for being new.
-            options={"require": ["exp", "sub", "token_type"], "verify_iat": False},
+            options={"require": required, "verify_iat": False},
         )
     except jwt.PyJWTError as error:
         raise unauthorized(f"The token is not valid: {error}.") from error

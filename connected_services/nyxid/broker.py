@@ -1,0 +1,114 @@
+"""NyxID's OAuth broker: a person's consent as a binding, which is traded for short tokens."""
+
+from base64 import b64encode
+from typing import Any
+from urllib.parse import quote
+
+from authlib.oauth2.rfc6749.parameters import prepare_grant_uri, prepare_token_request
+from authlib.oauth2.rfc7636 import create_s256_code_challenge
+from django.conf import settings
+
+from connected_services import limits
+from connected_services.nyxid import transport
+from connected_services.nyxid.credentials import Credential
+from connected_services.nyxid.identity import DISCOVERY
+from connected_services.refusals import Refusal
+from connected_services.text import is_identifier, one_line
+
+SCOPE = "openid urn:nyxid:scope:broker_binding proxy"
+_TOKEN_EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
+_BINDING = "urn:nyxid:params:oauth:token-type:binding-id"
+_CHECK_CLIENT = "Ask an operator to check this site's NyxID broker client."
+
+
+class InvalidGrant(Refusal):
+    """The binding or the code is dead, and will stay so."""
+
+    def __init__(self) -> None:
+        message = "NyxID no longer accepts this consent."
+        super().__init__("NYXID_INVALID_GRANT", message, "Start again.", status=403)
+
+
+def is_configured() -> bool:
+    return bool(settings.NYXID_BROKER_CLIENT_ID and settings.NYXID_BROKER_CLIENT_SECRET)
+
+
+def consent_url(redirect_uri: str, state: str, verifier: str) -> str:
+    endpoint = DISCOVERY.read().get("authorization_endpoint")
+    if not isinstance(endpoint, str):
+        raise DISCOVERY.invalid("it has no authorization_endpoint")
+    url: str = prepare_grant_uri(
+        endpoint,
+        settings.NYXID_BROKER_CLIENT_ID,
+        "code",
+        redirect_uri,
+        SCOPE,
+        state,
+        code_challenge=create_s256_code_challenge(verifier),
+        code_challenge_method="S256",
+    )
+    return url
+
+
+def redeem(code: str, redirect_uri: str, verifier: str) -> tuple[str, Credential]:
+    """The new binding's id, and its first token."""
+    fields = {"code": code, "redirect_uri": redirect_uri, "code_verifier": verifier}
+    granted = _grant("authorization_code", **fields)
+    if not is_identifier(granted.get("binding_id")):
+        raise _failed("NyxID gave no binding, so the client is not in broker mode.", _CHECK_CLIENT)
+    return granted["binding_id"], Credential(granted["access_token"])
+
+
+def exchange(binding_id: str) -> Credential:
+    granted = _grant(_TOKEN_EXCHANGE, subject_token=binding_id, subject_token_type=_BINDING)
+    return Credential(granted["access_token"])
+
+
+def revoke(binding_id: str) -> bool:
+    """Whether it is dead. NyxID answers 204 whatever it did, so only a refused use shows that."""
+    client = (settings.NYXID_BROKER_CLIENT_ID, settings.NYXID_BROKER_CLIENT_SECRET)
+    basic = b64encode(":".join(quote(part, "") for part in client).encode()).decode()
+    try:
+        _send("DELETE", f"/oauth/bindings/{quote(binding_id, '')}", authorization=f"Basic {basic}")
+        exchange(binding_id)
+    except Refusal as refusal:
+        return isinstance(refusal, InvalidGrant)
+    return False
+
+
+def _grant(grant_type: str, **fields: str) -> dict[str, Any]:
+    form = prepare_token_request(
+        grant_type,
+        client_id=settings.NYXID_BROKER_CLIENT_ID,
+        client_secret=settings.NYXID_BROKER_CLIENT_SECRET,
+        **fields,
+    )
+    as_form = {"content-type": "application/x-www-form-urlencoded"}
+    answer = _send("POST", "/oauth/token", form.encode(), **as_form)
+    match answer.status, answer.json:
+        case 200, {"access_token": str(token)} if token.isascii():
+            return dict(answer.json)
+        case 400, {"error": "invalid_grant"}:
+            raise InvalidGrant
+        case 400 | 401, {"error": str(error)}:
+            reason = one_line(error, limits.LABEL_CHARS)
+            raise _failed(f"NyxID gave no token: {reason}.", _CHECK_CLIENT)
+    raise _failed(f"NyxID answered {answer.status} without a token.")
+
+
+def _send(method: str, path: str, content: bytes | None = None, **headers: str) -> transport.Answer:
+    try:
+        return transport.send(
+            method,
+            path,
+            headers=headers,
+            content=content,
+            max_bytes=limits.IDENTITY_BYTES,
+            timeout=limits.REFRESH_TIMEOUT,
+        )
+    except transport.TransportError as error:
+        raise _failed(str(error)) from error
+
+
+def _failed(message: str, next_action: str = "Try again shortly.") -> Refusal:
+    return Refusal("NYXID_BROKER_UNAVAILABLE", message, next_action, status=502)

@@ -1,0 +1,1 @@
+"""Conversations that come through NyxID's Channel Bot Relay. docs/channels.md describes them."""

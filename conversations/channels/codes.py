@@ -1,0 +1,25 @@
+"""The code that confirms a link. Its form gives it away, so that it can be kept from the model."""
+
+import re
+from secrets import randbelow
+
+from django.utils.crypto import salted_hmac
+
+_DIGITS = r"(?<![0-9])([0-9]{4})\W{0,3}([0-9]{4})(?![0-9])"
+_WHOLE = re.compile(rf"\bLINK\W{{0,3}}{_DIGITS}", re.IGNORECASE)
+_BARE = re.compile(_DIGITS)
+
+
+def new() -> str:
+    return f"LINK-{randbelow(10_000):04}-{randbelow(10_000):04}"
+
+
+def find(text: str, *, is_expected: bool = False) -> str:
+    """The first code in the text, if any. While one is expected, its digits alone will do."""
+    match = _WHOLE.search(text) or (_BARE.search(text) if is_expected else None)
+    return f"LINK-{match[1]}-{match[2]}" if match else ""
+
+
+def digest(secret: str) -> str:
+    """Keyed, because eight digits could be found from a plain hash."""
+    return salted_hmac("aevatar.link.v1", secret, algorithm="sha256").hexdigest()

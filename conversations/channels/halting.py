@@ -1,0 +1,37 @@
+"""Stopping the turns that answer messages."""
+
+from contextlib import suppress
+from functools import partial
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from connected_services.callers.caller import Caller
+from connected_services.nyxid.credentials import Credential
+from connected_services.refusals import Refusal
+from conversations.channels import waking
+from conversations.models import Turn
+from conversations.models.channels import Fate, Message, Stage
+from conversations.turns import actions
+
+
+def halt(messages: QuerySet[Message], why: Fate) -> bool:
+    """Under the bot's lock. Stopping changes calls, so it follows the commit."""
+    running = list(messages.filter(stage=Stage.RUNNING))
+    for message in running:
+        Message.objects.filter(pk=message.pk, fate="").update(fate=why)
+        transaction.on_commit(partial(stop_turn, message.turn_id))
+        # If this process is lost first, the dialogue's worker stops it.
+        waking.wake(message.dialogue_id)
+    return bool(running)
+
+
+def stop_turn(turn_id: UUID | None) -> None:
+    turns = Turn.objects.select_related("conversation").filter(ended_at=None, is_fenced=False)
+    if turn_id and (turn := turns.filter(pk=turn_id).first()):
+        # Stopping asks nothing of NyxID, and must work when no credential can be had.
+        caller = Caller(*turn.conversation.identity, Credential(""))
+        # The conversation may have been deleted since.
+        with suppress(Refusal):
+            actions.stop(caller, turn)

@@ -1,0 +1,110 @@
+"""Taking in a relayed message: verified, committed once, and left for a worker."""
+
+import re
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db import IntegrityError
+from django.utils import timezone
+
+from connected_services.callers import tokens
+from connected_services.digests import digest
+from connected_services.nyxid import relay
+from connected_services.nyxid.relay import Callback
+from connected_services.refusals import Refusal
+from conversations.channels import codes, limits, locks, outbox, secrets, waking, wording
+from conversations.models.channels import Fate, Kind, Message, Registration, Sender, Stage
+
+# In a group a command follows a mention of the bot. Telegram puts the bot's name after it.
+_COMMAND = re.compile(r"(?:(?:<@!?\w+>|@\w+)\s+)?/([a-z]+)(?:@\w+)?(\s.*)?", re.I | re.DOTALL)
+_COMMANDS: dict[str, Kind] = {k.value: k for k in Kind if k not in (Kind.PROMPT, Kind.CODE)}
+_BRAKES = (Kind.STOP, Kind.UNBIND)
+
+
+def verify(token: str, body: bytes) -> Callback:
+    try:
+        claims = tokens.verified_claims(
+            token, audience=relay.CALLBACK_AUDIENCE, leeway=limits.CALLBACK_SKEW
+        )
+    except Refusal as refusal:
+        if refusal.status_code != 401:
+            raise
+        raise relay.not_from_nyxid(refusal.message) from refusal
+    return relay.read_callback(claims, body)
+
+
+def accept(callback: Callback) -> None:
+    # Everyone's callbacks have the same signer, so only the key's id says that this one is ours.
+    found = Registration.objects.filter(key_id=callback.key_id).first()
+    if found is None:
+        raise locks.Gone
+    # A duplicate breaks one of the message's constraints, and so changes nothing.
+    with suppress(IntegrityError), locks.locked(found.pk) as registration:
+        sender, _ = registration.senders.update_or_create(
+            platform=callback.platform,
+            tenant=callback.event.tenant,
+            platform_id=callback.sender_id,
+            defaults={"name": callback.sender_name, "seen_at": timezone.now()},
+        )
+        _admit(sender, callback)
+
+
+def _admit(sender: Sender, callback: Callback) -> None:
+    code = codes.find(callback.text, is_expected=sender.links.awaiting_code().exists())
+    kind = Kind.CODE if code else _kind_of(callback.text)
+    lately = Message.objects.filter(
+        dialogue__sender=sender, received_at__gt=timezone.now() - timedelta(minutes=1)
+    )
+    is_first_brake = kind in _BRAKES and not lately.filter(kind=kind).exists()
+    is_too_fast = lately.count() >= limits.MESSAGES_PER_MINUTE and not is_first_brake
+    if is_too_fast and (callback.event.is_noise or lately.filter(fate=Fate.TOO_FAST).exists()):
+        # A flood gets one notice, and leaves no more rows.
+        return
+    message = _record(sender, callback, kind)
+    if fate := _reason_to_drop(message, callback, is_too_fast=is_too_fast):
+        outbox.close(message, fate, wording.NOT_RUN.get(fate, ""))
+    elif kind in (Kind.PROMPT, Kind.CODE):
+        secrets.put(secrets.text(message), code or callback.text, limits.MESSAGE_PATIENCE)
+    waking.wake(message.dialogue_id)
+
+
+def _kind_of(text: str) -> Kind:
+    if not (match := _COMMAND.fullmatch(text)):
+        return Kind.PROMPT
+    # Alone, an unknown word is a guess at a command. With more, it may be a path.
+    return _COMMANDS.get(match[1].lower(), Kind.PROMPT if match[2] else Kind.HELP)
+
+
+def _record(sender: Sender, callback: Callback, kind: Kind) -> Message:
+    event = [callback.platform, callback.chat_id, callback.event.id]
+    message = Message.objects.create(
+        registration=sender.registration,
+        dialogue=sender.dialogues.get_or_create(chat_id=callback.chat_id)[0],
+        relay_id=callback.message_id,
+        event_digest=digest("aevatar.channel-event.v1", event) if callback.event.id else "",
+        kind=kind,
+        is_private=callback.event.is_private,
+        link_id=sender.links.confirmed().values_list("pk", flat=True).first(),
+    )
+    secrets.put(secrets.reply_token(message), callback.reply_token, limits.REPLY_TOKEN_USE)
+    return message
+
+
+def _reason_to_drop(message: Message, callback: Callback, *, is_too_fast: bool) -> Fate | None:
+    restored_at = message.registration.restored_at
+    if restored_at and callback.sent_at <= restored_at.timestamp():
+        return Fate.RESTORED
+    if callback.event.is_noise:
+        return Fate.IGNORED
+    if is_too_fast:
+        return Fate.TOO_FAST
+    if message.kind != Kind.PROMPT:
+        return None
+    if callback.has_attachments or not callback.text:
+        return Fate.NOT_TEXT
+    if len(callback.text) > limits.INCOMING_CHARS:
+        return Fate.TOO_LONG
+    waiting = Message.objects.filter(
+        dialogue__sender=message.dialogue.sender_id, kind=Kind.PROMPT, stage=Stage.WAITING
+    )
+    return Fate.TOO_MANY if waiting.count() > limits.WAITING_MESSAGES else None

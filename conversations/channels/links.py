@@ -1,0 +1,143 @@
+"""Linking a sender to their NyxID account, and ending that.
+
+Whoever opens the address may not be whoever asked for it. So a consent counts only once the code
+that its browser was shown comes back from the same sender, in the same chat.
+"""
+
+from dataclasses import dataclass, field
+from secrets import token_urlsafe
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare
+
+from connected_services import audit
+from connected_services.callers import tokens
+from connected_services.callers.caller import Caller
+from connected_services.nyxid import broker
+from connected_services.nyxid.credentials import Credential
+from connected_services.refusals import Refusal
+from conversations.channels import codes, halting, limits, locks, revocations, secrets
+from conversations.models.channels import Dialogue, Fate, Link, Message, Revocation, Stage
+
+START_AGAIN = "Send /init to the bot for a new one."
+
+
+@dataclass(frozen=True)
+class Invitation:
+    url: str = field(repr=False)
+    state: str = field(repr=False)
+    verifier: str = field(repr=False)
+
+
+def redirect_uri() -> str:
+    return settings.PUBLIC_URL + reverse("link_callback")
+
+
+def invitation() -> Invitation:
+    """It asks NyxID, so it comes before the lock."""
+    state, verifier = token_urlsafe(32), token_urlsafe(48)
+    return Invitation(broker.consent_url(redirect_uri(), state, verifier), state, verifier)
+
+
+def begin(dialogue: Dialogue, invitation: Invitation) -> None:
+    """Under the bot's lock. A confirmed link stands until this one is confirmed."""
+    end_all(dialogue.sender.links.unconfirmed(), "superseded")
+    link = dialogue.sender.links.create(
+        chat_id=dialogue.chat_id,
+        state_digest=codes.digest(invitation.state),
+        expires_at=timezone.now() + limits.LINK_STEP_LIFETIME,
+    )
+    secrets.put(secrets.verifier(link), invitation.verifier, limits.LINK_STEP_LIFETIME)
+
+
+def spend_state(state: str) -> Link:
+    unspent = Link.objects.filter(state_digest=codes.digest(state), expires_at__gt=timezone.now())
+    link = unspent.select_related("sender__registration").first()
+    if link is None or not unspent.update(state_digest=""):
+        raise _spent()
+    return link
+
+
+def take_consent(link: Link, authorization_code: str) -> str:
+    """Gives the code that the sender must type."""
+    verifier = secrets.take(secrets.verifier(link))
+    binding_id, token = broker.redeem(authorization_code, redirect_uri(), verifier)
+    code = codes.new()
+    try:
+        link.subject = tokens.identify_token(token).subject
+        with locks.locked(link.sender.registration_id):
+            if not Link.objects.filter(pk=link.pk).update(
+                subject=link.subject,
+                code_digest=codes.digest(code),
+                expires_at=timezone.now() + limits.LINK_STEP_LIFETIME,
+            ):
+                raise _spent()
+            secrets.put(secrets.binding(link), binding_id)
+            _audit(link, "channel_consented")
+    except Refusal:
+        revocations.add(binding_id)
+        raise
+    return code
+
+
+def confirm(link: Link, message: Message, code: str) -> bool:
+    """Under the bot's lock. The last wrong guess ends the link."""
+    if not constant_time_compare(codes.digest(code), link.code_digest):
+        link.wrong_guesses += 1
+        link.save(update_fields=["wrong_guesses"])
+        if link.wrong_guesses >= limits.CODE_GUESSES:
+            end(link, "out_of_guesses")
+        return False
+    end_all(link.sender.links.confirmed(), "superseded")
+    link.code_digest, link.expires_at = "", None
+    link.save(update_fields=["code_digest", "expires_at"])
+    # These were written as someone who had linked.
+    since = Message.objects.filter(dialogue__sender=link.sender, pk__gt=message.pk)
+    since.filter(stage=Stage.WAITING).update(link_id=link.pk)
+    _audit(link, "channel_linked")
+    return True
+
+
+def end(
+    link: Link, why: str, person: Caller | None = None, *, by_worker: bool = True
+) -> Revocation | None:
+    """Under the bot's lock. The link is useless at once, whenever NyxID hears of it."""
+    binding_id = secrets.get(secrets.binding(link))
+    if link.subject:
+        _audit(link, "channel_unlinked", person, outcome=why)
+    halting.halt(_messages_by(link), Fate.LINK_ENDED)
+    secrets.drop_all(link)
+    link.delete()
+    return revocations.add(binding_id, by_worker=by_worker) if binding_id else None
+
+
+def end_all(links: QuerySet[Link], why: str, person: Caller | None = None) -> None:
+    for link in links.select_related("sender__registration"):
+        end(link, why, person)
+
+
+def links_of(person: Caller) -> QuerySet[Link]:
+    return Link.objects.filter(subject=person.subject).select_related("sender__registration")
+
+
+def remove(person: Caller, link: Link) -> None:
+    with locks.locked(link.sender.registration_id):
+        end_all(links_of(person).filter(pk=link.pk), "removed", person)
+
+
+def _messages_by(link: Link) -> QuerySet[Message]:
+    return Message.objects.filter(dialogue__sender=link.sender_id, link_id=link.pk)
+
+
+def _audit(link: Link, event: str, person: Caller | None = None, **facts: str) -> None:
+    """In the trail of the account that is linked, which the bot's owner does not see."""
+    caller = person or Caller(link.subject, link.sender.registration.agent, Credential(""))
+    audit.record_action(caller, event, f"link {link.pk}", **facts)
+
+
+def _spent() -> Refusal:
+    message = "This address has been used already, has expired, or was replaced by a newer one."
+    return Refusal("CHANNEL_LINK_UNKNOWN", message, START_AGAIN)

@@ -1,0 +1,106 @@
+"""What a person does to a bot of theirs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+
+from connected_services import audit
+from connected_services.callers.caller import Caller
+from connected_services.nyxid import key_listing
+from connected_services.nyxid.credentials import Credential
+from connected_services.nyxid.identity import read_account
+from connected_services.refusals import Refusal
+from conversations.channels import halting, limits, links, locks, secrets
+from conversations.models.channels import Fate, Link, Registration
+
+
+def registrations_of(person: Caller) -> QuerySet[Registration]:
+    return Registration.objects.filter(owner=person.subject)
+
+
+def register(person: Caller, name: str, key: Credential) -> Registration:
+    if registrations_of(person).count() >= limits.BOTS_PER_OWNER:
+        message = f"You have {limits.BOTS_PER_OWNER} bots, which is the most."
+        raise Refusal("CHANNEL_LIMIT", message, "Remove one first.", status=409)
+    key_id = _proven_id(person, key)
+    with _refusing_a_registered_key(), transaction.atomic():
+        registration = Registration.objects.create(owner=person.subject, name=name, key_id=key_id)
+        secrets.put(secrets.key(registration), key.secret)
+        _audit(person, registration, "registered")
+    return registration
+
+
+def replace_key(person: Caller, registration: Registration, key: Credential) -> None:
+    """Links stay: their senders trusted the owner, who has not changed."""
+    key_id = _proven_id(person, key)
+    with _refusing_a_registered_key(), _changing(person, registration, "key_replaced") as locked:
+        if secrets.get(secrets.key(locked)) != key.secret:
+            _withdraw_key(locked)
+        locked.key_id = key_id
+        locked.save(update_fields=["key_id"])
+        secrets.put(secrets.key(locked), key.secret)
+
+
+def lend_key(person: Caller, registration: Registration, *, is_lent: bool) -> None:
+    with _changing(person, registration, "key_lent" if is_lent else "key_withdrawn") as locked:
+        locked.lends_key = is_lent
+        locked.save(update_fields=["lends_key"])
+        if not is_lent:
+            _withdraw_key(locked)
+
+
+def remove(person: Caller, registration: Registration) -> None:
+    """The key stays valid at NyxID, and conversations stay with those whom they acted as."""
+    with _changing(person, registration, "removed") as locked:
+        _withdraw_key(locked)
+        links.end_all(Link.objects.filter(sender__registration=locked), "bot_removed")
+        secrets.drop_all(locked)
+        locked.delete()
+
+
+def _proven_id(person: Caller, key: Credential) -> str:
+    """The id is never taken on trust: whoever claimed another's would get their messages."""
+    try:
+        is_theirs = read_account(key).subject == person.subject
+    except Refusal as refusal:
+        if refusal.status_code >= 500:
+            raise
+        raise _unproven("NyxID does not accept this key.") from refusal
+    if not is_theirs:
+        raise _unproven("This key belongs to another account.")
+    listed = [each for each in key_listing.active_keys(person.credential) if each.could_be(key)]
+    if len(listed) != 1:
+        raise _unproven("NyxID's list of your keys does not single this one out.")
+    return listed[0].id
+
+
+def _unproven(message: str) -> Refusal:
+    return Refusal("CHANNEL_KEY_UNPROVEN", message, "Use a live Agent Key of your own.")
+
+
+@contextmanager
+def _refusing_a_registered_key() -> Iterator[None]:
+    try:
+        yield
+    except IntegrityError as error:
+        message, next_action = "This key is already registered.", "Give each bot a key of its own."
+        raise Refusal("CHANNEL_KEY_IN_USE", message, next_action, status=409) from error
+
+
+@contextmanager
+def _changing(person: Caller, registration: Registration, change: str) -> Iterator[Registration]:
+    with locks.locked(registration.pk) as locked:
+        if locked.owner != person.subject:
+            raise locks.Gone
+        _audit(person, locked, change)
+        yield locked
+
+
+def _withdraw_key(registration: Registration) -> None:
+    halting.halt(registration.messages.filter(link_id=None), Fate.KEY_WITHDRAWN)
+
+
+def _audit(person: Caller, registration: Registration, change: str) -> None:
+    audit.record_action(person, "channel_changed", f"bot {registration.pk}", outcome=change)

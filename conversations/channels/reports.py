@@ -1,0 +1,119 @@
+"""What a sender is told of a turn. The model's word is never the last on a write."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.urls import reverse
+
+from connected_services import limits as call_limits
+from connected_services.models.call import Call, Effect, Status
+from connected_services.text import one_line
+from conversations import transcript
+from conversations.channels import limits, wording
+from conversations.models import Turn
+from conversations.models.channels import Fate, Message
+from conversations.models.turns import StepStatus, TurnStatus
+
+_INVOKE = "nyxid_invoke_operation"
+_UNKNOWN, _NOT_DONE, _NOT_SENT = "Not known whether it happened", "Did not happen", "Not sent"
+_VERDICTS: dict[str, str] = {
+    Effect.MAY_HAVE_CHANGED: _UNKNOWN,
+    Effect.ACCEPTED: "Accepted, and may not be done yet",
+    Effect.APPLIED: "Happened",
+    Effect.NOT_APPLIED: _NOT_DONE,
+    # Its turn has ended, so it never will start.
+    Effect.NOT_STARTED: _NOT_DONE,
+}
+# Other advice is written for a program that calls the API.
+_ADVICE_FOR_PEOPLE = ("CHANNEL_", "LLM_", "NYXID_BROKER_")
+
+
+@dataclass(frozen=True)
+class Report:
+    fate: Fate
+    text: str
+    own_lines: list[str]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """What a turn needs from a person."""
+
+    occasion: str
+    text: str
+    is_for_nyxid: bool = False
+
+
+def of_ending(message: Message, turn: Turn | None) -> Report:
+    if turn is None:
+        return Report(Fate.DELETED, wording.CUT_SHORT[Fate.DELETED], [])
+    record = transcript.read(turn)
+    return Report(*_outcome(message, record), _write_lines(record))
+
+
+def of_waiting(message: Message, turn: Turn) -> Notice | None:
+    step = turn.steps.filter(status=StepStatus.RUNNING).select_related("call__approval").first()
+    call = step.call if step and turn.waiting_for and not turn.is_fenced else None
+    if call is None or call.status != Status.APPROVAL_REQUIRED:
+        return None
+    if call.awaits_resume or call.approval is None:
+        text = wording.ASK_IN_NYXID.format(call=_named(call))
+        return Notice(f"{call.pk}:{call.attempt}", text, is_for_nyxid=True)
+    asking = wording.ASK_SENDER if message.link_id else wording.ASK_OWNER
+    return Notice(str(call.approval.pk), asking.format(call=_named(call), url=call.approval.url))
+
+
+def explanation(code: str, message: str, next_action: str) -> str:
+    return f"{message} {next_action}" if code.startswith(_ADVICE_FOR_PEOPLE) else message
+
+
+def _outcome(message: Message, record: transcript.Record) -> tuple[Fate, str]:
+    turn = record.turn
+    if turn.status == TurnStatus.SUCCEEDED:
+        return Fate.ANSWERED, record.rounds[-1][0] if record.rounds else ""
+    if turn.status == TurnStatus.BLOCKED and (problem := turn.problem):
+        return Fate.BLOCKED, wording.FAILED.format(why=f"{problem['message']} {_way_on(record)}")
+    if turn.problem and not message.fate:
+        why = explanation(*map(turn.problem.get, ("code", "message", "nextAction")))
+        return Fate.FAILED, wording.FAILED.format(why=why)
+    fate = Fate(message.fate or Fate.STOPPED)
+    return fate, wording.CUT_SHORT[fate]
+
+
+def _way_on(record: transcript.Record) -> str:
+    for write in filter(None, (call.step.write for call in record.calls)):
+        if write.status == Status.UNCERTAIN:
+            page = reverse("admin:connected_services_call_change", args=[write.pk])
+            return wording.RESOLVE.format(url=settings.PUBLIC_URL + page)
+    return wording.ASK_AGAIN
+
+
+def _write_lines(record: transcript.Record) -> list[str]:
+    # A step that uses an earlier one's key has that one's call.
+    writes = dict.fromkeys(filter(None, (call.step.write for call in record.calls)))
+    facts = [(_VERDICTS[write.effect], _named(write)) for write in writes]
+    facts += [(_NOT_SENT, why) for why in map(_why_unsent, record.calls) if why]
+    if len(facts) <= limits.WRITE_LINES:
+        return [f"{verdict}: {what}" for verdict, what in facts]
+    facts.sort(key=lambda fact: fact[0] != _UNKNOWN)
+    shown, rest = facts[: limits.WRITE_LINES - 1], facts[limits.WRITE_LINES - 1 :]
+    counts = Counter(verdict for verdict, _ in rest)
+    summary = " ".join(f"{verdict}: {count} more." for verdict, count in counts.items())
+    return [*(f"{verdict}: {what}" for verdict, what in shown), summary]
+
+
+def _why_unsent(call: transcript.ToolCall) -> str:
+    """For a request that never became a call. Only a GET is sure not to have been a write."""
+    is_get = isinstance(call.arguments, dict) and call.arguments.get("method") == "GET"
+    if call.step.tool != _INVOKE or call.step.call or is_get:
+        return ""
+    if call.step.started_at is None:
+        return "a request that the turn did not come to"
+    code = (call.result or {}).get("code") if call.step.has_failed else None
+    return f"a request that was refused ({code})" if code else ""
+
+
+def _named(call: Call) -> str:
+    headline = one_line(call.headline, call_limits.LABEL_CHARS)
+    return f"{headline} on {call.account_name}"

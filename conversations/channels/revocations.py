@@ -1,0 +1,54 @@
+"""Having NyxID revoke the bindings that are no longer used."""
+
+import logging
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from connected_services import limits as call_limits
+from connected_services import vault
+from connected_services.execution.queue import publish_on_commit
+from connected_services.nyxid import broker
+from conversations.channels import limits, secrets
+from conversations.models.channels import Revocation
+
+logger = logging.getLogger(__name__)
+
+
+@transaction.atomic
+def add(binding_id: str, *, by_worker: bool = True) -> Revocation:
+    """Whoever does not leave it to a worker calls `carry_out`. The sweep stands behind both."""
+    revocation = Revocation.objects.create(due_at=timezone.now() + call_limits.REDELIVERY)
+    secrets.put(secrets.binding(revocation), binding_id, limits.REVOCATION_PATIENCE)
+    if by_worker:
+        _enqueue(revocation)
+    return revocation
+
+
+def carry_out(revocation_id: UUID) -> bool:
+    """False if it must be tried again."""
+    if (revocation := Revocation.objects.filter(pk=revocation_id).first()) is None:
+        return True
+    if not (binding_id := secrets.get(secrets.binding(revocation))):
+        logger.warning("NyxID never confirmed revocation %s", revocation.pk)
+    elif not broker.revoke(binding_id):
+        return False
+    with transaction.atomic():
+        vault.drop(secrets.binding(revocation))
+        revocation.delete()
+    return True
+
+
+def sweep() -> None:
+    now = timezone.now()
+    due = Revocation.objects.filter(due_at__lte=now).order_by("due_at")
+    for revocation in due[: call_limits.SWEEP_BATCH]:
+        pause = min(max(now - revocation.created_at, call_limits.REDELIVERY), timedelta(hours=1))
+        if due.filter(pk=revocation.pk).update(due_at=now + pause):
+            _enqueue(revocation)
+
+
+def _enqueue(revocation: Revocation) -> None:
+    publish_on_commit("conversations.tasks.revoke_binding", revocation.pk)

@@ -1,0 +1,236 @@
+"""From a message through the relay to its reply."""
+
+import json
+
+import pytest
+
+from connected_services.models import Call, VaultEntry
+from conversations.channels import limits, wording
+from conversations.models import Conversation, Turn
+from conversations.models.channels import Fate
+from tests.conversations.channels.cast import A_MOMENT, address_in, approve
+from tests.support.chat import asked, calls, in_order, read, says, shown_results, tool, write
+from tests.support.contracts import endpoint
+from tests.support.skills import Ornn, recommend, reference
+from tests.support.waiting import wait_until
+
+
+def said_to(user):
+    """What the senders had written, in the model's latest request."""
+    return [each["content"] for each in asked(user)[-1]["messages"] if each["role"] == "user"]
+
+
+@pytest.mark.parametrize("is_linked", [True, False], ids=["sender", "registration"])
+def test_inventory_skill_read_and_write(open_desk, sandbox, owner, guest, is_linked):
+    user, other = (guest, owner) if is_linked else (owner, guest)
+    service, ornn = sandbox.service(user, catalog_slug="plain-tracker"), Ornn(sandbox, user)
+    service.update(endpoints=[endpoint(f"op{n}", path=f"/op{n}") for n in range(3)])
+    pin = recommend(service, ornn.publish())
+    desk = open_desk([] if is_linked else [service, ornn.service])
+    desk.lend()
+    if is_linked:
+        desk.link(guest, [service, ornn.service])
+    in_order(
+        user,
+        calls(tool("nyxid_service_inventory")),
+        calls(tool("nyxid_load_recommended_skill", user_service_id=service.id, **reference(pin))),
+        calls(read(service)),
+        says("No issues."),
+        calls(tool("nyxid_search_operations", query="op299"), write(service)),
+        says("Filed."),
+    )
+
+    question = desk.say("Any issues?")
+    assert desk.reply(question) == "No issues."
+    inventory, skill, projection = shown_results(asked(user)[-1])
+    assert service.id in [each["user_service_id"] for each in inventory["instances"]]
+    assert (skill["loaded"], projection["status"]) == (True, "succeeded")
+
+    service.update(endpoints=[endpoint(f"op{n}", path=f"/op{n}") for n in range(300)])
+    assert desk.ask("File one") == f"Filed.\n\n⚙ Happened: POST /issues on {service.label}"
+    assert shown_results(asked(user)[-1])[-2]["operations"][0]["operation_id"] == "op-op299"
+    assert len({json.dumps(body["tools"]) for body in asked(user)}) == 1
+    assert [request["method"] for request in service.proxy_requests()] == ["GET", "POST"]
+    assert (len(service.records()), asked(other)) == (1, [])
+
+    sent = [*service.proxy_requests(), *ornn.service.proxy_requests(), *user.model_requests()]
+    used = {(request["credential_header"], request["credential"]) for request in sent}
+    key = ("x-api-key", sandbox.fingerprint(desk.bot.key))
+    owners_token = ("authorization", sandbox.fingerprint(question.headers["X-NyxID-User-Token"]))
+    callers = set(Call.objects.filter(owner=user.id).values_list("caller", flat=True))
+    if is_linked:
+        assert {header for header, _ in used} == {"authorization"}
+        assert owners_token not in used
+        assert callers == {f"channel:{desk.id}"}
+    else:
+        assert used == {key}
+        assert [caller[:4] for caller in callers] == ["key:"]
+    desk.rest()
+    assert {attempt["bearer"] for attempt in desk.bot.reply_attempts()} == {"reply_token"}
+    assert len(desk.bot.reply_attempts()) == desk.messages.count()
+    assert not VaultEntry.objects.filter(name__startswith=f"channel:{desk.id}:message:").exists()
+
+
+def test_the_key_is_not_lent_at_first(desk, owner):
+    assert desk.ask("Hello") == wording.NOT_RUN[Fate.NOT_LINKED]
+    assert asked(owner) == []
+
+
+def test_history_is_kept_by_chat_sender_and_identity(lent, owner, guest, person, api, sandbox):
+    owner.script_model(says("Yes."))
+    guest.script_model(says("Yes."))
+    lent.ask("one")
+    lent.ask("in a group", group=True)
+    lent.ask("someone else", group=True, sender="7")
+    assert said_to(owner) == ["someone else"]
+    lent.ask("two")
+    assert said_to(owner) == ["one", "two"]
+
+    lent.link(guest)
+    lent.ask("private")
+    assert said_to(guest) == ["private"]
+    (conversation,) = Conversation.objects.filter(owner=guest.id)
+    url = f"/api/chat/conversations/{conversation.pk}"
+    assert (person.get(url).status_code, api(sandbox.token(guest)).get(url).status_code) == (
+        404,
+        200,
+    )
+
+    lent.ask("/unbind")
+    lent.ask("three")
+    assert said_to(owner) == ["three"]
+    lent.ask("/new")
+    lent.ask("four")
+    assert said_to(owner) == ["four"]
+
+
+def test_the_gateway_has_the_last_word_on_each_write(lent, owner, tracker, person):
+    person.add_rule("deny", path_pattern="/secrets")
+    refused = [write(tracker, title=""), write(tracker, path="/secrets")]
+    in_order(owner, calls(*refused), says("⚙ Happened: everything"))
+
+    assert lent.ask("Go").splitlines() == [
+        "Happened: everything",
+        "",
+        f"⚙ Did not happen: POST /issues on {tracker.label}",
+        "⚙ Not sent: a request that was refused (POLICY_DENIED)",
+    ]
+
+
+def test_an_uncertain_write_is_reported_as_such(lent, owner, tracker):
+    tracker.fault("POST", "/issues", drop="after")
+    in_order(owner, calls(write(tracker), write(tracker, "Next")), says("All done!"))
+
+    reply = lent.ask("Go")
+
+    assert reply.splitlines()[-2:] == [
+        f"⚙ Not known whether it happened: POST /issues on {tracker.label}",
+        "⚙ Not sent: a request that the turn did not come to",
+    ]
+    assert "Uncertain" in lent.visitor.read_page(address_in(reply))
+    assert len(tracker.requests("POST")) == 1
+
+
+@pytest.mark.past_limit("WRITE_LINES")
+def test_many_writes_are_counted(lent, owner, tracker, monkeypatch):
+    monkeypatch.setattr(limits, "WRITE_LINES", 2)
+    in_order(owner, calls(*(write(tracker, title) for title in "abc")), says("Done."))
+
+    assert lent.ask("Go").splitlines()[-1] == "⚙ Happened: 2 more."
+
+
+def test_a_failure_is_explained(lent, settings):
+    assert lent.ask("Hello").startswith("I could not finish.")
+    settings.LLM_MODEL = ""
+    assert "No model is set. Ask an operator" in lent.ask("Hello")
+
+
+@pytest.mark.past_limit("WAITING_MESSAGES")
+def test_messages_that_come_meanwhile_are_answered_in_order(lent, owner, monkeypatch):
+    monkeypatch.setattr(limits, "WAITING_MESSAGES", 2)
+    in_order(owner, {"pieces": [0.8, "First."]}, says("Second."), says("Third."))
+    lent.say("1")
+    wait_until(owner.model_requests)
+    _, third, fourth = map(lent.say, "234")
+
+    assert lent.reply(fourth) == wording.NOT_RUN[Fate.TOO_MANY]
+    lent.reply(third)
+    assert [reply["text"] for reply in lent.bot.replies()[1:]] == ["First.", "Second.", "Third."]
+    assert said_to(owner) == ["1", "2", "3"]
+
+
+def test_stop_overtakes_and_drops_what_waits(lent, owner, tracker):
+    owner.script_model({"pieces": [5, "Now"], **calls(write(tracker))})
+    first = lent.say("1")
+    wait_until(owner.model_requests)
+    second = lent.say("2")
+
+    assert lent.ask("/stop@HelpDeskBot") == wording.STOPPING
+    assert lent.reply(first) == wording.CUT_SHORT[Fate.STOPPED]
+    assert lent.reply(second) == wording.NOT_RUN[Fate.STOPPED]
+    assert lent.ask("/stop") == wording.NOTHING_TO_STOP
+    assert (len(asked(owner)), tracker.proxy_requests()) == (1, [])
+
+
+@pytest.mark.past_limit("MESSAGE_PATIENCE")
+def test_a_message_that_waited_too_long_is_not_run(lent, owner, monkeypatch):
+    monkeypatch.setattr(limits, "MESSAGE_PATIENCE", -A_MOMENT)
+
+    assert lent.ask("Hello") == wording.NOT_RUN[Fate.EXPIRED]
+    assert asked(owner) == []
+
+
+@pytest.mark.past_limit("SENDER_TOKEN_REUSE")
+def test_only_the_calls_owner_approves_and_a_fresh_token_sends_it(
+    linked, guest, theirs, visit, sandbox, monkeypatch
+):
+    monkeypatch.setattr(limits, "SENDER_TOKEN_REUSE", -A_MOMENT)
+    browser = visit(guest)
+    browser.add_rule("ask", methods=["POST"])
+    in_order(guest, calls(write(theirs)), says("Filed."))
+    message = linked.say("File one")
+    notice = linked.reply(message)
+
+    assert notice.startswith("This needs your approval: POST /issues on Own tracker")
+    assert "Help desk" in browser.read_page(address_in(notice))
+    assert linked.ask("yes, approve") == wording.REMINDER.format(notice=notice)
+    assert linked.ask("/resume") == wording.NOTHING_TO_RESUME
+    assert approve(linked.visitor, notice).status_code == 404
+    assert theirs.proxy_requests() == []
+
+    # As when its token has run out.
+    call = Call.objects.get(owner=guest.id)
+    assert VaultEntry.objects.filter(name=f"call:{call.pk}:credential").delete()[0]
+    earlier = {request["credential"] for request in guest.model_requests()}
+    approve(browser, notice).raise_for_status()
+
+    assert linked.reply(message, 2) == "Filed.\n\n⚙ Happened: POST /issues on Own tracker"
+    (sent,) = theirs.proxy_requests()
+    assert sent["credential"] not in {*earlier, sandbox.fingerprint(linked.bot.key)}
+    attempts = [a for a in linked.bot.reply_attempts() if a["message_id"] == message.message_id]
+    assert [attempt["bearer"] for attempt in attempts] == ["reply_token", "agent_key"]
+
+
+def test_resume_goes_on_after_an_approval_in_nyxid(lent, owner, tracker):
+    tracker.fault("POST", nyxid_error=7000)
+    in_order(owner, calls(write(tracker)), says("Filed."))
+    message = lent.say("File one")
+
+    assert lent.reply(message).endswith("send /resume.")
+    assert lent.ask("/resume") == wording.RESUMING
+    assert "⚙ Happened" in lent.reply(message, 2)
+    assert len(tracker.records()) == 1
+
+
+def test_a_deleted_conversation_is_answered_for_and_begun_again(lent, owner, person, tracker):
+    person.add_rule("ask", methods=["POST"])
+    in_order(owner, calls(write(tracker)), says("Hello again."))
+    message = lent.say("File one")
+    assert "the approval of this bot's owner" in lent.reply(message)
+
+    turn = Turn.objects.get(conversation__owner=owner.id)
+    person.delete(f"/api/chat/conversations/{turn.conversation_id}").raise_for_status()
+
+    lent.reply(message, 2)
+    assert lent.ask("Hello") == "Hello again."
+    assert (said_to(owner), tracker.proxy_requests()) == (["Hello"], [])

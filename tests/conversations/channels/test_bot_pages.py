@@ -1,0 +1,92 @@
+"""Registering a bot, and looking after it."""
+
+import pytest
+
+from connected_services.models import AuditEvent, VaultEntry
+from conversations.channels import limits
+from conversations.models.channels import Registration
+from tests.conversations.channels.cast import BOTS, LINKS, address_in
+from tests.support.pages import PHONE, scrolls_sideways
+from tests.support.relay import Bot
+
+
+@pytest.mark.past_limit("BOTS_PER_OWNER")
+def test_only_a_live_key_of_ones_own_is_registered(desk, sandbox, owner, guest, monkeypatch):
+    def problem_with(key):
+        page = desk.visitor.submit(f"{BOTS}add/", name="Second", key=key).text
+        assert key not in page
+        return page
+
+    revoked, spare = (Bot.create(sandbox, owner, desk.callback_url).key for _ in range(2))
+    sandbox.revoke(revoked)
+    assert Registration.objects.get(owner=owner.id).key_id == desk.bot.key_id
+
+    assert "another account" in problem_with(Bot.create(sandbox, guest, desk.callback_url).key)
+    assert "does not accept" in problem_with(revoked)
+    assert "does not accept" in problem_with(spare[:-8] + "0" * 8)
+    assert "64 hex digits" in problem_with(sandbox.token(owner))
+    assert "already registered" in problem_with(desk.bot.key)
+    sandbox.fault(owner, "/api-keys", status=200, json={"keys": []})
+    assert "does not single this one out" in problem_with(spare)
+    monkeypatch.setattr(limits, "BOTS_PER_OWNER", 1)
+    assert "Remove one first" in problem_with(spare)
+    assert Registration.objects.filter(owner=owner.id).count() == 1
+
+
+@pytest.mark.past_limit("MESSAGES_SHOWN")
+def test_the_page_shows_fates_and_neither_text_nor_key(desk, sandbox, owner, settings, monkeypatch):
+    monkeypatch.setattr(limits, "MESSAGES_SHOWN", 1)
+    settings.LLM_MODEL = ""
+    desk.ask("/help", name="Earlier", sender="7")
+    desk.ask("A private matter", name="<i>Later</i>")
+    desk.rest()
+
+    page = desk.visitor.read_page(desk.page)
+
+    for shown in (
+        desk.callback_url,
+        "&lt;i&gt;Later",
+        "Not linked",
+        "Reply sent",
+        "No model is set",
+    ):
+        assert shown in page
+    for hidden in ("A private matter", "Earlier", desk.bot.key[-40:]):
+        assert hidden not in page
+    sandbox.fault(owner, "/api-keys", status=503)
+    assert "is unavailable" in desk.visitor.read_page(desk.page)
+
+
+def test_a_bot_is_its_owners_alone(desk, visit, guest):
+    stranger = visit(guest)
+
+    assert desk.id in desk.visitor.read_page(BOTS)
+    assert desk.id not in stranger.read_page(BOTS)
+    assert stranger.get(desk.page).status_code == 404
+    for action in ("lend", "key", "remove"):
+        assert stranger.post(f"{BOTS}{desk.id}/{action}/", data={"lend": "yes"}).status_code == 404
+        assert desk.visitor.get(f"{BOTS}{desk.id}/{action}/").status_code == 405
+
+
+def test_replacing_the_key_keeps_links_and_removal_leaves_nothing(linked, sandbox, owner):
+    old, linked.bot = linked.bot, Bot.create(sandbox, owner, linked.callback_url)
+    linked.act("key", key=linked.bot.key)
+    assert old.say("/help").status == 404
+    assert "You are linked" in linked.ask("/help")
+
+    linked.act("remove")
+
+    assert linked.bot.say("/help").status == 404
+    assert not VaultEntry.objects.filter(name__startswith=f"channel:{linked.id}").exists()
+    events = AuditEvent.objects.filter(actor=owner.id, event="channel_changed").order_by("id")
+    assert [e.outcome for e in events] == ["registered", "key_lent", "key_replaced", "removed"]
+
+
+def test_linking_on_a_phone(desk, browse, sandbox, guest):
+    page = browse(guest, sandbox.consent(address_in(desk.ask("/init")), guest), **PHONE)
+    assert not scrolls_sideways(page)
+
+    assert desk.ask(page.locator("#code").inner_text()).startswith("You are linked")
+    page.goto(LINKS)
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_text("No chat is linked").wait_for()

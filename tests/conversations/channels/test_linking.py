@@ -1,0 +1,227 @@
+"""Linking a sender's own account, and each way in which authority ends."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from connected_services import vault
+from connected_services.models import AuditEvent, Call, VaultEntry
+from conversations.channels import halting, limits, wording
+from conversations.channels.sweep import sweep_channels
+from conversations.models import Turn
+from conversations.models.channels import Fate, Link, Revocation
+from tests.conversations.channels.cast import A_MOMENT, LINKS, address_in, approve, code_on
+from tests.support.chat import asked, calls, in_order, says, write
+from tests.support.relay import Bot
+from tests.support.waiting import wait_until
+
+NOT_LINKED = wording.NOT_RUN[Fate.NOT_LINKED]
+
+
+@pytest.mark.parametrize("platform", ["telegram", "discord", "lark", "slack"])
+def test_linking_is_for_private_chats_and_holds_in_groups(open_desk, guest, platform):
+    desk = open_desk(platform=platform)
+    guest.script_model(says("Hello."))
+
+    assert desk.ask("/init", group=True) == wording.PRIVATE_ONLY
+    desk.link(guest)
+    last = desk.say("Hello", group=True)
+    assert desk.reply(last) == "Hello."
+    assert desk.bot.redeliver(last).status == 202
+    assert desk.messages.count() == 4
+    if platform in ("lark", "slack"):
+        assert desk.ask("Hello", tenant="another") == NOT_LINKED
+
+
+def test_a_chat_of_unknown_type_is_not_private(desk):
+    delivery = desk.bot.compose("/init", body={"raw_platform_data": {}})
+    desk.post(delivery)
+
+    assert desk.reply(delivery) == wording.PRIVATE_ONLY
+
+
+def test_a_forwarded_address_links_nobody(lent, owner, guest, open_desk):
+    owner.script_model(says("As the owner."))
+    page = lent.consent(guest, name="<b>Stranger</b>")
+    code = code_on(page)
+    assert "Telegram user 5512 “&lt;b&gt;Stranger" in page.text
+    assert ("Help desk" in page.text, owner.email in page.text) == (True, True)
+    assert "no-store" in page.headers["Cache-Control"]
+
+    for where in ({"sender": "7"}, {"group": True}, {"chat": "another"}):
+        assert lent.ask(f"It says {code.lower()}.", **where) == wording.NO_CODE_EXPECTED
+    assert open_desk().ask(code) == wording.NO_CODE_EXPECTED
+    assert lent.ask("Who am I?") == "As the owner."
+    assert (asked(guest), code[5:] in str(asked(owner))) == ([], False)
+
+    Link.objects.filter(subject=guest.id).update(expires_at=timezone.now())
+    assert lent.ask(code) == wording.NO_CODE_EXPECTED
+    assert len(guest.bindings()) == 1
+    sweep_channels()
+    wait_until(lambda: not guest.bindings())
+
+
+def test_a_link_holds_for_one_bot(linked, open_desk):
+    assert open_desk().ask("Hello") == NOT_LINKED
+
+
+@pytest.mark.past_limit("CODE_GUESSES")
+def test_guesses_are_limited(desk, guest):
+    code = code_on(desk.consent(guest))
+    wrong = f"{code[5:-1]}{(int(code[-1]) + 1) % 10}"
+
+    replies = [desk.ask(wrong) for _ in range(limits.CODE_GUESSES)]
+
+    assert replies[-2:] == [wording.WRONG_CODE.format(left=1), wording.OUT_OF_GUESSES]
+    assert desk.ask(code) == wording.NO_CODE_EXPECTED
+    wait_until(lambda: not guest.bindings())
+
+
+@pytest.mark.past_limit("LINK_STEP_LIFETIME")
+def test_an_address_works_once_and_not_for_long(desk, sandbox, guest, monkeypatch):
+    def come_back(address):
+        return desk.visitor.get(sandbox.consent(address, guest)).status_code
+
+    replaced, address = address_in(desk.ask("/init")), address_in(desk.ask("/init"))
+    assert [come_back(each) for each in (replaced, address, address)] == [400, 200, 400]
+    for query in ("", "state=&code=x", "state=%00&code=x"):
+        assert desk.visitor.get(f"/api/oauth/nyxid-callback?{query}").status_code == 400
+    monkeypatch.setattr(limits, "LINK_STEP_LIFETIME", -A_MOMENT)
+    assert come_back(address_in(desk.ask("/init"))) == 400
+    assert len(sandbox.nyxid_requests(guest, "/oauth/token")) <= 2
+    wait_until(lambda: not guest.bindings())
+
+
+def test_declining_or_lacking_a_client_is_explained(desk, settings):
+    state = address_in(desk.ask("/init")).partition("state=")[2].partition("&")[0]
+    page = desk.visitor.get(f"/api/oauth/nyxid-callback?state={state}&error=access_denied")
+    assert (page.status_code, "You declined" in page.text) == (403, True)
+
+    settings.NYXID_BROKER_CLIENT_ID = ""
+    assert desk.ask("/init") == wording.LINKING_IS_OFF
+
+
+def test_linking_again_revokes_the_earlier_link(linked, guest, sandbox):
+    other = sandbox.user("Other")
+    linked.link(other)
+
+    wait_until(lambda: not guest.bindings())
+    (binding,) = other.bindings()
+    link = Link.objects.get(sender__registration=linked.id)
+    assert vault.get(f"channel:{link.pk}:binding") == binding.encode()
+    assert binding not in str([*Link.objects.values(), *VaultEntry.objects.values()])
+
+
+def test_a_revoked_binding_is_dropped_and_its_message_runs_on_nothing(linked, owner, guest):
+    guest.revoke_bindings()
+
+    assert linked.ask("Hello") == wording.NOT_RUN[Fate.LINK_ENDED]
+    assert (asked(owner), asked(guest)) == ([], [])
+    assert not Link.objects.filter(subject=guest.id).exists()
+
+
+def test_an_outage_fails_closed_and_keeps_the_link(linked, sandbox, owner, guest):
+    guest.script_model(says("Hello."))
+    sandbox.fault(guest, "/oauth/token", status=503)
+
+    assert linked.ask("Hello").startswith("I did nothing with this message. NyxID answered 503")
+    assert (linked.ask("Hello"), asked(owner)) == ("Hello.", [])
+
+
+def test_unbind_believes_only_a_refused_binding(linked, sandbox, guest):
+    sandbox.fault(guest, "/oauth/bindings/*", status=204)
+
+    assert linked.ask("/unbind") == wording.UNLINKED_HERE
+    assert linked.ask("/unbind") == wording.NOT_LINKED
+    assert len(guest.bindings()) == 1
+    Revocation.objects.update(due_at=timezone.now())
+    sweep_channels()
+    wait_until(lambda: not guest.bindings())
+
+
+@pytest.mark.past_limit("REVOCATION_PATIENCE")
+def test_a_revocation_is_given_up_in_the_end(linked, guest, monkeypatch, caplog):
+    monkeypatch.setattr(limits, "REVOCATION_PATIENCE", timedelta(0))
+    linked.ask("/unbind")
+
+    assert "NyxID never confirmed revocation" in caplog.text
+
+
+def wait_for_approval(desk, user, service, visit):
+    browser = visit(user)
+    browser.add_rule("ask", methods=["POST"])
+    in_order(user, calls(write(service)), says("Filed."))
+    message = desk.say("File one")
+    return browser, message, desk.reply(message)
+
+
+def assert_stopped_unsent(user, service):
+    wait_until(lambda: not Turn.objects.filter(conversation__owner=user.id, ended_at=None).exists())
+    call = Call.objects.get(owner=user.id)
+    assert (call.status, call.approval.status) == ("cancelled", "withdrawn")
+    assert service.proxy_requests() == []
+
+
+@pytest.mark.parametrize("how", ["unbind", "page", "removal"])
+def test_ending_a_link_stops_a_call_that_waits(linked, guest, theirs, visit, how):
+    browser, message, _ = wait_for_approval(linked, guest, theirs, visit)
+    remove = f"{LINKS}{Link.objects.get(subject=guest.id).pk}/remove/"
+
+    if how == "unbind":
+        assert linked.ask("/unbind") == wording.UNLINKED
+        assert guest.bindings() == []
+    elif how == "page":
+        assert remove in browser.read_page(LINKS)
+        assert remove not in linked.visitor.read_page(LINKS)
+        assert linked.visitor.post(remove).status_code == 404
+        assert "No chat is linked" in browser.submit(remove).text
+    else:
+        linked.act("remove")
+
+    assert_stopped_unsent(guest, theirs)
+    wait_until(lambda: not guest.bindings())
+    if how != "removal":
+        assert linked.reply(message, 2) == (
+            f"{wording.CUT_SHORT[Fate.LINK_ENDED]}\n\n⚙ Did not happen: POST /issues on Own tracker"
+        )
+    events = AuditEvent.objects.filter(owner=guest.id, event__startswith="channel_")
+    assert [e.event[8:] for e in events] == ["unlinked", "linked", "consented"]
+
+
+@pytest.mark.parametrize("how", ["switch", "replacement"])
+def test_withdrawing_the_key_stops_a_call_that_waits(lent, sandbox, owner, tracker, visit, how):
+    _, message, _ = wait_for_approval(lent, owner, tracker, visit)
+
+    if how == "switch":
+        lent.lend("no")
+        assert lent.reply(message, 2).startswith(wording.CUT_SHORT[Fate.KEY_WITHDRAWN])
+    else:
+        lent.act("key", key=Bot.create(sandbox, owner, lent.callback_url).key)
+
+    assert_stopped_unsent(owner, tracker)
+
+
+def test_a_call_does_not_leave_even_if_its_turn_was_not_stopped(
+    linked, guest, theirs, visit, monkeypatch
+):
+    monkeypatch.setattr(halting, "stop_turn", lambda turn_id: None)
+    browser, message, notice = wait_for_approval(linked, guest, theirs, visit)
+    linked.ask("/unbind")
+
+    approve(browser, notice).raise_for_status()
+
+    assert "Did not happen" in linked.reply(message, 2)
+    assert Call.objects.get(owner=guest.id).error_code == "CHANNEL_AUTHORITY_WITHDRAWN"
+    assert theirs.proxy_requests() == []
+
+
+def test_a_message_sent_while_linked_never_runs_on_the_key(linked, owner, guest):
+    guest.script_model({"pieces": [5, "Late."]})
+    linked.say("1")
+    wait_until(guest.model_requests)
+    second = linked.say("2")
+    linked.ask("/unbind")
+
+    assert linked.reply(second) == wording.NOT_RUN[Fate.LINK_ENDED]
+    assert asked(owner) == []

@@ -1,0 +1,223 @@
+"""Callbacks that are forged, stale or repeated, and replies that fail."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import httpx
+import jwt
+import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+from django.utils import timezone
+
+from connected_services.nyxid import transport
+from conversations.channels import limits, restored, waking, wording
+from conversations.channels.sweep import sweep_channels
+from conversations.models.channels import Fate, Registration, Reply, Sender
+from tests.conversations.channels.cast import A_MOMENT, Desk
+from tests.support.chat import asked, calls, in_order, write
+from tests.support.client import refusal
+from tests.support.relay import Bot
+from tests.support.waiting import wait_until
+
+TOKEN = "X-NyxID-Callback-Token"
+REJECTED = (401, "CHANNEL_CALLBACK_REJECTED")
+REPLY = "/channel-relay/reply"
+
+
+def deliveries(desk):
+    desk.rest()
+    replies = Reply.objects.filter(message__registration=desk.id)
+    return list(replies.values_list("delivery", flat=True))
+
+
+@pytest.mark.past_limit("CALLBACK_SKEW", "CALLBACK_BYTES")
+def test_only_nyxids_own_callback_for_a_registered_key_is_taken(desk, sandbox, owner):
+    now = int(time.time())
+    for claims in (
+        {"exp": now - 70},
+        {"exp": None},
+        {"iss": "https://elsewhere.test"},
+        {"aud": "channel-relay/reply"},
+        {"token_type": "access"},
+        {"body_sha256": None},
+        *({name: "another"} for name in ("api_key_id", "message_id", "platform", "jti")),
+    ):
+        assert refusal(desk.post(desk.bot.compose("Hi", claims=claims))) == REJECTED, claims
+
+    real = desk.bot.compose("Hi", claims={"exp": now - 30})
+    header = jwt.get_unverified_header(real.headers[TOKEN])
+    claims = jwt.decode(real.headers[TOKEN], options={"verify_signature": False})
+    for token in (
+        "",
+        jwt.encode(claims, rsa.generate_private_key(65537, 2048), "RS256", header),
+        jwt.encode(claims, None, "none", {"kid": header["kid"]}),
+        real.headers["X-NyxID-User-Token"],
+        real.json["reply_token"],
+    ):
+        assert refusal(desk.post(real, headers=real.headers | {TOKEN: token})) == REJECTED
+    assert refusal(desk.post(real, content=real.body + b" ")) == REJECTED
+    assert desk.post(real, content=b" " * (limits.CALLBACK_BYTES + 1)).status_code == 413
+    assert desk.post(desk.bot.compose("Hi", body={"sender": []})).status_code == 400
+    assert Bot.create(sandbox, sandbox.user(), desk.callback_url).say("Hi").status == 404
+    assert not desk.messages.exists()
+
+    assert [desk.post(real).status_code for _ in range(2)] == [202, 202]
+    assert deliveries(desk) == ["sent"]
+
+
+def test_without_an_event_id_only_a_replay_is_dropped(desk):
+    first, second = (desk.bot.compose("Hi", body={"raw_platform_data": None}) for _ in range(2))
+    for each in (first, second, first):
+        desk.post(each).raise_for_status()
+
+    assert deliveries(desk) == ["sent", "sent"]
+
+
+def test_racing_callbacks_write_and_reply_once(stack, visit, sandbox, owner, tracker):
+    desk = Desk(sandbox, owner, visit(owner, url=stack.url), [tracker])
+    desk.lend()
+    owner.script_model(calls(write(tracker), round=0), {"answer": "Filed."})
+    first = desk.bot.compose("File one")
+    copies = [first, *(desk.bot.redeliver(first, send=False) for _ in range(3))] * 3
+
+    with httpx.Client(trust_env=False) as client, ThreadPoolExecutor(len(copies)) as pool:
+        posted = pool.map(
+            lambda each: client.post(desk.callback_url, content=each.body, headers=each.headers),
+            copies,
+        )
+        assert {response.status_code for response in posted} == {202}
+
+    wait_until(desk.bot.replies)
+    # A copy that was running or waiting would be something to stop.
+    assert desk.ask("/stop") == wording.NOTHING_TO_STOP
+    assert "Happened" in desk.bot.replies()[0]["text"]
+    assert (len(desk.bot.reply_attempts()), len(tracker.requests("POST"))) == (2, 1)
+
+
+@pytest.mark.past_limit("INCOMING_CHARS")
+def test_what_is_not_text_gets_a_plain_answer(lent, owner):
+    image = [{"content_type": "image", "url": "https://files.test/a"}]
+
+    assert lent.ask(None) == lent.ask(" ") == wording.NOT_RUN[Fate.NOT_TEXT]
+    assert lent.ask("File this", attachments=image) == wording.NOT_RUN[Fate.NOT_TEXT]
+    assert lent.ask("x" * (limits.INCOMING_CHARS + 1)) == wording.NOT_RUN[Fate.TOO_LONG]
+    assert lent.ask("/start") == f"{wording.HELP}\n\n{wording.ACTS_AS_OWNER}"
+    from_a_bot = {"message": {"from": {"is_bot": True}}}
+    lent.post(lent.bot.compose("Hello", body={"raw_platform_data": from_a_bot}))
+    assert (len(deliveries(lent)), asked(owner)) == (5, [])
+
+
+@pytest.mark.past_limit("MESSAGES_PER_MINUTE")
+def test_a_flood_gets_one_notice_and_can_still_stop(desk, monkeypatch):
+    monkeypatch.setattr(limits, "MESSAGES_PER_MINUTE", 2)
+    flood = [desk.say("/help", group=number % 2 == 0) for number in range(5)]
+
+    assert desk.reply(flood[2]) == wording.NOT_RUN[Fate.TOO_FAST]
+    assert desk.ask("/stop") == wording.NOTHING_TO_STOP
+    assert desk.ask("/help", sender="7").startswith(wording.HELP)
+    assert len(deliveries(desk)) == 5
+
+
+@pytest.mark.past_limit("REPLY_UNITS", "DISCORD_REPLY_UNITS")
+@pytest.mark.parametrize("platform", ["telegram", "discord"])
+def test_a_long_answer_is_cut_and_pings_nobody(open_desk, owner, tracker, platform):
+    desk = open_desk(platform=platform)
+    desk.lend()
+    in_order(owner, calls(write(tracker)), {"pieces": ["@everyone a_b *[😀` " * 500]})
+
+    reply = desk.ask("Go")
+
+    assert reply.startswith("@\u200beveryone a_b *[😀` ")
+    assert reply.endswith(f"{wording.CUT}\n\n⚙ Happened: POST /issues on {tracker.label}")
+
+
+def test_an_unclear_send_is_never_repeated(desk, sandbox, owner):
+    sandbox.fault(owner, REPLY, drop=True, act=True)
+    desk.say("/help")
+    desk.rest()
+    desk.bot.refuse_sends()
+    desk.say("/help")
+    desk.rest()
+    desk.fall_due()
+
+    assert deliveries(desk) == ["unclear", "unclear"]
+    assert (len(desk.bot.reply_attempts()), len(desk.bot.replies())) == (2, 1)
+
+
+@pytest.mark.past_limit("REPLY_ATTEMPTS")
+def test_a_send_that_never_left_is_tried_again(desk, sandbox, owner, monkeypatch):
+    monkeypatch.setattr(limits, "REPLY_ATTEMPTS", 2)
+    send, failures = transport.send, [transport.NotSent()]
+
+    def unreachable_once(method, target, **options):
+        if target.endswith(REPLY) and failures:
+            raise failures.pop()
+        return send(method, target, **options)
+
+    monkeypatch.setattr(transport, "send", unreachable_once)
+    desk.ask("/help")
+    too_fast = {"error": "rate_limited", "error_code": 1005, "message": "Slow down"}
+    sandbox.fault(owner, REPLY, times=3, status=429, json=too_fast)
+    desk.say("/help")
+
+    assert deliveries(desk) == ["sent", "abandoned"]
+    assert [attempt["status"] for attempt in desk.bot.reply_attempts()] == [200, 429, 429]
+
+
+@pytest.mark.past_limit("REPLY_TOKEN_USE")
+def test_the_key_replies_when_the_token_is_old(desk, monkeypatch):
+    expired = desk.bot.compose("/help", reply_claims={"exp": 1})
+    desk.post(expired)
+    desk.reply(expired)
+    monkeypatch.setattr(limits, "REPLY_TOKEN_USE", -A_MOMENT)
+    desk.ask("/help")
+
+    attempts = [(each["bearer"], each["status"]) for each in desk.bot.reply_attempts()]
+    assert attempts == [("reply_token", 401), ("agent_key", 200), ("agent_key", 200)]
+
+
+@pytest.mark.past_limit("DIALOGUE_LEASE")
+def test_the_sweep_takes_over_from_a_lost_worker(desk):
+    desk.ask("/help")
+    desk.rest()
+    # As a worker leaves them that is killed while it sends.
+    Reply.objects.filter(message__registration=desk.id).update(delivery="sending")
+    desk.dialogues.update(leased_until=timezone.now() + limits.DIALOGUE_LEASE)
+    second = desk.say("/help")
+
+    desk.fall_due(leased_until=timezone.now())
+
+    desk.reply(second)
+    assert (deliveries(desk), len(desk.bot.reply_attempts())) == (["unclear", "sent"], 2)
+
+
+def test_nothing_is_answered_again_after_a_restore(lent, owner, monkeypatch):
+    with monkeypatch.context() as broker_down:
+        broker_down.setattr(waking, "enqueue", lambda dialogue_id: None)
+        lent.say("Waiting at the backup")
+        lent.say("")
+    since_the_backup = lent.bot.compose("Answered since")
+
+    restored.hold()
+    assert lent.bot.redeliver(since_the_backup).status == 202
+    lent.fall_due()
+
+    assert (deliveries(lent), lent.bot.reply_attempts(), asked(owner)) == (["unclear"], [], [])
+    assert not Registration.objects.get(pk=lent.id).lends_key
+    Registration.objects.filter(pk=lent.id).update(restored_at=timezone.now() - 5 * A_MOMENT)
+    assert lent.ask("/stop") == wording.NOTHING_TO_STOP
+
+
+@pytest.mark.past_limit("MESSAGE_RETENTION")
+def test_old_messages_and_unlinked_senders_are_forgotten(linked, settings):
+    linked.ask("/help", sender="7")
+    linked.rest()
+    now, senders = timezone.now(), Sender.objects.filter(registration=linked.id)
+    linked.messages.exclude(kind="code").update(received_at=now - limits.MESSAGE_RETENTION)
+    senders.update(seen_at=now - settings.CHAT_RETENTION - timedelta(days=1))
+
+    sweep_channels()
+
+    assert [message.kind for message in linked.messages] == ["code"]
+    assert [sender.platform_id for sender in senders] == ["5512"]

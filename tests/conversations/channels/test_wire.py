@@ -1,0 +1,79 @@
+"""Properties of what is parsed and built."""
+
+import hashlib
+import json
+import re
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from connected_services.nyxid import relay
+from conversations.channels import codes, formatting, limits
+from nyxid_sandbox.relay.platforms import PLATFORMS
+from tests.conversations.channels.cast import as_shown
+
+quick = settings(max_examples=60)
+PIECES = [*"_*`[]()\\<>@!&⚙😀 \n\0\u202e\ud800a", "everyone", "here", "at user_id", "```"]
+awkward = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
+texts = st.builds(lambda text, times: text * times, awkward, st.sampled_from([1, 900]))
+FIELDS = ["message", "d", "event", "header", "chat", "channel", "type", "id", "date", "create_time", "sender", "from", "author"]
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.sampled_from(["²", "9" * 5000, "\0", "\ud800"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(FIELDS), inner),
+    max_leaves=6,
+)
+
+
+@quick
+@given(st.sampled_from(list(PLATFORMS)), texts, st.lists(texts, max_size=limits.WRITE_LINES))
+def test_any_reply_is_one_that_its_platform_takes(platform, text, own_lines):
+    reply = formatting.compose(platform, text, own_lines)
+
+    assert reply.encode().strip()
+    assert PLATFORMS[platform].objection_to(reply) is None
+    assert not re.search(r"@everyone|@here|<[@!]|<at |\]\(", reply)
+    assert reply.count(formatting.MARK) == len(own_lines)
+
+
+@quick
+@given(st.sampled_from(list(PLATFORMS)), st.text("_*`[\\&a😀", min_size=1))
+def test_short_text_reads_as_it_was_written(platform, text):
+    reply = formatting.compose(platform, text)
+
+    assert text == {"telegram": as_shown, "slack": as_shown_by_slack}.get(platform, str)(reply)
+
+
+def as_shown_by_slack(text):
+    return text.replace("&amp;", "&")
+
+
+@quick
+@given(st.sampled_from([*PLATFORMS, "other"]), values, values, values)
+def test_any_signed_body_is_read_or_refused(platform, raw, text, token):
+    claims = {"message_id": "m", "platform": platform}
+    body = json.dumps(
+        claims
+        | {"correlation_id": "j", "agent": {"api_key_id": "k"}, "raw_platform_data": raw}
+        | {"conversation": {"platform_id": "c"}, "content": {"text": text}, "reply_token": token}
+        | {"sender": {"platform_id": "s", "display_name": text}}
+    ).encode()
+    claims |= {"token_type": "relay_callback", "jti": "j", "api_key_id": "k", "iat": raw}
+    claims["body_sha256"] = hashlib.sha256(body).hexdigest()
+
+    callback = relay.read_callback(claims, body)
+
+    stored = callback.sender_name + callback.event.id + callback.event.tenant + callback.reply_token
+    assert b"\0" not in stored.encode()
+    assert callback.text.encode().decode() == callback.text
+    assert callback.sent_at >= 0
+
+
+@quick
+@given(
+    st.from_regex(r"LINK-[0-9]{4}-[0-9]{4}", fullmatch=True), st.sampled_from(["", " ", " \u2013 "])
+)
+def test_a_code_is_found_however_it_is_typed(code, dash):
+    typed = code.lower().replace("-", dash)
+
+    assert codes.find(f"It says “{typed}”.") == code
+    assert (codes.find(code[5:]), codes.find(code[5:], is_expected=True)) == ("", code)
