@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
+from approvals.models import Contact
 from connected_services.limits import IDENTIFIER_CHARS, LABEL_CHARS
 
 
@@ -36,6 +37,12 @@ class Registration(models.Model):
     def agent(self) -> str:
         """The caller as which its linked senders act."""
         return f"channel:{self.pk}"
+
+    @property
+    def owner_address(self) -> str:
+        """For those who must decide whether to trust the owner. A name could be anyone's."""
+        contact = Contact.objects.filter(pk=self.owner).first()
+        return contact.email if contact and contact.email else self.owner
 
 
 class Sender(models.Model):

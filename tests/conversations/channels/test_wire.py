@@ -16,7 +16,21 @@ quick = settings(max_examples=60)
 PIECES = [*"_*`[]()\\<>@!&⚙😀 \n\0\u202e\ud800a", "everyone", "here", "at user_id", "```"]
 awkward = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 texts = st.builds(lambda text, times: text * times, awkward, st.sampled_from([1, 900]))
-FIELDS = ["message", "d", "event", "header", "chat", "channel", "type", "id", "date", "create_time", "sender", "from", "author"]
+FIELDS = [
+    "message",
+    "d",
+    "event",
+    "header",
+    "chat",
+    "channel",
+    "type",
+    "id",
+    "date",
+    "create_time",
+    "sender",
+    "from",
+    "author",
+]
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.sampled_from(["²", "9" * 5000, "\0", "\ud800"]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(FIELDS), inner),
@@ -69,10 +83,9 @@ def test_any_signed_body_is_read_or_refused(platform, raw, text, token):
 
 
 @quick
-@given(
-    st.from_regex(r"LINK-[0-9]{4}-[0-9]{4}", fullmatch=True), st.sampled_from(["", " ", " \u2013 "])
-)
-def test_a_code_is_found_however_it_is_typed(code, dash):
+@given(st.integers(0, 10**8 - 1), st.sampled_from(["", " ", " \u2013 "]))
+def test_a_code_is_found_however_it_is_typed(number, dash):
+    code = f"LINK-{number // 10_000:04}-{number % 10_000:04}"
     typed = code.lower().replace("-", dash)
 
     assert codes.find(f"It says “{typed}”.") == code
