@@ -44,7 +44,7 @@ def link_callback(request: HttpRequest) -> HttpResponse:
         code = links.take_consent(link, authorization_code)
     except Refusal as refusal:
         # Whatever went wrong, the state is spent.
-        problem = {"title": "Nothing was linked", "problem": refusal, "advice": links.START_AGAIN}
+        problem = {"title": "Nothing was changed", "problem": refusal, "advice": links.START_AGAIN}
         return _page(request, problem, refusal.status_code)
     minutes = limits.LINK_STEP_LIFETIME // timedelta(minutes=1)
     context = {"title": "One more step", "sender": link.sender, "code": code, "minutes": minutes}
