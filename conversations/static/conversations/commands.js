@@ -3,7 +3,8 @@
 import { answerOf, send } from "../workflows/server.js";
 
 // What these advise is for a program. The page shows what can be done instead.
-const ADVICE_FOR_PROGRAMS = /^(CHAT|CONVERSATION|ACTIVE_TURN)_/;
+const ADVICE_FOR_PROGRAMS = /^(CHAT_|CONVERSATION_|ACTIVE_TURN_|invalid_arguments$)/;
+const FIELD_NAME = /^`\w+`: /;
 
 /** Resolves, once the command is accepted, to a document with its `conversationId`. */
 export async function command(body) {
@@ -26,7 +27,7 @@ async function firstEvent(response) {
 }
 
 export function explain({ message, cause: refusal }) {
-  return ADVICE_FOR_PROGRAMS.test(refusal?.code) ? refusal.message : message;
+  return ADVICE_FOR_PROGRAMS.test(refusal?.code) ? refusal.message.replace(FIELD_NAME, "") : message;
 }
 
 /** `crypto.randomUUID` is missing from a page served without TLS. */

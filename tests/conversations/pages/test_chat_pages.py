@@ -28,13 +28,18 @@ def turn_numbers(markup):
 def asking(owner, person, tracker):
     """Brings a conversation to wait for an approval, and returns the write's step."""
     person.add_rule("ask", methods=["POST"])
+    waiting = []
 
     def ask(chat, title="Fix the build"):
         in_order(owner, calls(write(tracker, title)), says("Done."))
         chat.say("A private matter").close()
+        waiting.append(chat)
         return chat.until(waitingFor="approval")["steps"][0]
 
-    return ask
+    yield ask
+    # The server would go on streaming a turn that is left open.
+    for chat in waiting:
+        chat.control("task.stop")
 
 
 def test_an_approval_shows_what_its_own_page_shows(me, asking):

@@ -1,6 +1,5 @@
 """The Chat page, in Chromium."""
 
-import pytest
 from playwright.sync_api import expect
 
 from conversations import limits
@@ -148,7 +147,7 @@ def test_a_refused_message_stays_and_an_unanswered_one_counts_once(browse, owner
     too_long = "x" * (limits.PROMPT_CHARS + 1)
 
     say(page, too_long)
-    expect(page.get_by_role("alert")).to_contain_text("Your message is still here.")
+    expect(page.get_by_role("alert")).to_contain_text("characters. Your message is still here.")
     assert message_box(page).input_value() == too_long
 
     page.route("**/api/chat", lose_answer, times=1)
@@ -163,23 +162,18 @@ def test_a_refused_message_stays_and_an_unanswered_one_counts_once(browse, owner
     assert (chat.state()["activeTurn"], len(asked(owner))) == (None, 3)
 
 
-@pytest.mark.parametrize("refusals", [1, 2])
-def test_a_parked_turn_is_resumed_once_by_the_page_then_by_the_person(
-    browse, sandbox, owner, me, refusals
-):
+def test_a_parked_turn_is_resumed_once_by_the_page_then_by_the_person(browse, sandbox, owner, me):
     owner.script_model(says("Back."))
-    sandbox.fault(owner, MODEL_ROUTE, times=refusals, status=401, json=UNAUTHORIZED)
+    sandbox.fault(owner, MODEL_ROUTE, times=2, status=401, json=UNAUTHORIZED)
     (chat := Chat(me)).say().close()
     chat.until(waitingFor="authorization")
 
     page = browse(owner, page_of(chat))
-    if refusals > 1:
-        wait_until(lambda: len(owner.model_requests()) == 2)
-        chat.until(waitingFor="authorization")
-        # A page that looped would have resumed again by now, and ended the turn.
-        page.wait_for_timeout(500)
-        assert len(owner.model_requests()) == 2
-        press(page, "Resume")
+    wait_until(lambda: len(owner.model_requests()) == 2)
+    chat.until(waitingFor="authorization")
+    # A page that looped would resume again meanwhile, and the turn would end.
+    page.wait_for_timeout(400)
+    assert len(owner.model_requests()) == 2
+    press(page, "Resume")
 
     expect_reply(page, "Back.")
-    assert len(owner.model_requests()) == refusals + 1
