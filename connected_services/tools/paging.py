@@ -11,7 +11,8 @@ def window(cursor: str | None, size: int, total: int) -> tuple[slice, str | None
     """The page that a cursor names, and the cursor of the one after it."""
     match = re.fullmatch(r"from-([0-9]{1,9})", cursor or "from-0")
     if not match:
-        raise invalid_arguments("`cursor` must be a next_cursor from this tool.", argument="cursor")
+        message = "`cursor` must be a next_cursor from this tool. Leave it out for the first page."
+        raise invalid_arguments(message, argument="cursor")
     start = int(match[1])
     end = start + size
     return slice(start, end), f"from-{end}" if end < total else None

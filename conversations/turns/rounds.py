@@ -4,6 +4,8 @@ import re
 import time
 from collections.abc import Iterable
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from uuid import uuid4
 
 from django.conf import settings
@@ -13,7 +15,7 @@ from connected_services.llm import endpoint, streaming
 from connected_services.llm.chunks import Assembly, Delta, ToolCall
 from connected_services.refusals import Refusal
 from connected_services.text import is_identifier
-from conversations import limits
+from conversations import content, limits
 from conversations.models import Turn
 from conversations.tools.toolbox import Toolbox
 from conversations.turns import context, endings, messages, steps
@@ -47,6 +49,19 @@ def _require_budget(turn: Turn) -> None:
     if turn.tokens >= limits.TURN_TOKENS:
         message = f"The model used {limits.TURN_TOKENS} tokens without finishing."
         raise Refusal("CHAT_TOKEN_LIMIT", message, _SAY_MORE)
+    if _is_stuck(turn):
+        message = f"The model made the same failing call {limits.SAME_FAILURES} times in a row."
+        raise Refusal("CHAT_NO_PROGRESS", message, _SAY_MORE)
+
+
+def _is_stuck(turn: Turn) -> bool:
+    recent = list(turn.steps.filter(round__gt=turn.rounds - limits.SAME_FAILURES))
+    if turn.rounds < limits.SAME_FAILURES or not all(step.has_failed for step in recent):
+        return False
+    written = content.get_all(map(content.arguments, recent))
+    rounds = groupby(recent, attrgetter("round"))
+    asked = {tuple((s.tool, written[content.arguments(s)]) for s in its) for _, its in rounds}
+    return len(asked) == 1
 
 
 class _Answer:

@@ -90,10 +90,17 @@ def test_an_unusable_answer_runs_no_tool(chat, owner, tracker, monkeypatch, line
 
 @pytest.mark.past_limit("ROUNDS")
 def test_a_model_that_never_stops_runs_out_of_rounds(chat, owner, monkeypatch):
-    monkeypatch.setattr(limits, "ROUNDS", 3)
-    owner.script_model(calls(tool("no_such_tool")))
+    monkeypatch.setattr(limits, "ROUNDS", 4)
+    owner.script_model(calls(SKILL))
 
-    assert (chat.say().end(), len(asked(owner))) == (("failed", "CHAT_ROUND_LIMIT"), 3)
+    assert (chat.say().end(), len(asked(owner))) == (("failed", "CHAT_ROUND_LIMIT"), 4)
+
+
+@pytest.mark.past_limit("SAME_FAILURES")
+def test_a_model_may_try_other_arguments_but_not_the_same_ones_for_ever(chat, owner):
+    in_order(owner, *(calls(tool("nyxid_service_inventory", cursor=each)) for each in "abc"))
+
+    assert (chat.say().end(), len(asked(owner))) == (("failed", "CHAT_NO_PROGRESS"), 5)
 
 
 @pytest.mark.past_limit("TURN_TOKENS")
