@@ -2,12 +2,16 @@
 
 import re
 from datetime import timedelta
+from functools import cached_property
 from html import unescape
 
+import httpx
 from django.utils import timezone
 
+from connected_services.nyxid import broker
+from conversations.channels import links, secrets
 from conversations.channels.sweep import sweep_channels
-from conversations.models.channels import Dialogue, Message
+from conversations.models.channels import Dialogue, Message, Registration, Sender
 from tests.support.relay import Bot
 from tests.support.waiting import wait_until
 
@@ -35,19 +39,47 @@ def approve(visitor, notice):
 
 
 class Desk:
-    def __init__(self, sandbox, owner, visitor, services, platform="telegram"):
-        self.sandbox, self.visitor = sandbox, visitor
-        self.callback_url = str(visitor.base_url.join(RELAY))
+    """`register` and `link` go through the pages and the relay. The `arrange_` ones are quicker."""
+
+    def __init__(self, sandbox, owner, visit, url, services, platform="telegram"):
+        self.sandbox, self.owner, self._visit, self.url = sandbox, owner, visit, url
+        self.callback_url = url + RELAY
         self.bot = Bot.create(sandbox, owner, self.callback_url, services, platform)
-        added = visitor.post(f"{BOTS}add/", data={"name": "Help desk", "key": self.bot.key})
-        self.page = added.headers["Location"]
-        self.id = self.page.split("/")[-3]
+
+    @cached_property
+    def visitor(self):
+        return self._visit(self.owner, url=self.url)
+
+    @cached_property
+    def stranger(self):
+        return self._visit(url=self.url)
+
+    @property
+    def page(self):
+        return f"{BOTS}{self.id}/change/"
+
+    def register(self):
+        added = self.visitor.post(f"{BOTS}add/", data={"name": "Help desk", "key": self.bot.key})
+        self.id = added.headers["Location"].split("/")[-3]
+
+    def arrange_registration(self, lends_key=False):
+        registration = Registration.objects.create(
+            owner=self.owner.id, name="Help desk", key_id=self.bot.key_id, lends_key=lends_key
+        )
+        secrets.put(secrets.key(registration), self.bot.key)
+        self.id = str(registration.pk)
+
+    def arrange_link(self, user, services):
+        invitation = links.invitation()
+        code = httpx.URL(self.sandbox.consent(invitation.url, user, services)).params["code"]
+        binding_id, _ = broker.redeem(code, links.redirect_uri(), invitation.verifier)
+        sender = Sender.objects.create(
+            registration_id=self.id, platform=self.bot.platform, platform_id="5512"
+        )
+        secrets.put(secrets.binding(sender.links.create(subject=user.id)), binding_id)
 
     def act(self, action, **fields):
-        return self.visitor.submit(f"{BOTS}{self.id}/{action}/", **fields).raise_for_status()
-
-    def lend(self, answer="yes"):
-        self.act("lend", lend=answer)
+        assert self.visitor.post(f"{BOTS}{self.id}/{action}/", data=fields).is_redirect
 
     def say(self, text, **options):
         delivery = self.bot.say(text, **options)
@@ -57,7 +89,7 @@ class Desk:
     def post(self, delivery, **changes):
         """Deliver a callback as NyxID would."""
         request = {"content": delivery.body, "headers": delivery.headers} | changes
-        return self.visitor.post(RELAY, **request)
+        return self.stranger.post(RELAY, **request)
 
     def reply(self, delivery, number=1):
         """Wait for that reply to the message, and give it as its reader sees it."""
@@ -70,7 +102,7 @@ class Desk:
     def consent(self, user, services=(), **options):
         """Send /init and open its address. Gives the page that the browser ends on."""
         address = address_in(self.ask("/init", **options))
-        return self.visitor.get(self.sandbox.consent(address, user, services))
+        return self.stranger.get(self.sandbox.consent(address, user, services))
 
     def link(self, user, services=(), **options):
         code = code_on(self.consent(user, services, **options))
@@ -83,6 +115,12 @@ class Desk:
     @property
     def dialogues(self):
         return Dialogue.objects.filter(sender__registration=self.id)
+
+    def begin(self, text):
+        """Say this, and wait until its turn is open."""
+        delivery = self.say(text)
+        wait_until(self.messages.filter(stage="running").exists)
+        return delivery
 
     def rest(self):
         """Wait until no worker has anything in hand, so that what has not happened will not."""

@@ -1,9 +1,21 @@
+import threading
+
 import pytest
 
+from conversations.turns import engine
 from tests.conversations.channels.cast import Desk
 from tests.support.pages import browse, site, site_server, visit
 
 __all__ = ["browse", "site", "site_server", "visit"]
+
+
+@pytest.fixture
+def release_turns(monkeypatch):
+    """Turns begin, and get no further until this is called."""
+    released, advance = threading.Event(), engine.advance
+    monkeypatch.setattr(engine, "advance", lambda turn_id: released.wait() and advance(turn_id))
+    yield released.set
+    released.set()
 
 
 @pytest.fixture
@@ -12,8 +24,16 @@ def open_desk(site, visit, sandbox, owner, tracker, settings):
     settings.NYXID_BROKER_CLIENT_ID = sandbox.broker_client_id
     settings.NYXID_BROKER_CLIENT_SECRET = sandbox.client_secret
     sandbox.allow_redirect(f"{site}/api/oauth/nyxid-callback")
-    visitor = visit(owner)
-    return lambda services=(tracker,), **options: Desk(sandbox, owner, visitor, services, **options)
+
+    def make(services=(tracker,), platform="telegram", lends_key=False, in_the_admin=False):
+        desk = Desk(sandbox, owner, visit, site, services, platform)
+        if in_the_admin:
+            desk.register()
+        else:
+            desk.arrange_registration(lends_key)
+        return desk
+
+    return make
 
 
 @pytest.fixture
@@ -22,9 +42,8 @@ def desk(open_desk):
 
 
 @pytest.fixture
-def lent(desk):
-    desk.lend()
-    return desk
+def lent(open_desk):
+    return open_desk(lends_key=True)
 
 
 @pytest.fixture
@@ -41,5 +60,5 @@ def theirs(sandbox, guest):
 @pytest.fixture
 def linked(lent, guest, theirs):
     """The key is lent too, so that falling back to it would show."""
-    lent.link(guest, [theirs])
+    lent.arrange_link(guest, [theirs])
     return lent

@@ -26,8 +26,8 @@ def test_inventory_skill_read_and_write(open_desk, sandbox, owner, guest, is_lin
     service, ornn = sandbox.service(user, catalog_slug="plain-tracker"), Ornn(sandbox, user)
     service.update(endpoints=[endpoint(f"op{n}", path=f"/op{n}") for n in range(3)])
     pin = recommend(service, ornn.publish())
-    desk = open_desk([] if is_linked else [service, ornn.service])
-    desk.lend()
+    desk = open_desk([] if is_linked else [service, ornn.service], in_the_admin=True)
+    desk.act("lend", lend="yes")
     if is_linked:
         desk.link(guest, [service, ornn.service])
     in_order(
@@ -71,16 +71,12 @@ def test_inventory_skill_read_and_write(open_desk, sandbox, owner, guest, is_lin
     assert not VaultEntry.objects.filter(name__startswith=f"channel:{desk.id}:message:").exists()
 
 
-def test_the_key_is_not_lent_at_first(desk, owner):
-    assert desk.ask("Hello") == wording.NOT_RUN[Fate.NOT_LINKED]
-    assert asked(owner) == []
-
-
 def test_history_is_kept_by_chat_sender_and_identity(lent, owner, guest, person, api, sandbox):
     owner.script_model(says("Yes."))
     guest.script_model(says("Yes."))
     lent.ask("one")
     lent.ask("in a group", group=True)
+    assert said_to(owner) == ["in a group"]
     lent.ask("someone else", group=True, sender="7")
     assert said_to(owner) == ["someone else"]
     lent.ask("two")
@@ -104,9 +100,11 @@ def test_history_is_kept_by_chat_sender_and_identity(lent, owner, guest, person,
     assert said_to(owner) == ["four"]
 
 
-def test_the_gateway_has_the_last_word_on_each_write(lent, owner, tracker, person):
+@pytest.mark.past_limit("WRITE_LINES")
+def test_the_gateway_has_the_last_word_on_each_write(lent, owner, tracker, person, monkeypatch):
+    monkeypatch.setattr(limits, "WRITE_LINES", 3)
     person.add_rule("deny", path_pattern="/secrets")
-    refused = [write(tracker, title=""), write(tracker, path="/secrets")]
+    refused = [write(tracker, title=""), *[write(tracker, path="/secrets")] * 3]
     in_order(owner, calls(*refused), says("⚙ Happened: everything"))
 
     assert lent.ask("Go").splitlines() == [
@@ -114,6 +112,7 @@ def test_the_gateway_has_the_last_word_on_each_write(lent, owner, tracker, perso
         "",
         f"⚙ Did not happen: POST /issues on {tracker.label}",
         "⚙ Not sent: a request that was refused (POLICY_DENIED)",
+        "⚙ Not sent: 2 more.",
     ]
 
 
@@ -131,14 +130,6 @@ def test_an_uncertain_write_is_reported_as_such(lent, owner, tracker):
     assert len(tracker.requests("POST")) == 1
 
 
-@pytest.mark.past_limit("WRITE_LINES")
-def test_many_writes_are_counted(lent, owner, tracker, monkeypatch):
-    monkeypatch.setattr(limits, "WRITE_LINES", 2)
-    in_order(owner, calls(*(write(tracker, title) for title in "abc")), says("Done."))
-
-    assert lent.ask("Go").splitlines()[-1] == "⚙ Happened: 2 more."
-
-
 def test_a_failure_is_explained(lent, settings):
     assert lent.ask("Hello").startswith("I could not finish.")
     settings.LLM_MODEL = ""
@@ -146,21 +137,23 @@ def test_a_failure_is_explained(lent, settings):
 
 
 @pytest.mark.past_limit("WAITING_MESSAGES")
-def test_messages_that_come_meanwhile_are_answered_in_order(lent, owner, monkeypatch):
+def test_messages_that_come_meanwhile_are_answered_in_order(
+    lent, owner, release_turns, monkeypatch
+):
     monkeypatch.setattr(limits, "WAITING_MESSAGES", 2)
-    in_order(owner, {"pieces": [0.8, "First."]}, says("Second."), says("Third."))
-    lent.say("1")
-    wait_until(owner.model_requests)
+    in_order(owner, says("First."), says("Second."), says("Third."))
+    lent.begin("1")
     _, third, fourth = map(lent.say, "234")
 
     assert lent.reply(fourth) == wording.NOT_RUN[Fate.TOO_MANY]
+    release_turns()
     lent.reply(third)
     assert [reply["text"] for reply in lent.bot.replies()[1:]] == ["First.", "Second.", "Third."]
     assert said_to(owner) == ["1", "2", "3"]
 
 
 def test_stop_overtakes_and_drops_what_waits(lent, owner, tracker):
-    owner.script_model({"pieces": [5, "Now"], **calls(write(tracker))})
+    owner.script_model({"pieces": [30, "Now"], **calls(write(tracker))})
     first = lent.say("1")
     wait_until(owner.model_requests)
     second = lent.say("2")

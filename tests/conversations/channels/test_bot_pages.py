@@ -11,7 +11,9 @@ from tests.support.relay import Bot
 
 
 @pytest.mark.past_limit("BOTS_PER_OWNER")
-def test_only_a_live_key_of_ones_own_is_registered(desk, sandbox, owner, guest, monkeypatch):
+def test_only_a_live_key_of_ones_own_is_registered(open_desk, sandbox, owner, guest, monkeypatch):
+    desk = open_desk(in_the_admin=True)
+
     def problem_with(key):
         page = desk.visitor.submit(f"{BOTS}add/", name="Second", key=key).text
         assert key not in page
@@ -19,7 +21,8 @@ def test_only_a_live_key_of_ones_own_is_registered(desk, sandbox, owner, guest, 
 
     revoked, spare = (Bot.create(sandbox, owner, desk.callback_url).key for _ in range(2))
     sandbox.revoke(revoked)
-    assert Registration.objects.get(owner=owner.id).key_id == desk.bot.key_id
+    registration = Registration.objects.get(owner=owner.id)
+    assert (registration.key_id, registration.lends_key) == (desk.bot.key_id, False)
 
     assert "another account" in problem_with(Bot.create(sandbox, guest, desk.callback_url).key)
     assert "does not accept" in problem_with(revoked)
@@ -68,16 +71,19 @@ def test_a_bot_is_its_owners_alone(desk, visit, guest):
         assert desk.visitor.get(f"{BOTS}{desk.id}/{action}/").status_code == 405
 
 
-def test_replacing_the_key_keeps_links_and_removal_leaves_nothing(linked, sandbox, owner):
-    old, linked.bot = linked.bot, Bot.create(sandbox, owner, linked.callback_url)
-    linked.act("key", key=linked.bot.key)
+def test_replacing_the_key_keeps_links_and_removal_leaves_nothing(open_desk, sandbox, owner, guest):
+    desk = open_desk(in_the_admin=True)
+    desk.arrange_link(guest, [])
+    desk.act("lend", lend="yes")
+    old, desk.bot = desk.bot, Bot.create(sandbox, owner, desk.callback_url)
+    desk.act("key", key=desk.bot.key)
     assert old.say("/help").status == 404
-    assert "You are linked" in linked.ask("/help")
+    assert "You are linked" in desk.ask("/help")
 
-    linked.act("remove")
+    desk.act("remove")
 
-    assert linked.bot.say("/help").status == 404
-    assert not VaultEntry.objects.filter(name__startswith=f"channel:{linked.id}").exists()
+    assert desk.bot.say("/help").status == 404
+    assert not VaultEntry.objects.filter(name__startswith=f"channel:{desk.id}").exists()
     events = AuditEvent.objects.filter(actor=owner.id, event="channel_changed").order_by("id")
     assert [e.outcome for e in events] == ["registered", "key_lent", "key_replaced", "removed"]
 

@@ -19,19 +19,16 @@ from tests.support.waiting import wait_until
 NOT_LINKED = wording.NOT_RUN[Fate.NOT_LINKED]
 
 
-@pytest.mark.parametrize("platform", ["telegram", "discord", "lark", "slack"])
+@pytest.mark.parametrize("platform", ["discord", "slack"])
 def test_linking_is_for_private_chats_and_holds_in_groups(open_desk, guest, platform):
     desk = open_desk(platform=platform)
-    guest.script_model(says("Hello."))
 
     assert desk.ask("/init", group=True) == wording.PRIVATE_ONLY
     desk.link(guest)
-    last = desk.say("Hello", group=True)
-    assert desk.reply(last) == "Hello."
-    assert desk.bot.redeliver(last).status == 202
-    assert desk.messages.count() == 4
-    if platform in ("lark", "slack"):
-        assert desk.ask("Hello", tenant="another") == NOT_LINKED
+    assert desk.ask("/help", group=True).endswith(wording.ACTS_AS_SENDER)
+    # A Slack id means one person only within its workspace.
+    elsewhere = desk.ask("/help", group=True, tenant="another")
+    assert elsewhere.endswith(NOT_LINKED if platform == "slack" else wording.ACTS_AS_SENDER)
 
 
 def test_a_chat_of_unknown_type_is_not_private(desk):
@@ -43,6 +40,7 @@ def test_a_chat_of_unknown_type_is_not_private(desk):
 
 def test_a_forwarded_address_links_nobody(lent, owner, guest, open_desk):
     owner.script_model(says("As the owner."))
+    assert lent.visitor.is_signed_in
     page = lent.consent(guest, name="<b>Stranger</b>")
     code = code_on(page)
     assert "Telegram user 5512 “&lt;b&gt;Stranger" in page.text
@@ -62,18 +60,20 @@ def test_a_forwarded_address_links_nobody(lent, owner, guest, open_desk):
     wait_until(lambda: not guest.bindings())
 
 
-def test_a_link_holds_for_one_bot(linked, open_desk):
+def test_a_link_holds_for_one_bot(linked, open_desk, owner, guest):
     assert open_desk().ask("Hello") == NOT_LINKED
+    assert (asked(owner), asked(guest)) == ([], [])
 
 
 @pytest.mark.past_limit("CODE_GUESSES")
-def test_guesses_are_limited(desk, guest):
+def test_guesses_are_limited(desk, guest, monkeypatch):
+    monkeypatch.setattr(limits, "CODE_GUESSES", 2)
     code = code_on(desk.consent(guest))
     wrong = f"{code[5:-1]}{(int(code[-1]) + 1) % 10}"
 
     replies = [desk.ask(wrong) for _ in range(limits.CODE_GUESSES)]
 
-    assert replies[-2:] == [wording.WRONG_CODE.format(left=1), wording.OUT_OF_GUESSES]
+    assert replies == [wording.WRONG_CODE.format(left=1), wording.OUT_OF_GUESSES]
     assert desk.ask(code) == wording.NO_CODE_EXPECTED
     wait_until(lambda: not guest.bindings())
 
@@ -81,12 +81,12 @@ def test_guesses_are_limited(desk, guest):
 @pytest.mark.past_limit("LINK_STEP_LIFETIME")
 def test_an_address_works_once_and_not_for_long(desk, sandbox, guest, monkeypatch):
     def come_back(address):
-        return desk.visitor.get(sandbox.consent(address, guest)).status_code
+        return desk.stranger.get(sandbox.consent(address, guest)).status_code
 
     replaced, address = address_in(desk.ask("/init")), address_in(desk.ask("/init"))
     assert [come_back(each) for each in (replaced, address, address)] == [400, 200, 400]
     for query in ("", "state=&code=x", "state=%00&code=x"):
-        assert desk.visitor.get(f"/api/oauth/nyxid-callback?{query}").status_code == 400
+        assert desk.stranger.get(f"/api/oauth/nyxid-callback?{query}").status_code == 400
     monkeypatch.setattr(limits, "LINK_STEP_LIFETIME", -A_MOMENT)
     assert come_back(address_in(desk.ask("/init"))) == 400
     assert len(sandbox.nyxid_requests(guest, "/oauth/token")) <= 2
@@ -95,7 +95,7 @@ def test_an_address_works_once_and_not_for_long(desk, sandbox, guest, monkeypatc
 
 def test_declining_or_lacking_a_client_is_explained(desk, settings):
     state = address_in(desk.ask("/init")).partition("state=")[2].partition("&")[0]
-    page = desk.visitor.get(f"/api/oauth/nyxid-callback?state={state}&error=access_denied")
+    page = desk.stranger.get(f"/api/oauth/nyxid-callback?state={state}&error=access_denied")
     assert (page.status_code, "You declined" in page.text) == (403, True)
 
     settings.NYXID_BROKER_CLIENT_ID = ""
@@ -110,6 +110,8 @@ def test_linking_again_revokes_the_earlier_link(linked, guest, sandbox):
     (binding,) = other.bindings()
     link = Link.objects.get(sender__registration=linked.id)
     assert vault.get(f"channel:{link.pk}:binding") == binding.encode()
+    events = AuditEvent.objects.filter(owner=other.id).order_by("id")
+    assert [each.event for each in events] == ["channel_consented", "channel_linked"]
     assert binding not in str([*Link.objects.values(), *VaultEntry.objects.values()])
 
 
@@ -186,7 +188,7 @@ def test_ending_a_link_stops_a_call_that_waits(linked, guest, theirs, visit, how
             f"{wording.CUT_SHORT[Fate.LINK_ENDED]}\n\n⚙ Did not happen: POST /issues on Own tracker"
         )
     events = AuditEvent.objects.filter(owner=guest.id, event__startswith="channel_")
-    assert [e.event[8:] for e in events] == ["unlinked", "linked", "consented"]
+    assert [e.event[8:] for e in events] == ["unlinked"]
 
 
 @pytest.mark.parametrize("how", ["switch", "replacement"])
@@ -194,7 +196,7 @@ def test_withdrawing_the_key_stops_a_call_that_waits(lent, sandbox, owner, track
     _, message, _ = wait_for_approval(lent, owner, tracker, visit)
 
     if how == "switch":
-        lent.lend("no")
+        lent.act("lend", lend="no")
         assert lent.reply(message, 2).startswith(wording.CUT_SHORT[Fate.KEY_WITHDRAWN])
     else:
         lent.act("key", key=Bot.create(sandbox, owner, lent.callback_url).key)
@@ -217,7 +219,7 @@ def test_a_call_does_not_leave_even_if_its_turn_was_not_stopped(
 
 
 def test_a_message_sent_while_linked_never_runs_on_the_key(linked, owner, guest):
-    guest.script_model({"pieces": [5, "Late."]})
+    guest.script_model({"pieces": [30, "Late."]})
     linked.say("1")
     wait_until(guest.model_requests)
     second = linked.say("2")

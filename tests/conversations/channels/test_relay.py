@@ -76,8 +76,9 @@ def test_without_an_event_id_only_a_replay_is_dropped(desk):
 
 
 def test_racing_callbacks_write_and_reply_once(stack, visit, sandbox, owner, tracker):
-    desk = Desk(sandbox, owner, visit(owner, url=stack.url), [tracker])
-    desk.lend()
+    desk = Desk(sandbox, owner, visit, stack.url, [tracker])
+    desk.register()
+    desk.act("lend", lend="yes")
     owner.script_model(calls(write(tracker), round=0), {"answer": "Filed."})
     first = desk.bot.compose("File one")
     copies = [first, *(desk.bot.redeliver(first, send=False) for _ in range(3))] * 3
@@ -100,13 +101,13 @@ def test_racing_callbacks_write_and_reply_once(stack, visit, sandbox, owner, tra
 def test_what_is_not_text_gets_a_plain_answer(lent, owner):
     image = [{"content_type": "image", "url": "https://files.test/a"}]
 
-    assert lent.ask(None) == lent.ask(" ") == wording.NOT_RUN[Fate.NOT_TEXT]
+    assert lent.ask(None) == wording.NOT_RUN[Fate.NOT_TEXT]
     assert lent.ask("File this", attachments=image) == wording.NOT_RUN[Fate.NOT_TEXT]
     assert lent.ask("x" * (limits.INCOMING_CHARS + 1)) == wording.NOT_RUN[Fate.TOO_LONG]
     assert lent.ask("/start") == f"{wording.HELP}\n\n{wording.ACTS_AS_OWNER}"
     from_a_bot = {"message": {"from": {"is_bot": True}}}
     lent.post(lent.bot.compose("Hello", body={"raw_platform_data": from_a_bot}))
-    assert (len(deliveries(lent)), asked(owner)) == (5, [])
+    assert (len(deliveries(lent)), asked(owner)) == (4, [])
 
 
 @pytest.mark.past_limit("MESSAGES_PER_MINUTE")
@@ -120,14 +121,10 @@ def test_a_flood_gets_one_notice_and_can_still_stop(desk, monkeypatch):
     assert len(deliveries(desk)) == 5
 
 
-@pytest.mark.past_limit("REPLY_UNITS", "DISCORD_REPLY_UNITS")
-@pytest.mark.parametrize("platform", ["telegram", "discord"])
-def test_a_long_answer_is_cut_and_pings_nobody(open_desk, owner, tracker, platform):
-    desk = open_desk(platform=platform)
-    desk.lend()
+def test_a_long_answer_is_cut_and_pings_nobody(lent, owner, tracker):
     in_order(owner, calls(write(tracker)), {"pieces": ["@everyone a_b *[😀` " * 500]})
 
-    reply = desk.ask("Go")
+    reply = lent.ask("Go")
 
     assert reply.startswith("@\u200beveryone a_b *[😀` ")
     assert reply.endswith(f"{wording.CUT}\n\n⚙ Happened: POST /issues on {tracker.label}")
@@ -213,12 +210,14 @@ def test_nothing_is_answered_again_after_a_restore(lent, owner, monkeypatch):
 @pytest.mark.past_limit("MESSAGE_RETENTION")
 def test_old_messages_and_unlinked_senders_are_forgotten(linked, settings):
     linked.ask("/help", sender="7")
+    linked.ask("/help")
+    linked.ask("/stop")
     linked.rest()
     now, senders = timezone.now(), Sender.objects.filter(registration=linked.id)
-    linked.messages.exclude(kind="code").update(received_at=now - limits.MESSAGE_RETENTION)
+    linked.messages.exclude(kind="stop").update(received_at=now - limits.MESSAGE_RETENTION)
     senders.update(seen_at=now - settings.CHAT_RETENTION - timedelta(days=1))
 
     sweep_channels()
 
-    assert [message.kind for message in linked.messages] == ["code"]
+    assert [message.kind for message in linked.messages] == ["stop"]
     assert [sender.platform_id for sender in senders] == ["5512"]

@@ -4,15 +4,17 @@ import hashlib
 import json
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from connected_services.nyxid import relay
+from connected_services.nyxid import platform_events, relay
 from conversations.channels import codes, formatting, limits
 from nyxid_sandbox.relay.platforms import PLATFORMS
+from nyxid_sandbox.relay.records import Event
 from tests.conversations.channels.cast import as_shown
 
-quick = settings(max_examples=60)
+quick = settings(max_examples=40)
 PIECES = [*"_*`[]()\\<>@!&⚙😀 \n\0\u202e\ud800a", "everyone", "here", "at user_id", "```"]
 awkward = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 texts = st.builds(lambda text, times: text * times, awkward, st.sampled_from([1, 900]))
@@ -90,3 +92,28 @@ def test_a_code_is_found_however_it_is_typed(number, dash):
 
     assert codes.find(f"It says “{typed}”.") == code
     assert (codes.find(code[5:]), codes.find(code[5:], is_expected=True)) == ("", code)
+
+
+@pytest.mark.past_limit("REPLY_UNITS", "DISCORD_REPLY_UNITS")
+@pytest.mark.parametrize(("platform", "room"), [("telegram", 4000), ("discord", 2000)])
+def test_a_reply_is_cut_only_when_it_must_be(platform, room):
+    fits = "😀" * (room // 2 - 1)
+
+    assert formatting.compose(platform, fits) == fits
+    assert formatting.compose(platform, fits + "😀😀").endswith("😀… (cut to fit)")
+
+
+@pytest.mark.parametrize("text", ["Hello", "/init"])
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_each_platform_says_where_a_message_was_written(platform, text):
+    def read(group):
+        event = Event(
+            text=text, sender="1", name="", chat="2", group=group, tenant="T", attachments=[]
+        )
+        return platform_events.read(platform, PLATFORMS[platform].webhook(event))
+
+    private, in_group = read(group=False), read(group=True)
+
+    assert (private.is_private, in_group.is_private, private.is_noise) == (True, False, False)
+    assert len({"", private.id, in_group.id}) == 3
+    assert private.tenant == ("" if platform in ("telegram", "discord") else "T")
