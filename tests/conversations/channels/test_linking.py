@@ -218,6 +218,16 @@ def test_a_call_does_not_leave_even_if_its_turn_was_not_stopped(
     assert theirs.proxy_requests() == []
 
 
+def test_a_binding_revoked_during_a_turn_ends_it(linked, owner, guest, release_turns, monkeypatch):
+    monkeypatch.setattr(limits, "SENDER_TOKEN_REUSE", -A_MOMENT)
+    message = linked.begin("Hello")
+    guest.revoke_bindings()
+    release_turns()
+
+    assert linked.reply(message) == wording.CUT_SHORT[Fate.LINK_ENDED]
+    assert (asked(owner), asked(guest)) == ([], [])
+
+
 def test_a_message_sent_while_linked_never_runs_on_the_key(linked, owner, guest):
     guest.script_model({"pieces": [30, "Late."]})
     linked.say("1")
