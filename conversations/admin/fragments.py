@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.contrib import admin
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
@@ -34,7 +35,10 @@ class _Query(serializers.Serializer):
 @require_safe
 @for_scripts
 def news(request: HttpRequest, pk: UUID) -> HttpResponse:
-    """The turns that the page watches, and those after the last that it has."""
+    """The turns that the page watches, and those after the last that it has.
+
+    The menu's counts come too, because a decision here changes them.
+    """
     person, query = person_of(request), _query(request)
     conversation = access.get_conversation(person, pk)
     status = thread.status(conversation)
@@ -47,7 +51,9 @@ def news(request: HttpRequest, pk: UUID) -> HttpResponse:
         status["version"] = ""
     context = thread.showing(person, conversation, [*watched, *later])
     context["status"] = status
-    return JsonResponse({name: _part(request, name, context) for name in ("turns", "status")})
+    parts = {name: _part(request, name, context) for name in ("turns", "status")}
+    counts = {item.url: item.count for item, _ in admin.site.each_context(request)["menu"]}
+    return JsonResponse(parts | {"counts": counts})
 
 
 @require_safe

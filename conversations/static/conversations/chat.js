@@ -1,6 +1,6 @@
 // One conversation: send what the person says and decides, and show what the server makes of it.
 
-import { byId } from "../workflows/dom.js";
+import { byId, element } from "../workflows/dom.js";
 import { ask } from "../workflows/server.js";
 import { command, explain, newRequestId } from "./commands.js";
 import { Composer, hasKeyboard } from "./composer.js";
@@ -76,6 +76,7 @@ export class Chat {
     show("chat-offline", "");
     if (news) {
       showStatus(news.status);
+      showCounts(news.counts);
       this.#log.update(news.turns);
       if (!status.version) this.#feed.refresh();
     }
@@ -161,6 +162,16 @@ function options() {
 
 function showStatus(html) {
   patch(byId("chat-status"), parse(html).firstElementChild);
+}
+
+function showCounts(counts) {
+  for (const link of document.querySelectorAll(".top nav a")) {
+    const count = counts[link.pathname];
+    const badge = count ? [" ", element("span", "count", count)] : [];
+    if (count !== Number(link.firstElementChild?.textContent ?? 0)) {
+      link.replaceChildren(link.firstChild.data.trim(), ...badge);
+    }
+  }
 }
 
 function show(id, message) {

@@ -42,11 +42,13 @@ def test_a_person_asks_denies_approves_and_reads_the_receipts(browse, owner, per
     approval.get_by_label("Reason").fill("Say more")
     press(page, "Deny")
     expect(approval).to_contain_text("Precise")
+    expect(page.locator(".bar .count")).to_have_text("1")
     assert tracker.proxy_requests("POST") == []
     press(page, "Approve")
 
     expect_reply(page, "Filed.")
     expect(receipts(page).locator(".outcome .badge")).to_have_text(["Denied", "Done"])
+    expect(page.locator(".bar .count")).to_have_count(0)
     expect(page.locator(".tool .inside")).to_be_visible()
     expect(page.locator("#chat-announcer")).to_contain_text("Filed.")
     expect(message_box(page)).to_be_focused()
