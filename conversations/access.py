@@ -10,6 +10,13 @@ from connected_services.refusals import Refusal
 from conversations.models import Conversation, Turn
 
 
+class ConversationNotFound(Refusal):
+    def __init__(self) -> None:
+        message = "This caller has no such conversation."
+        next_action = "Leave conversationId out to begin a new one."
+        super().__init__("CONVERSATION_NOT_FOUND", message, next_action, status=404)
+
+
 def visible_conversations(caller: Caller) -> QuerySet[Conversation]:
     """As with calls: an agent sees its own, and a person all that they answer for."""
     if caller.is_person:
@@ -23,7 +30,7 @@ def visible_conversations(caller: Caller) -> QuerySet[Conversation]:
 def get_conversation(caller: Caller, conversation_id: UUID) -> Conversation:
     if conversation := visible_conversations(caller).filter(pk=conversation_id).first():
         return conversation
-    raise conversation_not_found()
+    raise ConversationNotFound
 
 
 def get_turn(conversation: Conversation, turn_id: UUID | None = None) -> Turn:
@@ -47,9 +54,3 @@ def require_own(caller: Caller, conversation: Conversation) -> None:
             "Have that caller do this, or begin a conversation of your own.",
             status=403,
         )
-
-
-def conversation_not_found() -> Refusal:
-    message = "This caller has no such conversation."
-    next_action = "Leave conversationId out to begin a new one."
-    return Refusal("CONVERSATION_NOT_FOUND", message, next_action, status=404)

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
 
 from approvals.models import Approval
 from connected_services.execution import documents as call_documents
@@ -16,8 +19,8 @@ from conversations.models.turns import TurnStatus, Waiting
 Document = dict[str, Any]
 
 
-def state_url(conversation: Conversation) -> str:
-    return f"/api/chat/conversations/{conversation.pk}/state"
+def state_url(conversation_id: UUID) -> str:
+    return f"/api/chat/conversations/{conversation_id}/state"
 
 
 def summaries(conversations: list[Conversation]) -> list[Document]:
@@ -132,14 +135,15 @@ def waiting(turn: Turn) -> Document:
     return {"waitingFor": turn.waiting_for or None, "message": message}
 
 
-def continuation(turn: Turn, status: str) -> Document:
+def continuation(turn: Turn) -> Document:
     ids = {"originTurnId": str(turn.steers_id), "continuationTurnId": str(turn.pk)}
-    return ids | {"status": status}
+    return ids | {"status": turn.status if turn.status == TurnStatus.QUEUED else "accepted"}
 
 
 def pending_actions(conversation: Conversation) -> list[Step]:
     """For each browser action that is still awaited, the step that asked for it last."""
     steps = Step.objects.awaiting_browser(conversation).order_by("turn__number")
+    steps = steps.filter(browser_action__expires_at__gt=timezone.now())
     steps = steps.select_related("browser_action", "turn__conversation")
     return list({step.browser_action_id: step for step in steps}.values())
 

@@ -4,7 +4,7 @@ from connected_services.limits import MESSAGE_CHARS
 from connected_services.models.call import Call, Effect, Status
 from connected_services.refusals import Refusal
 from connected_services.text import one_line
-from conversations.models import Step
+from conversations.models import Step, Turn
 from conversations.models.turns import StepStatus, TurnStatus
 
 NOT_STARTED = "not_started"
@@ -31,10 +31,29 @@ _OF_STATUS: dict[str, str] = {
 }
 
 
+def call_of(step: Step) -> Call | None:
+    """Also one that a worker has made, and not yet noted on the step."""
+    if step.call or step.started_at is None:
+        return step.call
+    conversation = step.turn.conversation
+    keyed = Call.objects.exclude(idempotency_key="").filter(idempotency_key=step.key)
+    mine = keyed.filter(owner=conversation.owner, caller=conversation.caller)
+    # A key of the model's own may have been used by an earlier step.
+    return next((call for call in mine.order_by() if call.created_at >= step.started_at), None)
+
+
 def external_effect(step: Step) -> str:
-    if step.write:
-        return _OF_EFFECT[step.write.effect]
-    return step.own_effect or (NOT_APPLIED if step.started_at else NOT_STARTED)
+    is_running = step.status == StepStatus.RUNNING
+    call = call_of(step) if is_running else step.call
+    if call and not call.is_read:
+        return _OF_EFFECT[call.effect]
+    return step.own_effect or (NOT_APPLIED if step.started_at and not is_running else NOT_STARTED)
+
+
+def has_unsettled_write(turn: Turn) -> bool:
+    """Whether one has left, and it is not yet known what became of it."""
+    calls = filter(None, map(call_of, turn.steps.select_related("call")))
+    return any(not c.is_read and c.status in (Status.RUNNING, Status.UNCERTAIN) for c in calls)
 
 
 def status(step: Step) -> str:
@@ -43,8 +62,11 @@ def status(step: Step) -> str:
         return step.status
     if step.call and (step.write or step.status == StepStatus.RUNNING):
         return _OF_STATUS.get(step.call.status, "failed")
-    if step.status != StepStatus.DONE:
-        return "waiting" if step.status == StepStatus.HELD else "running"
+    if step.status == StepStatus.RUNNING:
+        return "running"
+    if step.status == StepStatus.HELD:
+        action = step.browser_action
+        return "waiting" if action and action.status != "expired" else "failed"
     if step.own_effect == MAY_HAVE_CHANGED:
         return "uncertain"
     return "failed" if step.has_failed else "done"

@@ -16,7 +16,7 @@ from django.utils import timezone
 from connected_services import limits as call_limits
 from connected_services.execution.queue import publish_on_commit
 from conversations import content
-from conversations.access import conversation_not_found
+from conversations.access import ConversationNotFound
 from conversations.models import Conversation, Turn
 
 # turn: Turn. Sent inside the transaction in which it ends, or begins to wait.
@@ -28,12 +28,16 @@ def locked(conversation_id: UUID, *, is_news: bool = True) -> Iterator[Conversat
     with transaction.atomic():
         rows = Conversation.objects.select_for_update(no_key=True)
         if (conversation := rows.filter(pk=conversation_id).first()) is None:
-            raise conversation_not_found()
+            raise ConversationNotFound
         yield conversation
         if is_news:
-            conversation.state_version += 1
-            conversation.updated_at = timezone.now()
-            conversation.save()
+            note_news(conversation)
+
+
+def note_news(conversation: Conversation) -> None:
+    conversation.state_version += 1
+    conversation.updated_at = timezone.now()
+    conversation.save()
 
 
 @contextmanager
@@ -41,7 +45,7 @@ def changing(conversation: Conversation, turn_id: UUID) -> Iterator[Turn]:
     """The turn as it is now, saved afterwards. The conversation must be `locked`."""
     turn = conversation.turns.select_for_update(no_key=True).filter(pk=turn_id).first()
     if turn is None:
-        raise conversation_not_found()
+        raise ConversationNotFound
     yield turn
     turn.save()
 

@@ -9,8 +9,9 @@ from connected_services import audit
 from connected_services import limits as call_limits
 from connected_services.callers.caller import Caller
 from connected_services.execution.actions import stop_call
-from connected_services.refusals import Refusal, invalid_arguments
+from connected_services.refusals import invalid_arguments
 from conversations import content, journal
+from conversations.access import ConversationNotFound
 from conversations.models import Conversation, Turn
 from conversations.models.conversations import Profile
 from conversations.turns import endings
@@ -54,7 +55,10 @@ def drop_expired() -> None:
     cutoff = timezone.now() - settings.CHAT_RETENTION
     for turn in Turn.objects.filter(ended_at__lt=cutoff).order_by()[: call_limits.SWEEP_BATCH]:
         # Another scheduler, or its owner, may have deleted the conversation since.
-        with suppress(Refusal), journal.locked(turn.conversation_id, is_news=False) as conversation:
+        with (
+            suppress(ConversationNotFound),
+            journal.locked(turn.conversation_id, is_news=False) as conversation,
+        ):
             if conversation.turns.filter(pk=turn.pk, ended_at__lt=cutoff).delete()[0]:
                 content.drop(turn)
             if not conversation.turns.exists():

@@ -9,6 +9,7 @@ from django.conf import settings
 from connected_services import limits
 from connected_services.callers.caller import Caller
 from connected_services.nyxid import transport
+from connected_services.nyxid.connections import Line
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.transport import Answer
 from connected_services.refusals import Refusal, unauthorized
@@ -25,7 +26,12 @@ def goes_through_nyxid() -> bool:
 
 @contextmanager
 def asking(
-    caller: Caller, body: dict[str, Any], *, max_bytes: int, timeout: float
+    caller: Caller,
+    body: dict[str, Any],
+    *,
+    max_bytes: int,
+    timeout: float,
+    line: Line | None = None,
 ) -> Iterator[transport.Arriving]:
     """Yields a successful answer. A Refusal with status 503 is worth trying again."""
     if goes_through_nyxid():
@@ -41,6 +47,7 @@ def asking(
             content=compact_json(body),
             max_bytes=max_bytes,
             timeout=timeout,
+            line=line,
         ) as arriving:
             if not arriving.is_success:
                 raise _refusal(caller, arriving.whole())

@@ -10,6 +10,7 @@ from connected_services.callers.caller import Caller
 from connected_services.llm import endpoint
 from connected_services.llm.chunks import Assembly, Delta, event_data
 from connected_services.nyxid import transport
+from connected_services.nyxid.connections import Line
 from connected_services.refusals import Refusal
 from connected_services.text import parse_json
 
@@ -44,6 +45,7 @@ def stream(
     max_tokens: int,
     max_bytes: int,
     timeout: float,
+    line: Line,
 ) -> Generator[Delta, None, None]:
     """Yields the text as it comes. Once it has ended without a Refusal, `into` is whole."""
     if refusal := why_unusable():
@@ -59,7 +61,7 @@ def stream(
     }
     with (
         audit.recording_refusals(caller, audit.Attempt("model")),
-        endpoint.asking(caller, body, max_bytes=max_bytes, timeout=timeout) as answer,
+        endpoint.asking(caller, body, max_bytes=max_bytes, timeout=timeout, line=line) as answer,
     ):
         for chunk in _chunks(answer):
             if isinstance(chunk, dict) and chunk.get("error"):

@@ -4,16 +4,39 @@ httpx's own pool examines every connection for every request, and with hundreds 
 that costs more than the request. So each transport here has one, and idle ones wait on a stack.
 """
 
+import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from typing import Any
 
 import httpx
 
 from connected_services import limits
 
 _idle: list[httpx.HTTPTransport] = []
+
+
+class Line:
+    """Lets another thread end a request, even one that is still waiting for its first byte."""
+
+    def __init__(self) -> None:
+        self._socket: socket.socket | None = None
+        self._is_hung_up = False
+
+    def trace(self, event: str, details: dict[str, Any]) -> None:
+        """For httpx's `trace` extension, on a fresh connection."""
+        if event.endswith(("connect_tcp.complete", "start_tls.complete")):
+            self._socket = details["return_value"].get_extra_info("socket")
+            if self._is_hung_up:
+                self.hang_up()
+
+    def hang_up(self) -> None:
+        self._is_hung_up = True
+        if self._socket:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
 
 
 @contextmanager

@@ -128,10 +128,11 @@ def post_and_listen(
     content: bytes,
     max_bytes: int,
     timeout: float,
+    line: connections.Line | None = None,
 ) -> Iterator[Arriving]:
     """For a model, which may be NyxID's or the site's own."""
     deadline = time.monotonic() + timeout
-    with _open("POST", target, headers, content, timeout, base_url) as response:
+    with _open("POST", target, headers, content, timeout, base_url, line=line) as response:
         yield Arriving(response, max_bytes, deadline)
 
 
@@ -164,6 +165,7 @@ def _open(
     timeout: float,
     base_url: str = "",
     may_reuse: bool = False,
+    line: connections.Line | None = None,
 ) -> Iterator[httpx.Response]:
     waits = httpx.Timeout(timeout, connect=min(timeout, limits.CONNECT_TIMEOUT))
     request = httpx.Request(
@@ -171,7 +173,7 @@ def _open(
         (base_url or settings.NYXID_URL) + target,
         headers={"user-agent": USER_AGENT, "accept-encoding": "identity", **headers},
         content=content,
-        extensions={"timeout": waits.as_dict()},
+        extensions={"timeout": waits.as_dict(), "trace": line and line.trace},
     )
     release_connection()
     with connections.borrowed(may_be_used=may_reuse) as transport:

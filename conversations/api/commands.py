@@ -36,8 +36,8 @@ class Command(RefusesUnknownFields):
     type_name: ClassVar[str]
     # Whether it is answered with the turn's events even if the client does not ask for them.
     streams: ClassVar[bool] = False
-    # Whether it changes no call, and so can commit together with the record that it was done.
-    is_atomic: ClassVar[bool] = True
+    # A person can stop a turn, or decide, while their own token cannot be renewed.
+    needs_credential: ClassVar[bool] = True
     # The field that names the request, before `clientRequestId`.
     id_field_name: ClassVar[str] = ""
 
@@ -133,7 +133,7 @@ class ContinueAfterActions(Command):
 
 
 class ResolveApproval(Command):
-    type_name, is_atomic = "approval.resolve", False
+    type_name, needs_credential = "approval.resolve", False
 
     requestId = serializers.UUIDField()
     approved = StrictBooleanField()
@@ -153,7 +153,7 @@ class ResolveApproval(Command):
 
 
 class ResolvePlan(Command):
-    type_name, is_atomic = "plan.resolve", False
+    type_name, needs_credential = "plan.resolve", False
 
     planId = serializers.UUIDField()
     planRevision = serializers.IntegerField(**_OPTIONAL)
@@ -174,7 +174,7 @@ class ResolvePlan(Command):
 
 
 class Resume(Command):
-    type_name, is_atomic = "task.resume", False
+    type_name = "task.resume"
 
     def perform(self, caller: Caller) -> Outcome:
         return actions.resume(caller, self.conversation(caller))
@@ -197,7 +197,7 @@ class Control(Command):
 
 
 class Stop(Control):
-    type_name, is_atomic, id_field_name = "task.stop", False, "stopRequestId"
+    type_name, needs_credential, id_field_name = "task.stop", False, "stopRequestId"
 
     stopRequestId = _name(**_OPTIONAL)
 

@@ -1,14 +1,13 @@
 """Doing a command once, however often a client sends it under the same request id."""
 
-from contextlib import nullcontext
-
 from django.db import IntegrityError, transaction
 from rest_framework.exceptions import APIException
 
 from connected_services.callers.caller import Caller
 from connected_services.digests import digest
-from connected_services.refusals import Refusal
+from connected_services.refusals import Refusal, invalid_arguments
 from conversations import models
+from conversations.access import ConversationNotFound
 from conversations.api.commands import Command
 from conversations.turns.actions import Outcome
 
@@ -21,37 +20,52 @@ def request_id_of(command: Command, in_header: str) -> str:
     return str(given.get(command.id_field_name) or given.get("clientRequestId") or in_header)
 
 
-def perform_once(caller: Caller, command: Command, request_id: str) -> Outcome:
-    if command.is_atomic:
-        # Getting it may ask NyxID, which must not happen inside the transaction.
-        _ = caller.credential
-    together = transaction.atomic() if command.is_atomic else nullcontext()
-    if not request_id:
-        with together:
-            return command.perform(caller)
-
-    where = [*caller.identity, str(command.given.get("conversationId")), command.type_name]
-    said = {name: value for name, value in command.initial_data.items() if name not in _INCIDENTAL}
-    record = models.Command(
-        key=digest("aevatar.chat-request.v1", [*where, request_id]),
-        digest=digest("aevatar.chat-command.v1", said),
-    )
+def perform_once(
+    caller: Caller, command: Command, request_id: str, *, is_reconnection: bool = False
+) -> Outcome:
+    record = _record_of(caller, command, request_id)
     if first := _first(record):
         return first
+    if is_reconnection:
+        raise invalid_arguments(
+            "With Last-Event-ID, this would say it a second time. Reconnect at the conversation's "
+            "/events, or send each try under the same clientRequestId."
+        )
+    if command.needs_credential:
+        # Getting it may ask NyxID, which must not happen inside the transaction.
+        _ = caller.credential
     try:
-        with together:
+        with transaction.atomic():
             outcome = command.perform(caller)
-            record.turn, record.outcome = outcome.turn, outcome.status
-            record.save(force_insert=True)
-    except (APIException, IntegrityError):
-        # Its twin may have won a race with it.
+            if record:
+                record.turn, record.outcome = outcome.turn, outcome.status
+                record.save(force_insert=True)
+    except (APIException, IntegrityError) as error:
+        # Its twin may have won a race with it, or its conversation have been deleted.
         if first := _first(record):
             return first
+        if isinstance(error, IntegrityError):
+            raise ConversationNotFound from error
         raise
+    if record and record.outcome != outcome.status:
+        models.Command.objects.filter(pk=record.pk).update(outcome=outcome.status)
     return outcome
 
 
-def _first(record: models.Command) -> Outcome | None:
+def _record_of(caller: Caller, command: Command, request_id: str) -> models.Command | None:
+    if not request_id:
+        return None
+    where = [*caller.identity, str(command.given.get("conversationId")), command.type_name]
+    said = {name: value for name, value in command.initial_data.items() if name not in _INCIDENTAL}
+    return models.Command(
+        key=digest("aevatar.chat-request.v1", [*where, request_id]),
+        digest=digest("aevatar.chat-command.v1", said),
+    )
+
+
+def _first(record: models.Command | None) -> Outcome | None:
+    if record is None:
+        return None
     first = models.Command.objects.select_related("turn").filter(key=record.key).first()
     if first and first.digest != record.digest:
         raise Refusal(

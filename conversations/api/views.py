@@ -22,7 +22,7 @@ from conversations.turns import stream
 from conversations.turns.actions import Outcome
 from workflows import streams
 
-_EVENTS = {(200, "text/event-stream"): str}
+_EVENTS: dict[Any, Any] = {(200, "text/event-stream"): str}
 _EVENT_ID = re.compile(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}):([0-9]{1,9})")
 _LAST_EVENT_ID = OpenApiParameter(
     "Last-Event-ID", location=OpenApiParameter.HEADER, description="The last `id` that you got."
@@ -68,7 +68,10 @@ class ChatView(APIView):
             seen_turn, seen = _last_seen(request)
 
             def start() -> Iterator[bytes]:
-                turn = replays.perform_once(caller, command, request_id).turn
+                is_back = command.streams and seen is not None
+                turn = replays.perform_once(
+                    caller, command, request_id, is_reconnection=is_back
+                ).turn
                 return stream.frames(turn, seen if seen_turn == turn.pk else None)
 
             if command.streams or "text/event-stream" in request.headers.get("Accept", ""):
@@ -85,7 +88,7 @@ def _accepted(outcome: Outcome, request_id: str) -> Response:
         "requestId": request_id or command_id,
         "commandId": command_id,
         "correlationId": facts().get("request_id", command_id),
-        "stateUrl": documents.state_url(turn.conversation),
+        "stateUrl": documents.state_url(turn.conversation_id),
         "eventsUrl": f"/api/chat/conversations/{turn.conversation_id}/events?turnId={turn.pk}",
     }
     return Response(document, status=202, headers={"Location": document["stateUrl"]})
@@ -144,7 +147,7 @@ class ConversationView(APIView):
     def delete(self, request: Request, conversation_id: UUID) -> Response:
         conversation = _conversation(request, conversation_id)
         lifecycle.delete(caller_of(request), conversation)
-        url = documents.state_url(conversation)
+        url = documents.state_url(conversation_id)
         return Response({"status": "accepted", "stateUrl": url}, 202, headers={"Location": url})
 
 
@@ -175,13 +178,16 @@ class EventsView(APIView):
     @extend_schema(
         summary="Follow a turn, or catch up on it",
         parameters=[EventsQuery, _LAST_EVENT_ID],
-        responses=_EVENTS,
+        responses=_EVENTS | {204: None},
     )
     def get(self, request: Request, conversation_id: UUID) -> HttpResponseBase:
         query, (seen_turn, seen) = _query(EventsQuery, request), _last_seen(request)
         conversation = _conversation(request, conversation_id)
         turn = access.get_turn(conversation, query.get("turnId", seen_turn))
         after = seen if seen_turn == turn.pk else query.get("after")
+        if after is not None and after >= turn.sequence and not turn.is_open:
+            # Only this status keeps an EventSource from reconnecting.
+            return Response(status=204)
         return streams.respond(
             caller_of(request), lambda: stream.frames(turn, after), "Try again, or read the state."
         )

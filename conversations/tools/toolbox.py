@@ -1,9 +1,13 @@
 """The tools of one turn. What the model is shown and what can run are this one list."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
 
+from rest_framework.exceptions import APIException
+
+from connected_services.api.errors import as_refusal
 from connected_services.callers.caller import Caller
 from connected_services.limits import ARGUMENT_BYTES
 from connected_services.refusals import Refusal, invalid_arguments
@@ -50,12 +54,9 @@ class Toolbox:
         tool, _ = self.offered.get(name, (None, None))
         return tool is None or tool.read_only or name in (invoke.NAME, GET_CALL)
 
-    def run(self, caller: Caller, name: str, written: str, key: str, **overrides: Any) -> Reply:
+    def run(self, caller: Caller, name: str, written: str, key: str) -> Reply:
         """Like a request with `Prefer: wait=0`. The turn follows a call that has not ended."""
-        nowhere = ToolSet("chat", tuple(tool for tool, _ in self.offered.values()))
-        _, tool_set = self.offered.get(name, (None, nowhere))
-        arguments = partial(_usable, written, overrides)
-        reply = registry.call_tool(caller, tool_set, name, arguments, idempotency_key=key, wait=0)
+        reply = self._call(caller, name, partial(_usable, written), key)
         # Refusing the result of a change would pass for refusing the change.
         if self.is_safe_to_repeat(name) and not json_fits(reply.document, limits.TOOL_RESULT_BYTES):
             message = f"The result is larger than {limits.TOOL_RESULT_BYTES} bytes."
@@ -67,13 +68,25 @@ class Toolbox:
         arguments = parse_arguments(written)
         if name != invoke.NAME or (isinstance(arguments, dict) and arguments.get("dry_run")):
             return None
-        preview = self.run(caller, name, written, "", dry_run=True).document
-        return (
-            preview if preview["returns"] == "receipt" and preview["decision"] != "deny" else None
-        )
+        preview = self._call(caller, name, lambda: _usable(written) | {"dry_run": True}).document
+        would_write = preview["returns"] == "receipt" and preview["decision"] != "deny"
+        return preview if would_write else None
+
+    def _call(
+        self, caller: Caller, name: str, arguments: Callable[[], Any], key: str = ""
+    ) -> Reply:
+        # Asked for a name that it lacks, it refuses and lists the right ones.
+        all_offered = ToolSet("chat", tuple(tool for tool, _ in self.offered.values()))
+        _, tool_set = self.offered.get(name, (None, all_offered))
+        try:
+            return registry.call_tool(
+                caller, tool_set, name, arguments, idempotency_key=key, wait=0
+            )
+        except APIException as error:
+            raise as_refusal(error) or error from None
 
 
-def _usable(written: str, overrides: dict[str, Any]) -> dict[str, Any]:
+def _usable(written: str) -> dict[str, Any]:
     arguments = parse_arguments(written)
     if not (isinstance(arguments, dict) and json_fits(arguments, ARGUMENT_BYTES)):
         message = f"The arguments must be one whole JSON object, of at most {ARGUMENT_BYTES} bytes."
@@ -81,4 +94,4 @@ def _usable(written: str, overrides: dict[str, Any]) -> dict[str, Any]:
     # The step's key stands for the model's own.
     if Toolbox.key_in(arguments):
         del arguments[_KEY]
-    return arguments | overrides
+    return arguments

@@ -7,14 +7,17 @@ who answers for that caller can stop it, and decide for it.
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
 
 from approvals import lifecycle as approvals
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
-from connected_services.models.call import UNRESOLVED, Call, Effect
 from connected_services.refusals import Refusal, invalid_arguments
 from conversations import access, content, documents, evidence, journal, limits
 from conversations.models import Conversation, Step, Turn
@@ -39,8 +42,10 @@ _SKIPPED = Refusal(
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
+    """Calls change only after the commit, so a stop's or a steer's status is final only then."""
+
     # The turn to follow from here.
     turn: Turn
     status: str = ACCEPTED
@@ -60,17 +65,24 @@ def say(
 
 
 def stop(caller: Caller, turn: Turn, expected_version: int | None = None) -> Outcome:
-    with journal.locked(turn.conversation_id, is_news=turn.is_open) as conversation:
+    """It also stops a steer that waits to follow the turn."""
+    outcome = Outcome(turn, "already_terminal")
+    with journal.locked(turn.conversation_id, is_news=False) as conversation:
         _require_version(conversation, expected_version)
-        with journal.changing(conversation, turn.pk) as turn:
-            if not turn.is_open:
-                return Outcome(turn, "already_terminal")
-            audit.record_action(caller, "chat_stopped", f"turn {turn.pk}")
-            _fence(turn, "stop")
-            if turn.status == TurnStatus.QUEUED:
-                endings.stop(turn)
-    calls = endings.cancel_unsent(turn, caller.subject if caller.is_person else "")
-    return Outcome(turn, "uncancellable" if any(map(_is_unsettled, calls)) else ACCEPTED)
+        meant = opening.open_turns(conversation).filter(
+            Q(pk=turn.pk) | Q(steers=turn, status=TurnStatus.QUEUED)
+        )
+        for turn_id in meant.values_list("pk", flat=True):
+            outcome.status = ACCEPTED
+            with journal.changing(conversation, turn_id) as stopped:
+                audit.record_action(caller, "chat_stopped", f"turn {turn_id}")
+                _fence(stopped, "stop")
+                if stopped.status == TurnStatus.QUEUED:
+                    endings.stop(stopped)
+        if outcome.status == ACCEPTED:
+            journal.note_news(conversation)
+            _recall_on_commit(caller, turn, outcome, "uncancellable")
+    return outcome
 
 
 def steer(
@@ -78,21 +90,17 @@ def steer(
 ) -> Outcome:
     """End the turn, and follow it with another once each of its writes has a known outcome."""
     with _as_its_caller(caller, turn.conversation, expected_version) as conversation:
-        queued = opening.open_turns(conversation).filter(status=TurnStatus.QUEUED).first()
-        if queued and turn.pk in (queued.pk, queued.steers_id) and not queued.is_fenced:
-            return _add_instruction(caller, queued, instruction)
-        with journal.changing(conversation, turn.pk) as turn:
-            if queued or not turn.is_latest:
-                raise _stale("A later turn has taken this one's place.")
-            successor = opening.add_turn(
-                caller, conversation, instruction, steers=turn, task_id=turn.task_id
-            )
-            outcome = _steering(successor)
-            if turn.is_open:
-                _fence(turn, "steer")
-                news = documents.continuation(successor, outcome.status)
-                journal.emit_custom(turn, "nyxid.continuation.changed", news)
-        return outcome
+        successor = opening.open_turns(conversation).filter(status=TurnStatus.QUEUED).first()
+        if successor is None:
+            successor = _add_successor(caller, conversation, turn.pk, instruction)
+        elif turn.pk in (successor.pk, successor.steers_id) and not successor.is_fenced:
+            _add_instruction(successor, instruction)
+        else:
+            raise _overtaken()
+        outcome = Outcome(successor)
+        if successor.steers:
+            _recall_on_commit(caller, successor.steers, outcome, TurnStatus.QUEUED)
+    return outcome
 
 
 def control_step(
@@ -129,10 +137,9 @@ def resume(caller: Caller, conversation: Conversation) -> Outcome:
                 credentials.keep(turn, caller.credential)
                 turn.steps.filter(status=StepStatus.RUNNING).update(resumes=0)
                 journal.wake(turn)
-    under_way = Step.objects.filter(turn__in=opening.open_turns(locked), status=StepStatus.RUNNING)
-    for call_id in under_way.exclude(call=None).values_list("call", flat=True):
-        call_actions.resume(caller, call_id)
-    return Outcome(access.get_turn(locked))
+            for call in endings.unfinished_calls(turn):
+                transaction.on_commit(partial(call_actions.resume, caller, call.pk))
+        return Outcome(access.get_turn(locked))
 
 
 def resolve_approval(
@@ -143,7 +150,7 @@ def resolve_approval(
         message = "No call of this conversation asks for such an approval."
         raise Refusal("NOT_FOUND", message, _READ_STATE, status=404)
     approvals.decide(person, approval_id, approved=approved, reason=reason)
-    renew_if_own(person, conversation)
+    transaction.on_commit(partial(_renew_if_own, person, conversation))
     return Outcome(step.turn)
 
 
@@ -162,7 +169,7 @@ def resolve_plan(
     with journal.locked(conversation.pk) as locked, journal.changing(locked, plan.turn_id) as turn:
         _require_version(locked, expected_version)
         plans.resolve(person, turn, plan, confirmed=confirmed)
-    renew_if_own(person, conversation)
+    transaction.on_commit(partial(_renew_if_own, person, conversation))
     return Outcome(turn)
 
 
@@ -183,7 +190,7 @@ def continue_after_actions(
         return Outcome(turn)
 
 
-def renew_if_own(caller: Caller, conversation: Conversation) -> None:
+def _renew_if_own(caller: Caller, conversation: Conversation) -> None:
     """A decision can take longer than a token lasts, and its own request has a new one."""
     if access.is_own(caller, conversation):
         with suppress(Refusal):
@@ -209,26 +216,40 @@ def _fence(turn: Turn, control: str) -> None:
     journal.wake(turn)
 
 
-def _add_instruction(caller: Caller, queued: Turn, instruction: str) -> Outcome:
+def _recall_on_commit(caller: Caller, turn: Turn, outcome: Outcome, if_too_late: str) -> None:
+    """The fence holds back every call but one that a worker has checked and is about to claim."""
+
+    def recall() -> None:
+        endings.cancel_unsent(turn, caller.subject if caller.is_person else "")
+        if evidence.has_unsettled_write(turn):
+            outcome.status = if_too_late
+
+    transaction.on_commit(recall)
+
+
+def _add_successor(
+    caller: Caller, conversation: Conversation, turn_id: UUID, instruction: str
+) -> Turn:
+    with journal.changing(conversation, turn_id) as turn:
+        if not turn.is_latest:
+            raise _overtaken()
+        successor = opening.add_turn(
+            caller, conversation, instruction, steers=turn, task_id=turn.task_id
+        )
+        if turn.is_open:
+            _fence(turn, "steer")
+            journal.emit_custom(
+                turn, "nyxid.continuation.changed", documents.continuation(successor)
+            )
+    return successor
+
+
+def _add_instruction(queued: Turn, instruction: str) -> None:
     prompt = f"{content.get(content.prompt(queued))}\n\n{instruction}"
     if len(prompt) > limits.PROMPT_CHARS:
-        raise invalid_arguments(
-            f"The waiting instructions exceed {limits.PROMPT_CHARS} characters."
-        )
+        message = f"The waiting instructions exceed {limits.PROMPT_CHARS} characters."
+        raise invalid_arguments(message)
     content.put(content.prompt(queued), prompt)
-    credentials.keep(queued, caller.credential)
-    return _steering(queued)
-
-
-def _steering(successor: Turn) -> Outcome:
-    calls = map(endings.call_of, successor.steers.steps.all()) if successor.steers else []
-    must_wait = any(map(_is_unsettled, filter(None, calls)))
-    return Outcome(successor, TurnStatus.QUEUED if must_wait else ACCEPTED)
-
-
-def _is_unsettled(call: Call) -> bool:
-    is_in_doubt = call.effect == Effect.MAY_HAVE_CHANGED and call.status in UNRESOLVED
-    return is_in_doubt and not call.is_read
 
 
 def _step_offering(action: str, turn: Turn, step_id: UUID, generation: int | None) -> Step:
@@ -251,6 +272,10 @@ def _step_offering(action: str, turn: Turn, step_id: UUID, generation: int | Non
 def _require_version(conversation: Conversation, expected: int | None) -> None:
     if expected not in (None, conversation.state_version):
         raise _stale(f"The conversation is at state version {conversation.state_version}.")
+
+
+def _overtaken() -> Refusal:
+    return _stale("A later turn has taken this one's place.")
 
 
 def _stale(message: str) -> Refusal:

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 
+from django.conf import settings
+from django.utils import timezone
+
 from connected_services import kept_credentials, vault
 from connected_services.callers.caller import Caller
+from connected_services.limits import CREDENTIAL_GRACE
 from connected_services.nyxid.credentials import Credential
 from connected_services.refusals import Refusal
-from conversations import content
+from conversations import content, limits
 from conversations.models import Conversation, Turn
 
 # Gives a channel conversation's credential each time that one is needed, or raises a Refusal.
@@ -25,6 +29,13 @@ def register_channel_source(source: Source) -> None:
 def keep(turn: Turn, credential: Credential) -> None:
     if not turn.conversation.is_in_channel:
         kept_credentials.keep(content.credential(turn), credential)
+
+
+def keep_key_through_wait(turn: Turn) -> None:
+    """A token ends at its own time. A key lasts as long as the turn's next wait can."""
+    if _acts_by_key(turn.conversation):
+        longest = max(settings.APPROVAL_LIFETIME, limits.TURN_PATIENCE) + CREDENTIAL_GRACE
+        vault.keep_until(content.credential(turn), timezone.now() + longest)
 
 
 def drop(turn: Turn) -> None:
@@ -52,5 +63,9 @@ def caller_of(turn: Turn) -> Caller:
 def could_be_renewed(turn: Turn, refusal: Refusal) -> bool:
     """A token that NyxID refuses can be replaced by its caller. A key cannot."""
     conversation = turn.conversation
-    is_token = not conversation.caller.startswith("key:")
-    return refusal.status_code == 401 and is_token and not conversation.is_in_channel
+    has_token = not (_acts_by_key(conversation) or conversation.is_in_channel)
+    return refusal.status_code == 401 and has_token
+
+
+def _acts_by_key(conversation: Conversation) -> bool:
+    return conversation.caller.startswith("key:")

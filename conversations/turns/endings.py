@@ -5,8 +5,8 @@ from django.utils import timezone
 from connected_services.execution import actions as call_actions
 from connected_services.models import Call
 from connected_services.refusals import Refusal
-from conversations import content, journal
-from conversations.models import Step, Turn
+from conversations import content, evidence, journal
+from conversations.models import Turn
 from conversations.models.turns import UNFINISHED, PlanStatus, StepStatus, TurnStatus
 from conversations.turns import credentials, messages, results
 
@@ -37,24 +37,13 @@ def cancel_unsent(turn: Turn, actor: str = "") -> list[Call]:
 
 
 def unfinished_calls(turn: Turn) -> list[Call]:
-    return list(filter(None, map(call_of, turn.steps.filter(status=StepStatus.RUNNING))))
-
-
-def call_of(step: Step) -> Call | None:
-    """Also one that a worker has made, and not yet noted on the step."""
-    if step.call or step.started_at is None:
-        return step.call
-    conversation = step.turn.conversation
-    keyed = Call.objects.exclude(idempotency_key="").filter(idempotency_key=step.key)
-    mine = keyed.filter(owner=conversation.owner, caller=conversation.caller)
-    # A key of the model's own may have been used by an earlier step.
-    return next((call for call in mine.order_by() if call.created_at >= step.started_at), None)
+    return list(filter(None, map(evidence.call_of, turn.steps.filter(status=StepStatus.RUNNING))))
 
 
 def abandon_steps(turn: Turn) -> None:
     turn.plans.filter(status=PlanStatus.PENDING).update(status=PlanStatus.REPLACED)
     for step in turn.steps.filter(status__in=UNFINISHED):
-        step.call = call_of(step)
+        step.call = evidence.call_of(step)
         if step.write:
             results.finish(turn, step, results.of_call(step.write))
         elif step.own_effect:

@@ -10,9 +10,9 @@ from django.utils import timezone
 
 from connected_services import limits as call_limits
 from connected_services.execution import capacity
-from connected_services.models.call import UNRESOLVED
 from connected_services.refusals import Refusal
-from conversations import documents, journal, limits
+from conversations import documents, evidence, journal, limits
+from conversations.access import ConversationNotFound
 from conversations.models import Turn
 from conversations.models.turns import UNFINISHED, PlanStatus, TurnStatus, Waiting
 from conversations.tools import profiles
@@ -31,7 +31,7 @@ def advance(turn_id: UUID) -> None:
     # If its caller holds its share of this worker, the sweep will bring it back.
     with capacity.worker_threads.one_for(turn.conversation.identity) as has_slot:
         if has_slot and (lease := Lease.take(turn)):
-            with suppress(Lost):
+            with suppress(Lost, ConversationNotFound):
                 while not _go_on(lease):
                     pass
 
@@ -100,14 +100,11 @@ def _leave_queue(lease: Lease) -> Wait | None:
     with lease.changing() as turn:
         if turn.conversation.turns.filter(status=TurnStatus.ACTIVE, ended_at=None).exists():
             return Wait()
-        if turn.steers and turn.steers.steps.filter(
-            call__is_read=False, call__status__in=UNRESOLVED
-        ):
+        if turn.steers and evidence.has_unsettled_write(turn.steers):
             return Wait(Waiting.EARLIER_WRITE)
         turn.status = TurnStatus.ACTIVE
         if turn.steers:
-            news = documents.continuation(turn, "accepted")
-            journal.emit_custom(turn, "nyxid.continuation.changed", news)
+            journal.emit_custom(turn, "nyxid.continuation.changed", documents.continuation(turn))
     return None
 
 
@@ -119,6 +116,8 @@ def _rest(lease: Lease, wait: Wait, wakes: int) -> bool:
         _note_wait(turn, wait)
         if wait.reason == Waiting.AUTHORIZATION:
             credentials.drop(turn)
+        else:
+            credentials.keep_key_through_wait(turn)
         turn.leased_until, turn.due_at = None, wait.until
         if wait.reason in _UNBOUNDED and turn.waiting_since:
             turn.due_at = turn.waiting_since + limits.TURN_PATIENCE
@@ -133,9 +132,10 @@ def _note_wait(turn: Turn, wait: Wait) -> None:
         return
     turn.waiting_for, turn.waiting_since = wait.reason, timezone.now() if wait.reason else None
     journal.emit_custom(turn, "nyxid.task.waiting", documents.waiting(turn))
-    if wait.step and (approval := documents.approval(wait.step)):
+    if wait.step:
         results.announce(turn, wait.step)
-        journal.emit_custom(turn, "nyxid.approval.request", approval)
+        if approval := documents.approval(wait.step):
+            journal.emit_custom(turn, "nyxid.approval.request", approval)
     if wait.reason:
         journal.turn_rested.send(Turn, turn=turn)
 

@@ -6,6 +6,7 @@ from typing import Any
 from connected_services.models import Call
 from connected_services.refusals import Refusal
 from conversations import journal
+from conversations.access import ConversationNotFound
 from conversations.models import Conversation, Step
 from conversations.models.conversations import Profile
 from conversations.models.turns import PlanStatus, StepStatus
@@ -46,6 +47,5 @@ def may_send(call: Call) -> bool:
 def wake_turns(call: Call, **signal: Any) -> None:
     """In the call's own transaction, so that no turn can miss the news."""
     if found := conversation_of(call):
-        # The conversation may have been deleted since.
-        with suppress(Refusal), journal.locked(found.pk) as conversation:
+        with suppress(ConversationNotFound), journal.locked(found.pk) as conversation:
             journal.wake_open_turns(conversation)

@@ -13,6 +13,7 @@ from django.conf import settings
 from connected_services.callers.caller import Caller
 from connected_services.llm import endpoint, streaming
 from connected_services.llm.chunks import Assembly, Delta, ToolCall
+from connected_services.nyxid.connections import Line
 from connected_services.refusals import Refusal
 from connected_services.text import is_identifier
 from conversations import content, limits
@@ -71,6 +72,7 @@ class _Answer:
         self._said: list[str] = []
 
     def write(self, caller: Caller) -> None:
+        line = Line()
         deltas = Background(
             streaming.stream(
                 caller,
@@ -80,6 +82,7 @@ class _Answer:
                 max_tokens=settings.CHAT_ANSWER_TOKENS,
                 max_bytes=limits.ANSWER_STREAM_BYTES,
                 timeout=limits.ANSWER_TIMEOUT.total_seconds(),
+                line=line,
             )
         )
         try:
@@ -89,6 +92,8 @@ class _Answer:
             raise
         finally:
             deltas.abandon()
+            # Otherwise the model would go on writing, and be paid for it.
+            line.hang_up()
         self._conclude()
 
     def _listen(self, deltas: Background[Delta]) -> None:

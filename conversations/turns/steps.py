@@ -149,7 +149,7 @@ def _retry(lease: Lease, step: Step, call: Call) -> None:
 def _resume(lease: Lease, step: Step, call: Call) -> Wait | None:
     """The turn's credential may be fresher than the call's. One that NyxID refuses is not."""
     if call.status != Status.AUTHORIZATION_REQUIRED:
-        return Wait(Waiting.NYXID_APPROVAL)
+        return Wait(Waiting.NYXID_APPROVAL, step=step)
     if step.resumes >= limits.CALL_RESUMES:
         raise unauthorized("NyxID does not accept the caller's credential.")
     caller = credentials.caller_of(lease.turn)

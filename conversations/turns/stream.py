@@ -5,7 +5,7 @@ from uuid import UUID
 
 from connected_services.watching import Watch
 from conversations import content
-from conversations.access import conversation_not_found
+from conversations.access import ConversationNotFound
 from conversations.models import Turn
 from workflows import streams
 
@@ -41,6 +41,6 @@ class _Reader:
                 if event["type"] in _TERMINAL:
                     return None
         if turn is None:
-            gone = {"code": conversation_not_found().code, "message": "The turn has been deleted."}
+            gone = {"code": ConversationNotFound().code, "message": "The turn has been deleted."}
             yield streams.frame({"type": "RUN_ERROR", "runError": gone})
         return turn.sequence if turn and turn.is_open else None

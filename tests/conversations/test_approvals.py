@@ -1,13 +1,26 @@
 """Asking a person inside the conversation, and credentials that run out meanwhile."""
 
+from datetime import datetime, timedelta
+
 import pytest
 from django.utils import timezone
 
 from approvals.lifecycle import expire_overdue
 from approvals.models import Approval
 from connected_services import vault
+from connected_services.models import VaultEntry
 from conversations import limits
-from tests.support.chat import Chat, asked, calls, in_order, read, says, shown_results, write
+from tests.support.chat import (
+    Chat,
+    asked,
+    calls,
+    in_order,
+    invoke,
+    read,
+    says,
+    shown_results,
+    write,
+)
 from tests.support.client import outcome, refusal
 from tests.support.waiting import wait_until
 
@@ -161,3 +174,40 @@ def test_a_delegation_token_is_refreshed_before_the_model_is_asked(api, sandbox,
     assert Chat(api(expiring)).say().end() == ("succeeded", "Hello.")
     assert len(sandbox.nyxid_requests(owner, "/delegation/refresh")) == 1
     assert owner.model_requests()[0]["credential"] != sandbox.fingerprint(expiring)
+
+
+def test_with_nobody_to_ask_the_model_is_told_so(api, sandbox):
+    unverified = sandbox.user(email_verified=False)
+    echo = sandbox.service(unverified, "echo")
+    in_order(unverified, calls(invoke(echo, "DELETE", "/things/1")), says("I may not."))
+
+    events = Chat(api(sandbox.key(unverified))).say()
+
+    assert events.end() == ("succeeded", "I may not.")
+    assert (events.results[0]["code"], echo.proxy_requests()) == ("APPROVAL_NO_APPROVER", [])
+
+
+def test_a_key_is_kept_afresh_for_each_wait(asking, chat, person, owner, tracker):
+    in_order(owner, calls(write(tracker, "First"), write(tracker, "Second")), says("Done."))
+    events = chat.say()
+    first = events.until("nyxid.approval.request")
+    kept = VaultEntry.objects.filter(name=f"chat:{chat.id}:1:credential")
+    kept.update(expires_at=timezone.now() + timedelta(minutes=5))
+
+    person.decide({"approval_request_id": first["requestId"]})
+
+    second = events.until("nyxid.approval.request")
+    assert kept.get().expires_at > datetime.fromisoformat(second["expiresAt"])
+
+
+def test_nyxids_own_approval_is_waited_for_until_the_caller_resumes(chat, owner, tracker):
+    tracker.fault("POST", nyxid_error=7000)
+    in_order(owner, calls(write(tracker)), says("Done."))
+    events = chat.say()
+
+    assert events.until("nyxid.task.waiting")["waitingFor"] == "nyxid_approval"
+    step = events.until("nyxid.task.step.changed")
+    assert (step["status"], bool(step["receipt"]["approval_request_id"])) == ("waiting", True)
+    chat.send("task.resume")
+
+    assert (events.end(), len(tracker.records())) == (("succeeded", "Done."), 1)

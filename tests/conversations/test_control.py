@@ -6,7 +6,8 @@ import pytest
 
 from approvals.models import Approval
 from connected_services.execution import checkpoints, executor
-from connected_services.models import Call
+from connected_services.models import AuditEvent, Call
+from conversations import journal
 from tests.support.chat import asked, calls, in_order, read, says, shown_results, write
 from tests.support.client import outcome, refusal
 from tests.support.waiting import wait_until
@@ -17,18 +18,18 @@ NOT_APPLIED = ("blocked", "CHAT_WRITE_NOT_APPLIED")
 
 
 @pytest.fixture
-def in_flight(tracker):
-    """Holds the tracker's write after it was sent. Gives what waits for that, and what ends it."""
-    sent, answered = threading.Event(), threading.Event()
+def hold_at(tracker):
+    """Holds the tracker's write at a checkpoint. Gives what waits for that, and what ends it."""
+    places, reached, released = [], threading.Event(), threading.Event()
 
     def hold(checkpoint, call, **signal):
-        if checkpoint == "after_send" and call.user_service_id == tracker.id and not call.is_read:
-            sent.set()
-            answered.wait(60)
+        if checkpoint in places and call.user_service_id == tracker.id and not call.is_read:
+            reached.set()
+            released.wait(60)
 
     checkpoints.reached.connect(hold)
-    yield sent, answered
-    answered.set()
+    yield lambda checkpoint: places.append(checkpoint) or (reached, released)
+    released.set()
     checkpoints.reached.disconnect(hold)
 
 
@@ -74,9 +75,9 @@ def test_a_stop_withdraws_the_question_and_the_steps_after_it(chat, person, owne
 
 
 def test_a_write_in_flight_cannot_be_stopped_and_is_reported_when_it_lands(
-    chat, owner, tracker, in_flight
+    chat, owner, tracker, hold_at
 ):
-    sent, answered = in_flight
+    sent, answered = hold_at("after_send")
     owner.script_model(calls(write(tracker), write(tracker, "Second")))
     events = chat.say()
     sent.wait(60)
@@ -109,6 +110,39 @@ def test_a_write_submitted_after_the_stop_never_leaves(
     assert tracker.proxy_requests() == []
 
 
+@pytest.mark.parametrize(
+    "fields", [{"type": "task.stop"}, {"type": "task.steer", "instruction": "No"}]
+)
+def test_a_write_about_to_be_claimed_is_recalled_before_the_answer(
+    chat, owner, tracker, hold_at, monkeypatch, fields
+):
+    checked, released = hold_at("before_claim")
+    owner.script_model(calls(write(tracker)))
+    chat.say()
+    checked.wait(60)
+    wait_until(lambda: chat.turn()["steps"][0]["callId"])
+    # No worker comes to the turn, so the command itself must do it.
+    monkeypatch.setattr(journal, "enqueue", lambda turn_id: None)
+
+    assert status(chat.control(**fields)) == "accepted"
+
+    assert steps(chat, 0) == [("cancelled", "not_applied", [])]
+    released.set()
+    assert chat.api.delete(chat.url).status_code == 202
+    assert tracker.proxy_requests() == []
+
+
+def test_a_stop_hangs_up_on_a_silent_model(chat, owner):
+    owner.script_model(says("Too late.", delay=120))
+    events = chat.say()
+    wait_until(lambda: asked(owner))
+
+    chat.control("task.stop")
+
+    assert events.end() == STOPPED
+    wait_until(AuditEvent.objects.filter(owner=owner.id, code="LLM_NO_ANSWER").exists)
+
+
 def test_steering_replaces_what_has_not_left(chat, person, owner, tracker):
     person.add_rule("ask", path_pattern="/issues", methods=["POST"])
     in_order(owner, calls(write(tracker)), says("As you wish."))
@@ -129,8 +163,8 @@ def test_steering_replaces_what_has_not_left(chat, person, owner, tracker):
     assert tracker.proxy_requests() == []
 
 
-def test_steering_waits_for_a_write_in_flight(chat, owner, tracker, in_flight):
-    sent, answered = in_flight
+def test_steering_waits_for_a_write_in_flight(chat, owner, tracker, hold_at):
+    sent, answered = hold_at("after_send")
     in_order(owner, calls(write(tracker)), says("It was filed already."))
     chat.say()
     sent.wait(60)
@@ -163,15 +197,17 @@ def test_steering_stays_parked_until_a_person_resolves_an_uncertain_write(
     assert len(tracker.proxy_requests()) == 1
 
 
-def test_parked_steering_can_be_stopped(chat, owner, tracker):
+@pytest.mark.parametrize("named", ["steered", "parked"])
+def test_parked_steering_can_be_stopped(chat, owner, tracker, named):
     tracker.fault("POST", drop="after")
     in_order(owner, calls(write(tracker)), says("Hello."))
     chat.say().end()
     parked = chat.control("task.steer", instruction="Go on").json()["turnId"]
     assert refusal(chat.send("text", prompt="Hello"))[1] == "ACTIVE_TURN_REQUIRES_STEERING"
 
-    assert status(chat.control("task.stop", turnId=parked)) == "accepted"
+    stopped = chat.control("task.stop", turnId=parked if named == "parked" else chat.turn_id)
 
+    assert status(stopped) == ("accepted" if named == "parked" else "uncancellable")
     assert chat.say().end() == ("succeeded", "Hello.")
 
 

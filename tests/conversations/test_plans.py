@@ -68,6 +68,12 @@ def test_a_confirmed_plan_admits_its_calls_and_no_later_one(chat, decide, owner,
     assert shown_results(asked(owner)[-1])[-1]["code"] == "CHAT_PLAN_REJECTED"
 
 
+def test_a_plan_shows_a_large_write_whole(chat, owner, echo):
+    owner.script_model(calls(write(echo, "a" * 100_000)))
+
+    assert len(proposed(chat.say())["calls"][0]["request"]["body"]["title"]) == 100_000
+
+
 def test_a_plan_does_not_stand_in_for_the_rules(chat, decide, person, owner, tracker, echo):
     person.add_rule("ask", user_service_id=tracker.id)
     person.add_rule("deny", user_service_id=echo.id)

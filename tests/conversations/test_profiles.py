@@ -4,7 +4,9 @@ import json
 import re
 
 import pytest
+from django.utils import timezone
 
+from connected_services.models import BrowserAction
 from connected_services.tools.registry import TOOL_SETS, ToolSet
 from conversations import limits
 from conversations.tools import prompts
@@ -90,6 +92,15 @@ def test_a_browser_action_blocks_until_nyxid_itself_shows_it_done(sandbox, perso
     assert shown_results(asked(owner)[-1])[-1]["resource"]["user_service_id"] == slack.id
     assert chat.state()["pendingActions"] == []
     assert chat.transcript()["turns"][0]["steps"][0]["externalEffect"] == "confirmed"
+
+
+def test_an_action_that_has_expired_is_no_longer_offered(person, owner):
+    owner.script_model(connect())
+    action = (chat := Chat(person, profile="assistant")).say().until("nyxid.action.request")
+
+    BrowserAction.objects.filter(pk=action["actionRequestId"]).update(expires_at=timezone.now())
+
+    assert (chat.state()["pendingActions"], chat.turn()["steps"][0]["status"]) == ([], "failed")
 
 
 def test_a_declined_action_cannot_be_reported_done_later(person, owner):

@@ -1,6 +1,7 @@
 """Real processes, on each pair of database and broker: kills, races and lost messages."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -82,7 +83,12 @@ def test_of_racing_messages_one_begins_a_turn(begin):
             return response.status_code
 
     assert sorted(together(*[say] * 4)) == [200, 409, 409, 409]
-    assert chat.api.delete(chat.url).status_code == 202
+    turn = {"turnId": chat.turn()["turnId"]}
+    *stops, deletion = together(
+        *(partial(chat.send, "task.stop", **turn, stopRequestId=name) for name in "abc"),
+        partial(chat.api.delete, chat.url),
+    )
+    assert (deletion.status_code, {each.status_code for each in stops} <= {202, 404}) == (202, True)
 
 
 def test_a_confirmation_that_races_a_stop_is_reported_truthfully(begin):

@@ -39,6 +39,8 @@ def test_a_turn_reads_writes_and_answers(chat, owner, tracker):
         ("done", "not_applied"),
         ("done", "confirmed"),
     ]
+    changes = [e["custom"]["payload"] for e in events.seen if "custom" in e]
+    assert "not_applied" not in [each["externalEffect"] for each in changes[-3:]]
     said = [(each["role"], each["content"]) for each in chat.transcript()["messages"]]
     assert said == [
         ("user", "File a bug"),
@@ -71,7 +73,10 @@ def test_a_client_that_drops_comes_back_for_exactly_the_rest(chat, owner, tracke
 
     assert rest.end() == whole.end() == ("succeeded", "Done.")
     assert first.seen + rest.seen == whole.seen
-    assert chat.follow(after=len(whole.seen)).response.read() == b""
+    assert chat.api.get(f"{chat.url}/events", params={"after": len(whole.seen)}).status_code == 204
+    said_again = {"type": "text", "prompt": "Hello"}
+    posted = chat.api.post("/api/chat", json=said_again, headers={"Last-Event-ID": first.last_id})
+    assert refusal(posted) == (400, "invalid_arguments")
     assert len(tracker.proxy_requests()) == 1
 
 
