@@ -5,7 +5,7 @@ from connected_services.callers.caller import Caller
 from connected_services.refusals import Refusal
 from connected_services.text import one_line
 from conversations import lifecycle
-from conversations.channels import authority, locks, outbox, reports, secrets, wording
+from conversations.channels import authority, links, locks, outbox, reports, secrets, wording
 from conversations.models import Conversation
 from conversations.models.channels import Fate, Message, Stage
 from conversations.turns import actions
@@ -26,7 +26,8 @@ def ask(message: Message) -> None:
             vault.drop(secrets.text(message))
     except Refusal as refusal:
         if isinstance(refusal, authority.Withdrawn) and refusal.fate in wording.NOT_RUN:
-            _decline(message, refusal.fate, wording.NOT_RUN[refusal.fate])
+            text = wording.NOT_RUN[refusal.fate] + links.way_to_key(message)
+            _decline(message, refusal.fate, text)
         else:
             why = reports.explanation(refusal.code, refusal.message, refusal.next_action)
             _decline(message, Fate.FAILED, wording.NOT_BEGUN.format(why=why))

@@ -32,8 +32,7 @@ def attend(dialogue_id: UUID) -> None:
     # If the bot holds its share of this worker, the sweep will bring the dialogue back.
     with capacity.worker_threads.one_for((bot.owner, bot.agent)) as has_slot:
         if has_slot:
-            with suppress(locks.Gone):
-                _work(dialogue)
+            _work(dialogue)
 
 
 def _work(dialogue: Dialogue) -> None:
@@ -46,14 +45,16 @@ def _work(dialogue: Dialogue) -> None:
         if wakes is None or not ours.update(leased_until=until, due_at=until):
             return
         ours = row.filter(leased_until=until)
-        if not _do_next(dialogue):
-            no_news = ours.filter(wakes=wakes)
-            if no_news.update(leased_until=None, due_at=outbox.next_due(dialogue)):
-                return
+        # Intake may close a message that is in hand, and the next round sees what is left.
+        with suppress(locks.Gone):
+            if not _do_next(dialogue):
+                no_news = ours.filter(wakes=wakes)
+                if no_news.update(leased_until=None, due_at=outbox.next_due(dialogue)):
+                    return
 
 
 def _do_next(dialogue: Dialogue) -> bool:
-    """False if there was nothing to do. Commands come first, so that /stop overtakes."""
+    """False if there was nothing to do. Commands overtake the messages that wait."""
     unclosed = dialogue.messages.filter(stage__in=(Stage.WAITING, Stage.RUNNING))
     messages = list(unclosed.select_related("registration"))
     if command := next((each for each in messages if each.kind != Kind.PROMPT), None):

@@ -3,6 +3,7 @@
 It is settled when a message comes. If that authority goes, no other takes its place.
 """
 
+import time
 from uuid import UUID
 
 from connected_services import vault
@@ -16,6 +17,8 @@ from conversations.channels import limits, links, locks, secrets, wording
 from conversations.models import Conversation
 from conversations.models.channels import Dialogue, Fate, Link, Message, Registration
 from conversations.turns import hooks
+
+_FIRST_PAUSE = 0.25
 
 
 class Withdrawn(Refusal):
@@ -93,7 +96,7 @@ def _token(link: Link) -> Credential:
     if not (binding_id := secrets.get(secrets.binding(link))):
         raise Withdrawn(Fate.LINK_ENDED)
     try:
-        token = broker.exchange(binding_id)
+        token = _exchange(binding_id)
     except broker.InvalidGrant as error:
         with locks.locked(link.sender.registration_id):
             links.end_all(Link.objects.filter(pk=link.pk), "revoked_at_nyxid")
@@ -104,3 +107,16 @@ def _token(link: Link) -> Credential:
     if not token.expires_within(2 * limits.SENDER_TOKEN_REUSE):
         secrets.put(secrets.token(link), token.secret, limits.SENDER_TOKEN_REUSE)
     return token
+
+
+def _exchange(binding_id: str) -> Credential:
+    """A failure ends the turn and cancels even an approved write, so a short one is sat out."""
+    deadline, pause = time.monotonic() + limits.EXCHANGE_PATIENCE.total_seconds(), _FIRST_PAUSE
+    while True:
+        try:
+            return broker.exchange(binding_id)
+        except Refusal as refusal:
+            if refusal.status_code < 500 or time.monotonic() + pause > deadline:
+                raise
+        time.sleep(pause)
+        pause *= 2

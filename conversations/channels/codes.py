@@ -8,6 +8,7 @@ from django.utils.crypto import salted_hmac
 _DIGITS = r"(?<![0-9])([0-9]{4})\W{0,3}([0-9]{4})(?![0-9])"
 _WHOLE = re.compile(rf"\bLINK\W{{0,3}}{_DIGITS}", re.IGNORECASE)
 _BARE = re.compile(_DIGITS)
+_EXACT = re.compile(r"\bLINK-[0-9]{4}-[0-9]{4}(?![0-9])")
 
 
 def new() -> str:
@@ -16,10 +17,21 @@ def new() -> str:
 
 def find(text: str, *, is_expected: bool = False) -> str:
     """The first code in the text, if any. While one is expected, its digits alone will do."""
-    match = _WHOLE.search(text) or (_BARE.search(text) if is_expected else None)
-    return f"LINK-{match[1]}-{match[2]}" if match else ""
+    if not is_expected:
+        return exact[0] if (exact := _EXACT.search(text)) else ""
+    match = _WHOLE.search(text) or _BARE.search(text)
+    return _written(match) if match else ""
+
+
+def possible_in(text: str) -> set[str]:
+    """Every code that a reader could take from the text."""
+    return {_written(match) for each in (_WHOLE, _BARE) for match in each.finditer(text)}
 
 
 def digest(secret: str) -> str:
     """Keyed, because eight digits could be found from a plain hash."""
     return salted_hmac("aevatar.link.v1", secret, algorithm="sha256").hexdigest()
+
+
+def _written(match: re.Match[str]) -> str:
+    return f"LINK-{match[1]}-{match[2]}"

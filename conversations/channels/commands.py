@@ -18,8 +18,14 @@ from conversations.channels import (
     wording,
 )
 from conversations.models import Turn
-from conversations.models.channels import Dialogue, Fate, Kind, Message, Stage
+from conversations.models.channels import Dialogue, Fate, Kind, Link, Message, Stage
 from conversations.turns import actions
+
+
+def brake(message: Message) -> None:
+    """At intake, under the bot's lock: a worker may be slow or lost while the turn goes on."""
+    if apply := _BRAKES.get(message.kind):
+        apply(message)
 
 
 def obey(message: Message) -> None:
@@ -32,8 +38,10 @@ def obey(message: Message) -> None:
 
 
 def _help(message: Message) -> None:
-    if message.link_id:
+    if message.link_id and Link.objects.filter(pk=message.link_id).exists():
         standing = wording.ACTS_AS_SENDER
+    elif message.link_id:
+        standing = wording.ACTS_AS_NOBODY + links.way_to_key(message)
     elif message.registration.lends_key:
         standing = wording.ACTS_AS_OWNER
     else:
@@ -66,26 +74,29 @@ def _code(message: Message) -> None:
 
 
 def _unbind(message: Message) -> None:
-    with locks.handling(message):
-        theirs = message.dialogue.sender.links.all()
-        ended = [links.end(link, "unbound", by_worker=False) for link in theirs]
-    revoked = [revocations.carry_out(each.pk) for each in ended if each]
-    if not revoked:
-        _answer(message, wording.NOT_LINKED)
-    else:
-        _answer(message, wording.UNLINKED if all(revoked) else wording.UNLINKED_HERE)
+    if not links.unbind(message):
+        _answer_unbind(message, wording.NOT_LINKED)
+
+
+def _revoke(message: Message) -> None:
+    """The rest of /unbind, which asks NyxID."""
+    revoked = [revocations.carry_out(each.pk) for each in message.revocations.all()]
+    _answer_unbind(message, wording.UNLINKED if all(revoked) else wording.UNLINKED_HERE)
+
+
+def _answer_unbind(message: Message, text: str) -> None:
+    is_lent = message.registration.lends_key
+    _answer(message, f"{text} {wording.NEXT_AS_OWNER}" if is_lent else text)
 
 
 def _stop(message: Message) -> None:
-    with locks.handling(message):
-        _answer(message, wording.STOPPING if _stop_earlier(message) else wording.NOTHING_TO_STOP)
+    _answer(message, wording.STOPPING if _stop_earlier(message) else wording.NOTHING_TO_STOP)
 
 
 def _new(message: Message) -> None:
-    with locks.handling(message):
-        _stop_earlier(message)
-        Dialogue.objects.filter(pk=message.dialogue_id).update(conversation_id=None)
-        _answer(message, wording.STARTED_AFRESH)
+    _stop_earlier(message)
+    Dialogue.objects.filter(pk=message.dialogue_id).update(conversation_id=None)
+    _answer(message, wording.STARTED_AFRESH)
 
 
 def _resume(message: Message) -> None:
@@ -101,11 +112,9 @@ def _resume(message: Message) -> None:
 
 
 def _stop_earlier(message: Message) -> bool:
-    earlier = message.dialogue.messages.filter(pk__lt=message.pk)
-    waiting = list(earlier.filter(stage=Stage.WAITING))
-    for each in waiting:
-        outbox.close(each, Fate.STOPPED, wording.NOT_RUN[Fate.STOPPED])
-    return halting.halt(earlier, Fate.STOPPED) or bool(waiting)
+    earlier = message.dialogue.messages.all()
+    has_dropped = halting.drop_waiting(earlier, Fate.STOPPED)
+    return halting.halt(earlier, Fate.STOPPED) or has_dropped
 
 
 def _answer(message: Message, text: str) -> None:
@@ -113,12 +122,15 @@ def _answer(message: Message, text: str) -> None:
         outbox.close(message, Fate.ANSWERED, text)
 
 
+_BRAKES: dict[str, Callable[[Message], None]] = {
+    Kind.UNBIND: _unbind,
+    Kind.STOP: _stop,
+    Kind.NEW: _new,
+}
 _COMMANDS: dict[str, Callable[[Message], None]] = {
     Kind.HELP: _help,
     Kind.INIT: _init,
     Kind.CODE: _code,
-    Kind.UNBIND: _unbind,
-    Kind.STOP: _stop,
-    Kind.NEW: _new,
+    Kind.UNBIND: _revoke,
     Kind.RESUME: _resume,
 }

@@ -13,8 +13,11 @@ _ZERO_WIDTH = "\u200b"
 _UNWANTED = re.compile(
     rf"[{MARK}\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]"
 )
-# Mentions of everyone, of a user or of a role, and links that hide where they lead.
-_ACTIVE = re.compile(r"@(?=everyone|here|channel|_?all\b)|<(?=[@!]|\s*at\b)|\](?=\()", re.I)
+# Mentions of everyone, of a user or of a role, links that hide where they lead, and the shortcode
+# that is shown as the mark.
+_ACTIVE = re.compile(
+    r"@(?=everyone|here|channel|_?all\b)|<(?=[@!]|\s*at\b)|\](?=\()|:(?=gear:)", re.I
+)
 _TELEGRAM_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[A-Za-z0-9_])")
 _TELEGRAM_MARKDOWN = re.compile(r"[_*`\[]")
 

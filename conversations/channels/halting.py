@@ -10,21 +10,30 @@ from django.db.models import QuerySet
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.credentials import Credential
 from connected_services.refusals import Refusal
-from conversations.channels import waking
+from conversations.channels import outbox, waking, wording
 from conversations.models import Turn
-from conversations.models.channels import Fate, Message, Stage
+from conversations.models.channels import Fate, Kind, Message, Stage
 from conversations.turns import actions
 
 
 def halt(messages: QuerySet[Message], why: Fate) -> bool:
     """Under the bot's lock. Stopping changes calls, so it follows the commit."""
-    running = list(messages.filter(stage=Stage.RUNNING))
+    running = [each for each in messages.filter(stage=Stage.RUNNING) if _has_open_turn(each)]
     for message in running:
         Message.objects.filter(pk=message.pk, fate="").update(fate=why)
         transaction.on_commit(partial(stop_turn, message.turn_id))
         # If this process is lost first, the dialogue's worker stops it.
         waking.wake(message.dialogue_id)
     return bool(running)
+
+
+def drop_waiting(messages: QuerySet[Message], why: Fate) -> bool:
+    """Under the bot's lock."""
+    waiting = list(messages.filter(kind=Kind.PROMPT, stage=Stage.WAITING))
+    for message in waiting:
+        outbox.close(message, why, wording.NOT_RUN[why])
+        waking.wake(message.dialogue_id)
+    return bool(waiting)
 
 
 def stop_turn(turn_id: UUID | None) -> None:
@@ -35,3 +44,8 @@ def stop_turn(turn_id: UUID | None) -> None:
         # The conversation may have been deleted since.
         with suppress(Refusal):
             actions.stop(caller, turn)
+
+
+def _has_open_turn(message: Message) -> bool:
+    """A message runs on until a worker reports its turn, which may have ended long before."""
+    return bool(message.turn_id and Turn.objects.filter(pk=message.turn_id, ended_at=None).exists())

@@ -12,11 +12,23 @@ from connected_services.digests import digest
 from connected_services.nyxid import relay
 from connected_services.nyxid.relay import Callback
 from connected_services.refusals import Refusal
-from conversations.channels import codes, limits, locks, outbox, secrets, waking, wording
+from conversations.channels import (
+    codes,
+    commands,
+    limits,
+    links,
+    locks,
+    outbox,
+    secrets,
+    waking,
+    wording,
+)
 from conversations.models.channels import Fate, Kind, Message, Registration, Sender, Stage
 
 # In a group a command follows a mention of the bot. Telegram puts the bot's name after it.
-_COMMAND = re.compile(r"(?:(?:<@!?\w+>|@\w+)\s+)?/([a-z]+)(?:@\w+)?(\s.*)?", re.I | re.DOTALL)
+_COMMAND = re.compile(r"((?:<@!?\w+>|@\w+)\s+)?/([a-z]+)(?:@\w+)?", re.I)
+# What Telegram sends when a bot is opened from an address.
+_START = re.compile(r"/start [\w-]+")
 _COMMANDS: dict[str, Kind] = {k.value: k for k in Kind if k not in (Kind.PROMPT, Kind.CODE)}
 _BRAKES = (Kind.STOP, Kind.UNBIND)
 
@@ -50,8 +62,9 @@ def accept(callback: Callback) -> None:
 
 
 def _admit(sender: Sender, callback: Callback) -> None:
+    is_exposed = links.end_exposed(sender, callback.text, is_private=callback.event.is_private)
     code = codes.find(callback.text, is_expected=sender.links.awaiting_code().exists())
-    kind = Kind.CODE if code else _kind_of(callback.text)
+    kind = Kind.CODE if code or is_exposed else _kind_of(callback)
     lately = Message.objects.filter(
         dialogue__sender=sender, received_at__gt=timezone.now() - timedelta(minutes=1)
     )
@@ -63,16 +76,23 @@ def _admit(sender: Sender, callback: Callback) -> None:
     message = _record(sender, callback, kind)
     if fate := _reason_to_drop(message, callback, is_too_fast=is_too_fast):
         outbox.close(message, fate, wording.NOT_RUN.get(fate, ""))
+    elif is_exposed:
+        outbox.close(message, Fate.ANSWERED, wording.CODE_EXPOSED)
     elif kind in (Kind.PROMPT, Kind.CODE):
         secrets.put(secrets.text(message), code or callback.text, limits.MESSAGE_PATIENCE)
+    else:
+        commands.brake(message)
     waking.wake(message.dialogue_id)
 
 
-def _kind_of(text: str) -> Kind:
-    if not (match := _COMMAND.fullmatch(text)):
-        return Kind.PROMPT
-    # Alone, an unknown word is a guess at a command. With more, it may be a path.
-    return _COMMANDS.get(match[1].lower(), Kind.PROMPT if match[2] else Kind.HELP)
+def _kind_of(callback: Callback) -> Kind:
+    """With words after it, a command is only being talked about."""
+    if not (match := _COMMAND.fullmatch(callback.text)):
+        return Kind.HELP if _START.fullmatch(callback.text) else Kind.PROMPT
+    kind = _COMMANDS.get(match[2].lower(), Kind.HELP)
+    # The mention may be of a person who is being told how to leave.
+    is_advice = kind == Kind.UNBIND and match[1] and not callback.event.is_private
+    return Kind.HELP if is_advice else kind
 
 
 def _record(sender: Sender, callback: Callback, kind: Kind) -> Message:
@@ -84,7 +104,7 @@ def _record(sender: Sender, callback: Callback, kind: Kind) -> Message:
         event_digest=digest("aevatar.channel-event.v1", event) if callback.event.id else "",
         kind=kind,
         is_private=callback.event.is_private,
-        link_id=sender.links.confirmed().values_list("pk", flat=True).first(),
+        link_id=sender.link_id,
     )
     secrets.put(secrets.reply_token(message), callback.reply_token, limits.REPLY_TOKEN_USE)
     return message

@@ -23,6 +23,8 @@ REPLY_TOKEN_USE = timedelta(minutes=25)
 LINK_STEP_LIFETIME = timedelta(minutes=10)
 CODE_GUESSES = 5
 SENDER_TOKEN_REUSE = timedelta(seconds=60)
+# With one more exchange that times out, it is still well within a turn's lease.
+EXCHANGE_PATIENCE = timedelta(seconds=3)
 REVOCATION_PATIENCE = timedelta(days=7)
 
 # Housekeeping

@@ -19,10 +19,22 @@ from connected_services.callers.caller import Caller
 from connected_services.nyxid import broker
 from connected_services.nyxid.credentials import Credential
 from connected_services.refusals import Refusal
-from conversations.channels import codes, halting, limits, locks, revocations, secrets
-from conversations.models.channels import Dialogue, Fate, Link, Message, Revocation, Stage
+from conversations.channels import codes, halting, limits, locks, revocations, secrets, wording
+from conversations.models.channels import Dialogue, Fate, Link, Message, Revocation, Sender, Stage
 
 START_AGAIN = "Send /init to the bot for a new one."
+
+
+class Spent(Refusal):
+    """The address may have done its work already, as when its page is reloaded."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "CHANNEL_LINK_UNKNOWN",
+            "This address has been used already, has expired, or was replaced by a newer one.",
+            "If it showed you a code, opening it again has not withdrawn that consent: send the "
+            f"code in the chat, or /unbind to withdraw it. {START_AGAIN}",
+        )
 
 
 @dataclass(frozen=True)
@@ -57,7 +69,7 @@ def spend_state(state: str) -> Link:
     unspent = Link.objects.filter(state_digest=codes.digest(state), expires_at__gt=timezone.now())
     link = unspent.select_related("sender__registration").first()
     if link is None or not unspent.update(state_digest=""):
-        raise _spent()
+        raise Spent
     return link
 
 
@@ -74,7 +86,7 @@ def take_consent(link: Link, authorization_code: str) -> str:
                 code_digest=codes.digest(code),
                 expires_at=timezone.now() + limits.LINK_STEP_LIFETIME,
             ):
-                raise _spent()
+                raise Spent
             secrets.put(secrets.binding(link), binding_id)
             _audit(link, "channel_consented")
     except Refusal:
@@ -94,11 +106,41 @@ def confirm(link: Link, message: Message, code: str) -> bool:
     end_all(link.sender.links.confirmed(), "superseded")
     link.code_digest, link.expires_at = "", None
     link.save(update_fields=["code_digest", "expires_at"])
+    Sender.objects.filter(pk=link.sender_id).update(link_id=link.pk)
     # These were written as someone who had linked.
     since = Message.objects.filter(dialogue__sender=link.sender, pk__gt=message.pk)
     since.filter(stage=Stage.WAITING).update(link_id=link.pk)
     _audit(link, "channel_linked")
     return True
+
+
+def end_exposed(sender: Sender, text: str, *, is_private: bool) -> bool:
+    """Under the bot's lock. Whoever forwarded the address could copy a code that others see."""
+    pending = Link.objects.awaiting_code().filter(sender__registration=sender.registration_id)
+    if is_private:
+        pending = pending.exclude(sender=sender)
+    digests = set(map(codes.digest, codes.possible_in(text)))
+    exposed = [link for link in pending if link.code_digest in digests] if digests else []
+    for link in exposed:
+        end(link, "code_exposed")
+    return bool(exposed)
+
+
+def unbind(message: Message) -> bool:
+    """Under the bot's lock. True if that leaves the message with bindings to revoke."""
+    sender = message.dialogue.sender
+    Sender.objects.filter(pk=sender.pk).update(link_id=None)
+    ended = [end(link, "unbound", by_worker=False) for link in sender.links.all()]
+    message.revocations.set(filter(None, ended))
+    return any(ended)
+
+
+def way_to_key(message: Message) -> str:
+    """For a sender whom an ended link keeps from the lent key."""
+    held = Sender.objects.filter(dialogues=message.dialogue_id, registration__lends_key=True)
+    return (
+        f" {wording.OR_UNBIND}" if message.link_id and held.filter(link_id=message.link_id) else ""
+    )
 
 
 def end(
@@ -136,8 +178,3 @@ def _audit(link: Link, event: str, person: Caller | None = None, **facts: str) -
     """In the trail of the account that is linked, which the bot's owner does not see."""
     caller = person or Caller(link.subject, link.sender.registration.agent, Credential(""))
     audit.record_action(caller, event, f"link {link.pk}", **facts)
-
-
-def _spent() -> Refusal:
-    message = "This address has been used already, has expired, or was replaced by a newer one."
-    return Refusal("CHANNEL_LINK_UNKNOWN", message, START_AGAIN)

@@ -15,7 +15,7 @@ from conversations.models.channels import Message, Registration
 
 
 class Gone(Refusal):
-    """The bot has been removed, or another worker has dealt with the message."""
+    """The bot has been removed, or the message has been dealt with meanwhile."""
 
     def __init__(self) -> None:
         message = "No such bot is registered here."

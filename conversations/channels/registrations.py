@@ -45,10 +45,10 @@ def replace_key(person: Caller, registration: Registration, key: Credential) -> 
 
 def lend_key(person: Caller, registration: Registration, *, is_lent: bool) -> None:
     with _changing(person, registration, "key_lent" if is_lent else "key_withdrawn") as locked:
-        locked.lends_key = is_lent
-        locked.save(update_fields=["lends_key"])
         if not is_lent:
             _withdraw_key(locked)
+        locked.lends_key = is_lent
+        locked.save(update_fields=["lends_key"])
 
 
 def remove(person: Caller, registration: Registration) -> None:
@@ -99,7 +99,10 @@ def _changing(person: Caller, registration: Registration, change: str) -> Iterat
 
 
 def _withdraw_key(registration: Registration) -> None:
-    halting.halt(registration.messages.filter(link_id=None), Fate.KEY_WITHDRAWN)
+    on_the_key = registration.messages.filter(link_id=None)
+    halting.halt(on_the_key, Fate.KEY_WITHDRAWN)
+    if registration.lends_key:
+        halting.drop_waiting(on_the_key, Fate.KEY_WITHDRAWN)
 
 
 def _audit(person: Caller, registration: Registration, change: str) -> None:

@@ -25,6 +25,11 @@ _VERDICTS: dict[str, str] = {
     # Its turn has ended, so it never will start.
     Effect.NOT_STARTED: _NOT_DONE,
 }
+# For the call of an earlier turn, whose key the model used again.
+_EARLIER_VERDICTS: dict[str, str] = _VERDICTS | {
+    Effect.ACCEPTED: "Accepted earlier, and was not sent again",
+    Effect.APPLIED: "Happened earlier, and was not sent again",
+}
 # Other advice is written for a program that calls the API.
 _ADVICE_FOR_PEOPLE = ("CHANNEL_", "LLM_", "NYXID_BROKER_")
 
@@ -76,23 +81,40 @@ def _outcome(message: Message, record: transcript.Record) -> tuple[Fate, str]:
         return Fate.BLOCKED, wording.FAILED.format(why=f"{problem['message']} {_way_on(record)}")
     if turn.problem and not message.fate:
         why = explanation(*map(turn.problem.get, ("code", "message", "nextAction")))
-        return Fate.FAILED, wording.FAILED.format(why=why)
+        return Fate.FAILED, wording.FAILED.format(why=why) + _where_to_look(message, record)
     fate = Fate(message.fate or Fate.STOPPED)
-    return fate, wording.CUT_SHORT[fate]
+    return fate, wording.CUT_SHORT[fate] + _where_to_look(message, record)
 
 
 def _way_on(record: transcript.Record) -> str:
-    for write in filter(None, (call.step.write for call in record.calls)):
+    for write in _writes(record):
         if write.status == Status.UNCERTAIN:
-            page = reverse("admin:connected_services_call_change", args=[write.pk])
-            return wording.RESOLVE.format(url=settings.PUBLIC_URL + page)
+            return wording.RESOLVE.format(url=_address(write))
     return wording.ASK_AGAIN
 
 
-def _write_lines(record: transcript.Record) -> list[str]:
+def _where_to_look(message: Message, record: transcript.Record) -> str:
+    """A write in flight outlasts its turn, and no later reply tells of it."""
+    words = wording.FOLLOW_AS_SENDER if message.link_id else wording.FOLLOW_AS_OWNER
+    unknown = [write for write in _writes(record) if write.effect == Effect.MAY_HAVE_CHANGED]
+    return "".join(f" {words.format(url=_address(write))}" for write in unknown)
+
+
+def _address(call: Call) -> str:
+    return settings.PUBLIC_URL + reverse("admin:connected_services_call_change", args=[call.pk])
+
+
+def _writes(record: transcript.Record) -> list[Call]:
     # A step that uses an earlier one's key has that one's call.
-    writes = dict.fromkeys(filter(None, (call.step.write for call in record.calls)))
-    facts = [(_VERDICTS[write.effect], _named(write)) for write in writes]
+    return list(dict.fromkeys(filter(None, (call.step.write for call in record.calls))))
+
+
+def _verdict(write: Call, turn: Turn) -> str:
+    return (_EARLIER_VERDICTS if write.created_at < turn.created_at else _VERDICTS)[write.effect]
+
+
+def _write_lines(record: transcript.Record) -> list[str]:
+    facts = [(_verdict(write, record.turn), _named(write)) for write in _writes(record)]
     facts += [(_NOT_SENT, why) for why in map(_why_unsent, record.calls) if why]
     if len(facts) <= limits.WRITE_LINES:
         return [f"{verdict}: {what}" for verdict, what in facts]

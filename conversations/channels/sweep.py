@@ -44,9 +44,9 @@ def _forget_messages() -> None:
 
 
 def _forget_senders() -> None:
-    """Those who are not linked, once no history of theirs can be left to go on with."""
+    """Those who act by no link, once no history of theirs can be left to go on with."""
     cutoff = timezone.now() - max(settings.CHAT_RETENTION, limits.MESSAGE_RETENTION)
-    idle = Sender.objects.filter(seen_at__lt=cutoff, links=None).exclude(
+    idle = Sender.objects.filter(seen_at__lt=cutoff, links=None, link_id=None).exclude(
         dialogues__messages__stage=Stage.RUNNING
     )
     for sender in idle[: call_limits.SWEEP_BATCH]:

@@ -42,6 +42,9 @@ def link_callback(request: HttpRequest) -> HttpResponse:
         if not (authorization_code := request.GET.get("code")):
             raise _no_consent(request.GET.get("error", ""))
         code = links.take_consent(link, authorization_code)
+    except links.Spent as spent:
+        problem = {"title": "This address is spent", "problem": spent, "advice": spent.next_action}
+        return _page(request, problem, spent.status_code)
     except Refusal as refusal:
         # Whatever went wrong, the state is spent.
         problem = {"title": "Nothing was changed", "problem": refusal, "advice": links.START_AGAIN}

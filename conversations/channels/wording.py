@@ -18,6 +18,8 @@ NOT_RUN: dict[str, str] = {
     "Send me /init in a private chat to link yours.",
     Fate.LINK_ENDED: "The link to your NyxID account has ended or been revoked, so I did nothing "
     "with this message. Send me /init in a private chat to link again.",
+    Fate.KEY_WITHDRAWN: "This bot's owner withdrew the key that this message was waiting to use, "
+    f"so I did nothing with it. {_AGAIN}",
 }
 # For one whose turn was cut short.
 CUT_SHORT: dict[str, str] = {
@@ -33,7 +35,7 @@ HELP = """\
 Ask in plain words, and I will use the connected services to answer.
 
 /init links your own NyxID account (in a private chat)
-/unbind ends that link
+/unbind ends that link (in a private chat)
 /stop stops what I am doing
 /new starts afresh, without the earlier messages
 /resume goes on after you have approved something in NyxID
@@ -42,6 +44,12 @@ ACTS_AS_SENDER = "You are linked, so I use your services. In a group, everyone s
 ACTS_AS_OWNER = (
     "You are not linked, so I use the services of this bot's owner, who can read what you send."
 )
+ACTS_AS_NOBODY = (
+    "The link to your NyxID account has ended or been revoked, so I act for you no longer. "
+    "Send me /init in a private chat to link again."
+)
+OR_UNBIND = "Or send /unbind to use the services of this bot's owner, who can read what you send."
+NEXT_AS_OWNER = "What you send next uses the services of this bot's owner, who can read it."
 
 PRIVATE_ONLY = "Send me /init in a private chat. Linking is not safe where others can read."
 LINKING_IS_OFF = "Linking is not set up on this site. Its operator must add a NyxID broker client."
@@ -56,6 +64,10 @@ LINKED = "You are linked. From now on I use your own services. Send /unbind to e
 NO_CODE_EXPECTED = (
     "That looks like a link code, but I expect none from you in this chat, so I ignored it. "
     "A code works only for whoever sent /init, in that same chat. Give yours to nobody else."
+)
+CODE_EXPOSED = (
+    "That is a link code, and others may have seen it, so I cancelled it. Nothing was linked. "
+    "To link your account, send me /init yourself in a private chat, and give the code to nobody."
 )
 WRONG_CODE = "That is not the code. Tries left: {left}."
 OUT_OF_GUESSES = "That is not the code, and there are no tries left. Send /init to start again."
@@ -83,5 +95,7 @@ REMINDER = (
 FAILED = "I could not finish. {why}"
 NOT_BEGUN = "I did nothing with this message. {why}"
 RESOLVE = "Check the service, and do not ask again before this is resolved: {url}"
+FOLLOW_AS_SENDER = "A write had already left. See what became of it: {url}"
+FOLLOW_AS_OWNER = "A write had already left. This bot's owner can see what became of it: {url}"
 ASK_AGAIN = "Ask again if you still want it."
 CUT = "… (cut to fit)"

@@ -54,6 +54,9 @@ class Sender(models.Model):
     platform_id = models.CharField(max_length=IDENTIFIER_CHARS)
     # Their own choice, so it proves nothing.
     name = models.CharField(max_length=LABEL_CHARS, blank=True)
+    # The link that they act by. It outlasts that link until they send /unbind or link again, so
+    # that they never drop to the bot's key unawares.
+    link_id = models.UUIDField(null=True, blank=True)
     seen_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:
@@ -117,6 +120,8 @@ class Revocation(models.Model):
     """A binding that is no longer used, kept until NyxID shows that it is dead."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    # The /unbind whose reply tells of it.
+    message = models.ForeignKey("Message", models.SET_NULL, "revocations", null=True, blank=True)
     due_at = models.DateTimeField(db_index=True)
     created_at = models.DateTimeField(auto_now_add=True)
 

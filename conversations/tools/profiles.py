@@ -1,11 +1,13 @@
 """Which tools a conversation gets, for its caller as they are now."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 from functools import partial
+from uuid import UUID
 
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
+from connected_services.execution import repeats
 from connected_services.refusals import Refusal
 from connected_services.tools import invoke, registry
 from connected_services.tools.following import GET_CALL
@@ -30,8 +32,8 @@ def toolbox_for(caller: Caller, conversation: Conversation) -> Toolbox:
         return Toolbox.of(caller, drafting, reading)
     # A bot's senders may share one caller, and a plan says nothing of calls made elsewhere.
     if conversation.is_in_channel or conversation.plan_gate:
-        own_only = partial(_require_own_calls, conversation)
-        tool_set = _guarded(tool_set, {GET_CALL: own_only, invoke.NAME: own_only})
+        own_only = partial(_run_on_own_calls, conversation)
+        tool_set = _wrapped(tool_set, {GET_CALL, invoke.NAME}, own_only)
     return Toolbox.of(caller, tool_set)
 
 
@@ -40,14 +42,30 @@ def _guarded(tool_set: ToolSet, guards: dict[str, Guard]) -> ToolSet:
         guards[tool.name](context, arguments)
         return tool.run(context, arguments)
 
-    tools = (replace(t, run=partial(run, t)) if t.name in guards else t for t in tool_set.tools)
+    return _wrapped(tool_set, guards, run)
+
+
+def _wrapped(
+    tool_set: ToolSet, names: Container[str], run: Callable[[Tool, Context, Arguments], Reply]
+) -> ToolSet:
+    tools = (replace(t, run=partial(run, t)) if t.name in names else t for t in tool_set.tools)
     return replace(tool_set, tools=tuple(tools))
 
 
-def _require_own_calls(conversation: Conversation, context: Context, arguments: Arguments) -> None:
+def _run_on_own_calls(
+    conversation: Conversation, tool: Tool, context: Context, arguments: Arguments
+) -> Reply:
     calls = call_actions.visible_calls(context.caller)
     own = calls.filter(idempotency_key__startswith=keys.prefix(conversation.pk))
     for name in arguments.keys() & {"call_id", "repeat_of"}:
         if not own.filter(pk=parse_call_id(arguments, name)).exists():
             message = "This conversation has made no such call."
             raise Refusal("CALL_NOT_FOUND", message, "Use a call_id from here.", status=404)
+    try:
+        return tool.run(context, arguments)
+    except Refusal as refusal:
+        # The refusal of a duplicate names the call that it waits for.
+        blocker = refusal.details.get("call_id")
+        if blocker and not own.filter(pk=UUID(blocker)).exists():
+            raise repeats.duplicate(context.caller, None) from refusal
+        raise

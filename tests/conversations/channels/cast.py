@@ -1,6 +1,7 @@
 """A registered bot, as its owner and its senders use it."""
 
 import re
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import cached_property
 from html import unescape
@@ -9,7 +10,7 @@ import httpx
 from django.utils import timezone
 
 from connected_services.nyxid import broker
-from conversations.channels import links, secrets
+from conversations.channels import limits, links, secrets
 from conversations.channels.sweep import sweep_channels
 from conversations.models.channels import Dialogue, Message, Registration, Sender
 from tests.support.relay import Bot
@@ -76,7 +77,10 @@ class Desk:
         sender = Sender.objects.create(
             registration_id=self.id, platform=self.bot.platform, platform_id="5512"
         )
-        secrets.put(secrets.binding(sender.links.create(subject=user.id)), binding_id)
+        link = sender.links.create(subject=user.id)
+        sender.link_id = link.pk
+        sender.save()
+        secrets.put(secrets.binding(link), binding_id)
 
     def act(self, action, **fields):
         assert self.visitor.post(f"{BOTS}{self.id}/{action}/", data=fields).is_redirect
@@ -125,6 +129,14 @@ class Desk:
     def rest(self):
         """Wait until no worker has anything in hand, so that what has not happened will not."""
         wait_until(lambda: not self.dialogues.exclude(due_at=None).exists(), timeout=20)
+
+    @contextmanager
+    def unattended(self):
+        """No worker comes to the chats that exist, as when theirs is slow or lost."""
+        self.rest()
+        self.dialogues.update(leased_until=timezone.now() + limits.DIALOGUE_LEASE)
+        yield
+        self.fall_due(leased_until=None)
 
     def fall_due(self, **changes):
         """No scheduler runs in this process."""

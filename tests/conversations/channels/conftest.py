@@ -47,6 +47,15 @@ def lent(open_desk):
 
 
 @pytest.fixture
+def real_desk(fragile, visit, sandbox, owner, tracker):
+    """A bot with its key lent, on real processes."""
+    desk = Desk(sandbox, owner, visit, fragile.url, [tracker])
+    desk.register()
+    desk.act("lend", lend="yes")
+    return desk
+
+
+@pytest.fixture
 def guest(sandbox):
     """The NyxID account of the default sender."""
     return sandbox.user("Guest")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from connected_services.models import Call, VaultEntry
-from conversations.channels import limits, wording
+from conversations.channels import halting, limits, wording
 from conversations.models import Conversation, Turn
 from conversations.models.channels import Fate
 from tests.conversations.channels.cast import A_MOMENT, address_in, approve
@@ -92,12 +92,38 @@ def test_history_is_kept_by_chat_sender_and_identity(lent, owner, guest, person,
         200,
     )
 
+    lent.link(guest)
+    lent.ask("linked again")
+    assert said_to(guest) == ["linked again"]
+
     lent.ask("/unbind")
     lent.ask("three")
     assert said_to(owner) == ["three"]
     lent.ask("/new")
-    lent.ask("four")
-    assert said_to(owner) == ["four"]
+    lent.ask("Link 20261226 to the ticket")
+    assert said_to(owner) == ["Link 20261226 to the ticket"]
+
+
+def test_senders_who_share_the_key_see_nothing_of_each_others_calls(lent, owner, tracker, person):
+    person.add_rule("ask", methods=["POST"])
+    in_order(owner, calls(write(tracker)))
+    lent.ask("File one")
+    theirs = str(Call.objects.get(owner=owner.id).pk)
+    in_order(owner, calls(write(tracker), tool("nyxid_get_call", call_id=theirs)), says("No."))
+
+    lent.ask("File one", sender="7")
+
+    results = shown_results(asked(owner)[-1])
+    assert [each["code"] for each in results] == ["DUPLICATE_OF_UNRESOLVED_CALL", "CALL_NOT_FOUND"]
+    assert theirs not in str(results)
+
+
+def test_a_write_of_an_earlier_turn_is_not_reported_as_new(lent, owner, tracker):
+    owner.script_model(calls(write(tracker, idempotency_key="one"), round=0), says("Filed."))
+
+    assert "⚙ Happened: POST" in lent.ask("File one")
+    assert "⚙ Happened earlier, and was not sent again: POST" in lent.ask("File another")
+    assert len(tracker.records()) == 1
 
 
 @pytest.mark.past_limit("WRITE_LINES")
@@ -165,6 +191,66 @@ def test_stop_overtakes_and_drops_what_waits(lent, owner, tracker):
     assert (len(asked(owner)), tracker.proxy_requests()) == (1, [])
 
 
+@pytest.mark.parametrize("command", ["/stop", "/new", "/unbind"])
+def test_a_turn_is_halted_while_no_worker_attends(linked, guest, release_turns, command):
+    message = linked.begin("File one")
+
+    with linked.unattended():
+        brake = linked.say(command)
+        assert Turn.objects.get(conversation__owner=guest.id).is_fenced
+        release_turns()
+
+    assert linked.reply(message).startswith("I stopped")
+    assert linked.reply(brake).startswith(("Stopping", "Your next", wording.UNLINKED))
+    assert asked(guest) == []
+
+
+def test_stop_does_not_claim_a_turn_that_has_ended(lent, owner, release_turns):
+    owner.script_model(says("Hello."))
+    message = lent.begin("Hello")
+
+    with lent.unattended():
+        release_turns()
+        wait_until(Turn.objects.filter(conversation__owner=owner.id, status="succeeded").exists)
+        stop = lent.say("/stop")
+
+    assert (lent.reply(message), lent.reply(stop)) == ("Hello.", wording.NOTHING_TO_STOP)
+
+
+def test_stop_drops_a_message_that_a_worker_has_in_hand(linked, guest, sandbox):
+    sandbox.fault(guest, "/oauth/token", delay=0.5)
+    exchanges = len(sandbox.nyxid_requests(guest, "/oauth/token"))
+    message = linked.say("File one")
+    wait_until(lambda: sandbox.nyxid_requests(guest, "/oauth/token")[exchanges:])
+    linked.say("/stop")
+
+    assert linked.reply(message) == wording.NOT_RUN[Fate.STOPPED]
+    assert not Turn.objects.filter(conversation__owner=guest.id).exists()
+
+
+def test_a_worker_stops_the_turn_if_intake_was_lost_first(lent, owner, release_turns, monkeypatch):
+    lent.begin("Hello")
+    with lent.unattended(), monkeypatch.context() as lost:
+        lost.setattr(halting, "stop_turn", lambda turn_id: None)
+        lent.say("/stop")
+
+    lent.rest()
+    assert Turn.objects.get(conversation__owner=owner.id).is_fenced
+
+
+def test_a_write_in_flight_at_stop_can_be_followed(lent, owner, tracker):
+    tracker.fault("POST", "/issues", delay_after=3)
+    in_order(owner, calls(write(tracker)))
+    message = lent.say("File one")
+    wait_until(tracker.records)
+    lent.say("/stop")
+
+    reply = lent.reply(message)
+
+    assert "⚙ Not known whether it happened" in reply
+    assert address_in(reply).endswith(f"/call/{Call.objects.get(owner=owner.id).pk}/change/")
+
+
 @pytest.mark.past_limit("MESSAGE_PATIENCE")
 def test_a_message_that_waited_too_long_is_not_run(lent, owner, monkeypatch):
     monkeypatch.setattr(limits, "MESSAGE_PATIENCE", -A_MOMENT)
@@ -195,6 +281,7 @@ def test_only_the_calls_owner_approves_and_a_fresh_token_sends_it(
     call = Call.objects.get(owner=guest.id)
     assert VaultEntry.objects.filter(name=f"call:{call.pk}:credential").delete()[0]
     earlier = {request["credential"] for request in guest.model_requests()}
+    sandbox.fault(guest, "/oauth/token", status=503)
     approve(browser, notice).raise_for_status()
 
     assert linked.reply(message, 2) == "Filed.\n\n⚙ Happened: POST /issues on Own tracker"

@@ -47,8 +47,7 @@ def test_a_forwarded_address_links_nobody(lent, owner, guest, open_desk):
     assert ("Help desk" in page.text, owner.email in page.text) == (True, True)
     assert "no-store" in page.headers["Cache-Control"]
 
-    for where in ({"sender": "7"}, {"group": True}, {"chat": "another"}):
-        assert lent.ask(f"It says {code.lower()}.", **where) == wording.NO_CODE_EXPECTED
+    assert lent.ask(f"It says {code.lower()}.", chat="another") == wording.NO_CODE_EXPECTED
     assert open_desk().ask(code) == wording.NO_CODE_EXPECTED
     assert lent.ask("Who am I?") == "As the owner."
     assert (asked(guest), code[5:] in str(asked(owner))) == ([], False)
@@ -58,6 +57,25 @@ def test_a_forwarded_address_links_nobody(lent, owner, guest, open_desk):
     assert len(guest.bindings()) == 1
     sweep_channels()
     wait_until(lambda: not guest.bindings())
+
+
+@pytest.mark.parametrize("where", [{"sender": "7"}, {"group": True}], ids=["other", "group"])
+def test_a_code_that_others_may_have_seen_is_cancelled(desk, guest, where):
+    code = code_on(desk.consent(guest))
+
+    assert desk.ask(f"On 2026-1226 it said {code[5:]}", **where) == wording.CODE_EXPOSED
+    assert desk.ask(code) == wording.NO_CODE_EXPECTED
+    wait_until(lambda: not guest.bindings())
+
+
+def test_a_message_right_after_the_code_acts_by_the_link(lent, guest):
+    guest.script_model(says("As the guest."))
+    code = code_on(lent.consent(guest))
+
+    with lent.unattended():
+        _, message = lent.say(code), lent.say("Hello")
+
+    assert lent.reply(message) == "As the guest."
 
 
 def test_a_link_holds_for_one_bot(linked, open_desk, owner, guest):
@@ -81,14 +99,17 @@ def test_guesses_are_limited(desk, guest, monkeypatch):
 @pytest.mark.past_limit("LINK_STEP_LIFETIME")
 def test_an_address_works_once_and_not_for_long(desk, sandbox, guest, monkeypatch):
     def come_back(address):
-        return desk.stranger.get(sandbox.consent(address, guest)).status_code
+        return desk.stranger.get(sandbox.consent(address, guest))
 
     replaced, address = address_in(desk.ask("/init")), address_in(desk.ask("/init"))
-    assert [come_back(each) for each in (replaced, address, address)] == [400, 200, 400]
+    pages = [come_back(each) for each in (replaced, address, address)]
+    assert [page.status_code for page in pages] == [400, 200, 400]
+    assert "Nothing was changed" not in pages[2].text
+    assert "has not withdrawn that consent" in pages[2].text
     for query in ("", "state=&code=x", "state=%00&code=x"):
         assert desk.stranger.get(f"/api/oauth/nyxid-callback?{query}").status_code == 400
     monkeypatch.setattr(limits, "LINK_STEP_LIFETIME", -A_MOMENT)
-    assert come_back(address_in(desk.ask("/init"))) == 400
+    assert come_back(address_in(desk.ask("/init"))).status_code == 400
     assert len(sandbox.nyxid_requests(guest, "/oauth/token")) <= 2
     wait_until(lambda: not guest.bindings())
 
@@ -115,27 +136,38 @@ def test_linking_again_revokes_the_earlier_link(linked, guest, sandbox):
     assert binding not in str([*Link.objects.values(), *VaultEntry.objects.values()])
 
 
-def test_a_revoked_binding_is_dropped_and_its_message_runs_on_nothing(linked, owner, guest):
+def test_an_ended_link_gives_way_to_the_key_only_on_unbind(linked, owner, guest):
+    owner.script_model(says("As the owner."))
     guest.revoke_bindings()
 
-    assert linked.ask("Hello") == wording.NOT_RUN[Fate.LINK_ENDED]
+    for _ in range(2):
+        assert linked.ask("Hello") == f"{wording.NOT_RUN[Fate.LINK_ENDED]} {wording.OR_UNBIND}"
+    assert wording.ACTS_AS_NOBODY in linked.ask("/help")
     assert (asked(owner), asked(guest)) == ([], [])
     assert not Link.objects.filter(subject=guest.id).exists()
 
+    assert linked.ask("/unbind") == f"{wording.NOT_LINKED} {wording.NEXT_AS_OWNER}"
+    assert linked.ask("Hello") == "As the owner."
 
-def test_an_outage_fails_closed_and_keeps_the_link(linked, sandbox, owner, guest):
+
+@pytest.mark.past_limit("EXCHANGE_PATIENCE")
+def test_a_failed_exchange_fails_closed_and_keeps_the_link(
+    linked, sandbox, owner, guest, monkeypatch
+):
+    monkeypatch.setattr(limits, "EXCHANGE_PATIENCE", timedelta(0))
     guest.script_model(says("Hello."))
-    sandbox.fault(guest, "/oauth/token", status=503)
 
+    sandbox.fault(guest, "/oauth/token", status=503)
     assert linked.ask("Hello").startswith("I did nothing with this message. NyxID answered 503")
+    sandbox.fault(guest, "/oauth/token", status=200, json={"access_token": sandbox.token(owner)})
+    assert "a token for another account" in linked.ask("Hello")
     assert (linked.ask("Hello"), asked(owner)) == ("Hello.", [])
 
 
 def test_unbind_believes_only_a_refused_binding(linked, sandbox, guest):
     sandbox.fault(guest, "/oauth/bindings/*", status=204)
 
-    assert linked.ask("/unbind") == wording.UNLINKED_HERE
-    assert linked.ask("/unbind") == wording.NOT_LINKED
+    assert linked.ask("/unbind").startswith(wording.UNLINKED_HERE)
     assert len(guest.bindings()) == 1
     Revocation.objects.update(due_at=timezone.now())
     sweep_channels()
@@ -150,12 +182,11 @@ def test_a_revocation_is_given_up_in_the_end(linked, guest, monkeypatch, caplog)
     assert "NyxID never confirmed revocation" in caplog.text
 
 
-def wait_for_approval(desk, user, service, visit):
-    browser = visit(user)
+def wait_for_approval(desk, user, service, browser):
     browser.add_rule("ask", methods=["POST"])
     in_order(user, calls(write(service)), says("Filed."))
     message = desk.say("File one")
-    return browser, message, desk.reply(message)
+    return message, desk.reply(message)
 
 
 def assert_stopped_unsent(user, service):
@@ -167,17 +198,20 @@ def assert_stopped_unsent(user, service):
 
 @pytest.mark.parametrize("how", ["unbind", "page", "removal"])
 def test_ending_a_link_stops_a_call_that_waits(linked, guest, theirs, visit, how):
-    browser, message, _ = wait_for_approval(linked, guest, theirs, visit)
+    browser = visit(guest)
+    message, _ = wait_for_approval(linked, guest, theirs, browser)
     remove = f"{LINKS}{Link.objects.get(subject=guest.id).pk}/remove/"
 
     if how == "unbind":
-        assert linked.ask("/unbind") == wording.UNLINKED
+        assert linked.ask("/unbind") == f"{wording.UNLINKED} {wording.NEXT_AS_OWNER}"
         assert guest.bindings() == []
     elif how == "page":
         assert remove in browser.read_page(LINKS)
         assert remove not in linked.visitor.read_page(LINKS)
         assert linked.visitor.post(remove).status_code == 404
         assert "No chat is linked" in browser.submit(remove).text
+        linked.reply(message, 2)
+        assert linked.ask("Hello").startswith(wording.NOT_RUN[Fate.LINK_ENDED])
     else:
         linked.act("remove")
 
@@ -192,8 +226,8 @@ def test_ending_a_link_stops_a_call_that_waits(linked, guest, theirs, visit, how
 
 
 @pytest.mark.parametrize("how", ["switch", "replacement"])
-def test_withdrawing_the_key_stops_a_call_that_waits(lent, sandbox, owner, tracker, visit, how):
-    _, message, _ = wait_for_approval(lent, owner, tracker, visit)
+def test_withdrawing_the_key_stops_a_call_that_waits(lent, sandbox, owner, tracker, how):
+    message, _ = wait_for_approval(lent, owner, tracker, lent.visitor)
 
     if how == "switch":
         lent.act("lend", lend="no")
@@ -208,7 +242,8 @@ def test_a_call_does_not_leave_even_if_its_turn_was_not_stopped(
     linked, guest, theirs, visit, monkeypatch
 ):
     monkeypatch.setattr(halting, "stop_turn", lambda turn_id: None)
-    browser, message, notice = wait_for_approval(linked, guest, theirs, visit)
+    browser = visit(guest)
+    message, notice = wait_for_approval(linked, guest, theirs, browser)
     linked.ask("/unbind")
 
     approve(browser, notice).raise_for_status()
@@ -216,6 +251,34 @@ def test_a_call_does_not_leave_even_if_its_turn_was_not_stopped(
     assert "Did not happen" in linked.reply(message, 2)
     assert Call.objects.get(owner=guest.id).error_code == "CHANNEL_AUTHORITY_WITHDRAWN"
     assert theirs.proxy_requests() == []
+
+
+def test_nothing_that_began_on_a_key_goes_on_with_its_replacement(
+    lent, sandbox, owner, release_turns, monkeypatch
+):
+    monkeypatch.setattr(halting, "stop_turn", lambda turn_id: None)
+    running, waiting = lent.begin("1"), lent.say("2")
+
+    lent.act("key", key=Bot.create(sandbox, owner, lent.callback_url).key)
+    release_turns()
+
+    wait_until(lambda: not lent.messages.exclude(stage="closed").exists())
+    fates = dict(lent.messages.values_list("relay_id", "fate"))
+    assert fates == dict.fromkeys([running.message_id, waiting.message_id], Fate.KEY_WITHDRAWN)
+    assert (Turn.objects.filter(conversation__owner=owner.id).count(), asked(owner)) == (1, [])
+
+
+def test_an_approved_call_does_not_leave_on_a_replaced_key(
+    lent, sandbox, owner, tracker, monkeypatch
+):
+    monkeypatch.setattr(halting, "stop_turn", lambda turn_id: None)
+    _, notice = wait_for_approval(lent, owner, tracker, lent.visitor)
+    lent.act("key", key=Bot.create(sandbox, owner, lent.callback_url).key)
+
+    approve(lent.visitor, notice).raise_for_status()
+
+    wait_until(lambda: Call.objects.get(owner=owner.id).has_ended)
+    assert tracker.proxy_requests() == []
 
 
 def test_a_binding_revoked_during_a_turn_ends_it(linked, owner, guest, release_turns, monkeypatch):

@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from uuid import uuid4
 
 import httpx
 import jwt
@@ -15,8 +16,8 @@ from conversations import restored
 from conversations.channels import limits, waking, wording
 from conversations.channels.sweep import sweep_channels
 from conversations.models.channels import Fate, Registration, Reply, Sender
-from tests.conversations.channels.cast import A_MOMENT, Desk
-from tests.support.chat import asked, calls, in_order, write
+from tests.conversations.channels.cast import A_MOMENT
+from tests.support.chat import asked, calls, in_order, says, write
 from tests.support.client import refusal
 from tests.support.relay import Bot
 from tests.support.waiting import wait_until
@@ -75,10 +76,8 @@ def test_without_an_event_id_only_a_replay_is_dropped(desk):
     assert deliveries(desk) == ["sent", "sent"]
 
 
-def test_racing_callbacks_write_and_reply_once(stack, visit, sandbox, owner, tracker):
-    desk = Desk(sandbox, owner, visit, stack.url, [tracker])
-    desk.register()
-    desk.act("lend", lend="yes")
+def test_racing_callbacks_write_and_reply_once(real_desk, owner, tracker):
+    desk = real_desk
     owner.script_model(calls(write(tracker), round=0), {"answer": "Filed."})
     first = desk.bot.compose("File one")
     copies = [first, *(desk.bot.redeliver(first, send=False) for _ in range(3))] * 3
@@ -176,18 +175,22 @@ def test_the_key_replies_when_the_token_is_old(desk, monkeypatch):
 
 
 @pytest.mark.past_limit("DIALOGUE_LEASE")
-def test_the_sweep_takes_over_from_a_lost_worker(desk):
-    desk.ask("/help")
-    desk.rest()
-    # As a worker leaves them that is killed while it sends.
-    Reply.objects.filter(message__registration=desk.id).update(delivery="sending")
-    desk.dialogues.update(leased_until=timezone.now() + limits.DIALOGUE_LEASE)
-    second = desk.say("/help")
+def test_a_killed_worker_repeats_no_write_and_no_reply(real_desk, fragile, sandbox, owner, tracker):
+    in_order(owner, calls(write(tracker)), {"pieces": ["Fi", 60]}, says("Filed."))
+    message = real_desk.say("File one")
+    wait_until(lambda: len(asked(owner)) == 2)
+    sandbox.fault(owner, REPLY, delay=30)
+    cut_off = real_desk.say("/help")
+    wait_until(real_desk.bot.reply_attempts)
 
-    desk.fall_due(leased_until=timezone.now())
+    fragile.kill("worker")
 
-    desk.reply(second)
-    assert (deliveries(desk), len(desk.bot.reply_attempts())) == (["unclear", "sent"], 2)
+    wait_until(lambda: real_desk.bot.replies(message))
+    assert real_desk.reply(message) == f"Filed.\n\n⚙ Happened: POST /issues on {tracker.label}"
+    attempts = [each["message_id"] for each in real_desk.bot.reply_attempts()]
+    assert attempts == [cut_off.message_id, message.message_id]
+    assert len(tracker.requests("POST")) == 1
+    assert "may not have arrived" in real_desk.visitor.read_page(real_desk.page)
 
 
 def test_nothing_is_answered_again_after_a_restore(lent, owner, monkeypatch):
@@ -213,6 +216,8 @@ def test_old_messages_and_unlinked_senders_are_forgotten(linked, settings):
     linked.ask("/help")
     linked.ask("/stop")
     linked.rest()
+    # Forgetting a sender whose link has ended would drop them to the key.
+    Sender.objects.create(registration_id=linked.id, platform_id="8", link_id=uuid4())
     now, senders = timezone.now(), Sender.objects.filter(registration=linked.id)
     linked.messages.exclude(kind="stop").update(received_at=now - limits.MESSAGE_RETENTION)
     senders.update(seen_at=now - settings.CHAT_RETENTION - timedelta(days=1))
@@ -220,4 +225,4 @@ def test_old_messages_and_unlinked_senders_are_forgotten(linked, settings):
     sweep_channels()
 
     assert [message.kind for message in linked.messages] == ["stop"]
-    assert [sender.platform_id for sender in senders] == ["5512"]
+    assert {sender.platform_id for sender in senders} == {"5512", "8"}

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from connected_services.nyxid import platform_events, relay
-from conversations.channels import codes, formatting, limits
+from conversations.channels import codes, formatting, intake, limits
 from nyxid_sandbox.relay.platforms import PLATFORMS
 from nyxid_sandbox.relay.records import Event
 from tests.conversations.channels.cast import as_shown
@@ -90,8 +91,32 @@ def test_a_code_is_found_however_it_is_typed(number, dash):
     code = f"LINK-{number // 10_000:04}-{number % 10_000:04}"
     typed = code.lower().replace("-", dash)
 
-    assert codes.find(f"It says “{typed}”.") == code
+    assert codes.find(f"It says “{typed}”.", is_expected=True) == code
+    assert (codes.find(f"It says “{code}”."), codes.find(typed)) == (code, "")
     assert (codes.find(code[5:]), codes.find(code[5:], is_expected=True)) == ("", code)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_private", "kind"),
+    [
+        ("/stop the nightly deploy", True, "prompt"),
+        ("/new issue: login is broken", True, "prompt"),
+        ("@alice /unbind is how you leave", False, "prompt"),
+        ("@alice /unbind", False, "help"),
+        ("<@U1> /unbind", True, "unbind"),
+        ("/unbind@HelpDeskBot", False, "unbind"),
+        ("<@U1> /stop", False, "stop"),
+        ("/start from-a-page", True, "help"),
+    ],
+)
+def test_only_a_command_that_stands_alone_is_one(text, is_private, kind):
+    callback = SimpleNamespace(text=text, event=SimpleNamespace(is_private=is_private))
+
+    assert intake._kind_of(callback) == kind
+
+
+def test_a_shortcode_cannot_imitate_the_mark():
+    assert formatting.compose("slack", ":gear: :GEAR:") == ":\u200bgear: :\u200bGEAR:"
 
 
 @pytest.mark.past_limit("REPLY_UNITS", "DISCORD_REPLY_UNITS")
