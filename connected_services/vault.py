@@ -1,6 +1,7 @@
 """Encrypted storage with an expiry, for credentials, payloads and results."""
 
 from collections.abc import Collection
+from contextlib import nullcontext, suppress
 from datetime import datetime
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
@@ -46,10 +47,13 @@ def get(name: str) -> bytes | None:
     return _opened(entry, _cipher())
 
 
-def get_all(names: Collection[str]) -> dict[str, bytes]:
+def get_all(names: Collection[str], *, skip_locked: bool = False) -> dict[str, bytes]:
     live = VaultEntry.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
-    cipher = _cipher()
-    return {name: _opened(entry, cipher) for name, entry in live.in_bulk(names).items()}
+    cipher, found = _cipher(), {}
+    for name, entry in live.in_bulk(names).items():
+        with suppress(VaultKeyMissing) if skip_locked else nullcontext():
+            found[name] = _opened(entry, cipher)
+    return found
 
 
 def keep_all_until(prefix: str, expires_at: datetime) -> None:

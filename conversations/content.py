@@ -17,8 +17,9 @@ def get(name: str) -> Any:
     return get_all([name]).get(name)
 
 
-def get_all(names: Iterable[str]) -> dict[str, Any]:
-    return {name: json.loads(stored) for name, stored in vault.get_all(list(names)).items()}
+def get_all(names: Iterable[str], *, skip_locked: bool = False) -> dict[str, Any]:
+    found = vault.get_all(list(names), skip_locked=skip_locked)
+    return {name: json.loads(stored) for name, stored in found.items()}
 
 
 def drop(holder: Conversation | Turn) -> None:

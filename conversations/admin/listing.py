@@ -32,5 +32,5 @@ def page_of(person: Caller, number: str | None, *, of_others: bool) -> dict[str,
 
 
 def titles(conversations: list[Conversation]) -> list[str]:
-    kept = content.get_all(map(content.title, conversations))
+    kept = content.get_all(map(content.title, conversations), skip_locked=True)
     return [kept.get(content.title(each)) or "Untitled" for each in conversations]

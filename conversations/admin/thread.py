@@ -1,12 +1,16 @@
 """A conversation as the Chat page and Studio's panel both show it."""
 
 from collections.abc import Collection, Iterator
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
+from django.utils import timezone
+
 from connected_services.callers.caller import Caller
 from connected_services.llm.streaming import why_unusable
-from connected_services.models.call import UNRESOLVED
+from connected_services.models.call import UNRESOLVED, Status
+from connected_services.vault import VaultKeyMissing
 from conversations import access, documents, transcript
 from conversations.admin import cards, wording
 from conversations.admin.prose import prose
@@ -53,6 +57,9 @@ def status(conversation: Conversation) -> dict[str, Any]:
     if not still_open:
         return {"version": version}
     turn = still_open[-1]
+    if turn.waiting_since:
+        # A question says how long is left to answer it.
+        version += f".{(timezone.now() - turn.waiting_since) // timedelta(minutes=1)}"
     return {
         "version": version,
         "followed": still_open[0],
@@ -69,7 +76,10 @@ def _position(turn: Turn) -> str:
 
 
 def _turn(person: Caller, turn: Turn, awaited: Collection[UUID]) -> dict[str, Any]:
-    record = transcript.read(turn)
+    try:
+        record = transcript.read(turn)
+    except VaultKeyMissing:
+        return {"turn": turn, "is_locked": True, "may_change": turn.is_open}
     rounds = [(prose(text), list(_cards(person, calls, awaited))) for text, calls in record.rounds]
     if unfinished := messages.unfinished(turn):
         rounds.append((prose(unfinished), []))
@@ -97,5 +107,6 @@ def _cards(
 def _may_change(step: Step) -> bool:
     """Even after its turn has ended."""
     if step.call:
-        return step.call.status in UNRESOLVED
+        can_be_retried = step.write is not None and step.call.status == Status.ERROR
+        return can_be_retried or step.call.status in UNRESOLVED
     return step.status == StepStatus.HELD

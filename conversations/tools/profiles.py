@@ -8,7 +8,7 @@ from uuid import UUID
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
 from connected_services.execution import repeats
-from connected_services.refusals import Refusal
+from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.tools import invoke, registry
 from connected_services.tools.following import GET_CALL
 from connected_services.tools.get_call import parse_call_id
@@ -27,7 +27,7 @@ Guard = Callable[[Context, Arguments], None]
 def toolbox_for(caller: Caller, conversation: Conversation) -> Toolbox:
     tool_set = registry.get_tool_set(conversation.profile)
     if conversation.profile == Profile.STUDIO:
-        drafting = _guarded(tool_set, {create_draft.TOOL.name: selectors.refuse_invented})
+        drafting = _guarded(tool_set, {create_draft.TOOL.name: partial(_check_draft, conversation)})
         reading = _guarded(documentation.tools_for(caller), {invoke.NAME: documentation.only_read})
         return Toolbox.of(caller, drafting, reading)
     # A bot's senders may share one caller, and a plan says nothing of calls made elsewhere.
@@ -50,6 +50,16 @@ def _wrapped(
 ) -> ToolSet:
     tools = (replace(t, run=partial(run, t)) if t.name in names else t for t in tool_set.tools)
     return replace(tool_set, tools=tuple(tools))
+
+
+def _check_draft(conversation: Conversation, context: Context, arguments: Arguments) -> None:
+    """The model acts as the author, whose own drafts could be saved over without a version."""
+    if (workflow := conversation.workflow) and "base_version" not in arguments:
+        ids = {("member_id", workflow.member_id), ("workflow_id", workflow.workflow_id)}
+        if any(arguments.get(name) == value for name, value in ids):
+            message = "`base_version` is needed, because the person may be editing this draft."
+            raise invalid_arguments(message, argument="base_version")
+    selectors.refuse_invented(context, arguments)
 
 
 def _run_on_own_calls(

@@ -2,7 +2,7 @@
 
 import { byId, element } from "../workflows/dom.js";
 import { ask } from "../workflows/server.js";
-import { command, explain, newRequestId } from "./commands.js";
+import { command, explain, newRequestId, patience } from "./commands.js";
 import { Composer, hasKeyboard } from "./composer.js";
 import { Feed } from "./feed.js";
 import { Log } from "./log.js";
@@ -18,11 +18,10 @@ export class Chat {
   #feed = new Feed(() => this.#look());
   #composer = byId("chat-composer") && new Composer((text) => this.#say(text));
   #hooks;
-  #unanswered = null;
+  #keptAs;
   #resumedAt = null;
-  #isDeciding = false;
 
-  /** `beforeSending` may throw to keep a message back. */
+  /** `beforeSending` may throw to keep a message back. What is typed is kept by `place`. */
   constructor(hooks) {
     this.#hooks = hooks;
     byId("chat").onclick = (event) => this.#onClick(event);
@@ -37,6 +36,7 @@ export class Chat {
 
   startAnew() {
     this.#switchTo("");
+    this.#unanswered = null;
     this.#log.clear();
     showStatus(IDLE);
     show("chat-failure", "");
@@ -51,8 +51,16 @@ export class Chat {
 
   #switchTo(conversationId) {
     page.conversation = conversationId;
-    this.#unanswered = null;
-    this.#composer?.keepAs(`chat:${page.person}:${conversationId || location.pathname}`);
+    this.#keptAs = `chat:${page.person}:${this.#hooks.place ?? conversationId}`;
+    this.#composer?.keepAs(this.#keptAs);
+  }
+
+  get #unanswered() {
+    return JSON.parse(sessionStorage.getItem(`${this.#keptAs}:unanswered`));
+  }
+
+  set #unanswered(message) {
+    sessionStorage.setItem(`${this.#keptAs}:unanswered`, JSON.stringify(message));
   }
 
   // Showing
@@ -63,7 +71,7 @@ export class Chat {
     const query = new URLSearchParams([["since", status.version ?? ""], ...this.#log.query]);
     let news;
     try {
-      news = await ask(`${url}news/?${query}`);
+      news = await ask(`${url}news/?${query}`, null, patience());
     } catch (error) {
       if (error.cause?.code !== "CONVERSATION_NOT_FOUND") {
         return show("chat-offline", `This is not up to date. ${explain(error)}`);
@@ -101,7 +109,7 @@ export class Chat {
       await this.#hooks.beforeSending?.();
       // A message that got no answer may have arrived. Sent again as it was, it counts once.
       if (this.#unanswered?.text !== text) this.#unanswered = { text, body: this.#message(text) };
-      const { conversationId } = await this.#send(this.#unanswered.body).catch((error) => {
+      const { conversationId } = await command(this.#unanswered.body).catch((error) => {
         if (error.cause) this.#unanswered = null;
         throw error;
       });
@@ -115,18 +123,19 @@ export class Chat {
   }
 
   #message(text) {
-    const clientRequestId = newRequestId();
-    if (status.turn) return { type: "task.steer", turnId: status.turn, instruction: text, clientRequestId };
-    return { type: "text", prompt: text, clientRequestId, ...(page.conversation ? {} : options()) };
+    const ids = { conversationId: page.conversation || undefined, clientRequestId: newRequestId() };
+    if (status.turn) return { type: "task.steer", turnId: status.turn, instruction: text, ...ids };
+    return { type: "text", prompt: text, ...ids, ...(page.conversation ? {} : options()) };
   }
 
   async #onClick({ target, detail: clicks }) {
     const button = target.closest("[data-command], [data-earlier]");
-    // The second half of a double click could land on the next question.
-    if (!button || clicks > 1 || this.#isDeciding) return;
-    this.#isDeciding = true;
+    // The second half of a double click could land on a button that has just moved there.
+    if (!button || clicks > 1 || button.closest("[aria-busy=true]")) return;
+    const answered = button.closest(".gateway") ?? button;
+    answered.ariaBusy = true;
     await this.#attempt(() => (button.dataset.earlier ? this.#log.showEarlier(button) : this.#decide(button)));
-    this.#isDeciding = false;
+    answered.ariaBusy = null;
   }
 
   async #decide(button) {
@@ -138,7 +147,7 @@ export class Chat {
   }
 
   #send(body) {
-    return command({ conversationId: page.conversation || undefined, ...body });
+    return command({ conversationId: page.conversation, ...body });
   }
 
   async #attempt(action, consolation = "") {

@@ -1,14 +1,19 @@
 // Commands go through the public API, as any client's do.
 
-import { answerOf, send } from "../workflows/server.js";
+import { answerOf, send, SIGNED_OUT } from "../workflows/server.js";
 
 // What these advise is for a program. The page shows what can be done instead.
 const ADVICE_FOR_PROGRAMS = /^(CHAT_|CONVERSATION_|ACTIVE_TURN_|invalid_arguments$)/;
 const FIELD_NAME = /^`\w+`: /;
+const PATIENCE_MS = 20_000;
+
+/** A request that hangs would hold up every later one. */
+export const patience = () => AbortSignal.timeout(PATIENCE_MS);
 
 /** Resolves, once the command is accepted, to a document with its `conversationId`. */
 export async function command(body) {
-  const response = await send("/api/chat", body);
+  const response = await send("/api/chat", body, patience());
+  if (response.status === 401) throw new Error(SIGNED_OUT);
   const isStream = response.headers.get("Content-Type") === "text/event-stream";
   return isStream ? firstEvent(response) : answerOf(response);
 }

@@ -103,8 +103,8 @@ async function loadDetails(details) {
   }
 }
 
-/** For a screen reader, with who says what. */
+/** For a screen reader. The model's words come last, so that they cannot pass for the gateway's. */
 function announce(turn) {
-  const parts = turn.querySelectorAll(".reply > *, .gateway > :is(h3, p), .ending");
+  const parts = [".gateway > :is(h3, p), .ending", ".reply > *"].flatMap((whose) => [...turn.querySelectorAll(whose)]);
   byId("chat-announcer").textContent = [...parts].map((part) => part.innerText).join("\n");
 }

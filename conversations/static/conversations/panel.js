@@ -10,6 +10,7 @@ const panel = byId("chat-panel");
 let announced = null;
 
 const chat = new Chat({
+  place: location.pathname,
   async beforeSending() {
     await catchUp(Number(announced));
     if (!(await saveChanges())) throw new Error("Your edits are not saved, so the agent would not see them.");

@@ -4,9 +4,11 @@ import re
 from datetime import timedelta
 
 import pytest
+from cryptography.fernet import Fernet
 from django.utils import timezone
 
 from connected_services import vault
+from connected_services.models import VaultEntry
 from conversations import content, limits
 from conversations.models import Plan, Turn
 from tests.conversations.pages.visits import CHAT, page_of
@@ -95,7 +97,10 @@ def test_retry_and_skip_are_offered_to_the_caller_alone_and_only_on_the_newest_t
     assert commands(me.read_page(page_of(mine))) == ["step.retry", "step.skip"]
     assert commands(me.read_page(page_of(chat))) == []
     mine.say("Never mind").end()
-    assert commands(me.read_page(page_of(mine))) == []
+    page = me.read_page(page_of(mine))
+    assert commands(page) == []
+    # The call itself can still be retried, so its receipt is still watched.
+    assert 'data-number="1" data-may-change' in page
 
 
 def test_nobody_else_sees_a_conversation(visit, sandbox, settings, me, asking):
@@ -184,6 +189,19 @@ def test_older_conversations_are_on_a_later_page(me, owner, monkeypatch):
 
     assert page_of(older) not in me.read_page(CHAT)
     assert page_of(older) in me.read_page(CHAT, page=2)
+
+
+def test_a_lost_vault_key_locks_only_what_it_encrypted(me, owner, person):
+    owner.script_model(says("Yes."))
+    drafted = Drafted.create(Studio(person), workflow(assign("first", "1")))
+    (chat := Chat(me, profile="studio", workflowId=drafted.workflow.workflow_id)).say().end()
+    foreign = Fernet(Fernet.generate_key()).encrypt(b'""').decode()
+    VaultEntry.objects.filter(name__startswith=f"chat:{chat.id}:").update(ciphertext=foreign)
+
+    for page in map(me.read_page, (page_of(chat), drafted.studio_url)):
+        assert "This turn cannot be read" in page
+    assert page_of(chat) in me.read_page(CHAT)
+    assert "is deleted" in me.submit(page_of(chat, "delete")).text
 
 
 def test_without_a_model_both_pages_say_how_to_set_one(me, person, settings):

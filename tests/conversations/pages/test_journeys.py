@@ -18,6 +18,15 @@ from tests.support.waiting import wait_until
 
 MODEL_ROUTE = "/llm/gateway/v1/chat/completions"
 UNAUTHORIZED = {"error": "unauthorized", "error_code": 1001, "message": "Token expired"}
+# Whether a click would reach Approve in the first frame that shows the card with that text.
+HITS_APPROVE_AT_ONCE = """async (text) => {
+  const card = () => document.querySelector(".asks");
+  while (!card()?.textContent.includes(text)) await new Promise(requestAnimationFrame);
+  const button = card().querySelector(".primary");
+  button.scrollIntoView();
+  const { x, y } = button.getBoundingClientRect();
+  return document.elementFromPoint(x + 9, y + 9) === button;
+}"""
 
 
 def receipts(page):
@@ -41,7 +50,7 @@ def test_a_person_asks_denies_approves_and_reads_the_receipts(browse, owner, per
     expect(page.locator(".tool .inside")).to_contain_text("connected_service_read_projection")
     approval.get_by_label("Reason").fill("Say more")
     press(page, "Deny")
-    expect(approval).to_contain_text("Precise")
+    assert page.evaluate(HITS_APPROVE_AT_ONCE, "Precise") is False
     expect(page.locator(".bar .count")).to_have_text("1")
     assert tracker.proxy_requests("POST") == []
     press(page, "Approve")
@@ -59,8 +68,10 @@ def test_a_person_asks_denies_approves_and_reads_the_receipts(browse, owner, per
 
 def test_an_answer_streams_outlives_a_reload_and_can_be_stopped(browse, owner, me):
     owner.script_model({"pieces": ["So far", 30, " and the rest."]})
-    (chat := Chat(me)).say().close()
-    page = browse(owner, page_of(chat))
+    page = browse(owner, CHAT)
+    # Without its timer, the page has only the stream to tell it of news.
+    page.add_init_script("setInterval = () => {}")
+    begin(page, "Hello")
 
     expect(page.locator(".turn[data-open] .reply .prose")).to_have_text("So far")
     message_box(page).fill("Half a thought")
@@ -155,13 +166,20 @@ def test_a_refused_message_stays_and_an_unanswered_one_counts_once(browse, owner
     page.route("**/api/chat", lose_answer, times=1)
     say(page, "Once")
     expect_reply(page, "Three.")
+    page.reload()
     expect(message_box(page)).to_have_value("Once")
     message_box(page).press("Enter")
     expect(message_box(page)).to_have_value("")
 
-    press(page, "Show earlier turns")
+    for shown in (2, 3):
+        press(page, "Show earlier turns")
+        expect(page.locator(".turn")).to_have_count(shown)
     expect(page.locator(".reply .prose")).to_have_text(["One.", "Two.", "Three."])
     assert (chat.state()["activeTurn"], len(asked(owner))) == (None, 3)
+
+    page.context.clear_cookies(name="sessionid")
+    say(page, "Later")
+    expect(page.get_by_role("alert")).to_contain_text("You are signed out.")
 
 
 def test_a_parked_turn_is_resumed_once_by_the_page_then_by_the_person(browse, sandbox, owner, me):

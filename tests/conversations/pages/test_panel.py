@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.conversations.pages.visits import expect_reply, message_box, press, say
-from tests.support.chat import Chat, asked, calls, in_order, says, tool
+from tests.support.chat import Chat, asked, calls, in_order, says, shown_results, tool
 from tests.support.studio import Studio, assign, ok, workflow
 from tests.workflows.pages.visits import Drafted
 
@@ -16,8 +16,9 @@ def drafted(person):
     return Drafted.create(Studio(person), FIRST)
 
 
-def saves(drafted, text, over):
-    place = {"team_id": "default", "member_id": drafted.workflow.member_id, "base_version": over}
+def saves(drafted, text, over=None):
+    place = {"team_id": "default", "member_id": drafted.workflow.member_id}
+    place |= {"base_version": over} if over else {}
     name = "aevatar_create_member_workflow_draft"
     return calls(tool(name, display_name="Triage", workflow_yaml=text, **place))
 
@@ -63,9 +64,22 @@ def test_the_agent_works_on_what_the_author_sees_and_never_over_their_typing(
     press(page, "Save mine over version 4")
     expect(page.locator("#heading")).to_contain_text("Version 5")
     press(page, "Start anew")
+    page.reload()
+    press(page, "Start anew")
     message_box(page).press("Enter")
     expect_reply(page, "Undone.")
     assert [each["content"] for each in asked(owner)[-1]["messages"][1:]] == ["And now?"]
+
+
+def test_the_agent_cannot_save_over_a_version_that_it_has_not_seen(me, owner, drafted):
+    me.post(drafted.url("save"), json={"yaml": MINE, "baseVersion": 1}).raise_for_status()
+    in_order(owner, saves(drafted, AGENTS), saves(drafted, AGENTS, 1), says("Not saved."))
+
+    Chat(me, **about(drafted)).say().end()
+
+    codes = [result["code"] for result in shown_results(asked(owner)[-1])]
+    assert codes == ["invalid_arguments", "WORKFLOW_DRAFT_CONFLICT"]
+    assert drafted.now().draft.yaml == MINE
 
 
 def test_it_goes_back_to_the_authors_latest_conversation_about_that_workflow(

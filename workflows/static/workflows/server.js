@@ -1,16 +1,18 @@
 // Asking the server from a page.
 
-/** Resolves to the JSON answer, or to null for a 204. Throws an Error worded for a person. */
-export const ask = async (url, body) => answerOf(await send(url, body));
+export const SIGNED_OUT = "You are signed out. Sign in again in another tab.";
 
-export async function send(url, body) {
+/** Resolves to the JSON answer, or to null for a 204. Throws an Error worded for a person. */
+export const ask = async (url, body, signal) => answerOf(await send(url, body, signal));
+
+export async function send(url, body, signal) {
   const token = document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
   const headers = { "Content-Type": "application/json", "X-CSRFToken": token };
   const options = body ? { method: "POST", headers, body: JSON.stringify(body) } : {};
-  const response = await fetch(url, options).catch(() => {
+  const response = await fetch(url, { ...options, signal }).catch(() => {
     throw new Error("The server cannot be reached.");
   });
-  if (response.redirected) throw new Error("You are signed out. Sign in again in another tab.");
+  if (response.redirected) throw new Error(SIGNED_OUT);
   return response;
 }
 
