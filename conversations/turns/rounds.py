@@ -2,10 +2,9 @@
 
 import re
 import time
+from collections import Counter
 from collections.abc import Iterable
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
 from uuid import uuid4
 
 from django.conf import settings
@@ -51,18 +50,19 @@ def _require_budget(turn: Turn) -> None:
         message = f"The model used {limits.TURN_TOKENS} tokens without finishing."
         raise Refusal("CHAT_TOKEN_LIMIT", message, _SAY_MORE)
     if _is_stuck(turn):
-        message = f"The model made the same failing call {limits.SAME_FAILURES} times in a row."
+        message = f"The model made the same failing call {limits.SAME_FAILURES} times."
         raise Refusal("CHAT_NO_PROGRESS", message, _SAY_MORE)
 
 
 def _is_stuck(turn: Turn) -> bool:
-    recent = list(turn.steps.filter(round__gt=turn.rounds - limits.SAME_FAILURES))
-    if turn.rounds < limits.SAME_FAILURES or not all(step.has_failed for step in recent):
-        return False
-    written = content.get_all(map(content.arguments, recent))
-    rounds = groupby(recent, attrgetter("round"))
-    asked = {tuple((s.tool, written[content.arguments(s)]) for s in its) for _, its in rounds}
-    return len(asked) == 1
+    """A model can also go round in a circle of several calls."""
+    taken = list(turn.steps.all())
+    last_success = max((step.round for step in taken if not step.has_failed), default=0)
+    since = [step for step in taken if step.round > last_success]
+    written = content.get_all(map(content.arguments, since))
+    tries = {(step.round, step.tool, written[content.arguments(step)]) for step in since}
+    counts = Counter((tool, arguments) for _, tool, arguments in tries)
+    return max(counts.values(), default=0) >= limits.SAME_FAILURES
 
 
 class _Answer:

@@ -98,9 +98,10 @@ def test_a_model_that_never_stops_runs_out_of_rounds(chat, owner, monkeypatch):
 
 @pytest.mark.past_limit("SAME_FAILURES")
 def test_a_model_may_try_other_arguments_but_not_the_same_ones_for_ever(chat, owner):
-    in_order(owner, *(calls(tool("nyxid_service_inventory", cursor=each)) for each in "abc"))
+    a, b = (calls(tool("nyxid_service_inventory", cursor=each)) for each in "ab")
+    in_order(owner, a, a, calls(SKILL), a, b, a, b, a, says("Never asked."))
 
-    assert (chat.say().end(), len(asked(owner))) == (("failed", "CHAT_NO_PROGRESS"), 5)
+    assert (chat.say().end(), len(asked(owner))) == (("failed", "CHAT_NO_PROGRESS"), 8)
 
 
 @pytest.mark.past_limit("TURN_TOKENS")
