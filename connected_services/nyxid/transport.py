@@ -110,12 +110,14 @@ def send(
     content: bytes | None = None,
     max_bytes: int,
     timeout: float,
+    base_url: str = "",
 ) -> Answer:
+    """To NyxID, unless `base_url` names another server."""
     deadline = time.monotonic() + timeout
     # A kept connection can die as it is reused, which would leave a write uncertain. A GET that
     # was declared a write has a key.
     may_reuse = method == "GET" and "idempotency-key" not in headers
-    with _open(method, target, headers, content, timeout, may_reuse=may_reuse) as response:
+    with _open(method, target, headers, content, timeout, base_url, may_reuse) as response:
         return Arriving(response, max_bytes, deadline).whole()
 
 

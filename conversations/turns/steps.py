@@ -91,14 +91,19 @@ def follow(lease: Lease, step: Step, call: Call) -> Wait | None:
 
 def _begin(lease: Lease, caller: Caller, toolbox: Toolbox, step: Step) -> None:
     with lease.changing() as turn:
-        lost = step.started_at and repeats.with_key(caller, step.key)
-        if lost and not (lost.queued_at or lost.has_ended):
-            # A read's answer went with its worker, and reading again does no harm.
+        if step.started_at and _is_lost_read(repeats.with_key(caller, step.key)):
             step.key = keys.new_key(turn.conversation_id)
         step.status, step.started_at = StepStatus.RUNNING, step.started_at or timezone.now()
         if not toolbox.is_safe_to_repeat(step.tool):
             step.own_effect = evidence.MAY_HAVE_CHANGED
         results.announce(turn, step)
+
+
+def _is_lost_read(call: Call | None) -> bool:
+    """Its answer went with its worker, whether or not the watchdog has noticed yet."""
+    if call is None or call.queued_at:
+        return False
+    return call.status == Status.INTERRUPTED or not call.has_ended
 
 
 def _perform(caller: Caller, toolbox: Toolbox, step: Step) -> tuple[Result, Call | None]:

@@ -168,9 +168,8 @@ def test_the_studio_agent_edits_the_open_draft_and_keeps_its_authors_selectors(
     member = Studio(person).bind(workflow(authored, assign("note", "Left by the author")))
     ids = {"workflowId": member.bound["workflowId"]}
     listed = call("file", operation(tracker, "create_issue"))
-    in_order(
-        owner, calls(save(authored, listed, member_id=member.bound["memberId"])), says("Done.")
-    )
+    edit = save(authored, listed, member_id=member.bound["memberId"], base_version=1)
+    in_order(owner, calls(edit), says("Done."))
 
     (events := Chat(person, profile="studio", **ids).say("Also file one")).end()
 

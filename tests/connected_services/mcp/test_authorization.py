@@ -78,6 +78,6 @@ def test_the_official_client_finds_nyxid_which_refuses_its_resource(site, sandbo
     (url,) = visited
     asked = dict(parse_qsl(urlsplit(url).query))
     assert url.startswith(f"{sandbox.url}/oauth/authorize?")
-    assert (asked["resource"], asked["scope"]) == (f"{site}/mcp", "proxy")
+    assert (asked["resource"], asked["scope"]) == (f"{site}/mcp", "proxy offline_access")
     assert "error=invalid_target" in sandbox.consent(url, owner)
     assert "code=" in sandbox.consent(re.sub(r"&resource=[^&]+", "", url), owner)
