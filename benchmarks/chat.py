@@ -50,6 +50,7 @@ def main() -> None:
     parser.add_argument("--model", required=True)
     parser.add_argument("--context-tokens", default="7000")
     parser.add_argument("--answer-tokens", default="400")
+    parser.add_argument("--temperature", default="0")
     options = parser.parse_args()
     settings = {
         "AEVATAR_LLM_URL": options.url,
@@ -57,6 +58,7 @@ def main() -> None:
         "AEVATAR_LLM_API_KEY": os.environ.get("AEVATAR_LLM_API_KEY", ""),
         "AEVATAR_CHAT_CONTEXT_TOKENS": options.context_tokens,
         "AEVATAR_CHAT_ANSWER_TOKENS": options.answer_tokens,
+        "AEVATAR_CHAT_TEMPERATURE": options.temperature,
     }
     with gateway("sqlite", **settings) as (stack, sandbox):
         rows = [try_prompt(sandbox, stack.url, prompt) for prompt in PROMPTS]

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
@@ -57,6 +58,16 @@ def seconds(name: str, default: float) -> float:
     if not 0 < value < math.inf:
         raise ImproperlyConfigured(f"{name} must be a number of seconds above zero.")
     return value
+
+
+def number(name: str, lowest: float, highest: float) -> float | None:
+    """Return None if it is unset."""
+    if not (value := text(name)):
+        return None
+    with suppress(ValueError):
+        if lowest <= float(value) <= highest:
+            return float(value)
+    raise ImproperlyConfigured(f"{name} must be a number from {lowest} to {highest}.")
 
 
 def url(name: str, default: str = "", schemes: Collection[str] = ("http", "https")) -> str:

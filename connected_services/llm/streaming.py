@@ -43,6 +43,7 @@ def stream(
     into: Assembly,
     *,
     max_tokens: int,
+    temperature: float | None,
     max_bytes: int,
     timeout: float,
     line: Line,
@@ -59,6 +60,9 @@ def stream(
         "stream_options": {"include_usage": True},
         "max_completion_tokens" if is_openai else "max_tokens": max_tokens,
     }
+    # Some models refuse any temperature but their own.
+    if temperature is not None:
+        body["temperature"] = temperature
     with (
         audit.recording_refusals(caller, audit.Attempt("model")),
         endpoint.asking(caller, body, max_bytes=max_bytes, timeout=timeout, line=line) as answer,

@@ -80,6 +80,7 @@ class _Answer:
                 self._request.tools,
                 self._assembly,
                 max_tokens=settings.CHAT_ANSWER_TOKENS,
+                temperature=settings.CHAT_TEMPERATURE,
                 max_bytes=limits.ANSWER_STREAM_BYTES,
                 timeout=limits.ANSWER_TIMEOUT.total_seconds(),
                 line=line,

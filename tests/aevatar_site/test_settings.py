@@ -130,6 +130,9 @@ def test_a_database_url_keeps_its_options(load):
         ("AEVATAR_PUBLIC_URL", "https://example.com/connect"),
         ("AEVATAR_WORKER_THREADS", "0"),
         ("AEVATAR_WEB_WORKERS", "many"),
+        ("AEVATAR_CHAT_TEMPERATURE", "cold"),
+        ("AEVATAR_CHAT_TEMPERATURE", "nan"),
+        ("AEVATAR_CHAT_TEMPERATURE", "2.5"),
         ("AEVATAR_DATA_DIR", "/dev/null/data"),
     ],
 )

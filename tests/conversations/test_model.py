@@ -37,6 +37,15 @@ def test_the_sites_own_model_never_gets_a_nyxid_credential(settings, sandbox, ch
     assert asked(provider)[0]["max_tokens"] == settings.CHAT_ANSWER_TOKENS
 
 
+def test_a_temperature_is_sent_only_if_one_is_set(settings, chat, owner):
+    owner.script_model(says("Hello."))
+    chat.say().end()
+    settings.CHAT_TEMPERATURE = 0.0
+    chat.say().end()
+
+    assert [body.get("temperature", "unset") for body in asked(owner)] == ["unset", 0]
+
+
 def test_a_server_that_does_not_stream_is_understood(sandbox, chat, owner):
     whole = {"choices": [{"message": {"content": "All at once."}, "finish_reason": "stop"}]}
     sandbox.fault(owner, COMPLETIONS, status=200, json=whole)
