@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 from uuid import uuid4
@@ -15,10 +14,10 @@ from connected_services.llm.chunks import Assembly, Delta, ToolCall
 from connected_services.nyxid.connections import Line
 from connected_services.refusals import Refusal
 from connected_services.text import is_identifier
-from conversations import content, limits
+from conversations import limits
 from conversations.models import Turn
 from conversations.tools.toolbox import Toolbox
-from conversations.turns import context, endings, messages, steps
+from conversations.turns import context, endings, messages, repetition, steps
 from conversations.turns.background import Background
 from conversations.turns.batching import Batch, Batcher
 from conversations.turns.lease import PULSE, Fenced, Lease
@@ -49,20 +48,9 @@ def _require_budget(turn: Turn) -> None:
     if turn.tokens >= limits.TURN_TOKENS:
         message = f"The model used {limits.TURN_TOKENS} tokens without finishing."
         raise Refusal("CHAT_TOKEN_LIMIT", message, _SAY_MORE)
-    if _is_stuck(turn):
-        message = f"The model made the same failing call {limits.SAME_FAILURES} times."
+    if repetition.is_stuck(turn):
+        message = f"For {limits.REPEATED_ROUNDS} rounds the model only repeated earlier calls."
         raise Refusal("CHAT_NO_PROGRESS", message, _SAY_MORE)
-
-
-def _is_stuck(turn: Turn) -> bool:
-    """A model can also go round in a circle of several calls."""
-    taken = list(turn.steps.all())
-    last_success = max((step.round for step in taken if not step.has_failed), default=0)
-    since = [step for step in taken if step.round > last_success]
-    written = content.get_all(map(content.arguments, since))
-    tries = {(step.round, step.tool, written[content.arguments(step)]) for step in since}
-    counts = Counter((tool, arguments) for _, tool, arguments in tries)
-    return max(counts.values(), default=0) >= limits.SAME_FAILURES
 
 
 class _Answer:

@@ -16,7 +16,7 @@ from conversations import content, evidence, journal, limits, transcript
 from conversations.models import Step, Turn
 from conversations.models.turns import StepStatus, TurnStatus, Waiting
 from conversations.tools.toolbox import Toolbox
-from conversations.turns import browser_actions, credentials, endings, keys, results
+from conversations.turns import browser_actions, credentials, endings, keys, repetition, results
 from conversations.turns.lease import Lease
 from conversations.turns.results import Result
 
@@ -51,9 +51,9 @@ def add(turn: Turn, calls: list[ToolCall]) -> None:
 
 def run(lease: Lease, caller: Caller, toolbox: Toolbox, step: Step) -> None:
     """A step may be run again after a lost worker. Its key then finds the call that it made."""
-    if step.own_effect:
+    if refusal := _reason_not_to_run(step):
         with lease.changing() as turn:
-            results.finish(turn, step, results.refused(results.INTERRUPTED))
+            results.finish(turn, step, results.refused(refusal))
         return
     _begin(lease, caller, toolbox, step)
     try:
@@ -86,6 +86,15 @@ def follow(lease: Lease, step: Step, call: Call) -> Wait | None:
     else:
         is_asked = call.status == Status.APPROVAL_REQUIRED
         return Wait(Waiting.APPROVAL, step=step) if is_asked else Wait()
+    return None
+
+
+def _reason_not_to_run(step: Step) -> Refusal | None:
+    if step.own_effect:
+        return results.INTERRUPTED
+    # One that was begun may have made its call, and a person has confirmed one in a plan.
+    if not (step.started_at or step.plan_id) and repetition.repeats_a_write(step):
+        return results.WRITE_REPEATED
     return None
 
 

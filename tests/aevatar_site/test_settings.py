@@ -130,9 +130,6 @@ def test_a_database_url_keeps_its_options(load):
         ("AEVATAR_PUBLIC_URL", "https://example.com/connect"),
         ("AEVATAR_WORKER_THREADS", "0"),
         ("AEVATAR_WEB_WORKERS", "many"),
-        ("AEVATAR_CHAT_TEMPERATURE", "cold"),
-        ("AEVATAR_CHAT_TEMPERATURE", "nan"),
-        ("AEVATAR_CHAT_TEMPERATURE", "2.5"),
         ("AEVATAR_DATA_DIR", "/dev/null/data"),
     ],
 )
@@ -141,6 +138,17 @@ def test_a_bad_setting_is_named_without_its_secret(load, name, value):
         load(**{name: value})
 
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_number_may_be_unset_or_zero_but_not_out_of_range(monkeypatch):
+    def read(value):
+        monkeypatch.setenv("AEVATAR_CHAT_TEMPERATURE", value)
+        return environment.number("AEVATAR_CHAT_TEMPERATURE", 0, 2)
+
+    assert [read(value) for value in ("", "0", " 0.7 ")] == [None, 0, 0.7]
+    for value in ("cold", "nan", "-1", "2.5"):
+        with pytest.raises(ImproperlyConfigured, match="TEMPERATURE must be a number from 0 to 2"):
+            read(value)
 
 
 @pytest.mark.parametrize("value", ["soon", "0", "-1", "nan", "inf"])

@@ -105,12 +105,31 @@ def test_a_model_that_never_stops_runs_out_of_rounds(chat, owner, monkeypatch):
     assert (chat.say().end(), len(asked(owner))) == (("failed", "CHAT_ROUND_LIMIT"), 4)
 
 
-@pytest.mark.past_limit("SAME_FAILURES")
-def test_a_model_may_try_other_arguments_but_not_the_same_ones_for_ever(chat, owner):
-    a, b = (calls(tool("nyxid_service_inventory", cursor=each)) for each in "ab")
-    in_order(owner, a, a, calls(SKILL), a, b, a, b, a, says("Never asked."))
+@pytest.mark.past_limit("REPEATED_ROUNDS")
+def test_a_model_that_goes_round_in_circles_is_stopped(chat, owner):
+    a, b = (calls(tool("nyxid_service_inventory", cursor=each, query="")) for each in "ab")
+    reordered = calls(tool("nyxid_service_inventory", query="", cursor="a"))
+    in_order(owner, a, a, calls(SKILL), b, reordered, calls(SKILL), b, a, says("Never asked."))
 
     assert (chat.say().end(), len(asked(owner))) == (("failed", "CHAT_NO_PROGRESS"), 8)
+
+
+def test_a_model_that_repeats_its_writes_makes_each_once(chat, owner, tracker):
+    owner.script_model(calls(write(tracker, "One"), write(tracker, "Two")))
+
+    events = chat.say()
+
+    assert events.end() == ("failed", "CHAT_NO_PROGRESS")
+    assert {each["code"] for each in events.results[2:]} == {"CHAT_WRITE_REPEATED"}
+    assert len(tracker.proxy_requests()) == 2
+
+
+def test_a_write_is_made_again_after_another_or_under_a_new_key(chat, owner, tracker):
+    one, two = (calls(write(tracker, title)) for title in ("One", "Two"))
+    keyed = calls(write(tracker, "One", idempotency_key="again"))
+    in_order(owner, one, two, one, keyed, says("Done."))
+
+    assert (chat.say().end(), len(tracker.proxy_requests())) == (("succeeded", "Done."), 4)
 
 
 @pytest.mark.past_limit("TURN_TOKENS")
