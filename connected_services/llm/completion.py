@@ -43,8 +43,7 @@ def _body(model: str, request: Request) -> dict[str, Any]:
     if request.system_prompt:
         messages.insert(0, {"role": "system", "content": request.system_prompt})
     options = {"temperature": request.temperature, "max_tokens": request.max_tokens}
-    given = {name: value for name, value in options.items() if value is not None}
-    return {"model": model, "messages": messages, **given}
+    return {"model": model, "messages": messages, **options}
 
 
 def _text_of(answer: Answer) -> str:

@@ -39,12 +39,14 @@ def asking(
     else:
         base_url, key = settings.LLM_URL, settings.LLM_API_KEY
         identity = {"authorization": f"Bearer {key}"} if key else {}
+    # An option that is not set is left to the server: some models refuse any but their own.
+    given = {name: value for name, value in body.items() if value is not None}
     try:
         with transport.post_and_listen(
             "/chat/completions",
             base_url=base_url,
             headers={"content-type": "application/json", **identity},
-            content=compact_json(body),
+            content=compact_json(given),
             max_bytes=max_bytes,
             timeout=timeout,
             line=line,

@@ -59,10 +59,8 @@ def stream(
         "stream": True,
         "stream_options": {"include_usage": True},
         "max_completion_tokens" if is_openai else "max_tokens": max_tokens,
+        "temperature": temperature,
     }
-    # Some models refuse any temperature but their own.
-    if temperature is not None:
-        body["temperature"] = temperature
     with (
         audit.recording_refusals(caller, audit.Attempt("model")),
         endpoint.asking(caller, body, max_bytes=max_bytes, timeout=timeout, line=line) as answer,

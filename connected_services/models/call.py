@@ -189,6 +189,11 @@ class Call(models.Model):
         return self.status not in (*NOT_YET_SENT, Status.RUNNING) and not self.is_being_read_back
 
     @property
+    def has_written(self) -> bool:
+        """Whether it is a write that its provider has applied, or at least accepted."""
+        return not self.is_read and self.effect in (Effect.APPLIED, Effect.ACCEPTED)
+
+    @property
     def awaits_resume(self) -> bool:
         return self.status == Status.AUTHORIZATION_REQUIRED or (
             self.status == Status.APPROVAL_REQUIRED and bool(self.nyxid_approval_id)

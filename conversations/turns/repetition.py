@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from connected_services.models.call import Effect
 from conversations import content, limits, transcript
 from conversations.models import Step, Turn
 from conversations.tools.toolbox import Toolbox
@@ -23,10 +22,8 @@ def repeats_a_write(step: Step) -> bool:
 
     Each step has a key of its own, so the ledger would take it for a new write.
     """
-    happened = step.turn.steps.filter(
-        round__lt=step.round, call__effect__in=(Effect.APPLIED, Effect.ACCEPTED)
-    )
-    if not (writes := [each for each in happened.select_related("call") if each.write]):
+    earlier = step.turn.steps.filter(round__lt=step.round).select_related("call")
+    if not (writes := [each for each in earlier if each.call and each.call.has_written]):
         return False
     call, *latest = _asked([step, *(each for each in writes if each.round == writes[-1].round)])
     # With a key of the model's own, the ledger decides.

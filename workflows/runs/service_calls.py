@@ -10,7 +10,7 @@ from approvals.errors import NobodyToAsk
 from connected_services.digests import arguments_digest
 from connected_services.execution import executor, payloads, receipts
 from connected_services.execution.executor import Submission
-from connected_services.models.call import NOT_YET_SENT, UNDER_WAY, Call, Effect, Status
+from connected_services.models.call import NOT_YET_SENT, UNDER_WAY, Call, Status
 from connected_services.proto.contracts_pb2 import READ_ONLY, Origin
 from connected_services.refusals import Refusal
 from connected_services.telemetry.calls import count_missing_proof
@@ -123,7 +123,7 @@ def _result_of(call: Call, tool: str) -> Result | UnderLock:
         return code.result_of(body) if tool == CODE_EXECUTE else Done(body)
     if call.status == Status.UNCERTAIN:
         return Wait(Pause.RECONCILIATION)
-    if call.effect in (Effect.APPLIED, Effect.ACCEPTED) and not call.is_read:
+    if call.has_written:
         if tool == CODE_EXECUTE:
             return code.result_of("")
         # It happened, but the answer was lost or unusable. Failing would invite a second write.
