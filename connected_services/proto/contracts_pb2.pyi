@@ -179,7 +179,7 @@ class Selector(_message.Message):
     def __init__(self, published: _Optional[_Union[Selector.Published, _Mapping]] = ..., delegated: _Optional[_Union[Selector.Delegated, _Mapping]] = ..., authored: _Optional[_Union[Selector.Authored, _Mapping]] = ..., document: _Optional[_Union[Selector.Document, _Mapping]] = ..., management: _Optional[_Union[Selector.Management, _Mapping]] = ..., skill: _Optional[_Union[Selector.Skill, _Mapping]] = ...) -> None: ...
 
 class ProxyRequest(_message.Message):
-    __slots__ = ("method", "path", "query", "headers", "body", "forwards_credential")
+    __slots__ = ("method", "path", "query", "headers", "body", "forwards_credential", "parts", "file")
     class HeadersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -187,19 +187,55 @@ class ProxyRequest(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class Part(_message.Message):
+        __slots__ = ("name", "text", "file")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        TEXT_FIELD_NUMBER: _ClassVar[int]
+        FILE_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        text: str
+        file: File
+        def __init__(self, name: _Optional[str] = ..., text: _Optional[str] = ..., file: _Optional[_Union[File, _Mapping]] = ...) -> None: ...
     METHOD_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     HEADERS_FIELD_NUMBER: _ClassVar[int]
     BODY_FIELD_NUMBER: _ClassVar[int]
     FORWARDS_CREDENTIAL_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    FILE_FIELD_NUMBER: _ClassVar[int]
     method: str
     path: str
     query: str
     headers: _containers.ScalarMap[str, str]
     body: bytes
     forwards_credential: bool
-    def __init__(self, method: _Optional[str] = ..., path: _Optional[str] = ..., query: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., body: _Optional[bytes] = ..., forwards_credential: _Optional[bool] = ...) -> None: ...
+    parts: _containers.RepeatedCompositeFieldContainer[ProxyRequest.Part]
+    file: File
+    def __init__(self, method: _Optional[str] = ..., path: _Optional[str] = ..., query: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., body: _Optional[bytes] = ..., forwards_credential: _Optional[bool] = ..., parts: _Optional[_Iterable[_Union[ProxyRequest.Part, _Mapping]]] = ..., file: _Optional[_Union[File, _Mapping]] = ...) -> None: ...
+
+class File(_message.Message):
+    __slots__ = ("name", "media_type", "size", "sha256", "inline", "stored")
+    class Stored(_message.Message):
+        __slots__ = ("id", "key")
+        ID_FIELD_NUMBER: _ClassVar[int]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        id: str
+        key: str
+        def __init__(self, id: _Optional[str] = ..., key: _Optional[str] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    MEDIA_TYPE_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    SHA256_FIELD_NUMBER: _ClassVar[int]
+    INLINE_FIELD_NUMBER: _ClassVar[int]
+    STORED_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    media_type: str
+    size: int
+    sha256: str
+    inline: bytes
+    stored: File.Stored
+    def __init__(self, name: _Optional[str] = ..., media_type: _Optional[str] = ..., size: _Optional[int] = ..., sha256: _Optional[str] = ..., inline: _Optional[bytes] = ..., stored: _Optional[_Union[File.Stored, _Mapping]] = ...) -> None: ...
 
 class View(_message.Message):
     __slots__ = ("select", "outline", "query_parameters", "whole_body", "raw", "as_file")
@@ -218,20 +254,33 @@ class View(_message.Message):
     def __init__(self, select: _Optional[str] = ..., outline: _Optional[bool] = ..., query_parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ..., whole_body: _Optional[bool] = ..., raw: _Optional[bool] = ..., as_file: _Optional[bool] = ...) -> None: ...
 
 class Profile(_message.Message):
-    __slots__ = ("name", "only_reads", "succeeded_when", "refused_when", "resource_id_pointer", "read_back")
+    __slots__ = ("name", "only_reads", "succeeded_when", "refused_when", "resource_id_pointer", "read_back", "risk", "identifier_pointers", "brackets_lists")
+    class IdentifierPointersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     ONLY_READS_FIELD_NUMBER: _ClassVar[int]
     SUCCEEDED_WHEN_FIELD_NUMBER: _ClassVar[int]
     REFUSED_WHEN_FIELD_NUMBER: _ClassVar[int]
     RESOURCE_ID_POINTER_FIELD_NUMBER: _ClassVar[int]
     READ_BACK_FIELD_NUMBER: _ClassVar[int]
+    RISK_FIELD_NUMBER: _ClassVar[int]
+    IDENTIFIER_POINTERS_FIELD_NUMBER: _ClassVar[int]
+    BRACKETS_LISTS_FIELD_NUMBER: _ClassVar[int]
     name: str
     only_reads: bool
     succeeded_when: str
     refused_when: str
     resource_id_pointer: str
     read_back: ReadBack
-    def __init__(self, name: _Optional[str] = ..., only_reads: _Optional[bool] = ..., succeeded_when: _Optional[str] = ..., refused_when: _Optional[str] = ..., resource_id_pointer: _Optional[str] = ..., read_back: _Optional[_Union[ReadBack, _Mapping]] = ...) -> None: ...
+    risk: Risk
+    identifier_pointers: _containers.ScalarMap[str, str]
+    brackets_lists: bool
+    def __init__(self, name: _Optional[str] = ..., only_reads: _Optional[bool] = ..., succeeded_when: _Optional[str] = ..., refused_when: _Optional[str] = ..., resource_id_pointer: _Optional[str] = ..., read_back: _Optional[_Union[ReadBack, _Mapping]] = ..., risk: _Optional[_Union[Risk, str]] = ..., identifier_pointers: _Optional[_Mapping[str, str]] = ..., brackets_lists: _Optional[bool] = ...) -> None: ...
 
 class ReadBack(_message.Message):
     __slots__ = ("request", "records", "marker", "expected_marker", "created_at", "record_id", "complete_when", "next_page", "page_parameter", "key_parameter", "honours_idempotency_key", "settles_after_seconds")
