@@ -1,44 +1,104 @@
 """Freezing the profiles that fit a request into its admission."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
+from approvals.policy import normalise_path
 from connected_services import expressions, statements
 from connected_services.admission import path_patterns, paths
 from connected_services.admission.builder import build_request, query_pairs
 from connected_services.models import OperationProfile
-from connected_services.proto.contracts_pb2 import Profile, ProxyRequest, ReadBack, ServiceInstance
+from connected_services.profiles.identifiers import pointers_by_name
+from connected_services.proto.contracts_pb2 import (
+    DESTRUCTIVE,
+    RISK_UNSPECIFIED,
+    WRITE,
+    Profile,
+    ProxyRequest,
+    ReadBack,
+    Risk,
+    ServiceInstance,
+)
+from connected_services.risks import risk_name
 
 _CANDIDATES = "owner IN ('', %s) AND method IN ('', %s)"
+_RISKS = {risk_name(risk): risk for risk in (WRITE, DESTRUCTIVE)}
+
+
+class Profiles:
+    """The profiles of one owner's calls, read once however often they are asked about."""
+
+    def __init__(self, owner: str) -> None:
+        self._owner = owner
+        self._by_method: dict[str, list[OperationProfile]] = {}
+
+    def brackets_lists(self, instance: ServiceInstance, method: str, path: str) -> bool:
+        """Known before the body is encoded, which the rest of a profile is not."""
+        return _brackets_lists(each for each, _ in self._matching(instance, method, path))
+
+    def least_risk(self, instance: ServiceInstance, method: str, path: str) -> Risk:
+        """The highest that any profile states. As in a rule, no spelling of the path avoids it."""
+        raising = [each for each in self._candidates(instance, method) if each.risk]
+        readings = {path, normalise_path(path)} if raising else set()
+        risks = (
+            _RISKS[each.risk]
+            for each in raising
+            if any(path_patterns.path_values(each.path, one) is not None for one in readings)
+        )
+        return max(risks, default=RISK_UNSPECIFIED)
+
+    def freeze(self, instance: ServiceInstance, request: ProxyRequest) -> Profile:
+        """Each fact but the risk comes from the most particular profile that states it."""
+        matching = list(self._matching(instance, request.method, request.path))
+        frozen = Profile(
+            risk=self.least_risk(instance, request.method, request.path),
+            brackets_lists=_brackets_lists(each for each, _ in matching),
+        )
+        for profile, values in matching:
+            frozen.name = frozen.name or profile.name
+            frozen.only_reads |= profile.only_reads and not frozen.risk
+            frozen.resource_id_pointer = frozen.resource_id_pointer or profile.resource_id_pointer
+            if not frozen.identifier_pointers:
+                frozen.identifier_pointers.update(pointers_by_name(profile.identifiers))
+            if not frozen.succeeded_when:
+                frozen.succeeded_when = profile.succeeded_when
+                frozen.refused_when = profile.refused_when
+            if not frozen.HasField("read_back") and (plan := _read_back(profile, values, request)):
+                frozen.read_back.CopyFrom(plan)
+        return frozen
+
+    def _matching(
+        self, instance: ServiceInstance, method: str, path: str
+    ) -> Iterator[tuple[OperationProfile, dict[str, str]]]:
+        for profile in self._candidates(instance, method):
+            if (values := path_patterns.path_values(profile.path, path)) is not None:
+                yield profile, values
+
+    def _candidates(self, instance: ServiceInstance, method: str) -> list[OperationProfile]:
+        if method not in self._by_method:
+            stored = statements.select(OperationProfile, _CANDIDATES, [self._owner, method])
+            self._by_method[method] = sorted(stored, key=_generality)
+        return [
+            profile
+            for profile in self._by_method[method]
+            if profile.user_service_id in ("", instance.user_service_id)
+            and fnmatchcase(instance.catalog_slug.lower(), profile.catalog_slug.lower() or "*")
+        ]
 
 
 def freeze_profile(owner: str, instance: ServiceInstance, request: ProxyRequest) -> Profile:
-    """Each fact comes from the most particular profile that states it."""
-    frozen = Profile()
-    for profile, path_values in _matching(owner, instance, request):
-        frozen.name = frozen.name or profile.name
-        frozen.only_reads |= profile.only_reads
-        frozen.resource_id_pointer = frozen.resource_id_pointer or profile.resource_id_pointer
-        if not frozen.succeeded_when:
-            frozen.succeeded_when = profile.succeeded_when
-            frozen.refused_when = profile.refused_when
-        if not frozen.HasField("read_back") and (plan := _read_back(profile, path_values, request)):
-            frozen.read_back.CopyFrom(plan)
-    return frozen
+    return Profiles(owner).freeze(instance, request)
 
 
-def _matching(
-    owner: str, instance: ServiceInstance, request: ProxyRequest
-) -> Iterator[tuple[OperationProfile, dict[str, str]]]:
-    candidates = statements.select(OperationProfile, _CANDIDATES, [owner, request.method])
-    for profile in sorted(candidates, key=_generality):
-        if (
-            profile.user_service_id in ("", instance.user_service_id)
-            and fnmatchcase(instance.catalog_slug.lower(), profile.catalog_slug.lower() or "*")
-            and (values := path_patterns.path_values(profile.path, request.path)) is not None
-        ):
-            yield profile, values
+def brackets_lists(owner: str, instance: ServiceInstance, method: str, path: str) -> bool:
+    """A query of its own. To share one with the freezing, ask one `Profiles` for both."""
+    return Profiles(owner).brackets_lists(instance, method, path)
+
+
+def _brackets_lists(profiles: Iterable[OperationProfile]) -> bool:
+    stated = (each.brackets_lists for each in profiles if each.brackets_lists is not None)
+    return next(stated, False)
 
 
 def _generality(profile: OperationProfile) -> tuple[int, ...]:

@@ -6,9 +6,10 @@ from django.core.validators import MaxValueValidator
 from django.db import models
 from jsonpointer import JsonPointer, JsonPointerException
 
-from approvals.models import METHODS
+from approvals.models import METHODS, Risk
 from connected_services import expressions, limits
 from connected_services.nyxid import wire
+from connected_services.profiles.identifiers import validate_identifiers
 
 
 def validate_expression(expression: str) -> None:
@@ -66,6 +67,15 @@ class OperationProfile(models.Model):
     only_reads = models.BooleanField(
         default=False, help_text="This POST changes nothing, so the agent gets its answer."
     )
+    risk = models.CharField(
+        max_length=16,
+        blank=True,
+        choices=[(risk.value, risk.label) for risk in (Risk.WRITE, Risk.DESTRUCTIVE)],
+        help_text="The least risk that these requests have. No other profile can lower it.",
+    )
+    brackets_lists = models.BooleanField(
+        null=True, blank=True, help_text="In a form, a list is sent as name[]=a&name[]=b."
+    )
     succeeded_when = _expression(
         "True of a 2xx body that really is a success, such as ok == `true`."
     )
@@ -77,6 +87,11 @@ class OperationProfile(models.Model):
         blank=True,
         validators=[validate_pointer],
         help_text="Where the answer holds the new id. Empty means /id.",
+    )
+    identifiers = models.JSONField(
+        default=list,
+        blank=True,
+        help_text="What else a receipt gives: names such as key, or pointers such as /data/id.",
     )
 
     read_back_path = models.CharField(
@@ -123,6 +138,7 @@ class OperationProfile(models.Model):
         reads_back = bool(self.read_back_path)
         problems = [
             ("only_reads", self.only_reads and self.method != "POST", "Only for method POST."),
+            ("risk", self.only_reads and self.risk, "A request that only reads has no such risk."),
             (
                 "refused_when",
                 self.refused_when and not self.succeeded_when,
@@ -158,7 +174,13 @@ class OperationProfile(models.Model):
                 "Without a time, an older identical record would pass for this write.",
             ),
         ]
-        if errors := {field: message for field, found, message in problems if found}:
+        errors = {field: message for field, found, message in problems if found}
+        # Not among the field's validators, which Django skips for `{}` and `""`.
+        try:
+            validate_identifiers(self.identifiers)
+        except ValidationError as error:
+            errors["identifiers"] = error.messages[0]
+        if errors:
             raise ValidationError(errors)
 
 
