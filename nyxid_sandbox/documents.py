@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from nyxid_sandbox.errors import SetupError
+from nyxid_sandbox.wire import Json
 
 MAX_VALUES = 5_000_000
 
@@ -75,6 +76,14 @@ def read_document(path: Path, max_bytes: int) -> Any:
     if not is_json and _count_values(document, {}) > MAX_VALUES:
         raise SetupError(f"expands to more than the limit of {MAX_VALUES:,} values")
     return document
+
+
+def mapping(value: Any, what: str) -> Json:
+    if value is None:
+        return {}
+    if not isinstance(value, dict):
+        raise SetupError(f"{what} must be a mapping")
+    return value
 
 
 def _explain(error: yaml.MarkedYAMLError, content: bytes) -> str:

@@ -9,6 +9,10 @@ from nyxid_sandbox.wire import Json
 MAX_REFERENCE_DEPTH = 48
 MAX_INLINED_VALUES = 20_000
 
+# NyxID looks for references under these keywords only.
+_ONE_SCHEMA = ("items", "additionalProperties")
+_SEVERAL_SCHEMAS = ("allOf", "anyOf", "oneOf")
+
 
 class References:
     """A reference that is external, circular, too deep or too large is left as it is."""
@@ -24,23 +28,33 @@ class References:
         for _ in range(MAX_REFERENCE_DEPTH):
             if (reference := _local_reference(value)) is None:
                 break
-            value = self._target(reference)
+            target = self._target(reference)
+            siblings = {name: item for name, item in value.items() if name != "$ref"}
+            value = target | siblings if isinstance(target, dict) else target
         return value
 
-    def inline(self, value: Any) -> Any:
-        return self._expand(value)[0]
+    def inline(self, schema: Any) -> Any:
+        return self._expand(schema)[0]
 
     def _expand(self, value: Any) -> tuple[Any, int]:
-        """The value with its references inlined, and how many values that comes to."""
-        if isinstance(value, list):
-            items = [self._expand(item) for item in value]
-            return [item for item, _ in items], 1 + sum(size for _, size in items)
+        """The schema with its references inlined, and how many values that comes to."""
         if not isinstance(value, dict):
             return value, 1
+        expanded, size = dict(value), 1 + len(value)
 
-        fields = {name: self._expand(item) for name, item in value.items()}
-        expanded = {name: item for name, (item, _) in fields.items()}
-        size = 1 + sum(size for _, size in fields.values())
+        def expand(schema: Any) -> Any:
+            nonlocal size
+            result, its_size = self._expand(schema)
+            size += its_size
+            return result
+
+        for name, item in value.items():
+            if name in _ONE_SCHEMA:
+                expanded[name] = expand(item)
+            elif name in _SEVERAL_SCHEMAS and isinstance(item, list):
+                expanded[name] = [expand(each) for each in item]
+            elif name == "properties" and isinstance(item, dict):
+                expanded[name] = {field: expand(each) for field, each in item.items()}
         if reference := _local_reference(value):
             target, target_size = self._expand_target(reference)
             if isinstance(target, dict) and target_size <= MAX_INLINED_VALUES:
@@ -66,6 +80,16 @@ class References:
             except (LookupError, TypeError, ValueError) as error:
                 raise SetupError(f"$ref {reference!r} points at nothing") from error
         return target
+
+
+def subschemas(schema: Any) -> list[Any]:
+    if not isinstance(schema, dict):
+        return []
+    found = [schema[name] for name in _ONE_SCHEMA if name in schema]
+    for name in _SEVERAL_SCHEMAS:
+        found += schema[name] if isinstance(schema.get(name), list) else []
+    properties = schema.get("properties")
+    return [*found, *properties.values()] if isinstance(properties, dict) else found
 
 
 def _local_reference(value: Any) -> str | None:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from jsonschema import Draft4Validator, Draft202012Validator
 from jsonschema.exceptions import best_match
 
-from nyxid_sandbox.openapi import PARAMETER_LOCATIONS
+from nyxid_sandbox.openapi import PARAMETER_LOCATIONS, Operation
 from nyxid_sandbox.services_file import DeclaredService
-from nyxid_sandbox.wire import Json
 
 _OPENAPI_3_0_SCHEMA = Draft4Validator(Draft4Validator.META_SCHEMA)
 _OPENAPI_3_1_SCHEMA = Draft202012Validator(Draft202012Validator.META_SCHEMA)
@@ -20,19 +19,18 @@ def describe(service: DeclaredService) -> Iterator[str]:
     yield f"  operations: {len(service.operations or ())}"
     for operation in service.operations or ():
         yield "    {method} {path} ({name})".format_map(operation.contract)
-        for flaw in _flaws(operation.contract):
+        for flaw in _flaws(operation):
             yield f"      warning: {flaw}"
 
 
-def _flaws(contract: Json) -> Iterator[str]:
-    """Mistakes that are published as written, as NyxID does, for its clients to trip over."""
-    schemas = {"the body": contract["request_body_schema"]}
-    for parameter in contract["parameters"] or ():
-        place = f"parameter {parameter.get('name')!r}"
-        schemas[place] = parameter.get("schema")
-        if parameter.get("in") not in PARAMETER_LOCATIONS:
-            allowed = ", ".join(PARAMETER_LOCATIONS)
-            yield f"{place}: 'in' is {parameter.get('in')!r}, not one of {allowed}"
+def _flaws(operation: Operation) -> Iterator[str]:
+    """Mistakes that NyxID leaves out or publishes as written, for its clients to trip over."""
+    allowed = ", ".join(PARAMETER_LOCATIONS)
+    for each in operation.misplaced:
+        yield f"parameter {each.get('name')!r}: 'in' is {each.get('in')!r}, not one of {allowed}"
+    schemas = {"the body": operation.contract["request_body_schema"]}
+    for parameter in (*(operation.contract["parameters"] or ()), *operation.misplaced):
+        schemas[f"parameter {parameter.get('name')!r}"] = parameter.get("schema")
     for place, schema in schemas.items():
         if schema is None or _OPENAPI_3_0_SCHEMA.is_valid(schema):
             continue

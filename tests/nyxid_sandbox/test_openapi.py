@@ -86,3 +86,89 @@ def test_a_reference_is_left_exactly_when_a_cycle_is_reached(graph):
 
     assert_describes(schema, 0)
     assert ("$ref" in json.dumps(schema)) == reaches_cycle(0)
+
+
+FILE = {"type": "string", "format": "binary"}
+FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
+
+
+@pytest.mark.parametrize(
+    ("content", "chosen"),
+    [
+        ({FORM: {}, "application/json": {}}, "application/json"),
+        ({"application/vnd.api+json": {}, "application/json": {}}, "application/json"),
+        ({"*/*": {}, "text/csv": {}, FORM: {}}, "text/csv"),
+        ({"application/json": {}, "application/octet-stream": {}}, "application/octet-stream"),
+        ({"application/json": {}, MULTIPART: {"schema": {"properties": {"a": FILE}}}}, MULTIPART),
+        ({MULTIPART: {"schema": {"type": "object"}}, "application/json": {}}, "application/json"),
+        ({"application/json": {}, "*/*": {"schema": FILE}}, "*/*"),
+    ],
+)
+def test_an_upload_is_preferred_and_then_json(content, chosen):
+    paths = {"/a": {"post": {"requestBody": {"content": content}}}}
+
+    [operation] = operations_of({"openapi": "3.0.3", "paths": paths})
+
+    assert operation.contract["request_content_type"] == chosen
+
+
+def test_a_reference_under_another_keyword_is_left():
+    assert published_body([{"not": ref(1), "items": ref(1)}, FILE]) == {
+        "not": ref(1),
+        "items": FILE,
+    }
+
+
+def swagger(operation, **document):
+    [published] = operations_of({"swagger": "2.0", "paths": {"/a": {"post": operation}}} | document)
+    return published.contract
+
+
+def body_of(contract):
+    fields = ("request_content_type", "request_body_schema", "request_body_required")
+    return tuple(contract[name] for name in fields)
+
+
+def test_a_swagger_operation_keeps_its_parameters_as_written_and_has_no_base_path():
+    page = {"name": "page", "in": "query", "type": "integer"}
+    body = {"name": "b", "in": "body", "required": True, "schema": {"$ref": "#/definitions/A"}}
+
+    contract = swagger(
+        {"summary": "One", "description": "Two", "parameters": [{"$ref": "#/parameters/p"}, body]},
+        basePath="/v1",
+        consumes=["application/json", "text/plain"],
+        parameters={"p": page},
+        definitions={"A": {"type": "object"}},
+    )
+
+    assert (contract["path"], contract["parameters"]) == ("/a", [page])
+    assert contract["description"] == "One\n\nTwo"
+    assert body_of(contract) == ("application/json", {"type": "object"}, True)
+
+
+@pytest.mark.parametrize(
+    ("parameter", "consumes", "published"),
+    [
+        ({"in": "formData", "type": "string"}, [], (FORM, None, False)),
+        ({"in": "formData", "type": "string"}, [MULTIPART, FORM], (FORM, None, False)),
+        ({"in": "formData", "type": "file", "required": True}, [], (MULTIPART, None, True)),
+        ({"in": "formData", "type": "file"}, ["text/csv"], ("text/csv", None, False)),
+        ({"in": "body", "schema": FILE}, [], ("application/octet-stream", FILE, False)),
+        ({"in": "body", "schema": FILE}, ["text/csv", "image/png"], ("image/png", FILE, False)),
+        ({"in": "query"}, ["application/json"], ("application/json", None, False)),
+        ({"in": "query"}, [], (None, None, False)),
+    ],
+)
+def test_a_swagger_body(parameter, consumes, published):
+    operation = {"parameters": [parameter | {"name": "a"}], "consumes": consumes}
+
+    assert body_of(swagger(operation)) == published
+
+
+@pytest.mark.parametrize(("kind", "binary"), [("file", True), ("object", False)])
+def test_a_swagger_response_is_a_file_if_its_schema_says_so(kind, binary):
+    operation = {"responses": {"200": {"schema": {"type": kind}}}}
+
+    response = swagger(operation, produces=["application/json"])["response"]
+
+    assert response == {"content_types": ["application/json"], "binary_artifact": binary}

@@ -133,7 +133,7 @@ def test_a_mistake_in_the_services_file_is_named(write, old, new, cause):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("openapi: 3.0.3", "swagger: '2.0'", "convert it to OpenAPI 3"),
+        ("openapi: 3.0.3", "version: 3.0.3", "not an API description"),
         ("post:", "POST:", "OpenAPI spells it 'post'"),
         ("schemas/Order", "schemas/Gone", "POST /orders: $ref '#/components/schemas/Gone'"),
         ("paths:", "x-endless: &x [*x]\npaths:", "contains itself"),
