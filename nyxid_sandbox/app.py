@@ -26,12 +26,14 @@ from nyxid_sandbox.world import WORLD, World
 
 MAX_REQUEST_BYTES = 100 * 1024 * 1024
 
+_UNLIMITED = ("/.well-known/", "/health", "/_sandbox/")
 _LOOPBACK_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
 def create_app(world: World) -> web.Application:
     app = web.Application(
-        middlewares=[refuse_other_hosts, render_errors], client_max_size=MAX_REQUEST_BYTES
+        middlewares=[refuse_other_hosts, limit_rate, render_errors],
+        client_max_size=MAX_REQUEST_BYTES,
     )
     app[WORLD] = world
     api = (proxy, keys, catalog, public_catalog, identity, delegation, llm)
@@ -50,6 +52,18 @@ async def refuse_other_hosts(request: web.Request, handler: Handler) -> web.Stre
     if not _LOOPBACK_HOST.fullmatch(request.headers.get("Host", "")):
         return web.json_response({"message": "The sandbox answers on loopback only"}, status=403)
     return await handler(request)
+
+
+@web.middleware
+async def limit_rate(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """It comes before NyxID looks at the route or the credential."""
+    limit = request.app[WORLD].rate_limit
+    if limit is None or request.path.startswith(_UNLIMITED) or limit.admit():
+        return await handler(request)
+    refusal = NyxIdError(1005)
+    if not limit.sends_retry_after:
+        refusal.headers.clear()
+    return refusal.response()
 
 
 @web.middleware

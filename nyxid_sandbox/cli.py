@@ -2,6 +2,7 @@ import argparse
 import io
 import logging
 import os
+import re
 import socket
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from aiohttp.http import HttpProcessingError
 from nyxid_sandbox import demo
 from nyxid_sandbox.app import create_app
 from nyxid_sandbox.errors import SetupError
+from nyxid_sandbox.rate_limit import ServerRateLimit
 from nyxid_sandbox.report import describe
 from nyxid_sandbox.services_file import DeclaredService, load_services
 from nyxid_sandbox.state import State
@@ -63,9 +65,21 @@ def _parser() -> argparse.ArgumentParser:
         help="where sign-in may return to; can be repeated",
     )
     parser.add_argument(
+        "--rate-limit",
+        type=_rate_limit,
+        metavar="RATE/BURST",
+        help="one limit for all callers, as NyxID has; its default is 10/30",
+    )
+    parser.add_argument(
         "--check", action="store_true", help="print what the services file declares, and exit"
     )
     return parser
+
+
+def _rate_limit(text: str) -> ServerRateLimit:
+    if not (numbers := re.fullmatch(r"([1-9][0-9]{0,8})/([1-9][0-9]{0,8})", text)):
+        raise argparse.ArgumentTypeError("give requests a second and the burst, such as 10/30")
+    return ServerRateLimit(int(numbers[1]), int(numbers[2]))
 
 
 def _report(declared: list[DeclaredService]) -> None:
@@ -79,6 +93,7 @@ def _serve(options: argparse.Namespace, declared: list[DeclaredService]) -> None
     listener = _listen(options.port)
     state = State.kept_in(options.state_dir) if options.state_dir else State.temporary()
     world = World(f"http://{HOST}:{listener.getsockname()[1]}", state)
+    world.rate_limit = options.rate_limit
     demo.populate(world, declared, options.redirect_uri)
 
     logging.basicConfig(format="nyxid_sandbox: %(message)s")

@@ -30,7 +30,9 @@ ERROR_KINDS = {
     8001: ErrorKind(503, "node_offline", "Node offline"),
     8002: ErrorKind(504, "node_proxy_timeout", "Node proxy timeout"),
     8004: ErrorKind(502, "node_credential_missing", "Node credential missing"),
+    8100: ErrorKind(503, "org_query_timeout", "The organization lookup timed out"),
     8103: ErrorKind(403, "org_role_insufficient", "Organization role insufficient"),
+    8106: ErrorKind(503, "org_approval_no_admin", "The organization has no admin to approve"),
     9000: ErrorKind(403, "api_key_scope_forbidden", "API key scope forbidden"),
     9003: ErrorKind(404, "api_key_scope_plan_not_found", "API key scope plan resource not found"),
     9004: ErrorKind(403, "api_key_scope_plan_denied", "API key scope plan denied"),
@@ -48,8 +50,17 @@ ERROR_KINDS = {
     10001: ErrorKind(400, "channel_bot_inactive", "Channel bot inactive"),
     10005: ErrorKind(502, "channel_platform_error", "Channel platform error"),
     11300: ErrorKind(402, "insufficient_credits", "Insufficient credits"),
+    11301: ErrorKind(402, "billing_not_configured", "Billing is not set up"),
+    11302: ErrorKind(402, "billing_provider_unavailable", "Billing is down"),
+    11303: ErrorKind(402, "plan_entitlement_required", "A plan is needed"),
+    11307: ErrorKind(402, "wallet_suspended", "The wallet is suspended"),
+    11403: ErrorKind(502, "service_pool_exhausted", "The service pool ran out of attempts"),
+    11406: ErrorKind(504, "service_pool_deadline", "The service pool's deadline passed"),
     11700: ErrorKind(413, "request_body_too_large", "Request body too large"),
+    12300: ErrorKind(503, "workspace_not_activated", "Workspace destinations are not activated"),
     12600: ErrorKind(429, "service_concurrency_limited", "Service concurrency limit reached"),
+    12800: ErrorKind(409, "execution_pending", "The managed execution is still pending"),
+    12900: ErrorKind(503, "oauth_authority_not_ready", "The OAuth authority is not ready"),
 }
 
 DEFAULT_RETRY_AFTER_SECONDS = 1

@@ -18,3 +18,28 @@ class RateLimit:
             return False
         self._tokens -= 1
         return True
+
+
+class ServerRateLimit:
+    """NyxID's own: an address gets `burst` tries in a second, and then all share one bucket.
+
+    Every caller of the sandbox has the same address.
+    """
+
+    def __init__(self, per_second: float, burst: int, retry_after: bool = True) -> None:
+        # NyxID 0.7.1 does not say how long to wait.
+        self.sends_retry_after = retry_after
+        self.admitted = self.refused = 0
+        self._bucket = RateLimit(per_second, burst)
+        self._burst = burst
+        self._tries = 0
+        self._second_began = time.monotonic()
+
+    def admit(self) -> bool:
+        if (now := time.monotonic()) - self._second_began >= 1:
+            self._second_began, self._tries = now, 0
+        self._tries += 1
+        admitted = self._tries <= self._burst and self._bucket.admit()
+        self.admitted += admitted
+        self.refused += not admitted
+        return admitted

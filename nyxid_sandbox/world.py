@@ -9,6 +9,7 @@ from aiohttp import web
 from nyxid_sandbox.accounts import Account, ApiKey, Binding, KeyTrace, OAuthClient, Traffic
 from nyxid_sandbox.oidc.codes import AuthorizationCodes
 from nyxid_sandbox.providers.base import Provider
+from nyxid_sandbox.rate_limit import ServerRateLimit
 from nyxid_sandbox.relay.records import Relay
 from nyxid_sandbox.services import Service
 from nyxid_sandbox.state import State
@@ -31,6 +32,7 @@ class World:
         self.bindings: dict[str, Binding] = {}
         self.relay = Relay()
         self.anonymous_traffic = Traffic()
+        self.rate_limit: ServerRateLimit | None = None
         # Credentials are known by fingerprint only.
         self.keys: dict[str, ApiKey] = {}
         self.revoked: set[str] = set()

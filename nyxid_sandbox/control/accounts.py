@@ -14,7 +14,7 @@ from nyxid_sandbox.control.orders import (
 )
 from nyxid_sandbox.errors import SetupError
 from nyxid_sandbox.faults import Fault
-from nyxid_sandbox.rate_limit import RateLimit
+from nyxid_sandbox.rate_limit import RateLimit, ServerRateLimit
 from nyxid_sandbox.wire import new_id
 from nyxid_sandbox.world import WORLD
 
@@ -31,6 +31,7 @@ _CHANGES = shape(
     refresh_reuse_seconds=SECONDS,
 )
 _RATE = shape("per_second", "burst", per_second=SECONDS, burst={"type": "integer", "minimum": 0})
+_SERVER_RATE = shape("per_second", "burst", **_RATE["properties"], retry_after=FLAG)
 _FAULT = shape("path", path=TEXT, times=TIMES, delay=SECONDS, drop=FLAG, respond=REPLY, act=FLAG)
 
 
@@ -95,6 +96,25 @@ async def revoke_bindings(request: web.Request) -> web.Response:
 @routes.put("/users/{id}/rate-limit")
 async def limit_rate(request: web.Request) -> web.Response:
     _traffic(request).rate_limit = RateLimit(**await read_order(request, _RATE))
+    return web.json_response({})
+
+
+@routes.put("/rate-limit")
+async def limit_everyones_rate(request: web.Request) -> web.Response:
+    request.app[WORLD].rate_limit = ServerRateLimit(**await read_order(request, _SERVER_RATE))
+    return web.json_response({})
+
+
+@routes.get("/rate-limit")
+async def count_limited_requests(request: web.Request) -> web.Response:
+    if (limit := request.app[WORLD].rate_limit) is None:
+        raise SetupError("the server has no rate limit")
+    return web.json_response({"admitted": limit.admitted, "refused": limit.refused})
+
+
+@routes.delete("/rate-limit")
+async def lift_rate_limit(request: web.Request) -> web.Response:
+    request.app[WORLD].rate_limit = None
     return web.json_response({})
 
 

@@ -1,5 +1,6 @@
 """Calls a provider, following its redirects as NyxID does."""
 
+import hashlib
 import logging
 from dataclasses import replace
 
@@ -18,7 +19,9 @@ _REDIRECTS = (301, 302, 303, 307, 308)
 
 
 def record_arrival(service: Service, request: ProviderRequest) -> None:
-    service.provider_journal.add(request.describe(), len(request.body))
+    size, digest = len(request.body), hashlib.sha256(request.body).hexdigest()
+    entry = request.describe() | {"body_size": size, "body_sha256": digest}
+    service.provider_journal.add(entry, size)
 
 
 async def send(service: Service, request: ProviderRequest) -> Reply:

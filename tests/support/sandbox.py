@@ -142,6 +142,18 @@ class Sandbox:
         """Earlier keys stay published unless retired, which voids every other test's tokens."""
         self.control("POST", "/signing-keys", {"retire_others": retire_others})
 
+    def limit_rate(self, per_second=10, burst=30, retry_after=True):
+        """One limit for every caller, as NyxID has, so not for a sandbox that tests share."""
+        order = {"per_second": per_second, "burst": burst, "retry_after": retry_after}
+        self.control("PUT", "/rate-limit", order)
+
+    def rate_limit_counts(self):
+        """How many requests it has `admitted` and `refused`. No journal has the refused."""
+        return self.control("GET", "/rate-limit")
+
+    def lift_rate_limit(self):
+        self.control("DELETE", "/rate-limit")
+
     def allow_redirect(self, uri):
         self.control("POST", "/redirect-uris", {"uri": uri})
 
@@ -246,7 +258,10 @@ class Service:
         return self.operation_ids[name]
 
     def requests(self, method=None):
-        """What reached the provider. `query` and `body` are text, as they were sent."""
+        """What reached the provider. `query` and `body` are text, as they were sent.
+
+        `body_size` and `body_sha256` are of the body's bytes.
+        """
         return [each for each in self._control("GET", "/requests") if _is(each, method)]
 
     def proxy_requests(self, method=None):
