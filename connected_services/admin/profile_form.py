@@ -4,8 +4,9 @@ from django import forms
 
 from connected_services import limits
 from connected_services.admin.forms import ServiceForm
-from connected_services.models import OperationProfile
 from connected_services.nyxid import wire
+from connected_services.profiles import editing
+from connected_services.refusals import Refusal
 
 
 class QueryField(forms.CharField):
@@ -29,6 +30,16 @@ class QueryField(forms.CharField):
         return query
 
 
+class LinesField(forms.CharField):
+    """A list of texts, one to a line."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return list(filter(None, map(str.strip, super().clean(value).splitlines())))
+
+
 class ProfileForm(ServiceForm):
     whose = forms.ChoiceField(label="Applies to")
     read_back_query = QueryField(
@@ -38,11 +49,25 @@ class ProfileForm(ServiceForm):
         widget=forms.Textarea({"rows": 2}),
         help_text="One to a line, such as limit=100.",
     )
+    identifiers = LinesField(
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="What else a receipt gives. One to a line, such as key or /data/message_id.",
+    )
+    brackets_lists = forms.NullBooleanField(
+        label="Lists in a form",
+        required=False,
+        widget=forms.Select(
+            choices=[(None, "Not stated"), (True, "name[]=a&name[]=b"), (False, "name=a&name=b")]
+        ),
+    )
 
     class Meta:
         labels = {
             "user_service_id": "Account",
             "catalog_slug": "Service",
+            "risk": "Least risk",
+            "brackets_lists": "Lists in a form",
             "resource_id_pointer": "New record's id",
             "read_back_path": "Path to read",
             "record_created_at": "Record's time",
@@ -54,6 +79,8 @@ class ProfileForm(ServiceForm):
         super().offer_choices()
         method = cast(Any, self.fields["method"])
         method.choices = [("", "Any method"), *method.choices[1:]]
+        risk = cast(Any, self.fields["risk"])
+        risk.choices = [("", "As its method says"), *risk.choices[1:]]
         field = cast(forms.ChoiceField, self.fields["whose"])
         site = [("site", "Everyone's calls on this site")] if self.person.is_operator else []
         field.choices = [("mine", "My own calls"), *site]
@@ -64,8 +91,9 @@ class ProfileForm(ServiceForm):
     def clean_whose(self) -> str:
         whose: str = self.cleaned_data["whose"]
         self.instance.owner = self.person.subject if whose == "mine" else ""
-        others = OperationProfile.objects.filter(owner=self.instance.owner)
-        if not self.instance.pk and others.count() >= limits.PROFILES_PER_OWNER:
-            most = limits.PROFILES_PER_OWNER
-            raise forms.ValidationError(f"There may be at most {most} of these. Delete one first.")
+        try:
+            if not self.instance.pk:
+                editing.require_room(self.instance.owner)
+        except Refusal as full:
+            raise forms.ValidationError(f"{full.message} {full.next_action}") from full
         return whose

@@ -2,14 +2,16 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
 
 from connected_services.admin import readable
-from connected_services.admin.audited import AuditedAdmin
 from connected_services.admin.forms import ServiceFormAdmin
 from connected_services.admin.profile_form import ProfileForm
 from connected_services.callers.caller import Caller
 from connected_services.models import OperationProfile
+from connected_services.profiles import editing, shipped
+from connected_services.sign_in.person import person_of
 
 # Each group's heading, what it teaches, and its fields.
 _GROUPS = [
@@ -20,10 +22,16 @@ _GROUPS = [
         ["name", "whose", "user_service_id", "catalog_slug", "method", "path"],
     ),
     (
+        "What the request does",
+        "Some services use POST to search, and some to delete. Rules see the highest risk that "
+        "any profile gives a request, and then no profile can say that it only reads.",
+        ["only_reads", "risk", "brackets_lists"],
+    ),
+    (
         "What the answer means",
-        "Some services report a failure inside a 200, and some use POST to search. The two checks "
-        "are JMESPath expressions over the answer's body, with literals in backticks.",
-        ["only_reads", "succeeded_when", "refused_when", "resource_id_pointer"],
+        "Some services report a failure inside a 200. The two checks are JMESPath expressions "
+        "over the answer's body, with literals in backticks.",
+        ["succeeded_when", "refused_when", "resource_id_pointer", "identifiers"],
     ),
     (
         "Read-back: finding a write whose answer was lost",
@@ -49,29 +57,51 @@ _GROUPS = [
 
 
 @admin.register(OperationProfile)
-class ProfileAdmin(AuditedAdmin, ServiceFormAdmin):
+class ProfileAdmin(ServiceFormAdmin):
     menu_position = 60
     menu_label = "Profiles"
     introduction = (
-        "A profile tells the gateway what HTTP does not say about a request: how the service "
-        "reports failure, and how to find out whether a write landed."
+        "A profile tells the gateway what HTTP does not say about a request: that a POST only "
+        "reads, or deletes, how the service reports failure, and whether a write landed."
     )
     form = ProfileForm
+    change_list_template = "admin/profiles.html"
     list_display = ["name", "applies_to", "service", "request", "states"]
     search_fields = ["name", "catalog_slug", "path"]
 
     def rows_for(self, person: Caller) -> QuerySet[OperationProfile]:
-        return OperationProfile.objects.filter(owner__in=[person.subject, ""])
+        return editing.visible_profiles(person)
 
     def may_edit(self, person: Caller, record: OperationProfile) -> bool:
-        return record.owner == person.subject if record.owner else person.is_operator
+        return editing.may_edit(person, record)
+
+    def save_model(
+        self, request: HttpRequest, obj: OperationProfile, form: Any, change: bool
+    ) -> None:
+        editing.save_profile(person_of(request), obj)
+
+    def delete_model(self, request: HttpRequest, obj: OperationProfile) -> None:
+        editing.delete_profile(person_of(request), obj)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.shipped_view)
+        name = "connected_services_operationprofile_shipped"
+        return [path("shipped/", view, name=name), *super().get_urls()]
+
+    def shipped_view(self, request: HttpRequest) -> HttpResponse:
+        services = [
+            (service, [(entry, self.states(entry.profile)) for entry in service.entries])
+            for service in shipped.services()
+        ]
+        context = {"title": "Shipped profiles", "services": services}
+        return self.page(request, "admin/shipped_profiles.html", context)
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         is_editable = self.has_change_permission(request, obj)
         return [
             (heading, {"description": lesson, "fields": shown})
             for heading, lesson, fields in _GROUPS
-            if (shown := [name for name in fields if is_editable or getattr(obj, name, None)])
+            if (shown := [name for name in fields if is_editable or _is_stated(obj, name)])
         ]
 
     @admin.display(ordering="owner")
@@ -87,8 +117,17 @@ class ProfileAdmin(AuditedAdmin, ServiceFormAdmin):
     def states(self, profile: OperationProfile) -> str:
         facts = {
             "only reads": profile.only_reads,
+            profile.get_risk_display(): profile.risk,
+            "lists in brackets": profile.brackets_lists,
+            "lists without brackets": profile.brackets_lists is False,
             "success check": profile.succeeded_when,
             "new record's id": profile.resource_id_pointer,
+            "identifiers": profile.identifiers,
             "read-back": profile.read_back_path,
         }
         return ", ".join(fact for fact, is_stated in facts.items() if is_stated).capitalize()
+
+
+def _is_stated(profile: OperationProfile, name: str) -> bool:
+    value = getattr(profile, name, None)
+    return value is not None if name == "brackets_lists" else bool(value)

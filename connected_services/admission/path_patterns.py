@@ -1,21 +1,33 @@
 """Matching a path to a profile's pattern, in time proportional to their two lengths."""
 
 import re
+from functools import lru_cache
 from urllib.parse import unquote
 
 from connected_services.nyxid import wire
 
+# A noncharacter, which Unicode keeps out of text.
+_IN_NO_PATTERN = "\uffff"
+
 
 def path_values(pattern: str, path: str) -> dict[str, str] | None:
     """What each `{placeholder}` stands for, or None if the path does not fit."""
-    pattern = pattern.rstrip("/")
-    first, *after_wildcards = map(_expression, _between_wildcards(pattern))
+    match = _compiled(pattern).fullmatch(unquote(path).rstrip("/"))
+    return match and dict(zip(wire.PLACEHOLDER.findall(pattern), match.groups(), strict=True))
+
+
+def stand_in(template: str) -> str:
+    """A path that fits a pattern only if the template does, whatever fills its placeholders."""
+    return wire.PLACEHOLDER.sub(_IN_NO_PATTERN, template)
+
+
+@lru_cache(maxsize=2048)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    first, *after_wildcards = map(_expression, _between_wildcards(pattern.rstrip("/")))
     # As in fnmatch, a wildcard takes as little as it can and is never revisited, bar the last.
     rest = [f"(?>.*?{each})" for each in after_wildcards[:-1]]
     rest += [f".*{each}" for each in after_wildcards[-1:]]
-    match = re.fullmatch(first + "".join(rest), unquote(path).rstrip("/"), re.IGNORECASE)
-    names = wire.PLACEHOLDER.findall(pattern)
-    return dict(zip(names, match.groups(), strict=True)) if match else None
+    return re.compile(first + "".join(rest), re.IGNORECASE)
 
 
 def _between_wildcards(pattern: str) -> list[str]:

@@ -3,17 +3,20 @@
 import json
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from approvals.policy import normalise_path
 from connected_services import expressions, statements
 from connected_services.admission import path_patterns, paths
 from connected_services.admission.builder import build_request, query_pairs
 from connected_services.models import OperationProfile
+from connected_services.profiles import shipped
 from connected_services.profiles.identifiers import pointers_by_name
 from connected_services.proto.contracts_pb2 import (
     DESTRUCTIVE,
     RISK_UNSPECIFIED,
     WRITE,
+    Operation,
     Profile,
     ProxyRequest,
     ReadBack,
@@ -48,6 +51,11 @@ class Profiles:
         )
         return max(risks, default=RISK_UNSPECIFIED)
 
+    def risk_of(self, instance: ServiceInstance, operation: Operation) -> Risk:
+        """What every call of it has. One call's path values may fit a profile that says more."""
+        path = path_patterns.stand_in(operation.path)
+        return max(operation.risk, self.least_risk(instance, operation.method, path))
+
     def freeze(self, instance: ServiceInstance, request: ProxyRequest) -> Profile:
         """Each fact but the risk comes from the most particular profile that states it."""
         matching = list(self._matching(instance, request.method, request.path))
@@ -77,14 +85,15 @@ class Profiles:
 
     def _candidates(self, instance: ServiceInstance, method: str) -> list[OperationProfile]:
         if method not in self._by_method:
-            stored = statements.select(OperationProfile, _CANDIDATES, [self._owner, method])
-            self._by_method[method] = sorted(stored, key=_generality)
-        return [
+            rows = statements.select(OperationProfile, _CANDIDATES, [self._owner, method])
+            self._by_method[method] = sorted(rows, key=_generality)
+        stored = [
             profile
             for profile in self._by_method[method]
             if profile.user_service_id in ("", instance.user_service_id)
-            and fnmatchcase(instance.catalog_slug.lower(), profile.catalog_slug.lower() or "*")
+            and _is_for(profile, instance.catalog_slug)
         ]
+        return [*stored, *_shipped_for(instance.catalog_slug, method)]
 
 
 def freeze_profile(owner: str, instance: ServiceInstance, request: ProxyRequest) -> Profile:
@@ -94,6 +103,18 @@ def freeze_profile(owner: str, instance: ServiceInstance, request: ProxyRequest)
 def brackets_lists(owner: str, instance: ServiceInstance, method: str, path: str) -> bool:
     """A query of its own. To share one with the freezing, ask one `Profiles` for both."""
     return Profiles(owner).brackets_lists(instance, method, path)
+
+
+@lru_cache(maxsize=1024)
+def _shipped_for(catalog_slug: str, method: str) -> tuple[OperationProfile, ...]:
+    fitting = (
+        p for p in shipped.profiles() if p.method in ("", method) and _is_for(p, catalog_slug)
+    )
+    return tuple(sorted(fitting, key=_generality))
+
+
+def _is_for(profile: OperationProfile, catalog_slug: str) -> bool:
+    return fnmatchcase(catalog_slug.lower(), profile.catalog_slug.lower() or "*")
 
 
 def _brackets_lists(profiles: Iterable[OperationProfile]) -> bool:
@@ -109,7 +130,7 @@ def _generality(profile: OperationProfile) -> tuple[int, ...]:
         profile.path.count("*"),
         profile.path.count("{"),
         -len(profile.path),
-        profile.pk,
+        profile.pk or 0,
     )
 
 

@@ -159,6 +159,11 @@ class OperationProfile(models.Model):
                 not _is_plain_query(self.read_back_query or {}),
                 'Give an object of plain values, such as {"limit": 100}.',
             ),
+            (
+                "read_back_query",
+                len(str(self.read_back_query)) > limits.QUERY_CHARS,
+                f"Keep these to {limits.QUERY_CHARS} characters.",
+            ),
             ("key_parameter", wire.is_reserved_parameter(self.key_parameter), "This is reserved."),
             (
                 "page_parameter",
@@ -186,6 +191,8 @@ class OperationProfile(models.Model):
 
 def _is_plain_query(query: Any) -> bool:
     return isinstance(query, dict) and all(
-        isinstance(value, str | int | float) and not wire.is_reserved_parameter(name)
+        isinstance(value, str | int | float)
+        and f"{name}{value}".isprintable()
+        and not wire.is_reserved_parameter(name)
         for name, value in query.items()
     )

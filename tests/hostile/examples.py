@@ -5,6 +5,7 @@ from tests.support.skills import reference
 from tests.support.studio import assign, operation, request, workflow
 
 RULE = {"decision": "ask", "methods": ["PUT"], "path_pattern": "/never/*", "position": 1}
+PROFILE = {"name": "Never", "path": "/never", "identifiers": ["key"], "read_back_query": {"n": 1}}
 CHILDREN = {"child": workflow(assign("keep", "1"), name="child")}
 
 
@@ -34,6 +35,8 @@ def real_id(scene, path, name):
 def _record_id(scene, path):
     if path.startswith("/api/policy-rules"):
         return scene.rule_id
+    if path.startswith("/api/profiles"):
+        return scene.profile_id
     if path.startswith("/api/approvals"):
         return scene.held_call["approval_request_id"]
     if path.endswith("/retry"):
@@ -53,7 +56,7 @@ def used_up_by(method, path):
         return ["run", "file_id"]
     if path.endswith(":revoke"):
         return ["member", "reconfirmed", "schedule_id"]
-    return ["rule_id", "schedule_id", "chat"] if method == "DELETE" else []
+    return ["rule_id", "profile_id", "schedule_id", "chat"] if method == "DELETE" else []
 
 
 def bodies(scene, path):
@@ -155,6 +158,8 @@ _BODIES = {
     "/resolve": lambda scene: [{"effect": "applied"}],
     "/policy-rules": lambda scene: [RULE],
     "/policy-rules/{id}": lambda scene: [RULE],
+    "/api/profiles": lambda scene: [PROFILE],
+    "/api/profiles/{id}": lambda scene: [PROFILE],
     "/api/scopes": lambda scene: [{"name": "Platform"}],
     "/teams": lambda scene: [{"name": "Platform"}],
     "/roles/{subject}": lambda scene: [{"role": "viewer"}],

@@ -106,6 +106,10 @@ class Scene:
         return self.person.add_rule("ask", path_pattern="/never")["id"]
 
     @cached_property
+    def profile_id(self):
+        return ok(self.person.post("/api/profiles", json={"name": "Never", "path": "/never"}))["id"]
+
+    @cached_property
     def held_call(self):
         """The only approval whose id is ever sent. No change to a connection is approved."""
         issue = ok(self.agent.write(self.tracker, title=self._new_title()))["resource_id"]

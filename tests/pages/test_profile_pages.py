@@ -37,7 +37,13 @@ def test_an_edit_keeps_the_owner_and_reads_parameters_by_line(visit, owner, sett
 
 @pytest.mark.parametrize(
     "mistake",
-    [{"whose": "site"}, {"read_back_query": "limit"}, {"succeeded_when": "ok =="}, {"path": "x"}],
+    [
+        {"whose": "site"},
+        {"identifiers": "a b"},
+        {"read_back_query": "limit"},
+        {"succeeded_when": "ok =="},
+        {"path": "x"},
+    ],
 )
 def test_a_mistake_is_shown_on_the_form(visit, owner, mistake):
     fields = {"name": owner.id, "whose": "mine", "path": "*"} | mistake
@@ -63,3 +69,31 @@ def test_everyone_sees_the_sites_profiles_and_operators_edit_them(visit, sandbox
 
     assert not OperationProfile.objects.filter(name=user.id).exists()
     assert AuditEvent.objects.filter(actor=user.id).count() == 2
+
+
+def test_risk_identifiers_and_brackets_are_saved_and_can_be_cleared(browse, owner):
+    page = browse(owner, f"{PROFILES}add/")
+    page.get_by_label("Name").fill("Purge")
+    page.get_by_label("Least risk").select_option(label="Deletes data")
+    page.get_by_label("Lists in a form").select_option(label="name=a&name=b")
+    page.get_by_label("Identifiers").fill("key\n/data/message_id\n")
+
+    def save():
+        with page.expect_navigation():
+            page.get_by_role("button", name="Save and continue editing").click()
+        profile = OperationProfile.objects.get(owner=owner.id)
+        return profile.risk, profile.brackets_lists, profile.identifiers
+
+    assert save() == save() == ("destructive", False, ["key", "/data/message_id"])
+    page.get_by_label("Least risk").select_option("")
+    page.get_by_label("Lists in a form").select_option(label="Not stated")
+    page.get_by_label("Identifiers").fill("")
+    assert save() == ("", None, [])
+
+
+def test_the_list_leads_to_the_shipped_profiles(browse, owner):
+    page = browse(owner, PROFILES)
+
+    page.get_by_role("link", name="Shipped profiles").click()
+
+    expect(page.locator(".card", has_text="api-notion")).to_contain_text("POST /v1/search")

@@ -1,0 +1,5 @@
+service: Stripe
+slugs: {"*stripe*": ""}
+profiles:
+  - name: lists in forms
+    brackets_lists: true

@@ -1,0 +1,63 @@
+"""Reading and changing stored profiles, for the API and the admin alike."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import Http404
+
+from approvals.errors import require_decider
+from approvals.people import Person
+from approvals.signals import policy_changed
+from connected_services import limits
+from connected_services.models import OperationProfile
+from connected_services.refusals import Refusal
+
+
+def visible_profiles(person: Person) -> QuerySet[OperationProfile]:
+    return OperationProfile.objects.filter(owner__in=[person.subject, ""])
+
+
+def may_edit(person: Person, profile: OperationProfile) -> bool:
+    return profile.owner == person.subject if profile.owner else person.is_operator
+
+
+def require_room(owner: str) -> None:
+    if OperationProfile.objects.filter(owner=owner).count() >= limits.PROFILES_PER_OWNER:
+        raise Refusal(
+            "PROFILE_LIST_FULL",
+            f"There may be at most {limits.PROFILES_PER_OWNER} of these profiles.",
+            "Delete one, or cover several paths with one pattern.",
+            status=409,
+        )
+
+
+def save_profile(person: Person, profile: OperationProfile) -> OperationProfile:
+    _require_editor(person, profile)
+    with transaction.atomic():
+        if profile.pk is None:
+            require_room(profile.owner)
+        elif not OperationProfile.objects.select_for_update().filter(pk=profile.pk).exists():
+            # Saving would bring back what was deleted meanwhile.
+            raise Http404
+        profile.save()
+        policy_changed.send(OperationProfile, record=profile, actor=person.subject, change="saved")
+    return profile
+
+
+def delete_profile(person: Person, profile: OperationProfile) -> None:
+    _require_editor(person, profile)
+    with transaction.atomic():
+        policy_changed.send(
+            OperationProfile, record=profile, actor=person.subject, change="deleted"
+        )
+        profile.delete()
+
+
+def _require_editor(person: Person, profile: OperationProfile) -> None:
+    require_decider(person)
+    if not may_edit(person, profile):
+        raise Refusal(
+            "PROFILE_LIST_FORBIDDEN",
+            "Only operators edit the site's profiles.",
+            "Add a profile of your own, which comes before the site's, or ask an operator.",
+            status=403,
+        )
