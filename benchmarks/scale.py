@@ -24,7 +24,7 @@ from benchmarks import harness
 from tests.support import servers
 from tests.support.environment import without_product_settings
 from tests.support.sandbox import Sandbox
-from tests.support.stack import UNPACED
+from tests.support.stack import NO_RATE_LIMIT
 
 TARGET = 1.5
 # With none, a list would draw no rows, and the comparison would measure the drawing.
@@ -41,8 +41,7 @@ def probe(backend: str, sandbox: Sandbox, rows: int, **limits: int) -> Iterator[
             "DJANGO_SETTINGS_MODULE": "aevatar_site.settings",
             "AEVATAR_DATA_DIR": stack.enter_context(TemporaryDirectory(prefix="aevatar-scale-")),
             "AEVATAR_PUBLIC_URL": "http://127.0.0.1",
-            "AEVATAR_CALLER_RATE_LIMIT": str(UNPACED),
-            "NYXID_RATE_LIMIT": str(UNPACED),
+            "AEVATAR_CALLER_RATE_LIMIT": str(NO_RATE_LIMIT),
             "NYXID_URL": sandbox.url,
             "NYXID_CLIENT_ID": sandbox.client_id,
             "NYXID_CLIENT_SECRET": sandbox.client_secret,

@@ -67,8 +67,15 @@ RATED_CALLERS = 50_000
 PENDING_RETRY_AFTER = 5
 FLOOD_AUDIT_INTERVAL = 60
 
+# Under NyxID's rate limit. Times are in seconds.
+THROTTLED_WAIT = 20
+THROTTLED_REST = 1
+THROTTLED_LINE = 16
+THROTTLED_ATTEMPTS = 15
+
 # Retries
 SEND_ATTEMPTS = 8
+LONGEST_SEND_PAUSE = 64
 READ_RETRIES = 2
 READ_RETRY_WAIT = 5
 READ_BACK_PAGES = 20
@@ -77,8 +84,6 @@ SAVE_RETRY_PAUSE = 0.5
 
 # Deadlines
 REDELIVERY = timedelta(seconds=10)
-PACING_BURST = timedelta(seconds=1)
-PACING_SLEEP = timedelta(seconds=2)
 ADMISSION_FRESHNESS = timedelta(seconds=5)
 WATCHDOG_GRACE = timedelta(seconds=30)
 SAVE_PATIENCE = timedelta(hours=1)

@@ -20,7 +20,7 @@ from tests.support import servers
 from tests.support.chat import MODEL
 from tests.support.fragile import FragileStack
 from tests.support.sandbox import Sandbox
-from tests.support.stack import UNPACED, Stack
+from tests.support.stack import Stack
 
 pytest_plugins = ["tests.support.caps", "tests.support.cast"]
 
@@ -82,7 +82,7 @@ def _django_db_helper(db):
 @pytest.fixture(scope="session")
 def sandbox(tmp_path_factory):
     sandbox = Sandbox.start(tmp_path_factory.mktemp("sandbox"))
-    with override_settings(NYXID_URL=sandbox.url, NYXID_RATE_LIMIT=UNPACED):
+    with override_settings(NYXID_URL=sandbox.url):
         yield sandbox
     sandbox.stop()
 

@@ -26,8 +26,6 @@ NYXID_BROKER_CLIENT_SECRET = environment.text("NYXID_BROKER_CLIENT_SECRET") or N
 NYXID_EXTRA_FORWARDED_HEADERS = frozenset(map(str.lower, _names("NYXID_EXTRA_FORWARDED_HEADERS")))
 # NyxID holds a call for up to 300 s while it asks for an approval of its own.
 PROXY_TIMEOUT = environment.seconds("AEVATAR_PROXY_TIMEOUT", 360)
-# Requests a second. The default is NyxID's own.
-NYXID_RATE_LIMIT = environment.count("NYXID_RATE_LIMIT", 10)
 
 LLM_MODEL = environment.text("AEVATAR_LLM_MODEL")
 LLM_URL = environment.url("AEVATAR_LLM_URL")

@@ -5,7 +5,6 @@ from connected_services.execution import projection
 from connected_services.execution.outcomes import receipt_for
 from connected_services.execution.projection import Outcome
 from connected_services.models.call import Status
-from connected_services.nyxid.errors import proxy_error
 from connected_services.nyxid.transport import Answer, Body
 from connected_services.proto.contracts_pb2 import Profile
 
@@ -18,7 +17,7 @@ def whole_body(answer: Answer, profile: Profile, *, is_read: bool) -> Outcome:
     if is_read and receipt.status == Status.UNCERTAIN:
         receipt.status, receipt.next_action = Status.ERROR, projection.READ_AGAIN
     if not answer.is_success:
-        return Outcome(receipt, was_throttled=answer.status == 429 and bool(proxy_error(answer)))
+        return Outcome(receipt)
     body = _text_of(answer)
     if isinstance(body, str):
         return Outcome(receipt, {"body": body})

@@ -1,6 +1,6 @@
 """A worker's part: check a queued call once more, claim it, send it."""
 
-from datetime import timedelta
+import time
 
 from django.db import transaction
 from django.utils import timezone
@@ -13,7 +13,6 @@ from connected_services.execution import (
     hooks,
     ledger,
     management,
-    pacing,
     payloads,
     policy,
     receipts,
@@ -21,15 +20,13 @@ from connected_services.execution import (
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.sending import send_and_save
 from connected_services.models.call import Call, Status
-from connected_services.nyxid import delegation
+from connected_services.nyxid import delegation, throttling
 from connected_services.nyxid.catalog import AUTHORITY_DRIFT, read_catalog
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.inventory import read_inventory
 from connected_services.proto.contracts_pb2 import Admission, ServiceInstance
 from connected_services.refusals import Refusal
 
-# The inventory and the catalog.
-_DRIFT_READS = 2
 _START_OVER = "Nothing was sent. Look the service and operation up again, then make a new call."
 
 
@@ -45,10 +42,14 @@ def dispatch(call: Call) -> None:
         if not hooks.may_send(call):
             ledger.hold(call)
             return
-        if call.origin and not _await_turn(call, admission):
+        if seconds := throttling.time_to_stay_away(credential.headers):
+            ledger.hold(call, seconds)
             return
         credential = _refreshed(call, credential)
         _check_target(call, admission, credential)
+        if not (call.is_read or _await_turn(credential)):
+            ledger.postpone(call, receipts.throttled(1))
+            return
         # Last, so that a rule made while NyxID was answering still counts.
         if not (_is_permitted(call, admission, credential) and hooks.may_send(call)):
             return
@@ -76,17 +77,9 @@ def _claim(call: Call) -> bool:
     return once_it_is_back(ours.exists, limits.SAVE_PATIENCE)
 
 
-def _await_turn(call: Call, admission: Admission) -> bool:
-    """False if its turn is so far off that waiting would keep a worker from other calls."""
-    turn = call.turn_at
-    if turn is None:
-        will_check = _may_have_drifted(call, admission, after=pacing.backlog())
-        turn = pacing.reserve_turn(1 + _DRIFT_READS if will_check else 1)
-    if turn - timezone.now() > limits.PACING_SLEEP:
-        ledger.defer(call, turn)
-        return False
-    pacing.sleep_until(turn)
-    return True
+def _await_turn(credential: Credential) -> bool:
+    """A write waits before its claim, where it can still be stopped and a kill leaves no doubt."""
+    return throttling.await_turn(credential.headers, time.monotonic() + limits.THROTTLED_WAIT)
 
 
 def _check_target(call: Call, admission: Admission, credential: Credential) -> None:
@@ -98,8 +91,8 @@ def _check_target(call: Call, admission: Admission, credential: Credential) -> N
         _check_for_drift(call, admission, credential)
 
 
-def _may_have_drifted(call: Call, admission: Admission, after: timedelta = timedelta()) -> bool:
-    age = timezone.now() + after - call.created_at
+def _may_have_drifted(call: Call, admission: Admission) -> bool:
+    age = timezone.now() - call.created_at
     has_waited = bool(call.version) or age > limits.ADMISSION_FRESHNESS
     return has_waited and not admission.selector.HasField("authored")
 
@@ -170,8 +163,10 @@ def _identity(instance: ServiceInstance, call: Call) -> tuple[str, ...]:
 def _hold_back(call: Call, refusal: Refusal, credential: Credential) -> None:
     if refusal.status_code == 401 and not credential.is_key:
         ledger.move(call, receipts.authorization_required(), "parked")
+    elif retry_after := refusal.details.get("retry_after"):
+        ledger.postpone(call, receipts.throttled(retry_after))
     elif refusal.status_code >= 500 and refusal.code != delegation.REFRESH_FAILED:
-        ledger.postpone(call)
+        ledger.postpone(call, receipts.unreachable())
     else:
         is_denial = refusal.status_code == 403 and refusal.code != delegation.REFRESH_FAILED
         status = Status.DENIED if is_denial else Status.ERROR

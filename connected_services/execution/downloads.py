@@ -8,36 +8,28 @@ from urllib.parse import unquote
 from django.conf import settings
 
 from connected_services.execution import projection, receipts
-from connected_services.execution.bodies import whole_body
 from connected_services.execution.projection import Outcome
 from connected_services.files import limits, storage
-from connected_services.nyxid import proxy
-from connected_services.nyxid.credentials import Credential
-from connected_services.nyxid.transport import Answer, Body
-from connected_services.proto.contracts_pb2 import Admission, Profile
+from connected_services.models import Call
+from connected_services.nyxid.transport import Arriving, Body, Incomplete
+from connected_services.proto.contracts_pb2 import Admission
 from connected_services.text import one_line
 
 
-def download(
-    admission: Admission, credential: Credential, timeout: float, *, is_read: bool
-) -> Outcome:
+def is_file(arriving: Arriving, admission: Admission) -> bool:
+    return arriving.is_success and admission.view.as_file
+
+
+def download(answer: Arriving, call: Call, admission: Admission) -> Outcome:
+    is_read = call.is_read
     try:
-        answer, content = proxy.download(
-            admission.instance,
-            admission.request,
-            credential,
-            max_bytes=settings.FILE_ARTIFACT_BYTES,
-            timeout=timeout,
-            keep=storage.save,
-        )
+        content = storage.save(answer.all_of_it(settings.FILE_ARTIFACT_BYTES))
     except storage.StorageFailed as failure:
         return _without_file(failure.code, failure.message, is_read)
-    if not answer.is_success:
-        return whole_body(answer, Profile(), is_read=is_read)
-    if answer.body is Body.TOO_LARGE:
-        message = f"The file is larger than {settings.FILE_ARTIFACT_BYTES} bytes."
-        return _without_file("file_artifact_too_large", message, is_read)
-    if content is None:
+    except Incomplete as incomplete:
+        if incomplete.args[0] is Body.TOO_LARGE:
+            message = f"The file is larger than {settings.FILE_ARTIFACT_BYTES} bytes."
+            return _without_file("file_artifact_too_large", message, is_read)
         code = "NYXID_CONNECTED_SERVICE_READ_UNVERIFIED"
         return _without_file(code, "The file was cut short.", is_read)
     receipt = receipts.applied()
@@ -56,7 +48,7 @@ def _without_file(code: str, message: str, is_read: bool) -> Outcome:
     return projection.failed(code, message) if is_read else Outcome(receipts.applied())
 
 
-def _name(answer: Answer, path: str) -> str:
+def _name(answer: Arriving, path: str) -> str:
     header, name = Message(), unquote(path.rstrip("/").rpartition("/")[2])
     header["content-disposition"] = one_line(answer.headers.get("content-disposition"), 2048)
     with suppress(TypeError, ValueError):

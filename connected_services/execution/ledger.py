@@ -51,7 +51,6 @@ def move(call: Call, receipt: Receipt, event: str, actor: str = "", **changes: A
     defaults = {
         "ended_at": None if is_open else now,
         "due_at": now + limits.PARKED_LIFETIME if is_parked else None,
-        "turn_at": None,
         "read_back": "",
         "resolved_by": "",
     }
@@ -69,16 +68,11 @@ def send_to_queue(call: Call, event: str, actor: str = "", **changes: Any) -> bo
     return queued
 
 
-def hold(call: Call) -> None:
-    """Leave a call in the queue until its turn, without the wait counting against it."""
-    Call.objects.filter(pk=call.pk, version=call.version).update(queued_at=timezone.now())
-
-
-def defer(call: Call, turn: datetime) -> None:
-    """Keep a call's turn for it, and have the sweep bring it back just before."""
-    Call.objects.filter(pk=call.pk, version=call.version).update(
-        turn_at=turn, due_at=turn - limits.PACING_SLEEP
-    )
+def hold(call: Call, seconds: float = 0) -> None:
+    """Leave a call in the queue, for `seconds` if given. The wait does not count against it."""
+    now = timezone.now()
+    due = {"due_at": now + timedelta(seconds=seconds)} if seconds else {}
+    Call.objects.filter(pk=call.pk, version=call.version).update(queued_at=now, **due)
 
 
 def claim(call: Call) -> bool:
@@ -97,13 +91,15 @@ def watchdog_deadline() -> datetime:
     return timezone.now() + timedelta(seconds=settings.PROXY_TIMEOUT) + limits.WATCHDOG_GRACE
 
 
-def postpone(call: Call, otherwise: Receipt | None = None) -> bool:
+def postpone(call: Call, otherwise: Receipt) -> bool:
     """Try again later a call that provably reached no provider, a bounded number of times."""
     if call.cancel_requested:
         return move(call, receipts.cancelled(), "cancelled")
-    if call.setbacks + 1 >= limits.SEND_ATTEMPTS:
-        return move(call, otherwise or receipts.unreachable(), "ended")
-    due_at = timezone.now() + timedelta(seconds=2**call.setbacks)
+    is_throttled = otherwise.error_code == receipts.TOO_MANY_REQUESTS
+    if call.setbacks + 1 >= (limits.THROTTLED_ATTEMPTS if is_throttled else limits.SEND_ATTEMPTS):
+        return move(call, otherwise, "ended")
+    pause = min(max(2**call.setbacks, otherwise.retry_after), limits.LONGEST_SEND_PAUSE)
+    due_at = timezone.now() + timedelta(seconds=pause)
     return move(call, receipts.pending(), "postponed", setbacks=call.setbacks + 1, due_at=due_at)
 
 

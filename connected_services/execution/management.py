@@ -65,7 +65,9 @@ def send(
     if field := admission.selector.management.secret_field:
         body = json.loads(request.body) | {field: secret}
         request = management.change(request.method, request.path, body)
-    return management.send(request, credential, idempotency_key=provider_key, timeout=timeout)
+    return management.send(
+        request, credential, idempotency_key=provider_key, timeout=timeout, waits=False
+    )
 
 
 def receipt_for(answer: Answer, secret: str) -> Receipt:

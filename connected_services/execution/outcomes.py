@@ -9,7 +9,12 @@ from jsonpointer import JsonPointerException, resolve_pointer
 from connected_services import expressions, limits
 from connected_services.execution import access_refusals, receipts
 from connected_services.models.call import Effect, Status
-from connected_services.nyxid.errors import NyxIdError, proxy_error, retry_after
+from connected_services.nyxid.errors import (
+    NyxIdError,
+    may_be_unknown_error,
+    proxy_error,
+    retry_after,
+)
 from connected_services.nyxid.transport import Answer, Body
 from connected_services.proto.contracts_pb2 import Profile, Receipt
 from connected_services.text import compact_json, is_identifier, one_line
@@ -18,7 +23,9 @@ UNAUTHORIZED = "NYXID_UNAUTHORIZED"
 _ASK_OWNER = "Ask the owner to allow this in NyxID."
 _RECONNECT = "Ask the owner to reconnect the service in NyxID."
 _LIST_AGAIN = "The connection has changed. List the services again."
-_WAIT = "Wait retry_after seconds, then try again."
+_ASK_OPERATOR = "Nothing was changed. NyxID is not set up for this yet: ask its operator."
+_ASK_ABOUT_BILLING = "Nothing was changed. Ask the owner to check their plan and credit in NyxID."
+_HTTP_402, _HTTP_503 = "NYXID_PROXY_HTTP_402", "NYXID_PROXY_HTTP_503"
 _NEW_CREDENTIAL = "Get a valid credential from NyxID and call again."
 
 # NyxID's codes for a request that it did not pass on.
@@ -37,8 +44,11 @@ _NYXID_REFUSALS = {
     1003: (Status.ERROR, "NYXID_OPERATION_AUTHORITY_DRIFT", _LIST_AGAIN),
     8001: (Status.ERROR, "SERVICE_NODE_OFFLINE", "Ask the owner to start the service's node."),
     8004: (Status.ERROR, "SERVICE_CREDENTIAL_UNUSABLE", _RECONNECT),
-    1005: (Status.ERROR, "NYXID_PROXY_HTTP_429", _WAIT),
-    12600: (Status.ERROR, "NYXID_PROXY_HTTP_429", _WAIT),
+    8106: (Status.ERROR, _HTTP_503, "Ask the organisation to name an admin in NyxID to approve."),
+    8100: (Status.ERROR, _HTTP_503, receipts.SAFE_TO_REPEAT),
+    **dict.fromkeys((12300, 12900), (Status.ERROR, _HTTP_503, _ASK_OPERATOR)),
+    **dict.fromkeys((11300, 11301, 11303, 11307), (Status.ERROR, _HTTP_402, _ASK_ABOUT_BILLING)),
+    11302: (Status.ERROR, _HTTP_402, receipts.SAFE_TO_REPEAT),
 }
 # Only the text tells the causes of code 1000 apart.
 _UNUSABLE_CREDENTIAL = ("API key is", "OAuth connection is not complete", "No credential stored")
@@ -51,7 +61,7 @@ _PROVIDER_REFUSALS = {
         "The account may not do this. Whether it lacks an OAuth scope or only access to this "
         "resource is unverified. Tell the owner what the service said.",
     ),
-    429: ("NYXID_PROXY_HTTP_429", _WAIT),
+    429: (receipts.TOO_MANY_REQUESTS, receipts.WAIT),
 }
 _CORRECT = "Nothing was changed. Correct the request and call again, not under the same key."
 _MESSAGE_FIELDS = ("message", "msg", "error", "error_description", "detail", "errors")
@@ -67,6 +77,8 @@ def receipt_for(answer: Answer, profile: Profile) -> Receipt:
     receipt.http_status = answer.status
     if (seconds := retry_after(answer)) is not None:
         receipt.retry_after = seconds
+    elif receipt.next_action == receipts.WAIT:
+        receipt.next_action = "Wait a minute, then try again."
     return receipt
 
 
@@ -130,7 +142,7 @@ def _failure_inside(answer: Answer, profile: Profile) -> Receipt | None:
 
 def _from_provider(answer: Answer) -> Receipt:
     by_status = f"NYXID_PROXY_HTTP_{answer.status}"
-    if not 400 <= answer.status < 500:
+    if not 400 <= answer.status < 500 or may_be_unknown_error(answer):
         return _quoting(answer, receipts.uncertain(by_status, ""))
     return _refused(answer, *_PROVIDER_REFUSALS.get(answer.status, (by_status, _CORRECT)))
 

@@ -37,8 +37,8 @@ class Outcome:
     receipt: Receipt
     # A read's `data` or `retry_hints`.
     result: dict[str, Any] = field(default_factory=dict)
-    # NyxID itself asked for a slower pace, so the request never reached the provider.
-    was_throttled: bool = False
+    # NyxID could not be reached, or turned the request away for now.
+    may_go_later: bool = False
 
 
 def read_limit(view: View) -> int:

@@ -8,6 +8,8 @@ DO_NOT_REPEAT = (
     "Do not send this write again. Check the service, or ask its owner to resolve the call."
 )
 SAFE_TO_REPEAT = "Nothing was changed, so it is safe to try again."
+WAIT = "Wait retry_after seconds, then try again."
+TOO_MANY_REQUESTS = "NYXID_PROXY_HTTP_429"
 RESOLVED_NOT_APPLIED = "RESOLVED_NOT_APPLIED"
 
 
@@ -58,6 +60,13 @@ def cancelled() -> Receipt:
 def unreachable() -> Receipt:
     message = "NyxID could not be reached, so the call was not sent."
     return not_applied(Status.ERROR, "NYXID_UNAVAILABLE", message, SAFE_TO_REPEAT)
+
+
+def throttled(retry_after: int) -> Receipt:
+    message = "NyxID's rate limit stayed used up, so the call did not reach the service."
+    receipt = not_applied(Status.ERROR, TOO_MANY_REQUESTS, message, WAIT)
+    receipt.http_status, receipt.retry_after = 429, retry_after
+    return receipt
 
 
 def too_late(status: str, message: str) -> Receipt:

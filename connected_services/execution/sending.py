@@ -26,12 +26,10 @@ from connected_services.models.call import NOT_YET_SENT, Call, Status
 from connected_services.nyxid import proxy
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import retry_after
-from connected_services.nyxid.transport import Answer, NoAnswer, NotSent
+from connected_services.nyxid.transport import Answer, NoAnswer, NotSent, Throttled
 from connected_services.proto.contracts_pb2 import Admission
 
 logger = logging.getLogger(__name__)
-
-_UNREACHABLE = receipts.unreachable().error_code
 
 
 def send_and_save(
@@ -79,26 +77,19 @@ def _send(call: Call, admission: Admission, credential: Credential, secret: str)
         message = "The process that had claimed this call stalled, and did not send it."
         return Outcome(receipts.too_late(Status.ERROR, message))
     try:
-        if admission.view.as_file:
-            return downloads.download(admission, credential, timeout, is_read=call.is_read)
         if call.changes_nyxid:
             answer = management.send(admission, credential, secret, call.provider_key, timeout)
-        else:
-            answer = (_read if call.is_read else _write)(call, admission, credential, timeout)
+            Checkpoint.AFTER_SEND.reach(call)
+            return Outcome(management.receipt_for(answer, secret))
+        return _through_proxy(call, admission, credential, timeout)
+    except Throttled as error:
+        return Outcome(receipts.throttled(error.retry_after), may_go_later=True)
     except NotSent:
-        return Outcome(receipts.unreachable())
+        return Outcome(receipts.unreachable(), may_go_later=True)
     except NoAnswer as error:
         if call.is_read:
             return projection.failed("NYXID_CONNECTED_SERVICE_READ_UNVERIFIED", str(error))
         return Outcome(receipts.uncertain("NYXID_CONNECTED_SERVICE_EFFECT_UNVERIFIED", str(error)))
-    Checkpoint.AFTER_SEND.reach(call)
-    if call.changes_nyxid:
-        return Outcome(management.receipt_for(answer, secret))
-    if admission.view.whole_body:
-        return whole_body(answer, admission.profile, is_read=call.is_read)
-    if call.is_read:
-        return projection.project(answer, admission, documents.room_for_data(call))
-    return Outcome(receipt_for(answer, admission.profile))
 
 
 def _time_left(call: Call) -> float:
@@ -107,44 +98,49 @@ def _time_left(call: Call) -> float:
     return min(float(settings.PROXY_TIMEOUT), ((call.due_at or now) - now).total_seconds())
 
 
-def _write(call: Call, admission: Admission, credential: Credential, timeout: float) -> Answer:
-    return proxy.send(
-        admission.instance,
-        admission.request,
-        credential,
-        idempotency_key=call.provider_key,
-        max_bytes=limits.RESPONSE_BYTES,
-        timeout=timeout,
-    )
-
-
-def _read(call: Call, admission: Admission, credential: Credential, timeout: float) -> Answer:
-    """Repeats after a 429 that asks for a short wait, all within the one transport ceiling."""
-    deadline, retries_left = time.monotonic() + timeout, limits.READ_RETRIES
+def _through_proxy(
+    call: Call, admission: Admission, credential: Credential, timeout: float
+) -> Outcome:
+    """A read is repeated after a service's 429 that asks for a short wait, within the timeout."""
+    deadline = time.monotonic() + timeout
+    retries_left = limits.READ_RETRIES if call.is_read else 0
+    max_bytes = projection.read_limit(admission.view) if call.is_read else limits.RESPONSE_BYTES
     while True:
-        answer = proxy.send(
+        with proxy.opened(
             admission.instance,
             admission.request,
             credential,
-            max_bytes=projection.read_limit(admission.view),
+            idempotency_key=call.provider_key,
+            max_bytes=max_bytes,
             timeout=timeout,
-        )
-        pause = retry_after(answer) if answer.status == 429 else None
-        if pause is None or pause > limits.READ_RETRY_WAIT or not retries_left:
-            return answer
+        ) as arriving:
+            if downloads.is_file(arriving, admission):
+                return downloads.download(arriving, call, admission)
+            answer = proxy.redacted(arriving.whole(), credential)
+        pause = retry_after(answer) if answer.status == 429 and retries_left else None
+        if pause is None or pause > limits.READ_RETRY_WAIT:
+            break
         retries_left, timeout = retries_left - 1, deadline - time.monotonic() - pause
         if timeout <= 0:
-            return answer
+            break
         time.sleep(pause)
+    Checkpoint.AFTER_SEND.reach(call)
+    return _outcome_of(answer, call, admission)
+
+
+def _outcome_of(answer: Answer, call: Call, admission: Admission) -> Outcome:
+    if admission.view.whole_body:
+        return whole_body(answer, admission.profile, is_read=call.is_read)
+    if call.is_read:
+        return projection.project(answer, admission, documents.room_for_data(call))
+    return Outcome(receipt_for(answer, admission.profile))
 
 
 def _save(call: Call, admission: Admission, outcome: Outcome, attempt: int) -> bool:
     receipt = outcome.receipt
     if call.attempt != attempt or call.status != Status.RUNNING:
         return _save_late(call, outcome, attempt)
-    if call.queued_at and receipt.error_code == _UNREACHABLE:
-        return ledger.postpone(call)
-    if call.origin and outcome.was_throttled:
+    if call.queued_at and outcome.may_go_later:
         return ledger.postpone(call, receipt)
     if receipt.status == Status.UNCERTAIN:
         return ledger.mark_uncertain(call, receipt, admission)

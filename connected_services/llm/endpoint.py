@@ -42,7 +42,8 @@ def asking(
     # An option that is not set is left to the server: some models refuse any but their own.
     given = {name: value for name, value in body.items() if value is not None}
     try:
-        with transport.post_and_listen(
+        with transport.opened(
+            "POST",
             "/chat/completions",
             base_url=base_url,
             headers={"content-type": "application/json", **identity},
@@ -54,6 +55,8 @@ def asking(
             if not arriving.is_success:
                 raise _refusal(caller, arriving.whole())
             yield arriving
+    except transport.Throttled as error:
+        raise unavailable(str(error)) from error
     except transport.NotSent as error:
         raise unavailable("The model could not be reached.") from error
     except transport.NoAnswer as error:

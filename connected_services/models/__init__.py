@@ -2,7 +2,6 @@ from connected_services.models.audit import AuditEvent
 from connected_services.models.audit_chain import AuditGap, AuditKey, AuditSeal
 from connected_services.models.browser_action import BrowserAction
 from connected_services.models.call import Call
-from connected_services.models.pace import Pace
 from connected_services.models.profile import OperationProfile
 from connected_services.models.restore import Continuity, Restore
 from connected_services.models.sign_in import SignIn
@@ -19,7 +18,6 @@ __all__ = [
     "Call",
     "Continuity",
     "OperationProfile",
-    "Pace",
     "Restore",
     "SignIn",
     "StoredFile",

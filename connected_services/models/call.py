@@ -104,7 +104,7 @@ class Call(models.Model):
     version = models.PositiveIntegerField(default=0)
     # How often the call has been claimed for sending.
     attempt = models.PositiveIntegerField(default=0)
-    # How often in a row NyxID could not be reached for it.
+    # How often in a row NyxID could not be reached for it, or turned it away.
     setbacks = models.PositiveSmallIntegerField(default=0)
     cancel_requested = models.BooleanField(default=False)
     # Null for a read that ran in its request.

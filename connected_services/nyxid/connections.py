@@ -6,8 +6,7 @@ that costs more than the request. So each transport here has one, and idle ones 
 
 import socket
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -39,27 +38,22 @@ class Line:
                 self._socket.shutdown(socket.SHUT_RDWR)
 
 
-@contextmanager
-def borrowed(*, may_be_used: bool) -> Iterator[httpx.HTTPTransport]:
+def fresh() -> httpx.HTTPTransport:
     """A bare transport has no cookie jar, so no cookie passes from one caller to another."""
-    transport = _latest() if may_be_used else _fresh()
-    try:
-        yield transport
-    finally:
-        if may_be_used and len(_idle) < limits.IDLE_CONNECTIONS:
-            _idle.append(transport)
-        else:
-            transport.close()
+    return httpx.HTTPTransport(verify=_authorities())
 
 
-def _latest() -> httpx.HTTPTransport:
+def take_kept() -> httpx.HTTPTransport | None:
     with suppress(IndexError):
         return _idle.pop()
-    return _fresh()
+    return None
 
 
-def _fresh() -> httpx.HTTPTransport:
-    return httpx.HTTPTransport(verify=_authorities())
+def keep(transport: httpx.HTTPTransport) -> None:
+    if len(_idle) < limits.IDLE_CONNECTIONS:
+        _idle.append(transport)
+    else:
+        transport.close()
 
 
 @cache

@@ -24,6 +24,8 @@ def refreshed(credential: Credential) -> Credential:
             max_bytes=limits.IDENTITY_BYTES,
             timeout=limits.REFRESH_TIMEOUT,
         )
+    except transport.Throttled as error:
+        raise _failed(str(error), status=503, retry_after=error.retry_after) from error
     except transport.TransportError as error:
         raise _failed(str(error), status=503) from error
     match answer.json:
@@ -42,10 +44,11 @@ def _is_delegation(token: str) -> bool:
         return False
 
 
-def _failed(reason: str, *, status: int) -> Refusal:
+def _failed(reason: str, *, status: int, **details: int) -> Refusal:
     return Refusal(
         REFRESH_FAILED,
         f"The delegation token is about to expire and could not be refreshed. {reason}",
         "Nothing was sent to the service. Get a new delegation token and call again.",
         status=status,
+        **details,
     )

@@ -31,9 +31,14 @@ def change(method: str, path: str, body: dict[str, Any] | None = None) -> ProxyR
 
 
 def send(
-    request: ProxyRequest, credential: Credential, *, idempotency_key: str, timeout: float
+    request: ProxyRequest,
+    credential: Credential,
+    *,
+    idempotency_key: str,
+    timeout: float,
+    waits: bool = True,
 ) -> Answer:
-    """One attempt. Whoever calls this answers for sending a change only once."""
+    """Whoever calls this answers for sending a change only once."""
     has_body = request.HasField("body")
     headers = {"accept": "application/json", "idempotency-key": idempotency_key}
     if has_body:
@@ -45,6 +50,7 @@ def send(
         content=request.body if has_body else None,
         max_bytes=limits.RESPONSE_BYTES,
         timeout=timeout,
+        waits=waits,
     )
 
 

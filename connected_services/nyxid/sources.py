@@ -34,6 +34,8 @@ class Source:
                 max_bytes=self.max_bytes,
                 timeout=limits.NYXID_TIMEOUT,
             )
+        except transport.Throttled as error:
+            raise self.unavailable(str(error), status=503, retry_after=error.retry_after) from error
         except transport.TransportError as error:
             raise self.unavailable(str(error), status=503) from error
         if not answer.is_success:

@@ -2,12 +2,12 @@
 
 import time
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 from django.conf import settings
@@ -15,7 +15,7 @@ from django.utils.functional import cached_property
 
 from connected_services import limits
 from connected_services.database import release_connection
-from connected_services.nyxid import connections
+from connected_services.nyxid import connections, errors, throttling
 from connected_services.telemetry.outgoing import observing
 from connected_services.text import parse_json
 
@@ -24,22 +24,32 @@ _COMPRESSED = ("gzip", "x-gzip", "deflate")
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 _INFLATED_PIECE = 64 * limits.KIB
 
-Kept = TypeVar("Kept")
-
 
 class TransportError(Exception):
     pass
 
 
 class NotSent(TransportError):
-    """No connection was made, so the request provably never left."""
+    """The request provably had no effect."""
+
+
+class Throttled(NotSent):
+    """NyxID's rate limit turned the request away for as long as it could wait."""
+
+    def __init__(self, retry_after: int = 1) -> None:
+        super().__init__("NyxID is taking no more requests for now: its rate limit is used up.")
+        self.retry_after = retry_after
 
 
 class NoAnswer(TransportError):
     """The request may have arrived, but no status came back."""
 
 
-class _Incomplete(Exception):
+class _Broken(NoAnswer):
+    pass
+
+
+class Incomplete(Exception):
     """Its argument is a Body that says how."""
 
 
@@ -80,6 +90,15 @@ class Arriving:
     _max_bytes: int
     _deadline: float
     body: Body = Body.WHOLE
+    _whole: Answer | None = None
+
+    @property
+    def status(self) -> int:
+        return self._response.status_code
+
+    @property
+    def headers(self) -> httpx.Headers:
+        return self._response.headers
 
     @property
     def is_success(self) -> bool:
@@ -87,19 +106,24 @@ class Arriving:
 
     @property
     def is_event_stream(self) -> bool:
-        content_type: str = self._response.headers.get("content-type", "")
+        content_type: str = self.headers.get("content-type", "")
         return content_type.lower().startswith("text/event-stream")
+
+    def all_of_it(self, max_bytes: int) -> Iterator[bytes]:
+        """The body in pieces, under a limit of its own. Raises Incomplete if any is missing."""
+        return _pieces(self._response, max_bytes, self._deadline)
 
     def pieces(self) -> Iterator[bytes]:
         try:
-            yield from _pieces(self._response, self._max_bytes, self._deadline)
-        except _Incomplete as incomplete:
+            yield from self.all_of_it(self._max_bytes)
+        except Incomplete as incomplete:
             self.body = incomplete.args[0]
 
     def whole(self) -> Answer:
-        response, content = self._response, b"".join(self.pieces())
-        encoding = response.encoding or "utf-8"
-        return Answer(response.status_code, response.headers, content, self.body, encoding)
+        if self._whole is None:
+            content, encoding = b"".join(self.pieces()), self._response.encoding or "utf-8"
+            self._whole = Answer(self.status, self.headers, content, self.body, encoding)
+        return self._whole
 
 
 def send(
@@ -111,79 +135,83 @@ def send(
     max_bytes: int,
     timeout: float,
     base_url: str = "",
+    waits: bool = True,
 ) -> Answer:
-    """To NyxID, unless `base_url` names another server."""
-    deadline = time.monotonic() + timeout
-    # A kept connection can die as it is reused, which would leave a write uncertain. A GET that
-    # was declared a write has a key.
-    may_reuse = method == "GET" and "idempotency-key" not in headers
-    with _open(method, target, headers, content, timeout, base_url, may_reuse) as response:
-        return Arriving(response, max_bytes, deadline).whole()
+    with opened(
+        method,
+        target,
+        headers=headers,
+        content=content,
+        max_bytes=max_bytes,
+        timeout=timeout,
+        base_url=base_url,
+        waits=waits,
+    ) as arriving:
+        return arriving.whole()
 
 
 @contextmanager
-def post_and_listen(
-    target: str,
-    *,
-    base_url: str,
-    headers: dict[str, str],
-    content: bytes,
-    max_bytes: int,
-    timeout: float,
-    line: connections.Line | None = None,
-) -> Iterator[Arriving]:
-    """For a model, which may be NyxID's or the site's own."""
-    deadline = time.monotonic() + timeout
-    with _open("POST", target, headers, content, timeout, base_url, line=line) as response:
-        yield Arriving(response, max_bytes, deadline)
-
-
-def download(
-    target: str,
-    *,
-    headers: dict[str, str],
-    max_bytes: int,
-    timeout: float,
-    keep: Callable[[Iterator[bytes]], Kept],
-) -> tuple[Answer, Kept | None]:
-    """A GET whose body, if it succeeds, goes to `keep` in pieces and not into the answer."""
-    deadline = time.monotonic() + timeout
-    with _open("GET", target, headers, None, timeout) as response:
-        if not response.is_success:
-            return Arriving(response, limits.PROJECTION_BYTES, deadline).whole(), None
-        try:
-            kept, body = keep(_pieces(response, max_bytes, deadline)), Body.WHOLE
-        except _Incomplete as incomplete:
-            kept, body = None, incomplete.args[0]
-    return Answer(response.status_code, response.headers, b"", body, "utf-8"), kept
-
-
-@contextmanager
-def _open(
+def opened(
     method: str,
     target: str,
+    *,
     headers: dict[str, str],
-    content: bytes | None,
+    content: bytes | Iterable[bytes] | None = None,
+    max_bytes: int,
     timeout: float,
     base_url: str = "",
-    may_reuse: bool = False,
+    waits: bool = True,
     line: connections.Line | None = None,
-) -> Iterator[httpx.Response]:
-    waits = httpx.Timeout(timeout, connect=min(timeout, limits.CONNECT_TIMEOUT))
+) -> Iterator[Arriving]:
+    """To NyxID, unless `base_url` names another server.
+
+    NyxID's own 429 is waited out, on top of `timeout`, or raised at once if `waits` is false.
+    Content in pieces can be sent only once, so it needs that, and a Content-Length header.
+    """
+    timeouts = httpx.Timeout(timeout, connect=min(timeout, limits.CONNECT_TIMEOUT))
     request = httpx.Request(
         method,
         (base_url or settings.NYXID_URL) + target,
         headers={"user-agent": USER_AGENT, "accept-encoding": "identity", **headers},
         content=content,
-        extensions={"timeout": waits.as_dict(), "trace": line and line.trace},
+        extensions={"timeout": timeouts.as_dict(), "trace": line and line.trace},
     )
     release_connection()
-    with connections.borrowed(may_be_used=may_reuse) as transport:
-        with observing(method, target) as answered:
-            response = _exchange(transport, request, timeout)
+    patience = time.monotonic() + limits.THROTTLED_WAIT
+    while not waits or throttling.await_turn(headers, patience):
+        deadline = time.monotonic() + timeout
+        with _response_to(request, target, timeout) as response:
+            arriving = Arriving(response, max_bytes, deadline)
+            if not (arriving.status == 429 and errors.is_throttling(arriving.whole(), target)):
+                yield arriving
+                return
+        throttling.slow_down(headers)
+        pause = errors.retry_after(arriving.whole()) or 0
+        if not waits or time.monotonic() + pause > patience:
+            raise Throttled(pause or 1)
+        time.sleep(pause)
+    raise Throttled
+
+
+@contextmanager
+def _response_to(request: httpx.Request, target: str, timeout: float) -> Iterator[httpx.Response]:
+    # A kept connection can die as it is reused, which would leave a write uncertain. A GET that
+    # was declared a write has a key.
+    may_repeat = request.method == "GET" and "idempotency-key" not in request.headers
+    kept = connections.take_kept() if may_repeat else None
+    transport = kept or connections.fresh()
+    with ExitStack() as cleanup:
+        cleanup.callback(connections.keep if may_repeat else httpx.HTTPTransport.close, transport)
+        with observing(request.method, target) as answered:
+            try:
+                response = _exchange(transport, request, timeout)
+            except _Broken:
+                if not kept:
+                    raise
+                # The transport has dropped that connection, and makes another.
+                response = _exchange(transport, request, timeout)
             answered(response.status_code)
-        with closing(response):
-            yield response
+        yield cleanup.enter_context(closing(response))
 
 
 def _exchange(
@@ -196,7 +224,7 @@ def _exchange(
     except httpx.TimeoutException as error:
         raise NoAnswer(f"No answer came within {timeout:g} s.") from error
     except httpx.TransportError as error:
-        raise NoAnswer("The connection broke before an answer came.") from error
+        raise _Broken("The connection broke before an answer came.") from error
 
 
 def _pieces(response: httpx.Response, max_bytes: int, deadline: float) -> Iterator[bytes]:
@@ -212,16 +240,16 @@ def _arriving(response: httpx.Response, deadline: float) -> Iterator[bytes]:
         for piece in response.iter_raw():
             yield piece
             if time.monotonic() > deadline:
-                raise _Incomplete(Body.CUT_SHORT)
+                raise Incomplete(Body.CUT_SHORT)
     except httpx.RequestError as error:
-        raise _Incomplete(Body.CUT_SHORT) from error
+        raise Incomplete(Body.CUT_SHORT) from error
 
 
 def _bounded(pieces: Iterator[bytes], room: int) -> Iterator[bytes]:
     for piece in pieces:
         yield piece[:room]
         if (room := room - len(piece)) < 0:
-            raise _Incomplete(Body.TOO_LARGE)
+            raise Incomplete(Body.TOO_LARGE)
 
 
 def _inflated(pieces: Iterator[bytes]) -> Iterator[bytes]:
@@ -233,16 +261,21 @@ def _inflated(pieces: Iterator[bytes]) -> Iterator[bytes]:
                 piece, is_empty = b"" if inflater.eof else inflater.unconsumed_tail, False
         yield inflater.flush()
     except zlib.error as error:
-        raise _Incomplete(Body.CUT_SHORT) from error
+        raise Incomplete(Body.CUT_SHORT) from error
     if not is_empty and (inflater.unused_data or not inflater.eof):
-        raise _Incomplete(Body.CUT_SHORT)
+        raise Incomplete(Body.CUT_SHORT)
 
 
 def is_reachable() -> bool:
     try:
         answer = send(
-            "GET", "/.well-known/jwks.json", headers={}, max_bytes=limits.IDENTITY_BYTES, timeout=2
+            "GET",
+            "/.well-known/jwks.json",
+            headers={},
+            max_bytes=limits.IDENTITY_BYTES,
+            timeout=2,
+            waits=False,
         )
-    except TransportError:
-        return False
+    except TransportError as error:
+        return isinstance(error, Throttled)
     return answer.is_success

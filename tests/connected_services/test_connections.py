@@ -11,7 +11,13 @@ from connected_services.nyxid import connections, transport
 class TellsTheClientsPort(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
+    has_answered = False
+
     def do_GET(self):
+        if self.has_answered and "Hang-Up-If-Kept" in self.headers:
+            self.close_connection = True
+            return
+        self.has_answered = True
         self.send_response(200)
         self.send_header("Content-Length", "0")
         self.send_header("Port", self.client_address[1])
@@ -44,3 +50,9 @@ def test_reads_share_a_connection_and_a_write_never_takes_it(port_used):
 
     assert kept not in writes
     assert port_used("GET", {}) == kept
+
+
+def test_a_read_whose_kept_connection_closes_goes_again_on_a_new_one(port_used):
+    kept = port_used("GET", {})
+
+    assert port_used("GET", {"hang-up-if-kept": "yes"}) != kept

@@ -13,7 +13,7 @@ from cryptography.fernet import Fernet
 from tests.support.client import Api
 from tests.support.environment import without_product_settings
 from tests.support.private_servers import PostgreSQL, Redis
-from tests.support.stack import AEVATAR, CHECKOUT, ROLES, UNPACED, free_port
+from tests.support.stack import AEVATAR, CHECKOUT, ROLES, free_port
 from tests.support.waiting import PATIENCE, wait_until
 
 RESEND_PAUSE = 0.1
@@ -71,7 +71,6 @@ class Cluster:
             "SECRET_KEY": secrets.token_urlsafe(48),
             "VAULT_KEYS": Fernet.generate_key().decode(),
             "NYXID_URL": nyxid_url,
-            "NYXID_RATE_LIMIT": str(UNPACED),
             **(env or {}),
         }
         self.hosts = [

@@ -17,7 +17,7 @@ from tests.support.waiting import PATIENCE, wait_until
 
 CHECKOUT = Path(__file__).parents[2]
 # The sandbox has no rate limit unless a test sets one.
-UNPACED = 100_000
+NO_RATE_LIMIT = 100_000
 AEVATAR = (sys.executable, "-m", "aevatar_site")
 ROLES = ("web", "worker", "scheduler")
 
@@ -53,8 +53,7 @@ class Stack:
             **without_product_settings(),
             "PYTHONPATH": str(CHECKOUT),
             "AEVATAR_DATA_DIR": str(self.data_dir),
-            "NYXID_RATE_LIMIT": str(UNPACED),
-            "AEVATAR_CALLER_RATE_LIMIT": str(UNPACED),
+            "AEVATAR_CALLER_RATE_LIMIT": str(NO_RATE_LIMIT),
         }
         if nyxid_url:
             self.env["NYXID_URL"] = nyxid_url

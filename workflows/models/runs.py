@@ -155,8 +155,6 @@ class StepRun(models.Model):
     claims = models.PositiveSmallIntegerField(default=0)
     version = models.PositiveIntegerField(default=0)
     due_at = models.DateTimeField(null=True, blank=True)
-    # Its place under NyxID's rate limit, if that is too far off for a worker to wait for.
-    turn_at = models.DateTimeField(null=True, blank=True)
     timeout_ms = models.PositiveIntegerField(null=True, blank=True)
     timeout_at = models.DateTimeField(null=True, blank=True)
     started_at = models.DateTimeField(null=True, blank=True)

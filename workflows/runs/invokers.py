@@ -1,10 +1,10 @@
 """Acting as a run's invoker: their credential, and their turn under NyxID's rate limit."""
 
-from django.utils import timezone
+from datetime import timedelta
 
 from connected_services import limits as call_limits
 from connected_services.callers.caller import Caller
-from connected_services.execution import pacing
+from connected_services.nyxid import throttling
 from connected_services.refusals import Refusal
 from workflows.models import Run, StepRun
 from workflows.models.runs import Pause, RunMode
@@ -37,10 +37,7 @@ def await_resume(run: Run, row: StepRun) -> Result:
     return Failure(f"NYXID_UNAUTHORIZED: {message}", '{"error":true}', "NYXID_UNAUTHORIZED", True)
 
 
-def take_turn(row: StepRun) -> Wait | None:
-    """Sleeps until the turn comes. One that is further off is kept on the step."""
-    turn = row.turn_at or pacing.reserve_turn()
-    if (left := turn - timezone.now()) > call_limits.PACING_SLEEP:
-        return Wait(at_most=left - call_limits.PACING_SLEEP / 2, turn=turn)
-    pacing.sleep_until(turn)
-    return None
+def stay_away(invoker: Caller) -> Wait | None:
+    """While many of the invoker's requests are waiting out NyxID's rate limit already."""
+    seconds = throttling.time_to_stay_away(invoker.credential.headers)
+    return Wait(at_most=timedelta(seconds=seconds)) if seconds else None

@@ -22,12 +22,12 @@ def ask(run: Run, row: StepRun, action: AskModel) -> Result:
         role = persona(frames.workflow_of(run, row), row.worker or frames.step_of(run, row).role)
     except StepError as error:
         return Failure(str(error), is_final=True)
-    if llm.goes_through_nyxid() and (wait := invokers.take_turn(row)):
-        return wait
     timeout = timedelta(milliseconds=row.timeout_ms) if row.timeout_ms else limits.MODEL_TIMEOUT
     try:
         if (invoker := invokers.invoker_of(run)) is None:
             return invokers.await_resume(run, row)
+        if llm.goes_through_nyxid() and (wait := invokers.stay_away(invoker)):
+            return wait
         if not _extend_lease(row, timeout):
             return Wait()
         scopes.get_scope(invoker, run.workflow.scope_id, Role.RUNNER)

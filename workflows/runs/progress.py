@@ -37,7 +37,7 @@ class Progress:
             finding = replace(finding, result=finding.result.settle(self.run, row))
         was_paused, row.claims = bool(row.pause), 0
         wait = finding.result if isinstance(finding.result, Wait) else Wait()
-        row.pause, row.turn_at = wait.pause, wait.turn
+        row.pause = wait.pause
         if finding.call:
             row.call = finding.call
             if not finding.call.is_read and finding.call.has_ended:

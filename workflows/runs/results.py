@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from connected_services.models import Call
 from workflows.language import json_text
@@ -43,7 +43,6 @@ class Wait:
     pause: str = ""
     # Look again after this long, even if nothing has happened.
     at_most: timedelta | None = None
-    turn: datetime | None = None
 
 
 @dataclass(frozen=True)

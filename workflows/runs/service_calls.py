@@ -60,9 +60,6 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
         request, view = admissions.build(verified.proof, tool.arguments)
     except Refusal as refusal:
         return Finding(_local_failure(tool.tool, refusal))
-    # Admitting a published operation reads NyxID.
-    if is_published(verified.proof) and (wait := invokers.take_turn(row)):
-        return Finding(wait)
     origin = Origin(
         id=f"{_ORIGIN}{row.pk}",
         label=f"Workflow “{run.workflow.name}”, step {row.label}",
@@ -72,6 +69,9 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
     try:
         if (invoker := invokers.invoker_of(run)) is None:
             return Finding(invokers.await_resume(run, row))
+        # Admitting a published operation reads NyxID.
+        if is_published(verified.proof) and (wait := invokers.stay_away(invoker)):
+            return Finding(wait)
         submission = Submission(
             invoker,
             TOOL_SET,

@@ -11,8 +11,6 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from connected_services.callers.caller import Caller
-from connected_services.execution import pacing
-from connected_services.limits import PACING_SLEEP
 from connected_services.refusals import Refusal
 from workflows import limits
 from workflows.models import Firing, Run, Schedule
@@ -32,7 +30,7 @@ def advance(schedule_id: UUID, version: int) -> None:
     if schedule is None or (schedule.one_shot_at and schedule.open_run):
         return
     try:
-        holder = _check(schedule, is_paced=True)
+        holder = _check(schedule)
     except Refusal as outage:
         _unchanged(schedule).update(outage=outage.message)
         return
@@ -55,7 +53,7 @@ def advance(schedule_id: UUID, version: int) -> None:
 
 def fire_now(schedule: Schedule) -> Run:
     """Besides its own times, which stay as they are."""
-    holder = _overlap(schedule) or _check(schedule, is_paced=False)
+    holder = _overlap(schedule) or _check(schedule)
     if isinstance(holder, Refusal):
         raise holder
     with transaction.atomic():
@@ -87,16 +85,13 @@ def run_under_way(run: Run) -> Refusal:
     return Refusal(RUN_UNDER_WAY, message, next_action, status=409, runId=str(run.pk))
 
 
-def _check(schedule: Schedule, *, is_paced: bool) -> Caller | Refusal:
+def _check(schedule: Schedule) -> Caller | Refusal:
     """Who it runs as, or its blocker. An outage is raised."""
     if blocker := blockers.local_blocker(schedule):
         return blocker
     key = schedule.key
     if key is None or (holder := keys.holder_of(key)) is None:
         return blockers.key_unusable("Its key has expired.")
-    if is_paced:
-        # A firing is not kept behind a long fan-out. Should NyxID refuse, it is tried again.
-        pacing.sleep_until(min(pacing.reserve_turn(2), timezone.now() + PACING_SLEEP))
     found = blockers.live_blocker(holder, schedule.workflow)
     schedule.finding_code, schedule.finding_message = (
         (found.code, found.message) if found else ("", "")

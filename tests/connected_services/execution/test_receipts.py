@@ -1,6 +1,12 @@
+import json
+
+import httpx
 import pytest
 
 from connected_services.execution.checkpoints import Checkpoint
+from connected_services.execution.outcomes import receipt_for
+from connected_services.nyxid.transport import Answer, Body
+from connected_services.proto.contracts_pb2 import Profile
 from tests.support.client import outcome
 from tests.support.timing import messages_lost, paused
 
@@ -9,10 +15,11 @@ FAILED = ("error", "not_applied")
 DENIED = ("denied", "not_applied")
 NYXID_CODES = {
     DENIED: [1002, 7001, 8103, 9000, 9008, 9009, 9011],
-    UNCERTAIN: [1006, 1007, 8001, 8002, 9016],
+    UNCERTAIN: [1006, 1007, 8001, 8002, 9016, 11403, 11406, 12800],
     FAILED: [
-        *(1000, 1001, 1003, 1004, 1005, 1008, 2001, 3002, 8004),
-        *(9010, 9012, 9013, 9014, 9015, 11300, 11700, 12600),
+        *(1000, 1001, 1003, 1004, 1008, 2001, 3002, 8004),
+        *(9010, 9012, 9013, 9014, 9015, 11700),
+        *(8100, 8106, 11300, 11301, 11302, 11303, 11307, 12300, 12900),
     ],
 }
 
@@ -62,6 +69,18 @@ def test_each_nyxid_code_gets_the_receipt_that_it_proves(agent, echo):
 
     assert found == expected
     assert len(echo.proxy_requests()) == len(expected)
+
+
+@pytest.mark.parametrize(("status", "code"), [(409, 99999), (404, 11301)])
+def test_a_code_that_is_not_known_leaves_a_write_uncertain_unless_it_was_relayed(status, code):
+    envelope = json.dumps({"error": "new", "error_code": code, "message": "New"}).encode()
+
+    def ending(**headers):
+        answer = Answer(status, httpx.Headers(headers), envelope, Body.WHOLE, "utf-8")
+        receipt = receipt_for(answer, Profile())
+        return receipt.status, receipt.effect
+
+    assert (ending(), ending(**{"x-request-id": "r"})) == (UNCERTAIN, FAILED)
 
 
 def test_an_offline_node_that_was_never_tried_changed_nothing(agent, tracker):
