@@ -89,13 +89,14 @@ def _freeze(
     risk: Risk,
     view: View,
 ) -> Admission:
+    profile = freeze_profile(caller.subject, instance, request)
     admission = Admission(
         instance=instance,
         selector=selector,
         request=request,
-        risk=risk,
+        risk=max(risk, profile.risk),
         view=view,
-        profile=freeze_profile(caller.subject, instance, request),
+        profile=profile,
     )
     admission.instance.ClearField("recommended_skill_refs")
     if (view.select or view.outline) and not only_reads(admission):

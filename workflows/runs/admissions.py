@@ -61,13 +61,13 @@ def admit(
             )
         )
     profile = freeze_profile(invoker.subject, proof.instance, request)
-    # The binder's word counts here, not a profile's. Rules still see a read-only POST as a write.
-    profile.only_reads = contract.risk == READ_ONLY
+    # The binder's word makes a POST a read, not a profile's. Rules still see it as a write.
+    profile.only_reads = contract.risk == READ_ONLY and not profile.risk
     admission = Admission(
         instance=proof.instance,
         selector=selector,
         request=request,
-        risk=max(contract.risk, RISK_OF_METHOD[contract.method]),
+        risk=max(contract.risk, RISK_OF_METHOD[contract.method], profile.risk),
         view=view,
         profile=profile,
         origin=origin,
