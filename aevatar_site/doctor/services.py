@@ -125,7 +125,7 @@ def processes() -> Iterator[Finding]:
                 f"No {role} has been seen for {HEARTBEAT_LIFETIME.seconds} s, so {consequence}.",
                 f"Start `aevatar serve`, or `aevatar serve --only {role}`. {_SAME_SETTINGS}",
             )
-    queued = Call.objects.filter(UNDER_WAY, status=Status.PENDING, setbacks=0, turn_at=None)
+    queued = Call.objects.filter(UNDER_WAY, status=Status.PENDING, setbacks=0)
     if stuck := queued.filter(queued_at__lt=timezone.now() - _UNDUE_WAIT).count():
         yield warn(
             f"Calls that no worker has taken in {_UNDUE_WAIT.seconds} s: {stuck}.",

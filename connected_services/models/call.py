@@ -115,8 +115,6 @@ class Call(models.Model):
     unclear_at = models.DateTimeField(null=True, blank=True)
     # When the sweep should step in, if nothing else has moved the call.
     due_at = models.DateTimeField(null=True, blank=True)
-    # Its place under NyxID's rate limit, if that is too far off for a worker to wait for.
-    turn_at = models.DateTimeField(null=True, blank=True)
     # Set if it, or its run, came back from a backup. It may have been sent since that was made.
     restored_at = models.DateTimeField(null=True, blank=True)
 
