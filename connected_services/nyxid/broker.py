@@ -4,12 +4,12 @@ from base64 import b64encode
 from typing import Any
 from urllib.parse import quote
 
-from authlib.oauth2.rfc6749.parameters import prepare_grant_uri, prepare_token_request
+from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from django.conf import settings
 
 from connected_services import limits
-from connected_services.nyxid import transport
+from connected_services.nyxid import oauth, transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import DISCOVERY
 from connected_services.refusals import Refusal
@@ -66,25 +66,25 @@ def exchange(binding_id: str) -> Credential:
 
 def revoke(binding_id: str) -> bool:
     """Whether it is dead. NyxID answers 204 whatever it did, so only a refused use shows that."""
-    client = (settings.NYXID_BROKER_CLIENT_ID, settings.NYXID_BROKER_CLIENT_SECRET)
-    basic = b64encode(":".join(quote(part, "") for part in client).encode()).decode()
+    basic = b64encode(":".join(quote(part, "") for part in _client()).encode()).decode()
+    path = f"/oauth/bindings/{quote(binding_id, '')}"
     try:
-        _send("DELETE", f"/oauth/bindings/{quote(binding_id, '')}", authorization=f"Basic {basic}")
+        oauth.send("DELETE", path, {"authorization": f"Basic {basic}"})
         exchange(binding_id)
-    except Refusal as refusal:
-        return isinstance(refusal, InvalidGrant)
+    except (Refusal, transport.TransportError) as error:
+        return isinstance(error, InvalidGrant)
     return False
 
 
+def _client() -> tuple[str, str]:
+    return settings.NYXID_BROKER_CLIENT_ID, settings.NYXID_BROKER_CLIENT_SECRET
+
+
 def _grant(grant_type: str, **fields: str) -> dict[str, Any]:
-    form = prepare_token_request(
-        grant_type,
-        client_id=settings.NYXID_BROKER_CLIENT_ID,
-        client_secret=settings.NYXID_BROKER_CLIENT_SECRET,
-        **fields,
-    )
-    as_form = {"content-type": "application/x-www-form-urlencoded"}
-    answer = _send("POST", "/oauth/token", form.encode(), **as_form)
+    try:
+        answer = oauth.request_token(grant_type, *_client(), **fields)
+    except transport.TransportError as error:
+        raise _failed(str(error)) from error
     match answer.status, answer.json:
         case 200, {"access_token": str(token)} if token.isascii():
             return dict(answer.json)
@@ -94,20 +94,6 @@ def _grant(grant_type: str, **fields: str) -> dict[str, Any]:
             reason = one_line(error, limits.LABEL_CHARS)
             raise _failed(f"NyxID gave no token: {reason}.", _CHECK_CLIENT)
     raise _failed(f"NyxID answered {answer.status} without a token.")
-
-
-def _send(method: str, path: str, content: bytes | None = None, **headers: str) -> transport.Answer:
-    try:
-        return transport.send(
-            method,
-            path,
-            headers=headers,
-            content=content,
-            max_bytes=limits.IDENTITY_BYTES,
-            timeout=limits.REFRESH_TIMEOUT,
-        )
-    except transport.TransportError as error:
-        raise _failed(str(error)) from error
 
 
 def _failed(message: str, next_action: str = "Try again shortly.") -> Refusal:

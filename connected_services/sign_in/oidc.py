@@ -13,7 +13,7 @@ from django.urls import reverse
 from joserfc.errors import JoseError
 
 from connected_services import limits
-from connected_services.database import release_connection
+from connected_services.nyxid import oauth, transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import DISCOVERY, JWKS, USERINFO
 from connected_services.refusals import Refusal
@@ -28,8 +28,8 @@ _FINAL_ERRORS = ("invalid_client", "invalid_request", "invalid_grant")
 class Rejected(Refusal):
     """NyxID said no, and would say so again."""
 
-    def __init__(self, error: OAuthError) -> None:
-        reason = one_line(f"{error.error}. {error.description}", limits.MESSAGE_CHARS)
+    def __init__(self, error: str, description: object) -> None:
+        reason = one_line(f"{error}. {description or ''}", limits.MESSAGE_CHARS)
         super().__init__(
             "SIGN_IN_REJECTED",
             f"NyxID refused the sign-in: {reason}",
@@ -76,19 +76,29 @@ def destination_of(request: HttpRequest) -> str | None:
 
 
 def complete(request: HttpRequest) -> tuple[Identity, Tokens]:
-    client = _client(issuer=_discovered("issuer"), jwks_uri=settings.NYXID_URL + JWKS.path)
+    """For a request that has a `destination_of`."""
+    if error := request.GET.get("error"):
+        raise _refused(error, request.GET.get("error_description"))
+    client = _client(issuer=_discovered("issuer"), jwks=JWKS.read())
+    attempt = client.framework.get_state_data(request.session, request.GET["state"])
+    client.framework.clear_state_data(request.session, request.GET["state"])
+    granted = _grant(
+        "authorization_code",
+        code=request.GET.get("code", ""),
+        redirect_uri=attempt["redirect_uri"],
+        code_verifier=attempt["code_verifier"],
+    )
     audience = {"aud": {"essential": True, "value": settings.NYXID_CLIENT_ID}}
-    with _asking_nyxid():
-        answer = client.authorize_access_token(request, claims_options=audience)
-        subject, tokens = answer["userinfo"]["sub"], _tokens(answer)
+    with _reading_tokens():
+        claims = client.parse_id_token(granted, attempt["nonce"], claims_options=audience)
+        subject, tokens = claims["sub"], _tokens(granted)
     return _identity(subject, tokens.access), tokens
 
 
 def refresh(tokens: Tokens) -> Tokens:
-    with _asking_nyxid():
-        return _tokens(
-            _client().fetch_access_token(grant_type="refresh_token", refresh_token=tokens.refresh)
-        )
+    granted = _grant("refresh_token", refresh_token=tokens.refresh)
+    with _reading_tokens():
+        return _tokens(granted)
 
 
 def unavailable(reason: str, *, status: int = 503) -> Refusal:
@@ -96,19 +106,11 @@ def unavailable(reason: str, *, status: int = 503) -> Refusal:
 
 
 def _client(**metadata: Any) -> DjangoOAuth2App:
+    """It builds and checks, and is given no address to ask: only `transport` waits out a 429."""
     client: DjangoOAuth2App = OAuth().register(
         "nyxid",
         client_id=settings.NYXID_CLIENT_ID,
-        client_secret=settings.NYXID_CLIENT_SECRET,
-        access_token_url=f"{settings.NYXID_URL}/oauth/token",
-        client_kwargs={
-            "scope": SCOPE,
-            "code_challenge_method": "S256",
-            "token_endpoint_auth_method": "client_secret_post",
-            "default_timeout": limits.REFRESH_TIMEOUT,
-            # Like every other request to NyxID, these ignore proxy variables and .netrc.
-            "trust_env": False,
-        },
+        client_kwargs={"scope": SCOPE, "code_challenge_method": "S256"},
         **metadata,
     )
     return client
@@ -121,19 +123,32 @@ def _discovered(name: str) -> str:
     return value
 
 
+def _grant(grant_type: str, **fields: str) -> dict[str, Any]:
+    client = settings.NYXID_CLIENT_ID, settings.NYXID_CLIENT_SECRET
+    try:
+        answer = oauth.request_token(grant_type, *client, **fields)
+    except transport.TransportError as error:
+        raise unavailable(str(error)) from error
+    match answer.status, answer.json:
+        case 200, dict(granted):
+            return granted
+        # NyxID calls its own failures `invalid_request` too, so the status decides.
+        case 400 | 401, {"error": str(code)}:
+            raise _refused(code, answer.json.get("error_description"))
+    raise unavailable(f"NyxID answered {answer.status} without a token.", status=502)
+
+
+def _refused(error: str, description: object) -> Refusal:
+    if error in _FINAL_ERRORS:
+        return Rejected(error, description)
+    return unavailable(f"NyxID gave no token: {one_line(error, limits.LABEL_CHARS)}.", status=502)
+
+
 @contextmanager
-def _asking_nyxid() -> Iterator[None]:
-    release_connection()
+def _reading_tokens() -> Iterator[None]:
     try:
         yield
-    except OAuthError as error:
-        if error.error in _FINAL_ERRORS:
-            raise Rejected(error) from error
-        code = one_line(error.error, limits.LABEL_CHARS)
-        raise unavailable(f"NyxID gave no token: {code}.", status=502) from error
-    except OSError as error:
-        raise unavailable("NyxID could not be reached, or failed.") from error
-    except (JoseError, jwt.PyJWTError, KeyError, TypeError, ValueError) as error:
+    except (JoseError, OAuthError, jwt.PyJWTError, KeyError, TypeError, ValueError) as error:
         raise unavailable("NyxID's tokens are incomplete or not valid.", status=502) from error
 
 

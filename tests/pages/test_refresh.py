@@ -10,6 +10,7 @@ from connected_services.models import SignIn
 from connected_services.sign_in import limits, tokens
 from tests.support.client import outcome
 from tests.support.pages import approval_page
+from tests.support.sandbox import RATE_LIMITED
 from tests.support.waiting import wait_until
 
 LISTED = "Ready"
@@ -88,7 +89,8 @@ def test_a_dead_refresh_token_signs_the_person_out_before_they_can_decide(stale,
     "fault",
     [
         {"status": 503, "text": "Down"},
-        {"status": 429, "json": {"error": "rate_limited", "error_code": 1005, "message": "Slow"}},
+        {"status": 500, "json": {"error": "invalid_request", "error_description": "Internal"}},
+        {"status": 429, "json": RATE_LIMITED},
     ],
 )
 def test_an_outage_does_not_stop_a_decision(
@@ -96,6 +98,8 @@ def test_an_outage_does_not_stop_a_decision(
 ):
     monkeypatch.setattr(limits, "OUTAGE_PAUSE", timedelta(hours=1))
     receipt, visitor = ask(), stale()
+    monkeypatch.setattr("connected_services.limits.THROTTLED_WAIT", 0)
+    monkeypatch.setattr("connected_services.limits.THROTTLED_REST", 0)
     for path in ("/oauth/token", "/keys"):
         sandbox.fault(owner, path, times=100, **fault)
 
@@ -105,6 +109,15 @@ def test_an_outage_does_not_stop_a_decision(
 
     assert outcome(agent.call(receipt)) == ("denied", "not_applied")
     assert refreshes() == 1
+
+
+def test_a_refresh_waits_out_the_rate_limit(visit, sandbox, owner, tracker, refreshes, short_rests):
+    visitor = visit(owner)
+    expire_access_token(sandbox, owner)
+    sandbox.fault(owner, "/oauth/token", times=3, status=429, json=RATE_LIMITED)
+
+    assert LISTED in visitor.read_page("/admin/")
+    assert refreshes() == 4
 
 
 @pytest.mark.past_limit("OUTAGE_PAUSE")

@@ -10,6 +10,7 @@ from django.db import connection
 from approvals.models import Contact
 from connected_services import vault
 from connected_services.models import SignIn, VaultEntry
+from tests.support.sandbox import RATE_LIMITED
 from tests.support.stack import free_port
 
 
@@ -109,6 +110,29 @@ def test_a_failed_code_exchange_is_explained(visit, sandbox, owner, fault):
     assert page.status_code in (502, 503)
     assert "Try again shortly" in page.text
     assert not visitor.is_signed_in
+
+
+@pytest.mark.parametrize("route", ["/oauth/token", "/oauth/userinfo"])
+def test_sign_in_waits_out_the_rate_limit(visit, sandbox, owner, route, short_rests):
+    sandbox.fault(owner, route, times=3, status=429, json=RATE_LIMITED)
+
+    assert visit(owner).is_signed_in
+    assert len(sandbox.nyxid_requests(owner, route)) == 4
+
+
+@pytest.mark.parametrize("name", ["nonce", "aud", "iss"])
+def test_an_id_token_for_another_attempt_app_or_issuer_is_refused(visit, sandbox, owner, name):
+    def signs_in(**changes):
+        visitor = visit()
+        address = visitor.begin_sign_in()
+        claims = {"aud": sandbox.client_id, "nonce": httpx.URL(address).params["nonce"]} | changes
+        granted = {"access_token": sandbox.token(owner), "refresh_token": "r"}
+        granted["id_token"] = sandbox.token(owner, claims=claims)
+        sandbox.fault(owner, "/oauth/token", status=200, json=granted)
+        visitor.get(sandbox.consent(address, owner))
+        return visitor.is_signed_in
+
+    assert (signs_in(), signs_in(**{name: "https://other.test"})) == (True, False)
 
 
 def test_a_wrong_client_secret_points_to_the_operator(visit, sandbox, owner, settings):

@@ -68,3 +68,9 @@ def deadline_passes(db):
         sweep_calls()
 
     return let_pass
+
+
+@pytest.fixture
+def short_rests(monkeypatch):
+    """NyxID's 429 is waited out quickly."""
+    monkeypatch.setattr("connected_services.limits.THROTTLED_REST", 0.01)

@@ -14,6 +14,7 @@ from nyxid_sandbox import demo
 from nyxid_sandbox.wire import API_PREFIX, fingerprint
 
 PROJECT_ROOT = Path(__file__).parents[2]
+RATE_LIMITED = {"error": "rate_limited", "error_code": 1005, "message": "Rate limited"}
 
 
 class SandboxError(Exception):

@@ -11,15 +11,9 @@ from connected_services.models import Call
 from connected_services.nyxid import throttling
 from connected_services.tasks import advance_call
 from tests.support.client import outcome, refusal
+from tests.support.sandbox import RATE_LIMITED
 from tests.support.timing import events, messages_lost
 from tests.support.waiting import wait_until
-
-RATE_LIMITED = {"error": "rate_limited", "error_code": 1005, "message": "Rate limited"}
-
-
-@pytest.fixture
-def short_rests(monkeypatch):
-    monkeypatch.setattr(limits, "THROTTLED_REST", 0.01)
 
 
 def test_80_typed_reads_from_8_threads_succeed_under_the_default_limit(agent, owner, tracker):

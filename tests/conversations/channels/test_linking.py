@@ -14,6 +14,7 @@ from conversations.models.channels import Fate, Link, Revocation
 from tests.conversations.channels.cast import A_MOMENT, LINKS, address_in, approve, code_on
 from tests.support.chat import asked, calls, in_order, says, write
 from tests.support.relay import Bot
+from tests.support.sandbox import RATE_LIMITED
 from tests.support.waiting import wait_until
 
 NOT_LINKED = wording.NOT_RUN[Fate.NOT_LINKED]
@@ -148,6 +149,14 @@ def test_an_ended_link_gives_way_to_the_key_only_on_unbind(linked, owner, guest)
 
     assert linked.ask("/unbind") == f"{wording.NOT_LINKED} {wording.NEXT_AS_OWNER}"
     assert linked.ask("Hello") == "As the owner."
+
+
+def test_an_exchange_waits_out_the_rate_limit(linked, sandbox, guest, monkeypatch, short_rests):
+    monkeypatch.setattr(limits, "EXCHANGE_PATIENCE", timedelta(0))
+    guest.script_model(says("Hello."))
+    sandbox.fault(guest, "/oauth/token", times=3, status=429, json=RATE_LIMITED)
+
+    assert linked.ask("Hello") == "Hello."
 
 
 @pytest.mark.past_limit("EXCHANGE_PATIENCE")
