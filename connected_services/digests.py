@@ -1,14 +1,17 @@
 """Digests over RFC 8785 JSON. They are stored, so a changed recipe needs a new version."""
 
 import hashlib
-import json
+from decimal import MAX_PREC, MIN_EMIN, Context
 from typing import Any
 
 import rfc8785
 
+from connected_services.numbers import ExactNumber
 from connected_services.proto.contracts_pb2 import Admission
+from connected_services.text import parse_json
 
 _LARGEST_EXACT_INTEGER = 2**53 - 1
+_UNROUNDED = Context(prec=MAX_PREC, Emin=MIN_EMIN)
 # These do not change what a write does, and a fresh trace id must not disguise a duplicate.
 _INCIDENTAL = (
     "accept",
@@ -22,7 +25,7 @@ _INCIDENTAL = (
 
 
 def digest(recipe: str, value: Any) -> str:
-    canonical = rfc8785.dumps([recipe, _with_exact_integers(value)])
+    canonical = rfc8785.dumps([recipe, _with_exact_numbers(value)])
     return f"sha256:{hashlib.sha256(canonical).hexdigest()}"
 
 
@@ -37,7 +40,7 @@ def request_digest(admission: Admission) -> str:
             "path": request.path,
             "query": request.query,
             "headers": {n: text for n, text in request.headers.items() if n not in _INCIDENTAL},
-            "body": json.loads(request.body) if request.HasField("body") else None,
+            "body": parse_json(request.body) if request.HasField("body") else None,
             "view": [admission.view.select, admission.view.outline],
         },
     )
@@ -59,12 +62,15 @@ def selector_digest(admission: Admission) -> str:
     )
 
 
-def _with_exact_integers(value: Any) -> Any:
-    """RFC 8785 has no form for 64-bit ids, so they are hashed as tagged text."""
+def _with_exact_numbers(value: Any) -> Any:
+    """RFC 8785 has only doubles, so a number that none can hold is hashed as tagged text."""
     if isinstance(value, dict):
-        return {name: _with_exact_integers(item) for name, item in value.items()}
+        return {name: _with_exact_numbers(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [_with_exact_integers(item) for item in value]
+        return [_with_exact_numbers(item) for item in value]
     if isinstance(value, int) and abs(value) > _LARGEST_EXACT_INTEGER:
         return f"\0integer:{value}"
+    if isinstance(value, ExactNumber):
+        double = float(value)
+        return double if value == double else f"\0decimal:{value.decimal.normalize(_UNROUNDED)}"
     return value

@@ -1,22 +1,24 @@
 """JMESPath, for callers' `select` and people's profiles, bounded in what it can build and do."""
 
-from collections.abc import Iterable
+import re
+from contextlib import suppress
 from math import prod
-from typing import Any
+from typing import Any, ClassVar
 
 import jmespath
-from jmespath import functions, visitor
+from jmespath import ast, parser, visitor
 from jmespath.exceptions import JMESPathError
 
 from connected_services import limits
-from connected_services.text import compact_json, json_fits, one_line
+from connected_services.expression_functions import Functions
+from connected_services.text import levels, one_line, parse_json
 
 _CHARACTERS_PER_STEP = 16
 _LEVELS_PER_STEP = 8
 # These cost the same however large their arguments are.
 _GLANCING = ("length", "not_null", "to_array", "type")
 _SIDE_BY_SIDE = ("multi_select_dict", "multi_select_list")
-_TEXT_TOO_LONG = f"it builds a text of more than {limits.RESPONSE_BYTES} bytes"
+_JSON_LITERAL = re.compile(r"`((?:[^`\\]|\\.)*)`", re.DOTALL)
 _TOO_MANY_STEPS = f"it takes more than {limits.EXPRESSION_STEPS} steps; slice lists first"
 
 
@@ -25,28 +27,23 @@ class ExpressionError(ValueError):
         super().__init__(one_line(str(reason), limits.MESSAGE_CHARS))
 
 
-class _Functions(functions.Functions):
-    @functions.signature({"types": ["string"]}, {"types": ["number"]}, {"types": ["number"]})
-    def _func_substring(self, text: str, start: float, end: float) -> str:
-        """JMESPath cannot slice a string, and one long text must be readable in parts."""
-        return text[int(start) : int(end)]
+class _Parser(parser.Parser):
+    """jmespath's own would round the numbers in a literal."""
 
-    @functions.signature({"types": ["string"]}, {"types": ["array-string"]})
-    def _func_join(self, separator: str, texts: list[str]) -> str:
-        if sum(map(len, texts)) + len(separator) * (len(texts) - 1) > limits.RESPONSE_BYTES:
-            raise ExpressionError(_TEXT_TOO_LONG)
-        return separator.join(texts)
+    _CACHE: ClassVar[dict[str, Any]] = {}
 
-    @functions.signature({"types": []})
-    def _func_to_string(self, value: Any) -> str:
-        if isinstance(value, str):
-            return value
-        if not json_fits(value, limits.RESPONSE_BYTES):
-            raise ExpressionError(_TEXT_TOO_LONG)
-        return compact_json(value).decode()
+    def parse(self, expression: str) -> Any:
+        self._source = expression
+        return super().parse(expression)
+
+    def _token_nud_literal(self, token: Any) -> Any:
+        if literal := _JSON_LITERAL.match(self._source, token["start"]):
+            with suppress(ValueError):
+                return ast.literal(parse_json(literal[1].replace("\\`", "`")))
+        return ast.literal(token["value"])
 
 
-_FUNCTIONS = _Functions()
+_FUNCTIONS = Functions()
 _OPTIONS = jmespath.Options(custom_functions=_FUNCTIONS)
 _UNMETERED = visitor.TreeInterpreter(_OPTIONS)
 
@@ -63,7 +60,7 @@ class Evaluator(visitor.TreeInterpreter):
 
     def evaluate(self, expression: str, data: Any) -> Any:
         try:
-            return self.visit(jmespath.compile(expression).parsed, data)
+            return self.visit(_Parser().parse(expression).parsed, data)
         except (ArithmeticError, RecursionError, TypeError, ValueError) as error:
             # jmespath's type errors quote the offending value, which may be megabytes of data.
             function = getattr(error, "function_name", None)
@@ -106,11 +103,9 @@ class Evaluator(visitor.TreeInterpreter):
         return _UNMETERED.visit(_given(node, nested), value)
 
     def _spend_on_all_of(self, value: Any) -> None:
-        level, depth = [value], 0
-        while level:
+        for depth, level in enumerate(levels(value)):
             # Writing a value out passes it up through every level above it.
             self._spend(sum(map(_breadth, level)) * (1 + depth // _LEVELS_PER_STEP))
-            level, depth = [inner for each in level for inner in _inside(each)], depth + 1
 
     def _spend(self, steps: int) -> None:
         self._steps_left -= steps
@@ -134,7 +129,7 @@ def check(expression: str) -> None:
     if len(expression) > limits.EXPRESSION_CHARS:
         raise ExpressionError(f"it is longer than {limits.EXPRESSION_CHARS} characters")
     try:
-        tree = jmespath.compile(expression).parsed
+        tree = _Parser().parse(expression).parsed
         _check_calls(tree)
         growth = _growth(tree)
     except (JMESPathError, RecursionError) as error:
@@ -154,12 +149,6 @@ def _breadth(value: Any) -> int:
     return len(value) if isinstance(value, dict | list) else 0
 
 
-def _inside(value: Any) -> Iterable[Any]:
-    if isinstance(value, dict):
-        return value.values()
-    return value if isinstance(value, list) else ()
-
-
 def _check_calls(node: Any, may_be_reference: bool = False) -> None:
     """What jmespath finds out only once it has the data, or never."""
     if not isinstance(node, dict):
@@ -173,9 +162,9 @@ def _check_calls(node: Any, may_be_reference: bool = False) -> None:
 
 
 def _signature(name: str, argument_count: int) -> Any:
-    if name not in _Functions.FUNCTION_TABLE:
+    if name not in Functions.FUNCTION_TABLE:
         raise ExpressionError(f"there is no function {name}()")
-    signature = _Functions.FUNCTION_TABLE[name]["signature"]
+    signature = Functions.FUNCTION_TABLE[name]["signature"]
     extra = argument_count - len(signature)
     if extra < 0 or (extra and not signature[-1].get("variadic")):
         raise ExpressionError(f"{name}() takes {len(signature)} argument(s)")

@@ -18,6 +18,7 @@ EXPRESSION_CHARS = KIB
 # Enough to pick a few fields from every item of the largest answer that is read.
 EXPRESSION_STEPS = 2_000_000
 EXPRESSION_GROWTH = 128
+SUM_DIGITS = 1000
 # Of processor time, so a busy machine refuses no more than an idle one.
 VALIDATION_SECONDS = 5
 

@@ -1,11 +1,13 @@
 """Other people's text, made safe to store and show."""
 
 import json
-import math
 import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from connected_services import limits
+from connected_services.numbers import ExactNumber, parse_fraction
 
 # Stands in for an account's label that is missing, or that a model may not see.
 UNNAMED_SERVICE = "Connected service"
@@ -14,6 +16,7 @@ UNNAMED_SERVICE = "Connected service"
 _UNPRINTABLE = r"\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069"
 _GAP = re.compile(rf"[\s{_UNPRINTABLE}]+")
 _IDENTIFIER = re.compile(rf"[^{_UNPRINTABLE}]{{1,{limits.IDENTIFIER_CHARS}}}")
+_CONTAINERS = (dict, list, tuple)
 _COMPACT = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 
 
@@ -29,30 +32,38 @@ def is_identifier(value: object) -> bool:
     return isinstance(value, str) and value == value.strip() and bool(_IDENTIFIER.fullmatch(value))
 
 
+def json_text(value: Any, indent: int = 0) -> str:
+    """Compact unless it is to be indented. Numbers keep their digits."""
+    # The standard encoder is far quicker, but writes any float as the nearest double.
+    if indent or any(ExactNumber in map(type, level) for level in levels(value)):
+        return "".join(_pieces(value, " " * indent, "\n" if indent else ""))
+    return _COMPACT.encode(value)
+
+
 def compact_json(value: Any) -> bytes:
     """A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape."""
-    return _COMPACT.encode(value).encode(errors="backslashreplace")
+    return json_text(value).encode(errors="backslashreplace")
 
 
 def json_fits(value: Any, max_bytes: int) -> bool:
     """Whether `compact_json` would fit, found out without writing much more than that."""
     size = 0
-    for piece in _COMPACT.iterencode(value):
+    for piece in _pieces(value):
         size += len(piece.encode(errors="backslashreplace"))
         if size > max_bytes:
             return False
     return True
 
 
-def parse_json(content: bytes) -> Any:
+def parse_json(content: bytes | str) -> Any:
     """Raises ValueError for anything that could not be written out as JSON again."""
     try:
-        return json.loads(content, parse_float=_finite, parse_constant=_finite)
+        return json.loads(content, parse_float=parse_fraction, parse_constant=parse_fraction)
     except RecursionError as error:
         raise ValueError("it is nested too deeply") from error
 
 
-def parse_arguments(content: bytes) -> Any:
+def parse_arguments(content: bytes | str) -> Any:
     """As `parse_json`, for what will be hashed and sent on: bounded in depth, and valid Unicode."""
     value = parse_json(content)
     if is_deeper_than(value, limits.ARGUMENT_DEPTH):
@@ -62,16 +73,30 @@ def parse_arguments(content: bytes) -> Any:
 
 
 def is_deeper_than(value: Any, depth: int) -> bool:
+    beyond = next(islice(levels(value), depth, None), [])
+    return any(isinstance(item, _CONTAINERS) for item in beyond)
+
+
+def levels(value: Any) -> Iterator[list[Any]]:
+    """The value, then everything directly inside it, and so on down."""
     level = [value]
-    for _ in range(depth + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
-        if not containers:
-            return False
-        level = [child for c in containers for child in (c.values() if isinstance(c, dict) else c)]
-    return True
+    while level:
+        yield level
+        containers, level = [item for item in level if isinstance(item, _CONTAINERS)], []
+        for container in containers:
+            level += container.values() if isinstance(container, dict) else container
 
 
-def _finite(number: str) -> float:
-    if not math.isfinite(value := float(number)):
-        raise ValueError(f"{number[:32]} is not a finite number")
-    return value
+def _pieces(value: Any, indent: str = "", margin: str = "") -> Iterator[str]:
+    if not (value and isinstance(value, _CONTAINERS)):
+        yield value.text if isinstance(value, ExactNumber) else _COMPACT.encode(value)
+        return
+    is_object, inner = isinstance(value, dict), margin + indent
+    before = "{" if is_object else "["
+    for item in value:
+        yield before + inner
+        if is_object:
+            yield _COMPACT.encode(str(item)) + (": " if indent else ":")
+        yield from _pieces(value[item] if is_object else item, indent, inner)
+        before = ","
+    yield margin + ("}" if is_object else "]")

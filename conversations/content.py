@@ -1,11 +1,10 @@
 """What was said in a conversation. It is encrypted, and goes when its turn does."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
 from connected_services import vault
-from connected_services.text import compact_json
+from connected_services.text import compact_json, parse_json
 from conversations.models import Conversation, Step, Turn
 
 
@@ -19,7 +18,7 @@ def get(name: str) -> Any:
 
 def get_all(names: Iterable[str], *, skip_locked: bool = False) -> dict[str, Any]:
     found = vault.get_all(list(names), skip_locked=skip_locked)
-    return {name: json.loads(stored) for name, stored in found.items()}
+    return {name: parse_json(stored) for name, stored in found.items()}
 
 
 def drop(holder: Conversation | Turn) -> None:

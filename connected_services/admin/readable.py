@@ -8,6 +8,7 @@ from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
 from connected_services.limits import KIB
+from connected_services.text import json_text
 
 # Past these a body is shown as JSON, still whole: an outline would be too narrow or too long.
 OUTLINE_DEPTH = 4
@@ -43,9 +44,9 @@ def revealed(text: str, but: str = "") -> SafeString:
 
 def exact_json(value: Any) -> str:
     """JSON text in which every invisible character is an escape."""
-    text = json.dumps(value, ensure_ascii=False)
+    text = json_text(value)
     if len(text) <= OUTLINE_CHARS:
-        text = json.dumps(value, ensure_ascii=False, indent=2)
+        text = json_text(value, indent=2)
     return _BEYOND_ASCII.sub(
         lambda match: json.dumps(match[0])[1:-1] if _is_invisible(match[0]) else match[0], text
     )
@@ -53,7 +54,7 @@ def exact_json(value: Any) -> str:
 
 def outline(value: Any) -> SafeString:
     """JSON as nested names and values, with text laid out as its reader would see it."""
-    is_short = len(json.dumps(value, ensure_ascii=False)) <= OUTLINE_CHARS
+    is_short = len(json_text(value)) <= OUTLINE_CHARS
     return _outline(value, OUTLINE_DEPTH if is_short else 0)
 
 

@@ -1,6 +1,5 @@
 """The one request builder. It does no I/O, and every mode ends in `build_request`."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -8,11 +7,12 @@ from urllib.parse import quote
 
 from connected_services import limits
 from connected_services.admission import paths
+from connected_services.numbers import as_decimal
 from connected_services.nyxid import wire
 from connected_services.proto.contracts_pb2 import READ_ONLY, ProxyRequest
 from connected_services.refusals import Refusal
 from connected_services.risks import RISK_OF_METHOD
-from connected_services.text import compact_json, one_line
+from connected_services.text import compact_json, json_text, one_line
 
 # A value that is a list is sent with commas between its items.
 Pairs = Sequence[tuple[str, str | list[str]]]
@@ -95,10 +95,11 @@ def query_pairs(name: str, value: Any, delimiter: str = "") -> Pairs:
 def as_text(value: Any, argument: str, code: str) -> str:
     if isinstance(value, str):
         return value
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
+    # 2.0 is how some languages write 2, while 2.00 is an amount.
+    if type(value) is float and value.is_integer():
+        value = int(as_decimal(value))
     if isinstance(value, bool | int | float):
-        return json.dumps(value)
+        return json_text(value)
     raise bad_argument(code, argument, "must be a string, a number or a boolean")
 
 

@@ -1,6 +1,5 @@
 """Freezing the profiles that fit a request into its admission."""
 
-import json
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -24,6 +23,7 @@ from connected_services.proto.contracts_pb2 import (
     ServiceInstance,
 )
 from connected_services.risks import risk_name
+from connected_services.text import parse_json
 
 _CANDIDATES = "owner IN ('', %s) AND method IN ('', %s)"
 _RISKS = {risk_name(risk): risk for risk in (WRITE, DESTRUCTIVE)}
@@ -166,7 +166,7 @@ def _read_back(
 
 def _marker_in_body(source: str, write: ProxyRequest) -> str | None:
     try:
-        value = expressions.evaluate(source, json.loads(write.body or "null"))
+        value = expressions.evaluate(source, parse_json(write.body or "null"))
     except expressions.ExpressionError:
         return None
     return str(value) if type(value) in (str, int) and value != "" else None

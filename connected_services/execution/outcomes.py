@@ -164,7 +164,7 @@ def _provider_message(answer: Answer) -> str:
     parts = [fields[name] for name in _MESSAGE_FIELDS if fields.get(name)]
     # A 2xx body is the write's response, which a receipt never holds.
     if not (parts or answer.is_success):
-        return answer.content[: limits.PROJECTION_BYTES].decode(errors="replace")
+        return answer.text or answer.content[: limits.PROJECTION_BYTES].decode(errors="replace")
     return " ".join(p if isinstance(p, str) else compact_json(p).decode() for p in parts)
 
 

@@ -9,7 +9,7 @@ from connected_services.text import compact_json
 _SAMPLED_ITEMS = 20
 # Depth and keys per object, from the most detailed outline to one that always fits.
 _DETAIL = ((8, 200), (5, 100), (4, 60), (3, 60), (2, 60), (1, 100), (1, 20), (0, 0))
-_TYPE_NAMES = {bool: "boolean", int: "integer", float: "number", type(None): "null"}
+_TYPE_NAMES = {bool: "boolean", int: "integer", type(None): "null"}
 
 
 def outline(data: Any, room: int) -> Any:
@@ -21,7 +21,7 @@ def _shape(value: Any, depth: int, width: int) -> Any:
     if isinstance(value, str):
         return {"type": "string", "length": len(value)}
     if not isinstance(value, dict | list):
-        return _TYPE_NAMES[type(value)]
+        return _TYPE_NAMES.get(type(value), "number")
     kind = "object" if isinstance(value, dict) else "array"
     shape: dict[str, Any] = {"type": kind, "length": len(value)}
     if depth and isinstance(value, dict):

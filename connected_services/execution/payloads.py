@@ -1,6 +1,5 @@
 """What a call keeps in the vault, and for how long."""
 
-import json
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 from uuid import UUID
@@ -13,7 +12,7 @@ from connected_services import kept_credentials, limits, vault
 from connected_services.models.call import UNRESOLVED, Call
 from connected_services.nyxid.credentials import Credential
 from connected_services.proto.contracts_pb2 import Admission
-from connected_services.text import compact_json
+from connected_services.text import compact_json, parse_json
 
 HIDDEN = "(hidden)"
 
@@ -36,7 +35,7 @@ def frozen_request(call_id: UUID) -> FrozenRequest | None:
         return request
     if field := admission.selector.management.secret_field:
         request.body[field] = HIDDEN
-    explanation = json.loads(vault.get(_name(call_id, "explanation")) or b"[]")
+    explanation = parse_json(vault.get(_name(call_id, "explanation")) or b"[]")
     return ExplainedRequest(**vars(request), explanation=explanation)
 
 
@@ -47,7 +46,7 @@ def readable_request(admission: Admission) -> FrozenRequest:
         path=unquote(request.path),
         query=parse_qsl(request.query, keep_blank_values=True),
         headers=dict(sorted(request.headers.items())),
-        body=json.loads(request.body) if request.HasField("body") else None,
+        body=parse_json(request.body) if request.HasField("body") else None,
     )
 
 
@@ -84,7 +83,7 @@ def keep_result(call: Call, result: dict[str, Any]) -> None:
 
 def result_of(call: Call) -> dict[str, Any] | None:
     stored = vault.get(_name(call.pk, "result"))
-    return None if stored is None else json.loads(stored)
+    return None if stored is None else parse_json(stored)
 
 
 def tidy(call: Call) -> None:

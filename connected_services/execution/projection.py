@@ -92,10 +92,10 @@ def _from_body(answer: Answer, admission: Admission, room: int) -> Outcome:
         if view.select or view.outline or _declared_length(answer) > limits.RESPONSE_BYTES:
             return _too_large(admission, limits.RESPONSE_BYTES, _ASK_FOR_LESS)
         return _too_large(admission, limits.PROJECTION_BYTES, _OUTLINE_FIRST)
-    try:
-        data = _data(answer)
-    except (UnicodeError, LookupError):
+    if answer.text is None:
         return not_text()
+    is_json = answer.json is not None or answer.text.strip() in ("", "null")
+    data = answer.json if is_json else answer.text
     if view.select:
         return _selection(data, admission, room)
     return _fitted(data, admission, room)
@@ -128,12 +128,6 @@ def _fitted(data: Any, admission: Admission, room: int) -> Outcome:
 def _declared_length(answer: Answer) -> int:
     length = answer.headers.get("content-length", "")
     return int(length) if length.isdecimal() else 0
-
-
-def _data(answer: Answer) -> Any:
-    if answer.json is not None or answer.content.strip() in (b"", b"null"):
-        return answer.json
-    return answer.content.decode(answer.encoding)
 
 
 def not_text() -> Outcome:

@@ -1,6 +1,5 @@
 """Streamable HTTP with no session and no stream: each POST gets one JSON answer."""
 
-import json
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -15,7 +14,7 @@ from connected_services.mcp import authorization, calls, limits, origins, revisi
 from connected_services.mcp.exchange import Exchange
 from connected_services.mcp.jsonrpc import PARSE_ERROR, Json, ProtocolError, invalid_request
 from connected_services.refusals import Refusal
-from connected_services.text import parse_json
+from connected_services.text import json_text, parse_json
 from connected_services.tools.registry import ToolSet, get_tool_set
 
 DEFAULT_SET = "services"
@@ -129,7 +128,7 @@ def _empty(status: int, headers: dict[str, str] | None = None) -> HttpResponse:
 
 def _json(document: Any, status: int = 200) -> HttpResponse:
     # A provider may cut a character in half. Even escaped, that makes clients drop the message.
-    text = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
+    text = json_text(document)
     return HttpResponse(
         text.encode(errors="replace"), status=status, content_type="application/json"
     )

@@ -1,6 +1,6 @@
 """The contract checks that turn one catalog endpoint into an Operation."""
 
-import marshal
+import pickle
 import re
 from typing import Any
 
@@ -37,9 +37,9 @@ class Parameters:
 
     def check(self, entry: Any) -> Operation.Parameter | None:
         try:
-            # The quickest key that tells 1 from true. Later versions vary with object identity.
-            key = marshal.dumps(entry, 2)
-        except ValueError as error:
+            # A quick key that tells 1 from true.
+            key = pickle.dumps(entry)
+        except RecursionError as error:
             raise _unsupported_parameter("a parameter is nested too deeply") from error
         if key not in self._checked:
             self._checked[key] = _parameter(entry)

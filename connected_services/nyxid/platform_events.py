@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from connected_services.numbers import is_number
 from connected_services.text import is_identifier
 
 _DISCORD_DIRECT_MESSAGE = 1
@@ -38,7 +39,7 @@ def at(value: Any, *path: str) -> Any:
 def seconds(value: Any) -> float:
     if isinstance(value, str) and value.isdecimal() and len(value) < len(str(_LATEST_TIME)):
         return int(value)
-    return value if type(value) in (int, float) and 0 < value < _LATEST_TIME else 0
+    return value if is_number(value) and 0 < value < _LATEST_TIME else 0
 
 
 def _id(value: Any) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from connected_services import limits
+from connected_services.numbers import is_number
 from connected_services.text import is_deeper_than
 
 _TYPES = ("string", "integer", "number", "boolean", "object", "array", "null")
@@ -29,10 +30,6 @@ def _is_type(value: Any) -> bool:
     return all(name in _TYPES for name in (value if _is_list(value) else [value]))
 
 
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float)
-
-
 def _is_list(value: Any) -> bool:
     return isinstance(value, list) and len(value) > 0
 
@@ -47,7 +44,7 @@ KEYWORD_SHAPES: dict[str, Callable[[Any], bool]] = {
     "additionalProperties": lambda schema: isinstance(schema, dict | bool),
     **dict.fromkeys(_BRANCHES, _is_list),
     **dict.fromkeys(
-        ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"), _is_number
+        ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"), is_number
     ),
 }
 

@@ -72,12 +72,20 @@ class Answer:
         return httpx.codes.is_success(self.status)
 
     @cached_property
+    def text(self) -> str | None:
+        """The body in its declared charset, or else UTF-8. None if it is not that."""
+        try:
+            return self.content.decode(self.encoding).removeprefix("\ufeff")
+        except (UnicodeError, LookupError):
+            return None
+
+    @cached_property
     def json(self) -> Any:
         """The parsed body, or None if it is not whole JSON."""
-        if self.body is not Body.WHOLE:
+        if self.body is not Body.WHOLE or self.text is None:
             return None
         try:
-            return parse_json(self.content)
+            return parse_json(self.text)
         except ValueError:
             return None
 

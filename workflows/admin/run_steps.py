@@ -1,6 +1,5 @@
 """A run's steps as its page shows them: a page of rows at a time, and data only on request."""
 
-import json
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from django.http import QueryDict
 
 from connected_services.admin.readable import exact_json
 from connected_services.admin.wording import State
+from connected_services.text import parse_json
 from workflows.admin import graph, limits, wording
 from workflows.binding.definitions import definition_of
 from workflows.models import Run, StepRun
@@ -96,8 +96,8 @@ def value_of(run: Run, ref: str) -> Value | None:
 
 def _indented(text: str) -> str:
     with suppress(ValueError, RecursionError):
-        indented = exact_json(json.loads(text))
-        # Parsing can round a number or drop a repeated key. Then the text is shown as it is.
+        indented = exact_json(parse_json(text))
+        # Parsing can drop a repeated key. Then the text is shown as it is.
         if "".join(indented.split()) == "".join(text.split()):
             return indented
     return text

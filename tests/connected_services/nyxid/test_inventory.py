@@ -171,7 +171,7 @@ def test_diagnostics_are_bounded_and_the_rest_counted(sandbox, owner, person):
     ids=str,
 )
 def test_a_failed_inventory_is_never_an_empty_one(agent, sandbox, owner, echo, fault, expected):
-    sandbox.fault(owner, "/keys", times=2, **fault)
+    sandbox.fault(owner, "/keys", times=None, **fault)
 
     assert refusal(agent.tool("service_inventory")) == expected
     assert refused_unsent(agent.read(echo), echo) == expected
