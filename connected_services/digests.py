@@ -6,9 +6,10 @@ from typing import Any
 
 import rfc8785
 
+from connected_services import request_bodies
 from connected_services.numbers import ExactNumber
+from connected_services.nyxid.media_types import Kind
 from connected_services.proto.contracts_pb2 import Admission
-from connected_services.text import parse_json
 
 _LARGEST_EXACT_INTEGER = 2**53 - 1
 _UNROUNDED = Context(prec=MAX_PREC, Emin=MIN_EMIN)
@@ -32,18 +33,21 @@ def digest(recipe: str, value: Any) -> str:
 def request_digest(admission: Admission) -> str:
     """What the provider would receive, whichever mode or key order it was written in."""
     request = admission.request
-    return "v1:" + digest(
-        "aevatar.request.v1",
-        {
-            "user_service_id": admission.instance.user_service_id,
-            "method": request.method,
-            "path": request.path,
-            "query": request.query,
-            "headers": {n: text for n, text in request.headers.items() if n not in _INCIDENTAL},
-            "body": parse_json(request.body) if request.HasField("body") else None,
-            "view": [admission.view.select, admission.view.outline],
-        },
-    )
+    facts = {
+        "user_service_id": admission.instance.user_service_id,
+        "method": request.method,
+        "path": request.path,
+        "query": request.query,
+        "headers": {n: text for n, text in request.headers.items() if n not in _INCIDENTAL},
+        "body": request_bodies.value_of(request),
+        "view": [admission.view.select, admission.view.outline],
+    }
+    if request.HasField("file"):
+        # Its name is not sent.
+        facts["body"] = request.file.sha256
+    elif facts["body"] is None or request_bodies.kind_of(request) is Kind.JSON:
+        return "v1:" + digest("aevatar.request.v1", facts)
+    return "v2:" + digest("aevatar.request.v2", facts | {"is_file": request.HasField("file")})
 
 
 def arguments_digest(tool: str, arguments: dict[str, Any]) -> str:

@@ -1,10 +1,14 @@
 """Freezing and classifying a call. Nothing here reaches the proxy."""
 
+from functools import partial
 from typing import Any
 
-from connected_services.admission.profiles import freeze_profile
+from connected_services.admission.arguments import bad_argument
+from connected_services.admission.bodies import Lookups
+from connected_services.admission.profiles import brackets_lists, freeze_profile
 from connected_services.admission.typed import build_typed
 from connected_services.callers.caller import Caller
+from connected_services.files import caller_files
 from connected_services.nyxid.catalog import read_catalog
 from connected_services.proto.contracts_pb2 import (
     READ_ONLY,
@@ -19,6 +23,12 @@ from connected_services.proto.contracts_pb2 import (
 )
 from connected_services.refusals import invalid_arguments
 from connected_services.risks import RISK_OF_METHOD
+
+
+def lookups_for(caller: Caller, instance: ServiceInstance) -> Lookups:
+    return Lookups(
+        partial(caller_files.for_request, caller), partial(brackets_lists, caller.subject, instance)
+    )
 
 
 def admit_delegated(
@@ -66,11 +76,15 @@ def admit_operation(
         name=operation.name,
         path_template=operation.path,
     )
-    request = build_typed(operation, arguments)
+    if arguments.get("response_mode") == "file_artifact" and not operation.binary_response:
+        problem = "can be file_artifact only where `returns_file` is true"
+        raise bad_argument("NYXID_OPERATION_RESPONSE_MODE_REJECTED", "response_mode", problem)
+    request = build_typed(operation, arguments, lookups_for(caller, instance))
     admission = _freeze(
         caller, instance, Selector(published=published), request, operation.risk, view
     )
     if only_reads(admission):
+        admission.view.as_file = operation.binary_response
         in_query = (p for p in operation.parameters if p.location == "query")
         admission.view.query_parameters.extend(in_query)
     return admission

@@ -6,32 +6,23 @@ from typing import Any
 from urllib.parse import quote
 
 from connected_services import limits
-from connected_services.admission import paths
-from connected_services.numbers import as_decimal
-from connected_services.nyxid import wire
+from connected_services.admission import bodies, paths
+from connected_services.admission.arguments import as_text, bad_argument, bracketed
+from connected_services.admission.bodies import Lookups
+from connected_services.nyxid import media_types, wire
 from connected_services.proto.contracts_pb2 import READ_ONLY, ProxyRequest
 from connected_services.refusals import Refusal
+from connected_services.request_bodies import content_type_of
 from connected_services.risks import RISK_OF_METHOD
-from connected_services.text import compact_json, json_text, one_line
+from connected_services.text import one_line
 
 # A value that is a list is sent with commas between its items.
 Pairs = Sequence[tuple[str, str | list[str]]]
 
 RAW_REQUEST_INVALID = "raw_request_invalid"
-JSON = "application/json"
+NO_LOOKUPS = Lookups()
 _QUERY_INVALID = "NYXID_OPERATION_QUERY_PARAMETER_INVALID"
 _HEADER_VALUE = re.compile(rf"[ -~]{{1,{limits.HEADER_VALUE_CHARS}}}")
-
-
-def bad_argument(code: str, argument: str, problem: str, **details: Any) -> Refusal:
-    argument = one_line(argument, limits.MESSAGE_CHARS)
-    return Refusal(
-        code,
-        f"`{argument}` {problem}.",
-        "Correct this argument and call again. Nothing was sent.",
-        argument=argument,
-        **details,
-    )
 
 
 def build_delegated(
@@ -40,6 +31,8 @@ def build_delegated(
     query: Mapping[str, Any] | None = None,
     headers: Mapping[str, Any] | None = None,
     body: Any = None,
+    *,
+    lookups: Lookups = NO_LOOKUPS,
 ) -> ProxyRequest:
     method = method.upper()
     if method not in RISK_OF_METHOD:
@@ -54,7 +47,10 @@ def build_delegated(
     for name in headers or {}:
         refuse_credential_header(name, RAW_REQUEST_INVALID)
     pairs = [pair for name, value in (query or {}).items() for pair in query_pairs(name, value)]
-    return build_request(method, path, pairs, headers or {}, body)
+    request = build_request(method, path, pairs, headers or {})
+    if body is not None:
+        bodies.attach(request, bodies.parsed_if_json_text(body, content_type_of(request)), lookups)
+    return request
 
 
 def build_request(
@@ -62,17 +58,12 @@ def build_request(
     path: str,
     query: Pairs,
     headers: Mapping[str, Any],
-    body: Any,
     *,
-    accept: str = JSON,
-    content_type: str = JSON,
+    accept: str = media_types.JSON,
 ) -> ProxyRequest:
+    """All but the body, which `bodies.attach` adds."""
     request = ProxyRequest(method=method, path=path, query=_encode_query(query))
-    request.headers["accept"] = accept
-    if body is not None:
-        request.body = compact_json(body)
-        request.headers["content-type"] = content_type
-    request.headers.update(_checked_headers(headers))
+    request.headers.update({"accept": accept} | _checked_headers(headers))
     return request
 
 
@@ -92,15 +83,14 @@ def query_pairs(name: str, value: Any, delimiter: str = "") -> Pairs:
     return [(name, delimiter.join(items))] if delimiter else [(name, item) for item in items]
 
 
-def as_text(value: Any, argument: str, code: str) -> str:
-    if isinstance(value, str):
-        return value
-    # 2.0 is how some languages write 2, while 2.00 is an amount.
-    if type(value) is float and value.is_integer():
-        value = int(as_decimal(value))
-    if isinstance(value, bool | int | float):
-        return json_text(value)
-    raise bad_argument(code, argument, "must be a string, a number or a boolean")
+def deep_object_pairs(name: str, value: Any) -> Pairs:
+    pairs, size = [], 0
+    for key, item in bracketed(name, value, brackets_lists=True):
+        if item not in ([], {}):
+            pairs.append((key, as_text(item, f"query.{key}", _QUERY_INVALID)))
+            if (size := size + len(key)) > limits.QUERY_CHARS:
+                raise _query_too_long()
+    return pairs
 
 
 def refuse_credential_header(name: str, code: str = "NYXID_OPERATION_HEADER_FORBIDDEN") -> None:
@@ -120,9 +110,13 @@ def _encode_query(pairs: Pairs) -> str:
     # The sort is stable, so the items of a list keep their order.
     query = "&".join(_encode_pair(*pair) for pair in sorted(pairs, key=lambda pair: pair[0]))
     if len(query) > limits.QUERY_CHARS:
-        problem = f"must be at most {limits.QUERY_CHARS} characters once encoded"
-        raise bad_argument(_QUERY_INVALID, "query", problem)
+        raise _query_too_long()
     return query
+
+
+def _query_too_long() -> Refusal:
+    problem = f"must be at most {limits.QUERY_CHARS} characters once encoded"
+    return bad_argument(_QUERY_INVALID, "query", problem)
 
 
 def _encode_pair(name: str, value: str | list[str]) -> str:
@@ -143,8 +137,8 @@ def _checked_headers(headers: Mapping[str, Any]) -> dict[str, str]:
         if not _HEADER_VALUE.fullmatch(text):
             problem = f"must be 1 to {limits.HEADER_VALUE_CHARS} printable ASCII characters"
             raise bad_argument(invalid, argument, problem)
-        if name.lower() == "content-type" and not wire.is_json_type(text):
-            raise bad_argument(invalid, argument, "must be a JSON type: bodies are sent as JSON")
+        if name.lower() == "content-type" and not media_types.is_well_formed(text):
+            raise bad_argument(invalid, argument, "must be one media type, such as text/csv")
         if name.lower() in checked:
             raise bad_argument(invalid, argument, "must be given once")
         checked[name.lower()] = text

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from approvals.policy import normalise_path
-from connected_services import expressions, statements
+from connected_services import expressions, request_bodies, statements
 from connected_services.admission import path_patterns, paths
 from connected_services.admission.builder import build_request, query_pairs
 from connected_services.models import OperationProfile
@@ -23,7 +23,6 @@ from connected_services.proto.contracts_pb2 import (
     ServiceInstance,
 )
 from connected_services.risks import risk_name
-from connected_services.text import parse_json
 
 _CANDIDATES = "owner IN ('', %s) AND method IN ('', %s)"
 _RISKS = {risk_name(risk): risk for risk in (WRITE, DESTRUCTIVE)}
@@ -149,7 +148,7 @@ def _read_back(
     except paths.UnsafePath:
         return None
     return ReadBack(
-        request=build_request("GET", path, query, {}, None),
+        request=build_request("GET", path, query, {}),
         records=profile.records,
         marker=profile.marker,
         expected_marker=marker,
@@ -166,7 +165,7 @@ def _read_back(
 
 def _marker_in_body(source: str, write: ProxyRequest) -> str | None:
     try:
-        value = expressions.evaluate(source, parse_json(write.body or "null"))
+        value = expressions.evaluate(source, request_bodies.value_of(write))
     except expressions.ExpressionError:
         return None
     return str(value) if type(value) in (str, int) and value != "" else None

@@ -4,19 +4,23 @@ import json
 from typing import Any
 
 from connected_services import limits
-from connected_services.admission import paths
+from connected_services.admission import bodies, paths
+from connected_services.admission.arguments import as_text, bad_argument, is_file
+from connected_services.admission.bodies import Lookups
 from connected_services.admission.builder import (
-    JSON,
+    NO_LOOKUPS,
     Pairs,
-    as_text,
-    bad_argument,
     build_request,
     check_header_name,
+    deep_object_pairs,
     query_pairs,
     refuse_reserved_parameters,
 )
-from connected_services.admission.validation import find_mismatch
-from connected_services.nyxid import wire
+from connected_services.admission.request_files import with_stand_ins
+from connected_services.admission.slips import mismatch_as_text
+from connected_services.admission.validation import Mismatch, find_mismatch
+from connected_services.nyxid import media_types
+from connected_services.nyxid.media_types import Kind
 from connected_services.proto.contracts_pb2 import Operation, ProxyRequest
 from connected_services.refusals import Refusal
 from connected_services.text import one_line
@@ -32,26 +36,29 @@ _CODES = {
 
 
 def build_typed(
-    operation: Operation, arguments: dict[str, Any], *, takes_files: bool = False
+    operation: Operation, arguments: dict[str, Any], lookups: Lookups = NO_LOOKUPS
 ) -> ProxyRequest:
     for name in arguments:
         if name not in _SLOTS:
             problem = "is not a slot; use path_params, query, headers and body"
             raise _bad("ARGUMENT_NOT_SUPPORTED", f"operation_arguments.{name}", problem)
-    _check_response_mode(operation, arguments, takes_files)
+    _check_response_mode(operation, arguments)
     headers = {
         parameter.name: _joined(parameter, value)
         for parameter, value in _bind(operation, arguments, "header")
     }
-    return build_request(
+    request = build_request(
         operation.method,
         _path(operation, arguments),
         [pair for bound in _bind(operation, arguments, "query") for pair in _pairs(*bound)],
         headers,
-        _body(operation, arguments.get("body")),
         accept="*/*" if returns_file(operation, arguments) else _accept(operation),
-        content_type=operation.body.content_type,
     )
+    if arguments.get("body") is not None:
+        _attach_body(request, operation, arguments["body"], lookups)
+    elif operation.body.required:
+        raise _bad("BODY_MISSING", "body", "must be given")
+    return request
 
 
 def returns_file(operation: Operation, arguments: dict[str, Any]) -> bool:
@@ -75,7 +82,8 @@ def _bind(
     for name, parameter in declared.items():
         # An empty list or object would put nothing in the request.
         if given.get(name) not in (None, [], {}):
-            _validate(given[name], parameter.schema_json, f"{slot}.{parameter.name}", invalid)
+            schema, argument = json.loads(parameter.schema_json), f"{slot}.{parameter.name}"
+            _refuse(mismatch_as_text(given[name], schema, argument), invalid)
             bound.append((parameter, given[name]))
         elif parameter.required:
             raise _bad(missing, f"{slot}.{parameter.name}", "must be given, and not empty")
@@ -122,61 +130,60 @@ def _joined(parameter: Operation.Parameter, value: Any) -> str:
 
 
 def _pairs(parameter: Operation.Parameter, value: Any) -> Pairs:
+    if parameter.deep_object:
+        return deep_object_pairs(parameter.name, value)
     if not isinstance(value, dict):
         return query_pairs(parameter.name, value, parameter.delimiter)
     if parameter.delimiter:
         flat = [part for entry in value.items() for part in entry]
         return query_pairs(parameter.name, flat, parameter.delimiter)
-    if parameter.deep_object:
-        return _bracketed(parameter.name, value)
     return [pair for key, item in value.items() for pair in query_pairs(key, item)]
 
 
-def _bracketed(name: str, value: Any) -> Pairs:
-    if not isinstance(value, dict):
-        return query_pairs(name, value)
-    return [pair for key, item in value.items() for pair in _bracketed(f"{name}[{key}]", item)]
-
-
-def _body(operation: Operation, body: Any) -> Any:
-    if body is None:
-        if operation.body.required:
-            raise _bad("BODY_MISSING", "body", "must be given")
-    elif not operation.HasField("body"):
+def _attach_body(request: ProxyRequest, operation: Operation, body: Any, lookups: Lookups) -> None:
+    if not operation.HasField("body"):
         raise _bad("BODY_NOT_SUPPORTED", "body", "must be left out: this operation takes none")
-    else:
-        _validate(body, operation.body.schema_json, "body", "BODY_INVALID")
-    return body
+    schema, declared = json.loads(operation.body.schema_json), operation.body.content_type
+    # For a range such as image/*, the body says which: a file has its own type.
+    content_type = declared if media_types.is_well_formed(declared) else ""
+    kind = media_types.kind_of(content_type or media_types.JSON)
+    if kind is not Kind.JSON or not _is_of_strings(schema):
+        body = bodies.parsed_if_json_text(body, content_type or media_types.JSON)
+    if kind in (Kind.TEXT, Kind.FILE) or (is_file(body) and not content_type):
+        # The schema of a document describes what it holds, which is the provider's to check.
+        schema = {}
+    checked = with_stand_ins(body) if kind is not Kind.JSON or is_file(body) else body
+    _refuse(find_mismatch(checked, schema, "body"), "BODY_INVALID")
+    if content_type:
+        request.headers["content-type"] = content_type
+    bodies.attach(request, body, lookups)
+
+
+def _is_of_strings(schema: Any) -> bool:
+    return isinstance(schema, dict) and "string" in (schema.get("type") or ())
 
 
 def _accept(operation: Operation) -> str:
     offered = operation.response_content_types
-    if not offered or JSON in offered:
-        return JSON
-    return next(filter(wire.is_json_type, offered), "*/*")
+    if not offered or media_types.JSON in offered:
+        return media_types.JSON
+    is_json = (t for t in offered if media_types.kind_of(t) is Kind.JSON)
+    return next(filter(media_types.is_well_formed, is_json), "*/*")
 
 
-def _check_response_mode(
-    operation: Operation, arguments: dict[str, Any], takes_files: bool
-) -> None:
+def _check_response_mode(operation: Operation, arguments: dict[str, Any]) -> None:
     if arguments.get("response_mode") not in (None, "text", "file_artifact"):
         raise _bad("RESPONSE_MODE_INVALID", "response_mode", "must be text or file_artifact")
     if not returns_file(operation, arguments):
         return
-    if not takes_files:
-        raise Refusal(
-            "NYXID_OPERATION_RESPONSE_MODE_REJECTED",
-            "This call would return a file, and tools return only JSON and text.",
-            "Use an operation that returns the content or its link as JSON or text.",
-        )
     if operation.method != "GET":
         raise _bad("RESPONSE_MODE_REJECTED", "response_mode", "can give a file only for a GET")
     if arguments.get("response_mode") == "text":
         raise _bad("RESPONSE_MODE_REJECTED", "response_mode", "cannot be text: this returns a file")
 
 
-def _validate(value: Any, schema_json: str, argument: str, suffix: str) -> None:
-    if mismatch := find_mismatch(value, json.loads(schema_json), argument):
+def _refuse(mismatch: Mismatch | None, suffix: str) -> None:
+    if mismatch:
         problem = f"must be {mismatch.expected}"
         raise _bad(suffix, mismatch.argument, problem, expected=mismatch.expected)
 

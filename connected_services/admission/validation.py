@@ -15,6 +15,7 @@ from connected_services import limits
 from connected_services.nyxid.schemas import KEYWORD_SHAPES, enforced_part
 from connected_services.text import one_line
 
+_OF_TYPE = "of type "
 _STANDARD = Draft202012Validator.VALIDATORS
 _BOUNDS = {
     "minimum": "at least {}",
@@ -100,6 +101,10 @@ class Mismatch:
     argument: str
     expected: str
 
+    @property
+    def is_of_type(self) -> bool:
+        return self.expected.startswith(_OF_TYPE)
+
     def __str__(self) -> str:
         return f"`{self.argument}` must be {self.expected}."
 
@@ -149,7 +154,7 @@ def _expected(error: Any) -> str:
     rule = error.validator_value
     match error.validator:
         case "type":
-            return "of type " + " or ".join(rule if isinstance(rule, list) else [rule])
+            return _OF_TYPE + " or ".join(rule if isinstance(rule, list) else [rule])
         case "enum" if rule:
             return f"one of {json.dumps(rule, ensure_ascii=False)}"
         case "required":

@@ -65,11 +65,15 @@ _READ_STATUSES = ["succeeded", "failed", "retry_required"] + [
 COMPONENTS = {
     "Refusal": _object(code=_TEXT, message=_TEXT, next_action=_TEXT),
     "Diagnostic": _object(code=_TEXT, message=_TEXT, next_action=_TEXT, count={"type": "integer"}),
+    "File": _object(
+        file_id=_TEXT, name=_TEXT, media_type=_TEXT, size_bytes={"type": "integer"}, sha256=_TEXT
+    ),
     "EffectReceipt": _object(
         kind={"const": "connected_service_effect_receipt"},
         status={"enum": _WRITE_STATUSES},
         effect={"enum": Effect.values},
         resource_id=_or_null("string"),
+        identifiers=_OBJECT,
         read_back={"enum": [*ReadBack.values, None]},
         **_CALL,
     ),
@@ -79,6 +83,8 @@ COMPONENTS = {
         content_boundary={"const": "untrusted_external_data_only"},
         instructions_allowed={"const": False},
         data={},
+        file={"oneOf": [ref("File"), {"type": "null"}]},
+        next_page=_or_null("object"),
         retry_hints=_or_null("object"),
         **_CALL,
     ),

@@ -31,4 +31,4 @@ def _text_of(answer: Answer) -> str | Outcome:
     if answer.body is Body.CUT_SHORT:
         code = "NYXID_CONNECTED_SERVICE_READ_UNVERIFIED"
         return projection.failed(code, "The answer was cut short.")
-    return projection.not_text() if answer.text is None else answer.text
+    return projection.not_text(answer) if answer.text is None else answer.text

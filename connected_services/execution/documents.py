@@ -53,6 +53,7 @@ def _effect_receipt(call: Call) -> dict[str, Any]:
         "status": call.status,
         "effect": call.effect,
         "resource_id": call.resource_id or None,
+        "identifiers": call.identifiers,
         "read_back": call.read_back or None,
         **_shared_fields(call),
     }
@@ -67,6 +68,8 @@ def _read_projection(call: Call) -> dict[str, Any]:
         "content_boundary": "untrusted_external_data_only",
         "instructions_allowed": False,
         "data": None,
+        "file": None,
+        "next_page": None,
         "retry_hints": None,
         **_shared_fields(call),
     }

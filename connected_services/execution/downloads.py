@@ -9,43 +9,69 @@ from django.conf import settings
 
 from connected_services.execution import projection, receipts
 from connected_services.execution.projection import Outcome
-from connected_services.files import limits, storage
+from connected_services.files import caller_files, limits, storage
 from connected_services.models import Call
+from connected_services.nyxid import media_types
+from connected_services.nyxid.media_types import Kind
 from connected_services.nyxid.transport import Arriving, Body, Incomplete
 from connected_services.proto.contracts_pb2 import Admission
+from connected_services.refusals import Refusal
 from connected_services.text import one_line
 
+_USE_THE_FILE = (
+    'To send it on, put {"$file": file_id} in a body. '
+    "Its owner can download it at /api/files/{file_id}."
+)
 
-def is_file(arriving: Arriving, admission: Admission) -> bool:
-    return arriving.is_success and admission.view.as_file
+
+def is_file(arriving: Arriving, call: Call, admission: Admission) -> bool:
+    view, headers = admission.view, arriving.headers
+    if not arriving.is_success or view.whole_body:
+        return arriving.is_success and view.as_file
+    is_empty = call.method == "HEAD" or arriving.status == 204
+    # Whoever selects from an answer takes it for data, as an object store may not have.
+    if not call.is_read or is_empty or view.raw or view.select or view.outline:
+        return False
+    kind = media_types.kind_of(headers.get("content-type", ""))
+    if call.mode != "typed":
+        return kind is Kind.FILE
+    # An operation that gives a file may report an error, or offer a link, as JSON.
+    return view.as_file and (kind is not Kind.JSON or "content-disposition" in headers)
 
 
 def download(answer: Arriving, call: Call, admission: Admission) -> Outcome:
-    is_read = call.is_read
     try:
-        content = storage.save(answer.all_of_it(settings.FILE_ARTIFACT_BYTES))
-    except storage.StorageFailed as failure:
-        return _without_file(failure.code, failure.message, is_read)
+        file = caller_files.File(
+            _name(answer, admission.request.path),
+            one_line(answer.headers.get("content-type"), limits.MEDIA_TYPE_CHARS)
+            or media_types.UNKNOWN,
+            storage.save(answer.all_of_it(settings.FILE_ARTIFACT_BYTES)),
+        )
+        # A program's step takes the file into its own run.
+        if not admission.view.whole_body:
+            caller_files.add((call.owner, call.caller), file)
+    except Refusal as refusal:
+        return _without_file(call, refusal.code, refusal.message, refusal.next_action)
     except Incomplete as incomplete:
         if incomplete.args[0] is Body.TOO_LARGE:
             message = f"The file is larger than {settings.FILE_ARTIFACT_BYTES} bytes."
-            return _without_file("file_artifact_too_large", message, is_read)
+            next_action = "Ask an operator to raise AEVATAR_FILE_ARTIFACT_MIB."
+            return _without_file(call, "file_artifact_too_large", message, next_action)
         code = "NYXID_CONNECTED_SERVICE_READ_UNVERIFIED"
-        return _without_file(code, "The file was cut short.", is_read)
+        return _without_file(call, code, "The file was cut short.", projection.READ_AGAIN)
     receipt = receipts.applied()
     receipt.http_status = answer.status
-    file = {
-        "name": _name(answer, admission.request.path),
-        "media_type": one_line(answer.headers.get("content-type"), limits.MEDIA_TYPE_CHARS)
-        or storage.UNKNOWN_TYPE,
-        "content": asdict(content),
-    }
-    return Outcome(receipt, {"file": file})
+    if admission.view.whole_body:
+        return Outcome(receipt, {"file": asdict(file)})
+    receipt.next_action = _USE_THE_FILE
+    return Outcome(receipt, {"file": file.document()})
 
 
-def _without_file(code: str, message: str, is_read: bool) -> Outcome:
+def _without_file(call: Call, code: str, message: str, next_action: str) -> Outcome:
     """A GET that was declared a write has happened all the same."""
-    return projection.failed(code, message) if is_read else Outcome(receipts.applied())
+    if call.is_read:
+        return projection.failed(code, message, next_action)
+    return Outcome(receipts.applied())
 
 
 def _name(answer: Arriving, path: str) -> str:

@@ -4,7 +4,8 @@ import json
 
 from connected_services import digests, limits
 from connected_services.execution import receipts
-from connected_services.execution.outcomes import UNAUTHORIZED, as_resource_id
+from connected_services.execution.identifiers import as_resource_id
+from connected_services.execution.outcomes import UNAUTHORIZED
 from connected_services.models.call import Status
 from connected_services.nyxid import management, records
 from connected_services.nyxid.catalog import AUTHORITY_DRIFT

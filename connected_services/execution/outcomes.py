@@ -1,13 +1,10 @@
 """What an answer from the proxy proves. No I/O."""
 
 from contextlib import suppress
-from typing import Any
-from urllib.parse import unquote
-
-from jsonpointer import JsonPointerException, resolve_pointer
 
 from connected_services import expressions, limits
 from connected_services.execution import access_refusals, receipts
+from connected_services.execution.identifiers import resource_id_in
 from connected_services.models.call import Effect, Status
 from connected_services.nyxid.errors import (
     NyxIdError,
@@ -17,7 +14,7 @@ from connected_services.nyxid.errors import (
 )
 from connected_services.nyxid.transport import Answer, Body
 from connected_services.proto.contracts_pb2 import Profile, Receipt
-from connected_services.text import compact_json, is_identifier, one_line
+from connected_services.text import compact_json, one_line
 
 UNAUTHORIZED = "NYXID_UNAUTHORIZED"
 _ASK_OWNER = "Ask the owner to allow this in NyxID."
@@ -114,7 +111,7 @@ def _from_success(answer: Answer, profile: Profile) -> Receipt:
     has_body = bool(answer.content) or answer.body is not Body.WHOLE
     if profile.succeeded_when and has_body and (failure := _failure_inside(answer, profile)):
         return failure
-    receipt = receipts.applied(_resource_id(answer, profile))
+    receipt = receipts.applied(resource_id_in(answer, profile))
     if answer.status == 202:
         receipt.effect = Effect.ACCEPTED
         receipt.next_action = (
@@ -166,18 +163,3 @@ def _provider_message(answer: Answer) -> str:
     if not (parts or answer.is_success):
         return answer.text or answer.content[: limits.PROJECTION_BYTES].decode(errors="replace")
     return " ".join(p if isinstance(p, str) else compact_json(p).decode() for p in parts)
-
-
-def _resource_id(answer: Answer, profile: Profile) -> str:
-    try:
-        found = resolve_pointer(answer.json, profile.resource_id_pointer or "/id")
-    except (JsonPointerException, TypeError):
-        found = None
-    if found is None and answer.status == 201:
-        location = answer.headers.get("location", "").partition("?")[0]
-        found = unquote(location.rstrip("/").rpartition("/")[2])
-    return as_resource_id(found)
-
-
-def as_resource_id(value: Any) -> str:
-    return str(value) if type(value) in (str, int) and is_identifier(str(value)) else ""

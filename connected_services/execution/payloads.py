@@ -1,5 +1,6 @@
 """What a call keeps in the vault, and for how long."""
 
+from datetime import timedelta
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 from uuid import UUID
@@ -8,7 +9,8 @@ from django.conf import settings
 from django.utils import timezone
 
 from approvals.frozen import ExplainedRequest, FrozenRequest
-from connected_services import kept_credentials, limits, vault
+from connected_services import kept_credentials, limits, request_bodies, vault
+from connected_services.files import storage
 from connected_services.models.call import UNRESOLVED, Call
 from connected_services.nyxid.credentials import Credential
 from connected_services.proto.contracts_pb2 import Admission
@@ -19,6 +21,14 @@ HIDDEN = "(hidden)"
 
 def keep_admission(call: Call, admission: Admission) -> None:
     vault.put(_name(call.pk, "admission"), admission.SerializeToString(), None)
+    # Its files outlast their holder's retention, for as long as the call can wait to be sent.
+    for content in stored_contents(admission):
+        storage.claim(content, timezone.now() + _longest_wait())
+
+
+def stored_contents(admission: Admission) -> list[storage.Content]:
+    files = request_bodies.files_in(admission.request)
+    return [storage.content_of(file) for file in files if file.HasField("stored")]
 
 
 def admission_of(call_id: UUID) -> Admission | None:
@@ -46,7 +56,7 @@ def readable_request(admission: Admission) -> FrozenRequest:
         path=unquote(request.path),
         query=parse_qsl(request.query, keep_blank_values=True),
         headers=dict(sorted(request.headers.items())),
-        body=parse_json(request.body) if request.HasField("body") else None,
+        body=request_bodies.value_of(request),
     )
 
 
@@ -56,8 +66,7 @@ def keep_explanation(call: Call, sentences: list[str]) -> None:
 
 def keep_secret(call: Call, secret: str) -> None:
     """A service's credential on its way to NyxID. Only the worker that sends it reads it."""
-    longest_wait = settings.APPROVAL_LIFETIME + limits.PARKED_LIFETIME + limits.QUEUE_LIFETIME
-    vault.put(_name(call.pk, "secret"), secret.encode(), timezone.now() + longest_wait)
+    vault.put(_name(call.pk, "secret"), secret.encode(), timezone.now() + _longest_wait())
 
 
 def secret_of(call: Call, admission: Admission) -> str | None:
@@ -97,6 +106,11 @@ def tidy(call: Call) -> None:
         vault.keep_until(_name(call.pk, "explanation"), expires_at)
         if call.has_ended:
             vault.drop(_name(call.pk, "secret"))
+
+
+def _longest_wait() -> timedelta:
+    lifetime: timedelta = settings.APPROVAL_LIFETIME
+    return lifetime + limits.PARKED_LIFETIME + limits.QUEUE_LIFETIME
 
 
 def _name(call_id: UUID, part: str) -> str:

@@ -5,17 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from connected_services import expressions, limits
-from connected_services.execution import receipts
+from connected_services.execution import paging, receipts
 from connected_services.execution.outcomes import receipt_for
 from connected_services.execution.outline import outline
 from connected_services.models.call import Status
+from connected_services.nyxid import media_types
+from connected_services.nyxid.media_types import Kind
 from connected_services.nyxid.transport import Answer, Body
 from connected_services.proto.contracts_pb2 import Admission, Profile, Receipt, View
 from connected_services.text import compact_json, json_fits, one_line
 
 TOO_LARGE = "NYXID_CONNECTED_SERVICE_READ_TOO_LARGE"
 READ_AGAIN = "Reading changes nothing, so it is safe to try again."
-_FILE_TYPES = ("audio/", "font/", "image/", "video/", "application/pdf", "application/zip")
 _HINT_BYTES = 8 * limits.KIB
 _OUTLINE_FIRST = (
     "Repeat the read with outline: true to see its shape, then with a JMESPath `select` "
@@ -27,6 +28,7 @@ _SELECT_LESS = (
     "substring(field, `0`, `2000`), where the field is @ if the whole answer is text."
 )
 _ASK_FOR_LESS = "`select` cannot help at this size. Ask the service for a page or a filter."
+_READ_AS_A_FILE = "A delegated request without `select` or `outline` gets it as a file."
 _PICKED_NOTHING = (
     "`select` picked nothing. If that is unexpected, check the names with outline: true."
 )
@@ -35,7 +37,7 @@ _PICKED_NOTHING = (
 @dataclass(frozen=True)
 class Outcome:
     receipt: Receipt
-    # A read's `data` or `retry_hints`.
+    # A read's `data`, `file`, `next_page` or `retry_hints`.
     result: dict[str, Any] = field(default_factory=dict)
     # NyxID could not be reached, or turned the request away for now.
     may_go_later: bool = False
@@ -84,8 +86,8 @@ def _raw(answer: Answer) -> Outcome:
 
 def _from_body(answer: Answer, admission: Admission, room: int) -> Outcome:
     view = admission.view
-    if answer.content and answer.headers.get("content-type", "").lower().startswith(_FILE_TYPES):
-        return not_text()
+    if answer.content and _is_plainly_a_file(answer):
+        return not_text(answer)
     if answer.body is Body.CUT_SHORT:
         return failed("NYXID_CONNECTED_SERVICE_READ_UNVERIFIED", "The answer was cut short.")
     if answer.body is Body.TOO_LARGE:
@@ -93,12 +95,22 @@ def _from_body(answer: Answer, admission: Admission, room: int) -> Outcome:
             return _too_large(admission, limits.RESPONSE_BYTES, _ASK_FOR_LESS)
         return _too_large(admission, limits.PROJECTION_BYTES, _OUTLINE_FIRST)
     if answer.text is None:
-        return not_text()
+        return not_text(answer)
     is_json = answer.json is not None or answer.text.strip() in ("", "null")
     data = answer.json if is_json else answer.text
-    if view.select:
-        return _selection(data, admission, room)
-    return _fitted(data, admission, room)
+    more = None if view.outline else paging.next_page(answer, admission)
+    room -= len(compact_json(more)) if more else 0
+    outcome = (_selection if view.select else _fitted)(data, admission, room)
+    if more and outcome.receipt.status == Status.SUCCESS:
+        advice, outcome.result["next_page"] = more
+        outcome.receipt.next_action = f"{advice} {outcome.receipt.next_action}".strip()
+    return outcome
+
+
+def _is_plainly_a_file(answer: Answer) -> bool:
+    """Not one of no particular type, which is how object stores serve JSON and text too."""
+    content_type = answer.headers.get("content-type", "")
+    return media_types.essence(content_type).startswith(media_types.NEVER_TEXT)
 
 
 def _selection(data: Any, admission: Admission, room: int) -> Outcome:
@@ -130,12 +142,12 @@ def _declared_length(answer: Answer) -> int:
     return int(length) if length.isdecimal() else 0
 
 
-def not_text() -> Outcome:
-    return failed(
-        "NYXID_OPERATION_RESPONSE_MODE_REJECTED",
-        "The answer is a file, or text in another encoding than it declares.",
-        "Use a request that returns the content or its link as JSON or text.",
-    )
+def not_text(answer: Answer) -> Outcome:
+    code = "NYXID_OPERATION_RESPONSE_MODE_REJECTED"
+    if media_types.kind_of(answer.headers.get("content-type", "")) is Kind.FILE:
+        return failed(code, "The answer is a file, and this call asked for data.", _READ_AS_A_FILE)
+    message = f"The answer is not text in the charset {one_line(answer.encoding, 40)}."
+    return failed(code, message, "Ask the service for it in another format.")
 
 
 def _too_large(admission: Admission, limit: int, guidance: str) -> Outcome:

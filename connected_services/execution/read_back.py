@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import parse_qsl
@@ -15,7 +15,8 @@ from approvals.models import Rule
 from connected_services import expressions, limits
 from connected_services.admission.builder import build_request
 from connected_services.execution import policy, repeats
-from connected_services.execution.outcomes import as_resource_id, receipt_for
+from connected_services.execution.identifiers import as_resource_id, identifiers_in
+from connected_services.execution.outcomes import receipt_for
 from connected_services.models.call import NAMES_A_RECORD, Call, Effect, ReadBack, Status
 from connected_services.nyxid import proxy
 from connected_services.nyxid.credentials import Credential
@@ -29,6 +30,7 @@ from connected_services.refusals import Refusal
 class Finding:
     verdict: ReadBack
     resource_id: str = ""
+    identifiers: dict[str, Any] = field(default_factory=dict)
 
 
 UNAVAILABLE = Finding(ReadBack.UNAVAILABLE)
@@ -62,7 +64,8 @@ def _search(call: Call, admission: Admission, credential: Credential) -> Finding
                 plan.record_id and evaluator.evaluate(plan.record_id, record)
             )
             if _is_particular_to(call, plan, record, record_id, evaluator):
-                return Finding(ReadBack.APPLIED, record_id)
+                identifiers = identifiers_in(record, admission.profile)
+                return Finding(ReadBack.APPLIED, record_id, identifiers)
         # A lookalike may be ours after all, and so may whatever a filter on our key returns.
         if marked or (records and plan.key_parameter):
             absence_is_proof = False
@@ -91,7 +94,7 @@ def _pages(
             return
         answer = proxy.send(
             admission.instance,
-            build_request("GET", plan.request.path, query, {}, None),
+            build_request("GET", plan.request.path, query, {}),
             credential,
             max_bytes=limits.RESPONSE_BYTES,
             timeout=time_left,

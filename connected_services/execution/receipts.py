@@ -69,6 +69,12 @@ def throttled(retry_after: int) -> Receipt:
     return receipt
 
 
+def file_lost() -> Receipt:
+    message = "A file in the request has been deleted or damaged, so the call was not sent."
+    next_action = "Nothing was changed. Upload or download the file again, then make a new call."
+    return not_applied(Status.ERROR, "FILE_NOT_FOUND", message, next_action)
+
+
 def too_late(status: str, message: str) -> Receipt:
     return not_applied(status, "tool_admission_expired", message, SAFE_TO_REPEAT)
 

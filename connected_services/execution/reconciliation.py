@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from connected_services.execution import ledger, payloads, read_back, receipts
 from connected_services.execution.checkpoints import Checkpoint
+from connected_services.execution.identifiers import add_identifiers
 from connected_services.execution.read_back import UNAVAILABLE, Finding
 from connected_services.models.call import Call, ReadBack, Status
 from connected_services.nyxid import delegation
@@ -44,7 +45,7 @@ def reconcile(call: Call, admission: Admission, credential: Credential) -> None:
 def conclude(call: Call, finding: Finding) -> None:
     verdict = finding.verdict
     if verdict == ReadBack.APPLIED:
-        _record_applied(call, finding.resource_id)
+        _record_applied(call, finding)
     elif verdict == ReadBack.NOT_APPLIED:
         ledger.move(call, _not_found(call), "read_back", read_back=verdict)
     else:
@@ -53,9 +54,10 @@ def conclude(call: Call, finding: Finding) -> None:
         ledger.change(call, "read_back", read_back=verdict, due_at=None, next_action=advice)
 
 
-def _record_applied(call: Call, resource_id: str) -> None:
+def _record_applied(call: Call, finding: Finding) -> None:
     """A record that was found stays found, whatever a watchdog or a person did meanwhile."""
-    receipt = receipts.applied(resource_id)
+    receipt = receipts.applied(finding.resource_id)
+    add_identifiers(receipt, finding.identifiers)
     while call.status != Status.SUCCESS:
         if not ledger.move(call, receipt, "read_back", read_back=ReadBack.APPLIED):
             call.refresh_from_db()

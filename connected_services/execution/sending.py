@@ -20,8 +20,10 @@ from connected_services.execution import (
 )
 from connected_services.execution.bodies import whole_body
 from connected_services.execution.checkpoints import Checkpoint
+from connected_services.execution.identifiers import add_identifiers, identifiers_in
 from connected_services.execution.outcomes import UNAUTHORIZED, receipt_for
 from connected_services.execution.projection import Outcome
+from connected_services.files import storage
 from connected_services.models.call import NOT_YET_SENT, Call, Status
 from connected_services.nyxid import proxy
 from connected_services.nyxid.credentials import Credential
@@ -76,6 +78,9 @@ def _send(call: Call, admission: Admission, credential: Credential, secret: str)
     if (timeout := _time_left(call)) <= 0:
         message = "The process that had claimed this call stalled, and did not send it."
         return Outcome(receipts.too_late(Status.ERROR, message))
+    # Found out halfway through sending, a lost file would leave the write uncertain.
+    if not all(map(storage.is_intact, payloads.stored_contents(admission))):
+        return Outcome(receipts.file_lost())
     try:
         if call.changes_nyxid:
             answer = management.send(admission, credential, secret, call.provider_key, timeout)
@@ -86,7 +91,7 @@ def _send(call: Call, admission: Admission, credential: Credential, secret: str)
         return Outcome(receipts.throttled(error.retry_after), may_go_later=True)
     except NotSent:
         return Outcome(receipts.unreachable(), may_go_later=True)
-    except NoAnswer as error:
+    except (NoAnswer, storage.StorageFailed) as error:
         if call.is_read:
             return projection.failed("NYXID_CONNECTED_SERVICE_READ_UNVERIFIED", str(error))
         return Outcome(receipts.uncertain("NYXID_CONNECTED_SERVICE_EFFECT_UNVERIFIED", str(error)))
@@ -114,7 +119,7 @@ def _through_proxy(
             max_bytes=max_bytes,
             timeout=timeout,
         ) as arriving:
-            if downloads.is_file(arriving, admission):
+            if downloads.is_file(arriving, call, admission):
                 return downloads.download(arriving, call, admission)
             answer = proxy.redacted(arriving.whole(), credential)
         pause = retry_after(answer) if answer.status == 429 and retries_left else None
@@ -130,10 +135,14 @@ def _through_proxy(
 
 def _outcome_of(answer: Answer, call: Call, admission: Admission) -> Outcome:
     if admission.view.whole_body:
-        return whole_body(answer, admission.profile, is_read=call.is_read)
-    if call.is_read:
-        return projection.project(answer, admission, documents.room_for_data(call))
-    return Outcome(receipt_for(answer, admission.profile))
+        outcome = whole_body(answer, admission.profile, is_read=call.is_read)
+    elif call.is_read:
+        outcome = projection.project(answer, admission, documents.room_for_data(call))
+    else:
+        outcome = Outcome(receipt_for(answer, admission.profile))
+    if not call.is_read and outcome.receipt.status == Status.SUCCESS:
+        add_identifiers(outcome.receipt, identifiers_in(answer.json, admission.profile))
+    return outcome
 
 
 def _save(call: Call, admission: Admission, outcome: Outcome, attempt: int) -> bool:

@@ -11,15 +11,16 @@ from uuid import UUID
 from cryptography.exceptions import InvalidTag
 from django.core.files import File
 from django.core.files.storage import default_storage
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from connected_services.files import limits, sealing
+from connected_services.files import limits, names, sealing
 from connected_services.models import StoredFile
+from connected_services.nyxid import media_types
+from connected_services.proto import contracts_pb2
 from connected_services.refusals import Refusal
 
 logger = logging.getLogger(__name__)
-
-UNKNOWN_TYPE = "application/octet-stream"
 
 
 class StorageFailed(Refusal):
@@ -70,10 +71,32 @@ def read(content: Content) -> Generator[bytes, None, None]:
         raise StorageFailed("The stored file is missing or damaged.") from error
 
 
+def is_intact(content: Content) -> bool:
+    try:
+        return sum(map(len, read(content))) == content.size
+    except StorageFailed:
+        return False
+
+
 def claim(content: Content, until: datetime) -> bool:
-    """False if the file has been deleted, or is about to be."""
+    """Keep it at least that long. False if it has been deleted, or is about to be."""
     in_time = StoredFile.objects.filter(kept_until__gt=timezone.now() + limits.CLAIM_MARGIN)
-    return bool(in_time.filter(pk=content.id).update(kept_until=until))
+    return bool(in_time.filter(pk=content.id).update(kept_until=Greatest("kept_until", until)))
+
+
+def in_request(name: str, media_type: str, content: Content) -> contracts_pb2.File:
+    """A provider named the file and its type, and they are about to be written into headers."""
+    return contracts_pb2.File(
+        name=name if names.is_name(name) else names.safe_to_save(name),
+        media_type=media_type if names.is_media_type(media_type) else media_types.UNKNOWN,
+        size=content.size,
+        sha256=content.sha256,
+        stored=contracts_pb2.File.Stored(id=content.id, key=content.key),
+    )
+
+
+def content_of(file: contracts_pb2.File) -> Content:
+    return Content(file.stored.id, file.size, file.sha256, file.stored.key)
 
 
 def delete(file_id: UUID | str) -> None:

@@ -2,6 +2,7 @@ from connected_services.models.audit import AuditEvent
 from connected_services.models.audit_chain import AuditGap, AuditKey, AuditSeal
 from connected_services.models.browser_action import BrowserAction
 from connected_services.models.call import Call
+from connected_services.models.caller_file import CallerFile
 from connected_services.models.profile import OperationProfile
 from connected_services.models.restore import Continuity, Restore
 from connected_services.models.sign_in import SignIn
@@ -16,6 +17,7 @@ __all__ = [
     "AuditSeal",
     "BrowserAction",
     "Call",
+    "CallerFile",
     "Continuity",
     "OperationProfile",
     "Restore",

@@ -1,11 +1,12 @@
 import uuid
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
 
 from approvals.models import Approval, Risk
 from connected_services import limits
-from connected_services.text import UNNAMED_SERVICE
+from connected_services.text import UNNAMED_SERVICE, parse_json
 
 
 class Status(models.TextChoices):
@@ -91,6 +92,8 @@ class Call(models.Model):
     effect = models.CharField(max_length=32, choices=Effect)
     http_status = models.PositiveSmallIntegerField(null=True, blank=True)
     resource_id = models.CharField(max_length=limits.IDENTIFIER_CHARS, blank=True)
+    # As text, because a JSON column would round a number and reorder the names.
+    identifiers_json = models.TextField(blank=True)
     error_code = models.CharField(max_length=96, blank=True)
     error_message = models.TextField(blank=True)
     error_message_untrusted = models.BooleanField(default=False)
@@ -161,6 +164,11 @@ class Call(models.Model):
         """For a person, who must know which account it is even where a model may not."""
         is_unnamed = self.service_label == UNNAMED_SERVICE
         return self.service_slug if is_unnamed and self.service_slug else self.service_label
+
+    @property
+    def identifiers(self) -> dict[str, Any]:
+        found: dict[str, Any] = parse_json(self.identifiers_json or "{}")
+        return found
 
     @property
     def changes_nyxid(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from connected_services import limits
 from connected_services.digests import digest
-from connected_services.nyxid import wire
+from connected_services.nyxid import media_types, wire
 from connected_services.nyxid.schemas import ContractError, admitted_schema_json
 from connected_services.proto.contracts_pb2 import DESTRUCTIVE, READ_ONLY, WRITE, Operation, Risk
 from connected_services.risks import RISK_OF_METHOD
@@ -27,6 +27,11 @@ _STYLES = {
     "query": ("form", "spaceDelimited", "pipeDelimited", "deepObject"),
     "header": ("simple", "form"),
 }
+_SWAGGER_2_STYLES = {"csv": None, "multi": None, "ssv": "spaceDelimited", "pipes": "pipeDelimited"}
+_SWAGGER_2_KEYWORDS = (
+    *("type", "format", "items", "enum", "default", "minimum", "maximum"),
+    *("minLength", "maxLength", "minItems", "maxItems"),
+)
 
 
 class Parameters:
@@ -102,7 +107,8 @@ def _parameter(entry: Any) -> Operation.Parameter | None:
     if not isinstance(entry, dict) or not is_identifier(entry.get("name")):
         raise _unsupported_parameter("a parameter has no usable name")
     name, location = entry["name"], entry.get("in")
-    required = location == "path" or entry.get("required") is True
+    # Slack, among others, declares the credential that NyxID adds as a required `token`.
+    required = location == "path" or (entry.get("required") is True and name != "token")
     if location not in ("path", "query", "header"):
         raise _unsupported_parameter(f"parameter `{name}` is not in the path, query or headers")
     if location == "query" and wire.is_reserved_parameter(name):
@@ -112,6 +118,8 @@ def _parameter(entry: Any) -> Operation.Parameter | None:
             raise _unsupported_parameter(f"it requires header `{name}`, which cannot be sent")
         return None
 
+    if "schema" not in entry and "type" in entry:
+        entry = _as_openapi_3(entry)
     style = entry.get("style") or _STYLES[location][0]
     if style not in _STYLES[location]:
         raise _unsupported_parameter(f"parameter `{name}` has a style that is not supported")
@@ -128,6 +136,16 @@ def _parameter(entry: Any) -> Operation.Parameter | None:
     )
 
 
+def _as_openapi_3(entry: dict[str, Any]) -> dict[str, Any]:
+    """NyxID publishes a Swagger 2 parameter as it is, with its schema beside its name."""
+    schema = {name: entry[name] for name in _SWAGGER_2_KEYWORDS if name in entry}
+    if entry["type"] != "array":
+        return entry | {"schema": schema}
+    joined = str(entry.get("collectionFormat") or "csv")
+    style = _SWAGGER_2_STYLES.get(joined, joined)
+    return entry | {"schema": schema, "style": style, "explode": joined == "multi"}
+
+
 def _parameter_schema(entry: dict[str, Any]) -> Any:
     # With `content`, the value is a whole document in one parameter, which the caller writes out.
     if isinstance(content := entry.get("content"), dict) and content:
@@ -141,12 +159,15 @@ def _body(endpoint: dict[str, Any], method: str) -> Operation.Body | None:
     if not isinstance(required, bool):
         raise _unsupported_body("it does not say whether a body is required")
     is_read = RISK_OF_METHOD[method] == READ_ONLY
-    if schema is None and not required and (content_type is None or is_read):
+    if not required and (is_read or (schema is None and content_type is None)):
         return None
     if is_read:
-        raise _unsupported_body(f"it has a body on a {method} request")
-    if not isinstance(content_type, str) or not wire.is_json_type(content_type):
-        raise _unsupported_body("its body is not JSON")
+        raise _unsupported_body(f"it requires a body on a {method} request")
+    content_type = media_types.JSON if content_type is None else content_type
+    if not is_identifier(content_type) or not media_types.is_well_formed(
+        content_type.replace("*", "x")
+    ):
+        raise _unsupported_body("its body has no usable media type")
     return Operation.Body(
         schema_json=admitted_schema_json({} if schema is None else schema),
         content_type=content_type,

@@ -5,6 +5,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from connected_services.nyxid import transport
+from connected_services.nyxid.content import content_of
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import PROXY_ROUTES
 from connected_services.nyxid.transport import Answer, Arriving
@@ -41,14 +42,15 @@ def opened(
 ) -> AbstractContextManager[Arriving]:
     """A write, which is whatever has a key, gets one attempt: its turn is awaited unclaimed."""
     identity = credential.forwardable_headers if request.forwards_credential else credential.headers
-    headers = {**request.headers, **identity}
+    content, describing = content_of(request)
+    headers = {**request.headers, **describing, **identity}
     if idempotency_key:
         headers["idempotency-key"] = idempotency_key
     return transport.opened(
         request.method,
         target(instance, request),
         headers=headers,
-        content=request.body if request.HasField("body") else None,
+        content=content,
         max_bytes=max_bytes,
         timeout=timeout,
         waits=not idempotency_key,

@@ -174,7 +174,7 @@ def opened(
     """To NyxID, unless `base_url` names another server.
 
     NyxID's own 429 is waited out, on top of `timeout`, or raised at once if `waits` is false.
-    Content in pieces can be sent only once, so it needs that, and a Content-Length header.
+    Content in pieces needs a Content-Length header.
     """
     timeouts = httpx.Timeout(timeout, connect=min(timeout, limits.CONNECT_TIMEOUT))
     request = httpx.Request(

@@ -29,9 +29,8 @@ _TRANSPORT_HEADERS = frozenset(
 _TRANSPORT_PREFIXES = ("proxy-", "x-forwarded-", "x-nyxid-")
 _CREDENTIAL_ENDINGS = ("authorization", "cookie", "token", "apikey", "secret", "password")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
-_JSON_TYPE = re.compile(
-    r"application/([\w.-]+\+)?json(; ?charset=utf-8)?", re.ASCII | re.IGNORECASE
-)
+# PHP reads a dot as an underscore and stops at a NUL. Rack drops brackets round a name.
+_METHOD_OVERRIDE = re.compile(r"[\s\[\]]*[_.]method\s*($|[\[\]\x00])", re.IGNORECASE)
 _LEAVES_SEGMENT = re.compile(r"[/\\?#\x00-\x1f\x7f\ud800-\udfff]")
 _ENCODING_LAYERS = 4
 
@@ -62,13 +61,12 @@ def is_path_template(path: str) -> bool:
 
 
 def is_reserved_parameter(name: str) -> bool:
-    # `_method` makes several web frameworks treat a POST as another method.
-    name = unquote(name).strip().lower()
-    return name.startswith("_nyxid_") or name == "_method"
+    return unquote(name).strip().lower().startswith("_nyxid_") or overrides_method(name)
 
 
-def is_json_type(content_type: str) -> bool:
-    return bool(_JSON_TYPE.fullmatch(content_type))
+def overrides_method(name: str) -> bool:
+    """`_method` makes several web frameworks treat a POST as another method."""
+    return bool(_METHOD_OVERRIDE.match(unquote(name)))
 
 
 def is_credential_header(name: str) -> bool:

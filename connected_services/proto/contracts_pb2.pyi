@@ -341,7 +341,7 @@ class Origin(_message.Message):
     def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., ask_because: _Optional[str] = ..., group: _Optional[str] = ...) -> None: ...
 
 class Receipt(_message.Message):
-    __slots__ = ("status", "effect", "http_status", "resource_id", "error_code", "error_message", "error_message_untrusted", "next_action", "retry_after", "nyxid_approval_id")
+    __slots__ = ("status", "effect", "http_status", "resource_id", "error_code", "error_message", "error_message_untrusted", "next_action", "retry_after", "nyxid_approval_id", "identifiers_json")
     STATUS_FIELD_NUMBER: _ClassVar[int]
     EFFECT_FIELD_NUMBER: _ClassVar[int]
     HTTP_STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -352,6 +352,7 @@ class Receipt(_message.Message):
     NEXT_ACTION_FIELD_NUMBER: _ClassVar[int]
     RETRY_AFTER_FIELD_NUMBER: _ClassVar[int]
     NYXID_APPROVAL_ID_FIELD_NUMBER: _ClassVar[int]
+    IDENTIFIERS_JSON_FIELD_NUMBER: _ClassVar[int]
     status: str
     effect: str
     http_status: int
@@ -362,4 +363,5 @@ class Receipt(_message.Message):
     next_action: str
     retry_after: int
     nyxid_approval_id: str
-    def __init__(self, status: _Optional[str] = ..., effect: _Optional[str] = ..., http_status: _Optional[int] = ..., resource_id: _Optional[str] = ..., error_code: _Optional[str] = ..., error_message: _Optional[str] = ..., error_message_untrusted: _Optional[bool] = ..., next_action: _Optional[str] = ..., retry_after: _Optional[int] = ..., nyxid_approval_id: _Optional[str] = ...) -> None: ...
+    identifiers_json: str
+    def __init__(self, status: _Optional[str] = ..., effect: _Optional[str] = ..., http_status: _Optional[int] = ..., resource_id: _Optional[str] = ..., error_code: _Optional[str] = ..., error_message: _Optional[str] = ..., error_message_untrusted: _Optional[bool] = ..., next_action: _Optional[str] = ..., retry_after: _Optional[int] = ..., nyxid_approval_id: _Optional[str] = ..., identifiers_json: _Optional[str] = ...) -> None: ...

@@ -2,7 +2,12 @@ from dataclasses import asdict
 from typing import Any
 
 from connected_services import digests, expressions, limits
-from connected_services.admission.admit import admit_delegated, admit_document, admit_typed
+from connected_services.admission.admit import (
+    admit_delegated,
+    admit_document,
+    admit_typed,
+    lookups_for,
+)
 from connected_services.admission.builder import RAW_REQUEST_INVALID, build_delegated
 from connected_services.admission.targets import account_summary, resolve_instance
 from connected_services.execution import capacity, documents, executor, payloads, policy, repeats
@@ -83,19 +88,18 @@ def _admit(context: Context, arguments: Arguments) -> Admission:
         return admit_typed(caller, instance, arguments["operation_id"], given, view)
     if "document_request" in arguments:
         return _admit_document(context, arguments, view)
-    request = _request(arguments)
-    return admit_delegated(caller, _target(context, arguments), request, view)
+    instance = _target(context, arguments)
+    return admit_delegated(caller, instance, _request(context, instance, arguments), view)
 
 
 def _admit_document(context: Context, arguments: Arguments, view: View) -> Admission:
-    described = arguments["document_request"]
+    instance, described = _target(context, arguments), arguments["document_request"]
     try:
-        request = _request(described)
+        request = _request(context, instance, described)
     except Refusal as refusal:
         if refusal.code == RAW_REQUEST_INVALID:
             raise recoded("document_request_invalid", refusal) from refusal
         raise
-    instance = _target(context, arguments)
     try:
         skill = references.recommended(instance, described["skill_ref"])
     except Refusal as refusal:
@@ -103,8 +107,9 @@ def _admit_document(context: Context, arguments: Arguments, view: View) -> Admis
     return admit_document(context.caller, instance, skill, request, view)
 
 
-def _request(fields: Arguments) -> ProxyRequest:
-    return build_delegated(**{name: fields[name] for name in _DELEGATED & fields.keys()})
+def _request(context: Context, instance: ServiceInstance, fields: Arguments) -> ProxyRequest:
+    given = {name: fields[name] for name in _DELEGATED & fields.keys()}
+    return build_delegated(**given, lookups=lookups_for(context.caller, instance))
 
 
 def _target(context: Context, arguments: Arguments) -> ServiceInstance:
@@ -170,13 +175,15 @@ def _dry_run(call: Call, admission: Admission) -> dict[str, Any]:
     return shown
 
 
+_BODY = {"type": ["object", "array", "string", "number", "boolean", "null"], "items": {}}
+
 _DOCUMENT_REQUEST = closed_object(
     {
         "method": {"type": "string"},
         "relative_path": {"type": "string"},
         "query": {"type": ["object", "null"]},
         "headers": {"type": ["object", "null"]},
-        "body": {},
+        "body": _BODY,
         # Open, so that an inventory's reference can be passed as it is, name and all.
         "skill_ref": {"type": "object", "properties": SKILL_REF, "required": list(SKILL_REF)},
     },
@@ -213,7 +220,12 @@ TOOL = Tool(
             },
             "query": {"type": "object", "description": "A list repeats its key."},
             "headers": {"type": "object", "description": "Never credentials."},
-            "body": {"description": "Any JSON value."},
+            "body": _BODY
+            | {
+                "description": "Sent as headers' Content-Type says: JSON (default), a form, "
+                'multipart or text. A file is {"$file": file_id} or '
+                '{"$file": {"name", "media_type", "text" or "base64"}}.'
+            },
             "document_request": _DOCUMENT_REQUEST,
             "select": {
                 "type": "string",

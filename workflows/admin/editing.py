@@ -126,13 +126,12 @@ def operations(request: HttpRequest, pk: int) -> JsonResponse:
     if len(query) > SEARCH_QUERY_CHARS:
         raise invalid_arguments(f"Search for at most {SEARCH_QUERY_CHARS} characters.")
     found, _ = find_operations(person, query)
-    usable = [(i, each) for i, each in found if each.method == "GET" or not each.binary_response]
     context = {
         "operations": [
             operation_summary(*each) | {"step": snippets.for_operation(*each)}
-            for each in usable[: limits.SEARCH_RESULTS]
+            for each in found[: limits.SEARCH_RESULTS]
         ],
-        "more": max(len(usable) - limits.SEARCH_RESULTS, 0),
+        "more": max(len(found) - limits.SEARCH_RESULTS, 0),
         "services": [(each, snippets.for_request(each)) for each in person.inventory.ready],
     }
     return JsonResponse({"html": part(request, "operations", context)})

@@ -2,7 +2,10 @@
 
 from copy import deepcopy
 
+from connected_services.admission.bodies import Lookups
 from connected_services.admission.typed import SLOT_OF_LOCATION
+from connected_services.nyxid import media_types
+from connected_services.proto.contracts_pb2 import File
 from connected_services.refusals import Refusal
 from workflows.language import json_text
 from workflows.language.arguments import read_arguments
@@ -10,6 +13,8 @@ from workflows.language.call_sites import CallSite
 from workflows.language.expressions import has_expression
 from workflows.proto.proofs_pb2 import Proof
 from workflows.runs import admissions
+
+_ANY_FILE = Lookups(find_file=lambda file_id: File(media_type=media_types.UNKNOWN))
 
 
 def foreseen_failure(site: CallSite, proof: Proof) -> str:
@@ -19,7 +24,7 @@ def foreseen_failure(site: CallSite, proof: Proof) -> str:
     if site.arguments is None or has_no_shape:
         return ""
     try:
-        admissions.build(*_with_stand_ins(proof, site.arguments))
+        admissions.build(*_with_stand_ins(proof, site.arguments), _ANY_FILE)
     except Refusal as refusal:
         # The value is not known yet, so a complaint about it or what holds it proves nothing.
         argument = refusal.details.get("argument", "").lower()

@@ -52,7 +52,7 @@ def for_request(instance: ServiceInstance) -> str:
         "  method: GET",
         "  path_template: /items/{id}  # A path inside the service",
         "  query_parameters: []",
-        "  body_mode: none  # json, to send a body",
+        "  body_mode: none  # json, form or multipart, to send a body",
         "  response_mode: text",
     ]
     arguments = {"path_params": {"id": _FROM_INPUT}}

@@ -12,7 +12,8 @@ from rest_framework.views import APIView
 
 from connected_services import audit
 from connected_services.api.authentication import caller_of
-from connected_services.proto.contracts_pb2 import READ_ONLY
+from connected_services.nyxid import media_types
+from connected_services.proto.contracts_pb2 import READ_ONLY, Operation
 from connected_services.refusals import Refusal
 from connected_services.risks import risk_name
 from workflows import scopes
@@ -34,6 +35,13 @@ from workflows.schedules import admission
 _PAUSES = "bind_time_confirmation_and_run_time_tool_approval"
 
 
+def _body_mode(contract: Operation) -> str:
+    """A published operation may also take `text` or a `file`."""
+    if not contract.HasField("body"):
+        return "none"
+    return media_types.kind_of(contract.body.content_type).name.lower()
+
+
 def _item(proof: Proof, *, is_durable: bool = False) -> dict[str, Any]:
     contract = proof.contract
     writes = contract.risk != READ_ONLY and not proof.is_code
@@ -44,7 +52,7 @@ def _item(proof: Proof, *, is_durable: bool = False) -> dict[str, Any]:
         "serviceLabel": proof.instance.label,
         "method": contract.method.lower(),
         "pathTemplate": contract.path,
-        "bodyMode": "json" if contract.HasField("body") else "none",
+        "bodyMode": _body_mode(contract),
         "bodyRequired": contract.body.required,
         "responseMode": "file_artifact" if contract.binary_response else "text",
         "effectiveRisk": risk_name(contract.risk),

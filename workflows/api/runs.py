@@ -12,6 +12,7 @@ from approvals import limits as approval_limits
 from approvals.api.paging import NewestFirst
 from connected_services import audit
 from connected_services.api.authentication import caller_of
+from connected_services.api.file_transfer import form_files
 from connected_services.limits import ARGUMENT_BYTES
 from connected_services.refusals import Refusal
 from workflows import scopes, streams
@@ -73,7 +74,7 @@ def _start(request: Request, scope_id: str, member_id: str, mode: RunMode) -> Ru
                 body.get("prompt", ""),
                 body.get("revisionId", ""),
                 mode=mode,
-                uploads=body.get("inputParts") or uploading.form_files(request),
+                uploads=body.get("inputParts") or form_files(request),
                 stand_ins=body.get("standIns"),
             )
 

@@ -13,6 +13,7 @@ from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 
+from connected_services.api.file_transfer import declared_length
 from connected_services.api.formats import BoundedJSONParser
 from connected_services.database import release_connection
 from connected_services.files.limits import MEDIA_TYPE_CHARS, NAME_CHARS
@@ -109,11 +110,6 @@ def text_too_large() -> Refusal:
     return Refusal("REQUEST_TOO_LARGE", message, "Send a long text as a file.", status=413)
 
 
-def form_files(request: Request) -> list[UploadedFile]:
-    """Whatever their fields are called."""
-    return [file for _, files in request.FILES.lists() for file in files]
-
-
 @contextmanager
 def room_for(request: Request) -> Iterator[None]:
     """A JSON body is read into memory whole, so large requests take turns."""
@@ -131,12 +127,6 @@ def room_for(request: Request) -> Iterator[None]:
 
 
 def _checked_length(request: Request) -> int:
-    declared = request.META.get("CONTENT_LENGTH") or ""
-    length = int(declared) if declared.isdecimal() else 0
-    if length > limits.INVOCATION_BYTES:
+    if (length := declared_length(request)) > limits.INVOCATION_BYTES:
         raise uploads.too_large()
-    # The server has read only so much of a chunked body.
-    if length > ARGUMENT_BYTES and "HTTP_TRANSFER_ENCODING" in request.META:
-        message = f"A chunked request body may be at most {ARGUMENT_BYTES} bytes."
-        raise Refusal("REQUEST_TOO_LARGE", message, "Send a Content-Length header.", status=413)
     return length

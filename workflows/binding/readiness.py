@@ -3,6 +3,7 @@
 from django.utils.functional import cached_property
 
 from connected_services.callers.caller import Caller
+from connected_services.nyxid import media_types
 from connected_services.nyxid.catalog import AUTHORITY_DRIFT, Catalog, read_catalog
 from connected_services.nyxid.inventory import Inventory, Obstacle
 from connected_services.proto.contracts_pb2 import Operation, Risk, ServiceInstance
@@ -24,6 +25,11 @@ _OBSTACLES = {
     ),
 }
 _TEXT = '{"type": "string"}'
+_CONTENT_TYPES = {
+    "json": media_types.JSON,
+    "form": media_types.FORM,
+    "multipart": media_types.MULTIPART,
+}
 
 
 class LiveFacts:
@@ -51,12 +57,6 @@ class LiveFacts:
             code = "NYXID_OPERATION_SELECTION_REQUIRED"
             message = refusal.message.replace("operation_id", "endpoint_id")
             raise Blocked("ENDPOINT_CONTRACT_REQUIRED", code, message, next_action) from refusal
-        if operation.binary_response and operation.method != "GET":
-            message = "This operation returns a file, which a workflow takes only from a GET."
-            next_action = "Choose an operation that returns JSON or text."
-            raise Blocked(
-                "ENDPOINT_CONTRACT_REQUIRED", "WORKFLOW_STEP_UNSUPPORTED", message, next_action
-            )
         return instance, operation
 
     def code_route(self) -> CodeRoute:
@@ -114,7 +114,7 @@ def authored_contract(selector: AuthoredSelector) -> Operation:
     }
     body = Operation.Body(
         schema_json='{"type": "object"}',
-        content_type="application/json",
+        content_type=_CONTENT_TYPES.get(selector.body_mode),
         required=selector.body_required,
     )
     return Operation(
@@ -129,6 +129,6 @@ def authored_contract(selector: AuthoredSelector) -> Operation:
             for location, names in declared.items()
             for name in names
         ],
-        body=body if selector.body_mode == "json" else None,
+        body=body if body.content_type else None,
         binary_response=selector.response_mode == "file_artifact",
     )

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from connected_services.files import limits
 from connected_services.files.storage import Content
 from connected_services.limits import MIB
 from connected_services.models import Call
 from connected_services.text import compact_json
-from workflows.files import limits, records
+from workflows.files import records
 from workflows.language.actions import Done
 from workflows.language.primitives import NYXID_PROXY
 from workflows.models import Run, StepRun
@@ -17,7 +18,7 @@ from workflows.runs.results import Failure, tool_failure
 def adopt(call: Call, found: dict[str, Any], run: Run, row: StepRun) -> Done | Failure:
     content = Content(**found["content"])
     if not records.has_room(run, content.size):
-        most = f"{limits.FILES_PER_RUN} files, of {limits.FILE_BYTES_PER_RUN // MIB} MiB together"
+        most = f"{limits.FILES_HELD} files, of {limits.FILE_BYTES_HELD // MIB} MiB together"
         message = f"A run holds at most {most}."
         return tool_failure(NYXID_PROXY, "WORKFLOW_LIMIT_EXCEEDED", message, is_final=True)
     file = records.add(run, Source.DOWNLOAD, found["name"], found["media_type"], content)

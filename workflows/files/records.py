@@ -11,9 +11,8 @@ from django.db.models import Count, Sum
 from django.urls import reverse
 from django.utils import timezone
 
-from connected_services.files import storage
+from connected_services.files import limits, storage
 from connected_services.files.storage import Content
-from workflows.files import limits
 from workflows.models import Run
 from workflows.models.files import RunFile, Source
 from workflows.runs import values
@@ -81,9 +80,7 @@ def load(run: Run, rows: Iterable[RunFile]) -> list[File]:
 
 def has_room(run: Run, size: int) -> bool:
     held = run.files.aggregate(count=Count("pk"), size=Sum("size", default=0))
-    return bool(
-        held["count"] < limits.FILES_PER_RUN and held["size"] + size <= limits.FILE_BYTES_PER_RUN
-    )
+    return bool(held["count"] < limits.FILES_HELD and held["size"] + size <= limits.FILE_BYTES_HELD)
 
 
 def expiry_of(run: Run, running_at: datetime) -> datetime:

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from django.core.files.uploadedfile import UploadedFile
 
-from connected_services.files import storage
+from connected_services.files import names, storage
 from connected_services.files.storage import Content
 from connected_services.limits import MIB
 from connected_services.refusals import Refusal
@@ -51,14 +51,5 @@ def attach(run: Run, stored: Stored) -> None:
     """The caller saves the run."""
     for number, (upload, content) in enumerate(stored, 1):
         name = upload.name or f"file-{number}"
-        if not records.add(run, Source.UPLOAD, name, _media_type(upload), content):
+        if not records.add(run, Source.UPLOAD, name, names.media_type_of(upload), content):
             raise storage.StorageFailed("Storing the files took too long.")
-
-
-def _media_type(upload: UploadedFile) -> str:
-    """Django parts a form's file type from its charset."""
-    media_type = upload.content_type or storage.UNKNOWN_TYPE
-    charset = (upload.content_type_extra or {}).get("charset")
-    if isinstance(charset, bytes):
-        return f"{media_type}; charset={charset.decode(errors='replace')}"
-    return media_type

@@ -36,7 +36,7 @@ RISK_OF_METHOD = {
     "DELETE": "destructive",
 }
 RISKS = ("read_only", "write", "destructive")
-BODY_MODES = ("none", "json")
+BODY_MODES = ("none", "json", "form", "multipart")
 RESPONSE_MODES = ("text", "file_artifact")
 
 _HEADERS = ("accept", "if-match", "if-none-match")
@@ -44,6 +44,8 @@ _CREDENTIAL = re.compile(
     r"(proxy)?authorization|(set)?cookie|(api|bearer)?token|.*(apikey|accesstoken|authtoken)"
 )
 _SLOT = re.compile(r"\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_QUERY_NAME = re.compile(r"[\w.$@:<>\[\]-]+")
+_RESERVED_IN_A_QUERY = re.compile(r"_nyxid_|[\[\]]*[_.]method($|[\[\]])", re.IGNORECASE)
 _NOT_IN_A_PATH = re.compile(r"//|[\\?#\s]|%(?:2e|2f|5c|00|25|3f|23|7b|7d)", re.IGNORECASE)
 
 
@@ -140,8 +142,8 @@ def _authored(fields: Mapping[str, Any]) -> AuthoredSelector:
     method, usual_risk = selector.method, RISK_OF_METHOD[selector.method]
     if usual_risk == "read_only" and selector.body_mode != "none":
         raise InvalidSelector(f"A {method} request needs body_mode: none.")
-    if selector.body_required and selector.body_mode != "json":
-        raise InvalidSelector("body_required needs body_mode: json.")
+    if selector.body_required and selector.body_mode == "none":
+        raise InvalidSelector("body_required needs body_mode: json, form or multipart.")
     if selector.response_mode == "file_artifact" and method != "GET":
         raise InvalidSelector("response_mode: file_artifact needs method: GET.")
     if method != "POST" and RISKS.index(selector.risk) < RISKS.index(usual_risk):
@@ -185,17 +187,17 @@ def _slots(path: str) -> tuple[str, ...]:
     if len(path) > limits.PATH_TEMPLATE_CHARS or not path.isprintable():
         limit = limits.PATH_TEMPLATE_CHARS
         raise InvalidSelector(f"path_template must be at most {limit} printable characters.")
-    if not path.startswith("/") or path.endswith("/"):
-        raise InvalidSelector("path_template must start with / and must not end with one.")
+    if not path.startswith("/") or path == "/":
+        raise InvalidSelector("path_template must start with / and name something after it.")
     if barred := _NOT_IN_A_PATH.search(path):
         raise InvalidSelector(f"path_template cannot hold {quoted(barred[0])}.")
     for segment in path.split("/"):
         if segment in (".", ".."):
             raise InvalidSelector(f"path_template cannot hold the segment {quoted(segment)}.")
-        if ("{" in segment or "}" in segment) and not _SLOT.fullmatch(segment):
+        if set("{}") & set(_SLOT.sub("", segment)):
             raise InvalidSelector(
-                f"The segment {quoted(segment)} of path_template is not a slot. "
-                "A slot is a whole segment such as {item_id}."
+                f"The segment {quoted(segment)} of path_template has a brace that is not a slot's. "
+                "A slot is a name in braces, as in /calls/{sid}.json."
             )
     slots = tuple(_SLOT.findall(path))
     if len(set(slots)) < len(slots):
@@ -213,13 +215,13 @@ def _names(fields: Mapping[str, Any], field: str) -> tuple[str, ...]:
 def _query_names(fields: Mapping[str, Any]) -> tuple[str, ...]:
     names = _names(fields, "query_parameters")
     for name in names:
-        if not is_name(name) or not re.fullmatch(r"[\w.-]+", name):
+        if not is_name(name) or not _QUERY_NAME.fullmatch(name):
             raise InvalidSelector(
-                f"The query parameter {quoted(name)} must be letters, digits, '_', '-' and '.'."
+                f"The query parameter {quoted(name)} must be letters, digits and _-.$@:<>[]."
             )
-        if name.lower().startswith("_nyxid_") or names_a_credential(name):
+        if _RESERVED_IN_A_QUERY.match(name) or names_a_credential(name):
             raise InvalidSelector(
-                f"The query parameter {quoted(name)} is reserved for NyxID or a credential."
+                f"The query parameter {quoted(name)} is reserved, or names a credential."
             )
     if len(set(names)) < len(names):
         raise InvalidSelector("query_parameters lists a name twice.")

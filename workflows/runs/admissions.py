@@ -1,18 +1,21 @@
 """Turning a call site's proof and a step's arguments into an admission."""
 
-import json
 import re
+from functools import partial
 from typing import Any
 
-from connected_services.admission.builder import bad_argument
-from connected_services.admission.profiles import freeze_profile
-from connected_services.admission.typed import SLOT_OF_LOCATION, build_typed, returns_file
+from connected_services.admission.arguments import bad_argument
+from connected_services.admission.bodies import Lookups
+from connected_services.admission.profiles import brackets_lists, freeze_profile
+from connected_services.admission.typed import build_typed, returns_file
 from connected_services.callers.caller import Caller
+from connected_services.files import caller_files, storage
 from connected_services.nyxid.catalog import Catalog, read_catalog
 from connected_services.nyxid.inventory import read_inventory
 from connected_services.proto.contracts_pb2 import (
     READ_ONLY,
     Admission,
+    File,
     Origin,
     ProxyRequest,
     Selector,
@@ -23,23 +26,28 @@ from connected_services.risks import RISK_OF_METHOD
 from connected_services.text import parse_arguments
 from workflows.binding.proofs import Verified, is_published
 from workflows.drift.checks import drift_of
+from workflows.files import visibility
+from workflows.models import Run, StepRun
 from workflows.proto.proofs_pb2 import Proof
 from workflows.runs import code
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
 _PERCENT_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 
 
-def build(proof: Proof, arguments_text: str) -> tuple[ProxyRequest, View]:
+def build(proof: Proof, arguments_text: str, lookups: Lookups) -> tuple[ProxyRequest, View]:
     arguments = _parse(arguments_text)
     if proof.is_code:
         return code.request_for(arguments), View(whole_body=True)
     if proof.is_authored:
         _check_authored(arguments)
-    else:
-        _read_integers(proof, arguments)
     view = View(whole_body=True, as_file=returns_file(proof.contract, arguments))
-    return build_typed(proof.contract, arguments, takes_files=True), view
+    return build_typed(proof.contract, arguments, lookups), view
+
+
+def lookups_for(run: Run, row: StepRun, proof: Proof) -> Lookups:
+    return Lookups(
+        partial(_file_for, run, row), partial(brackets_lists, run.invoker, proof.instance)
+    )
 
 
 def admit(
@@ -78,6 +86,13 @@ def admit(
     return admission
 
 
+def _file_for(run: Run, row: StepRun, ref: str) -> File | None:
+    """One that the step can see, or else one of the invoker's own."""
+    if (file_id := visibility.id_in(ref)) and (file := visibility.file_named(run, row, file_id)):
+        return storage.in_request(file.name, file.media_type, file.content)
+    return caller_files.own_for_request((run.invoker, run.caller), ref)
+
+
 def _catalog_of(invoker: Caller) -> Catalog:
     try:
         return read_catalog(invoker.credential)
@@ -98,17 +113,6 @@ def _parse(text: str) -> dict[str, Any]:
     if not isinstance(arguments, dict):
         raise bad_argument(code, "arguments", "must be a JSON object")
     return arguments
-
-
-def _read_integers(proof: Proof, arguments: dict[str, Any]) -> None:
-    """`${…}` can only give text. In a URL or a header, "4" and 4 are the same value."""
-    for parameter in proof.contract.parameters:
-        slot = arguments.get(SLOT_OF_LOCATION[parameter.location])
-        if not isinstance(slot, dict):
-            continue
-        match slot.get(parameter.name), json.loads(parameter.schema_json):
-            case str(text), {"type": "integer"} if _INTEGER.fullmatch(text):
-                slot[parameter.name] = int(text)
 
 
 def _check_authored(arguments: dict[str, Any]) -> None:

@@ -3,7 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-from connected_services.admission.builder import bad_argument, build_request
+from connected_services.admission import bodies
+from connected_services.admission.arguments import bad_argument
+from connected_services.admission.builder import NO_LOOKUPS, build_request
 from connected_services.limits import MESSAGE_CHARS
 from connected_services.proto.contracts_pb2 import ProxyRequest
 from connected_services.text import compact_json, one_line, parse_json
@@ -30,7 +32,8 @@ def request_for(arguments: dict[str, Any]) -> ProxyRequest:
     if not 1 <= (seconds or 0) <= limits.CODE_SECONDS_MAX:
         raise bad_argument(_INVALID, "timeout_secs", f"must be 1 to {limits.CODE_SECONDS_MAX}")
     body = {"language": language, "script": script, "timeout_secs": seconds}
-    request = build_request(CONTRACT.method, CONTRACT.path, [], {}, body)
+    request = build_request(CONTRACT.method, CONTRACT.path, [], {})
+    bodies.attach(request, body, NO_LOOKUPS)
     request.forwards_credential = True
     return request
 

@@ -8,14 +8,14 @@ from django.conf import settings
 from django.utils import timezone
 
 from approvals.frozen import FrozenRequest
-from connected_services import vault
+from connected_services import request_bodies, vault
 from connected_services.execution import payloads, policy
 from connected_services.limits import ARGUMENT_BYTES
 from connected_services.models import Call
-from connected_services.proto.contracts_pb2 import Admission
+from connected_services.proto.contracts_pb2 import Admission, ProxyRequest
 from connected_services.refusals import invalid_arguments
 from connected_services.risks import risk_name
-from connected_services.text import compact_json, json_fits
+from connected_services.text import compact_json, json_fits, json_text
 from workflows.binding.definitions import definition_of
 from workflows.language.actions import Done
 from workflows.language.problems import did_you_mean, quoted
@@ -52,7 +52,7 @@ class WithheldWrite:
             "path": request.path,
             "query": request.query,
             "headers": dict(sorted(request.headers.items())),
-            "body": request.body.decode() if request.HasField("body") else None,
+            "body": _body_text(request),
             "approvalRequired": bool(self.why_it_would_ask),
             "approvalReason": self.why_it_would_ask or None,
         }
@@ -97,6 +97,13 @@ def keep_stand_ins(run: Run, answers: dict[str, Any]) -> None:
             for site_id, answer in answers.items()
         }
     )
+
+
+def _body_text(request: ProxyRequest) -> str | None:
+    """As it would be sent, or as JSON that describes its parts and files."""
+    if request.parts or request.HasField("file"):
+        return json_text(request_bodies.value_of(request))
+    return request_bodies.text_of(request)
 
 
 def _as_if_sent(output: str, run: Run, row: StepRun) -> Done:

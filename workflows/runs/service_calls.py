@@ -57,7 +57,8 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
         count_missing_proof()
         return Finding(_local_failure(tool.tool, refusal))
     try:
-        request, view = admissions.build(verified.proof, tool.arguments)
+        lookups = admissions.lookups_for(run, row, verified.proof)
+        request, view = admissions.build(verified.proof, tool.arguments, lookups)
     except Refusal as refusal:
         return Finding(_local_failure(tool.tool, refusal))
     origin = Origin(

@@ -117,7 +117,7 @@ def test_a_header_that_is_not_the_callers_to_send_is_refused(agent, echo):
         ({"Accept": "a\r\nHost: x"}, INVALID),
         ({"Accept": "é"}, INVALID),
         ({"Accept": "a", "accept": "b"}, INVALID),
-        ({"Content-Type": "text/plain"}, INVALID),
+        ({"Content-Type": "text/plain, text/csv"}, INVALID),
         ({f"x-goog-{n}": "x" for n in range(limits.HEADER_COUNT + 1)}, INVALID),
         ({"If-Match": '"v1"'}, "HEADER_NOT_FORWARDED"),
         ({"X-GitHub-Api-Version": "1"}, "HEADER_NOT_FORWARDED"),

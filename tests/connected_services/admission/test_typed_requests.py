@@ -139,10 +139,9 @@ def test_an_unknown_operation_does_not_become_a_delegated_request(agent, tracker
         assert refused_unsent(response, tracker) == (404, "operation_not_visible")
 
 
-def test_an_operation_that_returns_a_file_is_refused(agent, echo):
-    file = {"content_types": ["application/pdf"], "binary_artifact": True}
-    echo.update(endpoints=[endpoint(response=file)])
+def test_only_an_operation_that_declares_a_file_is_asked_for_one(agent, echo):
+    echo.update(endpoints=[endpoint()])
 
-    refused = refused_unsent(probe(agent, echo), echo)
+    refused = refused_unsent(probe(agent, echo, {"response_mode": "file_artifact"}), echo)
 
     assert refused == (400, "NYXID_OPERATION_RESPONSE_MODE_REJECTED")

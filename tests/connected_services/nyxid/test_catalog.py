@@ -59,7 +59,7 @@ BAD_ENTRIES = {
     ],
     "UNSUPPORTED_REQUEST_BODY": [
         endpoint(body={"type": "object"}),
-        posting({}, request_content_type="multipart/form-data"),
+        posting({}, request_content_type="a form"),
         posting({}, request_body_required="yes"),
     ],
     "UNSUPPORTED_RESPONSE": [
@@ -108,7 +108,7 @@ def test_a_schema_that_refers_to_itself_is_skipped_with_a_reason(agent, echo):
 
 
 def test_entries_dropped_for_one_cause_share_a_diagnostic(agent, echo):
-    uploads = [posting({}, name=f"u{n}", request_content_type="image/png") for n in range(30)]
+    uploads = [posting({}, name=f"u{n}", request_content_type="picture") for n in range(30)]
     echo.update(endpoints=[*uploads, endpoint("twin"), endpoint("twin"), endpoint("sound")])
 
     page = search(agent, user_service_id=echo.id)

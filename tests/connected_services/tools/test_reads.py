@@ -79,8 +79,7 @@ def test_data_is_json_or_else_text(answered, answer, data):
         ({"json": {"items": [1, 2, 3]}, "cut_after_bytes": 12}, UNVERIFIED),
         (raw(gzip.compress(b"1234567", mtime=0)[:-8], content_encoding="gzip"), UNVERIFIED),
         (raw(b"not gzip", content_encoding="gzip"), UNVERIFIED),
-        (raw(b"%PDF-1.7", "application/pdf"), NOT_TEXT),
-        (raw(b"\xff\x00\xfe", "application/octet-stream"), NOT_TEXT),
+        (raw(b"\xff\x00\xfe", "text/plain"), NOT_TEXT),
         (raw(b"text", "text/plain; charset=hex"), NOT_TEXT),
         ({"status": 503, "text": "x" * 50_000}, "NYXID_PROXY_HTTP_503"),
     ],
@@ -91,7 +90,7 @@ def test_an_answer_that_is_not_whole_text_gives_no_data(answered, answer, code):
 
 
 def test_a_read_that_gets_no_answer_fails(agent, echo):
-    echo.fault(drop="after")
+    echo.fault(drop="after", times=None)
 
     assert result(agent.read(echo).json()) == ("failed", UNVERIFIED, None)
 

@@ -59,7 +59,7 @@ def test_pages_of_a_wide_catalog_skip_what_cannot_be_called_and_nothing_else(age
 
 def test_among_thousands_a_match_that_cannot_be_called_is_explained(agent, echo):
     def upload(name):
-        return endpoint(name, "POST", f"/{name}", body={}, request_content_type="image/png")
+        return endpoint(name, "POST", f"/{name}", body={}, request_content_type="picture")
 
     filler = [endpoint(f"op{n}", path=f"/crates/{n}") for n in range(3000)]
     echo.update(endpoints=[*filler, upload("banner"), upload("avatar"), endpoint("get_avatar")])

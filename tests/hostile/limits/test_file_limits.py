@@ -47,10 +47,10 @@ def test_large_uploads_take_turns(studio, monkeypatch):
         assert member.invoke("small").is_success
 
 
-@pytest.mark.past_limit("FILES_PER_RUN", "FILE_BYTES_PER_RUN")
-@pytest.mark.parametrize(("limit", "room"), [("FILES_PER_RUN", 1), ("FILE_BYTES_PER_RUN", 3)])
+@pytest.mark.past_limit("FILES_HELD", "FILE_BYTES_HELD")
+@pytest.mark.parametrize(("limit", "room"), [("FILES_HELD", 1), ("FILE_BYTES_HELD", 3)])
 def test_a_run_holds_only_so_much_in_files(studio, echo, monkeypatch, limit, room):
-    monkeypatch.setattr(limits, limit, room)
+    monkeypatch.setattr(stored_limits, limit, room)
     echo.fault(times=2, respond=answer(b"ab"))
     fetch = request(echo, response_mode="file_artifact")
     run = studio.bind(workflow(call("first", fetch), call("second", fetch))).start()

@@ -1,0 +1,62 @@
+"""What a receipt passes on of a write's answer: enough to address the record, and no prose."""
+
+import re
+from itertools import islice
+from typing import Any
+from urllib.parse import unquote
+
+from jsonpointer import JsonPointerException, resolve_pointer
+
+from connected_services import limits
+from connected_services.numbers import is_number
+from connected_services.nyxid.transport import Answer
+from connected_services.proto.contracts_pb2 import Profile, Receipt
+from connected_services.text import is_identifier, json_text
+
+_USUAL = ("id", "number", "iid", "sha", "sid", "ts", "uuid", "html_url")
+_OTHER_ID = re.compile(r"\w{1,60}_id", re.ASCII)
+
+
+def identifiers_in(record: Any, profile: Profile) -> dict[str, Any]:
+    """Past the limit, a profile's come first and other records' ids last."""
+    found = {name: _at(record, at) for name, at in sorted(profile.identifier_pointers.items())}
+    if isinstance(record, dict):
+        for name in (*_USUAL, *filter(_OTHER_ID.fullmatch, record)):
+            if found.get(name) is None:
+                found[name] = record.get(name)
+    usable = ((name, value) for name, value in found.items() if _is_short_scalar(value))
+    return dict(islice(usable, limits.RECEIPT_IDENTIFIERS))
+
+
+def add_identifiers(receipt: Receipt, identifiers: dict[str, Any]) -> None:
+    receipt.identifiers_json = json_text(identifiers) if identifiers else ""
+    # On Gitea and GitLab, a route that takes a number would find another record by this one's id.
+    for name in ("number", "iid"):
+        if name in identifiers and receipt.resource_id not in ("", str(identifiers[name])):
+            advice = f"Where a path wants its {name}, use identifiers.{name}, not resource_id."
+            receipt.next_action = f"{receipt.next_action} {advice}".strip()
+
+
+def resource_id_in(answer: Answer, profile: Profile) -> str:
+    found = _at(answer.json, profile.resource_id_pointer or "/id")
+    if found is None and answer.status == 201:
+        location = answer.headers.get("location", "").partition("?")[0]
+        found = unquote(location.rstrip("/").rpartition("/")[2])
+    return as_resource_id(found)
+
+
+def as_resource_id(value: Any) -> str:
+    return str(value) if type(value) in (str, int) and is_identifier(str(value)) else ""
+
+
+def _at(document: Any, pointer: str) -> Any:
+    try:
+        return resolve_pointer(document, pointer)
+    except (JsonPointerException, TypeError):
+        return None
+
+
+def _is_short_scalar(value: Any) -> bool:
+    text = str(value) if isinstance(value, str) or is_number(value) else ""
+    # Of all white space, only the space itself counts as printable.
+    return 0 < len(text) <= limits.IDENTIFIER_CHARS and text.isprintable() and " " not in text

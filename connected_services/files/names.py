@@ -1,0 +1,35 @@
+"""A file's name and media type, which a stranger chose and which end up in headers."""
+
+import re
+
+from django.core.files.uploadedfile import UploadedFile
+
+from connected_services.files import limits
+from connected_services.nyxid import media_types
+from connected_services.text import one_line
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_RESERVED = re.compile(r'[<>:"|?*]')
+
+
+def is_name(name: str) -> bool:
+    return bool(name.strip()) and len(name) <= limits.NAME_CHARS and not _CONTROL.search(name)
+
+
+def is_media_type(media_type: str) -> bool:
+    return len(media_type) <= limits.MEDIA_TYPE_CHARS and media_types.is_well_formed(media_type)
+
+
+def safe_to_save(name: str) -> str:
+    """A name that any system can save, visibly, and only in the folder that was chosen."""
+    last_part = name.replace("\\", "/").rpartition("/")[2]
+    return _RESERVED.sub("_", one_line(last_part, limits.NAME_CHARS)).strip(". ") or "file"
+
+
+def media_type_of(upload: UploadedFile) -> str:
+    """Django parts a form's file type from its charset."""
+    media_type = upload.content_type or media_types.UNKNOWN
+    charset = (upload.content_type_extra or {}).get("charset")
+    if isinstance(charset, bytes):
+        return f"{media_type}; charset={charset.decode(errors='replace')}"
+    return media_type

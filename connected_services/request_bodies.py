@@ -1,0 +1,62 @@
+"""A frozen request's body, read back for a person, a digest or a profile."""
+
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import parse_qsl
+
+from connected_services.nyxid import media_types
+from connected_services.nyxid.media_types import Kind
+from connected_services.proto.contracts_pb2 import File, ProxyRequest
+from connected_services.text import parse_json
+
+FILE = "$file"
+
+
+def content_type_of(request: ProxyRequest) -> str:
+    return request.headers.get("content-type", media_types.JSON)
+
+
+def kind_of(request: ProxyRequest) -> Kind:
+    return media_types.kind_of(content_type_of(request))
+
+
+def value_of(request: ProxyRequest) -> Any:
+    """The body as JSON: a form by its fields' names, and a file by its name, size and hash."""
+    if request.HasField("file"):
+        return _summary(request.file)
+    if request.parts:
+        return _by_name(
+            (part.name, _summary(part.file) if part.HasField("file") else part.text)
+            for part in request.parts
+        )
+    if (text := text_of(request)) is None:
+        return None
+    match kind_of(request):
+        case Kind.JSON:
+            return parse_json(text)
+        case Kind.FORM:
+            return _by_name(parse_qsl(text, keep_blank_values=True, errors="backslashreplace"))
+    return text
+
+
+def text_of(request: ProxyRequest) -> str | None:
+    """None if the body is parts or a file, or there is none."""
+    charset = media_types.charset(content_type_of(request)) or "utf-8"
+    return request.body.decode(charset) if request.HasField("body") else None
+
+
+def files_in(request: ProxyRequest) -> list[File]:
+    whole = [request.file] if request.HasField("file") else []
+    return whole + [part.file for part in request.parts if part.HasField("file")]
+
+
+def _by_name(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    grouped: dict[str, list[Any]] = {}
+    for name, value in pairs:
+        grouped.setdefault(name, []).append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in grouped.items()}
+
+
+def _summary(file: File) -> dict[str, Any]:
+    facts = {"name": file.name, "media_type": file.media_type}
+    return {FILE: facts | {"size_bytes": file.size, "sha256": file.sha256}}
