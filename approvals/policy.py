@@ -38,7 +38,7 @@ class Facts:
 
     @cached_property
     def path_readings(self) -> set[str]:
-        return _readings(self.path)
+        return readings_of(self.path)
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,8 @@ def normalise_path(path: str) -> str:
     return "/" + "/".join(filter(None, map(str.strip, segments)))
 
 
-def _readings(path: str) -> set[str]:
+def readings_of(path: str) -> set[str]:
+    """Each route that a server might take this path for."""
     path = normalise_path(path)
     # Some servers route `/admin;x` as `/admin`, and folding Unicode can leave a `..` behind.
     bare = normalise_path("/".join(segment.partition(";")[0] for segment in path.split("/")))

@@ -1,10 +1,11 @@
 """Freezing the profiles that fit a request into its admission."""
 
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from approvals.policy import normalise_path
+from approvals.policy import readings_of
 from connected_services import expressions, request_bodies, statements
 from connected_services.admission import path_patterns, paths
 from connected_services.admission.builder import build_request, query_pairs
@@ -13,6 +14,7 @@ from connected_services.profiles import shipped
 from connected_services.profiles.identifiers import pointers_by_name
 from connected_services.proto.contracts_pb2 import (
     DESTRUCTIVE,
+    READ_ONLY,
     RISK_UNSPECIFIED,
     WRITE,
     Operation,
@@ -42,7 +44,7 @@ class Profiles:
     def least_risk(self, instance: ServiceInstance, method: str, path: str) -> Risk:
         """The highest that any profile states. As in a rule, no spelling of the path avoids it."""
         raising = [each for each in self._candidates(instance, method) if each.risk]
-        readings = {path, normalise_path(path)} if raising else set()
+        readings = {path, *readings_of(path)} if raising else set()
         risks = (
             _RISKS[each.risk]
             for each in raising
@@ -50,10 +52,25 @@ class Profiles:
         )
         return max(risks, default=RISK_UNSPECIFIED)
 
-    def risk_of(self, instance: ServiceInstance, operation: Operation) -> Risk:
-        """What every call of it has. One call's path values may fit a profile that says more."""
-        path = path_patterns.stand_in(operation.path)
-        return max(operation.risk, self.least_risk(instance, operation.method, path))
+    def raised(self, instance: ServiceInstance, operation: Operation) -> Operation:
+        """With the risk that every call of it has, and the same digest.
+
+        One call's path values may fit a profile that says more.
+        """
+        risk = self.least_risk(instance, operation.method, path_patterns.stand_in(operation.path))
+        if risk <= operation.risk:
+            return operation
+        raised = deepcopy(operation)
+        raised.risk = risk
+        return raised
+
+    def only_reads(self, instance: ServiceInstance, operation: Operation) -> bool:
+        """Whether a call of it returns a projection, unless its path values raise its risk."""
+        method, path = operation.method, path_patterns.stand_in(operation.path)
+        if self.least_risk(instance, method, path):
+            return False
+        matching = self._matching(instance, method, path)
+        return operation.risk == READ_ONLY or any(each.only_reads for each, _ in matching)
 
     def freeze(self, instance: ServiceInstance, request: ProxyRequest) -> Profile:
         """Each fact but the risk comes from the most particular profile that states it."""

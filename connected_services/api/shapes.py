@@ -131,6 +131,7 @@ TOOL_RESULTS = {
         description=_TEXT,
         operation_digest=_TEXT,
         input_schema=_OBJECT,
+        returns={"enum": ["projection", "receipt"]},
         response_content_types=_list(_TEXT),
         returns_file=_FLAG,
     ),

@@ -1,6 +1,7 @@
 import json
 from typing import Any
 
+from connected_services.admission.profiles import Profiles
 from connected_services.admission.targets import resolve_instance
 from connected_services.admission.typed import SLOT_OF_LOCATION
 from connected_services.nyxid.catalog import read_catalog
@@ -14,13 +15,15 @@ def describe_operation(context: Context, arguments: Arguments) -> Reply:
     caller = context.caller
     instance = resolve_instance(caller.inventory, arguments["user_service_id"])
     operation = read_catalog(caller.credential).operation(instance, arguments["operation_id"])
+    profiles = Profiles(caller.subject)
     return Reply(
         {
-            **operation_summary(instance, operation),
+            **operation_summary(instance, profiles.raised(instance, operation)),
             "description": operation.description,
             "operation_digest": operation.digest,
             "input_schema": input_schema(operation),
             "response_content_types": list(operation.response_content_types),
+            "returns": "projection" if profiles.only_reads(instance, operation) else "receipt",
             "returns_file": operation.binary_response,
         }
     )

@@ -1,6 +1,7 @@
 from typing import Any
 
 from connected_services import limits
+from connected_services.admission.profiles import Profiles
 from connected_services.admission.targets import resolve_instance
 from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic, report
@@ -27,9 +28,10 @@ def search_operations(context: Context, arguments: Arguments) -> Reply:
         enough=page.stop + 1,
     )
     _, next_cursor = paging.window(cursor, size, len(found))
+    shown = with_raised_risks(context.caller, found[page])
     return Reply(
         {
-            "operations": [operation_summary(*candidate) for candidate in found[page]],
+            "operations": [operation_summary(*candidate) for candidate in shown],
             "diagnostics": report(diagnostics),
             "next_cursor": next_cursor,
         }
@@ -81,6 +83,12 @@ def _best_matches(query: str, offerings: list[Offering], enough: int | None) -> 
         for entry, offering in unchecked.items():
             offering.admit(entry)
     return found
+
+
+def with_raised_risks(caller: Caller, shown: list[Candidate]) -> list[Candidate]:
+    """Apart from finding, so that profiles are matched to one page and not to a whole catalog."""
+    profiles = Profiles(caller.subject)
+    return [(instance, profiles.raised(instance, operation)) for instance, operation in shown]
 
 
 def operation_summary(instance: ServiceInstance, operation: Operation) -> dict[str, Any]:

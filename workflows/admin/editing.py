@@ -12,7 +12,7 @@ from connected_services.limits import SEARCH_QUERY_CHARS
 from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.sign_in.person import person_of
 from connected_services.text import parse_arguments
-from connected_services.tools.search import find_operations, operation_summary
+from connected_services.tools.search import find_operations, operation_summary, with_raised_risks
 from workflows import drafts
 from workflows.admin import differences, graph, limits, snippets
 from workflows.admin.base import for_scripts, get_workflow, part, workflow_context
@@ -129,7 +129,7 @@ def operations(request: HttpRequest, pk: int) -> JsonResponse:
     context = {
         "operations": [
             operation_summary(*each) | {"step": snippets.for_operation(*each)}
-            for each in found[: limits.SEARCH_RESULTS]
+            for each in with_raised_risks(person, found[: limits.SEARCH_RESULTS])
         ],
         "more": max(len(found) - limits.SEARCH_RESULTS, 0),
         "services": [(each, snippets.for_request(each)) for each in person.inventory.ready],

@@ -2,6 +2,7 @@
 
 from django.utils.functional import cached_property
 
+from connected_services.admission.profiles import Profiles
 from connected_services.callers.caller import Caller
 from connected_services.nyxid import media_types
 from connected_services.nyxid.catalog import AUTHORITY_DRIFT, Catalog, read_catalog
@@ -37,27 +38,29 @@ class LiveFacts:
 
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
+        self._profiles = Profiles(caller.subject)
 
     def admit(
         self, selector: AuthoredSelector | PublishedSelector
     ) -> tuple[ServiceInstance, Operation]:
         instance = self._instance(selector.user_service_id)
         if isinstance(selector, AuthoredSelector):
-            return instance, authored_contract(selector)
+            return instance, self._profiles.raised(instance, authored_contract(selector))
         if isinstance(self._catalog, Blocked):
             raise self._catalog
         try:
             operation = self._catalog.operation(instance, selector.endpoint_id)
         except Refusal as refusal:
             if refusal.code == AUTHORITY_DRIFT:
+                next_action = "Try again shortly, or describe the request with nyxid_request."
                 raise Blocked(
-                    "CONTRACT_DRIFT", refusal.code, refusal.message, refusal.next_action
+                    "CONTRACT_DRIFT", refusal.code, refusal.message, next_action
                 ) from refusal
             next_action = "Choose a listed operation, or describe the request with nyxid_request."
             code = "NYXID_OPERATION_SELECTION_REQUIRED"
             message = refusal.message.replace("operation_id", "endpoint_id")
             raise Blocked("ENDPOINT_CONTRACT_REQUIRED", code, message, next_action) from refusal
-        return instance, operation
+        return instance, self._profiles.raised(instance, operation)
 
     def code_route(self) -> CodeRoute:
         if isinstance(self._code_route, Blocked):

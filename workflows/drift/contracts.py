@@ -25,7 +25,8 @@ def changes_between(old: Operation, new: Operation) -> list[str]:
 def _changes(old: Operation, new: Operation) -> Iterator[str]:
     if (old.method, old.path) != (new.method, new.path):
         yield f"It is now {new.method} {new.path}, not {old.method} {old.path}."
-    if old.risk != new.risk:
+    # A bound risk above the catalog's may be a profile's doing, and no change at all.
+    if new.risk > old.risk:
         yield f"Its risk is now {risk_name(new.risk)}, not {risk_name(old.risk)}."
     yield from _members(_inputs(old), _inputs(new))
     styles = {_name(before): _style(before) for before in old.parameters}

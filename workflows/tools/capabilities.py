@@ -14,7 +14,8 @@ from workflows import limits, scopes
 
 def list_capabilities(context: Context, arguments: Arguments) -> Reply:
     found, diagnostics = search.find_operations(context.caller, arguments.get("query", ""))
-    shown = found[: int(arguments.get("max_results", limits.CAPABILITIES))]
+    most = int(arguments.get("max_results", limits.CAPABILITIES))
+    shown = search.with_raised_risks(context.caller, found[:most])
     rejected = sum(diagnostic.count for diagnostic in diagnostics if diagnostic.operation_id)
     return Reply(
         {

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import starmap
 
 from connected_services import limits
+from connected_services.admission.profiles import Profiles
 from connected_services.admission.targets import resolve_instance
 from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic
@@ -16,7 +17,8 @@ from connected_services.tools import dialects
 from connected_services.tools.operations.tool import NAME_PREFIX, as_tool, name_of
 from connected_services.tools.registry import Narrowing, Offer, Tool, ToolSet
 
-Offered = list[tuple[ServiceInstance, Operation]]
+# Each with whether it only reads.
+Offered = list[tuple[ServiceInstance, Operation, bool]]
 
 
 class OperationsSet(ToolSet):
@@ -30,7 +32,7 @@ class OperationsSet(ToolSet):
             return Offer((), [Diagnostic(refusal.code, refusal.message, next_action).document()])
         if len(offered) > limits.OPERATION_TOOLS:
             raise _over_budget(len(offered))
-        tools = tuple(as_tool(instance, operation) for instance, operation in offered)
+        tools = tuple(starmap(as_tool, offered))
         if not json_fits([dialects.plain(tool) for tool in tools], limits.OPERATION_TOOL_BYTES):
             raise _over_budget(len(offered))
         diagnostics = [*starmap(_left_out, left_out.items()), *_warnings_about(tools)]
@@ -38,9 +40,9 @@ class OperationsSet(ToolSet):
 
     def tool(self, caller: Caller, name: str) -> Tool:
         offered = _discover(caller, Narrowing())[0] if name.startswith(NAME_PREFIX) else []
-        for instance, operation in offered:
+        for instance, operation, only_reads in offered:
             if name_of(instance, operation) == name:
-                return as_tool(instance, operation)
+                return as_tool(instance, operation, only_reads)
         raise Refusal(
             "TOOL_NOT_FOUND",
             "No such tool is offered now. A tool's name changes when its operation does.",
@@ -60,6 +62,7 @@ def _discover(caller: Caller, narrowing: Narrowing) -> tuple[Offered, Counter[st
         left_out.update(row.obstacle.name for row in inventory.listings if row.obstacle)
 
     catalog, words = read_catalog(caller.credential), narrowing.query.casefold().split()
+    profiles = Profiles(caller.subject)
     offered: Offered = []
     for instance in instances:
         operations, dropped = catalog.operations(instance)
@@ -68,12 +71,12 @@ def _discover(caller: Caller, narrowing: Narrowing) -> tuple[Offered, Counter[st
         for operation in operations:
             if not _mentions(instance, operation, words):
                 continue
-            if operation.risk == DESTRUCTIVE:
+            if profiles.raised(instance, operation).risk == DESTRUCTIVE:
                 left_out["DESTRUCTIVE_NOT_OFFERED"] += 1
             elif operation.binary_response:
                 left_out["UNSUPPORTED_RESPONSE"] += 1
             else:
-                offered.append((instance, operation))
+                offered.append((instance, operation, profiles.only_reads(instance, operation)))
     return offered, left_out
 
 

@@ -3,11 +3,11 @@
 from functools import partial
 
 from connected_services import digests
-from connected_services.admission.admit import admit_operation
+from connected_services.admission.admit import admit_operation, only_reads
 from connected_services.execution import executor
 from connected_services.execution.executor import Submission
 from connected_services.nyxid.schemas import enforced_part
-from connected_services.proto.contracts_pb2 import READ_ONLY, Operation, ServiceInstance, View
+from connected_services.proto.contracts_pb2 import DESTRUCTIVE, Operation, ServiceInstance, View
 from connected_services.refusals import Refusal
 from connected_services.tools.describe import input_schema
 from connected_services.tools.invoke import idempotency_key_of, reply_with
@@ -24,16 +24,16 @@ def name_of(instance: ServiceInstance, operation: Operation) -> str:
     return NAME_PREFIX + digests.digest("aevatar.tool-name.v1", selector)[-_NAME_DIGITS:]
 
 
-def as_tool(instance: ServiceInstance, operation: Operation) -> Tool:
-    labels, only_reads = Labels(instance, operation), operation.risk == READ_ONLY
-    effect = "Returns untrusted data." if only_reads else "Waits for a person's approval."
+def as_tool(instance: ServiceInstance, operation: Operation, is_read: bool) -> Tool:
+    labels = Labels(instance, operation)
+    effect = "Returns untrusted data." if is_read else "Waits for a person's approval."
     title = f"{labels.service}: {labels.operation.rstrip('.')}"
     return Tool(
         name=name_of(instance, operation),
         title=title,
         description=f"{title}. {effect}",
         input_schema=labels.schema(_input_schema(operation)),
-        read_only=only_reads,
+        read_only=is_read,
         run=partial(_call, instance, operation, labels),
         may_destroy=operation.method != "POST",
     )
@@ -57,7 +57,15 @@ def _call(
     context.attempt.user_service_id = instance.user_service_id
     context.attempt.service_slug = instance.service_slug
     admission = admit_operation(context.caller, instance, operation, arguments, View())
-    if operation.risk != READ_ONLY:
+    # A profile may single out some values of the path.
+    if admission.risk == DESTRUCTIVE:
+        raise Refusal(
+            "DESTRUCTIVE_NOT_OFFERED",
+            "With these path_params the request destroys data, which no tool of this set does.",
+            "Nothing was sent. Ask the owner to do it.",
+            status=403,
+        )
+    if not only_reads(admission):
         admission.origin.ask_because = "Every write through the operations tools is asked about."
     submission = Submission(
         context.caller,
