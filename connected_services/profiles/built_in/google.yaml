@@ -19,6 +19,21 @@ profiles:
       - /v4/spreadsheets/{id}/values/{range}:clear
       - /v4/spreadsheets/{id}/values:batchClear
       - /v4/spreadsheets/{id}/values:batchClearByDataFilter
+  # A batch can delete any content, and an append overwrites the cells below its table.
+  - name: edits that can delete
+    method: POST
+    risk: destructive
+    paths:
+      - /v1/documents/{id}:batchUpdate
+      - /v1/presentations/{id}:batchUpdate
+      - /v4/spreadsheets/{id}:batchUpdate
+      - /v4/spreadsheets/{id}/values/{range}:append
+      - /v4/spreadsheets/{id}/values:batchUpdate
+      - /v4/spreadsheets/{id}/values:batchUpdateByDataFilter
+  - name: overwrite cells
+    method: PUT
+    risk: destructive
+    paths: ["/v4/spreadsheets/{id}/values/{range}"]
   - name: documents and mail
     method: POST
     identifiers: [documentId, spreadsheetId, presentationId, threadId]

@@ -10,6 +10,18 @@ profiles:
   - name: delete
     risk: destructive
     paths: [/delete*]
+  # In a supergroup, a ban also deletes the member's messages.
+  - name: ban
+    risk: destructive
+    paths: [/ban*]
+  - name: other changes
+    risk: write
+    paths:
+      [
+        /add*, /answer*, /approve*, /close*, /copy*, /create*, /decline*, /export*, /forward*,
+        /leave*, /logOut, /pin*, /promote*, /refund*, /remove*, /reopen*, /replace*, /restrict*,
+        /revoke*, /set*, /stop*, /unban*, /unpin*, /upload*,
+      ]
   - name: messages
     risk: write
     identifiers: [/result/message_id]

@@ -9,7 +9,7 @@ import pytest
 
 from connected_services.admission.profiles import Profiles
 from connected_services.profiles import shipped
-from connected_services.proto.contracts_pb2 import ProxyRequest, ServiceInstance
+from connected_services.proto.contracts_pb2 import DESTRUCTIVE, ProxyRequest, ServiceInstance
 from tests.support.client import outcome
 from tests.support.factories import ProfileFactory
 
@@ -92,3 +92,51 @@ def test_a_shipped_profile_and_a_seeded_row_apply_together(agent, echo):
     answer = agent.write(echo, path="/conversations.list").json()
 
     assert (answer["kind"], answer["error_code"]) == (PROJECTION, "PROVIDER_REPORTED_FAILURE")
+
+
+@pytest.mark.parametrize(
+    ("catalog_slug", "method", "path"),
+    [
+        ("api-notion", "PATCH", "/v1/pages/p1"),
+        ("api-google-docs", "POST", "/v1/documents/d1:batchUpdate"),
+        ("api-google-drive", "POST", "/v1/presentations/p1:batchUpdate"),
+        ("api-google-sheets", "POST", "/v4/spreadsheets/s1/values/Sheet1!A1:B2:clear"),
+        ("api-google-workspace", "PUT", "/v4/spreadsheets/s1/values/Sheet1!A1:B2"),
+        ("api-ifttt", "POST", "/trigger/unlock/json"),
+        ("api-ifttt-mcp", "POST", "/tools/run"),
+        ("api-railway", "POST", "/graphql/v2"),
+        ("api-github-pat", "POST", "/repos/acme/site/transfer"),
+        ("api-slack-bot", "GET", "/chat.delete"),
+        ("api-telegram-bot", "POST", "/deleteMessage"),
+    ],
+)
+def test_what_destroys(db, catalog_slug, method, path):
+    # Not through the sandbox, whose public catalog would keep each slug for later tests.
+    instance = ServiceInstance(catalog_slug=catalog_slug)
+
+    assert Profiles("nobody").least_risk(instance, method, path) == DESTRUCTIVE
+
+
+def test_what_destroys_waits_for_a_person(agent, echo):
+    echo.update(catalog_slug="api-notion")
+
+    receipt = agent.write(echo, method="PATCH", path="/v1/pages/p1")
+
+    assert outcome(receipt) == ("approval_required", "not_started")
+    assert echo.proxy_requests() == []
+
+
+@pytest.mark.parametrize(
+    ("catalog_slug", "read", "write"),
+    [
+        ("api-slack", "/conversations.list", "/conversations.archive"),
+        ("api-slack", "/team.profile.get", "/users.profile.set"),
+        ("api-telegram-bot", "/getWebhookInfo", "/setWebhook"),
+    ],
+)
+def test_a_get_that_writes_is_a_write(agent, echo, catalog_slug, read, write):
+    echo.update(catalog_slug=catalog_slug)
+
+    risks = [agent.read(echo, path, dry_run=True).json()["risk"] for path in (read, write)]
+
+    assert risks == ["read_only", "write"]
