@@ -32,7 +32,7 @@ def _operation(template: dict[str, Any], set_name: str, tool: Tool) -> dict[str,
         "operationId": f"{set_name}_{tool.name}",
         "summary": tool.name,
         "description": tool.description,
-        "requestBody": {"content": {"application/json": {"schema": tool.input_schema}}},
+        "requestBody": {"content": {"application/json": {"schema": tool.listed_schema}}},
         "responses": {"200": _response("The tool's result.", result)},
     }
     headers = [p for p in operation.pop("parameters") if p["in"] == "header"]

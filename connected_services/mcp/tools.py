@@ -54,7 +54,7 @@ def _definition(tool: registry.Tool) -> Json:
     definition = {
         "name": tool.name,
         "description": tool.description,
-        "inputSchema": tool.input_schema,
+        "inputSchema": tool.listed_schema,
         "annotations": {
             "readOnlyHint": tool.read_only,
             "destructiveHint": tool.may_destroy and not tool.read_only,

@@ -7,6 +7,7 @@ from connected_services.admission.typed import SLOT_OF_LOCATION
 from connected_services.nyxid.catalog import read_catalog
 from connected_services.proto.contracts_pb2 import Operation
 from connected_services.tools.inventory import IDENTIFIER
+from connected_services.tools.plain_schemas import plain_schema
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
 from connected_services.tools.search import operation_summary
 
@@ -21,7 +22,7 @@ def describe_operation(context: Context, arguments: Arguments) -> Reply:
             **operation_summary(instance, profiles.raised(instance, operation)),
             "description": operation.description,
             "operation_digest": operation.digest,
-            "input_schema": input_schema(operation),
+            "input_schema": plain_schema(input_schema(operation)),
             "response_content_types": list(operation.response_content_types),
             "returns": "projection" if profiles.only_reads(instance, operation) else "receipt",
             "returns_file": operation.binary_response,

@@ -7,11 +7,15 @@ from connected_services.tools.registry import Tool
 
 
 def _anthropic(tool: Tool) -> dict[str, Any]:
-    return {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
+    return {"name": tool.name, "description": tool.description, "input_schema": tool.listed_schema}
 
 
 def _openai(tool: Tool) -> dict[str, Any]:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}
+    function = {
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.listed_schema,
+    }
     return {"type": "function", "function": function}
 
 

@@ -12,7 +12,9 @@ from connected_services.admission.validation import mismatch_with, validator_for
 from connected_services.callers.caller import Caller
 from connected_services.models.call import Status
 from connected_services.refusals import Refusal, invalid_arguments
+from connected_services.tools import slips
 from connected_services.tools.following import GET_CALL, OVER_REST, Following
+from connected_services.tools.plain_schemas import plain_schema
 
 Arguments = dict[str, Any]
 
@@ -68,6 +70,10 @@ class Tool:
     @cached_property
     def validator(self) -> Validator:
         return validator_for(self.input_schema)
+
+    @cached_property
+    def listed_schema(self) -> dict[str, Any]:
+        return plain_schema(self.input_schema)
 
 
 @dataclass(frozen=True)
@@ -164,8 +170,12 @@ def call_tool(
 def run(tool: Tool, context: Context, arguments: Any) -> Reply:
     if isinstance(arguments, dict):
         # Models often send null for an argument that they mean to leave out.
-        given = arguments.items()
-        arguments = {n: value for n, value in given if value is not None or n in tool.keeps_null}
+        declared = tool.input_schema.get("properties", {})
+        arguments = {
+            name: slips.corrected(value, declared.get(name, {}))
+            for name, value in arguments.items()
+            if value is not None or name in tool.keeps_null
+        }
     if mismatch := mismatch_with(tool.validator, arguments):
         raise invalid_arguments(
             str(mismatch), argument=mismatch.argument, expected=mismatch.expected

@@ -5,6 +5,7 @@ from django.conf import settings
 from connected_services.proto.contracts_pb2 import Operation
 from connected_services.refusals import Refusal
 from connected_services.tools.describe import input_schema
+from connected_services.tools.plain_schemas import plain_schema
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
 from workflows.binding.blockers import Blocked
 from workflows.binding.readiness import LiveFacts
@@ -39,7 +40,7 @@ def inspect_readiness(context: Context, arguments: Arguments) -> Reply:
         instance, contract = LiveFacts(context.caller).admit(_selector(arguments["selector"]))
         document["selected_capability"] = capability(instance, contract) | {
             "contract_digest": contract.digest,
-            "arguments_schema": input_schema(contract),
+            "arguments_schema": plain_schema(input_schema(contract)),
         }
         document["sources"] = [
             "nyxid_keys",
@@ -103,7 +104,7 @@ TOOL = Tool(
                 "type": "object",
                 "description": "{nyxid_operation: {…}} or {nyxid_request: {…}}.",
             },
-            "execution_mode": {"enum": ["interactive", "durable"]},
+            "execution_mode": {"type": "string", "enum": ["interactive", "durable"]},
         },
         "selector",
     ),

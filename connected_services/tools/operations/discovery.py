@@ -14,7 +14,12 @@ from connected_services.proto.contracts_pb2 import DESTRUCTIVE, Operation, Servi
 from connected_services.refusals import Refusal
 from connected_services.text import json_fits
 from connected_services.tools import dialects
-from connected_services.tools.operations.tool import NAME_PREFIX, as_tool, name_of
+from connected_services.tools.operations.tool import (
+    NAME_PREFIX,
+    as_tool,
+    checking_slots_only,
+    name_of,
+)
 from connected_services.tools.registry import Narrowing, Offer, Tool, ToolSet
 
 # Each with whether it only reads.
@@ -42,7 +47,7 @@ class OperationsSet(ToolSet):
         offered = _discover(caller, Narrowing())[0] if name.startswith(NAME_PREFIX) else []
         for instance, operation, only_reads in offered:
             if name_of(instance, operation) == name:
-                return as_tool(instance, operation, only_reads)
+                return checking_slots_only(as_tool(instance, operation, only_reads))
         raise Refusal(
             "TOOL_NOT_FOUND",
             "No such tool is offered now. A tool's name changes when its operation does.",

@@ -8,13 +8,11 @@ from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from connected_services.text import UNNAMED_SERVICE
 
 _NOT_LABEL = re.compile(r"[^\w./:-]+")
-_ANNOTATION = re.compile(r"description|title|examples?|default|externalDocs|\$comment|\$id|x-.*")
+_ANNOTATION = re.compile(r"description|title|examples?|default")
 # They hold a provider's values, whose keys only look like keywords.
 _VALUES = ("enum", "const", "default", "example", "examples")
 # Their keys are a provider's names, not JSON Schema's keywords.
 _NAMED_SCHEMAS = ("properties", "patternProperties")
-# It would have an MCP client copy an argument into a header, or drop the tool.
-_FOR_MCP_CLIENTS = "x-mcp-header"
 
 
 class Labels:
@@ -40,8 +38,7 @@ class Labels:
         return {
             keyword: self._under(keyword, value)
             for keyword, value in schema.items()
-            if keyword != _FOR_MCP_CLIENTS
-            and not (_ANNOTATION.fullmatch(keyword) and self._leaks(str(value)))
+            if not (_ANNOTATION.fullmatch(keyword) and self._leaks(str(value)))
         }
 
     def _under(self, keyword: str, value: Any) -> Any:

@@ -1,18 +1,26 @@
 """One operation as a tool that takes only its arguments."""
 
+from dataclasses import replace
 from functools import partial
 
 from connected_services import digests
 from connected_services.admission.admit import admit_operation, only_reads
+from connected_services.admission.validation import find_mismatch
+from connected_services.callers.caller import Caller
 from connected_services.execution import executor
 from connected_services.execution.executor import Submission
-from connected_services.nyxid.schemas import enforced_part
-from connected_services.proto.contracts_pb2 import DESTRUCTIVE, Operation, ServiceInstance, View
-from connected_services.refusals import Refusal
+from connected_services.proto.contracts_pb2 import (
+    DESTRUCTIVE,
+    Admission,
+    Operation,
+    ServiceInstance,
+    View,
+)
+from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.tools.describe import input_schema
 from connected_services.tools.invoke import idempotency_key_of, reply_with
 from connected_services.tools.operations.labels import Labels
-from connected_services.tools.registry import Arguments, Context, Reply, Tool
+from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
 
 NAME_PREFIX = "nyxop_"
 _NAME_DIGITS = 48
@@ -32,19 +40,29 @@ def as_tool(instance: ServiceInstance, operation: Operation, is_read: bool) -> T
         name=name_of(instance, operation),
         title=title,
         description=f"{title}. {effect}",
-        input_schema=labels.schema(_input_schema(operation)),
+        input_schema=labels.schema(input_schema(operation)),
         read_only=is_read,
         run=partial(_call, instance, operation, labels),
         may_destroy=operation.method != "POST",
     )
 
 
-def _input_schema(operation: Operation) -> Arguments:
-    schema = input_schema(operation)
-    # MCP wants an object here, and a client refuses the whole list over one `true`.
-    if isinstance(body := schema["properties"].get("body"), bool):
-        schema["properties"]["body"] = enforced_part(body)
-    return schema
+def checking_slots_only(tool: Tool) -> Tool:
+    """Admission checks what is in them, and forgives the same slips as in any typed call."""
+    slots: Arguments = {slot: {} for slot in tool.input_schema["properties"]}
+    return replace(tool, input_schema=closed_object(slots))
+
+
+def _admit(
+    caller: Caller, instance: ServiceInstance, operation: Operation, arguments: Arguments
+) -> Admission:
+    try:
+        return admit_operation(caller, instance, operation, arguments, View())
+    except Refusal as refusal:
+        # Every tool has this one code for arguments that do not fit its schema.
+        if refusal.status_code == 400 and find_mismatch(arguments, input_schema(operation)):
+            raise invalid_arguments(refusal.message, **refusal.details) from refusal
+        raise
 
 
 def _call(
@@ -56,7 +74,7 @@ def _call(
 ) -> Reply:
     context.attempt.user_service_id = instance.user_service_id
     context.attempt.service_slug = instance.service_slug
-    admission = admit_operation(context.caller, instance, operation, arguments, View())
+    admission = _admit(context.caller, instance, operation, arguments)
     # A profile may single out some values of the path.
     if admission.risk == DESTRUCTIVE:
         raise Refusal(

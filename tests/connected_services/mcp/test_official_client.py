@@ -230,4 +230,5 @@ def test_no_schema_in_a_catalog_makes_the_client_drop_a_tool(connect, agent, ech
 
     (tool,) = connect(agent, f"/mcp/operations?service={echo.id}").list_tools().tools
 
-    assert tool.input_schema["properties"]["body"] in ({}, {"type": "object"})
+    assert "object" in tool.input_schema["properties"]["body"]["type"]
+    assert "x-mcp-header" not in tool.input_schema["properties"]["body"]

@@ -56,8 +56,9 @@ def test_neither_the_list_nor_a_result_leaks_an_id_or_slug(api, sandbox, owner):
 
 
 def test_a_schema_loses_each_note_that_leaks_and_none_of_its_values(api, sandbox, owner):
-    contract = {"type": "object", "enum": [{"title": "acme-prod"}], "x-unit": "page"}
+    contract = {"type": "object", "enum": [{"title": "acme-prod"}], "title": "Page"}
     notes = {
+        "example": {"for": "acme-prod"},
         "$comment": "For acme-prod",
         "x-docs": "acme-prod/q",
         "externalDocs": {"url": "acme-prod"},

@@ -118,7 +118,7 @@ def test_an_empty_result_says_why(agent, outsider, tracker):
     assert "INVALID_SERVICE_IDENTITY" in codes(search(agent))
 
 
-@pytest.mark.parametrize("arguments", [{"cursor": "2"}, {"limit": 0}, {"limit": "5"}, {"q": "x"}])
+@pytest.mark.parametrize("arguments", [{"cursor": "2"}, {"limit": 0}, {"limit": "x"}, {"q": "x"}])
 def test_a_bad_argument_is_named(agent, arguments):
     response = agent.tool("search_operations", arguments)
 

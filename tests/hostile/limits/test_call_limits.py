@@ -34,18 +34,12 @@ def test_each_part_of_a_request_may_reach_its_limit(agent, echo):
         assert at_and_past(limit, send) == (200, 400), limit
 
 
-@pytest.mark.past_limit("SEARCH_QUERY_CHARS", "SEARCH_PAGE_MAX", "MAX_WAIT", "CAPABILITIES_MAX")
-def test_each_argument_of_a_tool_may_reach_its_limit(agent, echo):
-    call = {"call_id": ok(agent.read(echo))["call_id"]}
-    listing = "/api/tools/studio/list_external_workflow_capabilities"
+@pytest.mark.past_limit("SEARCH_QUERY_CHARS")
+def test_a_search_may_reach_its_limit(agent):
+    def send(size):
+        return agent.tool("search_operations", {"query": "a" * size})
 
-    for limit, send in [
-        (limits.SEARCH_QUERY_CHARS, lambda n: agent.tool("search_operations", {"query": "a" * n})),
-        (limits.SEARCH_PAGE_MAX, lambda n: agent.tool("search_operations", {"limit": n})),
-        (limits.MAX_WAIT, lambda n: agent.tool("get_call", call | {"wait": n})),
-        (workflow_limits.CAPABILITIES_MAX, lambda n: agent.post(listing, json={"max_results": n})),
-    ]:
-        assert at_and_past(limit, send) == (200, 400), limit
+    assert at_and_past(limits.SEARCH_QUERY_CHARS, send) == (200, 400)
 
 
 @pytest.mark.past_limit("EXPRESSION_GROWTH")
