@@ -1,5 +1,7 @@
 """Choosing the one exact instance that a call names, or none."""
 
+from collections.abc import Iterable
+
 from connected_services import limits
 from connected_services.diagnostics import Diagnostic
 from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
@@ -33,6 +35,27 @@ def account_summary(instance: ServiceInstance) -> dict[str, str | None]:
     }
 
 
+def absence_of_id(inventory: Inventory, given: str) -> Diagnostic:
+    """Why no listing has this id. A model often gives a slug in its place."""
+    meant = _meant_by_slug(inventory, given)
+    if not meant:
+        return inventory.absence("this user_service_id", user_service_id=given)
+    next_action = ids_in_place_of(given, (listing.instance for listing in meant))
+    if all(listing.obstacle for listing in meant):
+        next_action = f"{meant[0].diagnostic().next_action} {next_action}"
+    return Diagnostic("SLUG_GIVEN_AS_ID", "This is a slug, and not an id.", next_action, given)
+
+
+def ids_in_place_of(slug: str, instances: Iterable[ServiceInstance]) -> str:
+    """Advice that names the accounts with this slug. Empty if there is none."""
+    meant = [instance for instance in instances if _has_slug(instance, slug)]
+    if len(meant) < 2:
+        return f"Use the user_service_id {meant[0].user_service_id}." if meant else ""
+    shown = meant[: limits.INVENTORY_PAGE]
+    choices = ", ".join(f"{each.user_service_id} ({each.service_slug})" for each in shown)
+    return f"Use the user_service_id of the one you mean, of {len(meant)} accounts: {choices}."
+
+
 def _by_id(inventory: Inventory, user_service_id: str, slug: str | None) -> Listing:
     for listing in inventory.listings:
         if listing.instance.user_service_id != user_service_id:
@@ -41,19 +64,17 @@ def _by_id(inventory: Inventory, user_service_id: str, slug: str | None) -> List
             raise Refusal(
                 "NYXID_OPERATION_AUTHORITY_DRIFT",
                 "`user_service_id` and `service_slug` name different services.",
-                "Take both from the same entry of nyxid_service_inventory, or give only the id.",
+                "Give only the one that names the service you mean.",
                 status=409,
             )
         return listing
-    raise _not_visible(inventory.absence("this user_service_id"))
+    raise _not_visible(absence_of_id(inventory, user_service_id))
 
 
 def _by_slug(inventory: Inventory, slug: str) -> Listing:
-    matches = [listing for listing in inventory.listings if _has_slug(listing.instance, slug)]
-    if not matches:
+    candidates = _meant_by_slug(inventory, slug)
+    if not candidates:
         raise _not_visible(inventory.absence("this service_slug"))
-    # An account that is only out of order may be the one meant, so it still counts.
-    candidates = [listing for listing in matches if listing.obstacle not in _NEVER_MEANT]
     if len(candidates) > 1:
         raise Refusal(
             "operation_ambiguous",
@@ -65,7 +86,13 @@ def _by_slug(inventory: Inventory, slug: str) -> Listing:
                 for listing in candidates[: limits.INVENTORY_PAGE]
             ],
         )
-    return (candidates or matches)[0]
+    return candidates[0]
+
+
+def _meant_by_slug(inventory: Inventory, slug: str) -> list[Listing]:
+    matches = [listing for listing in inventory.listings if _has_slug(listing.instance, slug)]
+    # An account that is only out of order may be the one meant, so it still counts.
+    return [listing for listing in matches if listing.obstacle not in _NEVER_MEANT] or matches[:1]
 
 
 def _has_slug(instance: ServiceInstance, slug: str) -> bool:

@@ -1,5 +1,7 @@
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import Any
 from uuid import UUID
 
 from drf_spectacular.utils import extend_schema
@@ -17,8 +19,10 @@ from connected_services.callers.caller import Caller
 from connected_services.execution import actions, capacity, documents
 from connected_services.execution.executor import Accepted
 from connected_services.models.call import Call, Effect
+from connected_services.tools.following import OVER_REST
 from connected_services.tools.get_call import needs_its_caller
 from connected_services.tools.invoke import reply_with
+from connected_services.tools.registry import TOOL_SETS
 
 _ENDED_OR_NOT = {200: shapes.CALL, 202: shapes.CALL}
 
@@ -39,7 +43,7 @@ class CallViewSet(viewsets.ViewSet):
     def retrieve(self, request: Request, pk: UUID) -> Response:
         call = actions.get_call(caller_of(request), pk)
         call = capacity.wait_until(needs_its_caller, call, preferred_wait(request, default=0))
-        return Response(documents.document(call))
+        return Response(_for_its_set(call, documents.document(call)))
 
     @extend_schema(summary="Cancel a call", request=None, responses=_ENDED_OR_NOT)
     @action(methods=["post"], detail=True)
@@ -82,4 +86,10 @@ class CallViewSet(viewsets.ViewSet):
         caller = caller_of(self.request)
         with audit.recording_refusals(caller, audit.Attempt(f"{self.action} {call_id}")):
             call = act(caller, call_id)
-        return respond(reply_with(Accepted(call), preferred_wait(self.request, default_wait)))
+        reply = reply_with(Accepted(call), preferred_wait(self.request, default_wait))
+        return respond(replace(reply, document=_for_its_set(call, reply.document)))
+
+
+def _for_its_set(call: Call, document: dict[str, Any]) -> dict[str, Any]:
+    tool_set = TOOL_SETS.get(call.tool_set)
+    return document if tool_set and tool_set.has_get_call else OVER_REST.applied_to(document)

@@ -1,9 +1,13 @@
-"""Advice on following a call, for a set that has no `nyxid_get_call`."""
+"""Advice for a set that lacks the tool which the usual advice names."""
 
 from dataclasses import dataclass
 from typing import Any
 
+from connected_services.nyxid.catalog import USE_DELEGATED
+from connected_services.refusals import Refusal
+
 GET_CALL = "nyxid_get_call"
+INVOKE = "nyxid_invoke_operation"
 
 
 @dataclass(frozen=True)
@@ -25,3 +29,12 @@ class Following:
 
 
 OVER_REST = Following("GET /api/calls/{call_id}", "POST /api/calls/{call_id}/resume")
+
+
+def without_delegated_requests(refusal: Refusal) -> str:
+    """Its next action, for a caller who cannot do without the catalog."""
+    if refusal.next_action != USE_DELEGATED:
+        return refusal.next_action
+    if refusal.status_code == 403:
+        return "Use an Agent Key or an access token: this credential may not read the catalog."
+    return "Try again shortly. If it goes on, ask an operator to run `aevatar doctor`."

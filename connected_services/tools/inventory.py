@@ -1,7 +1,7 @@
 from typing import Any
 
 from connected_services import limits
-from connected_services.admission.targets import account_summary
+from connected_services.admission.targets import absence_of_id, account_summary
 from connected_services.diagnostics import Diagnostic, report
 from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
 from connected_services.nyxid.sources import GET_PROXY_SCOPE
@@ -52,9 +52,7 @@ def explain(listings: list[Listing], *, is_narrowed: bool) -> list[Diagnostic]:
 def _absences(inventory: Inventory, ids: list[str]) -> list[Diagnostic]:
     listed = {row.instance.user_service_id for row in inventory.listings}
     return [
-        inventory.absence("this id", user_service_id=missing)
-        for missing in dict.fromkeys(ids)
-        if missing not in listed
+        absence_of_id(inventory, missing) for missing in dict.fromkeys(ids) if missing not in listed
     ]
 
 

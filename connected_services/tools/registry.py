@@ -13,7 +13,13 @@ from connected_services.callers.caller import Caller
 from connected_services.models.call import Status
 from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.tools import slips
-from connected_services.tools.following import GET_CALL, OVER_REST, Following
+from connected_services.tools.following import (
+    GET_CALL,
+    INVOKE,
+    OVER_REST,
+    Following,
+    without_delegated_requests,
+)
 from connected_services.tools.plain_schemas import plain_schema
 
 Arguments = dict[str, Any]
@@ -100,7 +106,10 @@ class ToolSet:
 
     @property
     def has_get_call(self) -> bool:
-        return any(tool.name == GET_CALL for tool in self.tools)
+        return self.has(GET_CALL)
+
+    def has(self, name: str) -> bool:
+        return any(tool.name == name for tool in self.tools)
 
     def offer(self, caller: Caller, narrowing: Narrowing) -> Offer:
         self._admit(caller)
@@ -159,6 +168,8 @@ def call_tool(
             context = Context(caller, tool_set.name, attempt, idempotency_key, wait)
             reply = run(tool, context, read_arguments())
     except Refusal as refusal:
+        if not tool_set.has(INVOKE):
+            refusal.next_action = without_delegated_requests(refusal)
         if not tool_set.has_get_call and (call_id := refusal.details.get("call_id")):
             refusal.next_action = following.reword(refusal.next_action, call_id)
         raise

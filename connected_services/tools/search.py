@@ -59,10 +59,17 @@ def find_operations(
     if not inventory.listings:
         diagnostics.append(inventory.emptiness())
     elif not found:
-        message = "No published operation matches."
-        next_action = f"Try other words, or no query to list them all. {USE_DELEGATED}"
+        message, next_action = "No published operation matches.", _after_no_match(query, offerings)
         diagnostics.insert(0, Diagnostic("NO_MATCHING_OPERATION", message, next_action))
     return found, diagnostics
+
+
+def _after_no_match(query: str, offerings: list[Offering]) -> str:
+    if not offerings:
+        return "No service is ready to be called. The other diagnostics say what would fix that."
+    if query.strip() and any(offering.entries() for offering in offerings):
+        return f"Try other words, or no query to list them all. {USE_DELEGATED}"
+    return USE_DELEGATED
 
 
 def _best_matches(query: str, offerings: list[Offering], enough: int | None) -> list[Candidate]:

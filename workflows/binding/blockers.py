@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from connected_services.nyxid.catalog import USE_DELEGATED
+from connected_services.nyxid.sources import GET_PROXY_SCOPE
 from connected_services.refusals import Refusal
 
 SOURCE_UNAVAILABLE = "NYXID_SOURCE_UNAVAILABLE"
@@ -26,14 +28,19 @@ class Blocked(Exception):
 
 
 def unreadable(refusal: Refusal) -> Blocked:
+    # An older NyxID, or a delegation token, never gives the catalog, however often it is asked.
+    is_catalog = refusal.next_action == USE_DELEGATED
+    otherwise = " A step with nyxid_request needs no catalog." if is_catalog else ""
     if refusal.status_code >= 500:
         next_action = "The workflow is not at fault. Try again when NyxID is back."
-        return Blocked("SOURCE_STALE", SOURCE_UNAVAILABLE, refusal.message, next_action)
+        return Blocked("SOURCE_STALE", SOURCE_UNAVAILABLE, refusal.message, next_action + otherwise)
     is_expired = refusal.status_code == 401
     code = (
         "NYXID_CALLER_ACCESS_REQUIRED"
         if is_expired
         else "NYXID_ADMISSION_SOURCE_CREDENTIAL_REQUIRED"
     )
-    next_action = "Use a valid access token or Agent Key."
+    next_action = "Use a valid access token or Agent Key." + otherwise
+    if refusal.next_action == GET_PROXY_SCOPE:
+        next_action = GET_PROXY_SCOPE
     return Blocked("SERVICE_ACCESS_DENIED", code, refusal.message, next_action)

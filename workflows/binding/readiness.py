@@ -3,6 +3,7 @@
 from django.utils.functional import cached_property
 
 from connected_services.admission.profiles import Profiles
+from connected_services.admission.targets import absence_of_id
 from connected_services.callers.caller import Caller
 from connected_services.nyxid import media_types
 from connected_services.nyxid.catalog import AUTHORITY_DRIFT, Catalog, read_catalog
@@ -80,7 +81,7 @@ class LiveFacts:
             raise Blocked(
                 *_OBSTACLES.get(listing.obstacle, otherwise), found.message, found.next_action
             )
-        absent = self._inventory.absence("this user_service_id")
+        absent = absence_of_id(self._inventory, user_service_id)
         status = "SERVICE_REGISTRATION_REQUIRED"
         raise Blocked(status, "USER_SERVICE_NOT_VISIBLE", absent.message, absent.next_action)
 

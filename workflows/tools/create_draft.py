@@ -12,14 +12,28 @@ from workflows.models import Role, Team, Workflow
 
 _IDS = ("scope_id", "team_id", "member_id", "workflow_id")
 _LIST_THEM = "Leave the ids out to create a new member, or use those of an earlier receipt."
+# The usual advice names routes of the API, which a model that has only tools cannot reach.
+_NEXT_ACTIONS = {
+    "SCOPE_NOT_FOUND": "Leave scope_id out to use your personal scope, or ask the person for it.",
+    "TEAM_NOT_FOUND": "Use the team `default`, or ask the person for the team_id.",
+    "WORKFLOW_DRAFT_CONFLICT": (
+        "Ask the person for the newest draft and its version, which is then your base_version. "
+        "Or leave the ids out to save a new member."
+    ),
+}
 
 
 def create_draft(context: Context, arguments: Arguments) -> Reply:
     _check_text(arguments)
     caller = context.caller
     scope_id = arguments.get("scope_id") or scopes.personal_scope(caller.subject).pk
-    team = scopes.get_team(scopes.get_scope(caller, scope_id, Role.AUTHOR), arguments["team_id"])
-    workflow = _save(caller, team, arguments)
+    try:
+        scope = scopes.get_scope(caller, scope_id, Role.AUTHOR)
+        team = scopes.get_team(scope, arguments["team_id"])
+        workflow = _save(caller, team, arguments)
+    except Refusal as refusal:
+        refusal.next_action = _NEXT_ACTIONS.get(refusal.code, refusal.next_action)
+        raise
     draft = workflow.draft
     blockers = draft_blockers(draft)
     return Reply(

@@ -21,7 +21,7 @@ from connected_services.tools.inventory import IDENTIFIER
 from connected_services.tools.management import evidence, limits, pages
 from connected_services.tools.management.actions import ActionTool, read
 from connected_services.tools.management.evidence import Wanted
-from connected_services.tools.management.services import identifier
+from connected_services.tools.management.services import identifier, no_such_service
 from connected_services.tools.registry import Arguments
 
 _NEXT_ACTIONS = {
@@ -53,8 +53,8 @@ def create_key(caller: Caller, arguments: Arguments) -> dict[str, Any]:
     already = [key.id for key in records.read_agent_keys(caller.credential)]
     if service_ids := wanted["service_ids"]:
         known = {each.instance.user_service_id: each.instance for each in caller.inventory.listings}
-        if not known.keys() >= set(service_ids):
-            raise management.not_found("service", "Use user_service_ids from nyxid_services.")
+        if unknown := [each for each in service_ids if each not in known]:
+            raise no_such_service(unknown[0], list(known.values()))
         wanted["service_slugs"] = [known[each].service_slug for each in service_ids]
     return _start(caller, Journey.CREATE_KEY, wanted, already)
 
@@ -65,6 +65,8 @@ def rotate_key(caller: Caller, arguments: Arguments) -> dict[str, Any]:
     if len(meant) != 1:
         candidates = [evidence.key_summary(key) for key in meant or keys][: limits.RECORDS_PER_PAGE]
         choose = "Choose one of details.candidates, and give its key_id."
+        if not keys:
+            raise management.not_found("Agent Key", "There is none to rotate. Create one.")
         if not meant:
             raise management.not_found("Agent Key", choose, candidates=candidates)
         message = f"{len(meant)} keys have this name."
@@ -96,11 +98,10 @@ def _catalog_slug(caller: Caller, given: str) -> str:
     """A link to a service that NyxID does not offer would waste the person's visit."""
     slugs = {entry.slug.casefold(): entry.slug for entry in read_public_catalog(caller.credential)}
     if given.casefold() not in slugs:
-        raise management.not_found(
-            "catalog entry",
-            "Use one of details.candidates, or ask the person to add it as a custom service.",
-            candidates=[slugs[slug] for slug in get_close_matches(given.casefold(), slugs)],
-        )
+        candidates = [slugs[slug] for slug in get_close_matches(given.casefold(), slugs)]
+        lead = "Use one of details.candidates, or ask" if candidates else "Ask"
+        next_action = f"{lead} the person to add it as a custom service."
+        raise management.not_found("catalog entry", next_action, candidates=candidates)
     return slugs[given.casefold()]
 
 

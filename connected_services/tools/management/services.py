@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from connected_services.admission.targets import ids_in_place_of
 from connected_services.callers.caller import Caller
 from connected_services.execution.management import ASK_AN_ADMIN, NOT_AN_ADMIN
 from connected_services.limits import CREDENTIAL_CHARS, LABEL_CHARS
@@ -48,7 +49,13 @@ def list_services(caller: Caller, arguments: Arguments) -> dict[str, Any]:
 
 
 def show_service(caller: Caller, arguments: Arguments) -> dict[str, Any]:
-    connection = records.read_connection(caller.credential, arguments["id"])
+    try:
+        connection = records.read_connection(caller.credential, arguments["id"])
+    except Refusal as refusal:
+        if refusal.code != management.NOT_FOUND:
+            raise
+        listed = records.read_connections(caller.credential)
+        raise no_such_service(arguments["id"], [each.instance for each in listed]) from refusal
     return pages.one("service", _fields_of(connection))
 
 
@@ -126,13 +133,18 @@ def writable(connections: list[Connection], user_service_id: str) -> Connection:
     """The one exact connection, if NyxID would let this caller change it."""
     matches = {connection for connection in connections if connection.id == user_service_id}
     if not matches:
-        raise management.not_found("service", "Use a user_service_id from nyxid_services.")
+        raise no_such_service(user_service_id, [each.instance for each in connections])
     if len(matches) > 1:
         message = "NyxID lists this service more than once, with conflicting facts."
         raise Refusal("SERVICE_IDENTITY_CONFLICT", message, "Check it in NyxID.", status=409)
     (connection,) = matches
     _require_admin(connection.organisation)
     return connection
+
+
+def no_such_service(given: str, known: list[ServiceInstance]) -> Refusal:
+    next_action = ids_in_place_of(given, known) or "Use a user_service_id from nyxid_services."
+    return management.not_found("service", next_action)
 
 
 def change_to(

@@ -14,6 +14,7 @@ from connected_services.proto.contracts_pb2 import DESTRUCTIVE, Operation, Servi
 from connected_services.refusals import Refusal
 from connected_services.text import json_fits
 from connected_services.tools import dialects
+from connected_services.tools.following import without_delegated_requests
 from connected_services.tools.operations.tool import (
     NAME_PREFIX,
     as_tool,
@@ -33,14 +34,13 @@ class OperationsSet(ToolSet):
         except Refusal as refusal:
             if refusal.status_code == 401:
                 raise
-            next_action = "Check the service, or try again when NyxID can be read."
-            return Offer((), [Diagnostic(refusal.code, refusal.message, next_action).document()])
+            return Offer((), [_why_none(refusal).document()])
         if len(offered) > limits.OPERATION_TOOLS:
             raise _over_budget(len(offered))
         tools = tuple(starmap(as_tool, offered))
         if not json_fits([dialects.plain(tool) for tool in tools], limits.OPERATION_TOOL_BYTES):
             raise _over_budget(len(offered))
-        diagnostics = [*starmap(_left_out, left_out.items()), *_warnings_about(tools)]
+        diagnostics = [*starmap(_left_out, left_out.items()), *_warnings_about(tools, narrowing)]
         return Offer(tools, [diagnostic.document() for diagnostic in diagnostics])
 
     def tool(self, caller: Caller, name: str) -> Tool:
@@ -102,15 +102,25 @@ def _mentions(instance: ServiceInstance, operation: Operation, words: list[str])
     return all(word in text for word in words)
 
 
+def _why_none(refusal: Refusal) -> Diagnostic:
+    next_action = without_delegated_requests(refusal)
+    # The usual advice names accounts by their ids, which a model must not see here.
+    if refusal.code == "operation_ambiguous":
+        next_action = "Give ?service= one account's id. The services set lists them."
+    return Diagnostic(refusal.code, refusal.message, next_action)
+
+
 def _left_out(code: str, count: int) -> Diagnostic:
     """It names no service, because a host may show it to the model."""
     message = "Some services or operations are not offered as tools."
     return Diagnostic(code, message, "The services set can say which.", count=count)
 
 
-def _warnings_about(tools: tuple[Tool, ...]) -> Iterator[Diagnostic]:
+def _warnings_about(tools: tuple[Tool, ...], narrowing: Narrowing) -> Iterator[Diagnostic]:
     if not tools:
         advice = "Widen `service` and `query`."
+        if narrowing == Narrowing():
+            advice = "Use the services set, which says why and needs no published operations."
         yield Diagnostic("NO_MATCHING_OPERATION", "No operation is offered.", advice)
     titles = Counter(tool.title for tool in tools)
     if alike := sum(count for count in titles.values() if count > 1):
