@@ -78,6 +78,8 @@ class ProfileAdmin(ServiceFormAdmin):
     def save_model(
         self, request: HttpRequest, obj: OperationProfile, form: Any, change: bool
     ) -> None:
+        # A second press of Save sends the same new profile again.
+        obj.pk = obj.pk or editing.id_of_twin(obj)
         editing.save_profile(person_of(request), obj)
 
     def delete_model(self, request: HttpRequest, obj: OperationProfile) -> None:
@@ -112,6 +114,8 @@ class ProfileAdmin(ServiceFormAdmin):
         return "One account" if profile.user_service_id else profile.catalog_slug or "Any service"
 
     def request(self, profile: OperationProfile) -> str:
+        if (profile.method, profile.path) == ("", "*"):
+            return "Any request"
         return readable.visible(f"{profile.method} {profile.path}")
 
     def states(self, profile: OperationProfile) -> str:
@@ -129,5 +133,6 @@ class ProfileAdmin(ServiceFormAdmin):
 
 
 def _is_stated(profile: OperationProfile, name: str) -> bool:
-    value = getattr(profile, name, None)
+    # It has a default, which says nothing without a read-back.
+    value = profile.read_back_path if name == "record_id" else getattr(profile, name, None)
     return value is not None if name == "brackets_lists" else bool(value)

@@ -97,3 +97,21 @@ def test_the_list_leads_to_the_shipped_profiles(browse, owner):
     page.get_by_role("link", name="Shipped profiles").click()
 
     expect(page.locator(".card", has_text="api-notion")).to_contain_text("POST /v1/search")
+
+
+def test_pressing_save_twice_adds_one_profile(visit, owner):
+    visitor, fields = visit(owner), {"name": "Purge", "whose": "mine", "identifiers": "key"}
+
+    for path in ("/purge", "/purge", "/wipe"):
+        visitor.submit(f"{PROFILES}add/", path=path, **fields)
+
+    paths = OperationProfile.objects.filter(owner=owner.id).values_list("path", flat=True)
+    assert list(paths) == ["/purge", "/wipe"]
+
+
+def test_a_profile_without_a_read_back_is_shown_without_one(visit, owner):
+    slack = OperationProfile.objects.get(owner="", name="Slack")
+
+    page = visit(owner).read_page(f"{PROFILES}{slack.pk}/change/")
+
+    assert ("Succeeded when" in page, "Read-back" in page) == (True, False)
