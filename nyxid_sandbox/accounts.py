@@ -1,5 +1,6 @@
 """People, organisations, and the credentials and apps that act for them."""
 
+import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, Self
@@ -9,7 +10,7 @@ from nyxid_sandbox.journal import Journal
 from nyxid_sandbox.model.script import ModelScript
 from nyxid_sandbox.proxy.desk import Desk
 from nyxid_sandbox.rate_limit import RateLimit
-from nyxid_sandbox.tokens import ACCESS_TOKEN_SECONDS
+from nyxid_sandbox.tokens import ACCESS_TOKEN_SECONDS, REFRESH_TOKEN_SECONDS
 from nyxid_sandbox.wire import Json, new_id, timestamp
 
 Role = Literal["admin", "member", "viewer"]
@@ -35,7 +36,7 @@ class Session:
     rotated_at: dict[str, float] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Binding:
     """Stands for a session whose refresh token stays with NyxID, and ends with it."""
 
@@ -43,6 +44,12 @@ class Binding:
     account_id: str
     session: Session
     grant: Json
+    used_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def is_live(self) -> bool:
+        """Each use rotates that token, so only one that is left alone runs out."""
+        return not self.session.revoked and time.monotonic() - self.used_at < REFRESH_TOKEN_SECONDS
 
 
 @dataclass(kw_only=True)
@@ -120,6 +127,8 @@ class OAuthClient:
     id: str
     name: str
     secret: str = field(repr=False)
+    scopes: tuple[str, ...]
     redirect_uris: set[str] = field(default_factory=set)
     # Every sign-in to such an app makes a binding, whatever scope it asks for.
     is_broker: bool = False
+    owner_id: str | None = None

@@ -6,8 +6,10 @@ from aiohttp.typedefs import Handler
 from nyxid_sandbox.api import (
     agent_keys,
     approvals,
+    apps,
     catalog,
     channel_bots,
+    channel_events,
     channel_replies,
     connections,
     console,
@@ -37,8 +39,8 @@ def create_app(world: World) -> web.Application:
     )
     app[WORLD] = world
     api = (proxy, keys, catalog, public_catalog, identity, delegation, llm)
-    management = (connections, user_services, agent_keys, approvals, console)
-    relay = (channel_bots, channel_replies)
+    management = (connections, user_services, agent_keys, approvals, apps, console)
+    relay = (channel_bots, channel_events, channel_replies)
     for module in (*api, *management, *relay, discovery, authorize, token, bindings):
         app.add_routes(module.routes)
     app.add_subapp("/_sandbox/", create_control_app(world))

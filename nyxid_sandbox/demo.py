@@ -1,8 +1,10 @@
 """The accounts and services that are there when the sandbox starts."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from nyxid_sandbox.accounts import Account, ApiKey, OAuthClient
+from nyxid_sandbox.oidc.protocol import BINDING_SCOPE, DEFAULT_SCOPES
 from nyxid_sandbox.providers import code_runner, demo_skills, ornn, quota_ledger, tracker
 from nyxid_sandbox.providers.notes import Notes
 from nyxid_sandbox.providers.remote import Remote
@@ -72,11 +74,16 @@ def populate(
     # Registered now, so that a key from an earlier run works without being fetched again.
     for role in PEOPLE:
         agent_key(world, role)
+    scopes = (*DEFAULT_SCOPES, "proxy", "offline_access")
     world.clients[CLIENT_ID] = OAuthClient(
-        CLIENT_ID, "Aevatar Connect", CLIENT_SECRET, set(redirect_uris)
+        CLIENT_ID, "Aevatar Connect", CLIENT_SECRET, scopes, set(redirect_uris)
     )
-    world.clients[BROKER_CLIENT_ID] = OAuthClient(
-        BROKER_CLIENT_ID, "Aevatar Connect", CLIENT_SECRET, set(redirect_uris), is_broker=True
+    world.clients[BROKER_CLIENT_ID] = replace(
+        world.clients[CLIENT_ID],
+        id=BROKER_CLIENT_ID,
+        scopes=(*scopes, BINDING_SCOPE),
+        redirect_uris=set(redirect_uris),
+        is_broker=True,
     )
 
 

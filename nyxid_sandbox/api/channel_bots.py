@@ -22,8 +22,8 @@ _NEW_BOT = body_of(
     "platform", "bot_token", "label", platform=TEXT, bot_token=TEXT, label=TEXT, **_SECRETS
 )
 _NEW_ROUTE = body_of(
-    "channel_bot_id",
     "agent_api_key_id",
+    platform=TEXT,
     channel_bot_id=TEXT,
     agent_api_key_id=TEXT,
     platform_conversation_id=TEXT,
@@ -64,7 +64,6 @@ def delete_bot(request: web.Request, world: World, caller: Caller) -> web.Respon
 @routes.post(f"{API_PREFIX}/channel-conversations")
 @taking(MANAGEMENT, _NEW_ROUTE)
 def create_route(request: web.Request, world: World, caller: Caller, body: Json) -> web.Response:
-    bot = _own_bot(world, caller.account, body["channel_bot_id"])
     chat, sender = body.get("platform_conversation_id") or ANY_CHAT, body.get("platform_sender_id")
     if len(chat) > MAX_CHAT_ID:
         raise NyxIdError(1008, f"platform_conversation_id is over {MAX_CHAT_ID} characters")
@@ -72,6 +71,11 @@ def create_route(request: web.Request, world: World, caller: Caller, body: Json)
         raise NyxIdError(1003, "API key not found")
     if not key.callback_url:
         raise NyxIdError(1008, "The API key has no callback_url")
+    if body.get("platform") == "device":
+        return _create_device_route(world, caller.account, key.id, chat, body)
+    if "channel_bot_id" not in body:
+        raise NyxIdError(1008, "channel_bot_id is required")
+    bot = _own_bot(world, caller.account, body["channel_bot_id"])
     route = Route(
         key_id=key.id,
         chat=chat,
@@ -97,11 +101,23 @@ def list_routes(request: web.Request, world: World, caller: Caller) -> web.Respo
 @routes.delete(f"{API_PREFIX}/channel-conversations/{{id:{SEGMENT}}}")
 @open_to(MANAGEMENT)
 def delete_route(request: web.Request, world: World, caller: Caller) -> web.Response:
+    if world.relay.device_routes.pop((caller.account.id, request.match_info["id"]), None):
+        return web.Response(status=204)
     bot = world.relay.bots_by_route.get(request.match_info["id"])
     if bot is None or bot.owner is not caller.account:
         raise NyxIdError(1003, "No such route")
     bot.routes.pop(request.match_info["id"], None)
     return web.Response(status=204)
+
+
+def _create_device_route(
+    world: World, account: Account, key_id: str, chat: str, body: Json
+) -> web.Response:
+    if chat == ANY_CHAT or "channel_bot_id" in body:
+        raise NyxIdError(1008, "A device's route has a platform_conversation_id, and no bot")
+    route = Route(key_id=key_id, chat=chat, chat_type="device", is_default=False)
+    world.relay.device_routes[account.id, route.id] = route
+    return web.json_response({"id": route.id, "platform": "device"}, status=201)
 
 
 def _own_bot(world: World, account: Account, bot_id: str) -> Bot:

@@ -7,11 +7,14 @@ from nyxid_sandbox.world import World
 
 routes = web.RouteTableDef()
 
+# The oldest NyxID that lets a key read /keys, as the sandbox does.
+VERSION = "0.23.3"
+
 
 @routes.get("/health")
 @public
 def health(world: World) -> Json:
-    return {"status": "ok"}
+    return {"status": "ok", "version": VERSION}
 
 
 @routes.get("/.well-known/jwks.json")

@@ -83,7 +83,15 @@ async def revoke_consents(request: web.Request) -> web.Response:
 @routes.get("/users/{id}/bindings")
 async def list_bindings(request: web.Request) -> web.Response:
     bindings = _account(request).bindings
-    return web.json_response([each.id for each in bindings if not each.session.revoked])
+    return web.json_response([each.id for each in bindings if each.is_live])
+
+
+@routes.patch("/users/{id}/bindings")
+async def age_bindings(request: web.Request) -> web.Response:
+    order = await read_order(request, shape("idle_seconds", idle_seconds=SECONDS))
+    for binding in _account(request).bindings:
+        binding.used_at -= order["idle_seconds"]
+    return web.json_response({})
 
 
 @routes.delete("/users/{id}/bindings")

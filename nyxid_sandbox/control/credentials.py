@@ -85,7 +85,8 @@ def _claims_of_kind(world: World, account: Account, kind: str, client_id: str | 
             return {"scope": "proxy", "sa": True, "sub": subject}
         case "delegation":
             if client_id is not None:
-                world.clients.setdefault(client_id, OAuthClient(client_id, client_id, new_id()))
+                client = OAuthClient(client_id, client_id, new_id(), scopes=())
+                world.clients.setdefault(client_id, client)
                 account.consented_clients.add(client_id)
             actor = {"sub": client_id or MINTING_SERVICE_SLUG}
             return {"scope": "proxy:*", "delegated": True, "act": actor}

@@ -1,6 +1,7 @@
 """Broker bindings: a handle that an app keeps in place of a refresh token."""
 
 import secrets
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -37,6 +38,7 @@ def exchange(world: World, client: OAuthClient, form: Mapping[str, str]) -> Json
     scope = form.get("scope", binding.grant["scope"])
     if not set(scope.split()) <= set(binding.grant["scope"].split()):
         raise OAuthError("invalid_scope", "The binding does not have that scope")
+    binding.used_at = time.monotonic()
     issued = {"issued_token_type": "urn:ietf:params:oauth:token-type:access_token"}
     return _access(world, binding, scope) | issued
 
@@ -60,7 +62,7 @@ async def revoke(request: web.Request) -> web.StreamResponse:
 
 def _held_by(world: World, client: OAuthClient, binding_id: str) -> Binding | None:
     binding = world.bindings.get(binding_id)
-    if binding is None or binding.session.revoked or binding.session.client_id != client.id:
+    if binding is None or not binding.is_live or binding.session.client_id != client.id:
         return None
     return binding
 

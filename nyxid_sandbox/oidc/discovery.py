@@ -1,7 +1,7 @@
 from aiohttp import web
 
 from nyxid_sandbox.gate import public
-from nyxid_sandbox.oidc.protocol import SCOPES, TOKEN_EXCHANGE
+from nyxid_sandbox.oidc.protocol import LISTED_SCOPES, TOKEN_EXCHANGE
 from nyxid_sandbox.tokens import ALGORITHM
 from nyxid_sandbox.wire import Json
 from nyxid_sandbox.world import World
@@ -22,7 +22,7 @@ def configuration(world: World) -> Json:
         "grant_types_supported": ["authorization_code", "refresh_token", TOKEN_EXCHANGE],
         "subject_types_supported": ["public"],
         "id_token_signing_alg_values_supported": [ALGORITHM],
-        "scopes_supported": SCOPES,
+        "scopes_supported": LISTED_SCOPES,
         "code_challenge_methods_supported": ["S256"],
         "token_endpoint_auth_methods_supported": ["client_secret_basic", "client_secret_post"],
     }

@@ -4,7 +4,10 @@ from aiohttp import web
 from multidict import MultiDict
 
 BINDING_SCOPE = "urn:nyxid:scope:broker_binding"
-SCOPES = ("openid", "profile", "email", "proxy", "offline_access", BINDING_SCOPE)
+DEFAULT_SCOPES = ("openid", "profile", "email")
+# NyxID's OpenID discovery document leaves out the other two, although it grants them.
+LISTED_SCOPES = (*DEFAULT_SCOPES, "roles", "groups", "offline_access")
+KNOWN_SCOPES = (*LISTED_SCOPES, "proxy", BINDING_SCOPE)
 TOKEN_EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
 
 

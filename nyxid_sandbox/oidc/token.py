@@ -11,7 +11,7 @@ from nyxid_sandbox.accounts import Account, OAuthClient, Session
 from nyxid_sandbox.gate import serve
 from nyxid_sandbox.oidc import bindings
 from nyxid_sandbox.oidc.clients import authenticate_client
-from nyxid_sandbox.oidc.protocol import BINDING_SCOPE, TOKEN_EXCHANGE, OAuthError, read_form
+from nyxid_sandbox.oidc.protocol import TOKEN_EXCHANGE, OAuthError, read_form
 from nyxid_sandbox.tokens import REFRESH_TOKEN_SECONDS, grant_of, has_expired
 from nyxid_sandbox.wire import Json, fingerprint
 from nyxid_sandbox.world import WORLD, World
@@ -67,13 +67,13 @@ def _exchange_code(world: World, client: OAuthClient, form: Mapping[str, str]) -
         raise OAuthError("invalid_request", "Authorization code has already been used")
     authorization.redeemed = True
     if form.get("redirect_uri") != authorization.redirect_uri:
-        raise OAuthError("invalid_request", "Invalid redirect URI")
+        raise OAuthError("invalid_grant", "Invalid redirect URI")
     if _challenge_for(form.get("code_verifier", "")) != authorization.code_challenge:
         raise OAuthError("invalid_grant", "PKCE verification failed")
 
     scope = authorization.grant["scope"]
     tokens = _token_pair(world, account, account.open_session(client.id), authorization.grant)
-    if client.is_broker or BINDING_SCOPE in scope.split():
+    if client.is_broker:
         refresh_token = tokens["refresh_token"] if "offline_access" in scope.split() else None
         tokens = bindings.bind(world, account, authorization.grant)
         tokens["refresh_token"] = refresh_token
@@ -91,8 +91,10 @@ def _challenge_for(verifier: str) -> str:
 
 def _rotate(world: World, refresh_token: str) -> Json:
     claims = world.signer.read(refresh_token)
-    if claims is None or claims.get("token_type") != "refresh" or has_expired(claims):
-        raise OAuthError("invalid_request", "Invalid or expired refresh token")
+    if claims is not None and has_expired(claims):
+        raise OAuthError("invalid_request", "Token expired")
+    if claims is None or claims.get("token_type") != "refresh":
+        raise OAuthError("invalid_client", "This is no refresh token")
     account = world.accounts.get(claims["sub"])
     if account is None or not account.is_active or fingerprint(refresh_token) in world.revoked:
         raise OAuthError("invalid_client", "Refresh token has been revoked")

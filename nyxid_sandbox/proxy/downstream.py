@@ -9,13 +9,13 @@ from yarl import URL
 from nyxid_sandbox.errors import NyxIdError
 from nyxid_sandbox.messages import ProviderRequest, Reply
 from nyxid_sandbox.providers.base import TransportError
-from nyxid_sandbox.proxy.headers import forwarded
 from nyxid_sandbox.services import Service
 
 logger = logging.getLogger(__name__)
 
 MAX_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
+_PRIVATE = ("authorization", "cookie", "proxy-authorization")
 
 
 def record_arrival(service: Service, request: ProviderRequest) -> None:
@@ -41,8 +41,9 @@ async def follow_redirects(service: Service, request: ProviderRequest, reply: Re
             raise NyxIdError(1006)
         request = _redirected(request, reply)
         if not service.provider.is_own(request.url):
-            # What NyxID added is for the service's own host.
-            request = replace(request, headers=forwarded(request.headers))
+            # A credential in any other header goes along, as it does in NyxID.
+            kept = {name: value for name, value in request.headers.items() if name not in _PRIVATE}
+            request = replace(request, headers=kept)
         record_arrival(service, request)
         reply = await send(service, request)
     return reply

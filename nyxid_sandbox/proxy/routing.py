@@ -21,6 +21,8 @@ def addressed_service(world: World, caller: Caller | None, target: Target) -> Se
 
 
 def authorise(caller: Caller, service: Service | None, target: Target) -> Service:
+    if target.is_misrouted:
+        raise NyxIdError(1000 if service and target.via else 1003, "No catalog service is named s")
     if not target.has_valid_path():
         raise NyxIdError(1000, "Invalid proxy path")
     if service is None or not service.facts["is_active"]:

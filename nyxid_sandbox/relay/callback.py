@@ -30,21 +30,26 @@ class Callback:
 
 def compose(world: World, inbound: Inbound, key: ApiKey, overrides: Json) -> Callback:
     """`overrides` may hold `body`, `claims` and `reply_claims`. A field of None is left out."""
-    correlation_id = new_id()
     document = _document(inbound, key) | {
-        "correlation_id": correlation_id,
+        "correlation_id": new_id(),
         "reply_token": _reply_token(world, inbound, key, overrides.get("reply_claims", {})),
     }
-    document = _given(document | overrides.get("body", {}))
-    text = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
+    signed = sign(world, key, document, overrides)
+    return Callback(signed.headers | {"X-NyxID-User-Token": _owner_token(world, key)}, signed.body)
+
+
+def sign(world: World, key: ApiKey, document: Json, overrides: Json | None = None) -> Callback:
+    overrides = overrides or {}
+    sent = _given(document | overrides.get("body", {}))
+    text = json.dumps(sent, ensure_ascii=False, separators=(",", ":"))
     body = text.encode(errors="backslashreplace")
     claims = {
         "aud": CALLBACK_AUDIENCE,
         "token_type": "relay_callback",
-        "jti": correlation_id,
+        "jti": document["correlation_id"],
         "api_key_id": key.id,
-        "message_id": inbound.id,
-        "platform": inbound.bot.platform,
+        "message_id": document["message_id"],
+        "platform": document["platform"],
         "body_sha256": hashlib.sha256(body).hexdigest(),
     }
     token = world.signer.issue(None, CALLBACK_TOKEN_SECONDS, claims | overrides.get("claims", {}))
@@ -53,10 +58,9 @@ def compose(world: World, inbound: Inbound, key: ApiKey, overrides: Json) -> Cal
         "Content-Type": "application/json",
         "X-NyxID-Callback-Token": token,
         "X-NyxID-Signature": signature.hexdigest(),
-        "X-NyxID-Message-Id": inbound.id,
-        "X-NyxID-Platform": inbound.bot.platform,
-        "X-NyxID-Timestamp": inbound.created_at,
-        "X-NyxID-User-Token": _owner_token(world, key),
+        "X-NyxID-Message-Id": document["message_id"],
+        "X-NyxID-Platform": document["platform"],
+        "X-NyxID-Timestamp": document["timestamp"],
     }
     return Callback(headers, body)
 

@@ -92,6 +92,8 @@ class Relay:
     def __init__(self) -> None:
         self.bots: dict[str, Bot] = {}
         self.bots_by_route: dict[str, Bot] = {}
+        # Those with no bot, by their owner's id and their own.
+        self.device_routes: dict[tuple[str, str], Route] = {}
         self.inbound: dict[str, Inbound] = {}
         # By the platform's id for the message.
         self.outbound: dict[str, Outbound] = {}

@@ -20,7 +20,7 @@ def test_each_kind_reaches_its_own_routes(sandbox, wire, owner, echo, kind, scop
     credential = sandbox.key(owner) if kind == "key" else sandbox.token(owner, kind, scope=scope)
 
     assert [wire.call(credential, route).status_code for route in ROUTES] == statuses
-    assert wire.proxy(credential, echo, "/").status_code == 200
+    assert wire.proxy(credential, echo, "/x").status_code == 200
 
 
 def test_a_refusal_names_the_kind(wire, key):
@@ -32,7 +32,7 @@ def test_a_refusal_names_the_kind(wire, key):
 
 
 def test_the_proxy_needs_its_scope(sandbox, wire, owner, echo):
-    refusal = wire.proxy(sandbox.key(owner, scopes="read"), echo, "/").json()
+    refusal = wire.proxy(sandbox.key(owner, scopes="read"), echo, "/x").json()
 
     assert refusal["details"]["reason"] == "insufficient_scope"
 
@@ -41,7 +41,7 @@ def test_a_scheduled_key_is_refused_without_a_grant(sandbox, wire, owner, echo):
     key = sandbox.key(owner, [echo], scheduled=True)
 
     assert {wire.call(key, route).json()["error_code"] for route in ROUTES} == {9009}
-    assert wire.proxy(key, echo, "/").json()["error_code"] == 9008
+    assert wire.proxy(key, echo, "/x").json()["error_code"] == 9008
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_refreshed_delegation_token_keeps_its_restriction(sandbox, wire, owner
     fresh = wire.call(token, REFRESH, "POST").json()
 
     assert fresh["expires_in"] == 300
-    assert wire.proxy(fresh["access_token"], echo, "/").status_code == 200
+    assert wire.proxy(fresh["access_token"], echo, "/x").status_code == 200
     assert wire.proxy(fresh["access_token"], tracker, "/issues").json()["error_code"] == 9000
 
 

@@ -63,7 +63,7 @@ def test_the_user_token_is_the_owners_and_dies_with_the_key(
 
     assert wire.call(user_token, "/oauth/userinfo").json()["sub"] == owner.id
     assert wire.proxy(user_token, tracker, "/issues").status_code == 200
-    assert error(wire.proxy(user_token, echo, "/")) == (403, 9000)
+    assert error(wire.proxy(user_token, echo, "/x")) == (403, 9000)
     sandbox.revoke(bot.key)
     assert error(wire.proxy(user_token, tracker, "/issues")) == (401, 1001)
     assert bot.say("dropped").message_id is None
@@ -116,6 +116,7 @@ def test_registration_is_refused_as_nyxid_refuses_it(sandbox, nyxid, nyxid_as, b
     assert error(nyxid.post("/channel-bots", json=slack)) == (400, 1008)
     assert error(nyxid_as(bot.key).post("/channel-bots", json=slack)) == (403, 1002)
     assert error(nyxid.post("/channel-conversations", json=route)) == (400, 1008)
+    route["agent_api_key_id"] = stranger.ok("POST", "/api-keys", name="B", callback_url="b")["id"]
     assert error(stranger.post("/channel-conversations", json=route)) == (404, 10000)
 
 

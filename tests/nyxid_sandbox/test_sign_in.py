@@ -46,6 +46,11 @@ class App:
     def sign_in(self, user, services=(), **changes):
         return self.exchange(self.consent(user, services, **changes)["code"]).json()
 
+    def bind(self, user, services=(), scope=BINDING_SCOPE):
+        broker = {"client_id": self.sandbox.broker_client_id}
+        code = self.consent(user, services, scope=scope, **broker)["code"]
+        return self.exchange(code, **broker).json()
+
     def refresh(self, tokens):
         form = {"grant_type": "refresh_token", "refresh_token": tokens["refresh_token"]}
         return self.wire.post("/oauth/token", data=form)
@@ -55,7 +60,7 @@ class App:
             "grant_type": "urn:ietf:params:oauth:grant-type:token-exchange",
             "subject_token": binding_id,
             "subject_token_type": "urn:nyxid:params:oauth:token-type:binding-id",
-            "client_id": self.sandbox.client_id,
+            "client_id": self.sandbox.broker_client_id,
             "client_secret": self.sandbox.client_secret,
         }
         return self.wire.post("/oauth/token", data=form | changes)
@@ -93,7 +98,7 @@ def test_signing_in_grants_no_services(app, wire, owner, echo):
     identity = claims(tokens["id_token"])
     assert (identity["sub"], identity["nonce"]) == (owner.id, "the nonce")
     assert identity["aud"] == claims(tokens["access_token"])["client_id"] == "aevatar-connect"
-    assert wire.proxy(tokens["access_token"], echo, "/").json()["error_code"] == 9000
+    assert wire.proxy(tokens["access_token"], echo, "/x").json()["error_code"] == 9000
     assert wire.call(tokens["id_token"], "/oauth/userinfo").status_code == 401
 
 
@@ -139,7 +144,7 @@ def test_an_unregistered_app_is_never_redirected_to(app, wire, field):
     [
         ({"client_secret": "wrong"}, 401, "invalid_client"),
         ({"code_verifier": "wrong"}, 400, "invalid_grant"),
-        ({"redirect_uri": "https://other.example.test"}, 400, "invalid_request"),
+        ({"redirect_uri": "https://other.example.test"}, 400, "invalid_grant"),
         ({"grant_type": "password"}, 400, "unsupported_grant_type"),
     ],
 )
@@ -163,7 +168,7 @@ def test_a_rotated_token_is_tolerated_and_then_ends_the_session(sandbox, app, wi
     second = app.refresh(first).json()
 
     assert (second["id_token"], second["scope"], second["expires_in"]) == (None, None, 60)
-    assert wire.proxy(second["access_token"], echo, "/").status_code == 200
+    assert wire.proxy(second["access_token"], echo, "/x").status_code == 200
     assert app.refresh(first).status_code == 200
     owner.set_refresh_tolerance(0)
     assert [app.refresh(tokens).status_code for tokens in (first, second)] == [401, 401]
@@ -179,18 +184,18 @@ def test_revoking_sessions_ends_refresh_but_not_the_next_sign_in(app, owner):
 
 
 def test_a_binding_gives_short_tokens_for_the_consented_services(app, wire, owner, tracker, echo):
-    bound = app.sign_in(owner, [tracker], scope=BINDING_SCOPE)
+    bound = app.bind(owner, [tracker])
 
     token = app.trade(bound["binding_id"]).json()["access_token"]
 
     assert (bound["refresh_token"], owner.bindings()) == (None, [bound["binding_id"]])
     assert claims(token)["exp"] - claims(token)["iat"] == 300
     assert wire.proxy(token, tracker, "/issues").status_code == 200
-    assert wire.proxy(token, echo, "/").json()["error_code"] == 9000
+    assert wire.proxy(token, echo, "/x").json()["error_code"] == 9000
     for changes, error in [
         ({"scope": "email"}, "invalid_scope"),
         ({"client_secret": ""}, "invalid_client"),
-        ({"client_id": app.sandbox.broker_client_id}, "invalid_grant"),
+        ({"client_id": app.sandbox.client_id}, "invalid_grant"),
     ]:
         assert app.trade(bound["binding_id"], **changes).json()["error"] == error
     owner.revoke_bindings()
@@ -198,8 +203,8 @@ def test_a_binding_gives_short_tokens_for_the_consented_services(app, wire, owne
 
 
 def test_unbinding_answers_204_even_when_it_does_nothing(sandbox, app, wire, owner):
-    binding = app.sign_in(owner, scope=BINDING_SCOPE)["binding_id"]
-    route, client = f"/oauth/bindings/{binding}", (sandbox.client_id, sandbox.client_secret)
+    binding = app.bind(owner)["binding_id"]
+    route, client = f"/oauth/bindings/{binding}", (sandbox.broker_client_id, sandbox.client_secret)
     sandbox.fault(owner, "/oauth/bindings/*", status=503)
     sandbox.fault(owner, "/oauth/token", status=503)
 
@@ -210,10 +215,8 @@ def test_unbinding_answers_204_even_when_it_does_nothing(sandbox, app, wire, own
 
 
 @pytest.mark.parametrize("scope", ["openid", "openid offline_access"])
-def test_every_sign_in_to_a_broker_client_makes_a_binding(sandbox, app, owner, scope):
-    broker = {"client_id": sandbox.broker_client_id}
-
-    tokens = app.exchange(app.consent(owner, scope=scope, **broker)["code"], **broker).json()
+def test_every_sign_in_to_a_broker_client_makes_a_binding(app, owner, scope):
+    tokens = app.bind(owner, scope=scope)
 
     assert owner.bindings() == [tokens["binding_id"]]
     assert bool(tokens["refresh_token"]) == ("offline_access" in scope)

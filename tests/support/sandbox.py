@@ -225,6 +225,10 @@ class User:
     def revoke_bindings(self):
         self._control("DELETE", "/bindings")
 
+    def age_bindings(self, days):
+        """As if so many more days had passed since each was last used."""
+        self._control("PATCH", "/bindings", {"idle_seconds": days * 24 * 3600})
+
     def deactivate(self):
         self._control("PATCH", "", {"is_active": False})
 
