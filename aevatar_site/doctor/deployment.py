@@ -1,4 +1,4 @@
-"""What NyxID tells anyone: that it is NyxID, its issuer, its keys, its clock and its sign-in."""
+"""What NyxID tells anyone: that it is NyxID, its issuer, keys, clock, version and sign-in."""
 
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
@@ -12,6 +12,7 @@ from aevatar_site.doctor import symptoms
 from aevatar_site.doctor.configuration import is_local
 from aevatar_site.doctor.report import Finding, fix, note, ok, warn
 from aevatar_site.doctor.symptoms import POINT_AT_API, shown
+from connected_services.nyxid import versions
 from connected_services.nyxid.identity import DISCOVERY, JWKS, read_issuer
 from connected_services.nyxid.transport import Answer
 from connected_services.refusals import Refusal
@@ -23,8 +24,19 @@ _HARMFUL_SKEW = 60
 _SIGN_IN_NEEDS = {
     "code_challenge_methods_supported": ["S256"],
     "token_endpoint_auth_methods_supported": ["client_secret_post"],
-    "scopes_supported": oidc.SCOPE.split(),
+    # NyxID grants `proxy` without listing it here.
+    "scopes_supported": [scope for scope in oidc.SCOPE.split() if scope != "proxy"],
 }
+# As seen on 0.7.1. Which release mended each is known only for the first.
+_WHEN_OLDER = (
+    "An Agent Key cannot list services, so it can make no call. Use an access token.",
+    "Its catalog may lack contract 1.0. Then there is no search and no typed call, only delegated "
+    "calls and authored requests.",
+    "It may be unable to plan a key's scope. Then no schedule can get a key for its services.",
+    "Its tokens may not name their app. Then any app that a person signs in to can decide their "
+    "approvals here with its token.",
+    "It may drop Idempotency-Key. Then a service cannot tell a write from its repeat.",
+)
 
 
 class Deployment:
@@ -59,6 +71,7 @@ class Deployment:
                 "issuer, or correct NyxID's own base URL. Checking an access token settles it.",
             )
         yield clock
+        yield from _version()
 
     def sign_in(self) -> Iterator[Finding]:
         register = (
@@ -109,6 +122,17 @@ def _public_document(path: str) -> Answer | Finding:
     if isinstance(answer, Finding):
         return answer
     return symptoms.of_answer(path, answer, POINT_AT_API) or answer
+
+
+def _version() -> Iterator[Finding]:
+    needed = f"Everything works from {versions.OLDEST_COMPLETE}."
+    if (version := versions.read()) is None:
+        yield note(f"GET /health does not give its version. {needed}")
+    elif version >= versions.OLDEST_COMPLETE:
+        yield ok(f"It is version {version}.")
+    else:
+        yield warn(f"It is version {version}. {needed}", "Upgrade it, or do without what follows.")
+        yield from map(note, _WHEN_OLDER)
 
 
 def _clock(answer: Answer) -> Finding:

@@ -27,6 +27,7 @@ from tests.support.stack import free_port
 
 DISCOVERY = "/.well-known/openid-configuration"
 JWKS = "/.well-known/jwks.json"
+PUBLIC = (DISCOVERY, JWKS, "/health")
 KEY = "nyx_" + "0" * 64
 
 
@@ -88,9 +89,7 @@ def impostor(settings):
 @pytest.fixture
 def like_nyxid(sandbox, settings):
     """The sandbox's public documents, with changes."""
-    documents = {
-        path: httpx.get(sandbox.url + path, trust_env=False).json() for path in (DISCOVERY, JWKS)
-    }
+    documents = {path: httpx.get(sandbox.url + path, trust_env=False).json() for path in PUBLIC}
 
     def answers(**changes):
         return lambda path: (200, documents[path] | {"issuer": settings.NYXID_URL} | changes, {})
@@ -119,7 +118,7 @@ def test_it_only_reads(doctor, sandbox, owner, tracker):
     requests = [(each["method"], each["path"]) for each in sandbox.nyxid_requests(owner)]
     assert requests == [("GET", f"/api/v1/{route}") for route in routes]
     public = {(each["method"], each["path"]) for each in sandbox.nyxid_requests(None)[anonymous:]}
-    assert public == {("GET", DISCOVERY), ("GET", JWKS)}
+    assert public == {("GET", path) for path in PUBLIC}
     assert tracker.proxy_requests() == []
     assert not queries
 
@@ -205,6 +204,27 @@ def test_a_route_that_is_amiss(doctor, sandbox, owner, path, fault, expected_sta
 
     assert expected in words
     assert status == expected_status
+
+
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [
+        ("0.7.1", "warn It is version 0.7.1. Everything works from 0.23.3."),
+        ("0.23.2", "warn It is version 0.23.2."),
+        ("0.23.3", "ok It is version 0.23.3."),
+        ("0.100.0-rc.1", "ok It is version 0.100.0."),
+        ("nightly", "note GET /health does not give its version."),
+        (None, "note GET /health does not give its version."),
+    ],
+)
+def test_it_says_what_an_older_nyxid_cannot_do(doctor, impostor, like_nyxid, version, expected):
+    impostor(like_nyxid(version=version))
+
+    status, words = doctor()
+
+    assert (status, expected in words) == (0, True), words
+    assert ("An Agent Key cannot list services" in words) == expected.startswith("warn")
+    assert "NyxID offers what sign-in needs" in words
 
 
 def test_a_credential_that_nyxid_quotes_is_hidden_even_when_cut_short(doctor, sandbox, owner):
@@ -296,7 +316,7 @@ def test_a_certificate_that_is_not_trusted(doctor, impostor, like_nyxid, tmp_pat
         ({}, 600, 1, "s behind NyxID's"),
         ({}, -600, 1, "s ahead of NyxID's"),
         ({"authorization_endpoint": None}, 0, 1, "names no authorization_endpoint"),
-        ({"scopes_supported": ["openid", "profile", "email"]}, 0, 0, "not list proxy in scopes"),
+        ({"scopes_supported": ["openid", "profile"]}, 0, 0, "not list email in scopes"),
     ],
 )
 def test_a_nyxid_that_differs(
