@@ -4,6 +4,9 @@ from conversations.channels import limits
 from conversations.models.channels import Fate
 
 _AGAIN = "Send it again if you still want it."
+# NyxID answers for a lapsed binding as it does for a revoked one.
+_ENDED = "was ended, or lapsed from going unused"
+_LINK_AGAIN = "Send me /init in a private chat to link again."
 
 # For a message that never began a turn.
 NOT_RUN: dict[str, str] = {
@@ -16,16 +19,15 @@ NOT_RUN: dict[str, str] = {
     Fate.STOPPED: "You stopped before I came to this message, so I did nothing with it.",
     Fate.NOT_LINKED: "I act only for people who have linked their NyxID account. "
     "Send me /init in a private chat to link yours.",
-    Fate.LINK_ENDED: "The link to your NyxID account has ended or been revoked, so I did nothing "
-    "with this message. Send me /init in a private chat to link again.",
+    Fate.LINK_ENDED: f"The link to your NyxID account {_ENDED}, so I did nothing with this "
+    f"message. {_LINK_AGAIN}",
     Fate.KEY_WITHDRAWN: "This bot's owner withdrew the key that this message was waiting to use, "
     f"so I did nothing with it. {_AGAIN}",
 }
 # For one whose turn was cut short.
 CUT_SHORT: dict[str, str] = {
     Fate.STOPPED: "I stopped before I had finished.",
-    Fate.LINK_ENDED: "I stopped, because the link to your NyxID account has ended or been "
-    "revoked. Send me /init in a private chat to link again.",
+    Fate.LINK_ENDED: f"I stopped, because the link to your NyxID account {_ENDED}. {_LINK_AGAIN}",
     Fate.KEY_WITHDRAWN: "I stopped, because this bot's owner withdrew the key that I was using.",
     Fate.DELETED: "This conversation was deleted before I had answered. What I had already sent "
     "to a service stands, so check there before you ask again.",
@@ -45,8 +47,7 @@ ACTS_AS_OWNER = (
     "You are not linked, so I use the services of this bot's owner, who can read what you send."
 )
 ACTS_AS_NOBODY = (
-    "The link to your NyxID account has ended or been revoked, so I act for you no longer. "
-    "Send me /init in a private chat to link again."
+    f"The link to your NyxID account {_ENDED}, so I act for you no longer. {_LINK_AGAIN}"
 )
 OR_UNBIND = "Or send /unbind to use the services of this bot's owner, who can read what you send."
 NEXT_AS_OWNER = "What you send next uses the services of this bot's owner, who can read it."

@@ -151,6 +151,23 @@ def test_an_ended_link_gives_way_to_the_key_only_on_unbind(linked, owner, guest)
     assert linked.ask("Hello") == "As the owner."
 
 
+def test_a_link_that_lapses_from_disuse_says_how_to_link_again(desk, guest):
+    guest.script_model(says("Hello."))
+    desk.link(guest)
+    for _ in range(2):
+        guest.age_bindings(days=6)
+        assert desk.ask("Hello") == "Hello."
+
+    guest.age_bindings(days=7)
+
+    assert desk.ask("Hello") == (
+        "The link to your NyxID account was ended, or lapsed from going unused, so I did nothing "
+        "with this message. Send me /init in a private chat to link again."
+    )
+    desk.link(guest)
+    assert desk.ask("Hello") == "Hello."
+
+
 def test_an_exchange_waits_out_the_rate_limit(linked, sandbox, guest, monkeypatch, short_rests):
     monkeypatch.setattr(limits, "EXCHANGE_PATIENCE", timedelta(0))
     guest.script_model(says("Hello."))

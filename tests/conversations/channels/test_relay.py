@@ -20,6 +20,7 @@ from tests.conversations.channels.cast import A_MOMENT
 from tests.support.chat import asked, calls, in_order, says, write
 from tests.support.client import refusal
 from tests.support.relay import Bot
+from tests.support.sandbox import RATE_LIMITED
 from tests.support.waiting import wait_until
 
 TOKEN = "X-NyxID-Callback-Token"
@@ -154,12 +155,23 @@ def test_a_send_that_never_left_is_tried_again(desk, sandbox, owner, monkeypatch
 
     monkeypatch.setattr(transport, "send", unreachable_once)
     desk.ask("/help")
-    too_fast = {"error": "rate_limited", "error_code": 1005, "message": "Slow down"}
-    sandbox.fault(owner, REPLY, times=3, status=429, json=too_fast)
+    monkeypatch.setattr("connected_services.limits.THROTTLED_WAIT", 0)
+    monkeypatch.setattr("connected_services.limits.THROTTLED_REST", 0)
+    sandbox.fault(owner, REPLY, times=3, status=429, json=RATE_LIMITED)
     desk.say("/help")
 
     assert deliveries(desk) == ["sent", "abandoned"]
     assert [attempt["status"] for attempt in desk.bot.reply_attempts()] == [200, 429, 429]
+
+
+def test_a_reply_waits_out_the_rate_limit(desk, sandbox, owner, monkeypatch, short_rests):
+    monkeypatch.setattr(limits, "REPLY_ATTEMPTS", 1)
+    sandbox.fault(owner, REPLY, times=2, status=429, json=RATE_LIMITED)
+
+    desk.ask("/help")
+
+    assert deliveries(desk) == ["sent"]
+    assert [attempt["status"] for attempt in desk.bot.reply_attempts()] == [429, 429, 200]
 
 
 @pytest.mark.past_limit("REPLY_TOKEN_USE")
