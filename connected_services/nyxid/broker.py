@@ -83,8 +83,8 @@ def _client() -> tuple[str, str]:
 def _grant(grant_type: str, **fields: str) -> dict[str, Any]:
     try:
         answer = oauth.request_token(grant_type, *_client(), **fields)
-    except transport.TransportError as error:
-        raise _failed(str(error)) from error
+    except transport.TransportError as failure:
+        raise _failed(str(failure)) from failure
     match answer.status, answer.json:
         case 200, {"access_token": str(token)} if token.isascii():
             return dict(answer.json)

@@ -88,10 +88,13 @@ def complete(request: HttpRequest) -> tuple[Identity, Tokens]:
         redirect_uri=attempt["redirect_uri"],
         code_verifier=attempt["code_verifier"],
     )
-    audience = {"aud": {"essential": True, "value": settings.NYXID_CLIENT_ID}}
     with _reading_tokens():
-        claims = client.parse_id_token(granted, attempt["nonce"], claims_options=audience)
-        subject, tokens = claims["sub"], _tokens(granted)
+        claims = client.parse_id_token(
+            granted,
+            attempt["nonce"],
+            claims_options={"aud": {"essential": True, "value": settings.NYXID_CLIENT_ID}},
+        )
+        subject, tokens = (claims or {})["sub"], _tokens(granted)
     return _identity(subject, tokens.access), tokens
 
 
