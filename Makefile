@@ -10,13 +10,17 @@ COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 \
 # Installing compiles nothing, to be quick, so Python must be allowed to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench-peer proto requirements
+.PHONY: run test contract lint bench-peer proto requirements
 
 run: .venv/.installed
 	@exec $(BIN)/aevatar serve --sandbox $(ARGS)
 
 test: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
+
+# The account is that of the access token in CONTRACT_TOKEN.
+contract: .venv/.installed-dev
+	$(BIN)/pytest tests/contract --tb=short "--nyxid=$(NYXID_URL)" "--listen=$(LISTEN)" $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
