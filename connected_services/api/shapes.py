@@ -132,6 +132,7 @@ TOOL_RESULTS = {
         operation_digest=_TEXT,
         input_schema=_OBJECT,
         returns={"enum": ["projection", "receipt"]},
+        request_content_type=_or_null("string"),
         response_content_types=_list(_TEXT),
         returns_file=_FLAG,
     ),

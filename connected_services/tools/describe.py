@@ -6,6 +6,7 @@ from connected_services.admission.targets import resolve_instance
 from connected_services.admission.typed import SLOT_OF_LOCATION
 from connected_services.nyxid.catalog import read_catalog
 from connected_services.proto.contracts_pb2 import Operation
+from connected_services.tools.body_schemas import as_given
 from connected_services.tools.inventory import IDENTIFIER
 from connected_services.tools.plain_schemas import plain_schema
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
@@ -23,6 +24,7 @@ def describe_operation(context: Context, arguments: Arguments) -> Reply:
             "description": operation.description,
             "operation_digest": operation.digest,
             "input_schema": plain_schema(input_schema(operation)),
+            "request_content_type": operation.body.content_type or None,
             "response_content_types": list(operation.response_content_types),
             "returns": "projection" if profiles.only_reads(instance, operation) else "receipt",
             "returns_file": operation.binary_response,
@@ -39,8 +41,9 @@ def input_schema(operation: Operation) -> dict[str, Any]:
             slots[slot] = closed_object({p.name: _schema(p) for p in declared}, *needed)
             required += [slot] if needed else []
     if operation.HasField("body"):
-        slots["body"] = json.loads(operation.body.schema_json)
-        required += ["body"] if operation.body.required else []
+        body = operation.body
+        slots["body"] = as_given(json.loads(body.schema_json), body.content_type)
+        required += ["body"] if body.required else []
     return closed_object(slots, *required)
 
 

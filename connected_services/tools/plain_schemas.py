@@ -16,7 +16,7 @@ Schema = dict[str, Any]
 _ANY_TYPE = ["object", "array", "string", "number", "boolean", "null"]
 _PATTERN_CHARS = 1000
 _ONE_SCHEMA = (
-    *("items", "additionalProperties", "propertyNames", "contains"),
+    *("items", "additionalProperties", "propertyNames", "contains", "contentSchema"),
     *("not", "if", "then", "else"),
 )
 _LISTED_SCHEMAS = ("allOf", "anyOf", "oneOf", "prefixItems")

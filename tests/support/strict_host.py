@@ -7,7 +7,7 @@ _VALUES = ("enum", "const", "default", "examples")
 _KEYWORDS = {
     *Draft202012Validator.VALIDATORS,
     *("title", "description", "default", "examples", "readOnly", "writeOnly", "deprecated"),
-    *("contentMediaType", "contentEncoding", "then", "else"),
+    *("contentMediaType", "contentEncoding", "contentSchema", "then", "else"),
 } - {"$ref"}
 
 

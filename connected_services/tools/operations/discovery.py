@@ -78,8 +78,6 @@ def _discover(caller: Caller, narrowing: Narrowing) -> tuple[Offered, Counter[st
                 continue
             if profiles.raised(instance, operation).risk == DESTRUCTIVE:
                 left_out["DESTRUCTIVE_NOT_OFFERED"] += 1
-            elif operation.binary_response:
-                left_out["UNSUPPORTED_RESPONSE"] += 1
             else:
                 offered.append((instance, operation, profiles.only_reads(instance, operation)))
     return offered, left_out
