@@ -17,6 +17,7 @@ from schemathesis.specs.openapi import checks
 
 from tests.hostile import examples, spoiling
 from tests.support.client import Api
+from tests.support.files import MULTIPART
 
 CONFORMANCE = [
     checks.status_code_conformance,
@@ -135,7 +136,8 @@ class Trial:
                 yield from (("body", place, value) for value in spoiling.IN_A_BODY)
 
     def _documented_fields(self):
-        schema = self.described["requestBody"]["content"]["application/json"]["schema"]
+        content = self.described["requestBody"]["content"]
+        schema = (content.get("application/json") or content[MULTIPART])["schema"]
         if "$ref" in schema:
             components = self.operation.schema.raw_schema["components"]["schemas"]
             schema = components[schema["$ref"].rpartition("/")[2]]
@@ -172,8 +174,19 @@ def _on_the_wire(template, request):
         if name in ("Prefer", "Idempotency-Key") and spoiling.fits_a_header(str(value))
     }
     body = request.body
+    if template == "/api/files" and isinstance(body, dict):
+        headers["Content-Type"] = f"{MULTIPART}; boundary=b"
+        body = _as_upload(body)
     content = None if body is NO_BODY else body if isinstance(body, bytes) else _as_json(body)
     return {"url": url, "headers": headers, "content": content}
+
+
+def _as_upload(body):
+    """Written by hand, so that a spoiled name or type reaches the server as it is."""
+    name, media_type, content = map(body.get, ("name", "type", "file"))
+    head = f'Content-Disposition: form-data; name="file"; filename="{name}"'
+    form = f"--b\r\n{head}\r\nContent-Type: {media_type}\r\n\r\n{content}\r\n--b--\r\n"
+    return form.encode(errors="surrogatepass")
 
 
 def _as_json(body):

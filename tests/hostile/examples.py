@@ -1,6 +1,7 @@
 """For each operation of the API, requests that succeed. The hostile ones are made from these."""
 
 from tests.hostile.scene import INPUT_PARTS, LEAP_DAY
+from tests.support.files import MULTIPART, inline
 from tests.support.skills import reference
 from tests.support.studio import assign, operation, request, workflow
 
@@ -22,7 +23,7 @@ def real_id(scene, path, name):
         "workflow_id": lambda: scene.member.bound["workflowId"],
         "binding_id": lambda: scene.member.bound["bindingRunId"],
         "run_id": lambda: scene.run.id,
-        "file_id": lambda: scene.file_id,
+        "file_id": lambda: scene.file_id if about_a_run else scene.uploaded_id,
         "schedule_id": lambda: scene.schedule_id,
         "conversation_id": lambda: scene.chat.id,
         "subject": lambda: scene.colleague.id,
@@ -54,6 +55,8 @@ def used_up_by(method, path):
         return ["uncertain_call"]
     if path.endswith((":resume", ":stop")):
         return ["run", "file_id"]
+    if method == "DELETE" and path.startswith("/api/files"):
+        return ["uploaded_id"]
     if path.endswith(":revoke"):
         return ["member", "reconfirmed", "schedule_id"]
     return ["rule_id", "profile_id", "schedule_id", "chat"] if method == "DELETE" else []
@@ -102,10 +105,12 @@ def _calls(scene):
     tracker = scene.tracker
     account = {"user_service_id": tracker.id}
     read = {"method": "GET", "relative_path": "/issues"}
+    form = {"method": "POST", "headers": {"Content-Type": MULTIPART}}
     details = {"query": {"q": ["a"]}, "headers": {"Accept": "application/json"}}
     return [
         account | read | details | {"select": "@"},
         account | read | {"method": "POST", "body": {"title": "Hello"}},
+        account | read | form | {"body": {"a": {"b": [1]}, "doc": inline()}},
         account | {"method": "DELETE", "relative_path": "/issues/1", "query": {"q": "a"}},
         account | {"document_request": read | details | {"skill_ref": reference(scene.skill)}},
         account
@@ -160,6 +165,7 @@ _BODIES = {
     "/policy-rules/{id}": lambda scene: [RULE],
     "/api/profiles": lambda scene: [PROFILE],
     "/api/profiles/{id}": lambda scene: [PROFILE],
+    "/api/files": lambda scene: [{"name": "a.txt", "type": "text/plain", "file": "Hello"}],
     "/api/scopes": lambda scene: [{"name": "Platform"}],
     "/teams": lambda scene: [{"name": "Platform"}],
     "/roles/{subject}": lambda scene: [{"role": "viewer"}],

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from tests.support.chat import Chat, says
 from tests.support.client import Api
+from tests.support.files import upload
 from tests.support.skills import Ornn, recommend
 from tests.support.studio import (
     Studio,
@@ -91,6 +92,10 @@ class Scene:
     def file_id(self):
         listed = ok(self.person.get(f"/api/workflow/observatory/runs/{self.run.id}/files"))
         return listed["files"][0]["url"].rpartition("/")[2]
+
+    @cached_property
+    def uploaded_id(self):
+        return ok(upload(self.agent))["file_id"]
 
     @property
     def schedules_url(self):
