@@ -94,7 +94,9 @@ def complete(request: HttpRequest) -> tuple[Identity, Tokens]:
             attempt["nonce"],
             claims_options={"aud": {"essential": True, "value": settings.NYXID_CLIENT_ID}},
         )
-        subject, tokens = (claims or {})["sub"], _tokens(granted)
+        if claims is None:
+            raise ValueError("There is no ID token.")
+        subject, tokens = claims["sub"], _tokens(granted)
     return _identity(subject, tokens.access), tokens
 
 

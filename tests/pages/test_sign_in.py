@@ -98,6 +98,7 @@ def test_an_unreachable_nyxid_is_explained(visit, settings):
         {"status": 500, "text": "Broken"},
         {"status": 200, "text": "<html>"},
         {"status": 200, "json": {"access_token": "x", "token_type": "Bearer", "id_token": "y"}},
+        {"status": 200, "json": {"access_token": "x", "token_type": "Bearer"}},
         {"drop": True},
     ],
 )
