@@ -1,16 +1,18 @@
 """A call as its caller sees it: a read projection or an effect receipt."""
 
+import re
 from typing import Any
 
 from connected_services import limits
 from connected_services.execution import payloads
-from connected_services.execution.projection import READ_AGAIN, TOO_LARGE
+from connected_services.execution.projection import READ_AGAIN, READ_AS_A_FILE, TOO_LARGE
 from connected_services.models.call import Call, Status
 from connected_services.skills import provenance
 from connected_services.text import compact_json
 
 _READ_STATUSES: dict[str, str] = {Status.SUCCESS: "succeeded", Status.ERROR: "failed"}
 _SET_WITH_SELECT = "services"
+_TRY_AGAIN = re.compile(r"(try again|call again|then retry)\.$")
 _NO_RESULT = {
     "error_code": "READ_RESULT_NOT_KEPT",
     "error_message": "The read succeeded, but its result is no longer kept.",
@@ -19,6 +21,15 @@ _NO_RESULT = {
 
 
 def document(call: Call, result: dict[str, Any] | None = None) -> dict[str, Any]:
+    shown = _document(call, result)
+    # The same key would only bring back this call.
+    is_spent = call.idempotency_key and call.has_ended and not call.origin
+    if is_spent and _TRY_AGAIN.search(shown["next_action"] or ""):
+        return shown | {"next_action": f"{shown['next_action']} Use a new idempotency key."}
+    return shown
+
+
+def _document(call: Call, result: dict[str, Any] | None) -> dict[str, Any]:
     if not call.is_read:
         return _effect_receipt(call)
     if call.origin or call.mode == "skill":
@@ -38,6 +49,8 @@ def room_for_data(call: Call) -> int:
 
 def _without_select(shown: dict[str, Any]) -> dict[str, Any]:
     """The usual advice on a large read names arguments that other sets do not have."""
+    if shown["next_action"] == READ_AS_A_FILE:
+        return shown | {"next_action": "This tool cannot give a file. Tell the person."}
     if shown["error_code"] != TOO_LARGE:
         return shown
     advice = "Ask for less, with a smaller page or a filter."

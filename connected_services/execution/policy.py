@@ -12,9 +12,16 @@ from connected_services.execution import restored
 from connected_services.models import Call
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.identity import read_account
-from connected_services.proto.contracts_pb2 import Admission, ServiceInstance
+from connected_services.proto.contracts_pb2 import (
+    DESTRUCTIVE,
+    READ_ONLY,
+    WRITE,
+    Admission,
+    Risk,
+    ServiceInstance,
+)
 from connected_services.refusals import Refusal
-from connected_services.risks import risk_name
+from connected_services.risks import RISK_OF_METHOD, risk_name
 from connected_services.text import one_line
 
 DENIED_BY_RULE = "POLICY_DENIED"
@@ -22,6 +29,14 @@ ASK_ABOUT_RULE = "Do not try another way. Ask the owner if the rule should chang
 
 
 def verdict_on(call: Call, admission: Admission) -> Verdict:
+    """A rule's risk is matched exactly, so a raised call is also judged at those it rose from."""
+    lowest = RISK_OF_METHOD[admission.request.method] if admission.profile.risk else admission.risk
+    risks = (risk for risk in (DESTRUCTIVE, WRITE, READ_ONLY) if lowest <= risk <= admission.risk)
+    verdicts = (_verdict_at(risk, call, admission) for risk in risks)
+    return max(verdicts, key=lambda verdict: Rule.Decision.values.index(verdict.decision))
+
+
+def _verdict_at(risk: Risk, call: Call, admission: Admission) -> Verdict:
     instance = admission.instance
     return judge(
         Facts(
@@ -33,7 +48,7 @@ def verdict_on(call: Call, admission: Admission) -> Verdict:
             catalog_slug=instance.catalog_slug,
             method=admission.request.method,
             path=admission.request.path,
-            risk=risk_name(admission.risk),
+            risk=risk_name(risk),
         )
     )
 

@@ -28,7 +28,7 @@ _SELECT_LESS = (
     "substring(field, `0`, `2000`), where the field is @ if the whole answer is text."
 )
 _ASK_FOR_LESS = "`select` cannot help at this size. Ask the service for a page or a filter."
-_READ_AS_A_FILE = "A delegated request without `select` or `outline` gets it as a file."
+READ_AS_A_FILE = "A delegated request without `select` or `outline` gets it as a file."
 _PICKED_NOTHING = (
     "`select` picked nothing. If that is unexpected, check the names with outline: true."
 )
@@ -145,7 +145,7 @@ def _declared_length(answer: Answer) -> int:
 def not_text(answer: Answer) -> Outcome:
     code = "NYXID_OPERATION_RESPONSE_MODE_REJECTED"
     if media_types.kind_of(answer.headers.get("content-type", "")) is Kind.FILE:
-        return failed(code, "The answer is a file, and this call asked for data.", _READ_AS_A_FILE)
+        return failed(code, "The answer is a file, and this call asked for data.", READ_AS_A_FILE)
     message = f"The answer is not text in the charset {one_line(answer.encoding, 40)}."
     return failed(code, message, "Ask the service for it in another format.")
 

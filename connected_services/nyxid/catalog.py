@@ -45,10 +45,10 @@ class Offering:
         self._obstacle = obstacle
         self._groups = _group(endpoints, "endpoint_id").values()
         self._parameters = Parameters()
-        self._dropped: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
+        self._dropped: defaultdict[tuple[str, str, bool], list[Any]] = defaultdict(list)
         if sum(map(len, self._groups)) < len(endpoints):
             nameless = [entry for entry in endpoints if not _has_id(entry, "endpoint_id")]
-            self._dropped["INVALID_ENDPOINT_IDENTITY", "it has no usable id"] = nameless
+            self._dropped["INVALID_ENDPOINT_IDENTITY", "it has no usable id", True] = nameless
 
     def entries(self) -> list[Entry]:
         return list(map(read_entry, self._groups))
@@ -71,7 +71,7 @@ class Offering:
         try:
             return _only_operation(entries, self._parameters)
         except ContractError as error:
-            self._dropped[error.code, str(error)] += entries
+            self._dropped[error.code, str(error), error.can_be_delegated] += entries
             return None
 
 
@@ -195,7 +195,7 @@ def _diagnostic(error: ContractError, instance: ServiceInstance, subject: str) -
     return Diagnostic(
         error.code,
         f"{subject} {instance.service_slug} cannot be offered: {error}.",
-        USE_DELEGATED,
+        USE_DELEGATED if error.can_be_delegated else "No request can do this. Use another route.",
         instance.user_service_id,
         instance.service_slug,
     )

@@ -73,7 +73,9 @@ def parse_operation(endpoint: dict[str, Any], seen: Parameters | None = None) ->
 def _method_and_path(endpoint: dict[str, Any]) -> tuple[str, str]:
     method, path = endpoint.get("method"), endpoint.get("path")
     if not isinstance(method, str) or method.upper() not in RISK_OF_METHOD:
-        raise ContractError("INVALID_ENDPOINT_IDENTITY", "its method is not supported")
+        raise ContractError(
+            "INVALID_ENDPOINT_IDENTITY", "its method is not supported", can_be_delegated=False
+        )
     if not isinstance(path, str) or not wire.is_path_template(path):
         raise ContractError("INVALID_ENDPOINT_IDENTITY", "its path is not a safe template")
     return method.upper(), path
@@ -115,7 +117,8 @@ def _parameter(entry: Any) -> Operation.Parameter | None:
         raise _unsupported_parameter(f"query parameter `{name}` is reserved")
     if location == "header" and not wire.caller_may_send(name):
         if required and name.lower() not in wire.ALWAYS_SENT_HEADERS:
-            raise _unsupported_parameter(f"it requires header `{name}`, which cannot be sent")
+            reason = f"it requires header `{name}`, which cannot be sent"
+            raise ContractError("UNSUPPORTED_PARAMETER", reason, can_be_delegated=False)
         return None
 
     if "schema" not in entry and "type" in entry:
@@ -162,7 +165,8 @@ def _body(endpoint: dict[str, Any], method: str) -> Operation.Body | None:
     if not required and (is_read or (schema is None and content_type is None)):
         return None
     if is_read:
-        raise _unsupported_body(f"it requires a body on a {method} request")
+        reason = f"it requires a body on a {method} request"
+        raise ContractError("UNSUPPORTED_REQUEST_BODY", reason, can_be_delegated=False)
     content_type = media_types.JSON if content_type is None else content_type
     if not is_identifier(content_type) or not media_types.is_well_formed(
         content_type.replace("*", "x")

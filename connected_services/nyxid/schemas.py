@@ -21,9 +21,9 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 class ContractError(Exception):
     """One catalog entry cannot be modelled safely. Its text completes "cannot be offered: …"."""
 
-    def __init__(self, code: str, reason: str) -> None:
+    def __init__(self, code: str, reason: str, can_be_delegated: bool = True) -> None:
         super().__init__(reason)
-        self.code = code
+        self.code, self.can_be_delegated = code, can_be_delegated
 
 
 def _is_type(value: Any) -> bool:

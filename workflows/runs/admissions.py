@@ -80,6 +80,10 @@ def admit(
         profile=profile,
         origin=origin,
     )
+    if profile.risk and verified.grant.risk == READ_ONLY:
+        admission.origin.ask_because = (
+            "It was granted as a read, and a profile says that it writes."
+        )
     if not proof.instance.HasField("organisation") and invoker.subject != verified.grant.binder:
         # To an organisation's own key its services look personal, and its rules must still bind.
         admission.instance.organisation.id = verified.grant.binder

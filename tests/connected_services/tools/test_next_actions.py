@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.contracts import search
+from tests.support.contracts import endpoint, parameter, search
 from tests.support.studio import ok, operation
 
 OPERATIONS, STUDIO = "/api/tools/operations", "/api/tools/studio"
@@ -97,3 +97,34 @@ def test_a_draft_is_mended_without_the_api(person, mistake, advice):
     ).json()
 
     assert advice in refused["next_action"]
+
+
+def test_trying_again_under_a_key_needs_a_new_one(agent, tracker):
+    tracker.fault(times=2, respond={"status": 429, "json": {}})
+
+    keyed = agent.write(tracker, idempotency_key="first").json()
+    plain = agent.write(tracker).json()
+
+    assert agent.write(tracker, idempotency_key="first").json() == keyed
+    assert "new idempotency key" in keyed["next_action"]
+    assert "key" not in plain["next_action"]
+
+
+def test_a_file_is_not_to_be_read_in_a_way_that_the_set_lacks(agent, echo):
+    echo.update(endpoints=[endpoint()])
+    echo.fault(respond={"status": 200, "text": "x", "headers": {"Content-Type": "image/png"}})
+    (tool,) = ok(agent.get(OPERATIONS, params={"service": echo.id}))["tools"]
+
+    result = ok(agent.post(f"{OPERATIONS}/{tool['name']}", json={}))
+
+    assert result["status"] == "failed"
+    assert "delegated" not in result["next_action"]
+
+
+def test_what_cannot_be_forwarded_is_not_to_be_delegated(agent, echo):
+    needs_header = [parameter("X-Tenant", "header", required=True)]
+    echo.update(endpoints=[endpoint(parameters=needs_header), endpoint("trace", method="TRACE")])
+
+    _, *dropped = search(agent, user_service_id=echo.id)["diagnostics"]
+
+    assert ["Delegated" in each["next_action"] for each in dropped] == [False, False]
