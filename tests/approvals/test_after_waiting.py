@@ -120,7 +120,7 @@ def test_an_outage_does_not_lose_the_approval(
 def test_a_retry_asks_again_only_once_the_approval_has_run_out(
     agent, person, tracker, asked, hours_left, status
 ):
-    tracker.fault(nyxid_error=1005)
+    tracker.fault(respond={"status": 429})
     person.decide(asked)
     agent.until(asked, "error")
     expires_at = timezone.now() + timedelta(hours=hours_left)

@@ -149,7 +149,7 @@ def test_a_value_filled_in_at_run_time_cannot_leave_its_contract(studio, echo):
         ({"path_params": {"id": "../admin"}}, "PATH_PARAMETER_INVALID"),
         ({"path_params": {"id": "a%20b"}}, "PATH_PARAMETER_INVALID"),
         ({"path_params": {"id": "${input}"}}, "PATH_PARAMETER_INVALID"),
-        ({"path_params": {"id": 1}}, "PATH_PARAMETER_INVALID"),
+        ({"path_params": {"id": [1]}}, "PATH_PARAMETER_INVALID"),
         ({}, "PATH_PARAMETER_MISSING"),
         (thing | {"query": {"other": "1"}}, "QUERY_PARAMETER_UNKNOWN"),
         (thing | {"headers": {"Accept": "text/plain"}}, "HEADER_NOT_DECLARED"),

@@ -12,7 +12,7 @@ NOT_SAFE = (409, "RETRY_NOT_SAFE")
 
 
 def refused_write(agent, tracker):
-    tracker.fault("POST", nyxid_error=1005)
+    tracker.fault("POST", respond={"status": 429})
     return agent.write(tracker).json()
 
 

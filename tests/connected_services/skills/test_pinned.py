@@ -229,7 +229,7 @@ def test_a_credential_without_ornn_is_told_that_and_nothing_else(
         ({"nyxid_error": 1006}, "skill_source_unavailable"),
         ({"respond": {"status": 502, "text": "<html>"}}, "skill_source_unavailable"),
         ({"respond": {"text": "x" * 99, "cut_after_bytes": 9}}, "skill_source_unavailable"),
-        ({"drop": "after"}, "skill_source_unavailable"),
+        ({"drop": "after", "times": None}, "skill_source_unavailable"),
         ({"respond": {"text": "x" * (limits.RESPONSE_BYTES + 1)}}, "skill_package_too_large"),
     ],
 )

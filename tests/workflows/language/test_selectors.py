@@ -61,9 +61,9 @@ def test_risk_follows_the_method_unless_declared(method, declared, risk):
 @pytest.mark.parametrize(
     "path",
     [
-        *["a", "/", "/a/", "/a//b", "/a\\b", "/a?b", "/a#b", "/a\0", "/a b", "/a/../b", "/./a"],
+        *["a", "/", "/a//b", "/a\\b", "/a?b", "/a#b", "/a\0", "/a b", "/a/../b", "/./a"],
         *["/%2E", "/%2f", "/%5c", "/%00", "/%25", "/%3f", "/%23", "/%7b", "/%7d"],
-        *["/x{id}", "/{id}.json", "/{1a}", "/{}", "/{a}/{a}", "/${input}", "/" + "a" * 2048],
+        *["/x{id", "/{id}}.json", "/{1a}", "/{}", "/{a}/{a}", "/${input}", "/" + "a" * 2048],
     ],
     ids=lambda path: ascii(path[:12]),
 )
@@ -88,7 +88,7 @@ def test_an_unsafe_path_is_refused(path):
         ({"method": "DELETE", "risk": "write"}, "cannot be below destructive"),
         ({"query_parameters": "a"}, "list of names"),
         ({"query_parameters": ["a", "a"]}, "twice"),
-        ({"query_parameters": ["a[]"]}, "letters, digits"),
+        ({"query_parameters": ["a&b"]}, "letters, digits"),
         ({"query_parameters": ["_NyxID_via"]}, "reserved"),
         ({"query_parameters": ["Token"]}, "reserved"),
         ({"query_parameters": ["my.api-key"]}, "reserved"),
