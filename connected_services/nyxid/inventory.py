@@ -10,6 +10,7 @@ from connected_services.diagnostics import Diagnostic
 from connected_services.nyxid import skill_refs, wire
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.sources import Source
+from connected_services.nyxid.versions import OLDEST_COMPLETE
 from connected_services.proto.contracts_pb2 import Organisation, ServiceInstance
 from connected_services.text import is_identifier, one_line
 
@@ -20,7 +21,8 @@ KEYS = Source(
     unavailable_code="NYXID_SERVICE_INVENTORY_FAILED",
     invalid_code="NYXID_SERVICE_INVENTORY_CONTRACT_INVALID",
     denied_code="NYXID_SERVICE_INVENTORY_CREDENTIAL_DENIED",
-    when_denied="Use an Agent Key, an access token, or a delegation token with account:read.",
+    when_denied="Use an access token, a delegation token with account:read, or, with NyxID "
+    f"{OLDEST_COMPLETE} or later, an Agent Key.",
 )
 
 

@@ -20,7 +20,9 @@ def test_a_call_arrives_once_with_the_stored_credential(token, service, echo, me
     request = echo.only_request
     assert (request.method, request.target) == (method, "/base/items/1")
     assert request.headers.get_all("authorization") == [f"Bearer {STORED_SECRET}"]
-    assert token.secret not in str(request.headers)
+    # Not in the assertion, which would print the token.
+    is_leaked = token.secret in str(request.headers)
+    assert not is_leaked
 
 
 def test_the_instance_id_picks_the_account(account, token, service, echo):

@@ -68,5 +68,10 @@ def test_a_key_is_listed_with_its_callback_address(token, key, echo):
     assert listed[key.id] == f"{echo.url}/callback"
 
 
-def test_a_reply_to_an_unknown_message_is_refused_for_good(key):
-    assert relay.send_reply(key.credential, str(uuid4()), "Hello") is relay.Sending.REFUSED
+def test_a_key_may_reply_but_not_to_an_unknown_message(key):
+    reply = {"message_id": str(uuid4()), "reply": {"text": "Hello"}}
+
+    answer = ask("POST", "/api/v1/channel-relay/reply", key.credential, json=reply)
+
+    assert refusal(answer) == (404, 1003)
+    assert relay.send_reply(key.credential, reply["message_id"], "Hello") is relay.Sending.REFUSED

@@ -220,3 +220,20 @@ def test_every_sign_in_to_a_broker_client_makes_a_binding(app, owner, scope):
 
     assert owner.bindings() == [tokens["binding_id"]]
     assert bool(tokens["refresh_token"]) == ("offline_access" in scope)
+
+
+def test_only_a_broker_client_may_ask_for_a_binding(app, owner):
+    assert app.consent(owner, scope=BINDING_SCOPE)["error"] == "invalid_scope"
+
+
+def test_an_app_needs_known_scopes_and_is_deleted_only_by_its_owner(sandbox, nyxid, nyxid_as):
+    route = "/developer/oauth-clients"
+    wanted = {"name": "App", "redirect_uris": ["https://app.test"], "client_type": "confidential"}
+    made = nyxid.ok("POST", route, **wanted)
+
+    unknown = nyxid.post(route, json=wanted | {"allowed_scopes": ["admin"]})
+    by_stranger = nyxid_as(sandbox.token(sandbox.user())).delete(f"{route}/{made['id']}")
+
+    assert made["allowed_scopes"] == "openid profile email"
+    assert (unknown.json()["error_code"], by_stranger.json()["error_code"]) == (1008, 1003)
+    assert nyxid.delete(f"{route}/{made['id']}").is_success
