@@ -7,4 +7,4 @@ services:
       header: Authorization
       prefix: token
       env: GITEA_TOKEN
-    openapi: gitea.openapi.json
+    openapi: gitea.json
