@@ -16,7 +16,10 @@ def target(instance: ServiceInstance, request: ProxyRequest) -> str:
     slug, instance_id = quote(instance.service_slug, ""), quote(instance.user_service_id, "")
     # NyxID honours only the first `_nyxid_via`, so ours goes first.
     query = "&".join(filter(None, [f"_nyxid_via={instance_id}", request.query]))
-    return f"{PROXY_ROUTES}s/{slug}{request.path}?{query}"
+    # NyxID decodes the path once, and would pass `50%25` on as `50%` and `a%3Bb` as `a;b`.
+    path = request.path.replace("%", "%25")
+    # It refuses the service's root with a slash.
+    return f"{PROXY_ROUTES}s/{slug}{'' if path == '/' else path}?{query}"
 
 
 def send(

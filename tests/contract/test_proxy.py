@@ -8,6 +8,8 @@ import httpx
 import pytest
 
 from connected_services.nyxid import errors, wire
+from connected_services.nyxid.proxy import send
+from connected_services.proto.contracts_pb2 import ProxyRequest, ServiceInstance
 from tests.contract.account import SITE, STORED_SECRET, proxy, refusal
 
 EVERY_BYTE = bytes(range(256))
@@ -75,6 +77,15 @@ def test_how_a_path_is_encoded_on_arrival(token, service, echo, sent, arrives):
 )
 def test_a_path_that_could_leave_its_place_is_refused(token, service, echo, path):
     assert (refusal(proxy(token, service, path)), echo.received) == ((400, 1000), [])
+
+
+@pytest.mark.parametrize("path", ["/", "/50%25", "/a%2541", "/a%3Bb%3Ac:d", "/a%20", "/%E6%96%87"])
+def test_the_gateways_path_arrives_as_it_was_frozen(token, service, echo, path):
+    instance = ServiceInstance(user_service_id=service.id, service_slug=service.slug)
+
+    send(instance, ProxyRequest(method="GET", path=path), token, max_bytes=1024, timeout=20)
+
+    assert echo.only_request.target.rstrip("/") == f"/base{path}".rstrip("/")
 
 
 def test_a_slash_after_the_slug_is_not_the_services_root(token, service, echo):

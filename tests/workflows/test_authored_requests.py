@@ -18,7 +18,7 @@ COMPLETED = ("completed", None)
     ("path", "values", "sent"),
     [
         ("/calls/{sid}.json", {"sid": "CA1"}, "/calls/CA1.json"),
-        ("/sheets/{id}:batchUpdate", {"id": "a:b"}, "/sheets/a:b:batchUpdate"),
+        ("/sheets/{id}:batchUpdate", {"id": "a:b"}, "/sheets/a%3Ab:batchUpdate"),
         ("/compare/{base}...{head}", {"base": "main", "head": 7}, "/compare/main...7"),
         ("/issues/", {}, "/issues/"),
     ],

@@ -1,6 +1,7 @@
 """No input makes a builder leave the service, add a `_nyxid_*` parameter or set a credential."""
 
 import re
+from urllib.parse import unquote
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -145,7 +146,8 @@ def test_a_typed_request_is_confined_or_refused(arguments):
     except Refusal:
         return
     a, b, c = (arguments["path_params"][name] for name in "abc")
-    assert assert_confined(request).parts[6:] == ("items", a, b + c)
+    past_nyxid = assert_confined(request).parts[6:]
+    assert [unquote(part) for part in past_nyxid] == ["items", a, b + c]
 
 
 @THROUGH_THE_SANDBOX

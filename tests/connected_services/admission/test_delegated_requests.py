@@ -53,9 +53,6 @@ def test_a_service_outside_the_keys_allowlist_is_never_tried(agent, sandbox, own
     assert refused_unsent(agent.read(notes), notes) == (404, "operation_not_visible")
 
 
-DECODED_BY_NYXID = pytest.mark.xfail(strict=True, reason="NyxID decodes a path once.")
-
-
 @pytest.mark.parametrize(
     ("written", "sent"),
     [
@@ -63,10 +60,10 @@ DECODED_BY_NYXID = pytest.mark.xfail(strict=True, reason="NyxID decodes a path o
         ("/issues/", "/issues/"),
         ("/a//b", "/a/b"),
         ("/v1/files:batchGet/@me", "/v1/files:batchGet/@me"),
-        pytest.param("/50%", "/50%25", marks=DECODED_BY_NYXID),
+        ("/50%", "/50%25"),
         ("/a b/a%20b", "/a%20b/a%20b"),
         ("/文", "/%E6%96%87"),
-        pytest.param("/a;b", "/a%3Bb", marks=DECODED_BY_NYXID),
+        ("/a;b", "/a%3Bb"),
         ("/compare/main...next", "/compare/main...next"),
     ],
 )

@@ -24,16 +24,18 @@ def get_item(agent, item, value="7", **slots):
 
 def test_a_path_value_is_encoded_once_as_one_segment(agent, item):
     for value, segment in [
-        ("a b:c", "a%20b:c"),
+        ("a b:c", "a%20b%3Ac"),
+        ("50%", "50%25"),
         (0, "0"),
         (COLOURS, "red,blue"),
     ]:
         assert get_item(agent, item, value).json()["data"]["path"] == f"/items/{segment}/detail"
 
 
-@pytest.mark.xfail(strict=True, reason="NyxID decodes a path once.")
-def test_a_percent_sign_in_a_path_value_arrives_encoded(agent, item):
-    assert get_item(agent, item, "50%").json()["data"]["path"] == "/items/50%25/detail"
+def test_an_operation_can_be_at_the_services_root(agent, echo):
+    echo.update(endpoints=[endpoint(path="/")])
+
+    assert probe(agent, echo).json()["data"]["path"] == "/"
 
 
 def test_a_path_value_never_reaches_another_route(agent, item):
