@@ -1,6 +1,13 @@
+from django.conf import settings
+from django.urls import reverse
 from rest_framework.exceptions import APIException
 
 from approvals.people import Person
+
+HOW_TO_TRUST_A_TOKEN = (
+    "An access token counts as a person only if an operator lists its client, or `first-party`, "
+    "in AEVATAR_TRUSTED_CLIENTS."
+)
 
 
 class ApprovalsError(APIException):
@@ -10,13 +17,11 @@ class ApprovalsError(APIException):
 class PersonRequired(ApprovalsError):
     status_code = 403
     default_code = "PERSON_REQUIRED"
-    default_detail = "Only a person can do this, and this credential is an agent's or an app's."
-    next_action = "Ask the owner to do it in the browser."
+    default_detail = "Only a person can do this, and this credential is not accepted as one."
 
-
-class BrowserRequired(PersonRequired):
-    default_detail = "This site takes decisions in the browser only."
-    next_action = "Sign in and do it there."
+    def __init__(self, page: str) -> None:
+        super().__init__()
+        self.next_action = ask_a_person(page)
 
 
 class NotYourList(ApprovalsError):
@@ -48,12 +53,17 @@ class NobodyToAsk(ApprovalsError):
     )
 
 
-def require_person(person: Person) -> None:
+def ask_a_person(page: str = "") -> str:
+    """`page` is the path of the page on which a person does this. The default is the inbox."""
+    url = settings.PUBLIC_URL + (page or reverse("admin:index"))
+    return f"Ask a person to open {url} and do it there. {HOW_TO_TRUST_A_TOKEN}"
+
+
+def require_person(person: Person, page: str = "") -> None:
     if not person.is_person:
-        raise PersonRequired
+        raise PersonRequired(page)
 
 
-def require_decider(person: Person) -> None:
-    require_person(person)
+def require_decider(person: Person, page: str = "") -> None:
     if not person.may_decide:
-        raise BrowserRequired
+        raise PersonRequired(page)

@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from approvals import delivery, limits, notifications
 from approvals.errors import AlreadyClosed, NobodyToAsk, require_decider
-from approvals.models import Approval, Approver
+from approvals.models import Approval, Approver, approval_page
 from approvals.people import Person
 from approvals.signals import approval_closed
 
@@ -59,7 +59,7 @@ def ask(question: Question) -> Approval:
 
 
 def decide(person: Person, approval_id: UUID, *, approved: bool, reason: str = "") -> Approval:
-    require_decider(person)
+    require_decider(person, approval_page(approval_id))
     approval = get_object_or_404(Approval.objects.for_approver(person.subject), pk=approval_id)
     status = Approval.Status.APPROVED if approved else Approval.Status.DENIED
     in_time = Approval.objects.filter(expires_at__gt=timezone.now())

@@ -200,4 +200,8 @@ class Approval(models.Model):
 
     @property
     def url(self) -> str:
-        return settings.PUBLIC_URL + reverse("admin:approvals_approval_change", args=[self.pk])
+        return settings.PUBLIC_URL + approval_page(self.pk)
+
+
+def approval_page(approval_id: uuid.UUID) -> str:
+    return reverse("admin:approvals_approval_change", args=[approval_id])

@@ -42,6 +42,7 @@ def probe(backend: str, sandbox: Sandbox, rows: int, **limits: int) -> Iterator[
             "AEVATAR_DATA_DIR": stack.enter_context(TemporaryDirectory(prefix="aevatar-scale-")),
             "AEVATAR_PUBLIC_URL": "http://127.0.0.1",
             "AEVATAR_CALLER_RATE_LIMIT": str(NO_RATE_LIMIT),
+            "AEVATAR_TRUSTED_CLIENTS": "first-party",
             "NYXID_URL": sandbox.url,
             "NYXID_CLIENT_ID": sandbox.client_id,
             "NYXID_CLIENT_SECRET": sandbox.client_secret,

@@ -15,5 +15,7 @@ for _name in os.environ.keys() - without_product_settings().keys() - {"DJANGO_SE
 os.environ["AEVATAR_DATA_DIR"] = _data_dir
 # Tests poll far faster than any user would.
 os.environ["AEVATAR_CALLER_RATE_LIMIT"] = "100000"
+# So that a test can act as a person without a browser.
+os.environ["AEVATAR_TRUSTED_CLIENTS"] = "first-party"
 
 from aevatar_site.settings import *  # noqa: E402, F403

@@ -3,6 +3,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.urls import reverse
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
@@ -14,7 +15,7 @@ from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
 from approvals.api.fields import BoundedList
 from approvals.api.paging import NewestFirst
 from approvals.frozen import frozen_request
-from approvals.models import Approval
+from approvals.models import Approval, approval_page
 
 
 class ApprovalSerializer(serializers.ModelSerializer):
@@ -92,6 +93,10 @@ class ApprovalViewSet(viewsets.ReadOnlyModelViewSet):
     permission_classes = [IsPerson]
     pagination_class = ApprovalPages
     lookup_value_converter = "uuid"
+
+    def page(self) -> str:
+        pk = self.kwargs.get("pk")
+        return approval_page(pk) if pk else reverse("admin:approvals_approval_changelist")
 
     def get_queryset(self) -> QuerySet[Approval]:
         wanted = ApprovalFilter(data=self.request.query_params)

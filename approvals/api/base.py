@@ -1,14 +1,14 @@
 """What every route that only a person may use has in common."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 from rest_framework import serializers
 from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from approvals.errors import require_decider, require_person
+from approvals.errors import PersonRequired, require_person
 from approvals.people import Person
 from approvals.signals import decision_refused
 
@@ -17,18 +17,23 @@ def person_of(request: Request) -> Person:
     return cast(Person, request.user)
 
 
+class _HasPage(Protocol):
+    def page(self) -> str:
+        """The path of the page that does in a browser what this route does."""
+
+
 class IsPerson(IsAuthenticated):
     def has_permission(self, request: Request, view: APIView) -> bool:
         if not super().has_permission(request, view):
             return False
-        person = person_of(request)
+        person, page = person_of(request), cast(_HasPage, view).page()
         if request.method in SAFE_METHODS:
-            require_person(person)
+            require_person(person, page)
         elif not person.may_decide:
             decision_refused.send(
                 type(view), person=person, route=getattr(request.resolver_match, "url_name", "")
             )
-            require_decider(person)
+            raise PersonRequired(page)
         return True
 
 

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.urls import reverse
 from drf_spectacular.utils import extend_schema, extend_schema_serializer, extend_schema_view
 from rest_framework import serializers, viewsets
 from rest_framework.request import Request
@@ -100,6 +101,9 @@ class RuleViewSet(viewsets.ModelViewSet):
     serializer_class = RuleSerializer
     permission_classes = [IsPerson]
     http_method_names = ["get", "post", "patch", "delete"]
+
+    def page(self) -> str:
+        return reverse("admin:approvals_rule_changelist")
 
     def get_queryset(self) -> QuerySet[Rule]:
         return rules.visible_rules(person_of(self.request))

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
+from django.urls import reverse
 from drf_spectacular.utils import extend_schema, extend_schema_serializer, extend_schema_view
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
@@ -88,6 +89,9 @@ class ProfileViewSet(viewsets.ModelViewSet):
     serializer_class = ProfileSerializer
     permission_classes = [IsPerson]
     http_method_names = ["get", "post", "patch", "delete"]
+
+    def page(self) -> str:
+        return reverse("admin:connected_services_operationprofile_changelist")
 
     def get_queryset(self) -> QuerySet[OperationProfile]:
         return editing.visible_profiles(person_of(self.request))

@@ -7,6 +7,9 @@ from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.inventory import Inventory, read_inventory
 
+# The agent behind an access token that names no OAuth client.
+FIRST_PARTY = "first-party"
+
 
 @dataclass(frozen=True)
 class Caller:
@@ -17,7 +20,6 @@ class Caller:
     agent: str
     presented: Credential
     is_person: bool = False
-    in_browser: bool = False
     # What it acts through, such as a chat, in an approver's words.
     through: str = ""
 
@@ -34,7 +36,7 @@ class Caller:
 
     @property
     def may_decide(self) -> bool:
-        return self.is_person and (self.in_browser or not settings.BROWSER_ONLY_DECISIONS)
+        return self.is_person
 
     @property
     def is_operator(self) -> bool:
@@ -64,6 +66,6 @@ def describe_agent(agent: str) -> str:
         "relay": f"Channel bot {name}",
         "channel": f"Linked chat with bot {name[:8]}",
         "service-account": "Service account",
-        "first-party": "The owner's own token",
+        FIRST_PARTY: "The owner's own token",
         "browser": "The owner's browser",
     }[kind]

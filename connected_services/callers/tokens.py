@@ -9,7 +9,7 @@ import jwt
 from django.conf import settings
 
 from connected_services import limits
-from connected_services.callers.caller import Caller
+from connected_services.callers.caller import FIRST_PARTY, Caller
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.identity import Issuer, read_issuer
 from connected_services.refusals import unauthorized
@@ -44,14 +44,18 @@ def identify_token(credential: Credential) -> Caller:
         case CredentialKind.SERVICE_ACCOUNT:
             agent = "service-account"
         case _:
-            agent = "first-party" if client is None else _agent("client", client)
+            agent = FIRST_PARTY if client is None else _agent("client", client)
     if not is_identifier(claims["sub"]):
         raise unauthorized("The token's subject is malformed.")
 
-    is_person = credential.kind is CredentialKind.ACCESS_TOKEN and (
-        client is None or client in settings.TRUSTED_CLIENTS
-    )
+    is_person = credential.kind is CredentialKind.ACCESS_TOKEN and _is_trusted(client)
     return Caller(claims["sub"], agent, credential, is_person=is_person)
+
+
+def _is_trusted(client: str | None) -> bool:
+    if client is None:
+        return FIRST_PARTY in settings.TRUSTED_CLIENTS
+    return client != FIRST_PARTY and client in settings.TRUSTED_CLIENTS
 
 
 def _agent(kind: str, name: object) -> str:

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
+from django.urls import reverse
 from django.utils import timezone
 
 from approvals import lifecycle
@@ -93,7 +94,7 @@ def retry(caller: Caller, call_id: UUID) -> Call:
 
 def resolve(person: Caller, call_id: UUID, *, applied: bool, resource_id: str = "") -> Call:
     """Record what a person found when they looked at the service themselves."""
-    require_decider(person)
+    require_decider(person, reverse("admin:connected_services_call_change", args=[call_id]))
     if applied:
         receipt = receipts.applied(resource_id)
     else:

@@ -63,4 +63,4 @@ def _identify(request: HttpRequest) -> Caller | None:
         sessions.end(request)
         return None
     subject = request.user.get_username()
-    return BrowserCaller(subject, "browser", token, is_person=True, in_browser=True)
+    return BrowserCaller(subject, "browser", token, is_person=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from jsonschema.protocols import Validator
 
+from approvals.errors import HOW_TO_TRUST_A_TOKEN
 from connected_services import audit, limits
 from connected_services.admission.validation import mismatch_with, validator_for
 from connected_services.callers.caller import Caller
@@ -126,8 +127,9 @@ class ToolSet:
 
     def _admit(self, caller: Caller) -> None:
         if self.people_only and not caller.is_person:
-            message = f"The {self.name} set takes only a person's own token."
-            raise Refusal("PERSON_REQUIRED", message, "Use the assistant set.", status=403)
+            message = f"The {self.name} set takes only a token that counts as a person."
+            next_action = f"Use the assistant set. {HOW_TO_TRUST_A_TOKEN}"
+            raise Refusal("PERSON_REQUIRED", message, next_action, status=403)
 
 
 TOOL_SETS: dict[str, ToolSet] = {}

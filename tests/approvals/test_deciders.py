@@ -1,11 +1,14 @@
 """Who is asked, and who may answer."""
 
+import re
+
 import pytest
 
 from approvals.errors import NobodyToAsk
 from connected_services.models import AuditEvent
-from tests.support.client import outcome, refusal
+from tests.support.client import Api, outcome, refusal
 from tests.support.factories import ApproverFactory, ContactFactory
+from tests.support.stack import Stack
 from tests.support.submitting import submit
 
 PERSON_REQUIRED = (403, "PERSON_REQUIRED")
@@ -59,14 +62,53 @@ def test_a_trusted_clients_access_token_decides(api, sandbox, owner, asked, sett
     assert api(sandbox.token(owner, client_id="console")).decide(asked).status_code == 200
 
 
-def test_browser_only_takes_decisions_from_every_token(person, asked, settings):
-    rule = person.add_rule("deny", methods=["PUT"])
-    settings.BROWSER_ONLY_DECISIONS = True
+def test_by_default_a_first_party_token_does_not_approve_its_own_call(
+    sandbox, owner, echo, tmp_path
+):
+    stack = Stack(tmp_path, sandbox.url)
+    del stack.env["AEVATAR_TRUSTED_CLIENTS"]
 
-    refused = [*attempts(person, asked, rule), person.act(asked, "resolve", effect="applied")]
+    with stack, Api(sandbox.token(owner), stack.url) as holder:
+        asked = delete(holder, echo).json()
+        refused = holder.decide(asked)
+
+        assert refusal(refused) == PERSON_REQUIRED
+        assert asked["approval_url"] in refused.json()["next_action"]
+        assert holder.get("/api/me").json()["is_person"] is False
+        assert holder.call(asked)["status"] == "approval_required"
+    assert echo.proxy_requests() == []
+
+
+@pytest.mark.parametrize("trusted", [set(), {"console"}])
+def test_a_token_that_is_not_trusted_is_told_the_page_and_the_setting(
+    person, asked, settings, trusted
+):
+    rule = person.add_rule("deny", methods=["PUT"])
+    settings.TRUSTED_CLIENTS = trusted
+
+    refused = [
+        *attempts(person, asked, rule),
+        person.act(asked, "resolve", effect="applied"),
+        person.get("/api/approvals"),
+        person.post("/api/profiles", json={}),
+    ]
 
     assert set(map(refusal, refused)) == {PERSON_REQUIRED}
-    assert person.get("/api/approvals").status_code == 200
+    advice = [each.json()["next_action"] for each in refused]
+    assert all("AEVATAR_TRUSTED_CLIENTS" in each for each in advice)
+    assert [re.search(r"/admin/\S*", each)[0] for each in advice] == [
+        f"/admin/approvals/approval/{asked['approval_request_id']}/change/",
+        *["/admin/approvals/rule/"] * 3,
+        f"/admin/connected_services/call/{asked['call_id']}/change/",
+        "/admin/approvals/approval/",
+        "/admin/connected_services/operationprofile/",
+    ]
+
+
+def test_an_app_that_is_named_first_party_is_not_trusted(api, sandbox, owner, asked):
+    app = api(sandbox.token(owner, client_id="first-party"))
+
+    assert refusal(app.decide(asked)) == PERSON_REQUIRED
 
 
 def test_a_stranger_neither_sees_nor_decides(outsider, operator, asked):

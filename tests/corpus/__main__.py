@@ -9,6 +9,9 @@ from tests.corpus.replay import FAILED, MODEL, PASSED, REFUSED, replay
 from tests.support.sandbox import Sandbox
 from tests.support.stack import Stack
 
+# The acceptance client binds and approves with a first-party token.
+SETTINGS = {"AEVATAR_LLM_MODEL": MODEL, "AEVATAR_TRUSTED_CLIENTS": "first-party"}
+
 
 def main():
     parser = argparse.ArgumentParser(
@@ -28,7 +31,7 @@ def main():
     with (
         TemporaryDirectory() as scratch,
         Sandbox.start(Path(scratch, "sandbox")) as sandbox,
-        Stack(Path(scratch, "gateway"), sandbox.url, env={"AEVATAR_LLM_MODEL": MODEL}) as stack,
+        Stack(Path(scratch, "gateway"), sandbox.url, env=SETTINGS) as stack,
     ):
         for name in options.cases or known:
             verdict = replay(Case.read(options.folder, name), sandbox, stack.url)

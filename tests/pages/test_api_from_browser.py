@@ -45,14 +45,15 @@ def test_a_bearer_call_does_not_look_at_the_session(visit, owner, agent):
     assert [query["sql"] for query in queries] == []
 
 
-def test_browser_only_decisions_leave_the_browser_working(visit, owner, person, ask, settings):
+def test_a_browser_decides_when_no_token_is_trusted(visit, owner, person, ask, settings):
     visitor, first, second = visit(owner), ask("First"), ask("Second")
-    settings.BROWSER_ONLY_DECISIONS = True
+    settings.TRUSTED_CLIENTS = set()
 
     assert refusal(person.decide(first)) == (403, "PERSON_REQUIRED")
     visitor.submit(approval_page(first), decision="approve")
     visitor.decide(second)
 
+    settings.TRUSTED_CLIENTS = {"first-party"}
     assert [person.until(each)["status"] for each in (first, second)] == ["success"] * 2
 
 

@@ -40,7 +40,7 @@ def agent(api, sandbox, owner, tracker, echo):
 
 @pytest.fixture
 def person(api, sandbox, owner):
-    """The owner, with a first-party token."""
+    """The owner, with a first-party token, which the tests' settings trust."""
     return api(sandbox.token(owner))
 
 

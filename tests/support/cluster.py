@@ -64,6 +64,7 @@ class Cluster:
         self.postgresql, self.redis = PostgreSQL(), Redis()
         self.env = {
             **without_product_settings(),
+            "AEVATAR_TRUSTED_CLIENTS": "first-party",
             "PYTHONPATH": str(CHECKOUT),
             "DATABASE_URL": self.postgresql.url,
             "BROKER_URL": self.redis.url,

@@ -54,6 +54,8 @@ class Stack:
             "PYTHONPATH": str(CHECKOUT),
             "AEVATAR_DATA_DIR": str(self.data_dir),
             "AEVATAR_CALLER_RATE_LIMIT": str(NO_RATE_LIMIT),
+            # So that a test can act as a person without a browser.
+            "AEVATAR_TRUSTED_CLIENTS": "first-party",
         }
         if nyxid_url:
             self.env["NYXID_URL"] = nyxid_url

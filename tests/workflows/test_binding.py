@@ -141,7 +141,7 @@ def test_only_a_person_with_the_role_confirms(
 
     for caller in (shared_studio.seen_by(agent), shared_studio.seen_by(app), colleague("author")):
         assert refusal(caller.save_and_bind(text, confirmed)) == BINDER_REQUIRED
-    settings.BROWSER_ONLY_DECISIONS = True
+    settings.TRUSTED_CLIENTS = set()
     assert refusal(shared_studio.save_and_bind(text, confirmed)) == BINDER_REQUIRED
 
 

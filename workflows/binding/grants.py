@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.urls import reverse
 from django.utils import timezone
 
+from approvals.errors import ask_a_person
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from connected_services.refusals import Refusal
@@ -20,7 +22,6 @@ from workflows.models import Binding, BoundCallSite, Revision, Role, Workflow
 from workflows.models.bindings import is_revision_id, revision_id
 from workflows.proto.proofs_pb2 import Grant, Proof
 
-_ASK_A_BINDER = "Ask a binder to confirm it in the browser."
 _CONFIRM_AGAIN = "Preview the workflow again, and confirm each item exactly as it is listed."
 
 
@@ -59,7 +60,8 @@ def check(
     code = {site_id for site_id, proof in planned.items() if proof.is_code}
     if (authored or code or confirmations) and not binder.may_decide:
         message = "only a person confirms a grant, and this credential is not accepted as one."
-        raise _refused("BINDER_REQUIRED", message, _ASK_A_BINDER, 403)
+        page = reverse("admin:workflows_workflow_changelist")
+        raise _refused("BINDER_REQUIRED", message, ask_a_person(page), 403)
 
     content_id = revision_id(plan.definition.content_hash())
     if is_revision_id(alias) and alias != content_id:
@@ -99,7 +101,8 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
             raise drafts.changed_meanwhile(workflow)
         if not binder.may_decide and _has_a_revoked_grant(workflow):
             message = "a grant of this workflow is revoked, so only a person binds it again."
-            raise _refused("BINDER_REQUIRED", message, _ASK_A_BINDER, 403)
+            page = reverse("admin:workflows_workflow_bind", args=[workflow.pk])
+            raise _refused("BINDER_REQUIRED", message, ask_a_person(page), 403)
         revision, _ = Revision.objects.get_or_create(
             workflow=workflow,
             content_hash=definition.content_hash(),

@@ -40,9 +40,13 @@ def test_the_table_lists_every_kind():
 
 
 @pytest.mark.parametrize("kind", CREDENTIALS)
-def test_a_credential_can_do_what_the_table_says(api, sandbox, owner, tracker, kind):
+def test_a_credential_can_do_what_the_table_says(api, sandbox, owner, tracker, kind, settings):
+    settings.TRUSTED_CLIENTS = set()
     caller = api(CREDENTIALS[kind](sandbox, owner))
     me = caller.get("/api/me")
+    assert not me.json().get("is_person")
+    settings.TRUSTED_CLIENTS = {"first-party", "mcp-host", "app"}
+    may_be_trusted = caller.get("/api/me").json().get("is_person")
     selector = {"user_service_id": tracker.id, "operation_id": tracker.operation_id("list_issues")}
 
     abilities = {
@@ -54,7 +58,7 @@ def test_a_credential_can_do_what_the_table_says(api, sandbox, owner, tracker, k
             caller.tool("describe_operation", selector),
             caller.typed(tracker, "list_issues"),
         ),
-        "Is a person": "yes" if me.json().get("is_person") else "no",
+        "Is a person": "[if trusted](#persons)" if may_be_trusted else "no",
     }
 
     assert abilities == documented_abilities()[kind]
