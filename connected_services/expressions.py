@@ -1,6 +1,7 @@
 """JMESPath, for callers' `select` and people's profiles, bounded in what it can build and do."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from math import prod
 from typing import Any, ClassVar
@@ -125,6 +126,22 @@ def holds(expression: str, data: Any) -> bool:
     return Evaluator().holds(expression, data)
 
 
+def names_absent_from(data: Any, expression: str) -> list[str]:
+    """JMESPath reads a misspelt name, or text in double quotes, as a field that is null."""
+    tree = _Parser().parse(expression).parsed
+    nodes = list(_nodes(tree))
+    read = {node["value"] for node in nodes if node.get("type") == "field"}
+    read -= {node["value"] for node in nodes if node.get("type") == "key_val_pair"}
+    lengths = set()
+    for level in levels(data):
+        read = read.difference(*(item for item in level if isinstance(item, dict)))
+        lengths |= {len(item) for item in level if isinstance(item, list)}
+        if not read:
+            break
+    # Lists that are all empty say nothing of what their items would hold.
+    return [] if lengths == {0} else sorted(read)
+
+
 def check(expression: str) -> None:
     if len(expression) > limits.EXPRESSION_CHARS:
         raise ExpressionError(f"it is longer than {limits.EXPRESSION_CHARS} characters")
@@ -136,6 +153,13 @@ def check(expression: str) -> None:
         raise ExpressionError(error) from error
     if growth > limits.EXPRESSION_GROWTH:
         raise ExpressionError(f"it could copy its input more than {limits.EXPRESSION_GROWTH} times")
+
+
+def _nodes(node: Any) -> Iterator[Any]:
+    if isinstance(node, dict):
+        yield node
+        for child in node["children"]:
+            yield from _nodes(child)
 
 
 def _given(node: Any, *operands: Any) -> Any:

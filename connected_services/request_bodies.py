@@ -1,6 +1,8 @@
 """A frozen request's body, read back for a person, a digest or a profile."""
 
 from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -50,11 +52,13 @@ def files_in(request: ProxyRequest) -> list[File]:
     return whole + [part.file for part in request.parts if part.HasField("file")]
 
 
-def _by_name(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    grouped: dict[str, list[Any]] = {}
-    for name, value in pairs:
-        grouped.setdefault(name, []).append(value)
-    return {name: values if len(values) > 1 else values[0] for name, values in grouped.items()}
+def _by_name(pairs: Iterable[tuple[str, Any]]) -> Any:
+    runs = [(name, [value for _, value in run]) for name, run in groupby(pairs, itemgetter(0))]
+    fields = [{name: values if len(values) > 1 else values[0]} for name, values in runs]
+    # Where names take turns, as in `item[][id]` and `item[][count]`, their order has a meaning.
+    if len(dict(runs)) < len(runs):
+        return fields
+    return {name: value for field in fields for name, value in field.items()}
 
 
 def _summary(file: File) -> dict[str, Any]:

@@ -1,9 +1,7 @@
 """Encoding a body as its Content-Type says."""
 
-import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, unquote_plus, urlencode
@@ -25,8 +23,6 @@ from connected_services.request_bodies import FILE, content_type_of
 from connected_services.text import compact_json, levels, parse_arguments
 
 _AS_A_FILE = f'{{"{FILE}": …}}'
-# Python has codecs by these names too, and the first two take quadratic time.
-_NOT_CHARSETS = ("idna", "punycode", "raw-unicode-escape", "unicode-escape")
 # Servers differ on how they read a part's name, so this finds more than any one of them would.
 _OVERRIDE_IN_PARTS = re.compile(r"\bname\*|[=:][\s\"'\[\]]*[_.]method\b", re.IGNORECASE)
 
@@ -65,17 +61,18 @@ def attach(request: ProxyRequest, body: Any, lookups: Lookups) -> None:
 
 def parsed_if_json_text(body: Any, content_type: str) -> Any:
     """A model often writes an object out as text. Where fields are wanted, it can mean no other."""
-    takes_fields = media_types.kind_of(content_type) not in (Kind.TEXT, Kind.FILE)
-    start = body.lstrip()[:1] if takes_fields and isinstance(body, str) else ""
+    start = body.lstrip()[:1] if isinstance(body, str) else ""
     if start not in ("{", "["):
         return body
+    takes_fields = media_types.kind_of(content_type) not in (Kind.TEXT, Kind.FILE)
     try:
-        return parse_arguments(body)
+        parsed = parse_arguments(body)
     except ValueError as error:
-        if start == "[":
+        if start == "[" or not takes_fields:
             return body
         problem = f"is text that starts as JSON and is not ({error}); give the object itself"
         raise _invalid(problem) from error
+    return parsed if takes_fields or is_file(parsed) else body
 
 
 def _attach_file(request: ProxyRequest, file: File) -> None:
@@ -108,11 +105,7 @@ def _as_written(body: Any, content_type: str) -> bytes:
             raise _invalid("must be an object of fields, or else Content-Type names its boundary")
         if _OVERRIDE_IN_PARTS.search(unquote(body).replace("\\", "")):
             raise _reserved("_method")
-    charset = media_types.charset(content_type) or "utf-8"
-    with suppress(LookupError, UnicodeError):
-        if codecs.lookup(charset).name not in _NOT_CHARSETS:
-            return body.encode(charset)
-    raise _invalid(f"cannot be written in the charset {charset}")
+    return request_files.in_its_charset(body, content_type, "body")
 
 
 def _holds_fields(content_type: str) -> bool:
@@ -130,6 +123,7 @@ def _fields(request: ProxyRequest, body: Any, lookups: Lookups) -> Iterator[tupl
     for top, given in body.items():
         _check_name(top)
         for name, value in bracketed(top, given, brackets_lists=brackets_lists):
+            _check_name(name)
             if value in ([], {}):
                 problem = 'is empty, which a form cannot say: give null to leave it out, or ""'
                 raise bad_argument(BODY_INVALID, f"body.{name}", problem)
@@ -143,6 +137,8 @@ def _fields(request: ProxyRequest, body: Any, lookups: Lookups) -> Iterator[tupl
 
 
 def _check_nested_names(body: dict[str, Any]) -> None:
+    if "" in body:
+        raise _invalid("has a field without a name")
     objects = (item for level in levels(list(body.values())) for item in level)
     for name in (name for item in objects if isinstance(item, dict) for name in item):
         if not name or "[" in name or "]" in name:
@@ -157,7 +153,9 @@ def _check_name(name: str) -> None:
 def _form(fields: Iterable[tuple[str, Any]]) -> bytes:
     pairs = list(fields)
     for name in (name for name, value in pairs if is_file(value)):
-        problem = f"is a file, which needs Content-Type: {media_types.MULTIPART}"
+        problem = (
+            f"is a file, which only a delegated or authored {media_types.MULTIPART} body takes"
+        )
         raise bad_argument(BODY_INVALID, f"body.{name}", problem)
     return urlencode(pairs).encode()
 
@@ -168,10 +166,8 @@ def _attach_parts(
     files = []
     for name, value in fields:
         # In a part's header these would be escaped, and servers do not agree on reading them back.
-        if not name or not name.isprintable() or '"' in name or "\\" in name:
-            raise _invalid(
-                "has a name that is empty, or holds a quote, a backslash or a line break"
-            )
+        if not name.isprintable() or '"' in name or "\\" in name:
+            raise _invalid("has a name that holds a quote, a backslash or a line break")
         if is_file(value):
             files.append(request_files.file_in(value, f"body.{name}", lookups.find_file))
             request_files.check_total(files)

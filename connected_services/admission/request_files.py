@@ -45,21 +45,39 @@ def check_total(files: Collection[File]) -> None:
         raise Refusal("FILES_TOO_LARGE", message, "Send fewer or smaller files.", status=413)
 
 
+def in_its_charset(text: str, media_type: str, argument: str) -> bytes:
+    if (content := media_types.encoded(text, media_type)) is None:
+        problem = f"cannot be written in the charset {media_types.charset(media_type)}"
+        raise bad_argument(BODY_INVALID, argument, problem)
+    return content
+
+
+def require_files(body: Any, schema: Any) -> None:
+    """A path or base64 given for a file would be sent as a field's text."""
+    fields = schema.get("properties", {}) if isinstance(schema, dict) else {}
+    for name, value in body.items() if isinstance(body, dict) else ():
+        match fields.get(name):
+            case {"format": "binary"} | {"items": {"format": "binary"}} if value is not None:
+                if not all(map(is_file, value if isinstance(value, list) else [value])):
+                    problem = f'must be a file: {{"{FILE}": …}}'
+                    raise bad_argument(BODY_INVALID, f"body.{name}", problem)
+
+
 def with_stand_ins(body: Any) -> Any:
-    """For checking against a schema, in which a file is a string."""
+    """A form as its schema sees it: a file is a string, and null is left out."""
     if isinstance(body, list):
         return list(map(with_stand_ins, body))
     if not isinstance(body, dict):
         return body
-    return FILE if is_file(body) else {name: with_stand_ins(item) for name, item in body.items()}
+    if is_file(body):
+        return FILE
+    return {name: with_stand_ins(item) for name, item in body.items() if item is not None}
 
 
 def _inline(given: Any, argument: str) -> File:
     match given:
-        case {"base64": str(encoded), **rest}:
-            content = _decoded(encoded, f"{argument}.base64")
-        case {"text": str(text), **rest}:
-            content = text.encode()
+        case {"base64": str(), **rest} | {"text": str(), **rest}:
+            pass
         case _:
             raise bad_argument(BODY_INVALID, argument, _SHAPE)
     if any(value is not None for key, value in rest.items() if key not in ("name", "media_type")):
@@ -71,6 +89,10 @@ def _inline(given: Any, argument: str) -> File:
     if not (isinstance(media_type, str) and names.is_media_type(media_type)):
         problem = "must be a media type, such as application/pdf"
         raise bad_argument(BODY_INVALID, f"{argument}.media_type", problem)
+    if given.get("base64") is None:
+        content = in_its_charset(given["text"], media_type, f"{argument}.text")
+    else:
+        content = _decoded(given["base64"], f"{argument}.base64")
     sha256 = hashlib.sha256(content).hexdigest()
     return File(name=name, media_type=media_type, size=len(content), sha256=sha256, inline=content)
 

@@ -11,24 +11,26 @@ from connected_services.text import json_text, parse_json
 _LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 
 
-def mismatch_as_text(value: Any, schema: Any, argument: str) -> Mismatch | None:
-    """None if the value fits as given, or with its scalars read as text or as what they spell."""
-    validator = validator_for(schema)
-    if (as_given := mismatch_with(validator, value, argument)) is None:
-        return None
-    found = [as_given]
-    for read in (_as_literal, _as_string):
-        if (mismatch := mismatch_with(validator, _each_scalar(value, read), argument)) is None:
-            return None
+def as_declared(value: Any, schema: Any, argument: str) -> Any | Mismatch:
+    """The value as given, or with its scalars read as text or as what they spell, if that fits."""
+    validator, found = validator_for(schema), []
+    for read in (_as_given, _as_literal, _as_string):
+        reading = _each_scalar(value, read)
+        if (mismatch := mismatch_with(validator, reading, argument)) is None:
+            return reading
         found.append(mismatch)
     # "500" for an integer up to 100 is too large, more than it is a string.
-    return next((each for each in found if not each.is_of_type), as_given)
+    return next((each for each in found if not each.is_of_type), found[0])
 
 
 def _each_scalar(value: Any, read: Callable[[Any], Any]) -> Any:
     if isinstance(value, dict):
         return {name: _each_scalar(item, read) for name, item in value.items()}
     return [_each_scalar(item, read) for item in value] if isinstance(value, list) else read(value)
+
+
+def _as_given(value: Any) -> Any:
+    return value
 
 
 def _as_literal(value: Any) -> Any:

@@ -16,8 +16,8 @@ from connected_services.admission.builder import (
     query_pairs,
     refuse_reserved_parameters,
 )
-from connected_services.admission.request_files import with_stand_ins
-from connected_services.admission.slips import mismatch_as_text
+from connected_services.admission.request_files import require_files, with_stand_ins
+from connected_services.admission.slips import as_declared
 from connected_services.admission.validation import Mismatch, find_mismatch
 from connected_services.nyxid import media_types
 from connected_services.nyxid.media_types import Kind
@@ -83,8 +83,9 @@ def _bind(
         # An empty list or object would put nothing in the request.
         if given.get(name) not in (None, [], {}):
             schema, argument = json.loads(parameter.schema_json), f"{slot}.{parameter.name}"
-            _refuse(mismatch_as_text(given[name], schema, argument), invalid)
-            bound.append((parameter, given[name]))
+            if isinstance(value := as_declared(given[name], schema, argument), Mismatch):
+                _refuse(value, invalid)
+            bound.append((parameter, value))
         elif parameter.required:
             raise _bad(missing, f"{slot}.{parameter.name}", "must be given, and not empty")
     return bound
@@ -154,13 +155,15 @@ def _attach_body(request: ProxyRequest, operation: Operation, body: Any, lookups
         schema = {}
     checked = with_stand_ins(body) if kind is not Kind.JSON or is_file(body) else body
     _refuse(find_mismatch(checked, schema, "body"), "BODY_INVALID")
+    if kind is Kind.MULTIPART:
+        require_files(body, schema)
     if content_type:
         request.headers["content-type"] = content_type
     bodies.attach(request, body, lookups)
 
 
 def _is_of_strings(schema: Any) -> bool:
-    return isinstance(schema, dict) and "string" in (schema.get("type") or ())
+    return isinstance(schema, dict) and schema.get("type") in ("string", ["string", "null"])
 
 
 def _accept(operation: Operation) -> str:

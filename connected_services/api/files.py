@@ -60,6 +60,8 @@ class FilesView(APIView):
         name, media_type = upload.name or "", names.media_type_of(upload)
         if (upload.size or 0) > settings.FILE_ARTIFACT_BYTES:
             raise _too_large()
+        if not names.is_name(name):
+            raise invalid_arguments("The file's name must be printable, and not blank.")
         if not names.is_media_type(media_type):
             raise invalid_arguments(
                 "The file's Content-Type must be a media type of at most "

@@ -3,7 +3,6 @@
 The advice is in our words and uses only names from this file. A provider's cursor goes beside it.
 """
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
@@ -11,10 +10,8 @@ from connected_services import limits, request_bodies
 from connected_services.nyxid.transport import Answer
 from connected_services.proto.contracts_pb2 import Admission
 
-_ENVELOPES = (
-    *("data", "meta", "_meta", "metadata", "response_metadata"),
-    *("paging", "pagination", "links", "_links"),
-)
+# How far down an answer its list and its paging fields are looked for.
+_LEVELS = 4
 # A field that holds the next page's cursor, and the parameters that usually take it.
 _CURSORS = {
     "next_cursor": ("cursor", "start_cursor"),
@@ -26,20 +23,24 @@ _CURSORS = {
     "nextToken": ("nextToken",),
     "NextToken": ("NextToken",),
     "next_page": ("page",),
+    "endCursor": ("after",),
     "after": ("after",),
     "offset": ("offset",),
-    **dict.fromkeys(("next", "next_page_uri", "next_page_url", "nextLink", "@odata.nextLink"), ()),
+    **dict.fromkeys(
+        ("next", "next_page_uri", "next_page_url", "nextLink", "nextRecordsUrl", "@odata.nextLink"),
+        (),
+    ),
 }
-_HAS_MORE = ("has_more", "hasMore", "has_next", "more")
+_HAS_MORE = ("has_more", "hasMore", "has_next", "hasNextPage", "more")
 _IS_LAST = ("isLast", "isLastPage")
-_TOTALS = ("total", "total_count", "totalCount", "total_results")
+_TOTALS = ("total", "total_count", "totalCount", "total_results", "totalSize")
 _SIZES = (
     *("limit", "per_page", "perPage", "page_size", "pageSize", "PageSize", "page[size]"),
     *("maxResults", "max_results", "count", "size", "$top"),
 )
 _PAGES = ("page", "Page", "page[number]")
 _OFFSETS = ("offset", "skip", "$skip", "startAt", "page[offset]")
-_AFTER_LAST_ITEM = "starting_after"
+_AFTER_LAST_ITEM, _BEFORE_FIRST_ITEM = "starting_after", "ending_before"
 # Services cut lists to these lengths by default, and cap a larger request at them in silence.
 _USUAL_LENGTHS = frozenset({10, 15, 20, 25, 30, 40, 50, 60, 100, 200, 250, 500, 1000})
 
@@ -51,34 +52,39 @@ class NextPage(NamedTuple):
 
 def next_page(answer: Answer, admission: Admission) -> NextPage | None:
     fields, items = _fields(answer.json), _items(answer.json)
-    if items is None or _says(fields, has_more=False):
+    if _says(fields, has_more=False):
         return None
-    parameters, count = _Parameters(admission), len(items)
+    parameters = _Parameters(admission)
     for field, usual in _CURSORS.items():
-        if _is_cursor(field, fields.get(field)):
+        # Some services leave an empty list out, and still give a cursor.
+        if _is_cursor(field, fields.get(field)) and (items is not None or _is_plain(field)):
             return _by_cursor(field, fields[field], parameters.first_of(usual))
-    if found := _sign_of_more(answer, fields, count, parameters):
+    if items is not None and (found := _sign_of_more(fields, len(items), parameters)):
         reason, sentence = found
-        return NextPage(f"{sentence} {_how(parameters, count)}", {"reason": reason, "cursor": None})
+        advice = f"{sentence} {_how(parameters, len(items))}"
+        return NextPage(advice, {"reason": reason, "cursor": None})
     return None
 
 
 def _sign_of_more(
-    answer: Answer, fields: dict[str, Any], count: int, parameters: "_Parameters"
+    fields: dict[str, Any], count: int, parameters: "_Parameters"
 ) -> tuple[str, str] | None:
-    if _says(fields, has_more=True) or "next" in _relations(answer):
+    if _says(fields, has_more=True):
         return "has_more", "There are more results."
     has_blank_cursor = any(fields.get(field, True) in (None, "") for field in _CURSORS)
     if has_blank_cursor or count == 0:
         return None
-    if (total := _total(answer, fields)) is not None:
-        if parameters.skipped(count) + count >= total:
-            return None
-        if parameters.is_first_page:
-            return "has_more", f"These are {count} of {total} results."
-    if count == parameters.number(_SIZES) or count in _USUAL_LENGTHS:
-        return "full_page", f"This page of {count} may not be the last."
-    return None
+    total = next((n for n in map(_count, map(fields.get, _TOTALS)) if n is not None), None)
+    page, size = parameters.number(_PAGES) or 1, parameters.number(_SIZES)
+    if total is None or parameters.has_cursor:
+        may_go_on = count == size or count in _USUAL_LENGTHS
+    elif page == 1:
+        has_more = (parameters.number(_OFFSETS) or 0) + count < total
+        return ("has_more", f"These are {count} of {total} results.") if has_more else None
+    else:
+        # Earlier pages held as many as were asked for, or else at least as many as this one.
+        may_go_on = page * count < total != (page - 1) * (size or 0) + count
+    return ("full_page", f"This page of {count} may not be the last.") if may_go_on else None
 
 
 class _Parameters:
@@ -92,19 +98,18 @@ class _Parameters:
         self._known = {*self._given, *(each.name for each in admission.view.query_parameters)}
 
     @property
-    def is_first_page(self) -> bool:
-        cursors = {name for names in _CURSORS.values() for name in names} | {_AFTER_LAST_ITEM}
-        return not self._given.keys() & {*cursors, *_PAGES, *_OFFSETS}
+    def has_cursor(self) -> bool:
+        cursors = {name for names in _CURSORS.values() for name in names} - {*_PAGES, *_OFFSETS}
+        return any(map(self.has, (*cursors, _AFTER_LAST_ITEM, _BEFORE_FIRST_ITEM)))
+
+    def has(self, name: str) -> bool:
+        return name in self._given
 
     def first_of(self, names: tuple[str, ...]) -> str | None:
         return next((name for name in names if name in self._known), None)
 
     def number(self, names: tuple[str, ...]) -> int | None:
         return _count(self._given.get(self.first_of(names) or ""))
-
-    def skipped(self, count: int) -> int:
-        """The fewest items that earlier pages can have held."""
-        return self.number(_OFFSETS) or max((self.number(_PAGES) or 1) - 1, 0) * count
 
 
 def _by_cursor(field: str, cursor: str | int, parameter: str | None) -> NextPage:
@@ -113,6 +118,8 @@ def _by_cursor(field: str, cursor: str | int, parameter: str | None) -> NextPage
         return NextPage(advice, {"reason": "cursor", "cursor": None})
     if "?" in str(cursor):
         how = "with the query parameters of the URL in next_page.cursor"
+    elif str(cursor).startswith("/"):
+        how = "at the path in next_page.cursor"
     elif parameter:
         how = f"with next_page.cursor as `{parameter}`"
     else:
@@ -130,6 +137,8 @@ def _how(parameters: _Parameters, count: int) -> str:
         change = f"`{offset}` set to {(parameters.number(_OFFSETS) or 0) + count}"
     elif page:
         change = f"`{page}` set to the next page (2, if they count from 1)"
+    elif parameters.has(_BEFORE_FIRST_ITEM):
+        change = f"the first item's id as `{_BEFORE_FIRST_ITEM}`"
     elif parameters.first_of((_AFTER_LAST_ITEM,)):
         change = f"the last item's id as `{_AFTER_LAST_ITEM}`"
     else:
@@ -137,10 +146,14 @@ def _how(parameters: _Parameters, count: int) -> str:
     return f"For more, repeat the read with {change}."
 
 
-def _holders(data: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(data, dict):
-        yield from (data[name] for name in _ENVELOPES if isinstance(data.get(name), dict))
-        yield data
+def _holders(data: Any) -> list[dict[str, Any]]:
+    """The answer and the objects that wrap its parts, innermost first. One record is neither."""
+    holders, level = [], [data]
+    for _ in range(_LEVELS):
+        level = [each for each in level if isinstance(each, dict) and "id" not in each]
+        holders += level
+        level = [value for each in level for value in each.values()]
+    return holders[::-1]
 
 
 def _fields(data: Any) -> dict[str, Any]:
@@ -148,11 +161,8 @@ def _fields(data: Any) -> dict[str, Any]:
 
 
 def _items(data: Any) -> list[Any] | None:
-    """The longest list, unless the answer is one record, whose lists are its own fields."""
     if isinstance(data, list):
         return data
-    if isinstance(data, dict) and "id" in data:
-        return None
     values = (value for holder in _holders(data) for value in holder.values())
     return max((value for value in values if isinstance(value, list)), key=len, default=None)
 
@@ -165,17 +175,12 @@ def _says(fields: dict[str, Any], *, has_more: bool) -> bool:
 
 def _is_cursor(field: str, value: Any) -> bool:
     # An `offset` that is a number says where this page began.
-    return bool(value) and (isinstance(value, str) or (field == "next_page" and type(value) is int))
+    return bool(value) and (isinstance(value, str) or (_is_plain(field) and type(value) is int))
 
 
-def _relations(answer: Answer) -> list[str]:
-    links = answer.headers.get("link", "").replace('"', "").replace(",", ";").split(";")
-    return [link.strip().removeprefix("rel=") for link in links]
-
-
-def _total(answer: Answer, fields: dict[str, Any]) -> int | None:
-    stated = (answer.headers.get("x-total-count"), *map(fields.get, _TOTALS))
-    return next((total for total in map(_count, stated) if total is not None), None)
+def _is_plain(field: str) -> bool:
+    """Whether the name could mean nothing but a next page."""
+    return "next" in field.lower() and field != "next"
 
 
 def _count(value: Any) -> int | None:

@@ -17,6 +17,7 @@ from connected_services.text import compact_json, json_fits, one_line
 
 TOO_LARGE = "NYXID_CONNECTED_SERVICE_READ_TOO_LARGE"
 READ_AGAIN = "Reading changes nothing, so it is safe to try again."
+_SELECT_ADVICE_BYTES = 512
 _HINT_BYTES = 8 * limits.KIB
 _OUTLINE_FIRST = (
     "Repeat the read with outline: true to see its shape, then with a JMESPath `select` "
@@ -28,7 +29,13 @@ _SELECT_LESS = (
     "substring(field, `0`, `2000`), where the field is @ if the whole answer is text."
 )
 _ASK_FOR_LESS = "`select` cannot help at this size. Ask the service for a page or a filter."
-READ_AS_A_FILE = "A delegated request without `select` or `outline` gets it as a file."
+READ_AS_A_FILE = (
+    "A delegated request with the header Accept: application/octet-stream, "
+    "and without `select` or `outline`, gets it as a file."
+)
+_ABSENT_NAMES = (
+    "`select` read names that are nowhere in the answer, as null: {}. Text goes in 'single quotes'."
+)
 _PICKED_NOTHING = (
     "`select` picked nothing. If that is unexpected, check the names with outline: true."
 )
@@ -116,13 +123,18 @@ def _is_plainly_a_file(answer: Answer) -> bool:
 def _selection(data: Any, admission: Admission, room: int) -> Outcome:
     try:
         selected = expressions.evaluate(admission.view.select, data)
-        outcome = _fitted(selected, admission, room)
+        outcome = _fitted(selected, admission, room - _SELECT_ADVICE_BYTES)
     except (ValueError, RecursionError) as error:
         next_action = "Read again with outline: true and no `select` to see the answer's shape."
         return failed("SELECT_FAILED", f"`select` does not fit the answer: {error}", next_action)
     # JMESPath answers a misspelt name with nothing, which would pass for "there is none".
     if data and selected in (None, []):
         outcome.receipt.next_action = _PICKED_NOTHING
+    if outcome.receipt.status == Status.SUCCESS and (
+        absent := expressions.names_absent_from(data, admission.view.select)
+    ):
+        advice = _ABSENT_NAMES.format(one_line(", ".join(absent), limits.LABEL_CHARS))
+        outcome.receipt.next_action = f"{outcome.receipt.next_action} {advice}".strip()
     return outcome
 
 
@@ -143,11 +155,11 @@ def _declared_length(answer: Answer) -> int:
 
 
 def not_text(answer: Answer) -> Outcome:
-    code = "NYXID_OPERATION_RESPONSE_MODE_REJECTED"
     if media_types.kind_of(answer.headers.get("content-type", "")) is Kind.FILE:
-        return failed(code, "The answer is a file, and this call asked for data.", READ_AS_A_FILE)
-    message = f"The answer is not text in the charset {one_line(answer.encoding, 40)}."
-    return failed(code, message, "Ask the service for it in another format.")
+        message = "The answer is a file, and this call asked for data."
+    else:
+        message = f"The answer is not text in the charset {one_line(answer.encoding, 40)}."
+    return failed("NYXID_OPERATION_RESPONSE_MODE_REJECTED", message, READ_AS_A_FILE)
 
 
 def _too_large(admission: Admission, limit: int, guidance: str) -> Outcome:

@@ -120,7 +120,7 @@ def _through_proxy(
             timeout=timeout,
         ) as arriving:
             if downloads.is_file(arriving, call, admission):
-                return downloads.download(arriving, call, admission)
+                return downloads.download(arriving, call, admission, credential)
             answer = proxy.redacted(arriving.whole(), credential)
         pause = retry_after(answer) if answer.status == 429 and retries_left else None
         if pause is None or pause > limits.READ_RETRY_WAIT:

@@ -1,6 +1,8 @@
 """What a Content-Type says of a body."""
 
+import codecs
 import re
+from contextlib import suppress
 from enum import Enum, auto
 
 from django.utils.http import parse_header_parameters
@@ -9,15 +11,20 @@ JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
 UNKNOWN = "application/octet-stream"
-NEVER_TEXT = ("audio/", "font/", "image/", "video/", "application/pdf", "application/zip")
+NEVER_TEXT = (
+    *("audio/", "font/", "image/", "video/"),
+    *("application/pdf", "application/zip", "application/vnd.oasis."),
+)
 
 _WELL_FORMED = re.compile(r"[\w!#$&^.+-]+/[\w!#$&^.+-]+ *(;[ -)+-~]*)?", re.ASCII)
 # AWS ends its own in a version, as in x-amz-json-1.1.
 _JSON_SUBTYPE = re.compile(r"(.*[+-])?json(-[\d.]+)?")
-# A word in the subtype of an `application/…` that is text.
+# Python has codecs by these names too, and the first two take quadratic time.
+_NOT_CHARSETS = ("idna", "punycode", "raw-unicode-escape", "unicode-escape")
+# The last word in the subtype of an `application/…` that is text.
 _TEXT_WORDS = frozenset(
     """
-    csv diff ecmascript graphql html javascript json jsonl jsonlines jwt ndjson patch pem query raw
+    csv diff ecmascript graphql html javascript json jsonl jsonlines jwt ndjson patch query raw
     sh sha sql text toml tsv urlencoded xml yaml
     """.split()  # noqa: SIM905
 )
@@ -40,7 +47,8 @@ def kind_of(media_type: str) -> Kind:
         return Kind.FORM if name == FORM else Kind.MULTIPART
     if name.startswith((*NEVER_TEXT, UNKNOWN)):
         return Kind.FILE
-    is_text = charset(media_type) or _TEXT_WORDS.intersection(re.split("[.+-]", subtype))
+    # Servers add a charset to anything, so that says nothing.
+    is_text = re.split("[.+-]", subtype)[-1] in _TEXT_WORDS
     return Kind.FILE if family in ("application", "model") and not is_text else Kind.TEXT
 
 
@@ -52,6 +60,15 @@ def charset(media_type: str) -> str:
     """Empty if it names none."""
     # `*` starts an encoded parameter, which a charset never is and which may not decode.
     return parse_header_parameters(media_type.replace("*", ""))[1].get("charset", "").lower()
+
+
+def encoded(text: str, media_type: str) -> bytes | None:
+    """In the type's charset. None if that is unknown, or would not give the same text back."""
+    with suppress(LookupError, UnicodeError):
+        name = codecs.lookup(charset(media_type) or "utf-8").name
+        if name not in _NOT_CHARSETS and (content := text.encode(name)).decode(name) == text:
+            return content
+    return None
 
 
 def is_well_formed(media_type: str) -> bool:

@@ -62,5 +62,10 @@ def opened(
 
 def redacted(answer: Answer, credential: Credential) -> Answer:
     """NyxID can be set to forward the caller's token, and a provider can echo it."""
-    content = answer.content.replace(credential.secret.encode(), b"[redacted]")
-    return replace(answer, content=content)
+    answer = replace(
+        answer, content=answer.content.replace(credential.secret.encode(), b"[redacted]")
+    )
+    if answer.text and credential.secret in answer.text:
+        text = answer.text.replace(credential.secret, "[redacted]")
+        return replace(answer, content=text.encode(errors="replace"), encoding="utf-8")
+    return answer

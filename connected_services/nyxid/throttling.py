@@ -64,7 +64,12 @@ def await_turn(headers: Mapping[str, str], deadline: float) -> bool:
     if (line := _line_of(headers)) is None:
         return True
     release_connection()
-    line.waiting.add(threading.get_ident())
+    with _lock:
+        # Each waits in a thread, and decisions and health checks need theirs.
+        waiting, most = sum(len(each.waiting) for each in _lines.values()), limits.THROTTLED_WAITERS
+        if waiting >= most or len(line.waiting) >= most // 2:
+            return False
+        line.waiting.add(threading.get_ident())
     try:
         return line.pass_by(deadline)
     finally:

@@ -7,6 +7,10 @@ from connected_services.nyxid.media_types import Kind
 from connected_services.request_bodies import FILE
 from connected_services.tools.registry import closed_object
 
+_UNDESCRIBED_FORM = (
+    "A form whose fields are not published, so they are sent unchecked. "
+    "Give a field that wants JSON as JSON text."
+)
 _TEXT = {"type": "string"}
 _INLINE = closed_object(dict.fromkeys(("name", "media_type", "text", "base64"), _TEXT), "name")
 _FILE = closed_object(
@@ -23,6 +27,8 @@ def as_given(schema: Any, content_type: str) -> Any:
         # The schema of what the text holds is all that tells a model what to write.
         inside = {} if declared.get("type") == "string" else {"contentSchema": declared}
         return (inside or declared) | _TEXT | {"contentMediaType": content_type}
+    if kind in (Kind.FORM, Kind.MULTIPART) and not declared:
+        return {"type": "object", "description": _UNDESCRIBED_FORM}
     return _in_parts(schema) if kind is Kind.MULTIPART else schema
 
 

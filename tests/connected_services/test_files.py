@@ -82,7 +82,8 @@ def test_a_read_whose_answer_is_a_file_gives_the_file(agent, echo, mode):
         ("application/atom+xml", False),
         ("application/x-ndjson", False),
         ("application/vnd.github.v3.diff", False),
-        ("application/x-unheard-of; charset=utf-8", False),
+        ("application/vnd.ms-excel;charset=ISO-8859-1", True),
+        ("application/vnd.oasis.opendocument.text", True),
     ],
 )
 def test_a_delegated_read_goes_by_the_media_type(agent, echo, content_type, is_file):
@@ -91,6 +92,25 @@ def test_a_delegated_read_goes_by_the_media_type(agent, echo, content_type, is_f
     projection = agent.read(echo).json()
 
     assert (bool(projection["file"]), projection["data"]) == (is_file, None if is_file else "abc")
+
+
+def test_text_that_cannot_be_read_can_be_had_as_a_file(agent, echo):
+    names = "attachment; filename=r_s.csv; filename*=UTF-8''r%C3%A9s.csv"
+    echo.fault(times=2, respond=answer(b"\xe9", "text/csv", content_disposition=names))
+
+    as_data = agent.read(echo).json()
+    as_file = agent.read(echo, headers={"Accept": "application/octet-stream"}).json()
+
+    assert "Accept: application/octet-stream" in as_data["next_action"]
+    assert (as_file["file"]["name"], as_file["file"]["sha256"]) == ("rés.csv", sha256(b"\xe9"))
+
+
+def test_an_echo_of_the_callers_credential_is_in_no_file_and_no_charset(agent, echo):
+    echo.fault(respond=answer(bytes(70_000) + agent.credential.encode()))
+    echo.fault(respond=answer(agent.credential.encode("utf-16"), "text/plain; charset=utf-16"))
+
+    assert agent.read(echo).json()["error_code"] == "FILE_HOLDS_CREDENTIAL"
+    assert agent.read(echo).json()["data"] == "[redacted]"
 
 
 def test_json_of_no_declared_type_can_still_be_selected_from(agent, echo):

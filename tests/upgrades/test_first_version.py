@@ -45,6 +45,15 @@ def columns_of(database):
     }
 
 
+def still_kept(columns):
+    """All but the turns under NyxID's rate limit, which were nobody's data and lasted seconds."""
+    return {
+        table: [name for name in names if name != "turn_at"]
+        for table, names in columns.items()
+        if table != "connected_services_pace"
+    }
+
+
 def rows_of(database, columns):
     quoted = {table: ", ".join(f'"{name}"' for name in names) for table, names in columns.items()}
     return {
@@ -123,7 +132,8 @@ def test_a_backup_from_before_the_upgrade_restores_every_row(upgraded):
     old, restored = (Stack(upgraded.folder / name, None) for name in ("old", "restored"))
     with connect(old.data_dir) as database:
         columns = columns_of(database)
-        before = rows_of(database, columns)
+        kept = still_kept(columns)
+        before = rows_of(database, kept)
     restored.data_dir.mkdir()
 
     old.manage("backup", upgraded.folder / "backup")
@@ -132,7 +142,7 @@ def test_a_backup_from_before_the_upgrade_restores_every_row(upgraded):
     with connect(old.data_dir) as database:
         assert columns_of(database) == columns, "A backup migrates nothing."
     with connect(restored.data_dir) as database:
-        after = rows_of(database, columns)
+        after = rows_of(database, kept)
     assert {table: lost for table, rows in before.items() if (lost := rows - after[table])} == {}
     assert len(before["connected_services_vaultentry"]) > 10
 

@@ -117,7 +117,7 @@ def authored_contract(selector: AuthoredSelector) -> Operation:
         "header": selector.header_parameters,
     }
     body = Operation.Body(
-        schema_json='{"type": "object"}',
+        schema_json='{"type": ["object", "array", "string"]}',
         content_type=_CONTENT_TYPES.get(selector.body_mode),
         required=selector.body_required,
     )

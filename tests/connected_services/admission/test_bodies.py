@@ -145,7 +145,25 @@ def test_a_file_fits_where_a_schema_wants_binary_and_nowhere_else(agent, echo):
     echo.update(endpoints=[taking(MULTIPART, {"properties": fields, "required": ["file"]})])
 
     assert refusal(probe(agent, echo, {"body": {"file": inline(), "n": inline()}})) == INVALID
-    assert outcome(probe(agent, echo, {"body": {"file": inline(), "n": 1}})) == APPLIED
+    assert "must be a file" in probe(agent, echo, {"body": {"file": "/tmp/a.pdf"}}).text
+    assert outcome(probe(agent, echo, {"body": {"file": inline(), "n": None}})) == APPLIED
+    assert len(echo.requests()) == 1
+
+
+def test_a_files_text_is_written_in_its_charset_even_if_given_as_json_text(agent, echo):
+    file = inline("é", "a.csv", "text/csv; charset=iso-8859-1")
+
+    send(agent, echo, json.dumps(file), "text/csv; charset=iso-8859-1")
+
+    assert echo.requests()[0]["body_sha256"] == hashlib.sha256(b"\xe9").hexdigest()
+
+
+def test_fields_that_take_turns_are_told_apart_by_their_order(agent, echo):
+    send(agent, echo, "i[][id]=1&i[][n]=5&i[][id]=2", FORM, idempotency_key="k")
+
+    other = send(agent, echo, "i[][id]=1&i[][id]=2&i[][n]=5", FORM, idempotency_key="k")
+
+    assert refusal(other) == (409, "tool_admission_conflict")
 
 
 def test_a_profile_can_bracket_lists(agent, person, echo):
@@ -164,6 +182,8 @@ def test_a_profile_can_bracket_lists(agent, person, echo):
         ({" _METHOD": ["DELETE"]}, MULTIPART),
         ({".method": "DELETE"}, FORM),
         ({"_method": {"a": "DELETE"}}, FORM),
+        ({"": {"_method": "DELETE"}}, FORM),
+        ({" ": {"_method": "DELETE"}}, MULTIPART),
         ('{"_method": "DELETE"}', FORM),
         ("a=1&_method=DELETE", FORM),
         ("a=1;%5Fmethod=DELETE", FORM + "; charset=UTF-8"),
@@ -190,11 +210,14 @@ def test_no_body_can_override_the_method(agent, echo, body, content_type):
         ({"a": {"b]": 1}}, FORM, "holds a bracket"),
         ({"a": None}, MULTIPART, "at least one field"),
         ({'a"\r\n': 1}, MULTIPART, "line break"),
-        ({"doc": inline()}, FORM, "needs Content-Type: multipart/form-data"),
+        ({"doc": inline()}, FORM, "multipart/form-data body takes"),
         ({"docs": [inline()]}, None, "JSON cannot carry"),
         ({"a": 1}, "text/csv", "must be a string"),
         ("SGk=", "application/pdf", "must be a file"),
         ("€", "text/plain; charset=latin-1", "charset latin-1"),
+        ("¥100", "text/plain; charset=shift_jis", "charset shift_jis"),
+        ("\u3164", "text/plain; charset=euc-kr", "charset euc-kr"),
+        (inline("€", media_type="text/csv; charset=latin-1"), None, "$file.text` cannot be"),
         ("a", "text/plain; charset=punycode", "charset punycode"),
         ({"a": 1}, "application/json; charset=utf-16", "only in UTF-8"),
         ('{"a": 1', None, "starts as JSON"),

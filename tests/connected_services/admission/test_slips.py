@@ -12,6 +12,8 @@ INTEGER, STRING, BOOLEAN = ({"type": name} for name in ("integer", "string", "bo
         (INTEGER, "-12345678901234567890123", "-12345678901234567890123"),
         ({"type": "number"}, "10.50", "10.50"),
         (STRING, 7, "7"),
+        (STRING, 1.0, "1.0"),
+        (INTEGER, "20.0", "20"),
         (STRING | {"enum": ["true", "false"]}, True, "true"),
         (BOOLEAN, "true", "true"),
         ({"anyOf": [INTEGER, STRING | {"enum": ["all"]}]}, "3", "3"),

@@ -51,9 +51,10 @@ def test_an_unknown_key_is_refused(api):
     [({"status": 500}, 502), ({"json": {"sub": 7}}, 502), ({"drop": True}, 503)],
 )
 def test_a_failed_lookup_is_an_outage_and_is_not_remembered(agent, sandbox, owner, fault, status):
-    sandbox.fault(owner, USERINFO, **fault)
+    sandbox.fault(owner, USERINFO, times=None, **fault)
 
     assert refusal(agent.get("/api/me")) == (status, "NYXID_UNAVAILABLE")
+    sandbox.clear_faults(owner)
     assert agent.get("/api/me").json()["subject"] == owner.id
 
 

@@ -12,7 +12,7 @@ NOT_SAFE = (409, "RETRY_NOT_SAFE")
 
 
 def refused_write(agent, tracker):
-    tracker.fault("POST", respond={"status": 429})
+    tracker.fault("POST", nyxid_error=8004)
     return agent.write(tracker).json()
 
 

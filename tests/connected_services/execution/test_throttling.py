@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -12,7 +13,7 @@ from connected_services.nyxid import throttling
 from connected_services.tasks import advance_call
 from tests.support.client import outcome, refusal
 from tests.support.sandbox import RATE_LIMITED
-from tests.support.timing import events, messages_lost
+from tests.support.timing import at_once, events, messages_lost
 from tests.support.waiting import wait_until
 
 
@@ -122,3 +123,14 @@ def test_a_write_that_is_always_turned_away_is_given_up(agent, tracker, short_re
     receipt = agent.call(queued)
     assert (*outcome(receipt), receipt["retry_after"]) == ("error", "not_applied", 3600)
     assert len(tracker.proxy_requests()) == limits.THROTTLED_ATTEMPTS
+
+
+@pytest.mark.past_limit("THROTTLED_WAITERS")
+def test_one_credential_cannot_keep_every_thread_waiting(monkeypatch):
+    monkeypatch.setattr(limits, "THROTTLED_WAITERS", 4)
+    headers = {"x-api-key": f"nyx_{uuid4()}"}
+    throttling.slow_down(headers)
+
+    turns = at_once(*[lambda: throttling.await_turn(headers, time.monotonic() + 20)] * 6)
+
+    assert sorted(turns) == [False] * 4 + [True] * 2

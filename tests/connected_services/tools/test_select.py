@@ -75,3 +75,15 @@ def test_any_select_gives_json_or_an_expression_error(select):
     except ExpressionError:
         return
     assert json_fits(selected, limits.PROJECTION_BYTES)
+
+
+@pytest.mark.parametrize(
+    ("select", "absent"),
+    [('i[?s!="open"]', "open"), ("sum(i[].amout)", "amout"), ("{n: i} | n", "")],
+)
+def test_a_name_that_is_nowhere_in_the_answer_is_pointed_out(agent, echo, select, absent):
+    echo.fault(respond={"json": {"i": [{"s": "open", "amount": 1}]}})
+
+    advice = agent.read(echo, select=select).json()["next_action"]
+
+    assert f"as null: {absent}." in advice if absent else advice is None
