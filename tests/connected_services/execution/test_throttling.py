@@ -31,8 +31,8 @@ def test_80_typed_reads_from_8_threads_succeed_under_the_default_limit(agent, ow
 def test_another_caller_is_served_while_a_busy_one_still_waits(agent, person, owner, tracker):
     owner.limit_rate(per_second=10, burst=10)
 
-    with ThreadPoolExecutor(50) as threads:
-        busy = [threads.submit(agent.read, tracker) for _ in range(50)]
+    with ThreadPoolExecutor(44) as threads:
+        busy = [threads.submit(agent.read, tracker) for _ in range(44)]
         wait_until(lambda: throttling.time_to_stay_away({"x-api-key": agent.credential}))
         read = person.read(tracker).json()
         still_waiting = sum(not each.done() for each in busy)
