@@ -91,7 +91,7 @@ def examine(secret: str) -> Iterator[Finding]:
     except Refusal as refusal:
         yield _unidentified(credential, refusal)
         return
-    role = "It may decide approvals." if caller.may_decide else "It cannot decide approvals."
+    role = "It may decide approvals." if caller.is_person else "It cannot decide approvals."
     yield ok(f"It is {_KINDS[credential.kind]} of the subject {caller.subject}. {role}")
     if credential.lacks_proxy_scope:
         yield _NO_PROXY_SCOPE

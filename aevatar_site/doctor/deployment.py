@@ -12,6 +12,7 @@ from aevatar_site.doctor import symptoms
 from aevatar_site.doctor.configuration import is_local
 from aevatar_site.doctor.report import Finding, fix, note, ok, warn
 from aevatar_site.doctor.symptoms import POINT_AT_API, shown
+from connected_services.callers.caller import FIRST_PARTY
 from connected_services.nyxid import versions
 from connected_services.nyxid.identity import DISCOVERY, JWKS, read_issuer
 from connected_services.nyxid.transport import Answer
@@ -33,8 +34,7 @@ _WHEN_OLDER = (
     "Its catalog may lack contract 1.0. Then there is no search and no typed call, only delegated "
     "calls and authored requests.",
     "It may be unable to plan a key's scope. Then no schedule can get a key for its services.",
-    "Its tokens may not name their app. Then any app that a person signs in to can decide their "
-    "approvals here with its token.",
+    "Its tokens may not name their app. Then all of a person's apps are one caller here.",
     "It may drop Idempotency-Key. Then a service cannot tell a write from its repeat.",
 )
 
@@ -71,7 +71,9 @@ class Deployment:
                 "issuer, or correct NyxID's own base URL. Checking an access token settles it.",
             )
         yield clock
-        yield from _version()
+        version = versions.read()
+        yield from _version(version)
+        yield from _trusted_clients(version)
 
     def sign_in(self) -> Iterator[Finding]:
         register = (
@@ -81,7 +83,8 @@ class Deployment:
         match oidc.missing_settings():
             case [_, _]:
                 yield warn(
-                    "Sign-in is not set up. The API works, but nobody can open the pages.",
+                    "Sign-in is not set up, so nobody can open the pages. Only a token that "
+                    "AEVATAR_TRUSTED_CLIENTS trusts can approve a call.",
                     f"Register {register}. Then set NYXID_CLIENT_ID and NYXID_CLIENT_SECRET.",
                 )
                 return
@@ -124,15 +127,35 @@ def _public_document(path: str) -> Answer | Finding:
     return symptoms.of_answer(path, answer, POINT_AT_API) or answer
 
 
-def _version() -> Iterator[Finding]:
+def _version(version: versions.Version | None) -> Iterator[Finding]:
     needed = f"Everything works from {versions.OLDEST_COMPLETE}."
-    if (version := versions.read()) is None:
+    if version is None:
         yield note(f"GET /health does not give its version. {needed}")
     elif version >= versions.OLDEST_COMPLETE:
         yield ok(f"It is version {version}.")
     else:
         yield warn(f"It is version {version}. {needed}", "Upgrade it, or do without what follows.")
         yield from map(note, _WHEN_OLDER)
+
+
+def _trusted_clients(version: versions.Version | None) -> Iterator[Finding]:
+    is_older = version is not None and version < versions.OLDEST_COMPLETE
+    remove = f"Take `{FIRST_PARTY}` out of AEVATAR_TRUSTED_CLIENTS, and decide in the browser."
+    if FIRST_PARTY in settings.TRUSTED_CLIENTS:
+        trusts = f"AEVATAR_TRUSTED_CLIENTS has `{FIRST_PARTY}`"
+        harm = "every app that a person signs in to can decide their approvals"
+        if is_older:
+            yield fix(f"{trusts}, and this NyxID's tokens may name no client, so {harm}.", remove)
+        elif version is None:
+            yield warn(f"{trusts}. If this NyxID's tokens name no client, {harm}.", remove)
+        else:
+            yield note(f"{trusts}, so an agent that holds such a token can approve its own calls.")
+    if is_older and settings.TRUSTED_CLIENTS - {FIRST_PARTY}:
+        yield warn(
+            "This NyxID's tokens may name no client, so the clients in AEVATAR_TRUSTED_CLIENTS "
+            "may never be recognised.",
+            "Upgrade NyxID, or decide in the browser.",
+        )
 
 
 def _clock(answer: Answer) -> Finding:

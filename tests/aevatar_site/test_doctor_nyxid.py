@@ -35,6 +35,7 @@ KEY = "nyx_" + "0" * 64
 def doctor(db, sandbox, settings, monkeypatch):
     """Gives the exit status and the words. The gateway's own parts are tested elsewhere."""
     settings.NYXID_CLIENT_ID, settings.NYXID_CLIENT_SECRET = "client", "client-secret"
+    settings.TRUSTED_CLIENTS = set()
     for check in ("database", "stored_data", "processes"):
         monkeypatch.setattr(services, check, list)
 
@@ -104,7 +105,7 @@ def test_it_only_reads(doctor, sandbox, owner, tracker):
         status, words = doctor(token)
 
     assert status == 0, words
-    assert f"an access token of the subject {owner.id}. It may decide approvals." in words
+    assert f"an access token of the subject {owner.id}. It cannot decide approvals." in words
     assert "1 of 1 listed services can be used" in words
     assert f"{len(tracker.operation_ids)} operations are understood" in words
     routes = [
@@ -225,6 +226,26 @@ def test_it_says_what_an_older_nyxid_cannot_do(doctor, impostor, like_nyxid, ver
     assert (status, expected in words) == (0, True), words
     assert ("An Agent Key cannot list services" in words) == expected.startswith("warn")
     assert "NyxID offers what sign-in needs" in words
+
+
+@pytest.mark.parametrize(
+    ("version", "trusted", "expected_status", "expected"),
+    [
+        ("0.7.1", "first-party", 1, "FIX AEVATAR_TRUSTED_CLIENTS has `first-party`, and this"),
+        (None, "first-party", 0, "warn AEVATAR_TRUSTED_CLIENTS has `first-party`. If this"),
+        ("0.23.3", "first-party", 0, "note AEVATAR_TRUSTED_CLIENTS has `first-party`, so an"),
+        ("0.7.1", "console", 0, "may never be recognised"),
+    ],
+)
+def test_trusting_tokens_is_weighed_against_what_they_name(
+    doctor, impostor, like_nyxid, settings, version, trusted, expected_status, expected
+):
+    impostor(like_nyxid(version=version))
+    settings.TRUSTED_CLIENTS = {trusted}
+
+    status, words = doctor()
+
+    assert (status, expected in words) == (expected_status, True), words
 
 
 def test_a_credential_that_nyxid_quotes_is_hidden_even_when_cut_short(doctor, sandbox, owner):
