@@ -5,7 +5,9 @@ from django.utils.functional import cached_property
 
 from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential, CredentialKind
+from connected_services.nyxid.identity import read_account
 from connected_services.nyxid.inventory import Inventory, read_inventory
+from connected_services.refusals import unauthorized
 
 # The agent behind an access token that names no OAuth client.
 FIRST_PARTY = "first-party"
@@ -34,9 +36,17 @@ class Caller:
     def kind(self) -> CredentialKind:
         return self.presented.kind
 
-    @property
+    @cached_property
     def may_decide(self) -> bool:
+        """For a trusted token this asks NyxID, so read it before opening a transaction."""
+        if self.is_person:
+            self._require_still_valid()
         return self.is_person
+
+    def _require_still_valid(self) -> None:
+        # A signature says nothing of what was revoked after it was made.
+        if read_account(self.presented).subject != self.subject:
+            raise unauthorized("NyxID says that this token is someone else's.")
 
     @property
     def is_operator(self) -> bool:

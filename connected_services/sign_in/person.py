@@ -16,6 +16,9 @@ from connected_services.sign_in import sessions, tokens
 class BrowserCaller(Caller):
     """It can decide while NyxID is down. Only what needs its token is refused then."""
 
+    def _require_still_valid(self) -> None:
+        """A session is checked each time that its token is refreshed."""
+
     @cached_property
     def credential(self) -> Credential:
         return tokens.require_live(self.presented)

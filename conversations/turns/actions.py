@@ -13,8 +13,10 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Q
+from django.urls import reverse
 
 from approvals import lifecycle as approvals
+from approvals.errors import require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
@@ -164,6 +166,8 @@ def resolve_plan(
     expected_version: int | None = None,
 ) -> Outcome:
     plan = plans.get_plan(conversation, plan_id)
+    page = reverse("admin:conversations_conversation_change", args=[conversation.pk])
+    require_decider(person, page)
     if revision not in (None, plan.revision):
         raise _stale(f"That plan is revision {plan.revision}.")
     with journal.locked(conversation.pk) as locked, journal.changing(locked, plan.turn_id) as turn:

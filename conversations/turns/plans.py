@@ -10,7 +10,6 @@ from uuid import UUID
 from django.db.models import Max
 from django.utils import timezone
 
-from approvals.errors import require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from connected_services.refusals import Refusal
@@ -67,8 +66,7 @@ def get_plan(conversation: Conversation, plan_id: UUID) -> Plan:
 
 
 def resolve(person: Caller, turn: Turn, plan: Plan, *, confirmed: bool) -> None:
-    """Inside `journal.changing`."""
-    require_decider(person)
+    """Inside `journal.changing`, for a person who may decide."""
     status = PlanStatus.CONFIRMED if confirmed else PlanStatus.REJECTED
     is_overdue = plan.expires_at <= timezone.now()
     if is_overdue or not _close(turn, plan, status, person.subject):

@@ -111,6 +111,43 @@ def test_an_app_that_is_named_first_party_is_not_trusted(api, sandbox, owner, as
     assert refusal(app.decide(asked)) == PERSON_REQUIRED
 
 
+@pytest.mark.parametrize("how", ["revoked", "deactivated"])
+def test_a_trusted_token_that_nyxid_no_longer_accepts_decides_nothing(
+    sandbox, owner, agent, person, echo, how
+):
+    asked, rule = delete(agent, echo).json(), person.add_rule("deny", methods=["PUT"])
+    sandbox.revoke(person.credential) if how == "revoked" else owner.deactivate()
+
+    refused = [
+        *attempts(person, asked, rule),
+        person.post("/api/approvals/decide", json={"ids": [asked["approval_request_id"]]}),
+        person.act(asked, "resolve", effect="applied"),
+        person.post("/api/profiles", json={"name": "Any"}),
+    ]
+
+    assert set(map(refusal, refused)) == {(401, "NYXID_UNAUTHORIZED")}
+    assert person.call(asked)["status"] == "approval_required"
+    assert echo.proxy_requests() == []
+
+
+def test_a_trusted_token_waits_for_nyxid_and_is_checked_once_a_request(
+    sandbox, owner, agent, person, echo
+):
+    ids = [
+        agent.invoke(echo, method="DELETE", relative_path=f"/{n}").json()["approval_request_id"]
+        for n in range(2)
+    ]
+    decision = {"ids": ids, "approved": False}
+    sandbox.fault(owner, "/oauth/userinfo", status=500)
+
+    assert refusal(person.post("/api/approvals/decide", json=decision))[1] == "NYXID_UNAVAILABLE"
+    before = len(sandbox.nyxid_requests(owner, "/oauth/userinfo"))
+    decided = person.post("/api/approvals/decide", json=decision).json()["approvals"]
+
+    assert [each["status"] for each in decided] == ["denied"] * 2
+    assert len(sandbox.nyxid_requests(owner, "/oauth/userinfo")) == before + 1
+
+
 def test_a_stranger_neither_sees_nor_decides(outsider, operator, asked):
     for stranger in (outsider, operator):
         assert stranger.get("/api/approvals").json()["approvals"] == []

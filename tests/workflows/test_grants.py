@@ -57,7 +57,8 @@ def test_an_altered_proof_stops_new_runs_and_those_under_way(
 
     assert refusal(delegated.invoke()) == (409, NOT_ADMITTED)
     assert ending(run.until()) == ("failed", NOT_ADMITTED)
-    assert len(sandbox.nyxid_requests(owner)) == asked
+    # Only the approver's token was checked.
+    assert [each["path"] for each in sandbox.nyxid_requests(owner)[asked:]] == ["/oauth/userinfo"]
     assert tracker.proxy_requests() == []
 
 

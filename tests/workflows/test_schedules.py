@@ -217,6 +217,59 @@ def test_it_moves_with_a_rebinding_unless_that_needs_more(
     assert mail(owner) == ["Schedule “triage” is blocked (SCHEDULE_CONFIRMATION_REQUIRED)"]
 
 
+@pytest.mark.parametrize("narrow", [Scheduled.put, lambda each: each.do("renew-key")])
+def test_a_rebinding_that_drops_a_service_blocks_it_until_its_key_is_narrowed(
+    api, sandbox, owner, studio, tracker, echo, narrow
+):
+    look, other = call("look", request(echo)), call("list", request(tracker))
+    member = studio.bind(workflow(look, other))
+    nightly = schedule(member)
+
+    studio.bind(workflow(look), workflowId=member.bound["workflowId"])
+
+    blocked = [nightly.blocker(), nightly.fire(), refusal(nightly.do("run-now"))[1]]
+    assert (blocked, echo.proxy_requests()) == (["SCHEDULE_KEY_TOO_BROAD"] * 3, [])
+    ok(narrow(nightly))
+    assert [key["allowed_service_ids"] for key in keys_in_nyxid(api, sandbox, owner)] == [[echo.id]]
+    nightly.fire().until("completed")
+    assert (len(echo.proxy_requests()), tracker.proxy_requests()) == (1, [])
+
+
+def test_an_agent_cannot_take_away_what_only_a_person_can_restore(studio, agent, tracker):
+    text = workflow(step("hold", "wait"), write("file", tracker))
+    nightly = schedule(studio.bind(text, unattended=True), **WRITES)
+    run, theirs = nightly.fire(), nightly.seen_by(agent)
+    workflow_id = nightly.member.bound["workflowId"]
+
+    refused = [
+        theirs.delete(),
+        theirs.do("disable"),
+        theirs.member.revoke("triage/file"),
+        Run(agent, nightly.member.url, run.id).stop(),
+    ]
+    emptied = studio.seen_by(agent).save_and_bind(HELLO, [], workflowId=workflow_id)
+
+    assert set(map(refusal, refused)) == {(403, "PERSON_REQUIRED")}
+    assert f"/schedule/{nightly.rows.get().pk}/" in refused[0].json()["next_action"]
+    assert (emptied.status_code, "has a schedule" in emptied.json()["message"]) == (403, True)
+    assert (nightly.get()["enabled"], nightly.blocker()) == (True, None)
+    ok(run.stop())
+    assert ok(nightly.delete())["keyRevocation"] == "revoked"
+
+
+def test_a_revoked_token_neither_binds_nor_deletes(sandbox, studio, filing):
+    sandbox.revoke(studio.api.credential)
+
+    refused = [
+        filing.delete(),
+        filing.member.revoke("triage/file"),
+        studio.save_and_bind(HELLO, []),
+    ]
+
+    assert set(map(refusal, refused)) == {(401, "NYXID_UNAUTHORIZED")}
+    assert filing.blocker() is None
+
+
 def test_it_stops_when_its_grant_ends(filing, tracker):
     ok(filing.member.revoke("triage/file"))
 

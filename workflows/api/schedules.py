@@ -173,8 +173,9 @@ class ScheduleView(APIView):
 
     @extend_schema(summary="Delete a schedule, and revoke its key", responses={202: dict})
     def delete(self, request: Request, **ids: str) -> Response:
-        schedule = _schedule(request, **ids)
-        is_revoked = actions.delete(caller_of(request), schedule)
+        with audit.recording_refusals(caller_of(request), audit.Attempt("schedule")):
+            schedule = _schedule(request, **ids)
+            is_revoked = actions.delete(caller_of(request), schedule)
         return _accepted(schedule, keyRevocation="revoked" if is_revoked else "pending")
 
 
@@ -191,7 +192,8 @@ class EnableView(APIView):
 class DisableView(APIView):
     @_command(summary="Disable a schedule", operation_id="disable_schedule")
     def post(self, request: Request, **ids: str) -> Response:
-        actions.disable(caller_of(request), schedule := _schedule(request, **ids))
+        with audit.recording_refusals(caller_of(request), audit.Attempt("schedule")):
+            actions.disable(caller_of(request), schedule := _schedule(request, **ids))
         return _accepted(schedule)
 
 

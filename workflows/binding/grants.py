@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from approvals.errors import ask_a_person
+from approvals.errors import ask_a_person, require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from connected_services.refusals import Refusal
@@ -95,12 +95,13 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
     """Make the consented plan runnable, provided that the draft is still the one it came from."""
     binder, definition = consent.binder, consent.plan.definition
     scopes.get_scope(binder, workflow.scope_id, Role.BINDER)
+    may_decide = binder.may_decide
     with transaction.atomic():
         workflow = drafts.lock(workflow)
         if workflow.version != draft_version:
             raise drafts.changed_meanwhile(workflow)
-        if not binder.may_decide and _has_a_revoked_grant(workflow):
-            message = "a grant of this workflow is revoked, so only a person binds it again."
+        if not may_decide and (reason := _why_only_a_person_binds(workflow)):
+            message = f"{reason}, so only a person binds it again."
             page = reverse("admin:workflows_workflow_bind", args=[workflow.pk])
             raise _refused("BINDER_REQUIRED", message, ask_a_person(page), 403)
         revision, _ = Revision.objects.get_or_create(
@@ -134,6 +135,7 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
 def revoke(binder: Caller, workflow: Workflow, call_site_id: str) -> None:
     """Revoke a call site in every binding, so that runs of earlier revisions stop there too."""
     scopes.get_scope(binder, workflow.scope_id, Role.BINDER)
+    require_decider(binder, reverse("admin:workflows_workflow_bind", args=[workflow.pk]))
     granted = _grants_of_step(workflow, call_site_id)
     if not granted.exists():
         message = "The workflow has no grant for this call site."
@@ -146,9 +148,12 @@ def revoke(binder: Caller, workflow: Workflow, call_site_id: str) -> None:
                 audit.record_action(binder, "revoked", target, grant_id=row.grant_id)
 
 
-def _has_a_revoked_grant(workflow: Workflow) -> bool:
+def _why_only_a_person_binds(workflow: Workflow) -> str:
     current = BoundCallSite.objects.filter(binding__in=[workflow.binding_id])
-    return current.exclude(revoked_at=None).exists()
+    if current.exclude(revoked_at=None).exists():
+        return "a grant of this workflow is revoked"
+    # The schedule would run the agent's revision with its creator's key.
+    return "this workflow has a schedule" if workflow.schedules.exists() else ""
 
 
 def _grants_of_step(workflow: Workflow, call_site_id: str) -> QuerySet[BoundCallSite]:

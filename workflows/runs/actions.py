@@ -8,9 +8,11 @@ from uuid import UUID
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
+from django.urls import reverse
 from django.utils import timezone
 
 from approvals import lifecycle
+from approvals.errors import require_decider
 from approvals.models import Approval
 from connected_services import audit
 from connected_services.callers import pending
@@ -158,6 +160,7 @@ def stop(caller: Caller, run: Run, reason: str = "") -> None:
     """Nothing more is sent. A write already in flight still gets its receipt."""
     if not is_invoker(caller, run):
         scopes.get_scope(caller, run.workflow.scope_id, Role.BINDER)
+        require_decider(caller, reverse("admin:workflows_run_change", args=[run.pk]))
     halt(caller, run, reason)
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.urls import reverse
 from django.utils import timezone
 
 from approvals.errors import require_decider
@@ -64,7 +65,7 @@ def may_stop(caller: Caller, schedule: Schedule) -> bool:
 def create(
     person: Caller, workflow: Workflow, settings: Settings, schedule_id: str = ""
 ) -> Schedule:
-    require_decider(person)
+    require_decider(person, reverse("admin:workflows_schedule_changelist"))
     schedule = Schedule(
         workflow=workflow,
         schedule_id=schedule_id or new_id("schedule"),
@@ -100,10 +101,10 @@ def enable(person: Caller, schedule: Schedule) -> None:
     _switch(person, schedule, enabled=True)
 
 
-def disable(caller: Caller, schedule: Schedule) -> None:
+def disable(person: Caller, schedule: Schedule) -> None:
     """A run that is under way goes on."""
-    _require_stopper(caller, schedule)
-    _switch(caller, schedule, enabled=False)
+    _require_stopper(person, schedule)
+    _switch(person, schedule, enabled=False)
 
 
 def run_now(person: Caller, schedule: Schedule) -> Run:
@@ -111,9 +112,9 @@ def run_now(person: Caller, schedule: Schedule) -> Run:
     return firing.fire_now(schedule)
 
 
-def delete(caller: Caller, schedule: Schedule) -> bool:
+def delete(person: Caller, schedule: Schedule) -> bool:
     """Stops its run too. False while NyxID has not yet revoked its key."""
-    _require_stopper(caller, schedule)
+    _require_stopper(person, schedule)
     with transaction.atomic():
         schedule = _locked(schedule)
         if key := schedule.key:
@@ -122,11 +123,11 @@ def delete(caller: Caller, schedule: Schedule) -> bool:
         if run := schedule.open_run:
             # It may have ended just now.
             with suppress(Refusal):
-                run_actions.halt(caller, run, "Its schedule was deleted.")
+                run_actions.halt(person, run, "Its schedule was deleted.")
         inputs.drop(schedule)
-        _audit(caller, schedule, "deleted")
+        _audit(person, schedule, "deleted")
         schedule.delete()
-    keys.revoke_pending(caller)
+    keys.revoke_pending(person)
     return not keys.pending().filter(pk__in=held).exists()
 
 
@@ -231,15 +232,21 @@ def _touch(schedule: Schedule) -> None:
 
 
 def _require_creator(person: Caller, schedule: Schedule) -> None:
-    require_decider(person)
+    require_decider(person, _page(schedule))
     if not is_creator(person, schedule):
         message = "A schedule runs as its creator, so only they change it or run it."
         raise Refusal("credential_denied", message, "Make a schedule of your own.", status=403)
 
 
-def _require_stopper(caller: Caller, schedule: Schedule) -> None:
-    if caller.subject != schedule.creator:
-        scopes.get_scope(caller, schedule.workflow.scope_id, Role.BINDER)
+def _require_stopper(person: Caller, schedule: Schedule) -> None:
+    """No rule sees this act, and only a person could undo it."""
+    require_decider(person, _page(schedule))
+    if person.subject != schedule.creator:
+        scopes.get_scope(person, schedule.workflow.scope_id, Role.BINDER)
+
+
+def _page(schedule: Schedule) -> str:
+    return reverse("admin:workflows_schedule_change", args=[schedule.pk])
 
 
 def _require_future(schedule: Schedule) -> None:

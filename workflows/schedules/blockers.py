@@ -12,6 +12,7 @@ from workflows.models import Role, Schedule, Workflow
 from workflows.schedules import admission
 
 KEY_UNUSABLE = "SCHEDULE_KEY_UNUSABLE"
+KEY_TOO_BROAD = "SCHEDULE_KEY_TOO_BROAD"
 MEMBERSHIP_ENDED = "SCHEDULE_MEMBERSHIP_ENDED"
 _RENEW = "Its creator can renew the key on the schedule's page."
 
@@ -46,7 +47,12 @@ def local_blocker(schedule: Schedule) -> Refusal | None:
         return unconfirmed(f"with a new or changed write: {', '.join(changed)}")
     if not set(needs.service_ids) <= set(key.service_ids):
         return unconfirmed("with another service")
-    return unconfirmed("by someone else") if schedule.was_rebound_by_another else None
+    if schedule.was_rebound_by_another:
+        return unconfirmed("by someone else")
+    if set(key.service_ids) - set(needs.service_ids):
+        message = "The workflow was bound again without a service that this key still reaches."
+        return _blocker(KEY_TOO_BROAD, message, _RENEW)
+    return None
 
 
 def live_blocker(holder: Caller, workflow: Workflow) -> Refusal | None:

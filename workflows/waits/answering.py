@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F, Q
+from django.urls import reverse
 from django.utils import timezone
 
 from approvals.errors import require_decider
@@ -47,6 +48,9 @@ def answer(caller: Caller, run: Run, reply: Reply) -> None:
     _require_invoker(caller, run)
     named = Q(kind__in=questions.FOR_PEOPLE) & _at_step(reply.step_id)
     named &= Q(pk=reply.question_id) if reply.question_id else Q()
+    if caller.is_person:
+        # It may ask NyxID, which must not happen under the run's lock.
+        require_decider(caller)
     _renew_credential(caller, run)
     with transaction.atomic():
         run = run.locked()
@@ -105,7 +109,7 @@ def _settle(run: Run, question: Question, outcome: Outcome, text: str, caller: C
 
 def _check(caller: Caller, question: Question, reply: Reply) -> None:
     if question.kind == Pause.HUMAN_APPROVAL:
-        require_decider(caller)
+        require_decider(caller, reverse("admin:workflows_run_change", args=[question.step.run_id]))
         if reply.approved is None:
             raise invalid_arguments("This step asks for a yes or a no. Give `approved`.")
 
