@@ -109,16 +109,44 @@ def test_text_is_read_as_people_save_it(extract, file, text):
 
 
 @pytest.mark.parametrize(
+    ("text", "codec", "name", "media_type"),
+    [
+        ("Größe: 9 €", "cp1252", "a.csv", "text/csv; charset=windows-1252"),
+        ("Größe: 9 €", "cp1252", "a.csv", 'application/vnd.ms-excel;charset="ISO-8859-1"'),
+        ("請求書", "shift_jis", "a", "text/plain; charset=Shift_JIS"),
+        # These bytes are valid UTF-8 too, for another character.
+        ("Ã©", "latin-1", "a", "text/plain; charset=latin-1"),
+        ("é", "utf-16-be", "a", "text/plain; charset=utf-16be"),
+        ("é", "utf-16", "a.log", None),
+        ("é", "utf-32", "a.txt", None),
+        ("é", "utf-8-sig", "a", "text/plain; charset=iso-8859-1"),
+        ("a: é", "utf-8", "a.yaml", "application/octet-stream"),
+        ("a: é", "utf-8", "A.YML", None),
+        ("a: é", "utf-8", "a", "application/x-yaml"),
+        ("{}\n{}\n", "utf-8", "a.jsonl", "binary/octet-stream"),
+        ("{}\n{}\n", "utf-8", "a", "application/x-ndjson"),
+    ],
+)
+def test_text_is_read_in_its_declared_charset(extract, text, codec, name, media_type):
+    detail = extract(upload(text.encode(codec), name, media_type))
+
+    assert json.loads(detail["finalOutput"])["text"] == text
+
+
+@pytest.mark.parametrize(
     ("file", "words"),
     [
-        (upload("é".encode("utf-16")), "not UTF-8"),
+        (upload("é".encode("cp1252")), "not UTF-8"),
         (upload("e".encode("utf-16-le")), "not UTF-8"),
+        (upload(b"\xff", "a", "text/plain; charset=shift_jis"), "not SHIFT_JIS"),
+        (upload(b"a", "a", "text/plain; charset=klingon"), "'klingon', is unknown"),
+        (upload(b"61", "a", "text/plain; charset=hex"), "'hex', is unknown"),
         (upload(b"%PDF-", "a.pdf", "application/pdf"), "damaged"),
         (upload(pdf("x", "secret"), "a.pdf", "application/pdf"), "needs a password"),
         (upload(pdf(""), "a.pdf", "application/pdf"), "a scan is not read"),
         (upload(b"GIF", "a.gif", "image/gif"), "Only text, JSON, PDF and DOCX"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_a_file_that_cannot_be_read_says_why(extract, file, words):
     assert words in extract(file)["finalError"]

@@ -1,8 +1,8 @@
 """The `document_extract` tool: the text of one of a run's files."""
 
-import io
 import json
 import mimetypes
+import re
 import subprocess
 import sys
 import threading
@@ -13,12 +13,13 @@ from typing import Any
 
 from connected_services.database import release_connection
 from connected_services.files import storage
+from connected_services.nyxid import media_types
 from connected_services.refusals import Refusal
 from connected_services.text import compact_json, parse_arguments
-from workflows.files import limits, visibility
+from workflows.files import limits, plain_text, visibility
+from workflows.files.reading import Unreadable
 from workflows.files.records import File
 from workflows.language.actions import CallTool, Done
-from workflows.language.parameters import count
 from workflows.language.problems import quoted
 from workflows.language.text import utf16_length, well_formed
 from workflows.models import Run, StepRun
@@ -26,10 +27,11 @@ from workflows.runs.results import Result, Wait, tool_failure
 
 TEXT = "utf8_text"
 _DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
-_KINDS = {"application/pdf": "pdf_text", _DOCX: "docx_text", "application/json": TEXT}
+_KINDS = {"application/pdf": "pdf_text", _DOCX: "docx_text"}
 _TYPES = mimetypes.MimeTypes()
 _TYPES.add_type(_DOCX, ".docx")
-_TYPES.add_type("text/markdown", ".md")
+for _ending in (".jsonl", ".log", ".md", ".ndjson", ".toml", ".yaml", ".yml"):
+    _TYPES.add_type("text/plain", _ending)
 _PARSER = Path(__file__).with_name("parser.py")
 _parsers = threading.BoundedSemaphore(limits.PARSERS)
 
@@ -40,9 +42,8 @@ class _Busy(Exception):
 
 def extract(run: Run, row: StepRun, tool: CallTool) -> Result:
     arguments = _arguments(tool.arguments)
-    written = arguments.get("maxChars", arguments.get("max_chars", ""))
-    most = count(str(written), default=limits.DEFAULT_CHARS, most=limits.MAX_CHARS)
     try:
+        most = _max_chars(arguments)
         file = _file_for(run, row, arguments)
         kind = _kind_of(file)
         text = _text(file, most + 1) if kind == TEXT else _parsed(file, kind, most + 1)
@@ -69,6 +70,15 @@ def _arguments(text: str) -> dict[str, Any]:
     return {}
 
 
+def _max_chars(arguments: dict[str, Any]) -> int:
+    given = arguments.get("maxChars", arguments.get("max_chars", limits.DEFAULT_CHARS))
+    written = given if isinstance(given, str) else compact_json(given).decode()
+    if re.fullmatch("[0-9]{1,9}", written.strip()) and 1 <= int(written) <= limits.MAX_CHARS:
+        return int(written)
+    wanted = f"a whole number from 1 to {limits.MAX_CHARS}"
+    raise _problem("invalid_arguments", f"maxChars must be {wanted}, not {quoted(written)}.")
+
+
 def _file_for(run: Run, row: StepRun, arguments: dict[str, Any]) -> File:
     if ref := arguments.get("fileRef") or arguments.get("file_ref"):
         file_id = visibility.id_in(ref)
@@ -87,24 +97,25 @@ def _file_for(run: Run, row: StepRun, arguments: dict[str, Any]) -> File:
 
 def _kind_of(file: File) -> str:
     """By its type or, since many clients send a vague one, by its name."""
-    declared = file.media_type.partition(";")[0].strip().lower()
+    declared = media_types.essence(file.media_type)
     for media_type in (declared, _TYPES.guess_type(file.name.lower())[0] or ""):
-        if kind := TEXT if media_type.startswith("text/") else _KINDS.get(media_type):
+        if kind := TEXT if _is_text(media_type) else _KINDS.get(media_type):
             return kind
     message = f"{quoted(file.name)} is {quoted(declared)}. Only text, JSON, PDF and DOCX are read."
     raise _problem("FILE_TYPE_UNSUPPORTED", message)
 
 
+def _is_text(media_type: str) -> bool:
+    kinds = (media_types.Kind.TEXT, media_types.Kind.JSON)
+    is_known = media_type.startswith(("text/", "application/"))
+    return is_known and media_types.kind_of(media_type) in kinds
+
+
 def _text(file: File, wanted: int) -> str:
-    start = bytearray()
-    for block in storage.read(file.content):
-        # A block to spare, so that decoding ahead never meets a character that is cut in two.
-        if len(start := start + block) > wanted * 4 + 2 * len(block):
-            break
-    with suppress(UnicodeError):
-        if "\0" not in (text := io.TextIOWrapper(io.BytesIO(start), "utf-8-sig").read(wanted)):
-            return text
-    raise _unreadable(file, "it is not UTF-8 text. Save it as UTF-8")
+    try:
+        return well_formed(plain_text.read(storage.read(file.content), file.media_type, wanted))
+    except Unreadable as error:
+        raise _unreadable(file, str(error)) from error
 
 
 def _parsed(file: File, kind: str, wanted: int) -> str:

@@ -75,10 +75,10 @@ def test_a_downloads_name_and_type_are_cut(studio, echo):
     assert name[:-2] in listed
 
 
-@pytest.mark.past_limit("DEFAULT_CHARS", "MAX_CHARS")
+@pytest.mark.past_limit("DEFAULT_CHARS")
 @pytest.mark.parametrize(
     ("arguments", "most"),
-    [({}, limits.DEFAULT_CHARS), ({"maxChars": limits.MAX_CHARS + 1}, limits.MAX_CHARS)],
+    [({}, limits.DEFAULT_CHARS), ({"maxChars": limits.MAX_CHARS}, limits.MAX_CHARS)],
 )
 def test_only_so_much_of_a_document_is_read(studio, arguments, most):
     read = step("read", "tool_call", tool="document_extract", arguments=json.dumps(arguments))
@@ -86,6 +86,18 @@ def test_only_so_much_of_a_document_is_read(studio, arguments, most):
     detail = studio.bind(workflow(read)).run(inputParts=[upload(b"Z" * (most + 1))])
 
     assert len(json.loads(detail["finalOutput"])["text"]) == most
+
+
+@pytest.mark.past_limit("MAX_CHARS")
+@pytest.mark.parametrize("most", [limits.MAX_CHARS + 1, 0, -1, 2.5, "many", "", True, None])
+def test_a_max_chars_that_is_no_whole_number_in_range_fails(studio, most):
+    arguments = json.dumps({"maxChars": most})
+    read = step("read", "tool_call", tool="document_extract", arguments=arguments)
+
+    detail = studio.bind(workflow(read)).run(inputParts=[upload(b"Z")])
+
+    assert ending(detail) == ("failed", "invalid_arguments")
+    assert "maxChars must be a whole number from 1 to 100000, not" in detail["finalError"]
 
 
 @pytest.mark.past_limit("PARSER_SECONDS")
