@@ -18,12 +18,29 @@ class Risk(models.TextChoices):
     DESTRUCTIVE = "destructive", "Deletes data"
 
 
+# A workflow's step may declare that a POST only reads. Nothing else lowers a method's risk.
+_METHODS_NEVER_AT = {Risk.READ_ONLY: ("PUT", "PATCH", "DELETE"), Risk.WRITE: ("DELETE",)}
+
+
+def path_mistake(pattern: str, placeholder: str) -> str:
+    """Why no path fits a pattern, if so. `placeholder` is how to write a part that varies."""
+    if "://" in pattern or "#" in pattern or "=" in pattern.partition("?")[2]:
+        return "Give a path inside the service, without a host or a query."
+    if re.match(rf"({'|'.join(METHODS)})\s", pattern, re.IGNORECASE):
+        return "Give the path without its method."
+    if re.search(r"/(:\w+|<[\w:]+>)(/|$)", pattern):
+        return f"Write {placeholder} for a part of the path that varies."
+    if re.match(r"/?api/v1/proxy/s/", pattern):
+        return "Give the path inside the service, without NyxID's proxy route."
+    return ""
+
+
 def validate_path_pattern(pattern: str) -> None:
     """Refuse what no path could match: such a rule would protect nothing, and not say so."""
     if re.search(r"\{[^{}/]*\}", pattern):
         raise ValidationError("Write * in place of a {placeholder}.")
-    if "://" in pattern or "#" in pattern or "=" in pattern.partition("?")[2]:
-        raise ValidationError("Give a path inside the service, without a host or a query.")
+    if mistake := path_mistake(pattern, "*"):
+        raise ValidationError(mistake)
 
 
 class Rule(models.Model):
@@ -72,6 +89,25 @@ class Rule(models.Model):
 
     def __str__(self) -> str:
         return f"{self.get_decision_display()}: {self.conditions}"
+
+    def clean(self) -> None:
+        if mistake := self._risk_mistake():
+            raise ValidationError({"risk": mistake})
+
+    def impossible_conditions(self) -> dict[str, str]:
+        """By field, what no call could meet, as far as that shows without NyxID."""
+        found = {"risk": mistake} if (mistake := self._risk_mistake()) else {}
+        try:
+            validate_path_pattern(self.path_pattern)
+        except ValidationError as error:
+            found["path_pattern"] = error.messages[0]
+        return found
+
+    def _risk_mistake(self) -> str:
+        never = _METHODS_NEVER_AT.get(Risk(self.risk), ()) if self.risk else ()
+        if method := next((each for each in self.methods if each in never), None):
+            return f"A {method} never has this risk. Leave out the method or the risk."
+        return ""
 
     @property
     def conditions(self) -> str:

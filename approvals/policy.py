@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from urllib.parse import unquote
 
-from approvals.models import Rule
+from approvals.models import METHODS, Rule
 
 _STRICTNESS = Rule.Decision.values
 # Every call runs this, and building it with the ORM costs more than running it.
@@ -74,6 +74,18 @@ def matches(rule: Rule, facts: Facts) -> bool:
         all(not wanted or wanted.casefold() == actual.casefold() for wanted, actual in conditions)
         and (not rule.methods or facts.method in rule.methods)
         and (not rule.path_pattern or _path_matches(rule, facts.path_readings))
+    )
+
+
+def overrides(earlier: Rule, later: Rule) -> bool:
+    """Whether `earlier` plainly matches every call that `later` does."""
+    exact = ("user_service_id", "catalog_slug", "risk", "tool_set", "caller")
+    pairs = [(getattr(earlier, name), getattr(later, name)) for name in exact]
+    paths = ("", "*", "/*", later.path_pattern.casefold())
+    return (
+        all(wide.casefold() in ("", narrow.casefold()) for wide, narrow in pairs)
+        and set(later.methods or METHODS) <= set(earlier.methods or METHODS)
+        and earlier.path_pattern.casefold() in paths
     )
 
 

@@ -6,8 +6,9 @@ class ConnectedServicesConfig(AppConfig):
     verbose_name = "Connected services"
 
     def ready(self) -> None:
-        from approvals import frozen, signals
+        from approvals import frozen, names, signals
         from connected_services import audit
+        from connected_services.conditions.checking import resolve_rule
         from connected_services.execution import decisions, payloads
         from connected_services.telemetry.calls import time_approval
         from connected_services.tools import management, operations, registry, services
@@ -16,6 +17,9 @@ class ConnectedServicesConfig(AppConfig):
         registry.register(operations.TOOL_SET)
         registry.register(management.ASSISTANT)
         registry.register(management.MANAGEMENT)
+        calling = (services.TOOL_SET, operations.TOOL_SET, management.MANAGEMENT)
+        registry.CALLING_SETS.update(each.name for each in calling)
+        names.register_resolver(resolve_rule)
         frozen.register_reader(payloads.frozen_request)
         signals.approval_closed.connect(decisions.follow_approval)
         signals.approval_closed.connect(time_approval)

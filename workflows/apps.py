@@ -9,10 +9,11 @@ class WorkflowsConfig(AppConfig):
         from connected_services.execution import hooks as executor_hooks
         from connected_services.tools import registry
         from workflows.api.scopes import scopes_of_caller
-        from workflows.runs import hooks
+        from workflows.runs import hooks, service_calls
         from workflows.tools import studio
 
         registry.register(studio.TOOL_SET)
+        registry.CALLING_SETS.add(service_calls.TOOL_SET)
         me.register_section(scopes_of_caller)
         executor_hooks.register_check(hooks.may_send)
         executor_hooks.call_changed.connect(hooks.wake_step)

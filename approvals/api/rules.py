@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.urls import reverse
 from drf_spectacular.utils import extend_schema, extend_schema_serializer, extend_schema_view
@@ -7,7 +8,7 @@ from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals import rules
+from approvals import names, rules
 from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
 from approvals.api.fields import BoundedList
 from approvals.models import METHODS, Rule
@@ -81,7 +82,16 @@ class RuleSerializer(RefusesUnknownFields, serializers.ModelSerializer):
     def update(self, rule: Rule, validated_data: dict[str, Any]) -> Rule:
         for name, value in validated_data.items():
             setattr(rule, name, value)
-        return rules.save_rule(person_of(self.context["request"]), rule)
+        person = person_of(self.context["request"])
+        # A rule that no longer matches anything can still be moved out of the way.
+        if rule.pk is None or validated_data.keys() != {"position"}:
+            try:
+                if impossible := rule.impossible_conditions():
+                    raise ValidationError(impossible)
+                names.resolve_names(person, rule)
+            except ValidationError as error:
+                raise serializers.ValidationError(error.message_dict) from error
+        return rules.save_rule(person, rule)
 
 
 @extend_schema_serializer(many=False)

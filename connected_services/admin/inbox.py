@@ -9,6 +9,7 @@ from connected_services.admin.home import section
 from connected_services.admin.wording import State
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.inventory import Listing, Obstacle
+from connected_services.profiles import editing
 from connected_services.refusals import Refusal
 
 SECTION_ROWS = 10
@@ -31,6 +32,12 @@ def uncertain_calls(person: Caller) -> dict[str, Any] | None:
 def parked_calls(person: Caller) -> dict[str, Any] | None:
     calls = _first(waiting.parked_calls(person))
     return calls if calls["total"] else None
+
+
+@section("admin/home/profiles.html", position=90)
+def ignored_profiles(person: Caller) -> dict[str, Any] | None:
+    profiles = editing.too_broad_to_read(person)
+    return {"profiles": profiles} if profiles else None
 
 
 @section("admin/home/services.html", position=200)

@@ -75,6 +75,11 @@ class ProfileAdmin(ServiceFormAdmin):
     def may_edit(self, person: Caller, record: OperationProfile) -> bool:
         return editing.may_edit(person, record)
 
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        checked = ((each, self.problems(request, each)) for each in self.get_queryset(request))
+        faulty = [(profile, problems) for profile, problems in checked if problems]
+        return super().changelist_view(request, {"faulty": faulty} | (extra_context or {}))
+
     def save_model(
         self, request: HttpRequest, obj: OperationProfile, form: Any, change: bool
     ) -> None:

@@ -8,8 +8,9 @@ from connected_services.admin import limits as list_limits
 from connected_services.admin.forms import ServiceForm, SuggestingInput
 from connected_services.admin.rule_lists import lists_of
 from connected_services.callers.caller import describe_agent
+from connected_services.conditions.checking import LABELS
 from connected_services.models import Call
-from connected_services.tools.registry import TOOL_SETS
+from connected_services.tools.registry import CALLING_SETS
 
 
 class RuleForm(ServiceForm):
@@ -27,12 +28,7 @@ class RuleForm(ServiceForm):
     risk = forms.ChoiceField(choices=[("", "Any risk"), *Risk.choices], required=False)
 
     class Meta:
-        labels = {
-            "user_service_id": "Account",
-            "catalog_slug": "Service",
-            "path_pattern": "Path",
-            "caller": "Agent",
-        }
+        labels = LABELS
         help_texts = {"caller": "One agent, as the page of any of its calls names it."}
 
     def offer_choices(self) -> None:
@@ -51,7 +47,7 @@ class RuleForm(ServiceForm):
             for caller in newest_first.filter(owner=owner)[: list_limits.LISTED_ROWS]
         )
         self.fields["caller"].widget = SuggestingInput({c: describe_agent(c) for c in callers})
-        self.fields["tool_set"].widget = SuggestingInput(dict.fromkeys(TOOL_SETS, ""))
+        self.fields["tool_set"].widget = SuggestingInput(dict.fromkeys(sorted(CALLING_SETS), ""))
 
     def clean_rule_list(self) -> Any:
         chosen = self.lists[self.cleaned_data["rule_list"]]

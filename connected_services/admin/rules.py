@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from approvals import rules
 from approvals.models import Rule
+from approvals.policy import overrides
 from connected_services.admin.forms import ServiceFormAdmin, account_names, accounts_of
 from connected_services.admin.rule_form import RuleForm
 from connected_services.admin.rule_lists import lists_of
@@ -74,10 +75,9 @@ class RuleAdmin(ServiceFormAdmin):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         person = person_of(request)
-        names = account_names(person)
         context = {
             "title": self.label,
-            "lists": [(each, _rows(list(each.rules), names)) for each in lists_of(person)],
+            "lists": [(each, self._rows(request, list(each.rules))) for each in lists_of(person)],
             "is_nyxid_down": accounts_of(person) is None,
         }
         return self.page(request, "admin/rules.html", context)
@@ -88,18 +88,21 @@ class RuleAdmin(ServiceFormAdmin):
         rules.save_rule(person_of(request), rule)
         return redirect(self.url("changelist"))
 
-
-def _rows(in_order: list[Rule], account_names: dict[str, str]) -> list[dict[str, Any]]:
-    rows = []
-    for index, rule in enumerate(in_order):
-        named = copy(rule)
-        named.user_service_id = account_names.get(rule.user_service_id, rule.user_service_id)
-        rows.append(
-            {
-                "rule": rule,
-                "decision": _DECISIONS[rule.decision],
-                "conditions": named.conditions,
-                "below": in_order[index + 1] if index + 1 < len(in_order) else None,
-            }
-        )
-    return rows
+    def _rows(self, request: HttpRequest, in_order: list[Rule]) -> list[dict[str, Any]]:
+        rows, names = [], account_names(person_of(request))
+        for index, rule in enumerate(in_order):
+            named = copy(rule)
+            named.user_service_id = names.get(rule.user_service_id, rule.user_service_id)
+            rows.append(
+                {
+                    "rule": rule,
+                    "decision": _DECISIONS[rule.decision],
+                    "conditions": named.conditions,
+                    "problems": self.problems(request, rule),
+                    "overridden_by": next(
+                        (r for r in in_order[:index] if overrides(r, rule)), None
+                    ),
+                    "below": in_order[index + 1] if index + 1 < len(in_order) else None,
+                }
+            )
+        return rows

@@ -70,7 +70,7 @@ class Profiles:
         if self.least_risk(instance, method, path):
             return False
         matching = self._matching(instance, method, path)
-        return operation.risk == READ_ONLY or any(each.only_reads for each, _ in matching)
+        return operation.risk == READ_ONLY or any(each.declares_a_read for each, _ in matching)
 
     def freeze(self, instance: ServiceInstance, request: ProxyRequest) -> Profile:
         """Each fact but the risk comes from the most particular profile that states it."""
@@ -81,7 +81,7 @@ class Profiles:
         )
         for profile, values in matching:
             frozen.name = frozen.name or profile.name
-            frozen.only_reads |= profile.only_reads and not frozen.risk
+            frozen.only_reads |= profile.declares_a_read and not frozen.risk
             frozen.resource_id_pointer = frozen.resource_id_pointer or profile.resource_id_pointer
             if not frozen.identifier_pointers:
                 frozen.identifier_pointers.update(pointers_by_name(profile.identifiers))

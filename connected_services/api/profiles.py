@@ -13,6 +13,8 @@ from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
 from approvals.api.fields import BoundedList, FailFastDict
 from approvals.api.rules import MethodField
 from approvals.models import METHODS
+from connected_services.api.authentication import caller_of
+from connected_services.conditions.checking import Checker
 from connected_services.models import OperationProfile
 from connected_services.profiles import editing, limits, shipped
 
@@ -61,11 +63,13 @@ class ProfileSerializer(RefusesUnknownFields, ShippedProfileSerializer):
             raise serializers.ValidationError({"level": "A profile stays at its level."})
         for name, value in validated_data.items():
             setattr(profile, name, value)
+        person = caller_of(self.context["request"])
         try:
             profile.full_clean()
+            Checker(person).resolve_names(profile)
         except ValidationError as error:
             raise serializers.ValidationError(error.message_dict) from error
-        return editing.save_profile(person_of(self.context["request"]), profile)
+        return editing.save_profile(person, profile)
 
 
 @extend_schema_serializer(many=False)

@@ -6,10 +6,12 @@ from django.core.validators import MaxValueValidator
 from django.db import models
 from jsonpointer import JsonPointer, JsonPointerException
 
-from approvals.models import METHODS, Risk
+from approvals.models import METHODS, Risk, path_mistake
 from connected_services import expressions, limits
 from connected_services.nyxid import wire
 from connected_services.profiles.identifiers import validate_identifiers
+
+_SLUG_CLASS = re.compile(r"\[[^]]*\]")
 
 
 def validate_expression(expression: str) -> None:
@@ -133,6 +135,26 @@ class OperationProfile(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def declares_a_read(self) -> bool:
+        """`only_reads` takes away a write's protections, so it counts only where it is specific."""
+        return self.only_reads and not self._missing_for_only_reads()
+
+    def _missing_for_only_reads(self) -> dict[str, str]:
+        missing = {}
+        if not (self.user_service_id or re.search(r"\w", _SLUG_CLASS.sub("", self.catalog_slug))):
+            missing["catalog_slug"] = "Name the service or the account whose POST only reads."
+        if self.path != "/" and not re.search(r"\w", wire.PLACEHOLDER.sub("", self.path)):
+            missing["path"] = "Name the path that only reads, such as /search."
+        return missing
+
+    def impossible_conditions(self) -> dict[str, str]:
+        """By field, what keeps it from applying, as far as that shows without NyxID."""
+        found = self._missing_for_only_reads() if self.only_reads else {}
+        if mistake := path_mistake(self.path, "{name}"):
+            found["path"] = mistake
+        return found
+
     def clean(self) -> None:
         known = set(wire.PLACEHOLDER.findall(self.path))
         reads_back = bool(self.read_back_path)
@@ -180,6 +202,7 @@ class OperationProfile(models.Model):
             ),
         ]
         errors = {field: message for field, found, message in problems if found}
+        errors = errors or self.impossible_conditions()
         # Not among the field's validators, which Django skips for `{}` and `""`.
         try:
             validate_identifiers(self.identifiers)

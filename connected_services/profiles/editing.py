@@ -21,6 +21,12 @@ def may_edit(person: Person, profile: OperationProfile) -> bool:
     return profile.owner == person.subject if profile.owner else person.is_operator
 
 
+def too_broad_to_read(person: Person) -> list[OperationProfile]:
+    """The profiles that this person may mend, whose `only_reads` is ignored."""
+    stated = visible_profiles(person).filter(only_reads=True)
+    return [each for each in stated if not each.declares_a_read and may_edit(person, each)]
+
+
 def require_room(owner: str) -> None:
     if OperationProfile.objects.filter(owner=owner).count() >= limits.PROFILES_PER_OWNER:
         raise Refusal(

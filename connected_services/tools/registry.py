@@ -133,6 +133,8 @@ class ToolSet:
 
 
 TOOL_SETS: dict[str, ToolSet] = {}
+# The names that a call's `tool_set` can have. Some sets make no calls, and a workflow is no set.
+CALLING_SETS: set[str] = set()
 
 
 def register(tool_set: ToolSet) -> None:

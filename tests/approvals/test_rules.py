@@ -88,11 +88,11 @@ def test_an_organisations_rule_binds_its_services_whoever_calls(
     assert decision(person, echo) == "allow"
 
 
-def test_a_rule_needs_every_one_of_its_conditions(agent, person, tracker):
+def test_a_rule_needs_every_one_of_its_conditions(owner, agent, person, tracker):
     fits = {
         "user_service_id": tracker.id,
         "catalog_slug": "Plain-Tracker",
-        "methods": ["put", "post"],
+        "methods": ["PUT", "POST"],
         "path_pattern": "/iss*",
         "risk": "write",
         "tool_set": "services",
@@ -100,7 +100,7 @@ def test_a_rule_needs_every_one_of_its_conditions(agent, person, tracker):
     }
     misfits = dict.fromkeys(fits, "other") | {"methods": ["PUT"], "risk": "read_only"}
     for name, value in misfits.items():
-        person.add_rule("deny", **fits | {name: value})
-    person.add_rule("ask", **fits)
+        Rule.objects.create(holder=owner.id, position=1, decision="deny", **fits | {name: value})
+    person.add_rule("ask", **fits | {"methods": ["put", "post"]})
 
     assert decision(agent, tracker) == "ask"

@@ -1,7 +1,10 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from connected_services.models import AuditEvent, OperationProfile
+from tests.support.client import outcome
 
 PROFILES = "/admin/connected_services/operationprofile/"
 
@@ -16,11 +19,37 @@ def test_a_person_writes_a_profile_that_takes_effect(browse, owner, agent, echo)
     expect(page.locator(".errorlist")).to_have_text("Only for method POST.")
     page.get_by_label("Method").select_option("POST")
     page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator(".errorlist")).to_contain_text("Name the path that only reads")
+    page.get_by_label("Path:", exact=True).fill("/search")
+    page.get_by_role("button", name="Save", exact=True).click()
 
     expect(page.locator(".messagelist")).to_contain_text("added successfully")
-    assert agent.write(echo).json()["kind"] == "connected_service_read_projection"
+    assert agent.write(echo, path="/search").json()["kind"] == "connected_service_read_projection"
     profile = OperationProfile.objects.get(owner=owner.id)
     assert AuditEvent.objects.get(actor=owner.id).target == f"operation profile {profile.pk}"
+
+
+def test_a_stored_profile_that_reads_everything_is_ignored_and_its_owner_told(
+    browse, visit, sandbox, owner, agent, tracker
+):
+    OperationProfile.objects.create(owner=owner.id, name="Broad", method="POST", only_reads=True)
+    OperationProfile.objects.create(owner=owner.id, name="Misnamed", catalog_slug=tracker.slug)
+
+    assert outcome(agent.write(tracker)) == ("success", "applied")
+    assert "Profiles to mend" not in visit(sandbox.user()).read_page("/admin/")
+    page = browse(owner, PROFILES)
+    expect(page.locator(".notice")).to_contain_text(["Name the service", "an account's name"])
+    page.goto("/admin/")
+    page.locator("#profiles").get_by_role("link", name="Broad").click()
+    expect(page.locator(".notice")).to_have_count(2)
+
+
+def test_no_profile_of_a_new_site_is_marked(visit, owner, settings):
+    settings.OPERATORS = {owner.id}
+
+    marked = re.findall(r">(\w+)</a> does not apply", visit(owner).read_page(PROFILES))
+
+    assert not {"Lark", "Feishu", "Slack", "GraphQL"} & set(marked)
 
 
 def test_an_edit_keeps_the_owner_and_reads_parameters_by_line(visit, owner, settings):
@@ -58,7 +87,7 @@ def test_everyone_sees_the_sites_profiles_and_operators_edit_them(visit, sandbox
     user = sandbox.user("Operator")
     settings.OPERATORS = {user.id}
     operator, visitor = visit(user), visit(owner)
-    fields = {"name": user.id, "path": "*", "catalog_slug": user.id}
+    fields = {"name": user.id, "path": "*", "catalog_slug": "api-slack"}
     operator.submit(f"{PROFILES}add/", whose="site", **fields)
     page = f"{PROFILES}{OperationProfile.objects.get(name=user.id, owner='').pk}"
 

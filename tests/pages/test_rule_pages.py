@@ -3,11 +3,18 @@ from playwright.sync_api import expect
 
 from approvals import limits
 from approvals.models import Rule
+from connected_services.callers.caller import describe_agent
 from connected_services.models import AuditEvent
 from connected_services.nyxid import transport
 from tests.support.client import refusal
 
 RULES = "/admin/approvals/rule/"
+
+
+def stored(owner, decision, **conditions):
+    """A rule that was saved without being checked."""
+    position = Rule.objects.filter(holder=owner.id).count() + 1
+    return Rule.objects.create(holder=owner.id, position=position, decision=decision, **conditions)
 
 
 def test_a_person_adds_edits_and_deletes_a_rule(browse, owner, agent, tracker):
@@ -34,6 +41,63 @@ def test_a_person_adds_edits_and_deletes_a_rule(browse, owner, agent, tracker):
     expect(page.locator("[data-level=owner]")).to_contain_text("No rules yet")
     changes = AuditEvent.objects.filter(actor=owner.id).order_by("id")
     assert [each.outcome for each in changes] == ["saved", "saved", "deleted"]
+
+
+def test_the_form_takes_an_agents_name_and_explains_a_mistaken_service(
+    browse, owner, agent, tracker
+):
+    agent.read(tracker)
+    page = browse(owner, f"{RULES}add/")
+    page.get_by_label("Deny").check()
+    page.get_by_label("Agent").fill(describe_agent(agent.get("/api/me").json()["caller"]))
+    page.get_by_label("Service").fill(tracker.slug)
+    page.get_by_role("button", name="Save", exact=True).click()
+
+    expect(page.locator(".errorlist")).to_contain_text("write plain-tracker for every account")
+    page.get_by_label("Service").fill("plain-tracker")
+    page.get_by_role("button", name="Save", exact=True).click()
+
+    expect(page.locator("[data-level=owner] .badge")).to_have_text("Deny")
+    expect(page.locator(".notice")).to_have_count(0)
+    assert refusal(agent.write(tracker)) == (403, "POLICY_DENIED")
+
+
+def test_stored_rules_that_cannot_match_are_marked_and_mended(browse, owner, agent, tracker):
+    agent.read(tracker)
+    name = describe_agent(agent.get("/api/me").json()["caller"])
+    stored(owner, "deny", caller=name)
+    stored(owner, "deny", catalog_slug=tracker.slug)
+    stored(owner, "deny", methods=["DELETE"], risk="write")
+    stored(owner, "allow", methods=["PUT", "PATCH"])
+    stored(owner, "deny", methods=["PUT"], path_pattern="/issues/*")
+    stored(owner, "deny", methods=["PUT", "DELETE"])
+    page = browse(owner, RULES)
+    page.set_viewport_size({"width": 375, "height": 800})
+    marks = page.locator("[data-level=owner] .notice")
+
+    expect(marks).to_contain_text(
+        ["Agent: Calls carry", "Service: This is an account", "Risk: A DELETE", "Rule 4 matches"]
+    )
+    expect(marks).to_have_count(4)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page.get_by_role("link", name=name).click()
+    expect(page.locator(".notice")).to_contain_text("Save this again")
+    page.get_by_role("button", name="Save", exact=True).click()
+
+    expect(marks).to_have_count(3)
+    assert refusal(agent.write(tracker)) == (403, "POLICY_DENIED")
+
+
+def test_an_outage_marks_no_rule_and_saves_no_unchecked_name(visit, sandbox, owner, tracker):
+    stored(owner, "deny", user_service_id=tracker.id)
+    visitor = visit(owner)
+    sandbox.fault(owner, "/keys", times=None, status=503, text="Down")
+
+    fields = {"rule_list": f"owner:{owner.id}", "decision": "deny", "catalog_slug": "tracker"}
+
+    assert "cannot be checked" in visitor.submit(f"{RULES}add/", **fields).text
+    assert "apply as written" not in visitor.read_page(RULES)
+    assert Rule.objects.filter(holder=owner.id).count() == 1
 
 
 def test_a_rule_moves_up_its_list(visit, owner, person):
@@ -72,10 +136,10 @@ def test_an_organisations_list_is_its_admins_alone(visit, sandbox, owner):
     rule.delete()
 
 
-def test_an_account_that_is_no_longer_listed_stays_chosen(visit, owner, person):
-    rule = person.add_rule("allow", user_service_id="gone")
+def test_an_account_that_is_no_longer_listed_stays_chosen(visit, owner):
+    rule = stored(owner, "allow", user_service_id="gone")
 
-    assert 'value="gone" selected' in visit(owner).read_page(f"{RULES}{rule['id']}/change/")
+    assert 'value="gone" selected' in visit(owner).read_page(f"{RULES}{rule.pk}/change/")
 
 
 def test_a_full_list_is_reported_on_the_form(visit, owner, person, monkeypatch):
@@ -96,6 +160,7 @@ def test_nyxid_is_never_asked_inside_a_transaction(visit, sandbox, owner, monkey
         return send(*args, **kwargs)
 
     monkeypatch.setattr(transport, "send", watched)
+    visitor.submit(f"{RULES}add/", rule_list=f"owner:{owner.id}", decision="ask", catalog_slug="x")
     sandbox.fault(owner, "/keys", status=503, text="Down")
     visitor.submit(f"{RULES}add/", rule_list=f"owner:{owner.id}", decision="ask")
     visitor.submit(f"{RULES}{Rule.objects.get(holder=owner.id).pk}/delete/", post="yes")

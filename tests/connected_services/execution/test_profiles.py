@@ -57,7 +57,7 @@ def test_a_failed_check_does_not_quote_the_writes_response(agent, echo, profile)
 
 
 def test_a_post_that_only_reads_returns_data_but_is_a_write_to_rules(agent, person, echo, profile):
-    profile(path="/search", only_reads=True)
+    profile(user_service_id=echo.id, path="/search", only_reads=True)
 
     assert agent.write(echo, path="/search", select="method").json()["data"] == "POST"
     assert outcome(agent.write(echo, path="/search/save")) == APPLIED
@@ -76,7 +76,9 @@ def test_the_most_particular_profile_says_where_the_id_is(agent, echo, profile):
 
 
 def test_another_persons_profile_does_not_apply(agent, sandbox, echo):
-    ProfileFactory(owner=sandbox.user().id, user_service_id=echo.id, only_reads=True)
+    ProfileFactory(
+        owner=sandbox.user().id, user_service_id=echo.id, path="/issues", only_reads=True
+    )
 
     assert outcome(agent.write(echo)) == APPLIED
 

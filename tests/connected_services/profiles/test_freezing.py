@@ -28,9 +28,9 @@ def sites(db, echo):
 
 
 @pytest.mark.parametrize("lower", [{"risk": "write"}, {"only_reads": True}])
-def test_a_personal_profile_cannot_lower_what_the_site_raised(frozen, mine, sites, lower):
+def test_a_personal_profile_cannot_lower_what_the_site_raised(echo, frozen, mine, sites, lower):
     sites(path="*/purge", risk="destructive")
-    mine(path="/things/purge", **lower)
+    mine(user_service_id=echo.id, path="/things/purge", **lower)
 
     profile = frozen("/things/purge")
 

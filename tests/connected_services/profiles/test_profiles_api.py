@@ -5,7 +5,13 @@ from connected_services.models import AuditEvent, OperationProfile
 from tests.support.client import outcome, refusal
 
 PROFILES = "/api/profiles"
-SEARCH = {"name": "Search", "method": "post", "path": "/search", "only_reads": True}
+SEARCH = {
+    "name": "Search",
+    "catalog_slug": "api-slack",
+    "method": "post",
+    "path": "/search",
+    "only_reads": True,
+}
 
 
 def add(caller, **fields):
@@ -15,7 +21,7 @@ def add(caller, **fields):
 
 
 def test_a_profile_is_added_changed_and_deleted_and_each_is_audited(owner, person, agent, echo):
-    path = add(person, identifiers=["key"])
+    path = add(person, identifiers=["key"], catalog_slug="", user_service_id=echo.slug)
     assert "data" in agent.write(echo, path="/search").json()
     assert person.get(path).json() in person.get(PROFILES).json()["profiles"]
 
@@ -64,12 +70,12 @@ def test_another_persons_profile_is_not_found(person, outsider, operator):
 
 
 def test_everyone_reads_the_sites_profiles_and_operators_edit_them(person, operator, echo):
-    sites = {"level": "site", "user_service_id": echo.id}
+    sites = {"level": "site", "catalog_slug": "", "user_service_id": echo.id}
     path = add(operator, **sites)
 
     attempts = [
         person.post(PROFILES, json=SEARCH | sites),
-        person.patch(path, json={"path": "*"}),
+        person.patch(path, json={"path": "/find"}),
         person.delete(path),
     ]
 
@@ -94,6 +100,9 @@ def test_the_shipped_profiles_are_listed_and_cannot_be_changed(person):
         {"level": "site"},
         {"name": None},
         {"path": None},
+        *({"path": path} for path in ("*", "/*", "/{any}/*", "/search?q=a", "/search/:index")),
+        *({"catalog_slug": slug} for slug in ("", "*", "?*", "[a-z]*", "api-slak", "nothing-*")),
+        {"user_service_id": "trakcer"},
         {"risk": "read_only"},
         {"risk": "destructive"},
         {"succeeded_when": "ok =="},

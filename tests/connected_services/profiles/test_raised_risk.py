@@ -105,7 +105,7 @@ def test_the_operations_set_judges_the_values_in_a_path(agent, tracker, raising)
 
 
 def test_a_post_that_only_reads_is_offered_as_a_read(agent, owner, tracker):
-    ProfileFactory(owner=owner.id, path="/issues", only_reads=True)
+    ProfileFactory(owner=owner.id, user_service_id=tracker.id, path="/issues", only_reads=True)
     (tool,) = tools(agent, tracker, "create_issue")
 
     result = agent.post(f"{OPERATIONS}/{tool['name']}", json={"body": {"title": "One"}}).json()

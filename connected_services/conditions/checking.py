@@ -1,0 +1,117 @@
+"""Whether the names in a rule or a profile can match a call."""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from functools import partial
+from typing import cast
+
+from django.core.exceptions import ValidationError
+
+from approvals.models import Approver, Rule
+from approvals.people import Person
+from connected_services.callers.caller import Caller
+from connected_services.conditions import agents
+from connected_services.conditions.services import Services, slug_fits
+from connected_services.models import OperationProfile
+from connected_services.refusals import Refusal
+from connected_services.tools.registry import CALLING_SETS
+
+Record = Rule | OperationProfile
+LABELS = {
+    "user_service_id": "Account",
+    "catalog_slug": "Service",
+    "path_pattern": "Path",
+    "caller": "Agent",
+}
+
+
+class Checker:
+    """Checks one person's rules and profiles, for one request."""
+
+    def __init__(self, person: Caller) -> None:
+        self._person = person
+        self.services = Services(person)
+
+    def resolve_names(self, record: Record) -> None:
+        """Replace each name with the id that calls carry, or raise a `ValidationError`.
+
+        While NyxID is down, a name that is already stored passes and a new one is a `Refusal`.
+        """
+        errors = {}
+        for field, resolve in self._resolvers(record):
+            name = getattr(record, field)
+            try:
+                setattr(record, field, resolve(name))
+            except ValidationError as error:
+                errors[field] = error.messages
+            except Refusal:
+                if not type(record).objects.filter(pk=record.pk, **{field: name}).exists():
+                    raise
+        if errors:
+            raise ValidationError(errors)
+
+    def problems(self, stored: Record) -> list[str]:
+        """Why a stored record matches no call. What NyxID cannot confirm now is left out."""
+        found, resolved = {}, copy(stored)
+        try:
+            self.resolve_names(resolved)
+        except ValidationError as error:
+            found = error.message_dict
+        for field, _ in self._resolvers(stored):
+            meant = getattr(resolved, field)
+            if meant.casefold() != getattr(stored, field).casefold():
+                found[field] = [f"Calls carry the id {meant}. Save this again to use that."]
+        found |= {field: [text] for field, text in stored.impossible_conditions().items()}
+        return [f"{_label(field)}: {texts[0]}" for field, texts in found.items()]
+
+    def _resolvers(self, record: Record) -> Iterator[tuple[str, Callable[[str], str]]]:
+        # In this order, because the service is checked against the account's id.
+        if record.user_service_id:
+            yield "user_service_id", partial(self._account, record)
+        if record.catalog_slug:
+            yield "catalog_slug", partial(self._service, record)
+        if isinstance(record, Rule) and record.caller:
+            yield "caller", partial(self._agent, record)
+        if isinstance(record, Rule) and record.tool_set:
+            yield "tool_set", partial(_tool_set, record)
+
+    def _account(self, record: Record, name: str) -> str:
+        is_sites = record.level == Rule.Level.SITE if isinstance(record, Rule) else not record.owner
+        account_id = self.services.account_id(name, may_be_anyones=is_sites)
+        if isinstance(record, Rule) and record.level == Rule.Level.ORGANISATION:
+            account = self.services.account(account_id)
+            if account and account.organisation.id != record.holder:
+                raise ValidationError("An organisation's rules cover only its own accounts.")
+        return account_id
+
+    def _service(self, record: Record, name: str) -> str:
+        is_pattern = isinstance(record, OperationProfile)
+        slug = self.services.catalog_slug(name, is_pattern=is_pattern)
+        account = self.services.account(record.user_service_id)
+        if account and not slug_fits(slug, account.catalog_slug, is_pattern=is_pattern):
+            raise ValidationError("The account is not one of this service's. Leave one out.")
+        return slug
+
+    def _agent(self, rule: Rule, name: str) -> str:
+        own, *answered_for = Approver.objects.owners_seen_by(self._person.subject)
+        agent = agents.agent_id(name, [own, *answered_for])
+        is_key_in_own_list = rule.level == Rule.Level.OWNER and agent.lower().startswith("key:")
+        if is_key_in_own_list and agents.has_acted_for(agent, answered_for):
+            raise ValidationError("This key is an organisation's, so your own rules never see it.")
+        return agent
+
+
+def resolve_rule(person: Person, rule: Rule) -> None:
+    Checker(cast(Caller, person)).resolve_names(rule)
+
+
+def _tool_set(rule: Rule, name: str) -> str:
+    if name.casefold() not in CALLING_SETS:
+        raise ValidationError(f"Calls are made only through {', '.join(sorted(CALLING_SETS))}.")
+    if name.casefold() == "operations" and rule.methods == ["DELETE"]:
+        raise ValidationError("This set offers no DELETE.")
+    return name.casefold()
+
+
+def _label(field: str) -> str:
+    return LABELS.get(field, field.replace("_", " ").capitalize())
