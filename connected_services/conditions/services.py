@@ -13,6 +13,9 @@ from connected_services.profiles import shipped
 from connected_services.proto.contracts_pb2 import ServiceInstance
 from connected_services.refusals import Refusal
 
+# Every new site has profiles for it, and only the sandbox lists it.
+_DEMO_SLUG = "demo-tracker"
+
 
 class Services:
     """What NyxID shows one person, for one request. An outage is raised as a `Refusal`."""
@@ -58,7 +61,7 @@ class Services:
             raise ValidationError(_not_a_service(accounts[0]))
         if isinstance(catalog := self.read_catalog(), Refusal):
             raise catalog
-        others = {entry.slug for entry in catalog}
+        others = {_DEMO_SLUG, *(entry.slug for entry in catalog)}
         others.update(slug for service in shipped.services() for slug in service.slugs)
         if any(slug_fits(name, slug, is_pattern=is_pattern) for slug in others):
             return name

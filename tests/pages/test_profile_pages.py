@@ -44,12 +44,13 @@ def test_a_stored_profile_that_reads_everything_is_ignored_and_its_owner_told(
     expect(page.locator(".notice")).to_have_count(2)
 
 
-def test_no_profile_of_a_new_site_is_marked(visit, owner, settings):
+def test_no_profile_of_a_new_site_is_marked(visit, sandbox, owner, settings):
     settings.OPERATORS = {owner.id}
+    sandbox.fault(owner, "/catalog", times=None, status=200, json={"entries": []})
 
-    marked = re.findall(r">(\w+)</a> does not apply", visit(owner).read_page(PROFILES))
+    marked = re.findall(r">(\w+)[^<]*</a> does not apply", visit(owner).read_page(PROFILES))
 
-    assert not {"Lark", "Feishu", "Slack", "GraphQL"} & set(marked)
+    assert not {"Demo", "Lark", "Feishu", "Slack", "GraphQL"} & set(marked)
 
 
 def test_an_edit_keeps_the_owner_and_reads_parameters_by_line(visit, owner, settings):
