@@ -38,8 +38,7 @@ def call_of(step: Step) -> Call | None:
     conversation = step.turn.conversation
     keyed = Call.objects.exclude(idempotency_key="").filter(idempotency_key=step.key)
     mine = keyed.filter(owner=conversation.owner, caller=conversation.caller)
-    # A key of the model's own may have been used by an earlier step.
-    return next((call for call in mine.order_by() if call.created_at >= step.started_at), None)
+    return next(iter(mine.order_by()), None)
 
 
 def external_effect(step: Step) -> str:

@@ -13,6 +13,7 @@ from connected_services.callers.caller import Caller
 from connected_services.database import without_flushing
 from connected_services.execution import (
     capacity,
+    hooks,
     ledger,
     management,
     payloads,
@@ -87,6 +88,8 @@ def submit(call: Call, submission: Submission) -> Accepted:
     if refusal := policy.denial(verdict) or (blocker and repeats.duplicate(caller, blocker)):
         telemetry.count_decision(call, blocks=True)
         raise refusal
+    if not call.is_read:
+        hooks.accepting_write.send(Call, call=call)
 
     why_ask = policy.reason_to_ask(call, admission, verdict)
     runs_now = call.is_read and not (why_ask or call.origin)

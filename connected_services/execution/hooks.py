@@ -6,6 +6,8 @@ from django.dispatch import Signal
 
 from connected_services.models import Call
 
+# call: Call. Sent before a new write is accepted. A receiver may raise a Refusal.
+accepting_write = Signal()
 # call: Call. Sent inside the transaction that changes a call which has been queued.
 call_changed = Signal()
 

@@ -25,11 +25,6 @@ _VERDICTS: dict[str, str] = {
     # Its turn has ended, so it never will start.
     Effect.NOT_STARTED: _NOT_DONE,
 }
-# For the call of an earlier turn, whose key the model used again.
-_EARLIER_VERDICTS: dict[str, str] = _VERDICTS | {
-    Effect.ACCEPTED: "Accepted earlier, and was not sent again",
-    Effect.APPLIED: "Happened earlier, and was not sent again",
-}
 # Other advice is written for a program that calls the API.
 _ADVICE_FOR_PEOPLE = ("CHANNEL_", "LLM_", "NYXID_BROKER_")
 
@@ -105,16 +100,15 @@ def _address(call: Call) -> str:
 
 
 def _writes(record: transcript.Record) -> list[Call]:
-    # A step that uses an earlier one's key has that one's call.
-    return list(dict.fromkeys(filter(None, (call.step.write for call in record.calls))))
+    return list(filter(None, (call.step.write for call in record.calls)))
 
 
-def _verdict(write: Call, turn: Turn) -> str:
-    return (_EARLIER_VERDICTS if write.created_at < turn.created_at else _VERDICTS)[write.effect]
+def _verdict(write: Call) -> str:
+    return _VERDICTS[write.effect]
 
 
 def _write_lines(record: transcript.Record) -> list[str]:
-    facts = [(_verdict(write, record.turn), _named(write)) for write in _writes(record)]
+    facts = [(_verdict(write), _named(write)) for write in _writes(record)]
     facts += [(_NOT_SENT, why) for why in map(_why_unsent, record.calls) if why]
     if len(facts) <= limits.WRITE_LINES:
         return [f"{verdict}: {what}" for verdict, what in facts]

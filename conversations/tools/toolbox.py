@@ -1,7 +1,7 @@
 """The tools of one turn. What the model is shown and what can run are this one list."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -43,12 +43,7 @@ class Toolbox:
 
     @cached_property
     def definitions(self) -> list[dict[str, Any]]:
-        return [dialects.DIALECTS["openai"](tool) for tool, _ in self.offered.values()]
-
-    @staticmethod
-    def key_in(arguments: Any) -> str:
-        key = arguments.get(_KEY) if isinstance(arguments, dict) else None
-        return key if isinstance(key, str) else ""
+        return [dialects.DIALECTS["openai"](_as_shown(tool)) for tool, _ in self.offered.values()]
 
     def is_safe_to_repeat(self, name: str) -> bool:
         tool, _ = self.offered.get(name, (None, None))
@@ -91,7 +86,18 @@ def _usable(written: str) -> dict[str, Any]:
     if not (isinstance(arguments, dict) and json_fits(arguments, ARGUMENT_BYTES)):
         message = f"The arguments must be one whole JSON object, of at most {ARGUMENT_BYTES} bytes."
         raise invalid_arguments(message)
-    # The step's key stands for the model's own.
-    if Toolbox.key_in(arguments):
-        del arguments[_KEY]
-    return arguments
+    usable: dict[str, Any] = without_key(arguments)
+    return usable
+
+
+def without_key(arguments: Any) -> Any:
+    """The gateway gives each step its key. Models reuse theirs, and invent new ones to repeat."""
+    if not isinstance(arguments, dict):
+        return arguments
+    return {name: value for name, value in arguments.items() if name != _KEY}
+
+
+def _as_shown(tool: Tool) -> Tool:
+    if _KEY not in (properties := tool.input_schema.get("properties", {})):
+        return tool
+    return replace(tool, input_schema=tool.input_schema | {"properties": without_key(properties)})

@@ -3,16 +3,13 @@
 import re
 from uuid import UUID, uuid4
 
-from connected_services.digests import digest
 from connected_services.models import Call
 
 _KEY = re.compile(r"aevatar-chat:([0-9a-f]{32}):[0-9a-f]{32}")
 
 
-def new_key(conversation_id: UUID, models_own: str = "") -> str:
-    """A key that the model chose means the same wherever this conversation uses it again."""
-    name = digest("aevatar.chat-key.v1", models_own)[-32:] if models_own else uuid4().hex
-    return f"{prefix(conversation_id)}{name}"
+def new_key(conversation_id: UUID) -> str:
+    return f"{prefix(conversation_id)}{uuid4().hex}"
 
 
 def prefix(conversation_id: UUID) -> str:

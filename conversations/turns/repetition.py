@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from connected_services.models import Call
+from connected_services.refusals import Refusal
 from conversations import content, limits, transcript
 from conversations.models import Step, Turn
-from conversations.tools.toolbox import Toolbox
+from conversations.tools.toolbox import without_key
+from conversations.turns import keys
 
 
 def is_stuck(turn: Turn) -> bool:
@@ -17,20 +20,35 @@ def is_stuck(turn: Turn) -> bool:
     return all(call in earlier for step, call in asked if step.round > border)
 
 
-def repeats_a_write(step: Step) -> bool:
-    """Whether the last round that changed anything made this very change.
+def refuse_repeated_write(call: Call, **signal: Any) -> None:
+    """Each step has a key of its own, so the ledger would take a repeat for a new write."""
+    # A person is asked about a `repeat_of`, and has confirmed a step that is in a plan.
+    if call.repeat_of or keys.conversation_id_of(call) is None:
+        return
+    step = Step.objects.filter(key=call.idempotency_key, plan=None).first()
+    for first in _recent_writes(step) if step else ():
+        if first.request_digest == call.request_digest:
+            raise Refusal(
+                "CHAT_WRITE_REPEATED",
+                "This turn has just sent or asked about the same write, so it was not sent again.",
+                "Go by the first call's receipt. Only if the person wants it a second time, call "
+                "again with `repeat_of` set to details.call_id, and they will be asked.",
+                status=409,
+                call_id=str(first.pk),
+            )
 
-    Each step has a key of its own, so the ledger would take it for a new write.
-    """
-    earlier = step.turn.steps.filter(round__lt=step.round).select_related("call")
-    if not (writes := [each for each in earlier if each.call and each.call.has_written]):
-        return False
-    call, *latest = _asked([step, *(each for each in writes if each.round == writes[-1].round)])
-    # With a key of the model's own, the ledger decides.
-    return call in latest and not Toolbox.key_in(call[1])
+
+def _recent_writes(step: Step) -> list[Call]:
+    """Those of its own round, and those that succeeded in the last round that changed anything."""
+    steps = step.turn.steps.select_related("call")
+    writes = [(each.round, each.write) for each in steps if each.write]
+    landed = [(round, call) for round, call in writes if round < step.round and call.has_written]
+    own_round = [call for round, call in writes if round == step.round]
+    return own_round + [call for round, call in landed if round == landed[-1][0]]
 
 
 def _asked(steps: list[Step]) -> list[tuple[str, Any]]:
     """Parsed, because a server may write the same arguments in another order."""
     written = content.get_all(map(content.arguments, steps))
-    return [(s.tool, transcript.parse_arguments(written[content.arguments(s)])) for s in steps]
+    parsed = (transcript.parse_arguments(written[content.arguments(step)]) for step in steps)
+    return [(step.tool, without_key(each)) for step, each in zip(steps, parsed, strict=True)]

@@ -16,11 +16,6 @@ INTERRUPTED = Refusal(
     "The tool was cut off, and may have made its change.",
     "Do not run it again. Ask the person to look.",
 )
-WRITE_REPEATED = Refusal(
-    "CHAT_WRITE_REPEATED",
-    "This same write has just been made, so it was not sent again.",
-    "Answer the person. Only if they asked for it twice, call again with a new idempotency_key.",
-)
 NOT_RUN = Refusal("CHAT_STEP_NOT_RUN", "The turn ended first, so this did not run.", "").document()
 
 

@@ -16,7 +16,7 @@ from conversations import content, evidence, journal, limits, transcript
 from conversations.models import Step, Turn
 from conversations.models.turns import StepStatus, TurnStatus, Waiting
 from conversations.tools.toolbox import Toolbox
-from conversations.turns import browser_actions, credentials, endings, keys, repetition, results
+from conversations.turns import browser_actions, credentials, endings, keys, results
 from conversations.turns.lease import Lease
 from conversations.turns.results import Result
 
@@ -41,7 +41,7 @@ def add(turn: Turn, calls: list[ToolCall]) -> None:
             position=position,
             tool=call.name,
             tool_call_id=call.id,
-            key=keys.new_key(turn.conversation_id, Toolbox.key_in(arguments)),
+            key=keys.new_key(turn.conversation_id),
         )
         content.put(content.arguments(step), call.arguments)
         start = {"toolCallId": call.id, "toolName": call.name, "stepId": str(step.pk)}
@@ -51,9 +51,9 @@ def add(turn: Turn, calls: list[ToolCall]) -> None:
 
 def run(lease: Lease, caller: Caller, toolbox: Toolbox, step: Step) -> None:
     """A step may be run again after a lost worker. Its key then finds the call that it made."""
-    if refusal := _reason_not_to_run(step):
+    if step.own_effect:
         with lease.changing() as turn:
-            results.finish(turn, step, results.refused(refusal))
+            results.finish(turn, step, results.refused(results.INTERRUPTED))
         return
     _begin(lease, caller, toolbox, step)
     try:
@@ -86,15 +86,6 @@ def follow(lease: Lease, step: Step, call: Call) -> Wait | None:
     else:
         is_asked = call.status == Status.APPROVAL_REQUIRED
         return Wait(Waiting.APPROVAL, step=step) if is_asked else Wait()
-    return None
-
-
-def _reason_not_to_run(step: Step) -> Refusal | None:
-    if step.own_effect:
-        return results.INTERRUPTED
-    # One that was begun may have made its call, and a person has confirmed one in a plan.
-    if not (step.started_at or step.plan_id) and repetition.repeats_a_write(step):
-        return results.WRITE_REPEATED
     return None
 
 

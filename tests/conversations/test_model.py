@@ -124,14 +124,6 @@ def test_a_model_that_repeats_its_writes_makes_each_once(chat, owner, tracker):
     assert len(tracker.proxy_requests()) == 2
 
 
-def test_a_write_is_made_again_after_another_or_under_a_new_key(chat, owner, tracker):
-    one, two = (calls(write(tracker, title)) for title in ("One", "Two"))
-    keyed = calls(write(tracker, "One", idempotency_key="again"))
-    in_order(owner, one, two, one, keyed, says("Done."))
-
-    assert (chat.say().end(), len(tracker.proxy_requests())) == (("succeeded", "Done."), 4)
-
-
 @pytest.mark.past_limit("TURN_TOKENS")
 @pytest.mark.parametrize(("reported", "rounds"), [(2000, 3), (10**30, 1), (0, 2)])
 def test_tokens_are_counted_even_if_the_server_reports_none(

@@ -50,7 +50,10 @@ def test_the_model_sees_its_profiles_set_and_hears_of_no_other_tool(person, owne
     Chat(person, profile=profile).say().end()
 
     (body,) = asked(owner)
-    assert body["tools"] == person.get(f"/api/tools/{profile}?dialect=openai").json()["tools"]
+    listed = person.get(f"/api/tools/{profile}?dialect=openai").json()["tools"]
+    for each in listed:
+        each["function"]["parameters"]["properties"].pop("idempotency_key", None)
+    assert body["tools"] == listed
     assert set() < mentioned(body) <= set(offered(body))
 
 

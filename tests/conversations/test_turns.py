@@ -116,16 +116,6 @@ def test_the_models_mistakes_come_back_to_it_as_results(chat, owner, tracker):
     assert len(tracker.proxy_requests()) == 1
 
 
-def test_the_models_own_key_holds_in_its_conversation_and_no_further(agent, chat, owner, tracker):
-    keyed = calls(write(tracker, idempotency_key="bug"))
-    in_order(owner, keyed, keyed, says("Once."), keyed, says("Again."))
-
-    chat.say().end()
-    assert len(tracker.records()) == 1
-    Chat(agent).say().end()
-    assert len(tracker.records()) == 2
-
-
 def test_nothing_said_is_stored_in_plain_and_the_credential_goes_with_the_turn(chat, owner):
     owner.script_model(says("A secret answer"))
 

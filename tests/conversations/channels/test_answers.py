@@ -118,12 +118,12 @@ def test_senders_who_share_the_key_see_nothing_of_each_others_calls(lent, owner,
     assert theirs not in str(results)
 
 
-def test_a_write_of_an_earlier_turn_is_not_reported_as_new(lent, owner, tracker):
+def test_a_later_message_makes_a_new_write_whatever_key_the_model_gives(lent, owner, tracker):
     owner.script_model(calls(write(tracker, idempotency_key="one"), round=0), says("Filed."))
 
     assert "⚙ Happened: POST" in lent.ask("File one")
-    assert "⚙ Happened earlier, and was not sent again: POST" in lent.ask("File another")
-    assert len(tracker.records()) == 1
+    assert "⚙ Happened: POST" in lent.ask("File another")
+    assert len(tracker.records()) == 2
 
 
 @pytest.mark.past_limit("WRITE_LINES")
