@@ -1,3 +1,4 @@
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,12 +12,21 @@ from connected_services import limits
 
 Result = TypeVar("Result")
 
-# PostgreSQL's classes for a broken connection, and for a server that is stopping or starting.
-_OUTAGE_STATES = ("08", "57P")
+# PostgreSQL's states for a broken connection, a server that is stopping or starting, a full disk
+# and too many connections.
+_OUTAGE_STATES = ("08", "57P", "53100", "53300")
+# A full disk shows as any of the last three, depending on which file could not grow.
+_OUTAGE_CODES = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_CANTOPEN,
+)
+_PRIMARY_CODE = 0xFF
 
 
 class Outage(Exception):
-    """The database could not be reached. What was asked of it may or may not have been done."""
+    """The database is away, locked or full. What was asked of it may or may not have been done."""
 
 
 def release_connection() -> None:
@@ -41,10 +51,17 @@ def without_flushing() -> Iterator[None]:
 
 def is_outage(error: BaseException) -> bool:
     """Whether the error says nothing about the query, so that it is worth trying again."""
-    cause = error.__cause__
-    if not (isinstance(error, Error) and isinstance(cause, psycopg.OperationalError)):
+    if not isinstance(error, Error):
         return False
-    return cause.sqlstate is None or cause.sqlstate.startswith(_OUTAGE_STATES)
+    match cause := error.__cause__:
+        case psycopg.OperationalError():
+            return cause.sqlstate is None or cause.sqlstate.startswith(_OUTAGE_STATES)
+        case sqlite3.OperationalError():
+            if getattr(cause, "sqlite_errorcode", 0) & _PRIMARY_CODE in _OUTAGE_CODES:
+                return True
+            # A full disk ends SQLite's whole transaction, so going back to a savepoint fails too.
+            return cause.__context__ is not None and is_outage(cause.__context__)
+    return False
 
 
 @contextmanager

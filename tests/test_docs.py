@@ -19,7 +19,9 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("app", ["approvals", "connected_services", "conversations", "workflows"])
+@pytest.mark.parametrize(
+    "app", ["aevatar_site", "approvals", "connected_services", "conversations", "workflows"]
+)
 def test_every_limit_is_documented(app):
     names = set(filter(str.isupper, vars(importlib.import_module(f"{app}.limits"))))
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/limits.md").read_text()))

@@ -33,7 +33,7 @@ def internal_error() -> Refusal:
 def database_unavailable() -> Refusal:
     return Refusal(
         "DATABASE_UNAVAILABLE",
-        "The gateway cannot reach its database. A write may have been accepted.",
+        "The gateway cannot use its database. A write may have been accepted.",
         "Wait a moment, then send the same request under the same idempotency key.",
         status=503,
         retry_after=1,

@@ -53,8 +53,9 @@ def test_a_worker_whose_heartbeat_has_expired_does_not_count(client):
 
 
 def test_without_a_database_it_is_neither(client):
-    with patch("aevatar_site.health.connection") as connection:
-        connection.cursor.side_effect = OperationalError
+    with patch("aevatar_site.health.WorkerHeartbeat") as heartbeats:
+        heartbeats.objects.create.side_effect = OperationalError
+        heartbeats.objects.live.side_effect = OperationalError
 
         assert failing_checks(client.get("/healthz")) == {"database"}
         assert failing_checks(client.get("/readyz")) == {"database", "worker"}

@@ -7,6 +7,7 @@ queues with other processes on a file.
 
 import fcntl
 import os
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -71,7 +72,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def _acquire_write_lock(self) -> None:
         if not _write_lock.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):
-            raise OperationalError("database is locked")
+            # As SQLite itself reports it.
+            busy = sqlite3.OperationalError("database is locked")
+            busy.sqlite_errorcode = sqlite3.SQLITE_BUSY
+            raise OperationalError(*busy.args) from busy
         try:
             self._among_processes(fcntl.LOCK_EX)
         except BaseException:
