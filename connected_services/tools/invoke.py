@@ -71,6 +71,10 @@ def idempotency_key_of(context: Context, in_arguments: str) -> str:
     key = in_arguments or context.idempotency_key
     if context.idempotency_key and key != context.idempotency_key:
         raise invalid_arguments("`idempotency_key` and the Idempotency-Key header differ.")
+    return checked_key(key)
+
+
+def checked_key(key: str) -> str:
     if key and not is_identifier(key):
         raise invalid_arguments(
             f"The idempotency key must be at most {limits.IDENTIFIER_CHARS} printable characters, "

@@ -2,7 +2,7 @@ from typing import Any
 from uuid import UUID
 
 from django.http import StreamingHttpResponse
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,6 +15,7 @@ from connected_services.api.authentication import caller_of
 from connected_services.api.file_transfer import form_files
 from connected_services.limits import ARGUMENT_BYTES
 from connected_services.refusals import Refusal
+from connected_services.tools.invoke import checked_key
 from workflows import scopes, streams
 from workflows.api import fields, uploading
 from workflows.api.drafts import CURSOR
@@ -52,6 +53,11 @@ class FormInvocation(serializers.Serializer):
 
 INVOCATION = {"application/json": Invocation, "multipart/form-data": FormInvocation}
 INVOCATION_PARSERS = [uploading.JSONWithFiles, uploading.FormWithFiles]
+IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key",
+    location=OpenApiParameter.HEADER,
+    description="The same invocation under the same key gives the first run, and starts none.",
+)
 
 
 class Stopping(serializers.Serializer):
@@ -76,6 +82,7 @@ def _start(request: Request, scope_id: str, member_id: str, mode: RunMode) -> Ru
                 mode=mode,
                 uploads=body.get("inputParts") or form_files(request),
                 stand_ins=body.get("standIns"),
+                idempotency_key=checked_key(request.headers.get(IDEMPOTENCY_KEY.name, "")),
             )
 
 
@@ -98,7 +105,7 @@ class ContractView(APIView):
         return Response({"revisionId": revision_id, "invocationReadiness": readiness})
 
 
-@extend_schema(tags=["Runs"])
+@extend_schema(tags=["Runs"], parameters=[IDEMPOTENCY_KEY])
 class InvokeView(APIView):
     mode = RunMode.INTERACTIVE
     parser_classes = INVOCATION_PARSERS
@@ -107,10 +114,11 @@ class InvokeView(APIView):
     def post(self, request: Request, scope_id: str, member_id: str) -> Response:
         run = _start(request, scope_id, member_id, self.mode)
         location = f"/api/workflow/observatory/runs/{run.pk}"
-        return Response({"runId": str(run.pk)}, status=202, headers={"Location": location})
+        started = {"runId": str(run.pk), "replayed": run.is_replay}
+        return Response(started, status=202, headers={"Location": location})
 
 
-@extend_schema(tags=["Runs"])
+@extend_schema(tags=["Runs"], parameters=[IDEMPOTENCY_KEY])
 class StreamView(APIView):
     mode = RunMode.INTERACTIVE
     parser_classes = INVOCATION_PARSERS

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
+from connected_services.limits import IDENTIFIER_CHARS
 from connected_services.models import Call
 from workflows.models.bindings import Binding
 from workflows.models.drafts import Workflow
@@ -59,6 +60,9 @@ class Run(models.Model):
     invoker = models.CharField(max_length=255)
     caller = models.CharField(max_length=255)
     mode = models.CharField(max_length=16, choices=RunMode, default=RunMode.INTERACTIVE)
+    # Both are empty unless its invocation had an Idempotency-Key.
+    idempotency_key = models.CharField(max_length=IDENTIFIER_CHARS, blank=True, db_default="")
+    request_digest = models.CharField(max_length=96, blank=True, db_default="")
 
     status = models.CharField(max_length=16, choices=RunStatus, default=RunStatus.RUNNING)
     input_ref = models.CharField(max_length=32)
@@ -78,9 +82,18 @@ class Run(models.Model):
 
     # A value never changes, and one step's output is the next one's input. See `runs.values`.
     last_value: tuple[str, str | None] = ("", None)
+    # Set on a run that a repeated invocation found by its key.
+    is_replay = False
 
     class Meta:
         ordering = ["-created_at"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["invoker", "idempotency_key", "caller"],
+                condition=~Q(idempotency_key=""),
+                name="one_run_per_key",
+            )
+        ]
         indexes = [
             models.Index(
                 fields=["invoker", "caller"], condition=Q(ended_at=None), name="unfinished_runs"

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.core.files.uploadedfile import UploadedFile
-from django.db import transaction
+from django.db import IntegrityError, transaction
 from django.db.models import F, Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
@@ -25,7 +25,7 @@ from workflows.binding import proofs
 from workflows.files.uploads import attach, storing
 from workflows.models import Binding, Role, Run, Workflow
 from workflows.models.runs import OPEN, Pause, RunMode, RunStatus, StepStatus
-from workflows.runs import clocks, endings, queue, rehearsals, service_calls, values
+from workflows.runs import clocks, endings, queue, rehearsals, replays, service_calls, values
 from workflows.runs.progress import Progress
 
 _AWAITS_RESUME = Q(status=Status.AUTHORIZATION_REQUIRED) | ~Q(nyxid_approval_id="")
@@ -90,34 +90,50 @@ def start(
     mode: RunMode = RunMode.INTERACTIVE,
     uploads: Sequence[UploadedFile] = (),
     stand_ins: dict[str, Any] | None = None,
+    idempotency_key: str = "",
 ) -> Run:
+    """Under a key that this caller has used before, it gives that run and starts nothing."""
     if stand_ins and mode != RunMode.REHEARSAL:
         raise invalid_arguments("standIns are for rehearse/chat. This route sends real writes.")
     scopes.get_scope(caller, workflow.scope_id, Role.RUNNER)
-    binding = runnable_binding(workflow, revision_id)
-    if mode != RunMode.DURABLE:
+    run = Run(workflow=workflow, invoker=caller.subject, caller=caller.agent, mode=mode)
+    stand_ins, run.idempotency_key = stand_ins or {}, idempotency_key
+    if idempotency_key:
+        run.request_digest = replays.request_digest(run, prompt, revision_id, uploads, stand_ins)
+    if first := replays.first_under_key(run):
+        return first
+    try:
+        run.binding = runnable_binding(workflow, revision_id)
+        _begin(caller, run, prompt, uploads, stand_ins)
+    except (IntegrityError, Refusal):
+        # Its twin may have won a race, and taken the key or the caller's last room for a run.
+        if first := replays.first_under_key(run):
+            return first
+        raise
+    return run
+
+
+def _begin(
+    caller: Caller,
+    run: Run,
+    prompt: str,
+    uploads: Sequence[UploadedFile],
+    stand_ins: dict[str, Any],
+) -> None:
+    if run.mode != RunMode.DURABLE:
         unfinished = Run.objects.filter(invoker=caller.subject, caller=caller.agent, ended_at=None)
         pending.require_room(unfinished, "runs")
     credential = caller.credential
     with storing(uploads) as stored, transaction.atomic():
-        run = Run(
-            workflow=workflow,
-            binding=binding,
-            invoker=caller.subject,
-            caller=caller.agent,
-            mode=mode,
-        )
         (run.input_ref,) = values.store(run, [prompt])
         run.save()
         attach(run, stored)
-        rehearsals.keep_stand_ins(run, stand_ins or {})
+        rehearsals.keep_stand_ins(run, stand_ins)
         values.keep_credential(run, credential)
         Progress(run).begin()
-        audit.record_action(
-            caller, "run_started", str(run.pk), run_id=run.pk, digest=binding.revision.content_hash
-        )
+        content_hash = run.binding.revision.content_hash
+        audit.record_action(caller, "run_started", str(run.pk), run_id=run.pk, digest=content_hash)
         queue.enqueue(run.pk)
-    return run
 
 
 def resume(caller: Caller, run: Run) -> None:

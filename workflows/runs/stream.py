@@ -19,7 +19,8 @@ _EVENT_OF_QUESTION: dict[str, str] = {
 
 
 def frames(run: Run) -> Iterator[bytes]:
-    yield streams.frame(_custom("aevatar.run.context", actorId=str(run.pk), runId=str(run.pk)))
+    ids = {"actorId": str(run.pk), "runId": str(run.pk)}
+    yield streams.frame(_custom("aevatar.run.context", **ids, replayed=run.is_replay))
     if not (yield from streams.follow(_runs, run.pk, _News(run).look)):
         status = documents.status_of(run)
         yield streams.frame(_custom("aevatar.run.detached", runId=str(run.pk), status=status))

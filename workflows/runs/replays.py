@@ -1,0 +1,55 @@
+"""Starting a run once, however often its invocation is sent under one idempotency key."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+from django.core.files.uploadedfile import UploadedFile
+from django.db.models import QuerySet
+
+from connected_services.digests import digest
+from connected_services.files import names
+from connected_services.refusals import Refusal
+from workflows.models import Run
+
+
+def request_digest(
+    run: Run,
+    prompt: str,
+    revision_id: str,
+    uploads: Sequence[UploadedFile],
+    stand_ins: dict[str, Any],
+) -> str:
+    """What was asked, and not what was bound then: a repeat still fits after a rebinding."""
+    files = [[each.name, names.media_type_of(each), _sha256(each)] for each in uploads]
+    asked = [run.workflow_id, run.mode, prompt, revision_id, files, stand_ins]
+    return digest("aevatar.invocation.v1", asked)
+
+
+def first_under_key(run: Run) -> Run | None:
+    """The run that already has this one's key. It must be for the same request."""
+    if not (run.idempotency_key and (first := _under_key(run).filter(caller=run.caller).first())):
+        return None
+    if first.request_digest != run.request_digest:
+        raise Refusal(
+            "IDEMPOTENCY_CONFLICT",
+            "This idempotency key was already used for a different invocation.",
+            "Use a new key for a new run.",
+            status=409,
+            runId=str(first.pk),
+        )
+    first.is_replay = True
+    return first
+
+
+def _under_key(run: Run) -> QuerySet[Run]:
+    # Repeating the constraint's condition lets the database use its partial index.
+    keyed = Run.objects.exclude(idempotency_key="")
+    return keyed.filter(invoker=run.invoker, idempotency_key=run.idempotency_key)
+
+
+def _sha256(upload: UploadedFile) -> str:
+    content = hashlib.sha256()
+    for chunk in upload.chunks():
+        content.update(chunk)
+    return content.hexdigest()
