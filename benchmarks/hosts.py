@@ -140,7 +140,7 @@ class Traffic:
 
     def start_runs(self) -> None:
         while not self.stopping.wait(0.5):
-            # An invocation has no idempotency key, so one that gets no answer is not sent again.
+            # It carries no idempotency key, so one that gets no answer is not sent again.
             body = {"prompt": f"run-{next(self._numbers)}"}
             request = self.member.api.build_request(
                 "POST", f"{self.member.url}/invoke/chat", json=body

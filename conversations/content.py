@@ -33,6 +33,11 @@ def prompt(turn: Turn) -> str:
     return f"{_of_turn(turn)}prompt"
 
 
+def problem(turn: Turn) -> str:
+    """`{code, message, nextAction}`. The message may quote the model's provider."""
+    return f"{_of_turn(turn)}problem"
+
+
 def credential(turn: Turn) -> str:
     return f"{_of_turn(turn)}credential"
 

@@ -60,7 +60,7 @@ def turn(turn: Turn) -> Document:
         "taskId": str(turn.task_id),
         "status": turn.status,
         "waitingFor": turn.waiting_for or None,
-        "problem": turn.problem,
+        "problem": transcript.problem_of(turn),
         "rounds": turn.rounds,
         "tokens": turn.tokens,
         "progressSequence": turn.sequence,

@@ -7,7 +7,7 @@ from connected_services.execution import documents as call_documents
 from connected_services.text import parse_arguments as parse_json_arguments
 from conversations import content, limits
 from conversations.models import Conversation, Step, Turn
-from conversations.models.turns import StepStatus
+from conversations.models.turns import StepStatus, TurnStatus
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,13 @@ def read(turn: Turn) -> Record:
         for number in numbers
     ]
     return Record(turn, kept.get(content.prompt(turn), ""), rounds)
+
+
+def problem_of(turn: Turn) -> dict[str, str] | None:
+    """Why it failed or is blocked."""
+    if turn.status not in (TurnStatus.FAILED, TurnStatus.BLOCKED):
+        return None
+    return content.get_all([content.problem(turn)], skip_locked=True).get(content.problem(turn))
 
 
 def page(conversation: Conversation, before: int | None = None) -> tuple[list[Turn], int | None]:

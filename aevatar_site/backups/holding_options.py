@@ -5,8 +5,8 @@ from datetime import timedelta
 from typing import Any
 
 from aevatar_site.backups import aftermath
+from aevatar_site.limits import DEFAULT_ASK_HOURS
 
-DEFAULT_ASK_HOURS = 24
 MAX_ASK_HOURS = 24 * 365
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.management import CommandError
-from django.db import connection
 
 from aevatar_site.backups.manifest import Manifest
 from aevatar_site.models import SharedSecret
@@ -22,7 +21,7 @@ def fingerprints() -> dict[str, str]:
 
 def require_the_gateways_own() -> None:
     """A job without the gateway's environment generates its own, which open nothing."""
-    if _are_recorded() and (unlike := shared_secrets.differences()):
+    if shared_secrets.are_recorded() and (unlike := shared_secrets.differences()):
         raise CommandError(
             f"The gateway last started with another {' and '.join(unlike)}. Give this command the "
             "gateway's environment. Nothing was backed up."
@@ -60,12 +59,12 @@ def adopt(backup: Path, manifest: Manifest, *, may_be_lost: bool) -> None:
 
 def forget_lost() -> None:
     """Or the restored database would turn away every host for having other secrets."""
-    if _are_recorded():
+    if shared_secrets.are_recorded():
         SharedSecret.objects.all().delete()
 
 
-def _are_recorded() -> bool:
-    return SharedSecret._meta.db_table in connection.introspection.table_names()
+def has_lost_secret_key(manifest: Manifest) -> bool:
+    return not _fits("SECRET_KEY", manifest)
 
 
 def _fits(name: str, manifest: Manifest) -> bool:

@@ -20,6 +20,8 @@ def migrate() -> None:
     lock = _advisory_lock if connection.vendor == "postgresql" else _file_lock
     try:
         with lock():
+            # First, because a migration may encrypt.
+            shared_secrets.refuse_generated()
             call_command("migrate", interactive=False, verbosity=0)
             shared_secrets.check()
             # Or a command run without this host's VAULT_KEYS could be the first to make one.

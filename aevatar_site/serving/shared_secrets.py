@@ -1,13 +1,17 @@
 """Making sure that the hosts of one database have the same secrets."""
 
 import logging
+from datetime import timedelta
 
 from django.conf import settings
 from django.core.management import CommandError
+from django.db import connection, transaction
 from django.utils.crypto import salted_hmac
 
+from aevatar_site import limits
 from aevatar_site.models import SharedSecret
 from aevatar_site.settings import environment
+from connected_services.execution import restored
 
 logger = logging.getLogger(__name__)
 
@@ -15,11 +19,47 @@ _HARM = {
     "SECRET_KEY": "a write resent to another host could be sent twice",
     "VAULT_KEYS": "hosts could not read each other's calls",
 }
+_IF_LOST = {
+    "SECRET_KEY": (
+        "each Agent Key becomes a new caller, which its rules no longer name, and a person is "
+        f"asked about agents' writes for {limits.DEFAULT_ASK_HOURS} hours"
+    ),
+    "VAULT_KEYS": "what the earlier keys encrypted stays unreadable",
+}
 
 
+def refuse_generated() -> None:
+    """A secret that was set may be a change that was meant. One that was generated is not."""
+    for name, harm in differences().items() if are_recorded() else ():
+        if not environment.text(name):
+            raise CommandError(
+                f"{name} is not set, and this database is used with another than the one in "
+                f"{settings.DATA_DIR}, so {harm}. Set {name} to the same value on every "
+                f"host. If it was generated, it is in `{name.lower()}` in the first host's data "
+                f"folder. If it is lost, set a new one: {_IF_LOST[name]}."
+            )
+
+
+@transaction.atomic
 def check() -> None:
+    """Record this host's secrets, and hold writes if SECRET_KEY has changed."""
+    refuse_generated()
+    for name, harm in differences().items():
+        logger.warning(
+            "%s differs from that of the last host to start: %s. "
+            "Unless every host has the new one, %s",
+            name,
+            _IF_LOST[name],
+            harm,
+        )
+        if name == "SECRET_KEY":
+            restored.hold_for_new_secret_key(timedelta(hours=limits.DEFAULT_ASK_HOURS))
     for name in _HARM:
-        _compare(name)
+        SharedSecret(name=name, fingerprint=_fingerprints(name)[0]).save()
+
+
+def are_recorded() -> bool:
+    return SharedSecret._meta.db_table in connection.introspection.table_names()
 
 
 def differences() -> dict[str, str]:
@@ -38,23 +78,3 @@ def _fingerprints(name: str) -> list[str]:
         salted_hmac("aevatar.shared.v1", name, key, algorithm="sha256").hexdigest()
         for key in in_use(name)
     ]
-
-
-def _compare(name: str) -> None:
-    """A secret that was set may be a change that was meant. One that was generated is not."""
-    ours = _fingerprints(name)
-    theirs, _ = SharedSecret.objects.get_or_create(name=name, defaults={"fingerprint": ours[0]})
-    if theirs.fingerprint not in ours:
-        if not environment.text(name):
-            raise CommandError(
-                f"{name} is not set, and this database is used with another than the one in "
-                f"{settings.DATA_DIR}, so {_HARM[name]}. Set {name} to the same value on every "
-                f"host. If it was generated, it is in `{name.lower()}` in the first host's data "
-                "folder. If it is lost, set a new one."
-            )
-        logger.warning(
-            "%s differs from that of the last host to start. Unless every host has the new one, %s",
-            name,
-            _HARM[name],
-        )
-    SharedSecret.objects.filter(name=name).update(fingerprint=ours[0])

@@ -11,6 +11,7 @@ from django.utils.timesince import timesince, timeuntil
 from approvals.models import Contact
 from connected_services.admin import readable, wording
 from connected_services.callers.caller import describe_agent
+from connected_services.execution import payloads
 from connected_services.sign_in.views import start_url
 
 register = template.Library()
@@ -18,6 +19,7 @@ register.filter(readable.visible)
 register.filter(readable.outline)
 register.filter(readable.exact_json)
 register.filter(wording.call_state)
+register.filter(payloads.message_of)
 register.filter(wording.approval_state)
 register.filter(wording.risk_state)
 register.filter(wording.risk_of)

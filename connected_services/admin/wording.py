@@ -68,6 +68,8 @@ def call_state(call: Call) -> State:
         )
     if call.status == Status.APPROVAL_REQUIRED and call.awaits_resume:
         return State("Parked", "wait", "Approve it in NyxID, then have the agent resume the call.")
+    if call.service_refused:
+        return State("Failed", "bad", "The service refused it.")
     if call.error_code == RESTORED:
         return State("Uncertain", "bad", "It may or may not have happened.")
     return _CALLS[call.status]

@@ -27,6 +27,7 @@ def ref(name: str) -> dict[str, Any]:
 
 _CALL = {
     "call_id": {"type": "string", "format": "uuid"},
+    "replayed": _FLAG | {"description": "Nothing was sent now: the key had been used before."},
     "http_status": _or_null("integer"),
     "approval_request_id": _or_null("string"),
     "approval_url": _or_null("string"),

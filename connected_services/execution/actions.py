@@ -10,6 +10,7 @@ from django.utils import timezone
 from approvals import lifecycle
 from approvals.errors import require_decider
 from approvals.models import Approval, Approver
+from connected_services import limits
 from connected_services.callers.caller import Caller
 from connected_services.execution import capacity, ledger, payloads, receipts, repeats
 from connected_services.execution.reconciliation import reconcile
@@ -79,9 +80,10 @@ def retry(caller: Caller, call_id: UUID) -> Call:
         raise Refusal("tool_admission_expired", message, "Make a new call.", status=409)
 
     # Even after an earlier read-back found nothing, the write may have landed since.
-    if call.unclear_at and admission.profile.HasField("read_back"):
+    is_in_doubt = call.unclear_at or call.may_have_acted_before_refusing
+    if is_in_doubt and admission.profile.HasField("read_back"):
         with capacity.read_slot(caller.identity):
-            reconcile(call, admission, credential)
+            reconcile(call, admission, credential, limits.WATCHDOG_GRACE)
         call.refresh_from_db()
         if call.status == Status.SUCCESS:
             return call

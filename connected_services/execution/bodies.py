@@ -2,16 +2,18 @@
 
 from connected_services import limits
 from connected_services.execution import projection
-from connected_services.execution.outcomes import receipt_for
+from connected_services.execution.outcomes import receipt_for, receipt_for_write
 from connected_services.execution.projection import Outcome
 from connected_services.models.call import Status
 from connected_services.nyxid.transport import Answer, Body
-from connected_services.proto.contracts_pb2 import Profile
+from connected_services.proto.contracts_pb2 import Admission, Profile
 
 
-def whole_body(answer: Answer, profile: Profile, *, is_read: bool) -> Outcome:
+def whole_body(answer: Answer, admission: Admission, *, is_read: bool) -> Outcome:
     """A write's receipt stands even if its body is of no use: it has happened all the same."""
-    receipt = receipt_for(answer, profile)
+    receipt = (
+        receipt_for(answer, admission.profile) if is_read else receipt_for_write(answer, admission)
+    )
     if is_read and receipt.status == Status.UNCERTAIN:
         receipt = receipt_for(answer, Profile())
     if is_read and receipt.status == Status.UNCERTAIN:

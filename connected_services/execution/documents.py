@@ -13,6 +13,8 @@ from connected_services.text import compact_json
 _READ_STATUSES: dict[str, str] = {Status.SUCCESS: "succeeded", Status.ERROR: "failed"}
 _SET_WITH_SELECT = "services"
 _TRY_AGAIN = re.compile(r"(try again|call again|then retry)\.$")
+# No longer than `receipts.POLL`, for which `room_for_data` leaves room.
+_REPLAYED = "Nothing was sent now: this is the key's first call."
 _NO_RESULT = {
     "error_code": "READ_RESULT_NOT_KEPT",
     "error_message": "The read succeeded, but its result is no longer kept.",
@@ -27,6 +29,14 @@ def document(call: Call, result: dict[str, Any] | None = None) -> dict[str, Any]
     if is_spent and _TRY_AGAIN.search(shown["next_action"] or ""):
         return shown | {"next_action": f"{shown['next_action']} Use a new idempotency key."}
     return shown
+
+
+def as_replay(shown: dict[str, Any]) -> dict[str, Any]:
+    """The document for a request that only found an earlier call by its key."""
+    return shown | {
+        "replayed": True,
+        "next_action": f"{_REPLAYED} {shown['next_action'] or ''}".strip(),
+    }
 
 
 def _document(call: Call, result: dict[str, Any] | None) -> dict[str, Any]:
@@ -90,13 +100,15 @@ def _read_projection(call: Call) -> dict[str, Any]:
 
 def _shared_fields(call: Call) -> dict[str, Any]:
     local_approval_id = str(call.approval_id) if call.approval_id else None
+    message = payloads.message_of(call)
     return {
+        "replayed": False,
         "http_status": call.http_status,
         "approval_request_id": call.nyxid_approval_id or local_approval_id,
         "approval_url": call.approval.url if call.approval else None,
         "error_code": call.error_code or None,
-        "error_message": call.error_message or None,
-        "error_message_untrusted": call.error_message_untrusted,
+        "error_message": message.text or None,
+        "error_message_untrusted": message.is_untrusted,
         "next_action": call.next_action or None,
         "retry_after": call.retry_after,
         "provenance": {

@@ -47,6 +47,8 @@ class Accepted:
     call: Call
     # Set for a read that has just run.
     result: dict[str, Any] | None = None
+    # The call is an earlier one, found by its key.
+    is_replay: bool = False
 
 
 def draft(submission: Submission) -> Call:
@@ -83,7 +85,7 @@ def submit(call: Call, submission: Submission) -> Accepted:
     # In this order, a twin that commits between the two lookups is found by its key.
     blocker = None if call.is_read else repeats.blocker_of(call)
     if first := repeats.first_under_key(caller, call):
-        return Accepted(first)
+        return Accepted(first, is_replay=True)
     verdict = policy.verdict_on(call, admission)
     if refusal := policy.denial(verdict) or (blocker and repeats.duplicate(caller, blocker)):
         telemetry.count_decision(call, blocks=True)
@@ -100,7 +102,7 @@ def submit(call: Call, submission: Submission) -> Accepted:
         return _read_now(call, submission) if runs_now else _commit(call, submission, why_ask)
     except IntegrityError as error:
         if first := repeats.first_under_key(caller, call):
-            return Accepted(first)
+            return Accepted(first, is_replay=True)
         raise repeats.duplicate(caller, repeats.identical_writes(call).first()) from error
 
 

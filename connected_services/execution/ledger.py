@@ -16,22 +16,31 @@ from connected_services.telemetry import calls as telemetry
 
 
 def receipt_fields(receipt: Receipt) -> dict[str, Any]:
-    return {
+    """The receipt as the call's plain columns hold it."""
+    fields = {
         field.name: None
         if field.has_presence and not receipt.HasField(field.name)
         else getattr(receipt, field.name)
         for field in Receipt.DESCRIPTOR.fields
     }
+    return fields | {"error_message": ""} if receipt.error_message_untrusted else fields
 
 
-def change(call: Call, event: str, actor: str = "", **changes: Any) -> bool:
-    """Change the call if nobody has since it was read. False means that someone else won."""
+def change(
+    call: Call, event: str, actor: str = "", *, quote: str | None = None, **changes: Any
+) -> bool:
+    """Change the call if nobody has since it was read. False means that someone else won.
+
+    `quote` replaces the service's message in the vault. An empty one drops it.
+    """
     changes["version"] = call.version + 1
     with transaction.atomic():
         if not statements.update(Call, {"id": call.pk, "version": call.version}, changes):
             return False
         for name, value in changes.items():
             setattr(call, name, value)
+        if quote is not None:
+            payloads.keep_message(call, quote)
         if call.queued_at and call.status != Status.RUNNING:
             payloads.tidy(call)
         audit.record_call(call, event, actor)
@@ -48,12 +57,14 @@ def move(call: Call, receipt: Receipt, event: str, actor: str = "", **changes: A
     is_parked = receipt.status == Status.AUTHORIZATION_REQUIRED or (
         is_open and bool(receipt.nyxid_approval_id)
     )
-    defaults = {
+    defaults: dict[str, Any] = {
         "ended_at": None if is_open else now,
         "due_at": now + limits.PARKED_LIFETIME if is_parked else None,
         "read_back": "",
         "resolved_by": "",
     }
+    if receipt.error_message_untrusted or call.error_message_untrusted:
+        defaults["quote"] = receipt.error_message if receipt.error_message_untrusted else ""
     moved = change(call, event, actor, **(receipt_fields(receipt) | defaults | changes))
     if moved and not is_open:
         telemetry.count_outcome(call)

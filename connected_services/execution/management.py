@@ -5,7 +5,7 @@ import json
 from connected_services import digests, limits
 from connected_services.execution import receipts
 from connected_services.execution.identifiers import as_resource_id
-from connected_services.execution.outcomes import UNAUTHORIZED
+from connected_services.execution.outcomes import UNAUTHORIZED, is_refusal
 from connected_services.models.call import Status
 from connected_services.nyxid import management, records
 from connected_services.nyxid.catalog import AUTHORITY_DRIFT
@@ -92,7 +92,7 @@ def receipt_for(answer: Answer, secret: str) -> Receipt:
 
 
 def _failure(answer: Answer, nyxid_code: int | None) -> Receipt:
-    if not (answer.is_success or 400 <= answer.status < 500):
+    if not (answer.is_success or is_refusal(answer)):
         return receipts.uncertain("NYXID_CONNECTED_SERVICE_EFFECT_UNVERIFIED", "")
     by_status = _REFUSALS.get(answer.status, _OTHERWISE)
     status, code, next_action = _REFUSALS_BY_CODE.get(nyxid_code or 0, by_status)

@@ -1,6 +1,7 @@
 """What an answer from the proxy proves. No I/O."""
 
 from contextlib import suppress
+from http import HTTPStatus
 
 from connected_services import expressions, limits
 from connected_services.execution import access_refusals, receipts
@@ -13,7 +14,7 @@ from connected_services.nyxid.errors import (
     retry_after,
 )
 from connected_services.nyxid.transport import Answer, Body
-from connected_services.proto.contracts_pb2 import Profile, Receipt
+from connected_services.proto.contracts_pb2 import Admission, Profile, Receipt
 from connected_services.text import compact_json, one_line
 
 UNAUTHORIZED = "NYXID_UNAUTHORIZED"
@@ -61,6 +62,13 @@ _PROVIDER_REFUSALS = {
     429: (receipts.TOO_MANY_REQUESTS, receipts.WAIT),
 }
 _CORRECT = "Nothing was changed. Correct the request and call again, not under the same key."
+_REFUSED = "The service refused the request. Correct it and call again, not under the same key."
+_REFUSED_OR_REDIRECTED = (
+    "The service refused the request, unless it made the change and then redirected to a missing "
+    "page. Check that before you correct the request and call again, not under the same key."
+)
+_REPORTED_FAILURE = "PROVIDER_REPORTED_FAILURE"
+_SUCCESS_FIELDS = ("ok", "success")
 _MESSAGE_FIELDS = ("message", "msg", "error", "error_description", "detail", "errors")
 
 
@@ -77,6 +85,25 @@ def receipt_for(answer: Answer, profile: Profile) -> Receipt:
     elif receipt.next_action == receipts.WAIT:
         receipt.next_action = "Wait a minute, then try again."
     return receipt
+
+
+def receipt_for_write(answer: Answer, admission: Admission) -> Receipt:
+    receipt = receipt_for(answer, admission.profile)
+    if receipt.service_refused and answer.status == HTTPStatus.NOT_FOUND:
+        if receipt.next_action == _REFUSED:
+            receipt.next_action = _REFUSED_OR_REDIRECTED
+    elif receipt.status == Status.SUCCESS and _hints_at_failure(answer, admission):
+        receipt = _quoting(answer, receipts.uncertain(_REPORTED_FAILURE, ""))
+        receipt.http_status = answer.status
+    return receipt
+
+
+def _hints_at_failure(answer: Answer, admission: Admission) -> bool:
+    """Only a profile knows whether such a field is about the write, or a part of its record."""
+    if admission.profile.succeeded_when or admission.view.runs_a_program:
+        return False
+    fields = answer.json if isinstance(answer.json, dict) else {}
+    return any(fields.get(name) is False for name in _SUCCESS_FIELDS)
 
 
 def _from_nyxid(error: NyxIdError, http_status: int) -> Receipt:
@@ -131,22 +158,28 @@ def _failure_inside(answer: Answer, profile: Profile) -> Receipt | None:
     if has_succeeded is not False:
         message = "This service reports failure in the body, and the body could not be judged."
         return receipts.uncertain("NYXID_CONNECTED_SERVICE_EFFECT_UNVERIFIED", message)
-    code = "PROVIDER_REPORTED_FAILURE"
     if not profile.refused_when or expressions.holds(profile.refused_when, answer.json):
-        return _refused(answer, code, _CORRECT)
-    return _quoting(answer, receipts.uncertain(code, ""))
+        return _refused(answer, _REPORTED_FAILURE, _REFUSED)
+    return _quoting(answer, receipts.uncertain(_REPORTED_FAILURE, ""))
+
+
+def is_refusal(answer: Answer) -> bool:
+    """A 408 may come from a proxy that gave up on a service which was still at work."""
+    return 400 <= answer.status < 500 and answer.status != HTTPStatus.REQUEST_TIMEOUT
 
 
 def _from_provider(answer: Answer) -> Receipt:
     by_status = f"NYXID_PROXY_HTTP_{answer.status}"
-    if not 400 <= answer.status < 500 or may_be_unknown_error(answer):
+    if not is_refusal(answer) or may_be_unknown_error(answer):
         return _quoting(answer, receipts.uncertain(by_status, ""))
-    return _refused(answer, *_PROVIDER_REFUSALS.get(answer.status, (by_status, _CORRECT)))
+    return _refused(answer, *_PROVIDER_REFUSALS.get(answer.status, (by_status, _REFUSED)))
 
 
 def _refused(answer: Answer, code: str, next_action: str) -> Receipt:
     code, next_action = access_refusals.diagnose(answer.json) or (code, next_action)
-    return _quoting(answer, receipts.not_applied(Status.ERROR, code, "", next_action))
+    receipt = receipts.not_applied(Status.ERROR, code, "", next_action)
+    receipt.service_refused = True
+    return _quoting(answer, receipt)
 
 
 def _quoting(answer: Answer, receipt: Receipt) -> Receipt:

@@ -1,6 +1,7 @@
 """What a call keeps in the vault, and for how long."""
 
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 from uuid import UUID
@@ -17,6 +18,14 @@ from connected_services.proto.contracts_pb2 import Admission
 from connected_services.text import compact_json, parse_json
 
 HIDDEN = "(hidden)"
+
+
+@dataclass(frozen=True)
+class Message:
+    """A call's error message. It is untrusted if the words are the service's own."""
+
+    text: str
+    is_untrusted: bool = False
 
 
 def keep_admission(call: Call, admission: Admission) -> None:
@@ -95,17 +104,38 @@ def result_of(call: Call) -> dict[str, Any] | None:
     return None if stored is None else parse_json(stored)
 
 
+def keep_message(call: Call, quote: str) -> None:
+    """A service's error message often repeats a value from the request, so it is kept alike."""
+    if quote:
+        vault.put(_name(call.pk, "message"), quote.encode(), _end_of_retention(call))
+    else:
+        vault.drop(_name(call.pk, "message"))
+
+
+def message_of(call: Call) -> Message:
+    if not call.error_message_untrusted:
+        return Message(call.error_message)
+    # A lost vault key must not hide what became of a write.
+    for quote in vault.get_all([_name(call.pk, "message")], skip_locked=True).values():
+        return Message(quote.decode(), is_untrusted=True)
+    speaker = "NyxID" if call.changes_nyxid else "The service"
+    return Message(f"{speaker} answered {call.http_status}. Its message is no longer available.")
+
+
 def tidy(call: Call) -> None:
     """Drop the credential once nothing will use it, and the payload some time after the end."""
     if call.has_ended or call.awaits_resume:
         vault.drop(_name(call.pk, "credential"))
-    is_resolved = call.status not in UNRESOLVED
-    expires_at = timezone.now() + settings.PAYLOAD_RETENTION if is_resolved else None
+    expires_at = _end_of_retention(call)
     vault.keep_until(_name(call.pk, "admission"), expires_at)
     if call.changes_nyxid:
         vault.keep_until(_name(call.pk, "explanation"), expires_at)
         if call.has_ended:
             vault.drop(_name(call.pk, "secret"))
+
+
+def _end_of_retention(call: Call) -> datetime | None:
+    return None if call.status in UNRESOLVED else timezone.now() + settings.PAYLOAD_RETENTION
 
 
 def _longest_wait() -> timedelta:

@@ -31,6 +31,7 @@ class Finding:
     verdict: ReadBack
     resource_id: str = ""
     identifiers: dict[str, Any] = field(default_factory=dict)
+    record: Any = None
 
 
 UNAVAILABLE = Finding(ReadBack.UNAVAILABLE)
@@ -65,7 +66,7 @@ def _search(call: Call, admission: Admission, credential: Credential) -> Finding
             )
             if _is_particular_to(call, plan, record, record_id, evaluator):
                 identifiers = identifiers_in(record, admission.profile)
-                return Finding(ReadBack.APPLIED, record_id, identifiers)
+                return Finding(ReadBack.APPLIED, record_id, identifiers, record)
         # A lookalike may be ours after all, and so may whatever a filter on our key returns.
         if marked or (records and plan.key_parameter):
             absence_is_proof = False

@@ -1,9 +1,14 @@
 """Settling an uncertain write by reading it back."""
 
 from contextlib import suppress
+from copy import copy
+from datetime import timedelta
 
+from django.db import transaction
 from django.utils import timezone
 
+from connected_services import limits
+from connected_services.database import Outage, noticing_outage, once_it_is_back
 from connected_services.execution import ledger, payloads, read_back, receipts
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.identifiers import add_identifiers
@@ -13,6 +18,7 @@ from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential
 from connected_services.proto.contracts_pb2 import Admission, Receipt
 from connected_services.refusals import Refusal
+from connected_services.text import json_text
 
 
 def reconcile_with_kept_credential(call: Call) -> None:
@@ -23,7 +29,7 @@ def reconcile_with_kept_credential(call: Call) -> None:
     with suppress(Refusal):
         credential = kept and delegation.refreshed(kept)
     if admission and credential:
-        reconcile(call, admission, credential)
+        reconcile(call, admission, credential, limits.SAVE_PATIENCE)
     else:
         conclude(call, UNAVAILABLE)
 
@@ -34,18 +40,31 @@ def _is_settling(call: Call, admission: Admission) -> bool:
     return bool(delay and call.unclear_at and timezone.now() < call.unclear_at + delay)
 
 
-def reconcile(call: Call, admission: Admission, credential: Credential) -> None:
+def reconcile(
+    call: Call, admission: Admission, credential: Credential, patience: timedelta
+) -> None:
+    """`patience` is how long a finding is held for a database that is away."""
     deadline = ledger.watchdog_deadline()
     if not ledger.change(call, "reading_back", read_back=ReadBack.RUNNING, due_at=deadline):
         return
     Checkpoint.DURING_READ_BACK.reach(call)
-    conclude(call, read_back.look(call, admission, credential))
+    finding = read_back.look(call, admission, credential)
+
+    def save() -> None:
+        # A commit that fails has already changed the object that it was given.
+        conclude(copy(call), finding, keeps_record=admission.view.whole_body)
+
+    try:
+        with noticing_outage():
+            save()
+    except Outage:
+        once_it_is_back(save, patience)
 
 
-def conclude(call: Call, finding: Finding) -> None:
+def conclude(call: Call, finding: Finding, *, keeps_record: bool = False) -> None:
     verdict = finding.verdict
     if verdict == ReadBack.APPLIED:
-        _record_applied(call, finding)
+        _record_applied(call, finding, keeps_record=keeps_record)
     elif verdict == ReadBack.NOT_APPLIED:
         ledger.move(call, _not_found(call), "read_back", read_back=verdict)
     else:
@@ -54,13 +73,17 @@ def conclude(call: Call, finding: Finding) -> None:
         ledger.change(call, "read_back", read_back=verdict, due_at=None, next_action=advice)
 
 
-def _record_applied(call: Call, finding: Finding) -> None:
+def _record_applied(call: Call, finding: Finding, *, keeps_record: bool) -> None:
     """A record that was found stays found, whatever a watchdog or a person did meanwhile."""
     receipt = receipts.applied(finding.resource_id)
     add_identifiers(receipt, finding.identifiers)
     while call.status != Status.SUCCESS:
-        if not ledger.move(call, receipt, "read_back", read_back=ReadBack.APPLIED):
-            call.refresh_from_db()
+        with transaction.atomic():
+            if not ledger.move(call, receipt, "read_back", read_back=ReadBack.APPLIED):
+                call.refresh_from_db()
+            elif keeps_record:
+                # It stands in for the answer that was lost.
+                payloads.keep_result(call, {"body": json_text(finding.record)})
     ledger.withdraw_question(call)
 
 

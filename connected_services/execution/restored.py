@@ -1,13 +1,13 @@
-"""Writes after a restore. Whatever had not ended in the backup may have been sent since."""
+"""Writes after a restore or a new SECRET_KEY, when the gateway cannot tell what is a repeat."""
 
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import F, Max, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 from django.utils import timezone
 
 from connected_services import audit
-from connected_services.execution import ledger, receipts
+from connected_services.execution import ledger, receipts, repeats
 from connected_services.models import Restore
 from connected_services.models.call import NOT_YET_SENT, Call, Status
 
@@ -35,13 +35,38 @@ def hold(ask_for: timedelta) -> None:
         ledger.withdraw_question(call)
 
 
+@transaction.atomic
+def hold_for_new_secret_key(ask_for: timedelta) -> None:
+    """Nothing is forgotten, so what is under way goes on. Only new writes are in doubt."""
+    Restore.objects.create(cause=Restore.Cause.SECRET_KEY, asks_until=timezone.now() + ask_for)
+    audit.record_maintenance("secret_changed", "SECRET_KEY", outcome="held")
+
+
 def reason_to_ask(call: Call) -> str:
     if call.restored_at:
-        return "The gateway was restored from a backup, and may have sent this write already."
-    is_new_from_an_agent = not (call.queued_at or call.origin)
-    if not call.is_read and is_new_from_an_agent and _asking().exists():
-        return "The gateway was restored from a backup, and cannot tell if this write is a repeat."
+        return f"{Restore.Cause.BACKUP.label}, and may have sent this write already."
+    if call.is_read or call.queued_at or call.origin:
+        return ""
+    now = timezone.now()
+    relevant = Q(asks_until__gt=now) | Q(cause=Restore.Cause.SECRET_KEY)
+    for restore in Restore.objects.filter(relevant).order_by("-created_at"):
+        if restore.asks_until > now:
+            return f"{restore.get_cause_display()}, and it cannot tell if this write is a repeat."
+        if call.idempotency_key and _was_made_before(call, restore.created_at):
+            return f"{restore.get_cause_display()} since this write was made under the same key."
     return ""
+
+
+def secret_key_changed_at() -> datetime | None:
+    changes = Restore.objects.filter(cause=Restore.Cause.SECRET_KEY)
+    latest: datetime | None = changes.aggregate(latest=Max("created_at"))["latest"]
+    return latest
+
+
+def _was_made_before(call: Call, moment: datetime) -> bool:
+    """By any caller of its owner's: an Agent Key's earlier name can no longer be worked out."""
+    twins = repeats.identical_writes(call).filter(owner=call.owner, created_at__lt=moment)
+    return twins.filter(idempotency_key=call.idempotency_key).exists()
 
 
 def in_doubt() -> list[Call]:

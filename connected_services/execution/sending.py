@@ -21,7 +21,7 @@ from connected_services.execution import (
 from connected_services.execution.bodies import whole_body
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.identifiers import add_identifiers, identifiers_in
-from connected_services.execution.outcomes import UNAUTHORIZED, receipt_for
+from connected_services.execution.outcomes import UNAUTHORIZED, receipt_for_write
 from connected_services.execution.projection import Outcome
 from connected_services.files import storage
 from connected_services.models.call import NOT_YET_SENT, Call, Status
@@ -135,11 +135,11 @@ def _through_proxy(
 
 def _outcome_of(answer: Answer, call: Call, admission: Admission) -> Outcome:
     if admission.view.whole_body:
-        outcome = whole_body(answer, admission.profile, is_read=call.is_read)
+        outcome = whole_body(answer, admission, is_read=call.is_read)
     elif call.is_read:
         outcome = projection.project(answer, admission, documents.room_for_data(call))
     else:
-        outcome = Outcome(receipt_for(answer, admission.profile))
+        outcome = Outcome(receipt_for_write(answer, admission))
     if not call.is_read and outcome.receipt.status == Status.SUCCESS:
         add_identifiers(outcome.receipt, identifiers_in(answer.json, admission.profile))
     return outcome

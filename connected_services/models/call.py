@@ -1,4 +1,5 @@
 import uuid
+from http import HTTPStatus
 from typing import Any
 
 from django.db import models
@@ -95,8 +96,11 @@ class Call(models.Model):
     # As text, because a JSON column would round a number and reorder the names.
     identifiers_json = models.TextField(blank=True)
     error_code = models.CharField(max_length=96, blank=True)
+    # Never a service's own words, which may quote the request. See `payloads.message_of`.
     error_message = models.TextField(blank=True)
+    # The service gave a message, which is in the vault for as long as a request would be.
     error_message_untrusted = models.BooleanField(default=False)
+    service_refused = models.BooleanField(default=False, db_default=False)
     next_action = models.TextField(blank=True)
     retry_after = models.PositiveIntegerField(null=True, blank=True)
     nyxid_approval_id = models.CharField(max_length=limits.IDENTIFIER_CHARS, blank=True)
@@ -186,6 +190,10 @@ class Call(models.Model):
         return Risk(self.risk).label
 
     @property
+    def has_message(self) -> bool:
+        return bool(self.error_message) or self.error_message_untrusted
+
+    @property
     def is_being_read_back(self) -> bool:
         return self.read_back in (ReadBack.PENDING, ReadBack.RUNNING)
 
@@ -198,6 +206,12 @@ class Call(models.Model):
     def has_written(self) -> bool:
         """Whether it is a write that its provider has applied, or at least accepted."""
         return not self.is_read and self.effect in (Effect.APPLIED, Effect.ACCEPTED)
+
+    @property
+    def may_have_acted_before_refusing(self) -> bool:
+        """NyxID follows redirects, so a refusal may come from the page that a write led to."""
+        is_passing = self.http_status == HTTPStatus.TOO_MANY_REQUESTS
+        return self.service_refused and not (self.is_read or is_passing)
 
     @property
     def awaits_resume(self) -> bool:

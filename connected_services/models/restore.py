@@ -2,8 +2,15 @@ from django.db import models
 
 
 class Restore(models.Model):
-    """A time when the database went back to a backup, and forgot the calls made since."""
+    """A time when the gateway lost the means to tell that a write is a repeat."""
 
+    class Cause(models.TextChoices):
+        # The database forgot the calls made since.
+        BACKUP = "backup", "The gateway was restored from a backup"
+        # Each Agent Key became a new caller, without its idempotency keys.
+        SECRET_KEY = "secret_key", "The gateway's SECRET_KEY was changed"
+
+    cause = models.CharField(max_length=16, choices=Cause, db_default=Cause.BACKUP)
     created_at = models.DateTimeField(auto_now_add=True)
     # Until then, an agent's write may repeat a forgotten one, and a person is asked.
     asks_until = models.DateTimeField(db_index=True)

@@ -238,20 +238,22 @@ class File(_message.Message):
     def __init__(self, name: _Optional[str] = ..., media_type: _Optional[str] = ..., size: _Optional[int] = ..., sha256: _Optional[str] = ..., inline: _Optional[bytes] = ..., stored: _Optional[_Union[File.Stored, _Mapping]] = ...) -> None: ...
 
 class View(_message.Message):
-    __slots__ = ("select", "outline", "query_parameters", "whole_body", "raw", "as_file")
+    __slots__ = ("select", "outline", "query_parameters", "whole_body", "raw", "as_file", "runs_a_program")
     SELECT_FIELD_NUMBER: _ClassVar[int]
     OUTLINE_FIELD_NUMBER: _ClassVar[int]
     QUERY_PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     WHOLE_BODY_FIELD_NUMBER: _ClassVar[int]
     RAW_FIELD_NUMBER: _ClassVar[int]
     AS_FILE_FIELD_NUMBER: _ClassVar[int]
+    RUNS_A_PROGRAM_FIELD_NUMBER: _ClassVar[int]
     select: str
     outline: bool
     query_parameters: _containers.RepeatedCompositeFieldContainer[Operation.Parameter]
     whole_body: bool
     raw: bool
     as_file: bool
-    def __init__(self, select: _Optional[str] = ..., outline: _Optional[bool] = ..., query_parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ..., whole_body: _Optional[bool] = ..., raw: _Optional[bool] = ..., as_file: _Optional[bool] = ...) -> None: ...
+    runs_a_program: bool
+    def __init__(self, select: _Optional[str] = ..., outline: _Optional[bool] = ..., query_parameters: _Optional[_Iterable[_Union[Operation.Parameter, _Mapping]]] = ..., whole_body: _Optional[bool] = ..., raw: _Optional[bool] = ..., as_file: _Optional[bool] = ..., runs_a_program: _Optional[bool] = ...) -> None: ...
 
 class Profile(_message.Message):
     __slots__ = ("name", "only_reads", "succeeded_when", "refused_when", "resource_id_pointer", "read_back", "risk", "identifier_pointers", "brackets_lists")
@@ -341,7 +343,7 @@ class Origin(_message.Message):
     def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., ask_because: _Optional[str] = ..., group: _Optional[str] = ...) -> None: ...
 
 class Receipt(_message.Message):
-    __slots__ = ("status", "effect", "http_status", "resource_id", "error_code", "error_message", "error_message_untrusted", "next_action", "retry_after", "nyxid_approval_id", "identifiers_json")
+    __slots__ = ("status", "effect", "http_status", "resource_id", "error_code", "error_message", "error_message_untrusted", "next_action", "retry_after", "nyxid_approval_id", "identifiers_json", "service_refused")
     STATUS_FIELD_NUMBER: _ClassVar[int]
     EFFECT_FIELD_NUMBER: _ClassVar[int]
     HTTP_STATUS_FIELD_NUMBER: _ClassVar[int]
@@ -353,6 +355,7 @@ class Receipt(_message.Message):
     RETRY_AFTER_FIELD_NUMBER: _ClassVar[int]
     NYXID_APPROVAL_ID_FIELD_NUMBER: _ClassVar[int]
     IDENTIFIERS_JSON_FIELD_NUMBER: _ClassVar[int]
+    SERVICE_REFUSED_FIELD_NUMBER: _ClassVar[int]
     status: str
     effect: str
     http_status: int
@@ -364,4 +367,5 @@ class Receipt(_message.Message):
     retry_after: int
     nyxid_approval_id: str
     identifiers_json: str
-    def __init__(self, status: _Optional[str] = ..., effect: _Optional[str] = ..., http_status: _Optional[int] = ..., resource_id: _Optional[str] = ..., error_code: _Optional[str] = ..., error_message: _Optional[str] = ..., error_message_untrusted: _Optional[bool] = ..., next_action: _Optional[str] = ..., retry_after: _Optional[int] = ..., nyxid_approval_id: _Optional[str] = ..., identifiers_json: _Optional[str] = ...) -> None: ...
+    service_refused: bool
+    def __init__(self, status: _Optional[str] = ..., effect: _Optional[str] = ..., http_status: _Optional[int] = ..., resource_id: _Optional[str] = ..., error_code: _Optional[str] = ..., error_message: _Optional[str] = ..., error_message_untrusted: _Optional[bool] = ..., next_action: _Optional[str] = ..., retry_after: _Optional[int] = ..., nyxid_approval_id: _Optional[str] = ..., identifiers_json: _Optional[str] = ..., service_refused: _Optional[bool] = ...) -> None: ...

@@ -10,7 +10,7 @@ from django.utils.functional import cached_property
 from connected_services import digests, limits
 from connected_services.admission.admit import admit_skill_read
 from connected_services.callers.caller import Caller
-from connected_services.execution import actions, executor, policy
+from connected_services.execution import actions, executor, payloads, policy
 from connected_services.execution.projection import TOO_LARGE
 from connected_services.models.call import Call, Status
 from connected_services.nyxid import ornn
@@ -122,7 +122,7 @@ def _failure(call: Call, problem: ornn.Problem | None, subject: str) -> SkillErr
     cause = problem.code if problem else call.error_code
     evidence: dict[str, Any] = {
         "failure_code": cause or None,
-        "failure_detail": (problem.message if problem else call.error_message) or None,
+        "failure_detail": (problem.message if problem else payloads.message_of(call).text) or None,
         "http_status": call.http_status,
         "retry_after": call.retry_after,
     }

@@ -35,7 +35,7 @@ def invoke_operation(context: Context, arguments: Arguments) -> Reply:
     # A replay asks NyxID nothing, so an outage or a drift cannot pass for "it was never sent".
     first = None if is_dry_run else repeats.with_key(context.caller, key)
     if first and first.arguments_digest == arguments_digest:
-        return reply_with(Accepted(first), context.wait)
+        return reply_with(Accepted(first, is_replay=True), context.wait)
 
     submission = Submission(
         context.caller,
@@ -60,7 +60,10 @@ def invoke_operation(context: Context, arguments: Arguments) -> Reply:
 def reply_with(accepted: Accepted, wait: float) -> Reply:
     """Wait for the call's end, but not for a person: the agent has to tell them first."""
     call = capacity.wait_until(_is_out_of_our_hands, accepted.call, wait)
-    return Reply(documents.document(call, accepted.result), is_final=call.has_ended)
+    shown = documents.document(call, accepted.result)
+    return Reply(
+        documents.as_replay(shown) if accepted.is_replay else shown, is_final=call.has_ended
+    )
 
 
 def _is_out_of_our_hands(call: Call) -> bool:

@@ -88,6 +88,7 @@ def _turn(person: Caller, turn: Turn, awaited: Collection[UUID]) -> dict[str, An
         "turn": turn,
         "prompt": prose(record.prompt),
         "rounds": rounds,
+        "problem": transcript.problem_of(turn),
         "may_change": turn.is_open or turn.is_latest or is_unsettled,
     }
 

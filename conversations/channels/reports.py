@@ -69,13 +69,13 @@ def explanation(code: str, message: str, next_action: str) -> str:
 
 
 def _outcome(message: Message, record: transcript.Record) -> tuple[Fate, str]:
-    turn = record.turn
+    turn, problem = record.turn, transcript.problem_of(record.turn)
     if turn.status == TurnStatus.SUCCEEDED:
         return Fate.ANSWERED, record.rounds[-1][0] if record.rounds else ""
-    if turn.status == TurnStatus.BLOCKED and (problem := turn.problem):
+    if turn.status == TurnStatus.BLOCKED and problem:
         return Fate.BLOCKED, wording.FAILED.format(why=f"{problem['message']} {_way_on(record)}")
-    if turn.problem and not message.fate:
-        why = explanation(*map(turn.problem.get, ("code", "message", "nextAction")))
+    if problem and not message.fate:
+        why = explanation(problem["code"], problem["message"], problem["nextAction"])
         return Fate.FAILED, wording.FAILED.format(why=why) + _where_to_look(message, record)
     fate = Fate(message.fate or Fate.STOPPED)
     return fate, wording.CUT_SHORT[fate] + _where_to_look(message, record)
@@ -104,7 +104,7 @@ def _writes(record: transcript.Record) -> list[Call]:
 
 
 def _verdict(write: Call) -> str:
-    return _VERDICTS[write.effect]
+    return "Refused by the service" if write.service_refused else _VERDICTS[write.effect]
 
 
 def _write_lines(record: transcript.Record) -> list[str]:

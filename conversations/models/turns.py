@@ -65,8 +65,6 @@ class Turn(models.Model):
     waiting_since = models.DateTimeField(null=True, blank=True)
     # From then on none of its calls may leave, whatever a worker has in hand.
     is_fenced = models.BooleanField(default=False)
-    # `{code, message, nextAction}`, if it failed or is blocked.
-    problem = models.JSONField(null=True, blank=True)
     rounds = models.PositiveSmallIntegerField(default=0)
     tokens = models.PositiveIntegerField(default=0)
 

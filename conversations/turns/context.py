@@ -80,7 +80,8 @@ def _messages(record: transcript.Record) -> Iterator[tuple[Message, bool]]:
             yield message, not (call.step.write or call.step.own_effect)
     turn = record.turn
     if not turn.is_open and turn.status != TurnStatus.SUCCEEDED:
-        why = turn.problem["message"] if turn.problem else "The person stopped it."
+        problem = transcript.problem_of(turn)
+        why = problem["message"] if problem else "The person stopped it."
         yield {"role": "assistant", "content": f"(This turn ended early. {why})"}, False
 
 

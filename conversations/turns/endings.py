@@ -56,22 +56,24 @@ def _end(turn: Turn, status: TurnStatus, refusal: Refusal | None = None) -> None
     messages.discard_unfinished(turn)
     turn.status, turn.ended_at = status, timezone.now()
     turn.waiting_for, turn.waiting_since, turn.due_at, turn.leased_until = "", None, None, None
+    problem = None
     if refusal:
-        turn.problem = {
+        problem = {
             "code": refusal.code,
             "message": refusal.message,
             "nextAction": refusal.next_action,
         }
+        content.put(content.problem(turn), problem)
     credentials.drop(turn)
     if status == TurnStatus.FAILED:
-        journal.emit(turn, "RUN_ERROR", runError=turn.problem)
+        journal.emit(turn, "RUN_ERROR", runError=problem)
     else:
         finished = {
             "threadId": str(turn.conversation_id),
             "runId": str(turn.pk),
             "status": "completed" if status == TurnStatus.SUCCEEDED else "blocked",
             "turnStatus": status,
-            "problem": turn.problem,
+            "problem": problem,
             "result": {"output": content.get(content.answer(turn, turn.rounds)) or ""},
         }
         journal.emit(turn, "RUN_FINISHED", runFinished=finished)

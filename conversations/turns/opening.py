@@ -58,7 +58,7 @@ def add_turn(caller: Caller, conversation: Conversation, prompt: str, **fields: 
 def reopen(caller: Caller, turn: Turn) -> None:
     """Inside `journal.changing`, for the conversation's newest turn."""
     _require_room(caller)
-    turn.status, turn.ended_at, turn.problem = TurnStatus.ACTIVE, None, None
+    turn.status, turn.ended_at = TurnStatus.ACTIVE, None
     turn.opened_after = turn.sequence
     _start(caller, turn)
 

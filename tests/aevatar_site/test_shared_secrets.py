@@ -5,6 +5,7 @@ from django.core.management import CommandError
 
 from aevatar_site.models import SharedSecret
 from aevatar_site.serving import shared_secrets
+from connected_services.models import Restore
 
 
 @pytest.fixture(autouse=True)
@@ -13,6 +14,7 @@ def first_host(db, settings):
     settings.SECRET_KEY, settings.VAULT_KEYS = "first secret", ["old"]
     shared_secrets.check()
     yield
+    Restore.objects.all().delete()
     SharedSecret.objects.all().delete()
 
 
@@ -29,6 +31,7 @@ def test_another_secret_is_refused_if_generated_and_warned_of_once_if_set(
     shared_secrets.check()
 
     assert [message.split()[:2] for message in caplog.messages] == [[name, "differs"]]
+    assert Restore.objects.filter(cause="secret_key").count() == (name == "SECRET_KEY")
 
 
 def test_a_rotation_of_vault_keys_passes_in_silence(settings, caplog):

@@ -79,3 +79,21 @@ def test_calls_and_audit_events_cannot_be_added_or_deleted(visit, owner, agent, 
         assert "/change/" in visitor.read_page(pages, q=call_id)
         assert visitor.submit(f"{pages}add/").status_code == 403
         assert visitor.submit(f"{pages}{pk}/delete/", post="yes").status_code == 403
+
+
+def test_a_refusal_is_shown_as_the_services_for_as_long_as_it_is_kept(
+    browse, owner, agent, tracker
+):
+    tracker.fault("POST", respond={"status": 404, "json": {"message": "No such <b>page</b>"}})
+    receipt, page = agent.write(tracker).json(), browse(owner)
+    page.set_viewport_size({"width": 390, "height": 800})
+
+    page.goto(call_page(receipt))
+    expect(page.locator(".outcome")).to_have_text("Failed The service refused it.")
+    expect(page.locator("main")).to_contain_text("in its own words: No such <b>page</b>")
+
+    vault.drop(f"call:{receipt['call_id']}:message")
+    page.reload()
+    expect(page.locator("main")).to_contain_text(
+        "answered 404. Its message is no longer available."
+    )

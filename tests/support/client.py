@@ -92,6 +92,12 @@ def outcome(document):
     return document["status"], document["effect"]
 
 
+def replay_of(document):
+    """What a request gets that repeats the key of this receipt or projection."""
+    advice = f"Nothing was sent now: this is the key's first call. {document['next_action'] or ''}"
+    return document | {"replayed": True, "next_action": advice.strip()}
+
+
 def _in_this_process():
     from aevatar_site.wsgi import application
 

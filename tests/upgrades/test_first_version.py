@@ -27,6 +27,7 @@ MADE = json.loads(ARCHIVE.with_name("first_version.json").read_text())
 CALLS = {name: {"call_id": call_id} for name, call_id in MADE["calls"].items()}
 # These cannot be changed, and their times are signed.
 AUDIT, SEALS = "connected_services_auditevent", "connected_services_auditseal"
+LEDGER = "connected_services_call"
 # Long enough for the write that was in flight to count as lost.
 DOWNTIME = timedelta(minutes=2)
 APPLIED = ("success", "applied")
@@ -128,11 +129,21 @@ def test_the_api_answers_as_the_first_version_did(upgraded):
     assert differences(MADE["answers"], upgraded.answers) == []
 
 
+def test_a_services_message_has_left_the_plain_column(upgraded):
+    quoting = f"SELECT error_message FROM {LEDGER} WHERE error_message_untrusted"
+    with connect(upgraded.folder / "old") as old, connect(upgraded.folder / "data") as new:
+        assert old.execute(quoting).fetchall() == [("Not now",)]
+        assert new.execute(f"{quoting} AND service_refused").fetchall() == [("",)]
+    assert upgraded.agent.call(CALLS["failed"])["error_message"] == "Not now"
+
+
 def test_a_backup_from_before_the_upgrade_restores_every_row(upgraded):
     old, restored = (Stack(upgraded.folder / name, None) for name in ("old", "restored"))
     with connect(old.data_dir) as database:
         columns = columns_of(database)
         kept = still_kept(columns)
+        # Services' messages move to the vault, which another test sees to.
+        kept[LEDGER] = [name for name in kept[LEDGER] if name != "error_message"]
         before = rows_of(database, kept)
     restored.data_dir.mkdir()
 

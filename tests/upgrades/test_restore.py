@@ -13,7 +13,7 @@ import pytest
 from connected_services.audit_chain import files
 from connected_services.audit_chain.verification import verify
 from tests.support import chat, servers
-from tests.support.client import Api, outcome, refusal
+from tests.support.client import Api, outcome, refusal, replay_of
 from tests.support.commands import run_together
 from tests.support.databases import connect
 from tests.support.pages import Visitor, call_page
@@ -149,7 +149,7 @@ def why_asked(story, approval_id):
 def test_what_had_ended_is_as_it_was(story):
     again = story.agent.write(story.tracker, "Finished", idempotency_key="early").json()
 
-    assert again == story.finished
+    assert again == replay_of(story.finished)
     assert times_sent(story, "Finished") == 1
 
 

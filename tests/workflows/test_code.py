@@ -88,6 +88,18 @@ def test_a_lost_or_unreadable_result_is_never_run_again(studio, runner):
     assert len(runner.requests()) == 2
 
 
+@pytest.mark.parametrize(
+    ("cause", "runs"), [("EXECUTION_FAILED", 1), ("DEPENDENCY_INSTALL_FAILED", 3)]
+)
+def test_retry_runs_a_program_again_only_if_it_never_began(studio, runner, cause, runs):
+    failed = {"success": False, "output": {"exit_code": 1}, "error": {"code": cause}}
+    runner.fault(times=None, respond={"json": failed})
+
+    detail = studio.bind(program(fields={"retry": {"max_attempts": 3, "delay_ms": 0}})).run()
+
+    assert (ending(detail), len(runner.requests())) == (("failed", cause), runs)
+
+
 def test_rules_revocation_and_rehearsal_hold_code_back(studio, person, runner):
     member = studio.bind(program())
 

@@ -73,7 +73,7 @@ def test_one_failure_fails_a_parallel_and_a_retry_repeats_only_that_one(studio, 
     member = studio.bind(
         workflow(calling("parallel", request(tracker, "POST"), body, retry)), unattended=True
     )
-    tracker.fault("POST", respond={"status": 422, "json": {}})
+    tracker.fault("POST", respond={"status": 429, "json": {}})
 
     assert ending(member.run()) == COMPLETED
     assert (sorted(titles(tracker)), len(tracker.requests())) == (["0", "1", "2"], 4)
@@ -178,7 +178,7 @@ def test_a_retried_loop_goes_on_from_the_round_that_failed(studio, tracker):
         max_iterations=3,
     )
     tracker.fault("POST")
-    tracker.fault("POST", respond={"status": 422, "json": {}})
+    tracker.fault("POST", respond={"status": 429, "json": {}})
 
     assert ending(studio.bind(workflow(loop), unattended=True).run()) == COMPLETED
     assert titles(tracker) == ["0", "1", "2"]

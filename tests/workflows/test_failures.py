@@ -29,7 +29,7 @@ from workflows.models import StepRun
 from workflows.runs import engine
 
 RETRY = {"max_attempts": 3, "delay_ms": 0}
-BUSY = {"status": 409, "json": {"message": "Busy"}}
+BUSY = {"status": 429, "json": {"message": "Busy"}}
 COMPLETED, TIMED_OUT = ("completed", None), ("failed", "WORKFLOW_STEP_TIMEOUT")
 KINDS = ["tool_call", "foreach", "workflow_call"]
 
@@ -140,7 +140,7 @@ def test_on_error_skips_or_falls_back(writing, tracker, kind):
     rescued = writing(kind, *steps, on_error={"strategy": "fallback", "fallback_step": "rescue"})
 
     assert skipped.run("a")["finalOutput"] == "false none"
-    assert "NYXID_PROXY_HTTP_409: Busy" in rescued.run("a")["finalOutput"]
+    assert "NYXID_PROXY_HTTP_429: Busy" in rescued.run("a")["finalOutput"]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -150,7 +150,7 @@ class StepRun(models.Model):
     assigns = models.TextField(blank=True)
     error_code = models.CharField(max_length=96, blank=True)
     error_ref = models.CharField(max_length=32, blank=True)
-    # A person's no, or a missing grant: `retry` does not ask again.
+    # A person's no, a missing grant or a write that reached its service: `retry` does not apply.
     is_final = models.BooleanField(default=False)
     # A call is locked before its step. Checking a constraint would lock them the other way round.
     call = models.ForeignKey(

@@ -17,6 +17,7 @@ from workflows.language.primitives import CODE_EXECUTE
 from workflows.runs.results import Failure, tool_failure
 
 LANGUAGES = ("python", "javascript", "typescript", "bash")
+NOT_STARTED = "DEPENDENCY_INSTALL_FAILED"
 _INVALID = "CODE_EXECUTION_REQUEST_INVALID"
 
 
@@ -57,8 +58,8 @@ def result_of(body: str) -> Done | Failure:
 
 def _code_of(error: Any) -> str:
     match error:
-        case {"code": "DEPENDENCY_INSTALL_FAILED" as code}:
-            return str(code)
+        case {"code": code} if code == NOT_STARTED:
+            return NOT_STARTED
     return "EXECUTION_FAILED"
 
 

@@ -216,7 +216,11 @@ class Progress:
 
     def _note_write(self, row: StepRun, call: Call) -> None:
         # A write that was only looked for may yet land, and only its own step keeps its key.
-        if call.effect != Effect.NOT_APPLIED or call.unclear_at:
+        if (
+            call.effect != Effect.NOT_APPLIED
+            or call.unclear_at
+            or call.may_have_acted_before_refusing
+        ):
             frames.mark_as_written(row)
 
     def _enforce_limits(self) -> None:

@@ -8,6 +8,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 
 from connected_services.digests import digest
+from connected_services.execution import restored
 from connected_services.files import names
 from connected_services.refusals import Refusal
 from workflows.models import Run
@@ -40,6 +41,14 @@ def first_under_key(run: Run) -> Run | None:
         )
     first.is_replay = True
     return first
+
+
+def may_repeat_a_lost_run(run: Run) -> bool:
+    """A new SECRET_KEY renames each Agent Key, which then no longer finds its earlier runs."""
+    if not (run.idempotency_key and (changed_at := restored.secret_key_changed_at())):
+        return False
+    twins = _under_key(run).filter(request_digest=run.request_digest).exclude(pk=run.pk)
+    return twins.filter(created_at__lt=changed_at).exists()
 
 
 def _under_key(run: Run) -> QuerySet[Run]:

@@ -15,7 +15,7 @@ STEP_FAILED = "WORKFLOW_STEP_FAILED"
 @dataclass(frozen=True)
 class Failure(Failed):
     code: str = STEP_FAILED
-    # Trying again would only ask the same person, or miss the same grant, again.
+    # Trying again could repeat a write, or would only ask the same person or miss the same grant.
     is_final: bool = False
 
     @classmethod

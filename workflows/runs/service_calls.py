@@ -1,5 +1,6 @@
 """A step that calls a service: one call through the executor for each try, and what comes of it."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -22,13 +23,14 @@ from workflows.language.actions import CallTool, Done
 from workflows.language.primitives import CODE_EXECUTE
 from workflows.models import Run, StepRun
 from workflows.models.runs import Pause, RunMode
-from workflows.runs import admissions, code, frames, invokers, rehearsals
+from workflows.runs import admissions, code, frames, invokers, rehearsals, replays
 from workflows.runs.results import Failure, Finding, Result, Setback, UnderLock, Wait, tool_failure
 
 TOOL_SET = "workflow"
 _ORIGIN = "workflow-step:"
 _UNATTENDED_HINT = "The workflow's binder did not allow this write to run unattended."
 _RESTORED_HINT = "The gateway was restored from a backup, and this grant may have been revoked."
+_REPEAT_HINT = "The gateway's SECRET_KEY was changed since an identical run under the same key."
 
 
 def step_id_of(call: Call) -> int | None:
@@ -61,6 +63,7 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
         request, view = admissions.build(verified.proof, tool.arguments, lookups)
     except Refusal as refusal:
         return Finding(_local_failure(tool.tool, refusal))
+    view.runs_a_program = tool.tool == CODE_EXECUTE
     origin = Origin(
         id=f"{_ORIGIN}{row.pk}",
         label=f"Workflow “{run.workflow.name}”, step {row.label}",
@@ -104,6 +107,8 @@ def follow(call: Call, tool: str) -> Finding:
 def _reason_to_ask(run: Run, verified: Verified) -> str:
     if verified.grant.risk != READ_ONLY and run.binding.is_restored:
         return _RESTORED_HINT
+    if verified.grant.risk != READ_ONLY and replays.may_repeat_a_lost_run(run):
+        return _REPEAT_HINT
     return _UNATTENDED_HINT if verified.pauses else ""
 
 
@@ -119,14 +124,15 @@ def _result_of(call: Call, tool: str) -> Result | UnderLock:
     result = payloads.result_of(call) or {}
     if "file" in result:
         return UnderLock(partial(downloads.adopt, call, result["file"]))
-    # On a 2xx the step gets the body, even one that reports an error.
-    if (body := result.get("body")) is not None:
-        return code.result_of(body) if tool == CODE_EXECUTE else Done(body)
     if call.status == Status.UNCERTAIN:
         return Wait(Pause.RECONCILIATION)
+    body = result.get("body")
+    if call.has_written and tool == CODE_EXECUTE:
+        return _result_of_program(body or "")
+    # A read's step gets any 2xx body, even one that reports an error, to branch on.
+    if body is not None and (call.is_read or call.has_written):
+        return Done(body)
     if call.has_written:
-        if tool == CODE_EXECUTE:
-            return code.result_of("")
         # It happened, but the answer was lost or unusable. Failing would invite a second write.
         return Done(
             _json(effect=call.effect, resource_id=call.resource_id or None, body_available=False)
@@ -138,6 +144,14 @@ def _result_of(call: Call, tool: str) -> Result | UnderLock:
     return Setback(failure) if call.status in (Status.INTERRUPTED, Status.SUCCESS) else failure
 
 
+def _result_of_program(body: str) -> Result:
+    """A program that failed may have made some of its changes, so `retry` does not run it again."""
+    result = code.result_of(body)
+    if isinstance(result, Failure) and result.code != code.NOT_STARTED:
+        return replace(result, is_final=True)
+    return result
+
+
 def _local_failure(tool: str, refusal: Refusal) -> Failure:
     is_final = refusal.status_code == 403 or refusal.code == proofs.ADMISSION_REQUIRED
     return tool_failure(tool, refusal.code, refusal.message, is_final=is_final)
@@ -145,9 +159,11 @@ def _local_failure(tool: str, refusal: Refusal) -> Failure:
 
 def _call_failure(tool: str, call: Call) -> Failure:
     name = "approval_denied" if call.error_code == "APPROVAL_DENIED" else call.error_code
-    output = _json(error=name, message=call.error_message) if call.http_status else ""
-    is_final = call.status in (Status.DENIED, Status.CANCELLED, Status.EXPIRED)
-    return tool_failure(tool, name, call.error_message, output, is_final=is_final)
+    message = payloads.message_of(call).text
+    output = _json(error=name, message=message) if call.http_status else ""
+    was_stopped = call.status in (Status.DENIED, Status.CANCELLED, Status.EXPIRED)
+    is_final = was_stopped or call.may_have_acted_before_refusing
+    return tool_failure(tool, name, message, output, is_final=is_final)
 
 
 def key_of(run: Run, row: StepRun) -> str:

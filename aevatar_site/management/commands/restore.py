@@ -1,11 +1,13 @@
 from argparse import ArgumentParser
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand
 
-from aevatar_site.backups import aftermath, folders, holding_options
+from aevatar_site.backups import aftermath, folders, holding_options, secrets
 from aevatar_site.serving.migration import migrate
+from connected_services.execution import restored
 
 
 class Command(BaseCommand):
@@ -25,6 +27,8 @@ class Command(BaseCommand):
         with folders.explaining_failure("restore"):
             contents = folders.restore(folder, secrets_may_be_lost=secrets_lost)
             migrate()
+            if secrets.has_lost_secret_key(contents):
+                restored.hold_for_new_secret_key(timedelta(hours=options["ask_hours"]))
             holding_options.apply(options, f"backup of {contents.taken_at}")
             self.stdout.write(f"Restored the gateway as of {contents.taken_at}.")
             self.stdout.write(aftermath.status())

@@ -62,7 +62,7 @@ class Mutation(Action):
         arguments_digest = digests.arguments_digest(tool, {"action": self.name, **arguments})
         first = repeats.with_key(caller, key)
         if first and first.arguments_digest == arguments_digest:
-            return reply_with(Accepted(first), context.wait)
+            return reply_with(Accepted(first, is_replay=True), context.wait)
 
         change = self.plan(caller, arguments)
         selector = Selector.Management(

@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import psycopg
 import pytest
-from django.db import OperationalError, transaction
+from django.db import OperationalError, connection, transaction
 
-from connected_services import audit, limits
-from connected_services.database import Outage, is_outage
+from connected_services import audit, limits, vault
+from connected_services.database import Outage, is_outage, noticing_outage
 from connected_services.execution import dispatch
 from connected_services.tasks import advance_call
 from tests.support.client import outcome
@@ -106,3 +106,25 @@ def test_a_fault_of_the_query_is_no_outage(cause, expected):
     error.__cause__ = cause
 
     assert is_outage(error) is expected
+
+
+def test_what_a_read_back_found_is_held_too(agent, keyed_tracker, queued, break_at):
+    keyed_tracker.fault("POST", drop="after")
+    break_at("read_back", commits=False, times=3)
+
+    advance_call(queued["call_id"])
+
+    assert outcome(agent.until(queued)) == APPLIED
+    assert [each["method"] for each in keyed_tracker.requests()] == ["POST", "GET"]
+
+
+def test_a_full_disk_is_an_outage_inside_a_savepoint_too(db):
+    with connection.cursor() as cursor:
+        (pages,) = cursor.execute("PRAGMA page_count").fetchone()
+        (free,) = cursor.execute("PRAGMA freelist_count").fetchone()
+        cursor.execute(f"PRAGMA max_page_count = {pages}")
+
+    with pytest.raises(Outage), noticing_outage(), transaction.atomic(), transaction.atomic():
+        vault.put("too large", bytes(4096 * (free + 100)), None)
+    # The limit is this connection's own.
+    connection.close()

@@ -20,7 +20,7 @@ UNCERTAIN = ("uncertain", "may_have_changed")
         ("api-github", "/graphql", {"data": {"id": 1}}, APPLIED),
         ("api-github", "/graphql", {"errors": [{"message": "Syntax"}]}, FAILED),
         ("api-github", "/graphql", {"data": None, "errors": [{"message": "Late"}]}, UNCERTAIN),
-        ("api-github", "/issues", {"ok": False, "code": 1, "errors": [1]}, APPLIED),
+        ("api-github", "/issues", {"code": 1, "errors": [1]}, APPLIED),
     ],
 )
 def test_shipped_checks_find_failure_inside_a_200(agent, echo, catalog_slug, path, body, expected):

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from tests.support.client import outcome, refusal
+from tests.support.client import outcome, refusal, replay_of
 from tests.support.timing import at_once
 
 HELD = (409, "DUPLICATE_OF_UNRESOLVED_CALL")
@@ -9,9 +9,11 @@ HELD = (409, "DUPLICATE_OF_UNRESOLVED_CALL")
 def test_the_same_key_and_request_give_the_first_call_in_either_mode(agent, tracker):
     first = agent.write(tracker, "One", idempotency_key="k").json()
 
-    assert agent.write(tracker, "One", idempotency_key="k").json() == first
+    assert agent.write(tracker, "One", idempotency_key="k").json() == replay_of(first)
     typed = {"body": {"title": "One"}}
-    assert agent.typed(tracker, "create_issue", typed, idempotency_key="k").json() == first
+    assert agent.typed(tracker, "create_issue", typed, idempotency_key="k").json() == replay_of(
+        first
+    )
     assert len(tracker.requests()) == 1
 
 
@@ -19,7 +21,7 @@ def test_a_replay_asks_nyxid_nothing(agent, sandbox, owner, tracker):
     first = agent.write(tracker, idempotency_key="k").json()
     asked = sandbox.nyxid_requests(owner)
 
-    assert agent.write(tracker, idempotency_key="k").json() == first
+    assert agent.write(tracker, idempotency_key="k").json() == replay_of(first)
     assert sandbox.nyxid_requests(owner) == asked
 
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from connected_services import vault
 from connected_services.models import VaultEntry
 from connected_services.tasks import advance_call
-from tests.support.client import outcome, refusal
+from tests.support.client import outcome, refusal, replay_of
 from tests.support.timing import messages_lost
 
 
@@ -92,7 +92,7 @@ def test_retention_prunes_ended_calls_and_never_unresolved_ones(
     assert kept(uncertain) == {"admission": None}
     assert kept(waiting)["admission"] is None
     assert refusal(agent.act(failed, "retry")) == (409, "tool_admission_expired")
-    assert agent.write(tracker, body={}, idempotency_key="k").json() == failed
+    assert agent.write(tracker, body={}, idempotency_key="k").json() == replay_of(failed)
 
     person.act(uncertain, "resolve", effect="applied")
     vault.drop_expired()

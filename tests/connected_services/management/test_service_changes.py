@@ -4,7 +4,7 @@ import pytest
 
 from connected_services.models import AuditEvent
 from connected_services.tasks import advance_call
-from tests.support.client import outcome, refusal
+from tests.support.client import outcome, refusal, replay_of
 
 APPLIED = ("success", "applied")
 UNCERTAIN = ("uncertain", "may_have_changed")
@@ -179,7 +179,7 @@ def test_twins_become_one_call_and_another_persons_change_is_no_twin(manage, out
 def test_a_key_replays_its_call_even_after_the_service_is_gone(manage, approve, tracker, writes):
     first = approve(manage("delete", id=tracker.id, idempotency_key="k"))
 
-    assert manage("delete", id=tracker.id, idempotency_key="k").json() == first
+    assert manage("delete", id=tracker.id, idempotency_key="k").json() == replay_of(first)
     assert len(writes()) == 1
 
 

@@ -9,7 +9,7 @@ from mcp_types.version import KNOWN_PROTOCOL_VERSIONS
 from connected_services import limits
 from connected_services.models import AuditEvent
 from connected_services.tools.registry import TOOL_SETS
-from tests.support.client import outcome
+from tests.support.client import outcome, replay_of
 from tests.support.contracts import endpoint
 
 INVOKE = "nyxid_invoke_operation"
@@ -42,7 +42,10 @@ def test_each_revision_lists_reads_writes_once_and_refuses(connect, agent, track
     assert INVOKE in [tool.name for tool in host.list_tools().tools]
     written = host.call(INVOKE, write(tracker, idempotency_key="once"))
     assert (written[0], outcome(written[1])) == (False, ("success", "applied"))
-    assert host.call(INVOKE, write(tracker, idempotency_key="once")) == written
+    assert host.call(INVOKE, write(tracker, idempotency_key="once")) == (
+        False,
+        replay_of(written[1]),
+    )
     is_error, projection = host.call(INVOKE, read(tracker))
     assert (is_error, "Fix it" in str(projection["data"])) == (False, True)
     is_error, refused = host.call(INVOKE)
@@ -194,9 +197,11 @@ def test_a_key_in_meta_is_the_key_that_rest_takes(creating, agent, person, track
     person.decide(asked).raise_for_status()
     ended = agent.until(asked)
 
-    assert host.call(name, NEW_ISSUE, **keyed) == (False, ended)
+    assert host.call(name, NEW_ISSUE, **keyed) == (False, replay_of(ended))
     path = f"/api/tools/operations/{name}"
-    assert agent.post(path, json=NEW_ISSUE, headers={"Idempotency-Key": "once"}).json() == ended
+    assert agent.post(
+        path, json=NEW_ISSUE, headers={"Idempotency-Key": "once"}
+    ).json() == replay_of(ended)
     _, conflict = host.call(name, {"body": {"title": "Other"}}, **keyed)
     assert conflict["code"] == "tool_admission_conflict"
     assert len(tracker.requests()) == 1

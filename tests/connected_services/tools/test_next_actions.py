@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.client import replay_of
 from tests.support.contracts import endpoint, parameter, search
 from tests.support.studio import ok, operation
 
@@ -105,7 +106,7 @@ def test_trying_again_under_a_key_needs_a_new_one(agent, tracker):
     keyed = agent.write(tracker, idempotency_key="first").json()
     plain = agent.write(tracker).json()
 
-    assert agent.write(tracker, idempotency_key="first").json() == keyed
+    assert agent.write(tracker, idempotency_key="first").json() == replay_of(keyed)
     assert "new idempotency key" in keyed["next_action"]
     assert "key" not in plain["next_action"]
 

@@ -136,7 +136,7 @@ def test_the_gateway_has_the_last_word_on_each_write(lent, owner, tracker, perso
     assert lent.ask("Go").splitlines() == [
         "Happened: everything",
         "",
-        f"⚙ Did not happen: POST /issues on {tracker.label}",
+        f"⚙ Refused by the service: POST /issues on {tracker.label}",
         "⚙ Not sent: a request that was refused (POLICY_DENIED)",
         "⚙ Not sent: 2 more.",
     ]

@@ -159,7 +159,9 @@ def test_nothing_that_a_model_or_a_provider_says_becomes_markup(me, owner, track
         assert "&lt;img src=x" in markup
     assert (page.count('class="gateway"'), page.count('class="badge good"')) == (1, 0)
     receipt = words(page.partition('class="gateway"')[2].partition("</section>")[0])
-    assert f"Failed Nothing was changed. The service said, in its own words: {HOSTILE}" in receipt
+    assert (
+        f"Failed The service refused it. The service said, in its own words: {HOSTILE}" in receipt
+    )
 
 
 def test_news_is_only_what_the_page_lacks_a_page_at_a_time(me, owner, monkeypatch):
