@@ -16,6 +16,8 @@ CAPABILITIES_MAX = 200
 
 # A `next` that points backwards must not run, or write, for ever.
 STEPS_IN_SEQUENCE = 2500
+# Of one and the same write in a row, in a rehearsal.
+REHEARSED_REPEATS = 10
 STEPS_PER_RUN = 25_000
 RUN_BYTES = 256 * MIB
 

@@ -48,6 +48,11 @@ def _body(model: str, request: Request) -> dict[str, Any]:
 
 def _text_of(answer: Answer) -> str:
     match answer.json:
+        case {"choices": [{"finish_reason": "length" | "content_filter" as reason}, *_]}:
+            cause = "its token limit" if reason == "length" else "a content filter"
+            message = f"The model's answer was cut off by {cause}. Its finish_reason is {reason}."
+            advice = "Raise the role's max_tokens, or ask for a shorter answer."
+            raise Refusal("LLM_ANSWER_CUT_OFF", message, advice, status=502)
         case {"choices": [{"message": {"content": str(text)}}, *_]} if text:
             return text
         case {"choices": [{"finish_reason": str(reason)}, *_]}:

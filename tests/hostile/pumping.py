@@ -12,9 +12,10 @@ from itertools import product
 from tests.workflows.language.helpers import started
 from workflows.language import limits
 from workflows.language.call_sites import call_sites
+from workflows.language.mistakes import Checker
 from workflows.language.parser import parse
 from workflows.language.problems import InvalidWorkflow
-from workflows.language.support import unrunnable, warnings
+from workflows.language.support import check, unrunnable
 from workflows.language.transforms import OPERATIONS
 
 
@@ -41,7 +42,7 @@ class Parser:
 def read_workflow(text):
     with suppress(InvalidWorkflow):
         workflow = parse(text)
-        return unrunnable(workflow), warnings(workflow), call_sites(workflow)
+        return unrunnable(workflow), check(workflow, Checker()), call_sites(workflow)
     return None
 
 

@@ -1,6 +1,9 @@
 """code_execute, and making its service's route fit at bind."""
 
 import json
+import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -211,3 +214,39 @@ def test_no_service_or_two_block_the_binding(sandbox, owner, studio):
     for holder in (sandbox.organisation({owner: "admin"}) for _ in range(2)):
         sandbox.service(holder, "code", **FITS)
     assert refusal(studio.save_and_bind(program(), [])) == (400, "CODE_EXECUTION_ROUTE_AMBIGUOUS")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        '{"language": "python", "code": "print(${input})"}',
+        '{"language": "python", "code": ${input}}',
+        '{"language": "python", "code": "1", "${input}": "2"}',
+        "${input}",
+        "",
+    ],
+)
+def test_a_runs_data_cannot_become_its_program(studio, runner, arguments):
+    text = workflow(step("run", "tool_call", tool="code_execute", arguments=arguments))
+
+    assert refusal(studio.save_and_bind(text, [])) == (400, "WORKFLOW_STEP_INVALID")
+
+
+@pytest.mark.parametrize(
+    ("language", "command", "code"),
+    [
+        ("python", [sys.executable, "-c"], "print(inputs['name'], end='')"),
+        ("javascript", ["node", "-e"], "process.stdout.write(`$${inputs.name}`)"),
+        ("bash", ["bash", "-c"], 'printf %s "$${inputs[name]}"'),
+    ],
+)
+def test_a_program_gets_its_values_as_data(studio, runner, language, command, code):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    value = "Zoë'); \"`$(echo pasted)` \\n\n"
+
+    studio.bind(program(code, language=language, inputs={"name": "${input}"})).run(value)
+
+    script = json.loads(runner.requests()[0]["body"])["script"]
+    assert "pasted" not in script
+    assert subprocess.check_output([*command, script]).decode() == value

@@ -145,3 +145,11 @@ def test_another_address_gets_the_sites_key_and_no_nyxid_credential(studio, pers
     assert ("Bearer site-secret" in headers, person.credential in headers) == (True, False)
     assert ending(detail) == ("failed", "LLM_REQUEST_REFUSED")
     assert "site-se" not in detail["finalError"]
+
+
+@pytest.mark.parametrize("reason", ["length", "content_filter"])
+def test_an_answer_that_was_cut_off_fails_the_step(sandbox, owner, studio, reason):
+    cut = {"choices": [{"message": {"content": "The claim is"}, "finish_reason": reason}]}
+    sandbox.fault(owner, ROUTE, json=cut)
+
+    assert ending(studio.bind(ASK).run("Judge it")) == ("failed", "LLM_ANSWER_CUT_OFF")

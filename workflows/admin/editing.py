@@ -1,7 +1,5 @@
 """What Studio's script asks while the author types. Only `save` changes anything."""
 
-import time
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -22,7 +20,7 @@ from workflows.binding import plans
 from workflows.binding.blockers import SOURCE_UNAVAILABLE
 from workflows.binding.definitions import Definition, define_in, problem_document
 from workflows.drafts import Content
-from workflows.language import model, support
+from workflows.language import model
 from workflows.language.parser import parse
 from workflows.language.problems import InvalidWorkflow
 from workflows.limits import CHILD_WORKFLOWS
@@ -52,9 +50,8 @@ def check(request: HttpRequest, pk: int) -> JsonResponse:
         except Refusal as refusal:
             problems.append(_problem({"message": refusal.message}, ""))
         else:
-            problems += _blockers(definition, documents)
+            problems += _blockers(definition, documents) + _warnings(definition, documents)
             sites, is_bound = _sites(definition, documents), _is_bound(workflow, definition)
-    problems += _warnings(parsed)
     graphs = [(name, _graph(request, each)) for name, each in parsed.items()]
     return JsonResponse(
         {"problems": problems, "graphs": graphs, "sites": sites, "isBound": is_bound}
@@ -170,18 +167,6 @@ def _conflict(request: HttpRequest, workflow: Workflow, mine: Content, base_vers
     return part(request, "conflict", context)
 
 
-def _warnings(parsed: dict[str, model.Workflow]) -> Iterator[dict[str, Any]]:
-    """One document's templates can take seconds to check, and there may be dozens of documents."""
-    deadline = time.thread_time() + limits.CHECK_SECONDS
-    found: list[dict[str, Any]]
-    for name, each in parsed.items():
-        if name and time.thread_time() > deadline:
-            found = [{"message": "The workflow is too long to look for mistakes in this child."}]
-        else:
-            found = [problem_document(warning) for warning in support.warnings(each)]
-        yield from (_problem(warning, name, "warning") for warning in found)
-
-
 def _is_bound(workflow: Workflow, definition: Definition) -> bool:
     binding = workflow.binding
     return (
@@ -195,10 +180,24 @@ def _blockers(definition: Definition, documents: dict[str, str]) -> list[dict[st
     faults, gaps = plans.static_blockers(definition)
     return [
         _problem(
-            {"message": each.message, "fix": each.next_action, "line": each.line},
+            {
+                "message": each.message,
+                "fix": each.next_action,
+                "line": each.line,
+                "column": each.column,
+            },
             documents.get(each.workflow),
         )
         for each in faults + gaps
+    ]
+
+
+def _warnings(definition: Definition, documents: dict[str, str]) -> list[dict[str, Any]]:
+    """Not of the children that were copied in from the scope, which this editor cannot change."""
+    return [
+        _problem(warning, documents[name], "warning")
+        for warning in definition.warnings()
+        if (name := str(warning["workflow"] or "")) in documents
     ]
 
 

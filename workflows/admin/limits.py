@@ -8,7 +8,6 @@ OPTIONAL_ARGUMENTS = 12
 COMPARED_LINES = 10_000
 # Of processor time, for a workflow and its children together.
 COMPARISON_SECONDS = 2
-CHECK_SECONDS = 3
 VERSIONS = 25
 STEPS = 50
 WAITS = 5

@@ -126,6 +126,7 @@ class PreviewView(APIView):
                 "codeSteps": [item(proof) for proof in found if proof.is_code],
                 "routeChange": plan.route_change and _route_change(plan.route_change),
                 "blockers": [asdict(gap) for gap in plan.gaps],
+                "warnings": definition.warnings(),
             }
         )
 

@@ -7,8 +7,9 @@ from functools import cached_property, lru_cache
 from connected_services.digests import digest
 from connected_services.refusals import Refusal
 from workflows import limits
-from workflows.language import model
+from workflows.language import model, support
 from workflows.language.call_sites import CallSite, call_sites, called_workflows
+from workflows.language.mistakes import Checker
 from workflows.language.parser import parse
 from workflows.language.problems import InvalidWorkflow, Problem
 from workflows.models import Revision, Scope
@@ -32,6 +33,22 @@ class Definition:
     @cached_property
     def call_sites(self) -> dict[str, CallSite]:
         return {site.id: site for workflow in self.workflows for site in call_sites(workflow)}
+
+    @cached_property
+    def checked(self) -> dict[str, tuple[list[Problem], list[Problem]]]:
+        """By workflow: what blocks binding without NyxID being asked, and the warnings."""
+        checker, found = Checker(), {}
+        for workflow in self.workflows:
+            faults, warnings = support.check(workflow, checker)
+            found[workflow.name] = support.unrunnable(workflow) + faults, warnings
+        return found
+
+    def warnings(self) -> list[dict[str, object]]:
+        return [
+            problem_document(warning, "" if name == self.root.name else name)
+            for name, (_, warnings) in self.checked.items()
+            for warning in warnings
+        ]
 
     def content_hash(self, recipe: str = "v1") -> str:
         return self._hashes[recipe]

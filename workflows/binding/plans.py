@@ -9,11 +9,11 @@ from workflows.binding import code_service
 from workflows.binding.blockers import SOURCE_UNAVAILABLE, Blocked, Blocker
 from workflows.binding.code_service import CodeRoute
 from workflows.binding.definitions import Definition
+from workflows.binding.races import raced_writes
 from workflows.binding.readiness import LiveFacts
 from workflows.language.call_sites import CallSite
 from workflows.language.problems import Problem
 from workflows.language.selectors import AuthoredSelector
-from workflows.language.support import unrunnable
 from workflows.proto.proofs_pb2 import Proof
 
 SELECTION_REQUIRED = "NYXID_OPERATION_SELECTION_REQUIRED"
@@ -80,6 +80,10 @@ def plan(caller: Caller, definition: Definition) -> Plan:
         proof.instance.ClearField("recommended_skill_refs")
         sites.append(PlannedSite(site, proof))
     faults, gaps = static_blockers(definition)
+    writes = {site.call_site.id for site in sites if site.writes}
+    blockers += [
+        _from_problem(definition, *raced) for raced in raced_writes(definition, writes.__contains__)
+    ]
     route_change = code_route if code_route and code_route.patch else None
     return Plan(definition, sites, faults + blockers, gaps, route_change)
 
@@ -91,8 +95,8 @@ def static_blockers(definition: Definition) -> tuple[list[Blocker], list[Blocker
     for site in definition.call_sites.values():
         found = [_from_problem(definition, site.workflow_name, p, site.id) for p in site.problems]
         (faults if site.step.selector or site.step.selector_error else gaps).extend(found)
-    for workflow in definition.workflows:
-        gaps += [_from_problem(definition, workflow.name, p) for p in unrunnable(workflow)]
+    for name, (problems, _) in definition.checked.items():
+        gaps += [_from_problem(definition, name, problem) for problem in problems]
     for workflow, step, name in definition.missing_children():
         problem = Problem(
             "WORKFLOW_CHILD_NOT_FOUND",

@@ -9,7 +9,8 @@ from google.protobuf.message import DecodeError
 from connected_services.digests import digest
 from connected_services.proto.contracts_pb2 import READ_ONLY
 from connected_services.refusals import Refusal
-from workflows.binding.definitions import Definition, definition_of
+from workflows.binding.definitions import Definition, definition_of, problem_document
+from workflows.binding.races import raced_writes
 from workflows.language.call_sites import CallSite
 from workflows.language.selectors import AuthoredSelector
 from workflows.models import Binding, BoundCallSite, Revision
@@ -61,7 +62,29 @@ def verify_all(binding: Binding) -> list[Verified]:
     return [_verify(binding, site, rows.get(site.id)) for site in definition.call_sites.values()]
 
 
+def require_sound(binding: Binding) -> None:
+    """Refuse a revision that was bound under earlier rules, and could not be bound now."""
+    definition = definition_of(binding.revision)
+
+    def writes(site_id: str) -> bool:
+        site = definition.call_sites.get(site_id)
+        row = site and binding.call_sites.filter(call_site_id=site_id).first()
+        return bool(site and _verify(binding, site, row or None).grant.risk != READ_ONLY)
+
+    found = [(name, each) for name, (faults, _) in definition.checked.items() for each in faults]
+    if found := found + list(raced_writes(definition, writes)):
+        name, problem = found[0]
+        raise Refusal(
+            problem.code,
+            f"The bound revision of '{name}' cannot run: {problem}",
+            "Nothing was sent. Correct the workflow in Studio, and bind it again.",
+            status=409,
+            problems=[problem_document(each, name) for name, each in found],
+        )
+
+
 def live_grant(binding: Binding, call_site_id: str) -> Verified:
+    require_sound(binding)
     site = _as_bound(binding.revision).call_sites.get(call_site_id)
     if site is None:
         raise _not_admitted(f"{call_site_id} is not a call site of this revision.")

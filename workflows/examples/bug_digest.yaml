@@ -9,7 +9,8 @@ steps:
         endpoint_id: LIST_ISSUES_ID
     parameters:
       tool: nyxid_proxy
-      arguments: '{"query": {"state": "open", "labels": ["bug"]}}'
+      arguments:
+        query: {state: open, labels: [bug], limit: 100}
 
   - id: write_digest
     type: transform
@@ -18,6 +19,9 @@ steps:
       Still open:
       {{~ for bug in data.items ~}}
       - #{{ bug.id }} {{ bug.title }}
+      {{~ end ~}}
+      {{~ if data.has_more ~}}
+      These are the newest {{ data.items.size }}. There are more.
       {{~ end ~}}
 
   - id: file_digest
@@ -28,7 +32,10 @@ steps:
         endpoint_id: CREATE_ISSUE_ID
     parameters:
       tool: nyxid_proxy
-      arguments: '{"body": {"title": "Bug digest", "body": "${json(write_digest)}"}}'
+      arguments:
+        body:
+          title: Bug digest
+          body: ${write_digest}
 
   - id: report
     type: assign

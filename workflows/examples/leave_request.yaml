@@ -43,16 +43,7 @@ steps:
       prompt: Grant ${steps.request.json.days} days of leave to ${steps.request.json.subject_id}?
       timeout: 86400
       on_reject: skip
-    branches: {"true": deduction_request, "false": release}
-
-  - id: deduction_request
-    type: assign
-    parameters:
-      target: deduction
-      value: >-
-        {"body": {"reservation_id": "${json(steps.reserve.json.reservation_id)}",
-        "amount": ${steps.reserve.json.amount},
-        "idempotency_key": "deduct-${json(steps.request.json.request_id)}"}}
+    branches: {"true": deduct, "false": release}
 
   - id: deduct
     type: tool_call
@@ -60,7 +51,13 @@ steps:
       nyxid_operation:  # POST /balances/deduct
         user_service_id: SERVICE_ID
         endpoint_id: DEDUCT_ID
-    parameters: {tool: nyxid_proxy}
+    parameters:
+      tool: nyxid_proxy
+      arguments:
+        body:
+          reservation_id: ${steps.reserve.json.reservation_id}
+          amount: ${steps.reservation_request.json.body.amount}
+          idempotency_key: deduct-${steps.request.json.request_id}
     retry: *again
     next: report
 
@@ -72,9 +69,10 @@ steps:
         endpoint_id: RELEASE_ID
     parameters:
       tool: nyxid_proxy
-      arguments: >-
-        {"body": {"reservation_id": "${json(steps.reserve.json.reservation_id)}",
-        "idempotency_key": "release-${json(steps.request.json.request_id)}"}}
+      arguments:
+        body:
+          reservation_id: ${steps.reserve.json.reservation_id}
+          idempotency_key: release-${steps.request.json.request_id}
     retry: *again
 
   - id: report

@@ -39,6 +39,8 @@ class MapReduce(FanOut):
 @dataclass(frozen=True, kw_only=True)
 class Loop(FanOut):
     most_rounds: int
+    # Whether its author chose that number, so that reaching it is no failure.
+    may_stop_short: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from workflows.language import json_text, limits
 from workflows.language.expressions import has_expression, unescaped
+from workflows.language.filling import with_bare_values_as_null
 from workflows.language.model import Step
 from workflows.language.parameters import first
 from workflows.language.places import Place
@@ -111,21 +112,15 @@ def inputs_of(text: str | None) -> list[Input]:
     return list(islice(leaves, limits.ARGUMENT_VALUES + 1))
 
 
-def keeps_shape(written: Any, expanded: Any) -> bool:
-    """Whether expansion changed only the strings that hold an expression.
-
-    A value is pasted unescaped, so one with a quote in it could otherwise add arguments, or
-    replace those that the binder was shown as fixed.
-    """
-    if type(written) is not type(expanded):
+def has_fixed_program(step: Step) -> bool:
+    """Whether a code_execute step runs what its binder was shown, and no text of a run's."""
+    try:
+        # A bare ${...} is one value, which may be an input or the timeout.
+        arguments = read_arguments(with_bare_values_as_null(written_arguments(step) or ""))
+    except json_text.InvalidJson:
         return False
-    if isinstance(written, dict):
-        return keeps_shape([*written, *written.values()], [*expanded, *expanded.values()])
-    if isinstance(written, list):
-        return len(written) == len(expanded) and all(map(keeps_shape, written, expanded))
-    if isinstance(written, str):
-        return has_expression(written) or expanded in (written, unescaped(written))
-    return bool(written == expanded)
+    texts = [*arguments, arguments.get("code"), arguments.get("language", "")]
+    return all(isinstance(text, str) and not has_expression(text) for text in texts)
 
 
 def _leaves(name: str, value: Any, has_fixed_name: bool) -> Iterator[Input]:

@@ -41,6 +41,7 @@ def child_step(step: Step) -> Step:
         line=step.line,
         column=step.column,
         parent_type=step.type,
+        mappings=frozenset(name for name, written in names.items() if written in step.mappings),
         places={
             "type": step.place(*(f"parameters.{name}" for name in type_names)),
             "capability": step.place("capability"),
@@ -82,12 +83,12 @@ def passes_parameters(step: Step) -> bool:
 def steps_that_run(workflow: Workflow) -> Iterator[Step]:
     """Each step, and after it those that it runs inside itself."""
     for step in workflow.steps:
-        yield from _with_inner_steps(step)
+        yield from with_inner_steps(step)
 
 
-def _with_inner_steps(step: Step) -> Iterator[Step]:
+def with_inner_steps(step: Step) -> Iterator[Step]:
     yield step
     # An inner fan-out that passes parameters on is refused, so nothing inside it runs.
     if step.type in FAN_OUTS and not (step.is_child and passes_parameters(step)):
         for inner in filter(None, (child_step(step), reducer_of(step))):
-            yield from _with_inner_steps(inner)
+            yield from with_inner_steps(inner)

@@ -1,91 +1,143 @@
-"""The functions of ${...} expressions. A mistake gives text that says so, not a failure."""
+"""The functions of ${...} expressions. A value that one cannot use fails the step."""
 
-import math
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Context, Decimal, Inexact
 from functools import partial, reduce
 
-from workflows.language import json_text, limits
+from workflows.language import decimals, json_text, limits
+from workflows.language.problems import StepError, did_you_mean, quoted
 from workflows.language.text import joined, utf16_length
+from workflows.language.variables import NoValue
 
-_TOLERANCE = 1e-9
-_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+# Calling one evaluates it, so an argument that is not needed may have no value.
+Argument = Callable[[], str]
+Arguments = Sequence[Argument]
+
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?", re.ASCII)
+_CONDITIONS = {"true": True, "1": True, "false": False, "0": False}
+# Text is true unless it is blank, but nobody would mean these to be.
+_READS_AS_FALSE = frozenset({"no", "n", "off", "null", "none", "[]", "{}", '"false"'})
 
 
-def as_number(text: str) -> float | None:
+@dataclass(frozen=True)
+class Function:
+    run: Callable[[Arguments], str]
+    least: int = 1
+    most: int | None = 1
+    # The positions of the arguments that may name what has no value.
+    optional: tuple[int, ...] = ()
+
+
+def function_for(name: str, argument_count: int) -> Function:
+    if (function := _FUNCTIONS.get(name)) is None:
+        hint = did_you_mean(name, _FUNCTIONS)
+        raise StepError(f"there is no function {quoted(name)}. {hint}".rstrip(". "))
+    if not function.least <= argument_count <= (function.most or argument_count):
+        wanted = f"{function.least}{'' if function.most else ' or more'}"
+        raise StepError(f"{name}() takes {wanted} argument(s), not {argument_count}")
+    return function
+
+
+def as_number(text: str) -> Decimal | None:
     text = text.strip()
-    return float(text) if len(text) <= limits.NUMBER_CHARS and _NUMBER.fullmatch(text) else None
+    return Decimal(text) if len(text) <= limits.NUMBER_CHARS and _NUMBER.fullmatch(text) else None
 
 
-def is_true(text: str) -> bool:
-    if (number := as_number(text)) is not None:
-        return abs(number) >= _TOLERANCE
-    return text.strip().lower() not in ("", "false")
+def as_condition(text: str) -> bool:
+    """For a condition that decides where a run goes."""
+    if (value := _CONDITIONS.get(text.strip().lower())) is None:
+        raise StepError(f"the condition must give true, false, 1 or 0, and gave {quoted(text)}")
+    return value
+
+
+def _is_true(argument: Argument) -> bool:
+    word = argument().strip().lower()
+    if word in _READS_AS_FALSE:
+        raise StepError(f"{quoted(word)} is neither true nor false; compare it with eq()")
+    return word not in ("", "false") and as_number(word) != 0
 
 
 def _flag(value: bool) -> str:
     return "true" if value else "false"
 
 
-def _numbers(arguments: list[str]) -> list[float] | None:
-    numbers = [number for number in map(as_number, arguments) if number is not None]
-    return numbers if len(numbers) == len(arguments) else None
+def _or_blank(argument: Argument) -> str:
+    try:
+        return argument()
+    except NoValue:
+        return ""
 
 
-def _if(arguments: list[str]) -> str:
-    if len(arguments) < 3:
-        return "[if: requires 3 args]"
-    return arguments[1] if is_true(arguments[0]) else arguments[2]
+def _default(arguments: Arguments) -> str:
+    value = _or_blank(arguments[0])
+    return value if value.strip() else arguments[1]()
 
 
-def _arithmetic(name: str, combine: Callable[[float, float], float], arguments: list[str]) -> str:
-    if name == "div" and len(arguments) < 2:
-        return "[div: requires 2 args]"
-    if (numbers := _numbers(arguments)) is None:
-        return f"[{name}: non-numeric argument]"
-    if name == "div" and 0 in numbers[1:]:
-        return "[div: division by zero]"
-    result = -numbers[0] if name == "sub" and len(numbers) == 1 else reduce(combine, numbers)
-    return "NaN" if math.isnan(result) else f"{result:.17G}".replace("INF", "Infinity")
+def _numbers(name: str, arguments: Arguments) -> list[Decimal]:
+    numbers = []
+    for argument in arguments:
+        if (number := as_number(text := argument())) is None:
+            raise StepError(f"{name}() needs numbers, and was given {quoted(text)}")
+        numbers.append(number)
+    return numbers
 
 
-def _compare(name: str, holds: Callable[[float, float], bool], arguments: list[str]) -> str:
-    if len(arguments) < 2:
-        return f"[{name}: requires 2 args]"
-    if (numbers := _numbers(arguments[:2])) is None:
-        return f"[{name}: non-numeric argument]"
-    return _flag(holds(*numbers))
+def _arithmetic(name: str, combine: Callable[..., Decimal], arguments: Arguments) -> str:
+    numbers = _numbers(name, arguments)
+    if name == "sub" and len(numbers) == 1:
+        numbers.insert(0, Decimal(0))
+    exact = Context(prec=limits.NUMBER_CHARS, Emax=limits.NUMBER_CHARS, Emin=0, traps=[Inexact])
+    try:
+        return decimals.spell(exact.normalize(reduce(partial(combine, exact), numbers)))
+    except Inexact as error:
+        raise StepError(f"{name}() gives more than {limits.NUMBER_CHARS} digits") from error
 
 
-def _eq(arguments: list[str]) -> str:
-    if len(arguments) < 2:
-        return "false"
-    if numbers := _numbers(arguments[:2]):
-        return _flag(abs(numbers[0] - numbers[1]) < _TOLERANCE)
-    return _flag(arguments[0] == arguments[1])
+def _divide(exact: Context, dividend: Decimal, divisor: Decimal) -> Decimal:
+    """A quotient may never end. This one has a decimal's places beyond the dividend's digits."""
+    if not divisor:
+        raise StepError("cannot divide by zero")
+    digits = len(dividend.as_tuple().digits) + limits.DECIMAL_PLACES - 1
+    return Context(prec=digits).divide(dividend, divisor)
 
 
-# Each is given at least one argument.
-FUNCTIONS: dict[str, Callable[[list[str]], str]] = {
-    "if": _if,
-    "not": lambda arguments: _flag(not is_true(arguments[0])),
-    "and": lambda arguments: _flag(len(arguments) > 1 and all(map(is_true, arguments))),
-    "or": lambda arguments: _flag(len(arguments) > 1 and any(map(is_true, arguments))),
-    "isblank": lambda arguments: _flag(not arguments[0].strip()),
-    "concat": lambda arguments: joined(arguments, "", "the result of concat"),
-    "upper": lambda arguments: arguments[0].upper(),
-    "lower": lambda arguments: arguments[0].lower(),
-    "trim": lambda arguments: arguments[0].strip(),
-    "length": lambda arguments: str(utf16_length(arguments[0])),
-    "json": lambda arguments: json_text.quote(arguments[0])[1:-1],
-    "add": partial(_arithmetic, "add", operator.add),
-    "sub": partial(_arithmetic, "sub", operator.sub),
-    "mul": partial(_arithmetic, "mul", operator.mul),
-    "div": partial(_arithmetic, "div", operator.truediv),
-    "eq": _eq,
-    "lt": partial(_compare, "lt", operator.lt),
-    "lte": partial(_compare, "lte", operator.le),
-    "gt": partial(_compare, "gt", operator.gt),
-    "gte": partial(_compare, "gte", operator.ge),
+def _compare(name: str, holds: Callable[[Decimal, Decimal], bool], arguments: Arguments) -> str:
+    return _flag(holds(*_numbers(name, arguments)))
+
+
+def _eq(arguments: Arguments) -> str:
+    one, other = (argument() for argument in arguments)
+    number = as_number(one)
+    return _flag(one == other or (number is not None and number == as_number(other)))
+
+
+def _of_text(convert: Callable[[str], str]) -> Function:
+    return Function(lambda arguments: convert(arguments[0]()))
+
+
+_FUNCTIONS = {
+    "if": Function(lambda a: a[1]() if _is_true(a[0]) else a[2](), 3, 3, optional=(1, 2)),
+    "not": Function(lambda a: _flag(not _is_true(a[0]))),
+    "and": Function(lambda a: _flag(all(map(_is_true, a))), 2, None),
+    "or": Function(lambda a: _flag(any(map(_is_true, a))), 2, None),
+    "default": Function(_default, 2, 2, optional=(0,)),
+    "isblank": Function(lambda a: _flag(not _or_blank(a[0]).strip()), optional=(0,)),
+    "concat": Function(lambda a: joined([each() for each in a], "", "concat's result"), 1, None),
+    "upper": _of_text(str.upper),
+    "lower": _of_text(str.lower),
+    "trim": _of_text(str.strip),
+    "length": _of_text(lambda text: str(utf16_length(text))),
+    "json": _of_text(lambda text: json_text.quote(text)[1:-1]),
+    "add": Function(partial(_arithmetic, "add", Context.add), 1, None),
+    "sub": Function(partial(_arithmetic, "sub", Context.subtract), 1, None),
+    "mul": Function(partial(_arithmetic, "mul", Context.multiply), 1, None),
+    "div": Function(partial(_arithmetic, "div", _divide), 2, None),
+    "eq": Function(_eq, 2, 2),
+    "lt": Function(partial(_compare, "lt", operator.lt), 2, 2),
+    "lte": Function(partial(_compare, "lte", operator.le), 2, 2),
+    "gt": Function(partial(_compare, "gt", operator.gt), 2, 2),
+    "gte": Function(partial(_compare, "gte", operator.ge), 2, 2),
 }

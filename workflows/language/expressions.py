@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from workflows.language import limits
-from workflows.language.expression_functions import FUNCTIONS, as_number
+from workflows.language.expression_functions import as_number, function_for
 from workflows.language.problems import StepError
 from workflows.language.text import TextBudget, joined
-from workflows.language.variables import Variables
+from workflows.language.variables import NoValue, Variables
 
 _EXPRESSION = re.compile(r"(?<!\$)\$\{([^}]+)\}")
 _CALL = re.compile(r"(\w+)\((.+)\)", re.DOTALL)
@@ -54,9 +55,13 @@ class Parser:
     def __init__(self) -> None:
         self._terms = 0
 
+    @property
+    def is_spent(self) -> bool:
+        return self._terms > limits.EXPRESSION_TERMS
+
     def parse(self, source: str, depth: int = 1) -> Term:
         self._terms += 1
-        if self._terms > limits.EXPRESSION_TERMS:
+        if self.is_spent:
             raise StepError(f"the expressions have more than {limits.EXPRESSION_TERMS:,} terms")
         if depth > limits.EXPRESSION_DEPTH:
             raise StepError(f"an expression is nested more than {limits.EXPRESSION_DEPTH} deep")
@@ -90,28 +95,39 @@ class Expander:
         self._parser = Parser()
         self._budget = TextBudget()
 
-    def expand(self, text: str, what: str = "the value") -> str:
+    def expand(self, text: str, what: str = "the value", *, is_escaped_later: bool = False) -> str:
+        """Text that is escaped for JSON afterwards does not also have its json(...) applied."""
         pieces = []
         end = 0
         for found in find_expressions(text):
             pieces.append(unescaped(text[end : found.start()]))
-            pieces.append(self._evaluate(self._parser.parse(found[1])))
+            pieces.append(self._evaluate(self._parser.parse(found[1]), is_escaped_later))
             end = found.end()
         return joined([*pieces, unescaped(text[end:])], "", what)
 
-    def _evaluate(self, term: Term) -> str:
+    def json_of(self, text: str) -> str | None:
+        """The field's own JSON text, if the text is exactly `${steps.<id>.json.<path>}`."""
+        found = _EXPRESSION.fullmatch(text.removesuffix("\n"))
+        if not (found and isinstance(term := self._parser.parse(found[1]), Name)):
+            return None
+        value = self._variables.read_json(term.name)
+        return value and self._budget.spend(value)
+
+    def _evaluate(self, term: Term, is_escaped_later: bool) -> str:
         if isinstance(term, str):
             return term
-        return self._budget.spend(self._read(term) if isinstance(term, Name) else self._call(term))
+        if isinstance(term, Name):
+            return self._budget.spend(self._read(term.name))
+        function = function_for(term.function, len(term.arguments))
+        if term.function == "json" and is_escaped_later:
+            return self._evaluate(term.arguments[0], is_escaped_later=False)
+        arguments = [partial(self._evaluate, each, is_escaped_later) for each in term.arguments]
+        return self._budget.spend(function.run(arguments))
 
-    def _read(self, term: Name) -> str:
-        if (value := self._variables.get(term.name)) is not None:
-            return value
-        if as_number(term.name) is not None:
-            return term.name
-        return term.name.lower() if is_constant(term.name) else ""
-
-    def _call(self, term: Call) -> str:
-        if term.function not in FUNCTIONS:
-            return f"[unknown function: {term.function}]"
-        return FUNCTIONS[term.function]([self._evaluate(argument) for argument in term.arguments])
+    def _read(self, name: str) -> str:
+        try:
+            return self._variables.read(name)
+        except NoValue:
+            if not is_constant(name):
+                raise
+        return name.lower() if name.isalpha() else name

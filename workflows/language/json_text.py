@@ -12,8 +12,15 @@ from workflows.language.text import check_size
 
 
 @dataclass(frozen=True, slots=True)
-class Number:
+class Verbatim:
+    """JSON text that is written out as it is."""
+
     text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Number(Verbatim):
+    pass
 
 
 class InvalidJson(StepError):
@@ -47,16 +54,21 @@ def read(
 
 
 def elements(text: str) -> list[str] | None:
-    """The elements of a JSON array, each as plain text; None for any other text."""
-    return list(_plain_children(text)) if _holds(text, "[") else None
+    """The JSON text of each element of an array; None for any other text."""
+    return list(_children(text)) if _holds(text, "[") else None
 
 
 def members(text: str) -> dict[str, str]:
-    """The members of a JSON object, each as plain text; none for any other text."""
-    if not _holds(text, "{"):
-        return {}
-    keys_and_values = _plain_children(text)
-    return dict(zip(keys_and_values, keys_and_values, strict=True))
+    """The JSON text of each member of an object or, by its index, of an array."""
+    if _holds(text, "{"):
+        children = _children(text)
+        return {as_plain(key): value for key, value in zip(children, children, strict=True)}
+    return {str(index): element for index, element in enumerate(elements(text) or [])}
+
+
+def as_plain(json_value: str) -> str:
+    """A string without its quotes and escapes, and any other value as it is written."""
+    return str(json.loads(json_value)) if json_value.startswith('"') else json_value
 
 
 def quote(text: str) -> str:
@@ -100,7 +112,7 @@ def write(value: Any, *, indent: str = "", quote: Callable[[str], str] = quote) 
 
 
 def _scalar(value: Any) -> str:
-    if isinstance(value, Number):
+    if isinstance(value, Verbatim):
         return value.text
     return json.dumps(value) if value is None or isinstance(value, bool) else decimals.spell(value)
 
@@ -124,13 +136,13 @@ def _holds(text: str, opening: str) -> bool:
     return True
 
 
-def _plain_children(text: str) -> Iterator[str]:
-    """What a valid array or object holds: strings unquoted, null empty, the rest as written."""
+def _children(text: str) -> Iterator[str]:
+    """What a valid array or object holds, keys included."""
     inside = text.strip()[1:-1]
     end = 0
     while (gap := _PUNCTUATION.match(inside, end)) and gap.end() < len(inside):
-        value, end = _SKIPPER.raw_decode(inside, gap.end())
-        yield (value or "") if isinstance(value, str | None) else inside[gap.end() : end]
+        _, end = _SKIPPER.raw_decode(inside, gap.end())
+        yield inside[gap.end() : end]
 
 
 def _depth(value: Any) -> int:

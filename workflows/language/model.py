@@ -14,6 +14,7 @@ from workflows.language.primitives import is_static
 from workflows.language.selectors import Selector
 
 DEFAULT_BRANCH = "_default"
+BRANCH_PREFIX = "branch."
 DEFAULT_ROLE = "assistant"
 Strategy = Literal["fail", "skip", "fallback"]
 
@@ -41,6 +42,7 @@ class Role:
     id: str
     name: str = ""
     settings: Mapping[str, str] = field(default_factory=dict)
+    places: Mapping[str, Place] = field(default_factory=dict, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ class Step:
     children: tuple["Step", ...] = ()
     # Set if a step of that type made this one from its sub_param_* parameters.
     parent_type: str = ""
+    # The `arguments` that are written as a YAML mapping, whose values have JSON types.
+    mappings: frozenset[str] = frozenset()
     # Of each field that has a value, by a path such as "next" or "parameters.tool".
     places: Mapping[str, Place] = field(default_factory=dict, repr=False, compare=False)
 
@@ -77,6 +81,15 @@ class Step:
     @property
     def tool(self) -> str:
         return first(self.parameters, "tool").lower() if self.type == "tool_call" else ""
+
+    @property
+    def parameter_branches(self) -> dict[str, str]:
+        """A switch's branch.<key> parameters. `branches` wins a key that both have."""
+        return {
+            name[len(BRANCH_PREFIX) :]: target.strip()
+            for name, target in self.parameters.items()
+            if name.lower().startswith(BRANCH_PREFIX) and self.type == "switch"
+        }
 
     @property
     def jump_target(self) -> str:
@@ -143,7 +156,7 @@ class Workflow:
         return step.next or self._following.get(step.id, "")
 
     def _exits(self, step: Step) -> Iterator[tuple[str, str]]:
-        for key, target in step.branches.items():
+        for key, target in {**step.parameter_branches, **step.branches}.items():
             yield target, key
         if step.type not in ("switch", "conditional"):
             yield self._onward(step), ""

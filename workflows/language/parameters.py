@@ -4,10 +4,13 @@ import re
 from collections.abc import Mapping
 
 from workflows.language import json_text
+from workflows.language.problems import ParameterError, StepError, quoted
 
 Parameters = Mapping[str, str]
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
+_IN_BRACKETS = re.compile(r"\[([^\[\]]*)\]")
+_STARTS_AS_AN_ARRAY = re.compile(r'\[\s*["{]')
 _ESCAPES = {"\\n": "\n", "\\r": "\r", "\\t": "\t"}
 
 
@@ -20,9 +23,26 @@ def integer(text: str) -> int | None:
     return int(text) if _INTEGER.fullmatch(text.strip()) else None
 
 
-def count(text: str, *, default: int, most: int) -> int:
-    number = integer(text)
-    return default if number is None else min(max(number, 1), most)
+def whole_number(
+    parameters: Parameters, *names: str, least: int = 1, most: int | None = None
+) -> int | None:
+    """The first of these parameters that is given."""
+    for name in filter(lambda name: first(parameters, name), names):
+        number = integer(parameters[name])
+        if number is None or number < least or (most is not None and number > most):
+            bounds = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+            problem = f"must be a whole number {bounds}, not {quoted(parameters[name])}"
+            raise ParameterError(name, problem)
+        return number
+    return None
+
+
+def choice(parameters: Parameters, name: str, choices: tuple[str, ...]) -> str:
+    """In lower case. The first choice is the default."""
+    word = first(parameters, name).lower() or choices[0]
+    if word not in choices:
+        raise ParameterError(name, f"must be one of {', '.join(choices)}, not {quoted(word)}")
+    return word
 
 
 def separator(parameters: Parameters, *names: str, default: str) -> str:
@@ -32,21 +52,28 @@ def separator(parameters: Parameters, *names: str, default: str) -> str:
 
 def listed(text: str) -> list[str]:
     """The items of a JSON array, or of a list with commas, semicolons or newlines."""
-    elements = json_text.elements(text)
-    return _tidied(re.split(r"[,;\n]", text) if elements is None else elements)
+    if (items := _array_items(text)) is not None:
+        return items
+    inside = found[1] if (found := _IN_BRACKETS.fullmatch(text.strip())) else text
+    return [_unquoted(item) for item in map(str.strip, re.split(r"[,;\n]", inside)) if item]
 
 
 def split(text: str, delimiter: str) -> list[str]:
-    """The items of a JSON array that has some, or else the text cut at the delimiter."""
-    if items := _tidied(json_text.elements(text) or []):
+    """The items of a JSON array, or else the text cut at the delimiter."""
+    if (items := _array_items(text)) is not None:
         return items
-    return list(filter(None, map(str.strip, text.split(delimiter))))
+    pieces = list(filter(None, map(str.strip, text.split(delimiter))))
+    # An array that was cut off would otherwise pass for one item.
+    if len(pieces) == 1 and _STARTS_AS_AN_ARRAY.match(pieces[0]):
+        json_text.read(pieces[0], "the list", number=str)
+    return pieces
 
 
-def _tidied(items: list[str]) -> list[str]:
-    return [
-        _unquoted(item.lstrip("[").rstrip("]")).strip() for item in map(str.strip, items) if item
-    ]
+def _array_items(text: str) -> list[str] | None:
+    elements = json_text.elements(text)
+    if elements and "null" in elements:
+        raise StepError(f"item {elements.index('null')} of the list is null")
+    return None if elements is None else list(map(json_text.as_plain, elements))
 
 
 def _unquoted(text: str) -> str:

@@ -52,7 +52,7 @@ def _read_workflow(root: Fields) -> Workflow:
         steps=tuple(read_step(node, root.report) for node in root.items("steps")),
         when_to_use=root.text("when_to_use"),
         failure_action=on_failure.text("action"),
-        places=root.places(),
+        places=root.places() | on_failure.places("on_failure."),
     )
 
 
@@ -64,5 +64,5 @@ def _read_roles(root: Fields) -> tuple[Role, ...]:
         if id and id in roles:
             root.report.add(fields["id"].place, f"The role id {quoted(id)} is repeated.")
         settings = {key: fields.string(key) for key in fields.nodes if key not in ("id", "name")}
-        roles[id] = Role(id, fields.name("name") or id, settings)
+        roles[id] = Role(id, fields.name("name") or id, settings, fields.places())
     return tuple(roles.values())

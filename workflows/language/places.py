@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from workflows.language import limits
-from workflows.language.problems import Problem
+from workflows.language.problems import LIKELY_MISTAKE, STEP_INVALID, Problem, StepError
 
 # What comes before a scalar's own text: an anchor or tag, then a quote or a block's header line.
 _OPENING = re.compile(r"""(?:[&!]\S*\s+)*(?:["']|[|>].*)?""")
@@ -38,3 +38,22 @@ class Place:
         visible = _VISIBLE.get(opening[-1:], re.compile(r"\S")).finditer(self.source, len(opening))
         found = next(islice(visible, len("".join(value[:offset].split())), None), None)
         return self.after(self.source[: found.start()] if found else self.source.rstrip())
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something wrong in a step. A fault blocks binding, and anything else is a warning."""
+
+    place: Place
+    message: str
+    fix: str = ""
+    is_fault: bool = True
+
+    @classmethod
+    def of_error(cls, place: Place, error: StepError, fix: str = "") -> "Finding":
+        text = str(error)
+        return cls(place, f"This step would fail: {text}{'' if text[-1] in '.?' else '.'}", fix)
+
+    def as_problem(self) -> Problem:
+        code = STEP_INVALID if self.is_fault else LIKELY_MISTAKE
+        return self.place.problem(code, self.message, self.fix)

@@ -18,6 +18,7 @@ SELECTION_REQUIRED = "NYXID_OPERATION_SELECTION_REQUIRED"
 ARGUMENT_INVALID = "NYXID_OPERATION_ARGUMENT_INVALID"
 MIGRATION_REQUIRED = "NYXID_OPERATION_AUTHORING_MIGRATION_REQUIRED"
 STEP_UNSUPPORTED = "WORKFLOW_STEP_UNSUPPORTED"
+STEP_INVALID = "WORKFLOW_STEP_INVALID"
 # Runs, but probably not as meant
 LIKELY_MISTAKE = "WORKFLOW_LIKELY_MISTAKE"
 
@@ -49,6 +50,12 @@ class InvalidWorkflow(Exception):
 
 class StepError(Exception):
     """Fails the step that is being started, with this message."""
+
+
+class ParameterError(StepError):
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(f"{name} {problem}")
+        self.name = name
 
 
 def quoted(text: str) -> str:

@@ -4,13 +4,20 @@ from collections.abc import Iterator
 from itertools import islice
 
 from workflows.language import limits
+from workflows.language.arguments import has_fixed_program, place_of_arguments
 from workflows.language.children import passes_parameters, steps_that_run
-from workflows.language.mistakes import likely_mistakes
+from workflows.language.mistakes import Checker
 from workflows.language.model import Step, Workflow
 from workflows.language.parameters import first
 from workflows.language.places import Place
-from workflows.language.primitives import FAN_OUTS, TOOLS, is_static
-from workflows.language.problems import STEP_UNSUPPORTED, Problem, did_you_mean, quoted
+from workflows.language.primitives import CODE_EXECUTE, FAN_OUTS, TOOLS, is_static
+from workflows.language.problems import (
+    STEP_INVALID,
+    STEP_UNSUPPORTED,
+    Problem,
+    did_you_mean,
+    quoted,
+)
 from workflows.language.steps import STARTERS
 
 # Ignoring any of these would change what a run does.
@@ -25,9 +32,16 @@ def unrunnable(workflow: Workflow) -> list[Problem]:
     return list(islice(_unrunnable(workflow), limits.PROBLEMS))
 
 
-def warnings(workflow: Workflow) -> list[Problem]:
-    found = islice(likely_mistakes(workflow), limits.PROBLEMS)
-    return sorted(found, key=lambda problem: (problem.line, problem.column))
+def check(workflow: Workflow, checker: Checker) -> tuple[list[Problem], list[Problem]]:
+    """The faults that block binding, and the warnings."""
+    faults: list[Problem] = []
+    warnings: list[Problem] = []
+    for finding in checker.findings(workflow):
+        if len(found := faults if finding.is_fault else warnings) < limits.PROBLEMS:
+            found.append(finding.as_problem())
+        if len(faults) == limits.PROBLEMS:
+            break
+    return faults, sorted(warnings, key=lambda problem: (problem.line, problem.column))
 
 
 def _unrunnable(workflow: Workflow) -> Iterator[Problem]:
@@ -39,6 +53,12 @@ def _unrunnable(workflow: Workflow) -> Iterator[Problem]:
         for place, what, fix in _unsupported(step):
             message = f"Step {quoted(step.id)} uses {what}, which is not supported."
             yield place.problem(STEP_UNSUPPORTED, message, fix)
+        if step.tool == CODE_EXECUTE and not has_fixed_program(step):
+            message = (
+                f"The program of step {quoted(step.id)} must be written out, without ${{...}}."
+            )
+            fix = "Pass values under `inputs` in arguments. For a literal ${, write $${."
+            yield place_of_arguments(step).problem(STEP_INVALID, message, fix)
 
 
 def _unsupported(step: Step) -> Iterator[tuple[Place, str, str]]:

@@ -1,5 +1,6 @@
 """The names that a ${...} expression can read."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -7,9 +8,23 @@ from typing import Protocol
 
 from workflows.language import json_text, limits
 from workflows.language.model import Workflow
+from workflows.language.problems import StepError, quoted
 from workflows.language.text import is_name
 
 STEP_PREFIX = "steps."
+JSON_PREFIX = "json."
+# The output of a write that a rehearsal withheld. Nothing in it can pass for a provider's answer.
+NOT_SENT = '{"rehearsal":true,"sent":false}'
+ANSWER_LOST = "the write happened, but its answer was lost and no read-back found the record"
+
+_INDEX = re.compile(r"\[([0-9]+)\]")
+
+
+class NoValue(StepError):
+    """A name has no value, or is null. `default` and `isBlank` allow that."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(f"{quoted(name)} has no value: {reason}")
 
 
 @dataclass(frozen=True)
@@ -18,6 +33,7 @@ class StepResult:
     success: bool
     error: str
     branch_key: str
+    is_withheld: bool = False
 
 
 class History(Protocol):
@@ -29,9 +45,17 @@ class History(Protocol):
 
 
 class Variables(Protocol):
-    def get(self, name: str) -> str | None: ...
+    def read(self, name: str) -> str:
+        """Raises NoValue."""
+
+    def read_json(self, name: str) -> str | None:
+        """The JSON text of `steps.<id>.json.<path>`, and None for any other kind of name."""
 
     def can_jump_to(self, step_id: str) -> bool: ...
+
+
+def is_lost_answer(output: str) -> bool:
+    return output.startswith('{"effect":') and output.endswith('"body_available":false}')
 
 
 def variables_for(workflow: Workflow, input: str, history: History) -> Variables:
@@ -58,37 +82,94 @@ class _RunVariables:
         self._step, self._named = cache(history.step), cache(history.named)
         self._members = cache(json_text.members)
 
-    def get(self, name: str) -> str | None:
-        if name == "input":
-            return self._input
-        if name.startswith(STEP_PREFIX):
-            for step_id, attribute in step_references(self._workflow, name):
-                if (value := self._attribute(step_id, attribute)) is not None:
-                    return value
-        return self._named(name) if is_name(name) else None
+    def read(self, name: str) -> str:
+        if (value := self.read_json(name)) is not None:
+            if value == "null":
+                raise NoValue(name, "it is null")
+            return json_text.as_plain(value)
+        if (text := self._text(name)) is None:
+            raise NoValue(name, self._why_not(name))
+        if is_lost_answer(text):
+            raise NoValue(name, ANSWER_LOST)
+        return text
+
+    def read_json(self, name: str) -> str | None:
+        failure = None
+        for result, attribute in self._results(name):
+            if not attribute.startswith(JSON_PREFIX):
+                continue
+            path = _INDEX.sub(r".\1", attribute).removeprefix(JSON_PREFIX)
+            if result.success and (value := self._at(result.output, path)) is not None:
+                return value
+            if result.is_withheld:
+                return json_text.quote(f"(not sent, so no {path})")
+            failure = NoValue(name, _why_no_field(result))
+        if failure:
+            raise failure
+        return None
 
     def can_jump_to(self, step_id: str) -> bool:
         return step_id in self._workflow.steps_by_id
 
-    def _attribute(self, step_id: str, attribute: str) -> str | None:
-        if not (result := self._step(step_id)):
-            return None
-        if attribute.startswith("json.") and result.success:
-            return self._members(result.output).get(attribute.removeprefix("json."))
-        return {
-            "output": result.output,
-            "success": str(result.success).lower(),
-            "error": result.error,
-            "branch_key": result.branch_key,
-        }.get(attribute)
+    def _text(self, name: str) -> str | None:
+        if name == "input":
+            return self._input
+        for result, attribute in self._results(name):
+            attributes = {
+                "output": result.output,
+                "success": str(result.success).lower(),
+                "error": result.error,
+                "branch_key": result.branch_key,
+            }
+            if attribute in attributes:
+                return attributes[attribute]
+        return self._named(name) if is_name(name) else None
+
+    def _results(self, name: str) -> Iterator[tuple[StepResult, str]]:
+        if name.startswith(STEP_PREFIX):
+            for step_id, attribute in step_references(self._workflow, name):
+                if result := self._step(step_id):
+                    yield result, attribute
+
+    def _at(self, json_value: str, path: str) -> str | None:
+        """A name may hold dots, as `@odata.count` does, so the longest that fits is taken."""
+        while path:
+            members = self._members(json_value)
+            ends = (found.start() for found in re.finditer(r"\.|$", path[: limits.NAME_CHARS]))
+            if not (end := max((end for end in ends if path[:end] in members), default=0)):
+                return None
+            json_value, path = members[path[:end]], path[end + 1 :]
+        return json_value
+
+    def _why_not(self, name: str) -> str:
+        for step_id, _ in step_references(self._workflow, name):
+            if not self._step(step_id):
+                return f"step {quoted(step_id)} has not run"
+        return "no step that has run gives it one"
+
+
+def _why_no_field(result: StepResult) -> str:
+    if not result.success:
+        return "that step failed"
+    if is_lost_answer(result.output):
+        return ANSWER_LOST
+    is_json = result.output.lstrip().startswith(("{", "["))
+    return "that step's output has no such field" if is_json else "that step's output is not JSON"
 
 
 @dataclass(frozen=True)
 class _ChildVariables:
     values: dict[str, str]
 
-    def get(self, name: str) -> str | None:
-        return self.values.get(name.lower())
+    def read(self, name: str) -> str:
+        if (value := self.values.get(name.lower())) is None:
+            raise NoValue(name, f"a child sees only {', '.join(self.values)}")
+        if is_lost_answer(value):
+            raise NoValue(name, ANSWER_LOST)
+        return value
+
+    def read_json(self, name: str) -> None:
+        return None
 
     def can_jump_to(self, step_id: str) -> bool:
         # A child's jump is never followed, so no target is wrong.

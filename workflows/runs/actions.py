@@ -78,6 +78,7 @@ def runnable_binding(workflow: Workflow, revision_id: str = "") -> Binding:
         next_action = "Leave revisionId out to run the bound revision."
         raise Refusal("WORKFLOW_REVISION_MISMATCH", message, next_action, status=409)
     proofs.verify_all(binding)
+    proofs.require_sound(binding)
     return binding
 
 

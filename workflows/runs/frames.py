@@ -8,9 +8,15 @@ from workflows.language.actions import Action, Loop
 from workflows.language.call_sites import call_site_id
 from workflows.language.children import reducer_of
 from workflows.language.steps import loop
-from workflows.language.variables import StepResult, Variables, child_variables, variables_for
+from workflows.language.variables import (
+    NOT_SENT,
+    StepResult,
+    Variables,
+    child_variables,
+    variables_for,
+)
 from workflows.models import Run, StepRun
-from workflows.models.runs import StepStatus
+from workflows.models.runs import RunMode, StepStatus
 from workflows.runs import values
 
 
@@ -87,4 +93,6 @@ class _History:
         if row is None:
             return None
         output = values.load(self._run, row.output_ref) or ""
-        return StepResult(output, row.status == StepStatus.SUCCEEDED, row.error, row.branch_key)
+        has_succeeded = row.status == StepStatus.SUCCEEDED
+        is_withheld = self._run.mode == RunMode.REHEARSAL and output == NOT_SENT
+        return StepResult(output, has_succeeded, row.error, row.branch_key, is_withheld)

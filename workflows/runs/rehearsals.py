@@ -16,16 +16,15 @@ from connected_services.proto.contracts_pb2 import Admission, ProxyRequest
 from connected_services.refusals import invalid_arguments
 from connected_services.risks import risk_name
 from connected_services.text import compact_json, json_fits, json_text
+from workflows import limits
 from workflows.binding.definitions import definition_of
 from workflows.language.actions import Done
 from workflows.language.problems import did_you_mean, quoted
+from workflows.language.variables import NOT_SENT
 from workflows.models import Binding, Run, StepRun
 from workflows.models.runs import RunMode
 from workflows.runs import frames
-from workflows.runs.results import UnderLock
-
-# Nothing in it can pass for a provider's answer.
-NOT_SENT = '{"rehearsal":true,"sent":false}'
+from workflows.runs.results import Abort, UnderLock
 
 
 @dataclass(frozen=True)
@@ -58,11 +57,18 @@ class WithheldWrite:
         }
 
 
-def withhold(run: Run, row: StepRun, call: Call, admission: Admission) -> UnderLock:
+def withhold(run: Run, row: StepRun, call: Call, admission: Admission) -> UnderLock | Abort:
     """A rule that would refuse the write refuses it here too."""
     verdict = policy.verdict_on(call, admission)
     if denial := policy.denial(verdict):
         raise denial
+    if _is_going_round(run, row, admission):
+        message = (
+            f"The rehearsal came to the same write in step '{row.label}' "
+            f"{limits.REHEARSED_REPEATS + 1} times. The loop seems to wait for an answer that a "
+            "withheld write cannot give: give the step a stand-in."
+        )
+        return Abort("WORKFLOW_REHEARSAL_LOOP", message)
     admission.origin.ask_because = policy.reason_to_ask(call, admission, verdict)
     # It has an expiry of its own, because the run may have ended and retired its values.
     expires_at = timezone.now() + settings.PAYLOAD_RETENTION
@@ -104,6 +110,16 @@ def _body_text(request: ProxyRequest) -> str | None:
     if request.parts or request.HasField("file"):
         return json_text(request_bodies.value_of(request))
     return request_bodies.text_of(request)
+
+
+def _is_going_round(run: Run, row: StepRun, admission: Admission) -> bool:
+    # A fan-out's items may be alike, and they end. A `while` has a limit of its own.
+    if row.nesting:
+        return False
+    visits = frames.sequence_of(row).filter(step_id=row.step_id).exclude(pk=row.pk).order_by("-id")
+    kept = vault.get_all([_withheld(run, each) for each in visits[: limits.REHEARSED_REPEATS]])
+    requests = [Admission.FromString(each).request for each in kept.values()]
+    return requests.count(admission.request) == limits.REHEARSED_REPEATS
 
 
 def _as_if_sent(output: str, run: Run, row: StepRun) -> Done:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.workflows.language.helpers import READ, output_of, started
+from tests.workflows.language.helpers import READ, error_of, started
 from workflows.language import limits
 from workflows.language.actions import Failed
 from workflows.language.call_sites import call_sites
@@ -72,7 +72,7 @@ EDGES = {
         "longer",
         lambda n: failure("assign", value="${" + "a" * n + "}"),
     ),
-    "EXPRESSION_TERMS": ("terms", lambda n: failure("assign", value="${a}" * n)),
+    "EXPRESSION_TERMS": ("terms", lambda n: failure("assign", value="${1}" * n)),
     "EXPRESSION_DEPTH": (
         "nested",
         lambda n: failure("assign", value="${" + "not(" * (n - 1) + "a" + ")" * (n - 1) + "}"),
@@ -109,30 +109,28 @@ def test_a_steps_tries_and_times_are_brought_within_their_limits():
     assert (short.timeout_ms, long.timeout_ms) == (limits.MIN_TIMEOUT_MS, limits.MAX_TIMEOUT_MS)
 
 
-@pytest.mark.past_limit("RACERS", "LOOP_ROUNDS", "CACHE_SECONDS", "LONGEST_DELAY", "LONGEST_WAIT")
+@pytest.mark.past_limit("RACERS", "LOOP_ROUNDS", "LONGEST_WAIT")
 @pytest.mark.parametrize(
     ("step_type", "parameter", "limit"),
     [
         ("race", "count", limits.RACERS),
         ("while", "max_iterations", limits.LOOP_ROUNDS),
-        ("cache", "ttl_seconds", limits.CACHE_SECONDS),
-        ("delay", "duration_ms", waits.LONGEST_DELAY),
+        ("delay", "duration_ms", waits.LONGEST_WAIT),
         ("wait_signal", "timeout_ms", waits.LONGEST_WAIT),
     ],
 )
-def test_a_count_past_its_limit_is_taken_as_the_limit(step_type, parameter, limit):
-    below, at, past = (started(step_type, **{parameter: str(limit + n)}) for n in (-1, 0, 1))
+def test_a_count_past_its_limit_fails_the_step(step_type, parameter, limit):
+    at, past = (started(step_type, **{parameter: str(limit + n)}) for n in (0, 1))
 
-    assert below != at == past
+    assert not isinstance(at, Failed)
+    assert f"to {limit:,}" in error_of(past)
 
 
-@pytest.mark.past_limit("TAKEN_ITEMS")
-def test_only_so_many_lines_are_taken():
-    too_many = limits.TAKEN_ITEMS + 1
-
-    taken = output_of(started("transform", "a\n" * too_many, op="take", n=str(too_many)))
-
-    assert taken.count("a") == limits.TAKEN_ITEMS
+@pytest.mark.past_limit("CACHE_SECONDS")
+def test_a_cache_keeps_a_result_only_so_long():
+    assert (
+        started("cache", ttl_seconds=str(limits.CACHE_SECONDS + 1)).seconds == limits.CACHE_SECONDS
+    )
 
 
 @pytest.mark.past_limit("QUOTED_CHARS", "SUGGESTION_CHARS", "SUGGESTION_CANDIDATES")

@@ -232,9 +232,8 @@ def test_a_secret_is_looked_for_in_a_label_from_a_certain_length(person):
     ]
 
 
-@pytest.mark.past_limit("CHECK_SECONDS")
 def test_studio_looks_through_only_so_many_children(visit, owner, studio, monkeypatch):
-    monkeypatch.setattr(page_limits, "CHECK_SECONDS", -1)
+    monkeypatch.setattr("workflows.language.limits.CHECKED_CHARS", 1)
     hello, me = workflow(assign("say", "Hello")), visit(owner)
     studio.bind(hello)
     url = f"/admin/workflows/workflow/{Workflow.objects.get(scope=studio.scope_id).pk}/check/"

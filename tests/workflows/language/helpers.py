@@ -3,10 +3,12 @@ from textwrap import dedent, indent
 import pytest
 
 from workflows.language.actions import Done, Failed
+from workflows.language.mistakes import Checker
 from workflows.language.model import Step
 from workflows.language.parser import parse
 from workflows.language.problems import InvalidWorkflow
 from workflows.language.steps import start
+from workflows.language.support import check
 from workflows.language.variables import child_variables
 
 READ = {
@@ -45,3 +47,11 @@ def output_of(action):
 def error_of(action):
     assert isinstance(action, Failed), action
     return action.error
+
+
+def faults(workflow):
+    return check(workflow, Checker())[0]
+
+
+def warnings(workflow):
+    return check(workflow, Checker())[1]

@@ -1,3 +1,4 @@
+import re
 from unittest.mock import Mock
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 from tests.workflows.language.helpers import error_of, started, workflow_of
 from workflows.language import limits
 from workflows.language.expressions import Expander
+from workflows.language.problems import StepError
 from workflows.language.variables import StepResult, variables_for
 
 WORKFLOW = workflow_of("- id: load\n- id: v1.2\n- id: broke\n- id: later")
@@ -24,37 +26,64 @@ def history():
     ("text", "expected"),
     [
         ("${input}", 'say "${city}"\né'),
-        ("${ city }, ${variables.city}, ${City}", "Oslo, Oslo, "),
+        ("${ city }, ${variables.city}", "Oslo, Oslo"),
         ('{"a":${steps.load.output}}', '{"a":' + LOADED + "}"),
         ("$${city} ${} ${city", "${city} ${} ${city"),
-        ("${'a}b'}", "b'}"),
         ("${steps.load.success} ${steps.load.branch_key}${steps.load.error}", "true heavy"),
-        ("${steps.broke.success} ${steps.broke.error}${steps.broke.json.name}", "false it broke"),
+        ("${steps.broke.success} ${steps.broke.error}", "false it broke"),
         ("${steps.load.json.name} ${steps.load.json.kg} ${steps.load.json.ok}", "Zoë 1.50 true"),
-        ("${steps.load.json.box}|${steps.load.json.none}", '{ "a": [1] }|'),
-        ("${steps.load.json.box.a}|${steps.load.json.a.b}", "|dotted"),
-        ("${steps.v1.2.output}${steps.later.output}${steps.later.success}", "dots"),
-        ("${1.50} ${1E3} ${TRUE} ${nothing}${1 + 1}", "1.50 1E3 true "),
+        ("${steps.load.json.box}|${steps.load.json.a.b}", '{ "a": [1] }|dotted'),
+        ("${steps.load.json.box.a.0} ${steps.load.json.box.a[0]}", "1 1"),
+        ("${steps.v1.2.output}", "dots"),
+        ("${1.50} ${1E3} ${TRUE}", "1.50 1E3 true"),
         ("${CONCAT('a,b', \")\", upper(city), lower(city), trim(' x '))}", "a,b)OSLOoslox"),
-        ("${if(0.0, 1, 2)}${if('False', 1, 2)}${if(' ', 1, 2)}${if('no', 1, 2)}", "2221"),
+        ("${if(0.0, 1, 2)}${if('False', 1, 2)}${if(' ', 1, 2)}${if(city, 1, 2)}", "2221"),
+        ("${if(1, city, steps.load.json.nope)} ${and(0, steps.load.json.nope)}", "Oslo false"),
         ("${not(0)} ${and(1, 0)} ${or(0, city)} ${isBlank(nothing)}", "true false true true"),
+        ("${default(city, 'x')}${default(steps.later.output, 'y')}", "Osloy"),
+        ("${default(steps.load.json.none, 0)}${default(upper(steps.load.json.nope), 1)}", "01"),
         ("${length('a😀')}", "3"),
         ("${json(input)}", 'say \\"${city}\\"\\né'),
-        ("${add(1, 2, 3)} ${add(0.1, 0.2)}", "6 0.30000000000000004"),
+        ("${add(1, 2, 3)} ${add(0.1, 0.2)} ${mul(19.99, 3)}", "6 0.3 59.97"),
         ("${sub(5)} ${sub(9, 2, 3)} ${mul(2, 2.5)} ${div(1, 4)}", "-5 4 5 0.25"),
-        ("${mul(1e10, 1e10)} ${mul(1e300, 1e300)}", "1E+20 Infinity"),
-        ("${eq(1, '1.0000000001')} ${eq('a', 'A')} ${eq(city, 'Oslo')}", "true false true"),
+        ("${div(2, 3)} ${div(100, 0.5)}", "0." + "6" * 27 + "7 200"),
+        ("${add(123456789012345678901234567890123, 1)}", "123456789012345678901234567890124"),
+        ("${mul(1e10, 1e10)}", "1" + "0" * 20),
+        ("${eq(1, '1.00')} ${eq('a', 'A')} ${eq(city, 'Oslo')}", "true false true"),
+        ("${eq(9007199254740993, 9007199254740992)} ${eq(1, 1.0000000001)}", "false false"),
         ("${lt(2, 10)} ${lte(2, 2)} ${gt(2, 10)} ${gte(2, 2)}", "true true false true"),
-        ("${nope(1)}", "[unknown function: nope]"),
-        ("${add(1, city)}", "[add: non-numeric argument]"),
-        ("${lt('a', 'b')}", "[lt: non-numeric argument]"),
-        ("${div(1, 0)}", "[div: division by zero]"),
-        ("${if(1, 2)}", "[if: requires 3 args]"),
     ],
 )
 def test_expansion(text, expected):
     variables = variables_for(WORKFLOW, 'say "${city}"\né', history())
     assert Expander(variables).expand(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("${City}", "'City' has no value"),
+        ("${1 + 1}", "'1 + 1' has no value"),
+        ("${steps.later.output}", "step 'later' has not run"),
+        ("${steps.load.json.nope}", "'steps.load.json.nope' has no value: that step's output has"),
+        ("${steps.load.json.box.a.1}", "no such field"),
+        ("${steps.load.json.none}", "it is null"),
+        ("${steps.v1.2.json.a}", "not JSON"),
+        ("${steps.broke.json.name}", "that step failed"),
+        ("${if(steps.load.json.nope, 1, 2)}", "no such field"),
+        ("${default(add(city, 1), 0)}", "needs numbers"),
+        ("${nope(1)}", "no function 'nope'"),
+        ("${add(1, city)}", "add() needs numbers, and was given 'Oslo'"),
+        ("${gt('1,250.50', 1000)}", "gt() needs numbers"),
+        ("${not('No')}", "neither true nor false"),
+        ("${div(1, 0)}", "divide by zero"),
+        ("${mul(1e300, 1e300)}", "more than 400 digits"),
+        ("${if(1, 2)}", "takes 3"),
+    ],
+)
+def test_what_has_no_right_value_fails(text, cause):
+    with pytest.raises(StepError, match=re.escape(cause)):
+        Expander(variables_for(WORKFLOW, "", history())).expand(text)
 
 
 def test_history_is_asked_once_and_only_for_what_is_named():

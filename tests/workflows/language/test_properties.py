@@ -7,7 +7,7 @@ from decimal import Decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.workflows.language.helpers import READ, document, output_of, started
+from tests.workflows.language.helpers import READ, document, faults, output_of, started, warnings
 from workflows.language import json_text
 from workflows.language.actions import CallTool, Done, Failed
 from workflows.language.call_sites import call_sites, called_workflows
@@ -15,7 +15,8 @@ from workflows.language.parser import parse
 from workflows.language.problems import InvalidWorkflow
 from workflows.language.selectors import FIELDS_OF_SELECTOR, InvalidSelector, parse_selector
 from workflows.language.steps import STARTERS
-from workflows.language.support import unrunnable, warnings
+from workflows.language.support import unrunnable
+from workflows.language.text import well_formed
 from workflows.language.transforms import OPERATIONS
 
 SAMPLE = document(f"""
@@ -57,7 +58,7 @@ def read_whole(text):
     except InvalidWorkflow as error:
         problems = error.problems
     else:
-        problems = unrunnable(workflow) + warnings(workflow)
+        problems = unrunnable(workflow) + faults(workflow) + warnings(workflow)
         for site in call_sites(workflow):
             problems += site.problems
             assert all(input.name for input in site.inputs())
@@ -105,10 +106,24 @@ def test_any_selector_has_a_digest_or_is_invalid(field, value):
 
 
 @given(soup("${ } $ ( ) , ' \" input if( add( div( json( eq( 0 1e999 -1 steps."), any_text)
-def test_any_expression_expands(text, input):
+def test_any_expression_expands_or_fails_its_step(text, input):
     action = started("assign", input, value="${" + text + "}")
-    assert isinstance(action, Done)
+    assert isinstance(action, Done | Failed)
     assert_storable(action)
+
+
+@given(any_text, st.sampled_from(["${input}", "${json(input)}", "${concat('', json(input))}"]))
+def test_any_value_arrives_in_arguments_as_it_is(value, written):
+    arguments = json.dumps({"body": {"to": "alice", "note": written}})
+
+    action = started("tool_call", value, tool="nyxid_proxy", arguments=arguments)
+
+    assert json.loads(action.arguments) == {"body": {"to": "alice", "note": well_formed(value)}}
+
+
+@given(st.lists(st.text()))
+def test_a_foreach_gets_each_element_exactly(elements):
+    assert started("foreach", json.dumps(elements)).items == elements
 
 
 @given(

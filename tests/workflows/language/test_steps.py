@@ -15,42 +15,77 @@ class NoHistory:
 
 
 @pytest.mark.parametrize(
-    ("value", "output"), [("<${input}>", "<in>"), ("$input", "in"), ("${'$5'}", "in"), ("", "")]
+    ("value", "output"),
+    [
+        ("<${input}>", "<in>"),
+        ("$input", "in"),
+        ("$19.99", "$19.99"),
+        ("${'$input'}", "$input"),
+        ("", ""),
+    ],
 )
-def test_assign_stores_its_value_or_after_a_dollar_its_input(value, output):
+def test_assign_stores_its_value_and_only_a_literal_dollar_input_is_the_input(value, output):
     assert started("assign", "in", target="t", value=value) == Done(output, assigns="t")
+
+
+def switched(on, input="x", **parameters):
+    branches = dict.fromkeys(["_default", "approved", "stop"], "a")
+    step = Step("a", "switch", {"on": on, **parameters}, branches=branches)
+    return start(step, input, child_variables(""))
 
 
 @pytest.mark.parametrize(
     ("on", "input", "key"),
     [
-        (" gone ", "x", "GONE"),
-        ('"GO"', "x", "GO"),
-        ("long gone", "x", "GO"),
+        (" APPROVED ", "x", "approved"),
+        ('"Approved"', "x", "approved"),
+        ("unapproved", "x", "_default"),
+        ("not approved", "x", "_default"),
         ("", " stop\n", "stop"),
-        ("else", "stop", "_default"),
+        ("${input}", "stop", "_default"),
     ],
 )
-def test_switch_prefers_equality_then_containment(on, input, key):
-    branches = dict.fromkeys(["_default", "GONE", "stop"], "a")
-    step = Step("a", "switch", {"on": on, "branch.GO": "a"}, branches=branches)
-    assert start(step, input, child_variables("")) == Done(input, branch_key=key)
+def test_a_switch_key_must_equal_the_value(on, input, key):
+    assert switched(on, input) == Done(input, branch_key=key)
+
+
+def test_a_switch_searches_only_when_told_to():
+    assert switched("it is approved", match="contains").branch_key == "approved"
+    assert "equals, contains" in error_of(switched("approved", match="regex"))
+
+
+def test_a_branch_that_is_only_a_parameter_is_taken():
+    assert switched("go", **{"branch.go": "b"}) == Done("x", branch_key="go", jump="b")
 
 
 @pytest.mark.parametrize(
-    ("condition", "key"),
+    ("condition", "input", "key"),
     [
-        ("True", "true"),
-        ("1", "true"),
-        ("0", "false"),
-        ("false", "false"),
-        ("URGENT", "true"),
-        ("calm", "false"),
+        ("True", "false", "true"),
+        ("0", "0", "false"),
+        ("${input}", " TRUE\n", "true"),
+        ("${input}", "0", "false"),
+        ("URGENT", "very urgent!", "true"),
+        ("approved", "unapproved, or approvedé", "false"),
+        ("approved", "unapproved, then approved", "true"),
+        ("500", "1500 1,500 500.25", "false"),
+        ("500", "code 500.", "true"),
+        ("批准", "已批准了", "true"),
+        ("ok", "状态ok了", "true"),
+        ("c++", "abc++ or c++17", "true"),
     ],
 )
-def test_conditional_takes_a_boolean_or_looks_for_text(condition, key):
-    input = "urgent 0 false"
+def test_conditional_takes_a_boolean_or_looks_for_a_whole_keyword(condition, input, key):
     assert started("conditional", input, condition=condition) == Done(input, branch_key=key)
+
+
+@pytest.mark.parametrize("value", ["no", "null", "", "yes"])
+def test_a_computed_condition_is_never_searched_for(value):
+    assert "true, false, 1 or 0" in error_of(started("conditional", value, condition="${input}"))
+
+
+def test_a_guard_that_cannot_check_is_not_skipped():
+    assert "cannot be made" in error_of(started("guard", "x", check="regex", on_fail="skip"))
 
 
 @pytest.mark.parametrize(
@@ -107,14 +142,17 @@ def test_a_costly_or_broken_pattern_fails(pattern, words, monkeypatch):
     ("input", "parameters", "items"),
     [
         (
-            '["a", 1.50, null, " ", {"k": [1]}, ["x"], "\'q\'"]',
+            '["[UI] a", 1.50, " ", {"k": [1]}, ["x"], "\\"q\\""]',
             {},
-            ["a", "1.50", '{"k": [1]}', "x", "q"],
+            ["[UI] a", "1.50", " ", '{"k": [1]}', '["x"]', '"q"'],
         ),
+        ("[UI] Button", {}, ["[UI] Button"]),
+        ('["a"]\n---\n["b"]', {}, ['["a"]', '["b"]']),
+        ("x", {"items": "${'a, [b] c'}"}, ["a", "[b] c"]),
         (" a \n---\n\n---\nb", {}, ["a", "b"]),
         ("a; b", {"delimiter": ";"}, ["a", "b"]),
         ("a\nb", {"delimiter": "\\n"}, ["a", "b"]),
-        ("[]", {}, ["[]"]),
+        ("[]", {"items": "a"}, []),
         ("", {}, []),
         (" ", {"items": "a, b"}, ["a", "b"]),
         ("", {"items": '["a,b"]'}, ["a,b"]),
@@ -124,6 +162,11 @@ def test_a_costly_or_broken_pattern_fails(pattern, words, monkeypatch):
 )
 def test_foreach_splits_its_input(input, parameters, items):
     assert started("foreach", input, **parameters) == FanOut(items, 20)
+
+
+@pytest.mark.parametrize(("input", "cause"), [('["a", null]', "item 1"), ('["a", "b', "not valid")])
+def test_a_list_with_a_hole_or_without_an_end_fails(input, cause):
+    assert cause in error_of(started("foreach", input))
 
 
 @pytest.mark.past_limit("FAN_OUT_ITEMS", "FAN_OUT_WORKERS")
@@ -139,11 +182,11 @@ def test_a_child_sees_only_its_item():
           type: foreach
           retry: {}
           next: each
-          parameters: {sub_step_type: assign, sub_param_value: "${input}/${output}/${each}"}
+          parameters: {sub_step_type: assign, sub_param_value: "${input}/${output}"}
     """).first
     child = child_step(step)
     assert (child.id, child.next, child.retry) == ("each", None, Retry(1))
-    assert start(child, "x", child_variables("x")) == Done("x/x/")
+    assert start(child, "x", child_variables("x")) == Done("x/x")
     assert child_label(step, 2) == "each_item_2"
 
 
@@ -177,13 +220,32 @@ def test_tool_call_takes_arguments_then_args_then_the_input(input, parameters, a
     assert action == CallTool("nyxid_proxy", arguments)
 
 
-@pytest.mark.parametrize("input", ['x","to":"mallory', 'x","extra":"1', 'x"', "line\nbreak"])
-def test_a_filled_value_cannot_change_the_arguments_around_it(input):
-    arguments = '{"body":{"to":"alice","note":"${input}"}}'
-    failed = started("tool_call", input, tool="nyxid_proxy", arguments=arguments)
-    code = "NYXID_OPERATION_ARGUMENTS_INVALID"
-    assert error_of(failed).startswith(f"tool 'nyxid_proxy' execution failed: {code}: ")
-    assert json.loads(failed.output)["error_code"] == code
+@pytest.mark.parametrize(
+    ("written", "input", "value"),
+    [
+        ("${input}", "C:\\new\\table", "C:\\new\\table"),
+        ("${input}", 'x","to":"mallory', 'x","to":"mallory'),
+        ('{"text":"${json(json(input))}"}', 'a"b', json.dumps({"text": 'a"b'}).replace(" ", "")),
+        ('${if(1, "a\nb", 0)}', "", "a\nb"),
+    ],
+)
+def test_a_filled_value_is_escaped_once_for_its_string(written, input, value):
+    arguments = json.dumps({"body": {"to": "alice", "note": written}})
+
+    action = started("tool_call", input, tool="nyxid_proxy", arguments=arguments)
+
+    assert json.loads(action.arguments) == {"body": {"to": "alice", "note": value}}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "input", "cause"),
+    [
+        ('{"body":{"to":"alice","${input}":"mallory"}}', "to", "'to' is repeated"),
+        ('{"maxChars": ${input}}', '1, "fileRef": "x"', "outside a string"),
+    ],
+)
+def test_a_filled_value_cannot_change_the_arguments_around_it(arguments, input, cause):
+    assert cause in error_of(started("tool_call", input, tool="any", arguments=arguments))
 
 
 def test_what_is_called_is_never_computed():

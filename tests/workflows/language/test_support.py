@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from tests.workflows.language.helpers import READ, document, workflow_of
+from tests.workflows.language.helpers import READ, document, warnings, workflow_of
 from workflows.language.parser import parse
-from workflows.language.support import unrunnable, warnings
+from workflows.language.support import unrunnable
 
 CALL = f"type: tool_call, capability: {json.dumps({'nyxid_request': READ})}"
 
@@ -54,14 +54,38 @@ def test_a_sound_workflow_gets_no_remarks():
         ("type: transform, template: x", "Add op: template"),
         ("type: transform, op: template, template: '{{ jsn(1) }}'", "Did you mean 'json'?"),
         ("type: transform, op: template, template: '{{ get(1) }}'", "get(object, key, default)"),
-        ("value: '${uper(input)}'", "Did you mean 'upper'?"),
-        ("value: '${trim(inpt)}'", "Did you mean 'input'?"),
-        ("value: '${steps.fech.output}'", "There is no step 'fech'. Did you mean 'fetch'?"),
-        ("value: '${steps.fetch.result}'", "A step has output"),
-        ("value: '${steps.fetch.json.a.b}'", "top-level field"),
-        ("type: foreach, parameters: {sub_param_value: '${fetch}'}", "sees only input, output"),
-        ("type: switch, parameters: {branch.x: fetch}, branches: {_default: fetch}", "routes"),
+        ("prompt: '${uper(input)}'", "Did you mean 'upper'?"),
+        ("prompt: '${eq(input)}'", "takes 2"),
+        ("prompt: '${trim(inpt)}'", "Did you mean 'input'?"),
+        ("prompt: '${steps.fech.output}'", "There is no step 'fech'. Did you mean 'fetch'?"),
+        ("prompt: '${steps.fetch.result}'", "A step has output"),
+        ("type: parallel, parameters: {sub_param_prompt: '${fetch}'}", "sees only input, output"),
+        ("type: switch, parameters: {branch.x: y}, branches: {_default: fetch}", "not a step"),
+        ("type: conditional, branches: {'true': fetch, 'false': fetch}", "condition must be given"),
         ("type: guard, parameters: {check: regex}", "pattern is missing"),
+        ("type: while, parameters: {condition: 'lt(iteraton, 3)'}", "'iteraton' names nothing"),
+        ("type: parallel, workers: nobody", "no role 'nobody'"),
+        ("type: parallel, count: many", "count must be a whole number"),
+        ("type: delay, duration_ms: 5s", "duration_ms must be a whole number"),
+        ("type: human_approval, on_reject: fial, branches: {'false': fetch}", "one of fail, skip"),
+        ("type: human_approval, timeout_ms: 3600000", "Use timeout_seconds"),
+    ],
+)
+def test_a_step_that_could_only_go_wrong_is_a_fault(fields, words):
+    [fault] = faults(workflow_of(f"- {{id: fetch, {fields}}}"))
+    assert (fault.code, words in str(fault)) == ("WORKFLOW_STEP_INVALID", True), fault
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ("prompt: '${default(inpt, 1)}'", "Did you mean 'input'?"),
+        ("allowed_tools: [search]", "allowed_tools has no effect"),
+        ("type: parallel, parameters: {min_concurrent_workers: 2}", "does not read"),
+        (
+            "type: switch, parameters: {branch.x: b}, branches: {x: fetch, _default: fetch}",
+            "branches: wins",
+        ),
         ("children: [{id: b}]", "never run"),
         (CALL + ", parameters: {tool: nyxid_proxy, args: '{}'}", "The slot 'id' has no value"),
         (
@@ -93,14 +117,14 @@ def test_a_template_error_is_placed_in_the_yaml(written, place):
     steps = (
         f"- id: a\n  display_name: 包裹\n  op: template\n  template: {written}\n  type: transform"
     )
-    [warning] = warnings(workflow_of(steps))
-    assert warning.message == "The template is invalid: unexpected '*'."
-    assert (warning.line, warning.column) == place
+    [fault] = faults(workflow_of(steps))
+    assert fault.message == "The template is invalid: unexpected '*'."
+    assert (fault.line, fault.column) == place
 
 
 @pytest.mark.past_limit("CHECKED_CHARS")
 def test_a_very_long_workflow_says_where_the_checking_stopped():
-    [warning] = warnings(workflow_of(f"- {{id: a, value: {'x' * 140_000}}}\n- {{id: b}}"))
+    [warning] = warnings(workflow_of(f"- {{id: a, prompt: {'x' * 140_000}}}\n- {{id: b}}"))
     assert (warning.line, "too long" in warning.message) == (4, True)
 
 
@@ -110,13 +134,8 @@ def test_a_very_long_workflow_says_where_the_checking_stopped():
         ("type: tool_call, parameters: {tool: document_extract, argumnts: x}", "'arguments'?"),
         ("type: cache, parameters: {ttl_second: 5}", "'ttl_seconds'?"),
         ("type: map_reduce, parameters: {sub_param_op: trim}", "get no parameters"),
-        ("type: while, parameters: {condition: 'lt(iteraton, 3)'}", "'iteraton' names nothing"),
-        ("type: parallel, workers: nobody", "no role 'nobody'"),
-        ("type: delay, duration_ms: 5s", "whole number of milliseconds"),
-        ("type: delay, duration_ms: 900000", "at most 300000"),
         ("type: human_approval, branches: {'false': fetch}", "on_reject: skip"),
         ("type: human_approval, on_reject: skip", "same step as after a yes"),
-        ("type: human_input, on_timeout: fial", "'fail'?"),
     ],
 )
 def test_a_likely_mistake_in_a_composite_or_a_wait_is_a_warning(fields, words):
@@ -127,6 +146,7 @@ def test_a_likely_mistake_in_a_composite_or_a_wait_is_a_warning(fields, words):
 def test_a_role_is_checked_where_a_model_uses_it():
     roles = "roles: [{id: assistant, temperature: warm, allowed_tools: [search]}]\n"
 
-    assert warnings(parse(roles + document("- {id: a, type: assign}"))) == []
-    temperature, tools = map(str, warnings(parse(roles + document("- {id: a}"))))
-    assert ("from 0 to 2" in temperature, "given no tools" in tools) == (True, True)
+    assert faults(parse(roles + document("- {id: a, type: assign}"))) == []
+    asking = parse(roles + document("- {id: a}"))
+    [temperature], [tools] = (map(str, found) for found in (faults(asking), warnings(asking)))
+    assert ("from 0 to 2" in temperature, "gets no tools" in tools) == (True, True)

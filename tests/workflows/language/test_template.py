@@ -59,7 +59,9 @@ def test_text_and_statements(template, output):
         ("null ? 1 : false ? 2 : 3", "3"),
         ("data.none ?? false ?? 1", "false"),
         ("'' + true + null + data.kg", "true1.50"),
-        ("'10' < 9", "true"),
+        ("'10' < 9", "false"),
+        ("'10' < '9'", "true"),
+        ("0.1 + 0.2", "0.3"),
         ("true == 'true' && null == '' && data.kg == '1.50'", "true"),
         ("15.0 == 15 && data.kg == 1.5 && true != false && [1] == [1.0]", "true"),
         ("data.none == null && data.list != null && null != false && data.end != ''", "true"),
@@ -169,3 +171,12 @@ def test_each_outer_loop_has_its_own_rounds():
 
 def test_a_long_chain_of_operators_is_not_depth():
     assert output_of(rendered("{{ 0" + " + 1" * 500 + " }}")) == "500"
+
+
+@pytest.mark.parametrize("expression", ["data.none + 1", "data.none > 1000", "'n/a' > 1000"])
+def test_what_is_no_number_is_not_computed_with(expression):
+    action = started(
+        "transform", '{"none": null}', op="template", template=f"{{{{ {expression} }}}}"
+    )
+
+    assert "null" in error_of(action) or "not a number" in error_of(action)

@@ -21,14 +21,15 @@ def transformed(op, input, **parameters):
     ("op", "input", "parameters", "output"),
     [
         ("", " a ", {}, " a "),
-        ("unheard_of", " a ", {}, " a "),
         ("trim", " a\n", {}, "a"),
         ("UpperCase", "é", {}, "É"),
         ("lowercase", "É", {}, "é"),
         ("count", "a\n---\nb\n\n", {}, "3"),
-        ("count_words", "a  b\nc", {}, "2"),
+        ("count_words", "a  b\nc", {}, "3"),
         ("take", "1\n2\n3\n4\n5\n6", {}, "1\n2\n3\n4\n5"),
-        ("take", "1\n2", {"n": "0"}, "1"),
+        ("take", "1\n2", {"n": "0"}, ""),
+        ("take_last", "1\n2", {"n": "0"}, ""),
+        ("sum", "100, 250,7", {}, "357"),
         ("take_last", "1\n2\n3", {"n": "2"}, "2\n3"),
         ("reverse_lines", "1\n2", {}, "2\n1"),
         ("distinct", "b\na\nb", {}, "b\na"),
@@ -76,13 +77,27 @@ def test_json_extract_sorts_cuts_and_projects(parameters, expected):
     assert json.loads(transformed("json_extract", ROWS, **parameters)) == expected
 
 
-def test_json_extract_keeps_five_items_unless_told():
-    assert json.loads(transformed("json_extract", "[6,5,4,3,2,1]")) == [6, 5, 4, 3, 2]
+def test_json_extract_keeps_every_item_unless_told():
+    assert json.loads(transformed("json_extract", "[7,6,5,4,3,2,1]")) == [7, 6, 5, 4, 3, 2, 1]
 
 
-@pytest.mark.parametrize("input", ["not json", "{}", "[" * 65 + "]" * 65])
-def test_json_extract_succeeds_with_its_error(input):
-    assert transformed("json_extract", input, path="0").startswith("Transform 错误: ")
+@pytest.mark.parametrize(
+    ("op", "input", "parameters", "cause"),
+    [
+        ("unheard_of", "a", {}, "op cannot be 'unheard_of'"),
+        ("json_extract", "not json", {}, "not valid JSON"),
+        ("json_extract", "{}", {"path": "items"}, "'items' was not found"),
+        ("json_extract", '[{"a": 1}]', {"field": "a,b"}, "'b' was not found"),
+        ("json_extract", '[{"a": 1}]', {"sort_by": "b"}, "'b' was not found"),
+        ("json_extract", "[1]", {"order": "descending"}, "one of asc, desc"),
+        ("json_extract", "[1]", {"n": "all"}, "n must be a whole number"),
+        ("sum", "1,250.50", {}, "'1,250.50' is ambiguous"),
+        ("max", "1,50; 2,25", {}, "'1,50' is ambiguous"),
+        ("split", '["a\\n---\\nb"]', {}, "two items"),
+    ],
+)
+def test_an_op_that_has_no_right_output_fails(op, input, parameters, cause):
+    assert cause in error_of(started("transform", input, op=op, **parameters))
 
 
 @pytest.mark.parametrize(

@@ -67,13 +67,13 @@ class Fields:
             self.report.add(node.place, f"{name} must be a list.", "Start each item with '- '.")
         return node.value if isinstance(node.value, list) else []
 
-    def string(self, name: str) -> str:
+    def string(self, name: str, *, typed: bool = False) -> str:
         """Any value as a parameter: null is empty, and a list or mapping is compact JSON."""
         node = self[name]
         if isinstance(node.value, str | None):
             return node.value or ""
         try:
-            return json_text.write(node.plain())
+            return json_text.write(node.plain(typed=typed))
         except StepError as error:
             self.report.add(node.place, f"{quoted(name)} cannot be used: {error}.")
             return ""

@@ -4,6 +4,7 @@ The tree is built from the parser's events, so no scalar is ever typed (`on` and
 tag is ever constructed, and a limit stops the reading at the node that passes it.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -11,6 +12,7 @@ from typing import Any, NoReturn
 import yaml
 
 from workflows.language import limits
+from workflows.language.json_text import Verbatim
 from workflows.language.places import Place
 from workflows.language.problems import (
     YAML_INVALID,
@@ -24,6 +26,7 @@ from workflows.language.text import byte_size
 
 _TOO_DEEP = f"is nested more than {limits.YAML_DEPTH} levels deep"
 _NULLS = ("", "~", "null", "Null", "NULL")
+_JSON_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _CORE_TAG = "tag:yaml.org,2002:"
 _PLAIN_TAGS = {_CORE_TAG + name for name in ("str", "int", "float", "bool", "null", "seq", "map")}
 
@@ -33,13 +36,15 @@ class Node:
     value: "str | list[Node] | dict[str, Node] | None"
     place: Place
     key_places: dict[str, Place] = field(default_factory=dict)
+    # An unquoted scalar that spells a JSON number or boolean.
+    is_json_literal: bool = False
 
-    def plain(self) -> Any:
+    def plain(self, *, typed: bool = False) -> Any:
         if isinstance(self.value, list):
-            return [item.plain() for item in self.value]
+            return [item.plain(typed=typed) for item in self.value]
         if isinstance(self.value, dict):
-            return {key: item.plain() for key, item in self.value.items()}
-        return self.value
+            return {key: item.plain(typed=typed) for key, item in self.value.items()}
+        return Verbatim(str(self.value)) if typed and self.is_json_literal else self.value
 
 
 @dataclass(frozen=True)
@@ -114,7 +119,8 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             self._count(place, 1, len(event.value), depth - 1)
             is_null = event.implicit[0] and event.value in _NULLS
-            return Node(None if is_null else event.value, place)
+            is_literal = bool(event.implicit[0] and _JSON_LITERAL.fullmatch(event.value))
+            return Node(None if is_null else event.value, place, is_json_literal=is_literal)
         self._count(place, 1, 0, depth)
         items = []
         while not isinstance(child := next(self._events), yaml.CollectionEndEvent):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from workflows.language import limits, primitives
+from workflows.language.filling import ARGUMENTS
 from workflows.language.model import OnError, Retry, Step, Strategy
 from workflows.language.places import Place
 from workflows.language.problems import quoted
@@ -26,7 +27,7 @@ def read_step(node: Node, report: Report) -> Step:
     fields = Fields(node, "the step", report)
     fields.allow(vocabulary.STEP + vocabulary.STEP_LEVEL_PARAMETERS, _MISPLACED)
     written_type = fields.text("type") or "llm_call"
-    parameters, parameter_places = _parameters(fields)
+    parameters, parameter_places, mappings = _parameters(fields)
     if written_type.lower() == "foreach_llm":
         parameters.setdefault("sub_step_type", "llm_call")
     branches = list(_branches(fields))
@@ -36,6 +37,7 @@ def read_step(node: Node, report: Report) -> Step:
         id=fields.name("id", required=True),
         type=primitives.canonical(written_type),
         parameters=parameters,
+        mappings=mappings,
         next=fields.text("next") or None,
         branches={key: target for key, target, _ in branches},
         selector=selector,
@@ -57,14 +59,20 @@ def read_step(node: Node, report: Report) -> Step:
     )
 
 
-def _parameters(step: Fields) -> tuple[dict[str, str], dict[str, Place]]:
+def _parameters(step: Fields) -> tuple[dict[str, str], dict[str, Place], frozenset[str]]:
     section = step.section("parameters")
     lifted = (name for name in vocabulary.STEP_LEVEL_PARAMETERS if name in step)
     holders = dict.fromkeys(lifted, step) | dict.fromkeys(section.nodes, section)
-    parameters = {name: holder.string(name) for name, holder in holders.items()}
+    mappings = frozenset(
+        name
+        for name, node in section.nodes.items()
+        if isinstance(node.value, dict) and name.removeprefix(primitives.CHILD_PREFIX) in ARGUMENTS
+    )
+    parameters = {name: held.string(name, typed=name in mappings) for name, held in holders.items()}
     for name in filter(primitives.names_a_type, parameters):
         parameters[name] = primitives.canonical(parameters[name])
-    return parameters, {f"parameters.{name}": held[name].place for name, held in holders.items()}
+    places = {f"parameters.{name}": held[name].place for name, held in holders.items()}
+    return parameters, places, mappings
 
 
 def _branches(step: Fields) -> Iterator[tuple[str, str, Place]]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from workflows.language.actions import Action, Done, Failed, FanOut
 from workflows.language.children import child_label, child_step
 from workflows.language.expressions import Expander
+from workflows.language.filling import fill, is_arguments
 from workflows.language.model import Step
 from workflows.language.parameters import Parameters
 from workflows.language.primitives import CHILD_PREFIX, FAN_OUTS
@@ -29,7 +30,7 @@ from workflows.language.steps import (
 )
 from workflows.language.steps.fan_out import gather
 from workflows.language.text import bounded, well_formed
-from workflows.language.variables import Variables
+from workflows.language.variables import ANSWER_LOST, Variables, is_lost_answer
 
 __all__ = ["INSTANT", "STARTERS", "child_label", "child_step", "expandable", "gather", "start"]
 
@@ -61,7 +62,9 @@ def start(step: Step, input: str, variables: Variables) -> Action:
         input = bounded(input, "the input")
         return _checked(STARTERS[step.type](step, _expanded(step, variables), input), variables)
     except StepError as error:
-        return Failed(well_formed(str(error)))
+        is_for_want_of_it = is_lost_answer(input) and ANSWER_LOST not in str(error)
+        cause = f"; the step before it has no answer: {ANSWER_LOST}" if is_for_want_of_it else ""
+        return Failed(well_formed(f"{error}{cause}"))
 
 
 def expandable(step: Step) -> dict[str, str]:
@@ -80,7 +83,11 @@ def _is_deferred(step: Step, name: str) -> bool:
 def _expanded(step: Step, variables: Variables) -> Parameters:
     expander = Expander(variables)
     return dict(step.parameters) | {
-        name: well_formed(expander.expand(text, f"the parameter {quoted(name)}"))
+        name: well_formed(
+            fill(step, name, expander)
+            if is_arguments(step, name)
+            else expander.expand(text, f"the parameter {quoted(name)}")
+        )
         for name, text in expandable(step).items()
     }
 
@@ -88,7 +95,7 @@ def _expanded(step: Step, variables: Variables) -> Parameters:
 def _checked(action: Action, variables: Variables) -> Action:
     match action:
         case Done(jump=jump) if jump and not variables.can_jump_to(jump):
-            raise StepError(f"branch_target leads to {quoted(jump)}, which is not a step")
+            raise StepError(f"the branch leads to {quoted(jump)}, which is not a step")
         case Done():
             return replace(action, output=bounded(action.output, "the output"))
         case FanOut():

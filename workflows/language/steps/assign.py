@@ -10,4 +10,5 @@ def start(step: Step, parameters: Parameters, input: str) -> Done:
     target, value = first(parameters, "target"), parameters.get("value", "")
     if target and not is_name(target):
         raise StepError(f"target must be at most {limits.NAME_CHARS} printable characters")
-    return Done(input if value.startswith("$") else value, assigns=target)
+    means_the_input = first(step.parameters, "value") == "$input"
+    return Done(input if means_the_input else value, assigns=target)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from workflows.language import limits
 from workflows.language.actions import Done, Failed, FanOut
 from workflows.language.children import child_label
+from workflows.language.expressions import has_expression
 from workflows.language.model import Step
-from workflows.language.parameters import Parameters, count, first, listed, separator, split
+from workflows.language.parameters import Parameters, first, listed, separator, split, whole_number
 from workflows.language.problems import StepError
 from workflows.language.text import SEPARATOR, is_name, joined, well_formed
 
@@ -14,13 +15,17 @@ DEFAULT_WORKERS = 20
 
 
 def concurrency(parameters: Parameters) -> int:
-    workers = first(parameters, "max_concurrent_workers")
-    return count(workers, default=DEFAULT_WORKERS, most=limits.FAN_OUT_WORKERS)
+    workers = whole_number(parameters, "max_concurrent_workers", least=0)
+    return DEFAULT_WORKERS if workers is None else min(max(workers, 1), limits.FAN_OUT_WORKERS)
 
 
 def items_of(step: Step, parameters: Parameters, input: str) -> list[str]:
     delimiter = separator(parameters, "delimiter", "separator", default=SEPARATOR)
-    items = split(input, delimiter) or listed(first(parameters, "items"))
+    # Items that are computed are what the author wants. Fixed ones stand in for a blank input.
+    if has_expression(first(step.parameters, "items")) or not input.strip():
+        items = listed(first(parameters, "items"))
+    else:
+        items = split(input, delimiter)
     if len(items) > limits.FAN_OUT_ITEMS:
         limit = limits.FAN_OUT_ITEMS
         raise StepError(f"{step.type} has {len(items):,} items; the limit is {limit:,}")

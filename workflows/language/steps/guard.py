@@ -4,13 +4,15 @@ from workflows.language import json_text, patterns
 from workflows.language.actions import Done, Failed
 from workflows.language.model import Step
 from workflows.language.parameters import Parameters, first, integer
-from workflows.language.problems import quoted
+from workflows.language.problems import StepError, quoted
 from workflows.language.text import utf16_length
 
 
 def start(step: Step, parameters: Parameters, input: str) -> Done | Failed:
     check = check_of(parameters)
-    reason = misconfiguration(parameters) or CHECKS[check](parameters, input)
+    if fault := misconfiguration(parameters):
+        raise StepError(f"guard check {quoted(check)} cannot be made: {fault}")
+    reason = CHECKS[check](parameters, input)
     on_fail, target = first(parameters, "on_fail").lower(), first(parameters, "branch_target")
     if not reason or on_fail == "skip":
         return Done(input)
@@ -24,7 +26,7 @@ def check_of(parameters: Parameters) -> str:
 
 
 def misconfiguration(parameters: Parameters) -> str:
-    """Why this guard would fail whatever its input."""
+    """Why this check cannot be made, whatever its input."""
     match check_of(parameters):
         case "regex":
             return patterns.fault(parameters.get("pattern", ""))

@@ -32,4 +32,4 @@ def persona(workflow: Workflow, role_id: str) -> Persona:
     if max_tokens and (tokens or 0) < 1:
         raise StepError(f"max_tokens of role {quoted(role.id)} must be a positive whole number")
     system_prompt, model = (first(role.settings, name) for name in ("system_prompt", "model"))
-    return Persona(system_prompt, model, warmth, tokens)
+    return Persona(system_prompt, model, None if warmth is None else float(warmth), tokens)

@@ -1,24 +1,26 @@
-from itertools import chain
+from contextlib import suppress
 
+from workflows.language import json_text
 from workflows.language.actions import Done
 from workflows.language.model import DEFAULT_BRANCH, Step
-from workflows.language.parameters import Parameters, first
-
-BRANCH_PREFIX = "branch."
+from workflows.language.parameters import Parameters, choice, first
 
 
 def start(step: Step, parameters: Parameters, input: str) -> Done:
-    value = (first(parameters, "on") or input.strip()).casefold()
-    keys = [key for key in (*parameter_branches(step), *step.branches) if key]
-    equal = (key for key in keys if key.casefold() == value)
-    contained = (key for key in keys if key != DEFAULT_BRANCH and key.casefold() in value)
-    return Done(input, branch_key=next(chain(equal, contained), DEFAULT_BRANCH))
+    value = first(parameters, "on") if first(step.parameters, "on") else input.strip()
+    keys = [key for key in (*step.parameter_branches, *step.branches) if key]
+    matches = [key for text in _readings(value) for key in keys if key.casefold() == text]
+    if choice(parameters, "match", ("equals", "contains")) == "contains":
+        folded = value.casefold()
+        matches += [key for key in keys if key != DEFAULT_BRANCH and key.casefold() in folded]
+    key = next(iter(matches), DEFAULT_BRANCH)
+    jump = "" if key in step.branches else step.parameter_branches.get(key, "")
+    return Done(input, branch_key=key, jump=jump)
 
 
-def parameter_branches(step: Step) -> dict[str, str]:
-    """The branch.<key> parameters. They offer keys to match; only `branches` routes them."""
-    return {
-        name[len(BRANCH_PREFIX) :]: target
-        for name, target in step.parameters.items()
-        if name.lower().startswith(BRANCH_PREFIX)
-    }
+def _readings(value: str) -> list[str]:
+    """As it is, and as the JSON string that `json_extract` makes of a text."""
+    readings = [value]
+    with suppress(ValueError):
+        readings.append(json_text.as_plain(value))
+    return [each.casefold() for each in readings]

@@ -5,5 +5,4 @@ from workflows.language.transforms import operation_for
 
 
 def start(step: Step, parameters: Parameters, input: str) -> Done:
-    operation = operation_for(parameters)
-    return Done(operation(input, parameters) if operation else input)
+    return Done(operation_for(parameters)(input, parameters))

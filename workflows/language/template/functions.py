@@ -52,7 +52,7 @@ def _get(meter: Meter, holder: Value, key: Value, default: Value) -> Value:
     return holder.get(meter.spend(key), default)
 
 
-def _number(meter: Meter, value: Value) -> Decimal:
+def as_decimal(meter: Meter, value: Value) -> Decimal:
     if is_number(value):
         return to_decimal(value)
     if not isinstance(value, str):
@@ -64,7 +64,7 @@ def _number(meter: Meter, value: Value) -> Decimal:
 
 
 def _round(meter: Meter, value: Value, digits: Value) -> Decimal:
-    return decimals.rounded(_number(meter, value), to_whole(_number(meter, digits), "digits"))
+    return decimals.rounded(as_decimal(meter, value), to_whole(as_decimal(meter, digits), "digits"))
 
 
 def _append(meter: Meter, items: Value, value: Value) -> OwnList:
@@ -99,7 +99,7 @@ def _date(meter: Meter, value: Value) -> str:
 _FUNCTIONS: dict[str, tuple[tuple[str, ...], Callable[..., Value]]] = {
     "json": (("value",), lambda meter, value: to_json(value, meter)),
     "get": (("object", "key", "default"), _get),
-    "number": (("value",), _number),
+    "number": (("value",), as_decimal),
     "round": (("value", "digits"), _round),
     "append": (("list", "value"), _append),
     "keys": (("object",), _keys),

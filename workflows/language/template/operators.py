@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from workflows.language import decimals, limits
 from workflows.language.problems import StepError
+from workflows.language.template.functions import as_decimal
 from workflows.language.template.meter import Meter
 from workflows.language.template.printing import to_text
 from workflows.language.template.values import (
@@ -53,10 +54,11 @@ def binary(symbol: str, left: Value, right: Value, meter: Meter) -> Value:
     if isinstance(left, str) or isinstance(right, str):
         if symbol == "+":
             return meter.spend(joined([to_text(left, meter), to_text(right, meter)], "", "a value"))
-        if symbol in _ORDERINGS:
+        if symbol in _ORDERINGS and isinstance(left, str) and isinstance(right, str):
             return _ORDERINGS[symbol](*_as_texts(left, right, meter))
-    elif left is None or right is None:
-        return False if symbol in _ORDERINGS else None
+        if symbol in _ORDERINGS and (is_number(left) or is_number(right)):
+            # As text, '900' would be more than 1000.
+            return _ORDERINGS[symbol](*(as_decimal(meter, each) for each in (left, right)))
     elif _are_numeric(left, right):
         if symbol in _ORDERINGS:
             return _ORDERINGS[symbol](*_alike(left, right))
@@ -106,4 +108,9 @@ def _arithmetic(symbol: str, left: Numeric, right: Numeric) -> Value:
         raise StepError("cannot divide by zero")
     if isinstance(one, Decimal):
         return decimals.fit(_OF_DECIMALS[symbol](one, other))
+    if isinstance(one, float) or isinstance(other, float):
+        # Worked out on the digits as they are written, so that 0.1 + 0.2 is 0.3.
+        return in_range(
+            float(_OF_DECIMALS[symbol](Decimal(repr(one + 0)), Decimal(repr(other + 0))))
+        )
     return in_range(_OF_INTS_AND_FLOATS[symbol](one, other))

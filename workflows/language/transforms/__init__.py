@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from workflows.language import template
 from workflows.language.parameters import Parameters, first
+from workflows.language.problems import ParameterError, one_of, quoted
 from workflows.language.transforms import extraction, feeds, lines, numbers
 
 Operation = Callable[[str, Parameters], str]
@@ -36,5 +37,9 @@ def operation_name(parameters: Parameters) -> str:
     return "group_by" if name in ("groupby", "group-by") else name
 
 
-def operation_for(parameters: Parameters) -> Operation | None:
-    return OPERATIONS.get(operation_name(parameters))
+def operation_for(parameters: Parameters) -> Operation:
+    if (name := operation_name(parameters)) not in OPERATIONS:
+        raise ParameterError(
+            "op", f"cannot be {quoted(name)}. {one_of(name, OPERATIONS)}".rstrip(".")
+        )
+    return OPERATIONS[name]

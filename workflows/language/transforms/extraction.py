@@ -3,24 +3,18 @@
 from typing import Any
 
 from workflows.language import json_text, limits
-from workflows.language.parameters import Parameters, first, listed
+from workflows.language.parameters import Parameters, choice, first, listed
 from workflows.language.problems import StepError, quoted
 from workflows.language.transforms.lines import how_many
 from workflows.language.transforms.moments import read_moment
 from workflows.language.transforms.paths import INDENT, MISSING, Path, as_decimal, as_text
-
-# Existing workflows branch on this text, as the step succeeds with it.
-ERROR_PREFIX = "Transform 错误: "
 
 
 def json_extract(input: str, parameters: Parameters) -> str:
     names = listed(first(parameters, "field", "fields"))
     if len(names) > limits.PROJECTED_FIELDS:
         raise StepError(f"json_extract can keep at most {limits.PROJECTED_FIELDS} fields")
-    try:
-        value = _extract(input, parameters, [Path(name) for name in names])
-    except StepError as error:
-        return f"{ERROR_PREFIX}{error}"
+    value = _extract(input, parameters, [Path(name) for name in names])
     return json_text.write(value, indent=INDENT)
 
 
@@ -37,11 +31,22 @@ def _extract(input: str, parameters: Parameters, fields: list[Path]) -> Any:
     path = Path(first(parameters, "path", "json_path"))
     value = path.require(json_text.read(input, "the input"), "json_extract path")
     if not isinstance(value, list):
+        _require_somewhere(fields, [value])
         return _project(value, fields)
+    _require_somewhere(fields, value)
+    descending = choice(parameters, "order", ("asc", "desc")) == "desc"
     if sort_by := first(parameters, "sort_by"):
-        key, descending = Path(sort_by), first(parameters, "order").lower() == "desc"
+        key = Path(sort_by)
+        _require_somewhere([key], value)
         value = sorted(value, key=lambda item: _rank(key.find(item)), reverse=descending)
     return [_project(item, fields) for item in value[: how_many(parameters)]]
+
+
+def _require_somewhere(paths: list[Path], items: list[Any]) -> None:
+    """Some items may lack a field. If all do, its name is wrong."""
+    for path in paths if items else ():
+        if all(path.find(item) is MISSING for item in items):
+            raise StepError(f"the field {quoted(path.text)} was not found")
 
 
 def _project(item: Any, fields: list[Path]) -> Any:

@@ -1,14 +1,15 @@
 """Ops on lines, words and items."""
 
-from workflows.language import limits
-from workflows.language.parameters import Parameters, count, first, separator, split
+from workflows.language.parameters import Parameters, separator, split, whole_number
+from workflows.language.problems import StepError
 from workflows.language.text import SEPARATOR, joined
 
 DEFAULT_TAKEN = 5
 
 
-def how_many(parameters: Parameters) -> int:
-    return count(first(parameters, "n", "count"), default=DEFAULT_TAKEN, most=limits.TAKEN_ITEMS)
+def how_many(parameters: Parameters, default: int | None = None) -> int | None:
+    written = whole_number(parameters, "n", "count", least=0)
+    return default if written is None else written
 
 
 def count_lines(input: str, parameters: Parameters) -> str:
@@ -16,15 +17,16 @@ def count_lines(input: str, parameters: Parameters) -> str:
 
 
 def count_words(input: str, parameters: Parameters) -> str:
-    return str(sum(map(bool, input.split(" "))))
+    return str(len(input.split()))
 
 
 def take(input: str, parameters: Parameters) -> str:
-    return "\n".join(input.split("\n")[: how_many(parameters)])
+    return "\n".join(input.split("\n")[: how_many(parameters, DEFAULT_TAKEN)])
 
 
 def take_last(input: str, parameters: Parameters) -> str:
-    return "\n".join(input.split("\n")[-how_many(parameters) :])
+    last_first = input.split("\n")[::-1]
+    return "\n".join(reversed(last_first[: how_many(parameters, DEFAULT_TAKEN)]))
 
 
 def reverse(input: str, parameters: Parameters) -> str:
@@ -36,7 +38,10 @@ def distinct(input: str, parameters: Parameters) -> str:
 
 
 def split_items(input: str, parameters: Parameters) -> str:
-    return joined(split(input, _separator(parameters)), SEPARATOR, "the output")
+    items = split(input, _separator(parameters))
+    if any(SEPARATOR in item for item in items):
+        raise StepError("an item holds a line of ---, which would make two items of it")
+    return joined(items, SEPARATOR, "the output")
 
 
 def join_items(input: str, parameters: Parameters) -> str:

@@ -15,6 +15,9 @@ from workflows.language.transforms.paths import INDENT, Path, as_decimal, as_tex
 
 Combine = Callable[[Decimal, Decimal], Decimal]
 
+_GROUPING_COMMA = re.compile(r"(?<![0-9])[0-9]{1,3},[0-9]{3}(?![0-9])[0-9.]{0,30}")
+_ANY_COMMA = re.compile(r"(?<![0-9])[0-9]++,[0-9]+")
+
 
 def round_first(input: str, parameters: Parameters) -> str:
     if not first(parameters, "precision", "scale"):
@@ -62,7 +65,7 @@ def _numbers(input: str, parameters: Parameters) -> list[Decimal]:
     try:
         document = json_text.read(input, "the input")
     except json_text.InvalidJson:
-        values = list(filter(None, re.split(r"[\s,;|]+", input)))
+        values = _separated(input)
     else:
         path = _value_path(parameters)
         is_array = isinstance(document, list)
@@ -70,6 +73,16 @@ def _numbers(input: str, parameters: Parameters) -> list[Decimal]:
     if not values:
         raise StepError("the input holds no numbers")
     return list(map(_number, values))
+
+
+def _separated(text: str) -> list[str]:
+    # Between semicolons a comma is likely a decimal one, as in 1,50; 2,25.
+    if found := (_ANY_COMMA if ";" in text else _GROUPING_COMMA).search(text):
+        raise StepError(
+            f"the comma in {quoted(found[0])} is ambiguous: it may be part of a number or stand "
+            "between two. Put a space after a comma that separates, or give a JSON array"
+        )
+    return list(filter(None, re.split(r"[\s,;|]+", text)))
 
 
 def _value_path(parameters: Parameters) -> Path:

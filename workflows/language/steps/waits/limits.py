@@ -3,7 +3,6 @@
 SECOND = 1000
 
 DELAY = SECOND
-LONGEST_DELAY = 300 * SECOND
 APPROVAL = 3600 * SECOND
 INPUT = 1800 * SECOND
 # Also how long a signal is waited for when its step names no timeout.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from workflows.language.actions import Action, Delay, Mark
 from workflows.language.limits import NAME_CHARS
 from workflows.language.model import Step
-from workflows.language.parameters import Parameters, first, integer
+from workflows.language.parameters import Parameters, choice, first, whole_number
 from workflows.language.problems import StepError
 from workflows.language.steps.waits import limits
 from workflows.language.steps.waits.asking import AskApproval, AskInput, AwaitSignal
@@ -15,11 +15,11 @@ from workflows.language.text import is_name
 DURATIONS = {"duration_ms": 1, "duration": 1, "delay_ms": 1}
 TIMEOUTS = {"timeout": limits.SECOND, "timeout_seconds": limits.SECOND, "timeout_ms": 1}
 APPROVING = ("approve", "approved")
+DECISIONS = ("reject", "rejected", *APPROVING)
 
 
 def delay(step: Step, parameters: Parameters, input: str) -> Delay:
-    written = next(iter(_times(parameters, DURATIONS).values()), limits.DELAY)
-    return Delay(input, min(max(written, 0), limits.LONGEST_DELAY))
+    return Delay(input, next(iter(_times(parameters, DURATIONS).values()), limits.DELAY))
 
 
 def checkpoint(step: Step, parameters: Parameters, input: str) -> Mark:
@@ -37,7 +37,7 @@ def human_approval(step: Step, parameters: Parameters, input: str) -> AskApprova
         _timeout(step, _times(parameters, TIMEOUTS), limits.APPROVAL),
         first(parameters, "prompt", "message") or "Approve this step?",
         rejection_fails=fails(parameters, "on_reject"),
-        silence_approves=first(parameters, "timeout_default_decision").lower() in APPROVING,
+        silence_approves=choice(parameters, "timeout_default_decision", DECISIONS) in APPROVING,
     )
 
 
@@ -67,17 +67,20 @@ def signal_name(written: str) -> str:
 
 
 def fails(parameters: Parameters, name: str) -> bool:
-    return first(parameters, name).lower() in ("", "fail")
+    return choice(parameters, name, ("fail", "skip", "continue", "branch")) == "fail"
 
 
 def _timeout(step: Step, times: Mapping[str, int], default: int) -> int:
     written = next(iter(times.values()), step.timeout_ms or default)
-    return min(written if written > 0 else limits.SECOND, limits.LONGEST_WAIT)
+    return written or limits.SECOND
 
 
 def _times(parameters: Parameters, units: Mapping[str, int]) -> dict[str, int]:
-    """In milliseconds, those that are whole numbers."""
-    numbers = {name: integer(parameters.get(name, "")) for name in units}
+    """Those that are given, in milliseconds."""
+    numbers = {
+        name: whole_number(parameters, name, least=0, most=limits.LONGEST_WAIT // unit)
+        for name, unit in units.items()
+    }
     return {name: number * units[name] for name, number in numbers.items() if number is not None}
 
 
