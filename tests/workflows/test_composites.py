@@ -107,8 +107,9 @@ def test_a_race_does_not_wait_for_its_losers(studio, echo):
     assert steps_of(detail)["it_race_0"]["status"] == "cancelled"
 
 
-def test_a_losers_write_is_withdrawn_and_never_sent(studio, person, tracker):
-    race = calling("race", request(tracker, "POST"), {"body": {"title": "${index}"}})
+def test_a_losers_call_is_withdrawn_and_never_sent(studio, person, echo):
+    person.add_rule("ask", methods=["GET"])
+    race = calling("race", request(echo, path="/{n}"), {"path_params": {"n": "${index}"}})
     run = studio.bind(workflow(race, step("hold", "wait_signal"))).start()
     loser, winner = run.paused_steps(2)
 
@@ -116,7 +117,7 @@ def test_a_losers_write_is_withdrawn_and_never_sent(studio, person, tracker):
 
     run.questions()
     wait_until(lambda: person.call({"call_id": loser["callId"]})["status"] == "cancelled")
-    assert titles(tracker) == ["1"]
+    assert [each["path"] for each in echo.requests()] == ["/1"]
 
 
 def test_a_race_keeps_to_its_limit(studio, echo):

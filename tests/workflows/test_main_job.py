@@ -54,10 +54,10 @@ def test_a_fan_out_asks_about_all_its_writes_at_once_and_sends_them_in_turn(pers
 
 
 def test_a_child_workflow_runs_with_its_own_variables(person):
-    child = workflow(assign("inner", "${input}/${outer_value}/child"), name="child")
+    child = workflow(assign("inner", "${input}/${default(outer_value, 0)}/child"), name="child")
     parent = workflow(
         assign("outer", "parent"),
         {"id": "delegate", "type": "workflow_call", "parameters": {"workflow": "child"}},
     )
 
-    assert Studio(person).bind(parent, {"child": child}).run()["finalOutput"] == "parent//child"
+    assert Studio(person).bind(parent, {"child": child}).run()["finalOutput"] == "parent/0/child"

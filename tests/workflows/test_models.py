@@ -67,9 +67,9 @@ def test_the_defaults_of_foreach_and_map_reduce_ask_the_model(studio, owner):
     [
         (None, "LLM_REQUEST_REFUSED", "not connected"),
         (
-            {"choices": [{"finish_reason": "content_filter"}]},
+            {"choices": [{"finish_reason": "tool_calls"}]},
             "LLM_ANSWER_INVALID",
-            "content_filter",
+            "tool_calls",
         ),
         ({"hello": 1}, "LLM_ANSWER_INVALID", "not a whole OpenAI chat completion"),
     ],

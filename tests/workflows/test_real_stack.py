@@ -149,7 +149,7 @@ def test_text_that_a_database_could_choke_on_is_refused_or_kept(person):
     for text in (workflow(stored, name=nul), workflow(assign(nul, "x"))):
         assert studio.save_and_bind(text, []).status_code == 400
     assert studio.drafts("GET", f"/absent/versions/{10**30}").status_code == 404
-    text = workflow(stored, routed, assign("last", f"${{input}}${{{nul}}}"))
+    text = workflow(stored, routed, assign("last", f"${{input}}${{default({nul}, '')}}"))
     assert studio.bind(text).run()["finalOutput"] == nul
 
 

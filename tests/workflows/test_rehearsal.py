@@ -116,7 +116,7 @@ def test_a_stand_in_lets_later_steps_go_on(studio, tracker):
     )
     member = studio.bind(workflow(write("file", tracker), comment))
 
-    assert ending(rehearse(member).until())[0] == "failed"
+    assert "not%20sent" in withheld(rehearse(member).until())[1]["path"]
     detail = rehearse(member, standIns={"triage/file": {"id": 7}, "triage/comment": "ok"}).until()
     assert (withheld(detail)[1]["path"], detail["finalOutput"]) == ("/issues/7/comments", "ok")
 

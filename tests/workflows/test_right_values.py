@@ -29,6 +29,7 @@ from workflows.language import support
 pytestmark = pytest.mark.usefixtures("worker")
 
 COMPLETED = ("completed", None)
+KINDS = ("tracker", "quota-ledger")
 INVALID = "WORKFLOW_STEP_INVALID"
 
 
@@ -218,7 +219,7 @@ def rehearse(member, prompt=""):
 
 
 def test_both_examples_can_be_rehearsed(sandbox, owner, studio):
-    services = [sandbox.service(owner, name, slug=name) for name in ("tracker", "quota")]
+    services = [sandbox.service(owner, kind, slug=kind.split("-")[0]) for kind in KINDS]
     digest, leave = (studio.bind(each.yaml(studio.api)) for each in (BUG_DIGEST, LEAVE_REQUEST))
     asked = {"request_id": "r", "subject_id": "u", "days": 3, "expires_at": "2099-01-01T00:00:00Z"}
 

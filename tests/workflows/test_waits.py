@@ -145,7 +145,7 @@ def test_of_two_answers_at_once_one_counts_and_may_be_repeated(studio):
 
 def test_an_input_is_stored_under_its_variable_or_skipped_in_silence(studio):
     ask = step("ask", "human_input", variable="city", on_timeout="skip")
-    member = studio.bind(workflow(ask, assign("say", "${city}|${input}")))
+    member = studio.bind(workflow(ask, assign("say", "${default(city, '')}|${input}")))
     answered, silent = member.start("before"), member.start("before")
     answered.questions(), silent.questions()
 

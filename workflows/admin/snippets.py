@@ -5,14 +5,25 @@ import re
 from textwrap import indent
 from typing import Any
 
+import yaml
+
 from connected_services.admission.typed import SLOT_OF_LOCATION
 from connected_services.limits import SUMMARY_CHARS
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from workflows.admin import limits
 
-_FROM_INPUT = "${json(input)}"
+_FROM_INPUT = "${input}"
 _BLANKS = {"integer": 0, "number": 0, "boolean": False, "array": []}
 _PLAIN = re.compile(r"\w[\w.-]*", re.ASCII)
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+# YAML 1.1 takes 1e3 for text, and would leave it unquoted. In arguments it is a number.
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?[0-9][0-9.eE+-]*$"), None)
 
 
 def for_operation(instance: ServiceInstance, operation: Operation) -> str:
@@ -70,10 +81,13 @@ def _step(name: str, selector: list[str], arguments: dict[str, Any], optional: l
         "  parameters:",
         "    tool: nyxid_proxy",
         *([f"    # Optional: {_comment(also)}"] if also else []),
-        "    arguments: |",
-        indent(json.dumps(arguments, indent=2), " " * 6),
+        indent(_as_yaml({"arguments": arguments}), " " * 4),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _as_yaml(value: Any) -> str:
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True).rstrip()
 
 
 def _schema(text: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.workflows.language.helpers import READ, document, warnings, workflow_of
+from tests.workflows.language.helpers import READ, document, faults, warnings, workflow_of
 from workflows.language.parser import parse
 from workflows.language.support import unrunnable
 

@@ -37,7 +37,7 @@ def test_signing_in_leads_back_to_studio(visit, sandbox, owner, draft):
 
 def test_problems_and_warnings_name_their_document_and_line(me, draft):
     body = {
-        "yaml": workflow(assign("only", "${steps.onyl.output}")),
+        "yaml": workflow(assign("only", "${default(steps.onyl.output, 1)}")),
         "inlineWorkflowYamls": {"key": "name: child\nsteps:\n  - id: wait\n    type: lease\n"},
     }
 
