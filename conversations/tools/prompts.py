@@ -61,8 +61,8 @@ _PASSAGES = {
 
 LANGUAGE = """\
 A workflow is YAML. Steps run in order, and each gets the output of the one before as ${input}. \
-${step_id} is an earlier step's output, ${steps.step_id.json.field} is a field of it, and \
-${json(step_id)} escapes it for a JSON string.
+${step_id} is an earlier step's output, and ${steps.step_id.json.a.b} is a field of it. \
+A missing field fails the step, unless you write ${default(name, 'other')}.
 
 name: weekly_digest
 steps:
@@ -72,7 +72,8 @@ steps:
       nyxid_operation: {user_service_id: AS_LISTED, endpoint_id: AS_LISTED}
     parameters:
       tool: nyxid_proxy
-      arguments: '{"query": {"state": "open"}}'  # Also path_params, headers and body.
+      arguments:  # Also path_params, headers and body.
+        query: {state: open, limit: 50}
   - id: digest
     type: transform
     op: template
