@@ -8,19 +8,17 @@ import json
 import zipfile
 from datetime import timedelta
 
-import docx
 import hypothesis
-import pypdf
 import pytest
 from cryptography.exceptions import InvalidTag
 from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from connected_services.files import sealing
 from connected_services.models import StoredFile
 from tests.support.client import refusal
+from tests.support.documents import docx, paragraph, pdf
 from tests.support.studio import Run, call, ending, ok, operation, request, step, workflow
 from workflows.files import limits, sweep
 from workflows.models import Run as RunRow
@@ -43,30 +41,6 @@ def files_url(run):
 def answer(content, **headers):
     headers = {name.replace("_", "-"): value for name, value in headers.items()}
     return {"base64": base64.b64encode(content).decode(), "headers": headers}
-
-
-def pdf(text, password=None):
-    writer, file = pypdf.PdfWriter(), io.BytesIO()
-    page, stream = writer.add_blank_page(200, 200), DecodedStreamObject()
-    font = DictionaryObject({NameObject("/BaseFont"): NameObject("/Helvetica")})
-    font[NameObject("/Subtype")] = NameObject("/Type1")
-    fonts = DictionaryObject({NameObject("/F"): font})
-    page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
-    stream.set_data(f"BT /F 9 Tf ({text}) Tj ET".encode())
-    page.replace_contents(stream)
-    if password:
-        writer.encrypt(password)
-    writer.write(file)
-    return file.getvalue()
-
-
-def word_file():
-    document, file = docx.Document(), io.BytesIO()
-    document.add_paragraph("Zażółć")
-    for cell, text in zip(document.add_table(1, 2).rows[0].cells, "ab", strict=True):
-        cell.text = text
-    document.save(file)
-    return file.getvalue()
 
 
 @pytest.fixture
@@ -100,7 +74,7 @@ def test_each_child_sees_only_its_own_file(studio):
         (upload("\ufeffé\r\nb\r\n".encode(), "A.CSV", "application/vnd.ms-excel"), "é\nb\n"),
         (upload("長".encode() * 300_000, "long", "Text/Plain; charset=UTF-8"), "長" * 20_000),
         (upload(pdf("Total 12"), "a.pdf", "application/pdf"), "Total 12"),
-        (upload(word_file(), "A.DOCX", None), "Zażółć\na\tb"),
+        (upload(docx(paragraph("Zażółć")), "A.DOCX", None), "Zażółć"),
     ],
     ids=["csv", "long", "pdf", "docx"],
 )
@@ -142,7 +116,7 @@ def test_text_is_read_in_its_declared_charset(extract, text, codec, name, media_
         (upload(b"a", "a", "text/plain; charset=klingon"), "'klingon', is unknown"),
         (upload(b"61", "a", "text/plain; charset=hex"), "'hex', is unknown"),
         (upload(b"%PDF-", "a.pdf", "application/pdf"), "damaged"),
-        (upload(pdf("x", "secret"), "a.pdf", "application/pdf"), "needs a password"),
+        (upload(pdf("x", password="secret"), "a.pdf", "application/pdf"), "needs a password"),
         (upload(pdf(""), "a.pdf", "application/pdf"), "a scan is not read"),
         (upload(b"GIF", "a.gif", "image/gif"), "Only text, JSON, PDF and DOCX"),
     ],
@@ -157,9 +131,12 @@ def test_a_bomb_is_stopped_outside_the_worker(extract, monkeypatch):
     monkeypatch.setattr(limits, "PARSER_BYTES", 150 * 2**20)
     bomb = io.BytesIO()
     with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("[Content_Types].xml", bytes(160 * 2**20))
+        archive.writestr("_rels/.rels", b"<a>" + b"a" * 160 * 2**20)
 
-    assert ending(extract(upload(bomb.getvalue(), "a.docx", None))) == ("failed", "FILE_UNREADABLE")
+    detail = extract(upload(bomb.getvalue(), "a.docx", None))
+
+    assert ending(detail) == ("failed", "FILE_UNREADABLE")
+    assert "too much memory" in detail["finalError"]
 
 
 def test_a_step_needs_exactly_one_file_of_its_own_run(extract):

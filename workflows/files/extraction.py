@@ -17,7 +17,7 @@ from connected_services.nyxid import media_types
 from connected_services.refusals import Refusal
 from connected_services.text import compact_json, parse_arguments
 from workflows.files import limits, plain_text, visibility
-from workflows.files.reading import Unreadable
+from workflows.files.reading import Reading, Unreadable
 from workflows.files.records import File
 from workflows.language.actions import CallTool, Done
 from workflows.language.problems import quoted
@@ -32,7 +32,8 @@ _TYPES = mimetypes.MimeTypes()
 _TYPES.add_type(_DOCX, ".docx")
 for _ending in (".jsonl", ".log", ".md", ".ndjson", ".toml", ".yaml", ".yml"):
     _TYPES.add_type("text/plain", _ending)
-_PARSER = Path(__file__).with_name("parser.py")
+_PACKAGE_ROOT = Path(__file__).parents[2]
+_PARSER = (sys.executable, "-m", "workflows.files.parser")
 _parsers = threading.BoundedSemaphore(limits.PARSERS)
 
 
@@ -46,18 +47,20 @@ def extract(run: Run, row: StepRun, tool: CallTool) -> Result:
         most = _max_chars(arguments)
         file = _file_for(run, row, arguments)
         kind = _kind_of(file)
-        text = _text(file, most + 1) if kind == TEXT else _parsed(file, kind, most + 1)
+        reading = _text(file, most + 1) if kind == TEXT else _parsed(file, kind, most + 1)
     except _Busy:
         return Wait(at_most=timedelta(seconds=1))
     except Refusal as refusal:
         return tool_failure(tool.tool, refusal.code, refusal.message)
+    kept = reading.cut(most)
     output = {
         "extraction_kind": kind,
         "media_type": file.media_type,
         "file": file.ref(),
-        "text": text[:most],
-        "truncated": len(text) > most,
-        "extracted_chars": utf16_length(text[:most]),
+        "text": kept.text,
+        "truncated": len(reading.text) > most,
+        "extracted_chars": utf16_length(kept.text),
+        "unread": kept.unread,
     }
     return Done(compact_json(output).decode())
 
@@ -111,24 +114,26 @@ def _is_text(media_type: str) -> bool:
     return is_known and media_types.kind_of(media_type) in kinds
 
 
-def _text(file: File, wanted: int) -> str:
+def _text(file: File, wanted: int) -> Reading:
     try:
-        return well_formed(plain_text.read(storage.read(file.content), file.media_type, wanted))
+        text = plain_text.read(storage.read(file.content), file.media_type, wanted)
     except Unreadable as error:
         raise _unreadable(file, str(error)) from error
+    return Reading(well_formed(text))
 
 
-def _parsed(file: File, kind: str, wanted: int) -> str:
+def _parsed(file: File, kind: str, wanted: int) -> Reading:
     release_connection()
     if not _parsers.acquire(timeout=limits.PARSER_WAIT):
         raise _Busy
     try:
         # With no environment, so that it is given none of the gateway's secrets.
         done = subprocess.run(
-            [sys.executable, "-P", _PARSER, kind, str(wanted), str(limits.PARSER_BYTES)],
+            [*_PARSER, kind, str(wanted), str(limits.PARSER_BYTES)],
             input=b"".join(storage.read(file.content)),
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            cwd=_PACKAGE_ROOT,
             env={},
             timeout=limits.PARSER_SECONDS,
             check=True,
@@ -140,9 +145,9 @@ def _parsed(file: File, kind: str, wanted: int) -> str:
     finally:
         _parsers.release()
     found = json.loads(done.stdout)
-    if not found.get("text", "").strip():
-        raise _unreadable(file, found.get("problem", "it holds no text, and a scan is not read"))
-    return well_formed(found["text"])
+    if "problem" in found:
+        raise _unreadable(file, found["problem"])
+    return Reading(well_formed(found["text"]), found["unread"])
 
 
 def _unreadable(file: File, reason: str) -> Refusal:

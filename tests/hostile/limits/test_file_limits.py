@@ -13,9 +13,10 @@ from connected_services.files import storage
 from connected_services.limits import ARGUMENT_BYTES
 from connected_services.models import StoredFile
 from tests.support.client import refusal
+from tests.support.documents import pdf
 from tests.support.studio import assign, call, ending, ok, request, step, workflow
 from tests.support.timing import messages_lost
-from tests.workflows.test_files import EXTRACT, answer, files_url, pdf, upload
+from tests.workflows.test_files import EXTRACT, answer, files_url, upload
 from workflows.api import uploading
 from workflows.files import extraction, limits, sweep
 from workflows.tasks import advance_run
