@@ -17,6 +17,8 @@ _PROPERTIES = ("w:pPr", "w:rPr", "w:trPr", "w:tcPr", "w:sdtPr")
 # Text that a tracked change removes, and markup that holds none.
 _LEFT_OUT = re.compile(r"w:(del|moveFrom|perm(Start|End)|\w+Range(Start|End)|\w+Pr(Ex)?)")
 _WRAPPERS = ("w:bdo", "w:dir", "w:ruby", "w:rubyBase", "mc:Choice", "mc:Fallback")
+# In twentieths of a point. Cell edges that almost meet leave grid columns narrower than this.
+_SLIVER = 100
 _RENAMED = {"w:cr": "w:br", "w:ptab": "w:tab"}
 # By the element's name without its namespace.
 _NOT_READ = {
@@ -53,7 +55,7 @@ class Simplifier:
             "w:pict": self._drawing,
             "w:rt": lambda ruby: [_text("("), *self.content(ruby), _text(")")],
             "w:sdt": self._content_control,
-            "w:tc": self._cell,
+            "w:tbl": self._table,
             "w:tr": self._row,
         }
 
@@ -94,16 +96,18 @@ class Simplifier:
         self._paragraph_style = outer
         return [element("w:p", {}, [_text(f"{label} "), *content] if label else content)]
 
-    def _row(self, row: XmlElement) -> Elements:
-        if value(row, "w:trPr", "w:del"):
-            return []
-        skipped = int(value(row, "w:trPr", "w:gridBefore") or 0)
-        return [element("w:tr", {}, [element("w:tc")] * skipped + self.content(row))]
+    def _table(self, table: XmlElement) -> Elements:
+        grid = table.find_child_or_null("w:tblGrid")
+        widths = [column.attributes.get("w:w", "") for column in children(grid)]
+        slivers = {n for n, width in enumerate(widths) if width.isdigit() and int(width) < _SLIVER}
+        rows = self.content(table)
+        for row in descendants(element("", {}, rows), stop_at="w:tr"):
+            if row.name == "w:tr":
+                _align(row, slivers if len(slivers) < len(widths) else set())
+        return [element("w:tbl", {}, rows)]
 
-    def _cell(self, cell: XmlElement) -> Elements:
-        """Without `w:vMerge`, what a merged cell covers stays in its row as an empty cell."""
-        span = element("w:gridSpan", {"w:val": value(cell, "w:tcPr", "w:gridSpan") or "1"})
-        return [element("w:tc", {}, [element("w:tcPr", {}, [span]), *self.content(cell)])]
+    def _row(self, row: XmlElement) -> Elements:
+        return [] if value(row, "w:trPr", "w:del") else [element("w:tr", {}, self.content(row))]
 
     def _content_control(self, control: XmlElement) -> Elements:
         content = self.content(control)
@@ -157,6 +161,17 @@ def with_paragraphs_joined(nodes: Iterable[XmlElement]) -> Iterator[XmlElement]:
         else:
             yield element("w:p", {}, carried + node.children)
             carried = []
+
+
+def _align(row: XmlElement, slivers: set[int]) -> None:
+    """Leave each cell only its span in visible columns, so that merged ones stay in the row."""
+    column = skipped = int(value(row, "w:trPr", "w:gridBefore") or 0)
+    for cell in [node for node in descendants(row, stop_at="w:tc") if node.name == "w:tc"]:
+        start, column = column, column + int(value(cell, "w:tcPr", "w:gridSpan") or 1)
+        visible = len(set(range(start, column)) - slivers) or 1
+        span = element("w:tcPr", {}, [element("w:gridSpan", {"w:val": str(visible)})])
+        cell.children = [span, *(child for child in children(cell) if child.name != "w:tcPr")]
+    row.children[:0] = [element("w:tc") for _ in set(range(skipped)) - slivers]
 
 
 def _is_removed(paragraph: XmlElement) -> bool:

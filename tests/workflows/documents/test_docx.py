@@ -110,6 +110,16 @@ def test_every_cell_stays_in_its_column():
     assert (reading.text, reading.unread) == ("Wide\t\tTall\n\t9 0\t\n\t\ta ¶ a", [])
 
 
+def test_cell_edges_that_almost_meet_make_no_column():
+    grid = tag("w:tblGrid", *(f'<w:gridCol w:w="{width}"/>' for width in (3000, 1, 3000)))
+    double = setting("gridSpan", 2)
+    rows = cell("Debit") + cell("Credit", double), cell("", double) + cell("900")
+
+    table = tag("w:tbl", grid, *(tag("w:tr", row) for row in rows))
+
+    assert read(table).text == "Debit\tCredit\n\t900"
+
+
 def test_only_notes_that_are_still_referred_to_are_read():
     notes = "".join(tag(f'w:endnote w:id="{n}"', paragraph(f"Note {n}")) for n in (7, 8))
     gone, kept = (f'<w:r><w:endnoteReference w:id="{n}"/></w:r>' for n in (7, 8))
