@@ -38,6 +38,7 @@ class Command(RefusesUnknownFields):
     streams: ClassVar[bool] = False
     # A person can stop a turn, or decide, while their own token cannot be renewed.
     needs_credential: ClassVar[bool] = True
+    is_decision = False
     # The field that names the request, before `clientRequestId`.
     id_field_name: ClassVar[str] = ""
 
@@ -154,6 +155,8 @@ class ResolveApproval(Command):
 
 class ResolvePlan(Command):
     type_name, needs_credential = "plan.resolve", False
+
+    is_decision = True
 
     planId = serializers.UUIDField()
     planRevision = serializers.IntegerField(**_OPTIONAL)

@@ -34,6 +34,9 @@ def perform_once(
     if command.needs_credential:
         # Getting it may ask NyxID, which must not happen inside the transaction.
         _ = caller.credential
+    if command.is_decision:
+        # So may this.
+        _ = caller.may_decide
     try:
         with transaction.atomic():
             outcome = command.perform(caller)

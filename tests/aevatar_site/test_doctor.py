@@ -73,7 +73,7 @@ def test_a_first_run_with_little_set(aevatar):
         "FIX The database is empty. -> Run `aevatar migrate`",
         "FIX NYXID_URL is not set.",
         "NYX_ID_URL is set, and is no setting. -> Did you mean NYXID_URL?",
-        "warn Sign-in is not set up.",
+        "warn Sign-in is not set up, so nobody can open the pages.",
         "2 to fix",
     ):
         assert words in said(result)

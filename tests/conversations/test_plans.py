@@ -21,6 +21,7 @@ from tests.support.chat import (
     write,
 )
 from tests.support.client import outcome, refusal
+from tests.support.transactions import watch_nyxid_requests
 
 
 @pytest.fixture
@@ -66,6 +67,21 @@ def test_a_confirmed_plan_admits_its_calls_and_no_later_one(chat, decide, owner,
 
     assert (events.end(), titles(tracker)) == (("succeeded", "Done."), ["One", "Two"])
     assert shown_results(asked(owner)[-1])[-1]["code"] == "CHAT_PLAN_REJECTED"
+
+
+def test_a_token_is_checked_before_it_confirms_and_never_under_a_lock(
+    api, sandbox, chat, decide, owner, tracker, monkeypatch
+):
+    in_order(owner, calls(write(tracker, "One")), says("Done."))
+    events = chat.say()
+    plan, in_transaction = proposed(events), watch_nyxid_requests(monkeypatch)
+    sandbox.revoke(revoked := sandbox.token(owner))
+
+    refused = chat.seen_by(api(revoked)).send("plan.resolve", planId=plan["planId"], confirmed=True)
+
+    assert (refusal(refused), titles(tracker)) == ((401, "NYXID_UNAUTHORIZED"), [])
+    decide(plan)
+    assert (events.end(), set(in_transaction)) == (("succeeded", "Done."), {False})
 
 
 def test_a_plan_shows_a_large_write_whole(chat, owner, echo):

@@ -1,12 +1,11 @@
-from django.db import connection
 from playwright.sync_api import expect
 
 from approvals import limits
 from approvals.models import Rule
 from connected_services.callers.caller import describe_agent
 from connected_services.models import AuditEvent
-from connected_services.nyxid import transport
 from tests.support.client import refusal
+from tests.support.transactions import watch_nyxid_requests
 
 RULES = "/admin/approvals/rule/"
 
@@ -153,13 +152,7 @@ def test_a_full_list_is_reported_on_the_form(visit, owner, person, monkeypatch):
 
 
 def test_nyxid_is_never_asked_inside_a_transaction(visit, sandbox, owner, monkeypatch):
-    visitor, send, in_transaction = visit(owner), transport.send, []
-
-    def watched(*args, **kwargs):
-        in_transaction.append(connection.in_atomic_block)
-        return send(*args, **kwargs)
-
-    monkeypatch.setattr(transport, "send", watched)
+    visitor, in_transaction = visit(owner), watch_nyxid_requests(monkeypatch)
     visitor.submit(f"{RULES}add/", rule_list=f"owner:{owner.id}", decision="ask", catalog_slug="x")
     sandbox.fault(owner, "/keys", status=503, text="Down")
     visitor.submit(f"{RULES}add/", rule_list=f"owner:{owner.id}", decision="ask")

@@ -9,6 +9,7 @@ from django.utils import timezone
 from tests.support.client import refusal
 from tests.support.studio import Run, assign, ending, ok, step, steps_of, titles, workflow, write
 from tests.support.timing import at_once
+from tests.support.transactions import watch_nyxid_requests
 from tests.support.waiting import wait_until
 from workflows import limits
 from workflows.models import Question, StepRun
@@ -167,6 +168,21 @@ def test_a_fan_outs_questions_make_one_notice_and_each_gets_its_own_answer(studi
 
     assert run.until()["finalOutput"] == "one\n---\ntwo"
     assert mail(owner) == ["Workflow “triage” waits for your answer at step each_item_0"]
+
+
+def test_a_token_is_checked_before_it_answers_and_never_under_a_lock(
+    api, sandbox, owner, studio, monkeypatch
+):
+    in_transaction = watch_nyxid_requests(monkeypatch)
+    run = studio.bind(workflow(APPROVAL)).start()
+    run.questions()
+    sandbox.revoke(revoked := sandbox.token(owner))
+
+    refused = run.seen_by(api(revoked)).resume(stepId="ask", approved=True)
+
+    assert (refusal(refused), len(run.questions())) == ((401, "NYXID_UNAUTHORIZED"), 1)
+    ok(run.resume(stepId="ask", approved=True))
+    assert set(in_transaction) == {False}
 
 
 def test_an_answer_brings_a_fresh_credential(api, sandbox, owner, studio, tracker):

@@ -43,6 +43,8 @@ class Consent:
     plan: Plan
     unattended: frozenset[str]
     alias: str
+    # Settled here, since it may take a request to NyxID and binding is a transaction.
+    is_a_persons: bool
 
 
 def check(
@@ -88,19 +90,18 @@ def check(
         raise _refused("GRANT_REQUIRED", f"no confirmation was given for {', '.join(missing)}.")
     # Aevatar's clients expect code to run without a pause. A rule can still ask.
     unattended = frozenset(c.call_site_id for c in confirmations if c.unattended) | code
-    return Consent(binder, plan, unattended, alias)
+    return Consent(binder, plan, unattended, alias, binder.may_decide)
 
 
 def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
     """Make the consented plan runnable, provided that the draft is still the one it came from."""
     binder, definition = consent.binder, consent.plan.definition
     scopes.get_scope(binder, workflow.scope_id, Role.BINDER)
-    may_decide = binder.may_decide
     with transaction.atomic():
         workflow = drafts.lock(workflow)
         if workflow.version != draft_version:
             raise drafts.changed_meanwhile(workflow)
-        if not may_decide and (reason := _why_only_a_person_binds(workflow)):
+        if not consent.is_a_persons and (reason := _why_only_a_person_binds(workflow)):
             message = f"{reason}, so only a person binds it again."
             page = reverse("admin:workflows_workflow_bind", args=[workflow.pk])
             raise _refused("BINDER_REQUIRED", message, ask_a_person(page), 403)
