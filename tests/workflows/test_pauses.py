@@ -254,8 +254,4 @@ def test_an_uncertain_write_goes_on_once_it_is_read_back(studio, owner, tracker)
     detail = studio.bind(workflow(write("file", tracker, retry=RETRY)), unattended=True).run()
 
     (issue,) = tracker.records()
-    assert json.loads(detail["finalOutput"]) == {
-        "effect": "applied",
-        "resource_id": str(issue["id"]),
-        "body_available": False,
-    }
+    assert json.loads(detail["finalOutput"]) == issue

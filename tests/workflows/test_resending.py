@@ -1,6 +1,5 @@
 """Which writes `retry` sends again, and what a step makes of a write's doubtful answer."""
 
-import json
 
 import pytest
 
@@ -94,13 +93,3 @@ def test_a_write_that_failed_inside_a_200_fails_its_step(retrying, owner, tracke
 
     assert ending(detail) == ("failed", "PROVIDER_REPORTED_FAILURE")
     assert ("no_channel" in detail["finalError"], len(tracker.requests())) == (True, 1)
-
-
-def test_the_record_that_read_back_found_is_the_steps_output(retrying, owner, tracker):
-    ProfileFactory(owner=owner.id, user_service_id=tracker.id, reads_back=True)
-    tracker.fault("POST", drop="after")
-
-    output = json.loads(retrying().run("a")["finalOutput"])
-
-    (record,) = tracker.records()
-    assert output == record

@@ -2,6 +2,7 @@
 
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from django import forms
 from django.contrib import messages
@@ -11,6 +12,7 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST, require_safe
 
 from connected_services import audit
+from connected_services.digests import digest
 from connected_services.refusals import invalid_arguments
 from connected_services.sign_in.person import person_of
 from connected_services.text import parse_arguments
@@ -27,6 +29,8 @@ class RunForm(forms.Form):
     prompt = forms.CharField(required=False, strip=False)
     revision = forms.CharField()
     stand_ins = forms.CharField(required=False)
+    # New each time that the page is drawn.
+    form_id = forms.UUIDField(required=False)
 
     def clean_prompt(self) -> str:
         return str(self.cleaned_data["prompt"]).replace("\r\n", "\n")
@@ -39,6 +43,14 @@ class RunForm(forms.Form):
         if not isinstance(given, dict):
             raise forms.ValidationError("Write a JSON object, with call sites as its keys.")
         return given
+
+    def idempotency_key(self, mode: RunMode) -> str:
+        """The same for a second press. A form that has been changed since starts a new run."""
+        if not (form_id := self.cleaned_data["form_id"]):
+            return ""
+        files = [[each.name, each.size] for each in self.files.getlist("files")]
+        texts = [self.data.get(name) for name in ("prompt", "stand_ins")]
+        return digest("aevatar.run-form.v1", [str(form_id), mode, texts, files])
 
 
 @require_safe
@@ -55,7 +67,7 @@ def studio(request: HttpRequest, scope_id: str, team_id: str, member_id: str) ->
     workflow = get_object_or_404(visible_workflows(person_of(request)), **ids)
     # The template calls `panels`, and only for an author.
     context = {"content": for_editor(workflow), "panels": partial(panels_for, request, workflow)}
-    return workflow_page(request, workflow, "studio", context)
+    return workflow_page(request, workflow, "studio", context | {"form_id": uuid4()})
 
 
 @require_POST
@@ -68,7 +80,8 @@ def request_binding(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def start_run(request: HttpRequest, pk: int, mode: RunMode = RunMode.INTERACTIVE) -> HttpResponse:
-    workflow, person, form = get_workflow(request, pk), person_of(request), RunForm(request.POST)
+    workflow, person = get_workflow(request, pk), person_of(request)
+    form = RunForm(request.POST, request.FILES)
     if not form.is_valid():
         raise invalid_arguments(form.errors.as_text())
     with audit.recording_refusals(person, audit.Attempt("invoke")):
@@ -81,7 +94,10 @@ def start_run(request: HttpRequest, pk: int, mode: RunMode = RunMode.INTERACTIVE
             mode=mode,
             uploads=request.FILES.getlist("files"),
             stand_ins=given["stand_ins"] if mode == RunMode.REHEARSAL else None,
+            idempotency_key=form.idempotency_key(mode),
         )
+    if run.is_replay:
+        messages.info(request, "That form had already started this run, so no other was started.")
     return redirect(run)
 
 

@@ -161,3 +161,18 @@ def test_only_what_was_listed_is_decided_and_an_earlier_answer_stands(me, three_
     assert wait_until(lambda: titles(tracker)) == ["beta"]
     assert Run.objects.get(pk=run.id).status == "running"
     assert me.submit(approval_page(gamma), decision="deny", listed="nonsense").status_code == 400
+
+
+def test_pressing_run_twice_starts_one_run(me, draft, tracker):
+    drafted = draft(workflow(write("file", tracker))).bind(me)
+    page = me.read_page(drafted.studio_url)
+    form = {name: values(page, name) for name in ("revision", "form_id")}
+
+    first, again, other = (
+        me.post(drafted.url("run"), data=form | {"prompt": prompt}).headers["Location"]
+        for prompt in "aab"
+    )
+
+    assert first == again != other
+    assert "had already started this run" in me.read_page(again)
+    assert drafted.workflow.runs.count() == 2
