@@ -1,6 +1,5 @@
 """Which writes `retry` sends again, and what a step makes of a write's doubtful answer."""
 
-
 import pytest
 
 from tests.support.factories import ProfileFactory
