@@ -38,7 +38,7 @@ class Command(RefusesUnknownFields):
     streams: ClassVar[bool] = False
     # A person can stop a turn, or decide, while their own token cannot be renewed.
     needs_credential: ClassVar[bool] = True
-    is_decision = False
+    is_decision: ClassVar[bool] = False
     # The field that names the request, before `clientRequestId`.
     id_field_name: ClassVar[str] = ""
 
@@ -134,7 +134,7 @@ class ContinueAfterActions(Command):
 
 
 class ResolveApproval(Command):
-    type_name, needs_credential = "approval.resolve", False
+    type_name, needs_credential, is_decision = "approval.resolve", False, True
 
     requestId = serializers.UUIDField()
     approved = StrictBooleanField()
@@ -154,9 +154,7 @@ class ResolveApproval(Command):
 
 
 class ResolvePlan(Command):
-    type_name, needs_credential = "plan.resolve", False
-
-    is_decision = True
+    type_name, needs_credential, is_decision = "plan.resolve", False, True
 
     planId = serializers.UUIDField()
     planRevision = serializers.IntegerField(**_OPTIONAL)

@@ -22,6 +22,7 @@ from tests.support.chat import (
     write,
 )
 from tests.support.client import outcome, refusal
+from tests.support.transactions import watch_nyxid_requests
 from tests.support.waiting import wait_until
 
 
@@ -55,6 +56,20 @@ def test_each_answer_reaches_its_own_call(asking, chat, person, owner, tracker):
     assert "Not it" in denied["error_message"]
     assert [record["title"] for record in tracker.records()] == ["Second"]
     assert Approval.objects.get(pk=first["requestId"]).requester.startswith("Chat (Agent Key ")
+
+
+def test_a_token_is_checked_before_it_approves_and_never_under_a_lock(
+    asking, api, sandbox, chat, owner, tracker, monkeypatch
+):
+    in_order(owner, calls(write(tracker, "One")), says("Done."))
+    question = chat.say().until("nyxid.approval.request")
+    sandbox.revoke(revoked := sandbox.token(owner))
+    deciding, in_transaction = chat.seen_by(api(revoked)), watch_nyxid_requests(monkeypatch)
+
+    refused = deciding.send("approval.resolve", requestId=question["requestId"], approved=True)
+
+    assert (refusal(refused), tracker.proxy_requests()) == ((401, "NYXID_UNAUTHORIZED"), [])
+    assert set(in_transaction) == {False}
 
 
 def test_only_its_person_decides_and_only_once_in_its_own_conversation(
