@@ -14,8 +14,8 @@ from connected_services.api.errors import (
     database_unavailable,
     internal_error,
 )
-from connected_services.database import is_outage
-from connected_services.refusals import Refusal
+from foundation.database import is_outage
+from foundation.refusals import Refusal
 
 
 def handle_exception(error: Exception, context: Any) -> Response | None:

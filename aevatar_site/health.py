@@ -15,8 +15,8 @@ from kombu.exceptions import OperationalError
 from aevatar_site import limits
 from aevatar_site.celery import app
 from aevatar_site.models import WorkerHeartbeat
-from connected_services.database import without_flushing
 from connected_services.nyxid import transport
+from foundation.database import without_flushing
 
 Check = Callable[[], bool]
 

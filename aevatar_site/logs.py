@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import OperationalError as DatabaseUnavailable
 from kombu.exceptions import OperationalError as BrokerUnavailable
 
-from connected_services.telemetry import context
+from foundation import telemetry
 
 # These describe the program or its servers. Any other message may quote a value.
 QUOTABLE_ERRORS = (
@@ -46,7 +46,7 @@ class JSONFormatter(DiscreetFormatter):
             "level": record.levelname.lower(),
             "logger": record.name,
             "message": _message(record),
-            **context.facts(),
+            **telemetry.facts(),
             **getattr(record, "fields", {}),
         }
         if record.exc_info:

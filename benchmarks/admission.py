@@ -17,12 +17,13 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tests.settings")
 django.setup()
 
 from connected_services.admission.typed import SLOT_OF_LOCATION, build_typed  # noqa: E402
-from connected_services.nyxid import media_types, wire  # noqa: E402
-from connected_services.nyxid.media_types import Kind  # noqa: E402
+from connected_services.nyxid import wire  # noqa: E402
 from connected_services.nyxid.operations import parse_operation  # noqa: E402
 from connected_services.nyxid.schemas import ContractError  # noqa: E402
 from connected_services.proto.contracts_pb2 import Operation  # noqa: E402
-from connected_services.refusals import Refusal  # noqa: E402
+from foundation import media_types  # noqa: E402
+from foundation.media_types import Kind  # noqa: E402
+from foundation.refusals import Refusal  # noqa: E402
 
 LARGEST_DESCRIPTION = 64 * 2**20
 USABLE, NOT_FORWARDED = "usable", "NyxID would drop a required header"

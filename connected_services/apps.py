@@ -10,7 +10,7 @@ class ConnectedServicesConfig(AppConfig):
         from connected_services import audit
         from connected_services.conditions.checking import resolve_rule
         from connected_services.execution import decisions, payloads
-        from connected_services.telemetry.calls import time_approval
+        from connected_services.metrics import time_approval
         from connected_services.tools import management, operations, registry, services
 
         registry.register(services.TOOL_SET)

@@ -10,11 +10,11 @@ from django.db.models import Model
 from rest_framework.exceptions import APIException
 
 from approvals.errors import PersonRequired
-from connected_services import statements
 from connected_services.callers import floods
 from connected_services.callers.caller import Caller
+from connected_services.metrics import count_refusal
 from connected_services.models import AuditEvent, Call
-from connected_services.telemetry.calls import count_refusal
+from foundation import statements
 
 _TARGET_CHARS = 128
 

@@ -1,18 +1,12 @@
-"""Digests over RFC 8785 JSON. They are stored, so a changed recipe needs a new version."""
+"""The digests of a call. They are stored, so a changed recipe needs a new version."""
 
-import hashlib
-from decimal import MAX_PREC, MIN_EMIN, Context
 from typing import Any
 
-import rfc8785
-
 from connected_services import request_bodies
-from connected_services.numbers import ExactNumber
-from connected_services.nyxid.media_types import Kind
 from connected_services.proto.contracts_pb2 import Admission
+from foundation.digests import digest
+from foundation.media_types import Kind
 
-_LARGEST_EXACT_INTEGER = 2**53 - 1
-_UNROUNDED = Context(prec=MAX_PREC, Emin=MIN_EMIN)
 # These do not change what a write does, and a fresh trace id must not disguise a duplicate.
 _INCIDENTAL = (
     "accept",
@@ -23,11 +17,6 @@ _INCIDENTAL = (
     "x-request-id",
     "x-trace-id",
 )
-
-
-def digest(recipe: str, value: Any) -> str:
-    canonical = rfc8785.dumps([recipe, _with_exact_numbers(value)])
-    return f"sha256:{hashlib.sha256(canonical).hexdigest()}"
 
 
 def request_digest(admission: Admission) -> str:
@@ -64,17 +53,3 @@ def selector_digest(admission: Admission) -> str:
         "aevatar.selector.v1",
         [admission.instance.user_service_id, published.operation_id, published.operation_digest],
     )
-
-
-def _with_exact_numbers(value: Any) -> Any:
-    """RFC 8785 has only doubles, so a number that none can hold is hashed as tagged text."""
-    if isinstance(value, dict):
-        return {name: _with_exact_numbers(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_with_exact_numbers(item) for item in value]
-    if isinstance(value, int) and abs(value) > _LARGEST_EXACT_INTEGER:
-        return f"\0integer:{value}"
-    if isinstance(value, ExactNumber):
-        double = float(value)
-        return double if value == double else f"\0decimal:{value.decimal.normalize(_UNROUNDED)}"
-    return value

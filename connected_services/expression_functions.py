@@ -10,14 +10,8 @@ from jmespath import functions
 from jmespath.functions import signature
 
 from connected_services import limits
-from connected_services.numbers import (
-    ExactNumber,
-    as_decimal,
-    from_decimal,
-    is_number,
-    parse_fraction,
-)
-from connected_services.text import compact_json, json_fits
+from foundation.numbers import ExactNumber, as_decimal, from_decimal, is_number, parse_fraction
+from foundation.text import compact_json, json_fits
 
 # jmespath knows a value's type by the name of its class.
 functions.TYPES_MAP[ExactNumber.__name__] = "number"

@@ -12,7 +12,7 @@ from jmespath.exceptions import JMESPathError
 
 from connected_services import limits
 from connected_services.expression_functions import Functions
-from connected_services.text import levels, one_line, parse_json
+from foundation.text import levels, one_line, parse_json
 
 _CHARACTERS_PER_STEP = 16
 _LEVELS_PER_STEP = 8

@@ -6,10 +6,10 @@ from operator import itemgetter
 from typing import Any
 from urllib.parse import parse_qsl
 
-from connected_services.nyxid import media_types
-from connected_services.nyxid.media_types import Kind
 from connected_services.proto.contracts_pb2 import File, ProxyRequest
-from connected_services.text import parse_json
+from foundation import media_types
+from foundation.media_types import Kind
+from foundation.text import parse_json
 
 FILE = "$file"
 

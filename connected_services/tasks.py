@@ -1,8 +1,8 @@
 from celery import shared_task
 
-from connected_services import statements
 from connected_services.execution import capacity, dispatch, reconciliation
 from connected_services.models.call import Call, ReadBack, Status
+from foundation import statements
 
 
 @shared_task

@@ -10,9 +10,9 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from connected_services import statements
 from connected_services.models import VaultEntry
-from connected_services.refusals import Refusal
+from foundation import statements
+from foundation.refusals import Refusal
 
 
 class VaultKeyMissing(Refusal):

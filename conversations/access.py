@@ -6,8 +6,8 @@ from django.db.models import QuerySet
 
 from approvals.models import Approver
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
 from conversations.models import Conversation, Turn
+from foundation.refusals import Refusal
 
 
 class ConversationNotFound(Refusal):

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from connected_services import vault
-from connected_services.text import compact_json, parse_json
 from conversations.models import Conversation, Step, Turn
+from foundation.text import compact_json, parse_json
 
 
 def put(name: str, value: Any) -> None:

@@ -2,10 +2,10 @@
 
 from connected_services.limits import MESSAGE_CHARS
 from connected_services.models.call import Call, Effect, Status
-from connected_services.refusals import Refusal
-from connected_services.text import one_line
 from conversations.models import Step, Turn
 from conversations.models.turns import StepStatus, TurnStatus
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 NOT_STARTED = "not_started"
 NOT_APPLIED = "not_applied"

@@ -13,11 +13,11 @@ from django.db import transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
-from connected_services import limits as call_limits
 from connected_services.execution.queue import publish_on_commit
 from conversations import content
 from conversations.access import ConversationNotFound
 from conversations.models import Conversation, Turn
+from foundation.limits import REDELIVERY
 
 # turn: Turn. Sent inside the transaction in which it ends, or begins to wait.
 turn_rested = Signal()
@@ -63,7 +63,7 @@ def emit_custom(turn: Turn, name: str, payload: dict[str, Any]) -> None:
 def wake(turn: Turn) -> None:
     """Have a worker look at the turn. If the message is lost, the sweep sends another."""
     turn.wakes += 1
-    turn.due_at = timezone.now() + call_limits.REDELIVERY
+    turn.due_at = timezone.now() + REDELIVERY
     enqueue(turn.pk)
 
 

@@ -6,16 +6,16 @@ from django.conf import settings
 from django.utils import timezone
 
 from connected_services import audit
-from connected_services import limits as call_limits
 from connected_services.callers.caller import Caller
 from connected_services.execution.actions import stop_call
-from connected_services.refusals import invalid_arguments
 from conversations import content, journal
 from conversations.access import ConversationNotFound
 from conversations.models import Conversation, Turn
 from conversations.models.conversations import Profile
 from conversations.turns import endings
 from conversations.turns.opening import open_turns
+from foundation.limits import SWEEP_BATCH
+from foundation.refusals import invalid_arguments
 from workflows.models import Workflow
 
 
@@ -53,7 +53,7 @@ def delete(caller: Caller, conversation: Conversation) -> None:
 
 def drop_expired() -> None:
     cutoff = timezone.now() - settings.CHAT_RETENTION
-    for turn in Turn.objects.filter(ended_at__lt=cutoff).order_by()[: call_limits.SWEEP_BATCH]:
+    for turn in Turn.objects.filter(ended_at__lt=cutoff).order_by()[:SWEEP_BATCH]:
         # Another scheduler, or its owner, may have deleted the conversation since.
         with (
             suppress(ConversationNotFound),

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from connected_services.limits import KIB, MIB
+from foundation.limits import KIB, MIB
 
 # What a client sends, and gets back
 PROMPT_CHARS = 64 * KIB

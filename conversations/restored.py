@@ -1,12 +1,12 @@
 """Conversations after a restore. A turn that was open may have gone on, or been stopped, since."""
 
 from connected_services.execution.restored import RESTORED
-from connected_services.refusals import Refusal
 from conversations import journal
 from conversations.channels import restored as restored_channels
 from conversations.models import Turn
 from conversations.models.turns import TurnStatus
 from conversations.turns import endings
+from foundation.refusals import Refusal
 
 
 def hold() -> None:

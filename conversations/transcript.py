@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from connected_services.execution import documents as call_documents
-from connected_services.text import parse_arguments as parse_json_arguments
 from conversations import content, limits
 from conversations.models import Conversation, Step, Turn
 from conversations.models.turns import StepStatus, TurnStatus
+from foundation.text import parse_arguments as parse_json_arguments
 
 
 @dataclass(frozen=True)

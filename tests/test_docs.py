@@ -20,7 +20,8 @@ def anchors(page):
 
 
 @pytest.mark.parametrize(
-    "app", ["aevatar_site", "approvals", "connected_services", "conversations", "workflows"]
+    "app",
+    ["aevatar_site", "approvals", "connected_services", "conversations", "foundation", "workflows"],
 )
 def test_every_limit_is_documented(app):
     names = set(filter(str.isupper, vars(importlib.import_module(f"{app}.limits"))))

@@ -7,7 +7,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.binding.definitions import refuse_foreign_text
 from workflows.identifiers import new_id

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from connected_services.limits import KIB, MIB
+from foundation.limits import KIB, MIB
 
 NAME_CHARS = 200
 LAYOUT_BYTES = 256 * KIB
@@ -36,9 +36,6 @@ CODE_SECONDS = 180
 CODE_SECONDS_MAX = 600
 MODEL_TIMEOUT = timedelta(minutes=5)
 
-OPEN_STREAMS = 384
-STREAM_LIFETIME = timedelta(hours=1)
-STREAM_KEEPALIVE = timedelta(seconds=5)
 
 SCHEDULES_PER_WORKFLOW = 100
 CRON_CHARS = 255

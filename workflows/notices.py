@@ -8,7 +8,7 @@ from django.utils import timezone
 from approvals import delivery, limits
 from connected_services.execution.queue import publish_on_commit
 from connected_services.limits import MESSAGE_CHARS
-from connected_services.text import one_line
+from foundation.text import one_line
 from workflows.models import Notice
 
 

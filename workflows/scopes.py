@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from approvals.errors import require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows.identifiers import new_id
 from workflows.models import Membership, Role, Scope, Team, Workflow
 

@@ -27,8 +27,8 @@ from connected_services.nyxid.inventory import KEYS, Inventory, read_inventory
 from connected_services.nyxid.public_catalog import PUBLIC_CATALOG, read_public_catalog
 from connected_services.nyxid.routes import read_routes
 from connected_services.nyxid.sources import GET_PROXY_SCOPE
-from connected_services.refusals import Refusal
-from connected_services.text import one_line
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 _SCHEDULED_KEY = 9009
 _GET_ANOTHER = "Copy a current Agent Key or access token from this NyxID, whole."

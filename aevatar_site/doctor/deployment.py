@@ -16,8 +16,8 @@ from connected_services.callers.caller import FIRST_PARTY
 from connected_services.nyxid import versions
 from connected_services.nyxid.identity import DISCOVERY, JWKS, read_issuer
 from connected_services.nyxid.transport import Answer
-from connected_services.refusals import Refusal
 from connected_services.sign_in import oidc
+from foundation.refusals import Refusal
 
 # Seconds. The Date header is rounded down to one.
 _NOTICEABLE_SKEW = 5

@@ -21,7 +21,7 @@ from connected_services import limits, vault
 from connected_services.audit_chain import keys as audit_keys
 from connected_services.models import AuditKey, Call, Continuity, VaultEntry
 from connected_services.models.call import UNDER_WAY, Status
-from connected_services.text import one_line
+from foundation.text import one_line
 
 _UNDUE_WAIT = timedelta(minutes=2)
 _SAMPLED_SECRETS = 20

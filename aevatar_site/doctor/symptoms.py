@@ -14,7 +14,7 @@ from connected_services.nyxid import transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.transport import Answer, Body
-from connected_services.text import one_line
+from foundation.text import one_line
 
 POINT_AT_API = (
     "Set NYXID_URL to NyxID's API server, without /api/v1. Its web console may be another address."

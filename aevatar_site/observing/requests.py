@@ -10,8 +10,8 @@ from opentelemetry.trace import SpanKind
 from prometheus_client import Histogram
 
 from aevatar_site.observing.work import Work
-from connected_services.telemetry import context
-from connected_services.telemetry.outgoing import LATENCIES, status_class
+from connected_services.nyxid.metrics import LATENCIES, status_class
+from foundation import telemetry
 
 _readable = cache(simplify_regex)
 _METHODS = frozenset(HTTPMethod)
@@ -29,7 +29,7 @@ def middleware(
     def observe(request: HttpRequest) -> HttpResponse:
         # Probes come every few seconds, and would drown the rest.
         if request.path in ("/healthz", "/readyz"):
-            context.clear()
+            telemetry.clear()
             return get_response(request)
         meta = request.META
         work = Work(

@@ -7,8 +7,8 @@ from opentelemetry.trace import SpanKind
 from prometheus_client import Histogram
 
 from aevatar_site.observing.work import Work, propagator
-from connected_services.telemetry import context
-from connected_services.telemetry.outgoing import LATENCIES
+from connected_services.nyxid.metrics import LATENCIES
+from foundation import telemetry
 
 _durations = Histogram(
     "aevatar_task_seconds", "Time a worker spent on a task.", ["task", "state"], buckets=LATENCIES
@@ -22,7 +22,7 @@ def connect() -> None:
 
 
 def _pass_on(headers: dict[str, Any], **signal: Any) -> None:
-    headers["request_id"] = context.facts().get("request_id", "")
+    headers["request_id"] = telemetry.facts().get("request_id", "")
     propagator.inject(headers)
 
 

@@ -5,7 +5,7 @@ import signal
 import threading
 
 from aevatar_site.wsgi import application
-from connected_services.watching import draining
+from foundation.watching import draining
 
 __all__ = ["application"]
 

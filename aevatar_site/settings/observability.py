@@ -39,6 +39,7 @@ LOGGING = {
                 "approvals",
                 "connected_services",
                 "conversations",
+                "foundation",
                 "workflows",
             )
         },

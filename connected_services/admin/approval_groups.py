@@ -9,7 +9,7 @@ from approvals.frozen import frozen_request
 from approvals.models import Approval
 from connected_services.admin import call_details, waiting
 from connected_services.callers.caller import Caller
-from connected_services.limits import MIB
+from foundation.limits import MIB
 
 # One page lists this much of a group. The rest comes up once these are decided.
 LISTED_REQUESTS = 200

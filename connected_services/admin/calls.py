@@ -19,9 +19,10 @@ from connected_services.callers.caller import Caller
 from connected_services.execution import actions, payloads
 from connected_services.models import AuditEvent
 from connected_services.models.call import NAMES_A_RECORD, NOT_YET_SENT, Call, Effect, Status
-from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
-from connected_services.text import one_line
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 ATTENTION_PAGE = 10
 
@@ -31,7 +32,7 @@ class ResolutionForm(forms.Form):
         choices=[(Effect.APPLIED, "It happened"), (Effect.NOT_APPLIED, "It did not happen")],
         error_messages={"required": "Say whether it happened."},
     )
-    resource_id = forms.CharField(max_length=limits.IDENTIFIER_CHARS, required=False)
+    resource_id = forms.CharField(max_length=IDENTIFIER_CHARS, required=False)
 
     def clean(self) -> None:
         found = self.cleaned_data
@@ -113,7 +114,7 @@ class CallAdmin(HistoryAdmin):
         self, request: HttpRequest, call: Call, effect: str, resource_id: str
     ) -> HttpResponse:
         person, applied = person_of(request), effect == Effect.APPLIED
-        resource_id = one_line(resource_id, limits.IDENTIFIER_CHARS)
+        resource_id = one_line(resource_id, IDENTIFIER_CHARS)
         origins.refresh(origins.origin_of(person, call))
         try:
             with audit.recording_refusals(person, audit.Attempt(f"resolve {call.pk}")):

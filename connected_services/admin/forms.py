@@ -12,8 +12,8 @@ from connected_services.admin.base import EditableAdmin
 from connected_services.callers.caller import Caller
 from connected_services.conditions.checking import Checker, Record
 from connected_services.proto.contracts_pb2 import ServiceInstance
-from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
+from foundation.refusals import Refusal
 
 
 def accounts_of(person: Caller) -> list[ServiceInstance] | None:

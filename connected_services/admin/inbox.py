@@ -10,7 +10,7 @@ from connected_services.admin.wording import State
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.inventory import Listing, Obstacle
 from connected_services.profiles import editing
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 SECTION_ROWS = 10
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from connected_services.callers.caller import Caller
 from connected_services.models import Call
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 
 @dataclass(frozen=True)

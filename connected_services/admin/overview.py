@@ -16,8 +16,8 @@ from connected_services.models.call import NOT_YET_SENT, Status
 from connected_services.overview import counting, totals
 from connected_services.overview.periods import DEFAULT_PERIOD, PERIODS, Period
 from connected_services.overview.totals import Totals
-from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
+from foundation.refusals import Refusal
 
 KINDS: dict[Series, list[str]] = {
     Series("Reads", "reads"): [totals.READS],

@@ -6,7 +6,7 @@ from connected_services import limits
 from connected_services.admin.forms import ServiceForm
 from connected_services.nyxid import wire
 from connected_services.profiles import editing
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 
 class QueryField(forms.CharField):

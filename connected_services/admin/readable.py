@@ -7,8 +7,8 @@ from typing import Any
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
-from connected_services.limits import KIB
-from connected_services.text import json_text
+from foundation.limits import KIB
+from foundation.text import json_text
 
 # Past these a body is shown as JSON, still whole: an outline would be too narrow or too long.
 OUTLINE_DEPTH = 4

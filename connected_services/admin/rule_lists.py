@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from approvals import rules
 from approvals.models import Rule
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,8 @@ from connected_services.proto.contracts_pb2 import (
     SkillRef,
     View,
 )
-from connected_services.refusals import invalid_arguments
 from connected_services.risks import RISK_OF_METHOD
+from foundation.refusals import invalid_arguments
 
 
 def lookups_for(caller: Caller, instance: ServiceInstance) -> Lookups:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from connected_services import limits
-from connected_services.numbers import as_decimal
-from connected_services.refusals import Refusal
 from connected_services.request_bodies import FILE
-from connected_services.text import json_text, one_line
+from foundation.numbers import as_decimal
+from foundation.refusals import Refusal
+from foundation.text import json_text, one_line
 
 BODY_INVALID = "NYXID_OPERATION_BODY_INVALID"
 

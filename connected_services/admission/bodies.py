@@ -15,12 +15,13 @@ from connected_services.admission.arguments import (
     bracketed,
     is_file,
 )
-from connected_services.nyxid import media_types, wire
-from connected_services.nyxid.media_types import Kind
+from connected_services.nyxid import wire
 from connected_services.proto.contracts_pb2 import File, ProxyRequest
-from connected_services.refusals import Refusal
 from connected_services.request_bodies import FILE, content_type_of
-from connected_services.text import compact_json, levels, parse_arguments
+from foundation import media_types
+from foundation.media_types import Kind
+from foundation.refusals import Refusal
+from foundation.text import compact_json, levels, parse_arguments
 
 _AS_A_FILE = f'{{"{FILE}": …}}'
 # Servers differ on how they read a part's name, so this finds more than any one of them would.

@@ -9,12 +9,13 @@ from connected_services import limits
 from connected_services.admission import bodies, paths
 from connected_services.admission.arguments import as_text, bad_argument, bracketed
 from connected_services.admission.bodies import Lookups
-from connected_services.nyxid import media_types, wire
+from connected_services.nyxid import wire
 from connected_services.proto.contracts_pb2 import READ_ONLY, ProxyRequest
-from connected_services.refusals import Refusal
 from connected_services.request_bodies import content_type_of
 from connected_services.risks import RISK_OF_METHOD
-from connected_services.text import one_line
+from foundation import media_types
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 # A value that is a list is sent with commas between its items.
 Pairs = Sequence[tuple[str, str | list[str]]]

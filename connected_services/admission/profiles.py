@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from approvals.policy import readings_of
-from connected_services import expressions, request_bodies, statements
+from connected_services import expressions, request_bodies
 from connected_services.admission import path_patterns, paths
 from connected_services.admission.builder import build_request, query_pairs
 from connected_services.models import OperationProfile
@@ -25,6 +25,7 @@ from connected_services.proto.contracts_pb2 import (
     ServiceInstance,
 )
 from connected_services.risks import risk_name
+from foundation import statements
 
 _CANDIDATES = "owner IN ('', %s) AND method IN ('', %s)"
 _RISKS = {risk_name(risk): risk for risk in (WRITE, DESTRUCTIVE)}

@@ -7,12 +7,12 @@ from typing import Any
 
 from connected_services.admission.arguments import BODY_INVALID, bad_argument, is_file
 from connected_services.files import limits, names
-from connected_services.limits import MIB
-from connected_services.nyxid import media_types
 from connected_services.proto.contracts_pb2 import File
-from connected_services.refusals import Refusal
 from connected_services.request_bodies import FILE
-from connected_services.text import one_line
+from foundation import media_types
+from foundation.limits import MIB
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 FindFile = Callable[[str], File | None]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from connected_services.admission.validation import Mismatch, mismatch_with, validator_for
-from connected_services.text import json_text, parse_json
+from foundation.text import json_text, parse_json
 
 # No sign, space or leading zero that the number would not have. Its size is one a double can hold.
 _LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")

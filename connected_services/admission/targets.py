@@ -6,7 +6,7 @@ from connected_services import limits
 from connected_services.diagnostics import Diagnostic
 from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
 from connected_services.proto.contracts_pb2 import ServiceInstance
-from connected_services.refusals import Refusal, invalid_arguments
+from foundation.refusals import Refusal, invalid_arguments
 
 _NEVER_MEANT = (Obstacle.SERVICE_NOT_ALLOWED, Obstacle.SERVICE_DISABLED)
 

@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-from connected_services import limits
 from connected_services.admission import bodies, paths
 from connected_services.admission.arguments import as_text, bad_argument, is_file
 from connected_services.admission.bodies import Lookups
@@ -19,11 +18,12 @@ from connected_services.admission.builder import (
 from connected_services.admission.request_files import require_files, with_stand_ins
 from connected_services.admission.slips import as_declared
 from connected_services.admission.validation import Mismatch, find_mismatch
-from connected_services.nyxid import media_types
-from connected_services.nyxid.media_types import Kind
 from connected_services.proto.contracts_pb2 import Operation, ProxyRequest
-from connected_services.refusals import Refusal
-from connected_services.text import one_line
+from foundation import media_types
+from foundation.limits import KIB
+from foundation.media_types import Kind
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 SLOT_OF_LOCATION = {"path": "path_params", "query": "query", "header": "headers"}
 _SLOTS = (*SLOT_OF_LOCATION.values(), "body", "response_mode")
@@ -75,7 +75,7 @@ def _bind(
     declared = {_key(p.name, location): p for p in operation.parameters if p.location == location}
     for name in given:
         if name not in declared:
-            known = one_line(", ".join(declared), limits.KIB) or "none"
+            known = one_line(", ".join(declared), KIB) or "none"
             raise _bad(unknown, f"{slot}.{name}", f"is not declared (known here: {known})")
 
     bound = []

@@ -13,7 +13,8 @@ from jsonschema.protocols import Validator
 
 from connected_services import limits
 from connected_services.nyxid.schemas import KEYWORD_SHAPES, enforced_part
-from connected_services.text import one_line
+from foundation.limits import KIB
+from foundation.text import one_line
 
 _OF_TYPE = "of type "
 _STANDARD = Draft202012Validator.VALIDATORS
@@ -131,9 +132,7 @@ def mismatch_with(validator: Validator, value: Any, name: str = "") -> Mismatch 
         return None
     steps = "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in error.absolute_path)
     argument = (name + steps).removeprefix(".") or "arguments"
-    return Mismatch(
-        one_line(argument, limits.MESSAGE_CHARS), one_line(_expected(error), limits.KIB)
-    )
+    return Mismatch(one_line(argument, limits.MESSAGE_CHARS), one_line(_expected(error), KIB))
 
 
 def _most_telling(validator: Any, error: Any) -> Any:

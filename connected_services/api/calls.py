@@ -23,15 +23,14 @@ from connected_services.tools.following import OVER_REST
 from connected_services.tools.get_call import needs_its_caller
 from connected_services.tools.invoke import reply_with
 from connected_services.tools.registry import TOOL_SETS
+from foundation.limits import IDENTIFIER_CHARS
 
 _ENDED_OR_NOT = {200: shapes.CALL, 202: shapes.CALL}
 
 
 class ResolutionSerializer(RefusesUnknownFields):
     effect = serializers.ChoiceField([Effect.APPLIED.value, Effect.NOT_APPLIED.value])
-    resource_id = serializers.CharField(
-        max_length=limits.IDENTIFIER_CHARS, allow_blank=True, default=""
-    )
+    resource_id = serializers.CharField(max_length=IDENTIFIER_CHARS, allow_blank=True, default="")
 
 
 @extend_schema(tags=["Calls"], parameters=[PREFER])

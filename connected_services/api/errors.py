@@ -9,9 +9,10 @@ from rest_framework import exceptions
 
 from approvals.errors import ApprovalsError
 from connected_services import limits
-from connected_services.database import Outage, is_outage
-from connected_services.refusals import Refusal, invalid_arguments
-from connected_services.text import one_line
+from foundation.database import Outage, is_outage
+from foundation.limits import KIB
+from foundation.refusals import Refusal, invalid_arguments
+from foundation.text import one_line
 
 SEE_REFERENCE = "See the reference at /api/docs."
 
@@ -55,7 +56,7 @@ def as_refusal(error: Exception) -> Refusal | None:
         case exceptions.ValidationError():
             # They may quote the request, and there may be one for each of its fields.
             first = islice(_problems(error.detail), limits.DIAGNOSTICS)
-            return invalid_arguments(" ".join(one_line(each, limits.KIB) for each in first))
+            return invalid_arguments(" ".join(one_line(each, KIB) for each in first))
         case exceptions.APIException():
             code = error.default_code.upper()
             return Refusal(code, str(error), SEE_REFERENCE, status=error.status_code)

@@ -9,11 +9,11 @@ from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from rest_framework.request import Request
 
-from connected_services.database import release_connection
 from connected_services.files import names, storage
 from connected_services.limits import ARGUMENT_BYTES
-from connected_services.nyxid import media_types
-from connected_services.refusals import Refusal
+from foundation import media_types
+from foundation.database import release_connection
+from foundation.refusals import Refusal
 
 
 def declared_length(request: Request) -> int:

@@ -14,11 +14,11 @@ from rest_framework.views import APIView
 
 from connected_services.api import file_transfer, shapes
 from connected_services.api.authentication import caller_of
-from connected_services.database import release_connection
 from connected_services.files import caller_files, limits, names, storage
 from connected_services.limits import ARGUMENT_BYTES
-from connected_services.nyxid import media_types
-from connected_services.refusals import Refusal, invalid_arguments
+from foundation import media_types
+from foundation.database import release_connection
+from foundation.refusals import Refusal, invalid_arguments
 
 _ONE_FILE = "Send one file in a multipart form, as `curl -F file=@report.pdf` does."
 _UNUSABLE_FORM = (ParseError, RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent, UnicodeError)

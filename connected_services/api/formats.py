@@ -10,8 +10,9 @@ from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 
 from connected_services import limits
-from connected_services.refusals import Refusal, invalid_arguments
-from connected_services.text import compact_json, is_deeper_than, parse_arguments
+from foundation.limits import ARGUMENT_DEPTH
+from foundation.refusals import Refusal, invalid_arguments
+from foundation.text import compact_json, is_deeper_than, parse_arguments
 
 
 def read_body(stream: IO[Any] | HttpRequest, max_bytes: int = limits.ARGUMENT_BYTES) -> bytes:
@@ -24,10 +25,8 @@ def read_body(stream: IO[Any] | HttpRequest, max_bytes: int = limits.ARGUMENT_BY
 
 def usable_arguments(value: Any) -> Any:
     """Hold arguments that came inside another message to the rules for a request body."""
-    if is_deeper_than(value, limits.ARGUMENT_DEPTH):
-        raise invalid_arguments(
-            f"`arguments` is nested deeper than {limits.ARGUMENT_DEPTH} levels."
-        )
+    if is_deeper_than(value, ARGUMENT_DEPTH):
+        raise invalid_arguments(f"`arguments` is nested deeper than {ARGUMENT_DEPTH} levels.")
     with _explaining_bad_json("`arguments`"):
         return parse_arguments(compact_json(value))
 

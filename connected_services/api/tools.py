@@ -8,8 +8,8 @@ from connected_services import audit, limits
 from connected_services.api import shapes
 from connected_services.api.authentication import BearerAuthentication, caller_of
 from connected_services.api.waiting import PREFER, preferred_wait, respond
-from connected_services.refusals import invalid_arguments
 from connected_services.tools import dialects, registry
+from foundation.refusals import invalid_arguments
 
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key",

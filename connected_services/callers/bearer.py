@@ -6,7 +6,7 @@ from connected_services.callers.caller import Caller
 from connected_services.callers.keys import identify_key
 from connected_services.callers.tokens import identify_token
 from connected_services.nyxid.credentials import Credential
-from connected_services.refusals import unauthorized
+from foundation.refusals import unauthorized
 
 SECRET = re.compile(rf"[\w.-]{{1,{limits.CREDENTIAL_CHARS}}}", re.ASCII)
 _BEARER = re.compile(rf"bearer +({SECRET.pattern}) *", re.ASCII | re.IGNORECASE)

@@ -7,7 +7,7 @@ from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.identity import read_account
 from connected_services.nyxid.inventory import Inventory, read_inventory
-from connected_services.refusals import unauthorized
+from foundation.refusals import unauthorized
 
 # The agent behind an access token that names no OAuth client.
 FIRST_PARTY = "first-party"

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from connected_services import limits
-from connected_services.refusals import too_many
+from foundation.refusals import too_many
 
 
 def require_room(unfinished: QuerySet[Any], noun: str) -> None:

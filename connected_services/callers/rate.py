@@ -10,8 +10,8 @@ from django.conf import settings
 from connected_services import audit, limits
 from connected_services.callers import floods
 from connected_services.callers.caller import Caller
-from connected_services.refusals import too_many
-from connected_services.telemetry.calls import count_refusal
+from connected_services.metrics import count_refusal
+from foundation.refusals import too_many
 
 # When each caller's requests so far will have been paid for, the least recent caller first.
 _paid_at: OrderedDict[tuple[str, str], float] = OrderedDict()

@@ -12,8 +12,8 @@ from connected_services import limits
 from connected_services.callers.caller import FIRST_PARTY, Caller
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.identity import Issuer, read_issuer
-from connected_services.refusals import unauthorized
-from connected_services.text import is_identifier
+from foundation.refusals import unauthorized
+from foundation.text import is_identifier
 
 
 @dataclass(frozen=True)

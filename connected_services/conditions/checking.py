@@ -13,8 +13,8 @@ from connected_services.callers.caller import Caller
 from connected_services.conditions import agents
 from connected_services.conditions.services import Services, slug_fits
 from connected_services.models import OperationProfile
-from connected_services.refusals import Refusal
 from connected_services.tools.registry import CALLING_SETS
+from foundation.refusals import Refusal
 
 Record = Rule | OperationProfile
 LABELS = {

@@ -11,7 +11,7 @@ from connected_services.callers.caller import Caller
 from connected_services.nyxid.public_catalog import Connectable, read_public_catalog
 from connected_services.profiles import shipped
 from connected_services.proto.contracts_pb2 import ServiceInstance
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 # Every new site has profiles for it, and only the sandbox lists it.
 _DEMO_SLUG = "demo-tracker"

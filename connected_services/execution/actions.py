@@ -15,7 +15,7 @@ from connected_services.callers.caller import Caller
 from connected_services.execution import capacity, ledger, payloads, receipts, repeats
 from connected_services.execution.reconciliation import reconcile
 from connected_services.models.call import NOT_YET_SENT, Call, Effect, Status
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 
 def visible_calls(caller: Caller) -> QuerySet[Call]:

@@ -9,11 +9,11 @@ from django.conf import settings
 from connected_services import limits
 from connected_services.callers import pending
 from connected_services.callers.caller import Caller
-from connected_services.callers.slots import Slots
-from connected_services.database import Outage, noticing_outage
 from connected_services.execution import repeats
 from connected_services.models.call import UNDER_WAY, Call
-from connected_services.watching import Watch
+from foundation.database import Outage, noticing_outage
+from foundation.slots import Slots
+from foundation.watching import Watch
 
 _reading = Slots(limits.READS_IN_FLIGHT)
 _waiting = Slots(limits.WAITING_REQUESTS)

@@ -6,7 +6,7 @@ from approvals.models import Approval
 from connected_services import limits
 from connected_services.execution import ledger, receipts
 from connected_services.models.call import Call, Status
-from connected_services.text import one_line
+from foundation.text import one_line
 
 
 def follow_approval(approval: Approval, **signal: Any) -> None:

@@ -8,7 +8,6 @@ from django.utils import timezone
 from approvals.errors import NobodyToAsk
 from approvals.models import Approval
 from connected_services import limits
-from connected_services.database import Outage, noticing_outage, once_it_is_back
 from connected_services.execution import (
     hooks,
     ledger,
@@ -25,7 +24,8 @@ from connected_services.nyxid.catalog import AUTHORITY_DRIFT, read_catalog
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.inventory import read_inventory
 from connected_services.proto.contracts_pb2 import Admission, ServiceInstance
-from connected_services.refusals import Refusal
+from foundation.database import Outage, noticing_outage, once_it_is_back
+from foundation.refusals import Refusal
 
 _START_OVER = "Nothing was sent. Look the service and operation up again, then make a new call."
 

@@ -8,7 +8,7 @@ from connected_services.execution import payloads
 from connected_services.execution.projection import READ_AGAIN, READ_AS_A_FILE, TOO_LARGE
 from connected_services.models.call import Call, Status
 from connected_services.skills import provenance
-from connected_services.text import compact_json
+from foundation.text import compact_json
 
 _READ_STATUSES: dict[str, str] = {Status.SUCCESS: "succeeded", Status.ERROR: "failed"}
 _SET_WITH_SELECT = "services"

@@ -13,13 +13,13 @@ from connected_services.execution import projection, receipts
 from connected_services.execution.projection import Outcome
 from connected_services.files import caller_files, limits, storage
 from connected_services.models import Call
-from connected_services.nyxid import media_types
 from connected_services.nyxid.credentials import Credential
-from connected_services.nyxid.media_types import Kind
 from connected_services.nyxid.transport import Arriving, Body, Incomplete
 from connected_services.proto.contracts_pb2 import Admission
-from connected_services.refusals import Refusal
-from connected_services.text import one_line
+from foundation import media_types
+from foundation.media_types import Kind
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 _USE_THE_FILE = (
     'To send it on, put {"$file": file_id} in a body. '

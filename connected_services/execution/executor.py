@@ -7,10 +7,9 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from connected_services import audit, digests, limits, statements
+from connected_services import audit, digests, metrics
 from connected_services.admission.admit import only_reads
 from connected_services.callers.caller import Caller
-from connected_services.database import without_flushing
 from connected_services.execution import (
     capacity,
     hooks,
@@ -26,7 +25,9 @@ from connected_services.execution.sending import send_and_save
 from connected_services.models.call import Call
 from connected_services.proto.contracts_pb2 import Admission, Receipt
 from connected_services.risks import risk_name
-from connected_services.telemetry import calls as telemetry
+from foundation import statements
+from foundation.database import without_flushing
+from foundation.limits import REDELIVERY
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def submit(call: Call, submission: Submission) -> Accepted:
         return Accepted(first, is_replay=True)
     verdict = policy.verdict_on(call, admission)
     if refusal := policy.denial(verdict) or (blocker and repeats.duplicate(caller, blocker)):
-        telemetry.count_decision(call, blocks=True)
+        metrics.count_decision(call, blocks=True)
         raise refusal
     if not call.is_read:
         hooks.accepting_write.send(Call, call=call)
@@ -97,7 +98,7 @@ def submit(call: Call, submission: Submission) -> Accepted:
     runs_now = call.is_read and not (why_ask or call.origin)
     if not runs_now:
         capacity.require_room_to_queue(caller, call)
-    telemetry.count_decision(call, asks=bool(why_ask))
+    metrics.count_decision(call, asks=bool(why_ask))
     try:
         return _read_now(call, submission) if runs_now else _commit(call, submission, why_ask)
     except IntegrityError as error:
@@ -127,7 +128,7 @@ def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
             call.approval = policy.ask(call, admission, why_ask, is_for_owner=is_for_owner)
             _insert(call, receipts.approval_required())
         else:
-            call.due_at = call.queued_at + limits.REDELIVERY
+            call.due_at = call.queued_at + REDELIVERY
             _insert(call, receipts.pending())
             queue.enqueue(call.pk)
         payloads.keep_admission(call, admission)
@@ -144,4 +145,4 @@ def _insert(call: Call, receipt: Receipt) -> None:
     for name, value in ledger.receipt_fields(receipt).items():
         setattr(call, name, value)
     statements.insert(call)
-    telemetry.note_call(call)
+    metrics.note_call(call)

@@ -8,10 +8,11 @@ from urllib.parse import unquote
 from jsonpointer import JsonPointerException, resolve_pointer
 
 from connected_services import limits
-from connected_services.numbers import is_number
 from connected_services.nyxid.transport import Answer
 from connected_services.proto.contracts_pb2 import Profile, Receipt
-from connected_services.text import is_identifier, json_text
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.numbers import is_number
+from foundation.text import is_identifier, json_text
 
 _USUAL = ("id", "number", "iid", "sha", "sid", "ts", "uuid", "html_url")
 _OTHER_ID = re.compile(r"\w{1,60}_id", re.ASCII)
@@ -59,4 +60,4 @@ def _at(document: Any, pointer: str) -> Any:
 def _is_short_scalar(value: Any) -> bool:
     text = str(value) if isinstance(value, str) or is_number(value) else ""
     # Of all white space, only the space itself counts as printable.
-    return 0 < len(text) <= limits.IDENTIFIER_CHARS and text.isprintable() and " " not in text
+    return 0 < len(text) <= IDENTIFIER_CHARS and text.isprintable() and " " not in text

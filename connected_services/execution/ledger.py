@@ -8,11 +8,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from approvals import lifecycle
-from connected_services import audit, limits, statements
+from connected_services import audit, limits, metrics
 from connected_services.execution import hooks, payloads, queue, receipts
 from connected_services.models.call import NOT_YET_SENT, Call, ReadBack, Status
 from connected_services.proto.contracts_pb2 import Admission, Receipt
-from connected_services.telemetry import calls as telemetry
+from foundation import statements
+from foundation.limits import REDELIVERY
 
 
 def receipt_fields(receipt: Receipt) -> dict[str, Any]:
@@ -46,7 +47,7 @@ def change(
         audit.record_call(call, event, actor)
         if call.queued_at:
             hooks.call_changed.send(Call, call=call)
-    telemetry.note_call(call)
+    metrics.note_call(call)
     return True
 
 
@@ -67,13 +68,13 @@ def move(call: Call, receipt: Receipt, event: str, actor: str = "", **changes: A
         defaults["quote"] = receipt.error_message if receipt.error_message_untrusted else ""
     moved = change(call, event, actor, **(receipt_fields(receipt) | defaults | changes))
     if moved and not is_open:
-        telemetry.count_outcome(call)
+        metrics.count_outcome(call)
     return moved
 
 
 def send_to_queue(call: Call, event: str, actor: str = "", **changes: Any) -> bool:
     now = timezone.now()
-    changes |= {"queued_at": now, "due_at": now + limits.REDELIVERY, "setbacks": 0}
+    changes |= {"queued_at": now, "due_at": now + REDELIVERY, "setbacks": 0}
     if queued := move(call, receipts.pending(), event, actor, **changes):
         queue.enqueue(call.pk)
     return queued
@@ -127,7 +128,7 @@ def mark_uncertain(call: Call, receipt: Receipt, admission: Admission | None) ->
         "unclear",
         unclear_at=now,
         read_back=ReadBack.PENDING,
-        due_at=now + (delay or limits.REDELIVERY),
+        due_at=now + (delay or REDELIVERY),
     )
     if moved and not delay:
         queue.enqueue(call.pk)

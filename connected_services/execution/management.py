@@ -13,8 +13,8 @@ from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import retry_after
 from connected_services.nyxid.transport import Answer
 from connected_services.proto.contracts_pb2 import Admission, Receipt
-from connected_services.refusals import Refusal
-from connected_services.text import one_line
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 NOT_AN_ADMIN = "NYXID_OPERATION_AUTHORITY_ACCESS_DENIED"
 ASK_AN_ADMIN = "Ask an admin of the organisation to make this change."
@@ -38,11 +38,11 @@ _OTHERWISE = (Status.ERROR, "NYXID_MANAGEMENT_REJECTED", "Nothing was changed. C
 
 def request_digest(admission: Admission, owner: str) -> str:
     """Where no instance is named, two people's identical requests change different accounts."""
-    digest = digests.request_digest(admission)
+    of_request = digests.request_digest(admission)
     if not admission.selector.HasField("management"):
-        return digest
+        return of_request
     subject = admission.instance.user_service_id or owner
-    return "v1:" + digests.digest("aevatar.management.v1", [subject, digest])
+    return "v1:" + digest("aevatar.management.v1", [subject, of_request])
 
 
 def check_instance(admission: Admission, credential: Credential) -> None:

@@ -15,7 +15,7 @@ from connected_services.nyxid.errors import (
 )
 from connected_services.nyxid.transport import Answer, Body
 from connected_services.proto.contracts_pb2 import Admission, Profile, Receipt
-from connected_services.text import compact_json, one_line
+from foundation.text import compact_json, one_line
 
 UNAUTHORIZED = "NYXID_UNAUTHORIZED"
 _ASK_OWNER = "Ask the owner to allow this in NyxID."

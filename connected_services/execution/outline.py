@@ -3,8 +3,8 @@
 from itertools import islice
 from typing import Any
 
-from connected_services import limits
-from connected_services.text import compact_json
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.text import compact_json
 
 _SAMPLED_ITEMS = 20
 # Depth and keys per object, from the most detailed outline to one that always fits.
@@ -26,7 +26,7 @@ def _shape(value: Any, depth: int, width: int) -> Any:
     shape: dict[str, Any] = {"type": kind, "length": len(value)}
     if depth and isinstance(value, dict):
         shape["keys"] = {
-            key[: limits.IDENTIFIER_CHARS]: _shape(item, depth - 1, width)
+            key[:IDENTIFIER_CHARS]: _shape(item, depth - 1, width)
             for key, item in islice(value.items(), width)
         }
     elif depth and value:

@@ -15,7 +15,7 @@ from connected_services.files import storage
 from connected_services.models.call import UNRESOLVED, Call
 from connected_services.nyxid.credentials import Credential
 from connected_services.proto.contracts_pb2 import Admission
-from connected_services.text import compact_json, parse_json
+from foundation.text import compact_json, parse_json
 
 HIDDEN = "(hidden)"
 

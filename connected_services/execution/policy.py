@@ -20,9 +20,9 @@ from connected_services.proto.contracts_pb2 import (
     Risk,
     ServiceInstance,
 )
-from connected_services.refusals import Refusal
 from connected_services.risks import RISK_OF_METHOD, risk_name
-from connected_services.text import one_line
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 DENIED_BY_RULE = "POLICY_DENIED"
 ASK_ABOUT_RULE = "Do not try another way. Ask the owner if the rule should change."

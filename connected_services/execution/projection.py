@@ -9,16 +9,17 @@ from connected_services.execution import paging, receipts
 from connected_services.execution.outcomes import receipt_for
 from connected_services.execution.outline import outline
 from connected_services.models.call import Status
-from connected_services.nyxid import media_types
-from connected_services.nyxid.media_types import Kind
 from connected_services.nyxid.transport import Answer, Body
 from connected_services.proto.contracts_pb2 import Admission, Profile, Receipt, View
-from connected_services.text import compact_json, json_fits, one_line
+from foundation import media_types
+from foundation.limits import KIB
+from foundation.media_types import Kind
+from foundation.text import compact_json, json_fits, one_line
 
 TOO_LARGE = "NYXID_CONNECTED_SERVICE_READ_TOO_LARGE"
 READ_AGAIN = "Reading changes nothing, so it is safe to try again."
 _SELECT_ADVICE_BYTES = 512
-_HINT_BYTES = 8 * limits.KIB
+_HINT_BYTES = 8 * KIB
 _OUTLINE_FIRST = (
     "Repeat the read with outline: true to see its shape, then with a JMESPath `select` "
     "such as items[:20].{id: id, title: title}. Or ask the service for less."

@@ -23,7 +23,7 @@ from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.transport import TransportError
 from connected_services.proto import contracts_pb2
 from connected_services.proto.contracts_pb2 import READ_ONLY, Admission
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from django.db import transaction
 from django.utils import timezone
 
 from connected_services import limits
-from connected_services.database import Outage, noticing_outage, once_it_is_back
 from connected_services.execution import ledger, payloads, read_back, receipts
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.identifiers import add_identifiers
@@ -17,8 +16,9 @@ from connected_services.models.call import Call, ReadBack, Status
 from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential
 from connected_services.proto.contracts_pb2 import Admission, Receipt
-from connected_services.refusals import Refusal
-from connected_services.text import json_text
+from foundation.database import Outage, noticing_outage, once_it_is_back
+from foundation.refusals import Refusal
+from foundation.text import json_text
 
 
 def reconcile_with_kept_credential(call: Call) -> None:

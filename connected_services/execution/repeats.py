@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 
 from connected_services.callers.caller import Caller
 from connected_services.models.call import UNRESOLVED, Call, Effect, Status
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 
 def calls_of(caller: Caller) -> QuerySet[Call]:

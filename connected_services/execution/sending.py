@@ -8,7 +8,6 @@ from django.db import transaction
 from django.utils import timezone
 
 from connected_services import audit, limits
-from connected_services.database import Outage, noticing_outage, once_it_is_back
 from connected_services.execution import (
     documents,
     downloads,
@@ -30,6 +29,7 @@ from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import retry_after
 from connected_services.nyxid.transport import Answer, NoAnswer, NotSent, Throttled
 from connected_services.proto.contracts_pb2 import Admission
+from foundation.database import Outage, noticing_outage, once_it_is_back
 
 logger = logging.getLogger(__name__)
 

@@ -11,17 +11,18 @@ from connected_services.execution.projection import READ_AGAIN
 from connected_services.execution.read_back import UNAVAILABLE
 from connected_services.models.call import Call, ReadBack, Status
 from connected_services.vault import VaultKeyMissing
+from foundation.limits import REDELIVERY, SWEEP_BATCH
 
 logger = logging.getLogger(__name__)
 
 
 def sweep_calls() -> None:
     overdue = Call.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
-    for call in overdue[: limits.SWEEP_BATCH]:
+    for call in overdue[:SWEEP_BATCH]:
         # Moving the deadline first shares the work among schedulers, and keeps a row that
         # raises from blocking the rest.
         as_read = Call.objects.filter(pk=call.pk, version=call.version, due_at=call.due_at)
-        if as_read.update(due_at=timezone.now() + limits.REDELIVERY):
+        if as_read.update(due_at=timezone.now() + REDELIVERY):
             try:
                 _step_in(call)
             except Exception:

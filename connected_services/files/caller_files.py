@@ -14,10 +14,10 @@ from connected_services import vault
 from connected_services.callers.caller import Caller
 from connected_services.files import limits, storage
 from connected_services.files.storage import Content
-from connected_services.limits import MIB
 from connected_services.models import CallerFile
 from connected_services.proto import contracts_pb2
-from connected_services.refusals import Refusal
+from foundation.limits import MIB
+from foundation.refusals import Refusal
 
 Identity = tuple[str, str]
 

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from connected_services.limits import MIB
+from foundation.limits import MIB
 
 NAME_CHARS = 255
 MEDIA_TYPE_CHARS = 255

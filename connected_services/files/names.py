@@ -5,8 +5,8 @@ import re
 from django.core.files.uploadedfile import UploadedFile
 
 from connected_services.files import limits
-from connected_services.nyxid import media_types
-from connected_services.text import one_line
+from foundation import media_types
+from foundation.text import one_line
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _RESERVED = re.compile(r'[<>:"|?*]')

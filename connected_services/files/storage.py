@@ -16,9 +16,9 @@ from django.utils import timezone
 
 from connected_services.files import limits, names, sealing
 from connected_services.models import StoredFile
-from connected_services.nyxid import media_types
 from connected_services.proto import contracts_pb2
-from connected_services.refusals import Refusal
+from foundation import media_types
+from foundation.refusals import Refusal
 
 logger = logging.getLogger(__name__)
 

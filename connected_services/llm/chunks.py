@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from connected_services.text import compact_json
+from foundation.text import compact_json
 
 Kind = Literal["text", "reasoning"]
 

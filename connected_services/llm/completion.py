@@ -9,8 +9,8 @@ from connected_services import audit, limits
 from connected_services.callers.caller import Caller
 from connected_services.llm import endpoint
 from connected_services.nyxid.transport import Answer, Body
-from connected_services.refusals import Refusal
-from connected_services.text import one_line
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from connected_services.nyxid import transport
 from connected_services.nyxid.connections import Line
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.transport import Answer
-from connected_services.refusals import Refusal, unauthorized
-from connected_services.text import compact_json, one_line
+from foundation.refusals import Refusal, unauthorized
+from foundation.text import compact_json, one_line
 
 GATEWAY = "/api/v1/llm/gateway/v1"
 _CHECK = "Check the model's name, and that its provider is connected and allowed."

@@ -11,8 +11,8 @@ from connected_services.llm import endpoint
 from connected_services.llm.chunks import Assembly, Delta, event_data
 from connected_services.nyxid import transport
 from connected_services.nyxid.connections import Line
-from connected_services.refusals import Refusal
-from connected_services.text import parse_json
+from foundation.refusals import Refusal
+from foundation.text import parse_json
 
 # OpenAI's newer models refuse `max_tokens`, and many other servers know no other name.
 _OPENAI_MODELS = ("gpt-", "o1", "o3", "o4")

@@ -9,10 +9,10 @@ from connected_services.execution.repeats import calls_of
 from connected_services.mcp import limits
 from connected_services.mcp.exchange import Exchange
 from connected_services.mcp.jsonrpc import INVALID_PARAMS, Json, ProtocolError, Request
-from connected_services.refusals import Refusal
-from connected_services.text import compact_json
 from connected_services.tools import get_call, registry
 from connected_services.tools.following import GET_CALL, Following
+from foundation.refusals import Refusal
+from foundation.text import compact_json
 
 TOOL_SET = registry.ToolSet("calls", (get_call.TOOL,))
 

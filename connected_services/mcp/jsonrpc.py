@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600

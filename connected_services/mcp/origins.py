@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.http import HttpResponse
 
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 PREFLIGHT = {
     "Access-Control-Allow-Methods": "GET, POST, DELETE",

@@ -12,8 +12,8 @@ from connected_services.api.waiting import preferred_wait
 from connected_services.mcp.calls import OVER_MCP
 from connected_services.mcp.exchange import Exchange
 from connected_services.mcp.jsonrpc import INVALID_PARAMS, Json, ProtocolError, Request
-from connected_services.text import compact_json
 from connected_services.tools import registry
+from foundation.text import compact_json
 
 IDEMPOTENCY_KEY = "aevatar/idempotency_key"
 DIAGNOSTICS = "aevatar/diagnostics"

@@ -13,9 +13,9 @@ from connected_services.callers.bearer import identify
 from connected_services.mcp import authorization, calls, limits, origins, revisions, server
 from connected_services.mcp.exchange import Exchange
 from connected_services.mcp.jsonrpc import PARSE_ERROR, Json, ProtocolError, invalid_request
-from connected_services.refusals import Refusal
-from connected_services.text import json_text, parse_json
 from connected_services.tools.registry import ToolSet, get_tool_set
+from foundation.refusals import Refusal
+from foundation.text import json_text, parse_json
 
 DEFAULT_SET = "services"
 

@@ -7,7 +7,8 @@ from django.db.models import Q
 
 from approvals.models import Approval, Risk
 from connected_services import limits
-from connected_services.text import UNNAMED_SERVICE, parse_json
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.text import UNNAMED_SERVICE, parse_json
 
 
 class Status(models.TextChoices):
@@ -79,7 +80,7 @@ class Call(models.Model):
     # What makes it happen once.
     request_digest = models.CharField(max_length=96)
     arguments_digest = models.CharField(max_length=96)
-    idempotency_key = models.CharField(max_length=limits.IDENTIFIER_CHARS, blank=True)
+    idempotency_key = models.CharField(max_length=IDENTIFIER_CHARS, blank=True)
     provider_key = models.CharField(max_length=64, blank=True)
     repeat_of = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="repeats", db_index=False
@@ -92,7 +93,7 @@ class Call(models.Model):
     status = models.CharField(max_length=32, choices=Status)
     effect = models.CharField(max_length=32, choices=Effect)
     http_status = models.PositiveSmallIntegerField(null=True, blank=True)
-    resource_id = models.CharField(max_length=limits.IDENTIFIER_CHARS, blank=True)
+    resource_id = models.CharField(max_length=IDENTIFIER_CHARS, blank=True)
     # As text, because a JSON column would round a number and reorder the names.
     identifiers_json = models.TextField(blank=True)
     error_code = models.CharField(max_length=96, blank=True)
@@ -103,7 +104,7 @@ class Call(models.Model):
     service_refused = models.BooleanField(default=False, db_default=False)
     next_action = models.TextField(blank=True)
     retry_after = models.PositiveIntegerField(null=True, blank=True)
-    nyxid_approval_id = models.CharField(max_length=limits.IDENTIFIER_CHARS, blank=True)
+    nyxid_approval_id = models.CharField(max_length=IDENTIFIER_CHARS, blank=True)
     read_back = models.CharField(max_length=16, choices=ReadBack, blank=True)
     resolved_by = models.CharField(max_length=255, blank=True)
 

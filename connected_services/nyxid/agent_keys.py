@@ -13,7 +13,7 @@ from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.management import route
 from connected_services.proto.contracts_pb2 import ProxyRequest
-from connected_services.text import is_identifier
+from foundation.text import is_identifier
 
 
 class Failed(Exception):

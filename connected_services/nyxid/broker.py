@@ -12,8 +12,8 @@ from connected_services import limits
 from connected_services.nyxid import oauth, transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import DISCOVERY
-from connected_services.refusals import Refusal
-from connected_services.text import is_identifier, one_line
+from foundation.refusals import Refusal
+from foundation.text import is_identifier, one_line
 
 SCOPE = "openid urn:nyxid:scope:broker_binding proxy"
 _TOKEN_EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"

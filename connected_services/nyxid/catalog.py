@@ -13,8 +13,8 @@ from connected_services.nyxid.operations import Parameters, parse_operation
 from connected_services.nyxid.schemas import ContractError
 from connected_services.nyxid.sources import Source
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
-from connected_services.refusals import Refusal
-from connected_services.text import is_identifier, one_line
+from foundation.refusals import Refusal
+from foundation.text import is_identifier, one_line
 
 USE_DELEGATED = (
     "Delegated requests need no catalog: call nyxid_invoke_operation with method and relative_path."

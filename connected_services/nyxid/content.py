@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Iterable, Iterator
 
 from connected_services.files import storage
-from connected_services.nyxid import media_types
 from connected_services.proto.contracts_pb2 import File, ProxyRequest
+from foundation import media_types
 
 # As browsers write a file's name.
 _ESCAPES = str.maketrans({'"': "%22", "\\": "%5C"})

@@ -6,7 +6,7 @@ from connected_services import limits
 from connected_services.nyxid import transport
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.errors import envelope
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 REFRESH_FAILED = "NYXID_CHAT_DELEGATION_REFRESH_FAILED"
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from django.utils import timezone
 
 from connected_services import limits
-from connected_services.text import one_line
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.text import one_line
 
 if TYPE_CHECKING:
     from connected_services.nyxid.transport import Answer
@@ -54,7 +55,7 @@ def envelope(answer: "Answer") -> NyxIdError | None:
     code = _code_in_envelope(answer)
     if code is None or code not in _CODES_BY_STATUS.get(answer.status, ()):
         return None
-    approval_id = one_line(answer.json.get("request_id"), limits.IDENTIFIER_CHARS)
+    approval_id = one_line(answer.json.get("request_id"), IDENTIFIER_CHARS)
     return NyxIdError(code, one_line(answer.json["message"], limits.MESSAGE_CHARS), approval_id)
 
 

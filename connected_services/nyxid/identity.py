@@ -9,7 +9,8 @@ import jwt
 from connected_services import limits
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.sources import Source
-from connected_services.text import is_identifier, one_line
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.text import is_identifier, one_line
 
 
 def _source(name: str, path: str) -> Source:
@@ -68,4 +69,4 @@ def read_account(credential: Credential) -> Account:
     if not is_identifier(info.get("sub")):
         raise USERINFO.invalid("it names no subject")
     email = info.get("email") if info.get("email_verified") is True else ""
-    return Account(info["sub"], one_line(email, limits.IDENTIFIER_CHARS))
+    return Account(info["sub"], one_line(email, IDENTIFIER_CHARS))

@@ -12,7 +12,8 @@ from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.sources import Source
 from connected_services.nyxid.versions import OLDEST_COMPLETE
 from connected_services.proto.contracts_pb2 import Organisation, ServiceInstance
-from connected_services.text import is_identifier, one_line
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.text import is_identifier, one_line
 
 KEYS = Source(
     "service inventory",
@@ -196,7 +197,7 @@ def _instance(row: dict[str, Any]) -> ServiceInstance:
 
 
 def _word(value: object) -> str:
-    return one_line(value, limits.IDENTIFIER_CHARS)
+    return one_line(value, IDENTIFIER_CHARS)
 
 
 def _words(values: object) -> list[str]:

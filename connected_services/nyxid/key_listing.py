@@ -7,7 +7,7 @@ from typing import Any
 from connected_services import limits
 from connected_services.nyxid import management
 from connected_services.nyxid.credentials import KEY_PREFIXES, Credential
-from connected_services.text import is_identifier, one_line
+from foundation.text import is_identifier, one_line
 
 # NyxID shows a key's first eight digits.
 KEY = re.compile(rf"(?:{'|'.join(KEY_PREFIXES)})(?P<shown>[0-9a-f]{{8}})[0-9a-f]{{56}}")

@@ -10,8 +10,8 @@ from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.sources import Source
 from connected_services.nyxid.transport import Answer
 from connected_services.proto.contracts_pb2 import ProxyRequest
-from connected_services.refusals import Refusal, invalid_arguments
-from connected_services.text import compact_json, is_identifier
+from foundation.refusals import Refusal, invalid_arguments
+from foundation.text import compact_json, is_identifier
 
 NOT_FOUND = "NYXID_RECORD_NOT_FOUND"
 CREDENTIAL_DENIED = "NYXID_MANAGEMENT_CREDENTIAL_DENIED"

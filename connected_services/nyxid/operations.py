@@ -5,12 +5,13 @@ import re
 from typing import Any
 
 from connected_services import limits
-from connected_services.digests import digest
-from connected_services.nyxid import media_types, wire
+from connected_services.nyxid import wire
 from connected_services.nyxid.schemas import ContractError, admitted_schema_json
 from connected_services.proto.contracts_pb2 import DESTRUCTIVE, READ_ONLY, WRITE, Operation, Risk
 from connected_services.risks import RISK_OF_METHOD
-from connected_services.text import is_identifier, one_line
+from foundation import media_types
+from foundation.digests import digest
+from foundation.text import is_identifier, one_line
 
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 _DECLARED_RISKS = {"read_only": READ_ONLY, "write": WRITE, "destructive": DESTRUCTIVE}

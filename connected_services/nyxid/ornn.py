@@ -8,7 +8,8 @@ from urllib.parse import quote, urlencode
 
 from connected_services import limits
 from connected_services.proto.contracts_pb2 import ProxyRequest
-from connected_services.text import one_line, parse_json
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.text import one_line, parse_json
 
 SOURCE = "ornn"
 SLUG = "ornn-api"
@@ -62,7 +63,7 @@ def parse_release(content: bytes) -> Release | None:
                 version,
                 as_digest(sha256),
                 one_line(data.get("name"), limits.LABEL_CHARS),
-                one_line(data.get("createdBy"), limits.IDENTIFIER_CHARS),
+                one_line(data.get("createdBy"), IDENTIFIER_CHARS),
                 data.get("isDeprecated") is True,
             )
     return None

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from connected_services.numbers import is_number
-from connected_services.text import is_identifier
+from foundation.numbers import is_number
+from foundation.text import is_identifier
 
 _DISCORD_DIRECT_MESSAGE = 1
 _LATEST_TIME = 10**14

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from connected_services import limits
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.sources import Source
-from connected_services.text import is_identifier, one_line
+from foundation.text import is_identifier, one_line
 
 PUBLIC_CATALOG = Source(
     "list of connectable services",

@@ -4,12 +4,14 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from connected_services import digests, limits
+from connected_services import limits
 from connected_services.nyxid import management
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.management import route
 from connected_services.proto.contracts_pb2 import Organisation, ServiceInstance
-from connected_services.text import UNNAMED_SERVICE, one_line
+from foundation.digests import digest
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.text import UNNAMED_SERVICE, one_line
 
 Row = dict[str, Any]
 
@@ -64,7 +66,7 @@ class Connection(Record):
         derived = {
             **{name: source.get(name) for name in ("org_id", "org_name", "role")},
             "endpoint_url": _without_secrets(row.get("endpoint_url")),
-            "identity_digest": "v1:" + digests.digest("aevatar.instance.v1", ascii(identity)),
+            "identity_digest": "v1:" + digest("aevatar.instance.v1", ascii(identity)),
         }
         return super().of(row | derived)
 
@@ -181,7 +183,7 @@ def read_agent_keys(credential: Credential) -> list[AgentKey]:
 
 def _value(value: Any, kind: Any) -> Any:
     if kind is str:
-        return one_line(value, limits.IDENTIFIER_CHARS)
+        return one_line(value, IDENTIFIER_CHARS)
     if kind == frozenset[str]:
         return frozenset(_value(item, str) for item in (value if isinstance(value, list) else ()))
     return value if isinstance(value, bool) else None

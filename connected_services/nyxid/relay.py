@@ -13,8 +13,8 @@ from connected_services.nyxid import platform_events, transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.platform_events import Event
-from connected_services.refusals import Refusal, invalid_arguments
-from connected_services.text import compact_json, is_identifier, one_line, parse_json
+from foundation.refusals import Refusal, invalid_arguments
+from foundation.text import compact_json, is_identifier, one_line, parse_json
 
 CALLBACK_AUDIENCE = "channel-relay/callback"
 CALLBACK_TOKEN_HEADER = "X-NyxID-Callback-Token"

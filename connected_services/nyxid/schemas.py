@@ -5,15 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 from connected_services import limits
-from connected_services.numbers import is_number
-from connected_services.text import is_deeper_than
+from foundation.limits import ARGUMENT_DEPTH
+from foundation.numbers import is_number
+from foundation.text import is_deeper_than
 
 _TYPES = ("string", "integer", "number", "boolean", "object", "array", "null")
 _BRANCHES = ("allOf", "anyOf", "oneOf")
 _SUBSCHEMAS = ("items", "additionalProperties")
 _MODIFIERS = ("nullable", "readOnly")
 # A schema level takes two levels of JSON, and its examples and defaults may take more.
-_JSON_DEPTH = 2 * limits.SCHEMA_DEPTH + limits.ARGUMENT_DEPTH
+_JSON_DEPTH = 2 * limits.SCHEMA_DEPTH + ARGUMENT_DEPTH
 _TOO_DEEP = "a schema holds a value that is nested too deeply"
 _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 

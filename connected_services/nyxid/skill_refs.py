@@ -3,12 +3,12 @@
 import hashlib
 from typing import Any
 
-from connected_services import limits
 from connected_services.nyxid.catalog import CONFIG
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.ornn import as_digest
 from connected_services.proto.contracts_pb2 import SkillRef
-from connected_services.text import compact_json, is_identifier, one_line
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.text import compact_json, is_identifier, one_line
 
 
 def _manifest_digest(names: list[str] | None, refs: list[Any] | None) -> str:
@@ -80,4 +80,4 @@ def _ref(entry: dict[str, Any], **more: Any) -> SkillRef:
 
 
 def _word(value: object) -> str:
-    return one_line(value, limits.IDENTIFIER_CHARS)
+    return one_line(value, IDENTIFIER_CHARS)

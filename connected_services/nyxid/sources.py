@@ -8,7 +8,7 @@ from connected_services.nyxid import transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import envelope, retry_after
 from connected_services.nyxid.transport import Answer, Body
-from connected_services.refusals import Refusal, unauthorized
+from foundation.refusals import Refusal, unauthorized
 
 TRY_LATER = "Nothing was sent to the service. Try again shortly."
 GET_PROXY_SCOPE = "Use a credential with the `proxy` scope: no service can be called without it."

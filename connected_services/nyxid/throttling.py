@@ -11,7 +11,8 @@ import time
 from collections.abc import Mapping
 
 from connected_services import limits
-from connected_services.database import release_connection
+from foundation.database import release_connection
+from foundation.limits import REDELIVERY
 
 # In seconds. The nth request after a rest is followed by 1/n of this, so the pace keeps growing
 # until it meets NyxID's limit, whatever that is.
@@ -81,7 +82,7 @@ def time_to_stay_away(headers: Mapping[str, str]) -> float:
     line = _line_of(headers)
     if line is None or len(line.waiting) < limits.THROTTLED_LINE:
         return 0
-    return random.uniform(limits.THROTTLED_REST, limits.REDELIVERY.total_seconds())
+    return random.uniform(limits.THROTTLED_REST, REDELIVERY.total_seconds())
 
 
 def _line_of(headers: Mapping[str, str]) -> _Line | None:

@@ -14,15 +14,16 @@ from django.conf import settings
 from django.utils.functional import cached_property
 
 from connected_services import limits
-from connected_services.database import release_connection
 from connected_services.nyxid import connections, errors, throttling
-from connected_services.telemetry.outgoing import observing
-from connected_services.text import parse_json
+from connected_services.nyxid.metrics import observing
+from foundation.database import release_connection
+from foundation.limits import KIB
+from foundation.text import parse_json
 
 USER_AGENT = f"aevatar-connect/{version('aevatar-connect')}"
 _COMPRESSED = ("gzip", "x-gzip", "deflate")
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
-_INFLATED_PIECE = 64 * limits.KIB
+_INFLATED_PIECE = 64 * KIB
 
 
 class TransportError(Exception):

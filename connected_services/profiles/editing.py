@@ -10,7 +10,7 @@ from approvals.people import Person
 from approvals.signals import policy_changed
 from connected_services import limits
 from connected_services.models import OperationProfile
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 
 def visible_profiles(person: Person) -> QuerySet[OperationProfile]:

@@ -16,9 +16,10 @@ from connected_services import limits
 from connected_services.nyxid import oauth, transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import DISCOVERY, JWKS, USERINFO
-from connected_services.refusals import Refusal
 from connected_services.sign_in.limits import SUBJECT_CHARS
-from connected_services.text import is_identifier, one_line
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.refusals import Refusal
+from foundation.text import is_identifier, one_line
 
 SCOPE = "openid profile email proxy"
 # NyxID answers a dead refresh token with the first two, where the standard has the third.
@@ -172,5 +173,5 @@ def _identity(subject: str, credential: Credential) -> Identity:
     return Identity(
         subject,
         one_line(info.get("name"), limits.LABEL_CHARS),
-        one_line(email, limits.IDENTIFIER_CHARS),
+        one_line(email, IDENTIFIER_CHARS),
     )

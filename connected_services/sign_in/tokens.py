@@ -14,13 +14,13 @@ from django.db.models import Q
 from django.utils import timezone
 
 from connected_services import vault
-from connected_services.database import release_connection
 from connected_services.limits import TOKEN_EXPIRY_MARGIN
 from connected_services.models import SignIn
 from connected_services.nyxid.credentials import Credential
-from connected_services.refusals import Refusal
 from connected_services.sign_in import limits, oidc
 from connected_services.sign_in.oidc import Tokens
+from foundation.database import release_connection
+from foundation.refusals import Refusal
 
 _POLL_SECONDS = 0.05
 

@@ -9,9 +9,9 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST, require_safe
 
-from connected_services.refusals import Refusal
 from connected_services.sign_in import oidc, sessions
 from connected_services.sign_in.person import person_of
+from foundation.refusals import Refusal
 
 _UNKNOWN_ATTEMPT = Refusal(
     "SIGN_IN_UNKNOWN",

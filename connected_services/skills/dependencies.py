@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from connected_services.proto.contracts_pb2 import SkillRef
-from connected_services.refusals import Refusal
 from connected_services.skills import limits, recommendations
 from connected_services.skills.errors import TELL_MAINTAINER, SkillError
 from connected_services.skills.frontmatter import Frontmatter
 from connected_services.skills.references import label, require_loadable
+from foundation.refusals import Refusal
 
 CONFLICT = "skill_dependency_conflict"
 CYCLE = "skill_dependency_cycle"

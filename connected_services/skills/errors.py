@@ -1,6 +1,6 @@
 from typing import Any
 
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 TELL_MAINTAINER = (
     "Go on without this skill, with nyxid_search_operations or a delegated request, and tell the "

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import yaml
 
-from connected_services.limits import IDENTIFIER_CHARS, SUMMARY_CHARS
+from connected_services.limits import SUMMARY_CHARS
 from connected_services.skills import limits
 from connected_services.skills.errors import SkillError
-from connected_services.text import one_line
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.text import one_line
 
 _OPENING = re.compile(r"\s*+---[ \t]*+(?=\n)")
 _CLOSING = re.compile(r"\n---[ \t]*+$", re.MULTILINE)

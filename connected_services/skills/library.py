@@ -15,10 +15,10 @@ from connected_services.execution.projection import TOO_LARGE
 from connected_services.models.call import Call, Status
 from connected_services.nyxid import ornn
 from connected_services.proto.contracts_pb2 import ProxyRequest, ServiceInstance, SkillRef
-from connected_services.refusals import Refusal
 from connected_services.skills.errors import SkillError
 from connected_services.skills.packages import Package, open_package
 from connected_services.skills.references import DIGEST_MISMATCH, label
+from foundation.refusals import Refusal
 
 NOT_FOUND = "skill_not_found"
 VERSION_NOT_FOUND = "skill_version_not_found"

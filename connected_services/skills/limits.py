@@ -1,6 +1,6 @@
 """The limits on skills. docs/skills.md explains them."""
 
-from connected_services.limits import KIB, MIB
+from foundation.limits import KIB, MIB
 
 # What NyxID recommends
 RECOMMENDATIONS = 50

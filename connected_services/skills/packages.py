@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 from connected_services.limits import SUMMARY_CHARS
 from connected_services.skills import limits
 from connected_services.skills.errors import SkillError
-from connected_services.text import is_identifier, one_line
+from foundation.text import is_identifier, one_line
 
 MAIN = "SKILL.md"
 _DRIVE = re.compile(r"[A-Za-z]:")

@@ -6,7 +6,7 @@ from typing import Any
 from connected_services.skills import limits
 from connected_services.skills.errors import SkillError
 from connected_services.skills.packages import Package
-from connected_services.text import compact_json
+from foundation.text import compact_json
 
 INDEX = "/"
 

@@ -7,7 +7,7 @@ from connected_services.callers.caller import Caller
 from connected_services.models import Call
 from connected_services.proto.contracts_pb2 import SkillRef
 from connected_services.skills.references import FIELDS, label
-from connected_services.text import one_line
+from foundation.text import one_line
 
 
 def cite(call: Call, skill: SkillRef) -> None:

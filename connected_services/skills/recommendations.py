@@ -6,8 +6,8 @@ from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic
 from connected_services.nyxid.skill_refs import read_inherited_names
 from connected_services.proto.contracts_pb2 import ServiceInstance, SkillRef
-from connected_services.refusals import Refusal
 from connected_services.skills import limits
+from foundation.refusals import Refusal
 
 
 def pinned(instance: ServiceInstance) -> list[SkillRef]:

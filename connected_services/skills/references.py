@@ -5,10 +5,10 @@ from typing import Any
 from connected_services.limits import LABEL_CHARS
 from connected_services.nyxid import ornn
 from connected_services.proto.contracts_pb2 import ServiceInstance, SkillRef
-from connected_services.refusals import Refusal
 from connected_services.skills import limits, recommendations
 from connected_services.skills.errors import TELL_MAINTAINER
-from connected_services.text import one_line
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 FIELDS = ("source", "skill_id", "literal_version", "manifest_digest")
 NOT_VISIBLE = "recommended_skill_ref_not_visible"

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from connected_services.nyxid import media_types
-from connected_services.nyxid.media_types import Kind
 from connected_services.request_bodies import FILE
 from connected_services.tools.registry import closed_object
+from foundation import media_types
+from foundation.media_types import Kind
 
 _UNDESCRIBED_FORM = (
     "A form whose fields are not published, so they are sent unchecked. "

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from connected_services.nyxid.catalog import USE_DELEGATED
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 GET_CALL = "nyxid_get_call"
 INVOKE = "nyxid_invoke_operation"

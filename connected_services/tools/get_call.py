@@ -3,9 +3,9 @@ from uuid import UUID
 from connected_services import limits
 from connected_services.execution import actions, capacity, documents
 from connected_services.models import Call
-from connected_services.refusals import invalid_arguments
 from connected_services.tools.inventory import IDENTIFIER
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+from foundation.refusals import invalid_arguments
 
 
 def get_call(context: Context, arguments: Arguments) -> Reply:

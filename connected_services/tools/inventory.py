@@ -9,6 +9,7 @@ from connected_services.proto.contracts_pb2 import ServiceInstance
 from connected_services.skills import recommendations
 from connected_services.tools import no_match, paging
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+from foundation.limits import IDENTIFIER_CHARS
 
 _NO_PROXY_SCOPE = Diagnostic(
     "PROXY_SCOPE_MISSING", "This token may list services but not call them.", GET_PROXY_SCOPE
@@ -72,7 +73,7 @@ def _document(instance: ServiceInstance, *, in_detail: bool) -> dict[str, Any]:
     }
 
 
-IDENTIFIER = {"type": "string", "minLength": 1, "maxLength": limits.IDENTIFIER_CHARS}
+IDENTIFIER = {"type": "string", "minLength": 1, "maxLength": IDENTIFIER_CHARS}
 
 TOOL = Tool(
     name="nyxid_service_inventory",

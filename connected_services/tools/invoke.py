@@ -1,7 +1,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from connected_services import digests, expressions, limits
+from connected_services import digests, expressions
 from connected_services.admission.admit import (
     admit_delegated,
     admit_document,
@@ -14,14 +14,15 @@ from connected_services.execution import capacity, documents, executor, payloads
 from connected_services.execution.executor import Accepted, Submission
 from connected_services.models.call import Call, Status
 from connected_services.proto.contracts_pb2 import Admission, ProxyRequest, ServiceInstance, View
-from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.skills import provenance, references
 from connected_services.skills.errors import recoded
-from connected_services.text import is_identifier
 from connected_services.tools.get_call import parse_call_id
 from connected_services.tools.inventory import IDENTIFIER
 from connected_services.tools.load_skill import SKILL_REF
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.refusals import Refusal, invalid_arguments
+from foundation.text import is_identifier
 
 NAME = "nyxid_invoke_operation"
 _DELEGATED = {"method", "relative_path", "query", "headers", "body"}
@@ -80,7 +81,7 @@ def idempotency_key_of(context: Context, in_arguments: str) -> str:
 def checked_key(key: str) -> str:
     if key and not is_identifier(key):
         raise invalid_arguments(
-            f"The idempotency key must be at most {limits.IDENTIFIER_CHARS} printable characters, "
+            f"The idempotency key must be at most {IDENTIFIER_CHARS} printable characters, "
             "with no space at either end.",
             argument="idempotency_key",
         )

@@ -1,12 +1,12 @@
 from typing import Any
 
 from connected_services.admission.targets import resolve_instance
-from connected_services.refusals import Refusal
 from connected_services.skills import limits, pinned, references
 from connected_services.skills.errors import SkillError, recoded
 from connected_services.skills.library import Library
 from connected_services.tools.inventory import IDENTIFIER
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+from foundation.refusals import Refusal
 
 SKILL_REF = {name: {"type": "string"} for name in references.FIELDS}
 PAGE_ARGUMENTS = {

@@ -10,9 +10,9 @@ from connected_services.nyxid import console
 from connected_services.nyxid.inventory import Listing
 from connected_services.nyxid.public_catalog import Connectable, read_public_catalog
 from connected_services.proto.contracts_pb2 import ServiceInstance
-from connected_services.refusals import Refusal
 from connected_services.tools.ranking.english import PRONOUNS
 from connected_services.tools.ranking.words import Terms, Vocabulary
+from foundation.refusals import Refusal
 
 # Catalog slugs start with `api` or `llm`, so those tell no service from another.
 _EMPTY_WORDS = PRONOUNS | {"api", "llm"}

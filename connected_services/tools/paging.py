@@ -2,7 +2,7 @@
 
 import re
 
-from connected_services.refusals import invalid_arguments
+from foundation.refusals import invalid_arguments
 
 CURSOR = {"type": "string", "description": "next_cursor from the previous page."}
 

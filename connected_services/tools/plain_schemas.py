@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from connected_services.nyxid.schemas import KEYWORD_SHAPES
-from connected_services.text import compact_json
+from foundation.text import compact_json
 
 Schema = dict[str, Any]
 

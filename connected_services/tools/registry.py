@@ -12,7 +12,6 @@ from connected_services import audit, limits
 from connected_services.admission.validation import mismatch_with, validator_for
 from connected_services.callers.caller import Caller
 from connected_services.models.call import Status
-from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.tools import slips
 from connected_services.tools.following import (
     GET_CALL,
@@ -22,6 +21,7 @@ from connected_services.tools.following import (
     without_delegated_requests,
 )
 from connected_services.tools.plain_schemas import plain_schema
+from foundation.refusals import Refusal, invalid_arguments
 
 Arguments = dict[str, Any]
 

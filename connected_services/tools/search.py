@@ -8,11 +8,11 @@ from connected_services.diagnostics import Diagnostic, report
 from connected_services.nyxid.catalog import USE_DELEGATED, Offering, read_catalog
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from connected_services.risks import risk_name
-from connected_services.text import one_line
 from connected_services.tools import paging, ranking
 from connected_services.tools.inventory import IDENTIFIER, explain
 from connected_services.tools.ranking.limits import CHECKED_WHOLE
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+from foundation.text import one_line
 
 Candidate = tuple[ServiceInstance, Operation]
 

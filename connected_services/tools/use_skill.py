@@ -1,12 +1,12 @@
 from typing import Any
 
 from connected_services.nyxid import ornn
-from connected_services.refusals import invalid_arguments
 from connected_services.skills import library, named
 from connected_services.skills.errors import SkillError
 from connected_services.tools.inventory import IDENTIFIER
 from connected_services.tools.load_skill import GUIDANCE_ONLY, PAGE_ARGUMENTS, page_wanted
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+from foundation.refusals import invalid_arguments
 
 _STATUS_OF_ERROR = {
     library.NOT_FOUND: "not_found",

@@ -22,11 +22,11 @@ from connected_services.limits import LABEL_CHARS
 from connected_services.llm import streaming
 from connected_services.nyxid import broker, console, key_listing
 from connected_services.nyxid.credentials import Credential
-from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
-from connected_services.text import one_line
 from conversations.channels import limits, links, registrations
 from conversations.models.channels import Fate, Link, Message, Registration, Stage
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 _TONES: dict[str, str] = {Fate.ANSWERED: "good", Fate.FAILED: "bad", Fate.BLOCKED: "bad"}
 

@@ -12,11 +12,11 @@ from rest_framework import serializers
 
 from connected_services.admin.call_details import request_context
 from connected_services.execution import payloads
-from connected_services.refusals import invalid_arguments
 from connected_services.sign_in.person import person_of
 from conversations import access, limits, transcript
 from conversations.admin import thread
 from conversations.models import Step
+from foundation.refusals import invalid_arguments
 from workflows.admin.base import for_scripts
 
 

@@ -9,14 +9,14 @@ from approvals.api.approvals import StrictBooleanField
 from approvals.api.base import RefusesUnknownFields
 from approvals.api.fields import BoundedList
 from connected_services.callers.caller import Caller
-from connected_services.limits import IDENTIFIER_CHARS
-from connected_services.refusals import Refusal, invalid_arguments
 from conversations import access, lifecycle, limits
 from conversations.models import Conversation, Turn
 from conversations.models.conversations import Profile
 from conversations.turns import actions
 from conversations.turns.actions import Outcome
 from conversations.turns.browser_actions import DISPOSITIONS
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.refusals import Refusal, invalid_arguments
 from workflows import scopes
 from workflows.api.fields import id_field
 

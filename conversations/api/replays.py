@@ -4,12 +4,12 @@ from django.db import IntegrityError, transaction
 from rest_framework.exceptions import APIException
 
 from connected_services.callers.caller import Caller
-from connected_services.digests import digest
-from connected_services.refusals import Refusal, invalid_arguments
 from conversations import models
 from conversations.access import ConversationNotFound
 from conversations.api.commands import Command
 from conversations.turns.actions import Outcome
+from foundation.digests import digest
+from foundation.refusals import Refusal, invalid_arguments
 
 # They may differ between two tries of one request.
 _INCIDENTAL = ("clientRequestId", "expectedStateVersion")

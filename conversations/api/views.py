@@ -13,14 +13,14 @@ from rest_framework.views import APIView
 from approvals.api.paging import NewestFirst
 from connected_services import audit
 from connected_services.api.authentication import caller_of
-from connected_services.refusals import invalid_arguments
-from connected_services.telemetry.context import facts
 from conversations import access, documents, lifecycle, limits, transcript
 from conversations.api import commands, replays
 from conversations.models import Conversation
 from conversations.turns import stream
 from conversations.turns.actions import Outcome
-from workflows import streams
+from foundation import streams
+from foundation.refusals import invalid_arguments
+from foundation.telemetry import facts
 
 _EVENTS: dict[Any, Any] = {(200, "text/event-stream"): str}
 _EVENT_ID = re.compile(r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}):([0-9]{1,9})")
@@ -75,7 +75,7 @@ class ChatView(APIView):
                 return stream.frames(turn, seen if seen_turn == turn.pk else None)
 
             if command.streams or "text/event-stream" in request.headers.get("Accept", ""):
-                return streams.respond(caller, start, "Nothing was done. Try again.")
+                return streams.respond(caller.identity, start, "Nothing was done. Try again.")
             return _accepted(replays.perform_once(caller, command, request_id), request_id)
 
 
@@ -189,5 +189,7 @@ class EventsView(APIView):
             # Only this status keeps an EventSource from reconnecting.
             return Response(status=204)
         return streams.respond(
-            caller_of(request), lambda: stream.frames(turn, after), "Try again, or read the state."
+            caller_of(request).identity,
+            lambda: stream.frames(turn, after),
+            "Try again, or read the state.",
         )

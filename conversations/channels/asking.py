@@ -2,13 +2,13 @@
 
 from connected_services import vault
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
-from connected_services.text import one_line
 from conversations import lifecycle
 from conversations.channels import authority, links, locks, outbox, reports, secrets, wording
 from conversations.models import Conversation
 from conversations.models.channels import Fate, Message, Stage
 from conversations.turns import actions
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 _LABEL_CHARS = 200
 

@@ -12,11 +12,11 @@ from connected_services.callers.caller import Caller
 from connected_services.models import Call
 from connected_services.nyxid import broker
 from connected_services.nyxid.credentials import Credential
-from connected_services.refusals import Refusal
 from conversations.channels import limits, links, locks, secrets, wording
 from conversations.models import Conversation
 from conversations.models.channels import Dialogue, Fate, Link, Message, Registration
 from conversations.turns import hooks
+from foundation.refusals import Refusal
 
 _FIRST_PAUSE = 0.25
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from connected_services.nyxid import broker
-from connected_services.refusals import Refusal
 from conversations.channels import (
     authority,
     halting,
@@ -20,6 +19,7 @@ from conversations.channels import (
 from conversations.models import Turn
 from conversations.models.channels import Dialogue, Fate, Kind, Link, Message, Stage
 from conversations.turns import actions
+from foundation.refusals import Refusal
 
 
 def brake(message: Message) -> None:

@@ -9,11 +9,11 @@ from django.db.models import QuerySet
 
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.credentials import Credential
-from connected_services.refusals import Refusal
 from conversations.channels import outbox, waking, wording
 from conversations.models import Turn
 from conversations.models.channels import Fate, Kind, Message, Stage
 from conversations.turns import actions
+from foundation.refusals import Refusal
 
 
 def halt(messages: QuerySet[Message], why: Fate) -> bool:

@@ -8,10 +8,8 @@ from django.db import IntegrityError
 from django.utils import timezone
 
 from connected_services.callers import tokens
-from connected_services.digests import digest
 from connected_services.nyxid import relay
 from connected_services.nyxid.relay import Callback
-from connected_services.refusals import Refusal
 from conversations.channels import (
     codes,
     commands,
@@ -24,6 +22,8 @@ from conversations.channels import (
     wording,
 )
 from conversations.models.channels import Fate, Kind, Message, Registration, Sender, Stage
+from foundation.digests import digest
+from foundation.refusals import Refusal
 
 # In a group a command follows a mention of the bot. Telegram puts the bot's name after it.
 _COMMAND = re.compile(r"((?:<@!?\w+>|@\w+)\s+)?/([a-z]+)(?:@\w+)?", re.I)

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from connected_services.limits import KIB, MIB
+from foundation.limits import KIB, MIB
 
 # What comes in
 CALLBACK_BYTES = MIB

@@ -18,9 +18,9 @@ from connected_services.callers import tokens
 from connected_services.callers.caller import Caller
 from connected_services.nyxid import broker
 from connected_services.nyxid.credentials import Credential
-from connected_services.refusals import Refusal
 from conversations.channels import codes, halting, limits, locks, revocations, secrets, wording
 from conversations.models.channels import Dialogue, Fate, Link, Message, Revocation, Sender, Stage
+from foundation.refusals import Refusal
 
 START_AGAIN = "Send /init to the bot for a new one."
 

@@ -10,8 +10,8 @@ from uuid import UUID
 
 from django.db import transaction
 
-from connected_services.refusals import Refusal
 from conversations.models.channels import Message, Registration
+from foundation.refusals import Refusal
 
 
 class Gone(Refusal):

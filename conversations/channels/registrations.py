@@ -11,9 +11,9 @@ from connected_services.callers.caller import Caller
 from connected_services.nyxid import key_listing
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import read_account
-from connected_services.refusals import Refusal
 from conversations.channels import halting, limits, links, locks, secrets
 from conversations.models.channels import Fate, Link, Registration
+from foundation.refusals import Refusal
 
 
 def registrations_of(person: Caller) -> QuerySet[Registration]:

@@ -8,12 +8,12 @@ from django.urls import reverse
 
 from connected_services import limits as call_limits
 from connected_services.models.call import Call, Effect, Status
-from connected_services.text import one_line
 from conversations import transcript
 from conversations.channels import limits, wording
 from conversations.models import Turn
 from conversations.models.channels import Fate, Message
 from conversations.models.turns import StepStatus, TurnStatus
+from foundation.text import one_line
 
 _INVOKE = "nyxid_invoke_operation"
 _UNKNOWN, _NOT_DONE, _NOT_SENT = "Not known whether it happened", "Did not happen", "Not sent"

@@ -7,12 +7,12 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from connected_services import limits as call_limits
 from connected_services import vault
 from connected_services.execution.queue import publish_on_commit
 from connected_services.nyxid import broker
 from conversations.channels import limits, secrets
 from conversations.models.channels import Revocation
+from foundation.limits import REDELIVERY, SWEEP_BATCH
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 @transaction.atomic
 def add(binding_id: str, *, by_worker: bool = True) -> Revocation:
     """Whoever does not leave it to a worker calls `carry_out`. The sweep stands behind both."""
-    revocation = Revocation.objects.create(due_at=timezone.now() + call_limits.REDELIVERY)
+    revocation = Revocation.objects.create(due_at=timezone.now() + REDELIVERY)
     secrets.put(secrets.binding(revocation), binding_id, limits.REVOCATION_PATIENCE)
     if by_worker:
         _enqueue(revocation)
@@ -44,8 +44,8 @@ def carry_out(revocation_id: UUID) -> bool:
 def sweep() -> None:
     now = timezone.now()
     due = Revocation.objects.filter(due_at__lte=now).order_by("due_at")
-    for revocation in due[: call_limits.SWEEP_BATCH]:
-        pause = min(max(now - revocation.created_at, call_limits.REDELIVERY), timedelta(hours=1))
+    for revocation in due[:SWEEP_BATCH]:
+        pause = min(max(now - revocation.created_at, REDELIVERY), timedelta(hours=1))
         if due.filter(pk=revocation.pk).update(due_at=now + pause):
             _enqueue(revocation)
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 from django.conf import settings
 from django.utils import timezone
 
-from connected_services import limits as call_limits
 from connected_services.vault import VaultKeyMissing
 from conversations.channels import limits, links, locks, revocations, waking
 from conversations.models.channels import Delivery, Dialogue, Link, Message, Sender, Stage
+from foundation.limits import REDELIVERY, SWEEP_BATCH
 
 
 def sweep_channels() -> None:
@@ -22,14 +22,14 @@ def sweep_channels() -> None:
 def _redeliver() -> None:
     now = timezone.now()
     due = Dialogue.objects.filter(due_at__lte=now).order_by("due_at")
-    for dialogue_id in due.values_list("pk", flat=True)[: call_limits.SWEEP_BATCH]:
-        if due.filter(pk=dialogue_id).update(due_at=now + call_limits.REDELIVERY):
+    for dialogue_id in due.values_list("pk", flat=True)[:SWEEP_BATCH]:
+        if due.filter(pk=dialogue_id).update(due_at=now + REDELIVERY):
             waking.enqueue(dialogue_id)
 
 
 def _end_unconfirmed_links() -> None:
     expired = Link.objects.filter(expires_at__lte=timezone.now())
-    for link in expired.select_related("sender")[: call_limits.SWEEP_BATCH]:
+    for link in expired.select_related("sender")[:SWEEP_BATCH]:
         # The vault may have lost the key that opens its binding, and the rest must not wait.
         with suppress(locks.Gone, VaultKeyMissing), locks.locked(link.sender.registration_id):
             links.end_all(expired.filter(pk=link.pk), "unconfirmed")
@@ -39,7 +39,7 @@ def _forget_messages() -> None:
     old = Message.objects.filter(
         received_at__lt=timezone.now() - limits.MESSAGE_RETENTION, stage=Stage.CLOSED
     ).exclude(replies__delivery__in=(Delivery.QUEUED, Delivery.SENDING))
-    if batch := list(old.order_by().values_list("pk", flat=True)[: call_limits.SWEEP_BATCH]):
+    if batch := list(old.order_by().values_list("pk", flat=True)[:SWEEP_BATCH]):
         Message.objects.filter(pk__in=batch).delete()
 
 
@@ -49,6 +49,6 @@ def _forget_senders() -> None:
     idle = Sender.objects.filter(seen_at__lt=cutoff, links=None, link_id=None).exclude(
         dialogues__messages__stage=Stage.RUNNING
     )
-    for sender in idle[: call_limits.SWEEP_BATCH]:
+    for sender in idle[:SWEEP_BATCH]:
         with suppress(locks.Gone), locks.locked(sender.registration_id):
             idle.filter(pk=sender.pk).delete()

@@ -16,9 +16,9 @@ from rest_framework.views import APIView
 from connected_services.api.formats import read_body
 from connected_services.limits import LABEL_CHARS
 from connected_services.nyxid import relay
-from connected_services.refusals import Refusal
-from connected_services.text import one_line
 from conversations.channels import intake, limits, links
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 
 # It is NyxID's to call, and no part of the API that clients are written against.

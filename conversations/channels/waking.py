@@ -6,14 +6,14 @@ from uuid import UUID
 from django.db.models import F
 from django.utils import timezone
 
-from connected_services import limits as call_limits
 from connected_services.execution.queue import publish_on_commit
 from conversations.models import Turn
 from conversations.models.channels import Dialogue, Message
+from foundation.limits import REDELIVERY
 
 
 def wake(dialogue_id: UUID) -> None:
-    due_at = timezone.now() + call_limits.REDELIVERY
+    due_at = timezone.now() + REDELIVERY
     Dialogue.objects.filter(pk=dialogue_id).update(wakes=F("wakes") + 1, due_at=due_at)
     enqueue(dialogue_id)
 

@@ -8,7 +8,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from approvals.models import Contact
-from connected_services.limits import IDENTIFIER_CHARS, LABEL_CHARS
+from connected_services.limits import LABEL_CHARS
+from foundation.limits import IDENTIFIER_CHARS
 
 
 class Registration(models.Model):

@@ -6,9 +6,9 @@ from django.conf import settings
 
 from connected_services.callers.caller import Caller
 from connected_services.proto.contracts_pb2 import ServiceInstance
-from connected_services.refusals import Refusal
 from connected_services.tools import describe, invoke, search, services
 from connected_services.tools.registry import Arguments, Context, ToolSet
+from foundation.refusals import Refusal
 
 _READ = replace(
     invoke.TOOL,

@@ -8,7 +8,6 @@ from uuid import UUID
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
 from connected_services.execution import repeats
-from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.tools import invoke, registry
 from connected_services.tools.following import GET_CALL
 from connected_services.tools.get_call import parse_call_id
@@ -18,6 +17,7 @@ from conversations.models.conversations import Profile
 from conversations.tools import documentation, selectors
 from conversations.tools.toolbox import Toolbox
 from conversations.turns import keys
+from foundation.refusals import Refusal, invalid_arguments
 from workflows.tools import create_draft
 
 # Raises a Refusal if the tool must not run with these arguments.

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from django.utils import timezone
 
 from connected_services.callers.caller import Caller
-from connected_services.text import compact_json
 from conversations.models import Conversation
 from conversations.models.conversations import Profile
 from conversations.tools import documentation
 from conversations.tools.toolbox import Toolbox
+from foundation.text import compact_json
 from workflows import scopes
 
 _TOOL_NAME = re.compile(r"<(\w+)>")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
 from connected_services.tools import search
 from connected_services.tools.registry import Arguments, Context
+from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.language.model import Step
 from workflows.language.parser import parse

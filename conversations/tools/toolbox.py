@@ -10,13 +10,13 @@ from rest_framework.exceptions import APIException
 from connected_services.api.errors import as_refusal
 from connected_services.callers.caller import Caller
 from connected_services.limits import ARGUMENT_BYTES
-from connected_services.refusals import Refusal, invalid_arguments
-from connected_services.text import json_fits
 from connected_services.tools import dialects, invoke, registry
 from connected_services.tools.following import GET_CALL
 from connected_services.tools.registry import Narrowing, Reply, Tool, ToolSet
 from conversations import limits
 from conversations.transcript import parse_arguments
+from foundation.refusals import Refusal, invalid_arguments
+from foundation.text import json_fits
 
 _KEY = "idempotency_key"
 

@@ -20,7 +20,6 @@ from approvals.errors import require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
-from connected_services.refusals import Refusal, invalid_arguments
 from conversations import access, content, documents, evidence, journal, limits
 from conversations.models import Conversation, Step, Turn
 from conversations.models.turns import StepStatus, TurnStatus
@@ -34,6 +33,7 @@ from conversations.turns import (
     results,
     steps,
 )
+from foundation.refusals import Refusal, invalid_arguments
 
 ACCEPTED = "accepted"
 _READ_STATE = "Read the conversation's state, then decide again."

@@ -9,8 +9,8 @@ from typing import Generic, TypeVar
 
 from django.db import connection
 
-from connected_services.database import release_connection
 from conversations import limits
+from foundation.database import release_connection
 
 Item = TypeVar("Item")
 _PUT_PAUSE = 0.1

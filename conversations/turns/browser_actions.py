@@ -6,14 +6,14 @@ from uuid import UUID, uuid4
 
 from connected_services.llm.chunks import ToolCall
 from connected_services.models.browser_action import BrowserAction
-from connected_services.refusals import Refusal
-from connected_services.text import compact_json
 from connected_services.tools.management import browser
 from conversations import documents, evidence, journal
 from conversations.models import Conversation, Step, Turn
 from conversations.models.turns import StepStatus
 from conversations.turns import endings, results
 from conversations.turns.results import Result
+from foundation.refusals import Refusal
+from foundation.text import compact_json
 
 COMPLETED = "completed"
 DISPOSITIONS = (COMPLETED, "declined", "failed", "cancelled", "expired")

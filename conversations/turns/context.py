@@ -7,14 +7,14 @@ from typing import Any
 from django.conf import settings
 
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
-from connected_services.text import compact_json
 from conversations import limits, transcript
 from conversations.models import Turn
 from conversations.models.turns import TurnStatus
 from conversations.tools import prompts
 from conversations.tools.toolbox import Toolbox
 from conversations.turns import results
+from foundation.refusals import Refusal
+from foundation.text import compact_json
 
 Message = dict[str, Any]
 # Cautious: English has about four, and JSON or Chinese about three.

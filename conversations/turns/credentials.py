@@ -9,9 +9,9 @@ from connected_services import kept_credentials, vault
 from connected_services.callers.caller import Caller
 from connected_services.limits import CREDENTIAL_GRACE
 from connected_services.nyxid.credentials import Credential
-from connected_services.refusals import Refusal
 from conversations import content, limits
 from conversations.models import Conversation, Turn
+from foundation.refusals import Refusal
 
 # Gives a channel conversation's credential each time that one is needed, or raises a Refusal.
 Source = Callable[[Conversation], Credential]

@@ -4,11 +4,11 @@ from django.utils import timezone
 
 from connected_services.execution import actions as call_actions
 from connected_services.models import Call
-from connected_services.refusals import Refusal
 from conversations import content, evidence, journal
 from conversations.models import Turn
 from conversations.models.turns import UNFINISHED, PlanStatus, StepStatus, TurnStatus
 from conversations.turns import credentials, messages, results
+from foundation.refusals import Refusal
 
 
 def succeed(turn: Turn) -> None:

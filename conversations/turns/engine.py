@@ -8,9 +8,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from connected_services import limits as call_limits
 from connected_services.execution import capacity
-from connected_services.refusals import Refusal
 from conversations import documents, evidence, journal, limits
 from conversations.access import ConversationNotFound
 from conversations.models import Turn
@@ -19,6 +17,8 @@ from conversations.tools import profiles
 from conversations.turns import credentials, endings, messages, plans, results, rounds, steps
 from conversations.turns.lease import Fenced, Lease, Lost
 from conversations.turns.steps import Wait
+from foundation.limits import REDELIVERY, SWEEP_BATCH
+from foundation.refusals import Refusal
 
 # The other waits end with their approval, plan or call.
 _UNBOUNDED = (Waiting.AUTHORIZATION, Waiting.EARLIER_WRITE)
@@ -40,8 +40,8 @@ def sweep_turns() -> None:
     """Find lost messages, lost workers, and waits that have run out."""
     now = timezone.now()
     due = Turn.objects.filter(due_at__lte=now).order_by("due_at")
-    for turn_id in due.values_list("pk", flat=True)[: call_limits.SWEEP_BATCH]:
-        if due.filter(pk=turn_id).update(due_at=now + call_limits.REDELIVERY):
+    for turn_id in due.values_list("pk", flat=True)[:SWEEP_BATCH]:
+        if due.filter(pk=turn_id).update(due_at=now + REDELIVERY):
             journal.enqueue(turn_id)
 
 

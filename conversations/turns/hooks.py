@@ -4,13 +4,13 @@ from contextlib import suppress
 from typing import Any
 
 from connected_services.models import Call
-from connected_services.refusals import Refusal
 from conversations import journal
 from conversations.access import ConversationNotFound
 from conversations.models import Conversation, Step
 from conversations.models.conversations import Profile
 from conversations.models.turns import PlanStatus, StepStatus
 from conversations.turns import keys
+from foundation.refusals import Refusal
 
 _WITHDRAWN = (StepStatus.CANCELLED, StepStatus.SKIPPED)
 

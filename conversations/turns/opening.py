@@ -8,12 +8,12 @@ from connected_services import limits as call_limits
 from connected_services.callers import pending
 from connected_services.callers.caller import Caller
 from connected_services.llm import streaming
-from connected_services.refusals import Refusal
-from connected_services.text import one_line
 from conversations import content, journal
 from conversations.models import Conversation, Step, Turn
 from conversations.models.turns import StepStatus, TurnStatus
 from conversations.turns import credentials
+from foundation.refusals import Refusal
+from foundation.text import one_line
 
 
 def open_turns(conversation: Conversation) -> QuerySet[Turn]:

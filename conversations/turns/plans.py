@@ -12,7 +12,6 @@ from django.utils import timezone
 
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
 from conversations import content, documents, journal, limits
 from conversations.models import Conversation, Plan, Step, Turn
 from conversations.models.turns import PlanStatus, StepStatus, Waiting
@@ -20,6 +19,7 @@ from conversations.tools.toolbox import Toolbox
 from conversations.turns import endings, results
 from conversations.turns.lease import Lease
 from conversations.turns.steps import Wait
+from foundation.refusals import Refusal
 
 _REJECTED = Refusal(
     "CHAT_PLAN_REJECTED",

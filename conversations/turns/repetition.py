@@ -3,11 +3,11 @@
 from typing import Any
 
 from connected_services.models import Call
-from connected_services.refusals import Refusal
 from conversations import content, limits, transcript
 from conversations.models import Step, Turn
 from conversations.tools.toolbox import without_key
 from conversations.turns import keys
+from foundation.refusals import Refusal
 
 
 def is_stuck(turn: Turn) -> bool:

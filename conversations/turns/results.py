@@ -5,11 +5,11 @@ from typing import Any
 
 from connected_services.execution import documents as call_documents
 from connected_services.models import Call
-from connected_services.refusals import Refusal
 from connected_services.tools.registry import Reply
 from conversations import content, documents, journal
 from conversations.models import Step, Turn
 from conversations.models.turns import StepStatus
+from foundation.refusals import Refusal
 
 INTERRUPTED = Refusal(
     "NYXID_CHAT_OPERATION_INTERRUPTED",

@@ -12,8 +12,6 @@ from connected_services.callers.caller import Caller
 from connected_services.llm import endpoint, streaming
 from connected_services.llm.chunks import Assembly, Delta, ToolCall
 from connected_services.nyxid.connections import Line
-from connected_services.refusals import Refusal
-from connected_services.text import is_identifier
 from conversations import limits
 from conversations.models import Turn
 from conversations.tools.toolbox import Toolbox
@@ -21,6 +19,8 @@ from conversations.turns import context, endings, messages, repetition, steps
 from conversations.turns.background import Background
 from conversations.turns.batching import Batch, Batcher
 from conversations.turns.lease import PULSE, Fenced, Lease
+from foundation.refusals import Refusal
+from foundation.text import is_identifier
 
 _WORTH_ANOTHER_TRY = ("LLM_UNAVAILABLE", "LLM_NO_ANSWER")
 _SAY_MORE = "What was done so far stands. Send another message to go on."

@@ -11,7 +11,6 @@ from connected_services.execution import actions as call_actions
 from connected_services.execution import repeats
 from connected_services.llm.chunks import ToolCall
 from connected_services.models.call import Call, Status
-from connected_services.refusals import Refusal, unauthorized
 from conversations import content, evidence, journal, limits, transcript
 from conversations.models import Step, Turn
 from conversations.models.turns import StepStatus, TurnStatus, Waiting
@@ -19,6 +18,7 @@ from conversations.tools.toolbox import Toolbox
 from conversations.turns import browser_actions, credentials, endings, keys, results
 from conversations.turns.lease import Lease
 from conversations.turns.results import Result
+from foundation.refusals import Refusal, unauthorized
 
 
 @dataclass(frozen=True)

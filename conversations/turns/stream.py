@@ -3,11 +3,11 @@
 from collections.abc import Generator, Iterator
 from uuid import UUID
 
-from connected_services.watching import Watch
 from conversations import content
 from conversations.access import ConversationNotFound
 from conversations.models import Turn
-from workflows import streams
+from foundation import streams
+from foundation.watching import Watch
 
 _turns = Watch(Turn, "sequence")
 _TERMINAL = ("RUN_FINISHED", "RUN_ERROR")

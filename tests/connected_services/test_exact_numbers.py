@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from connected_services import digests, limits
-from connected_services.text import compact_json, json_fits, json_text, parse_json
+from connected_services import limits
+from foundation.digests import digest
+from foundation.text import compact_json, json_fits, json_text, parse_json
 from tests.support.client import TOOLS, outcome, refusal
 from tests.support.contracts import endpoint, parameter
 
@@ -135,7 +136,7 @@ def test_a_number_that_a_double_holds_has_that_doubles_digest(number):
     padded = f"{Decimal(repr(number)):f}".removesuffix(".0")
     padded += "00" if "." in padded else ".00"
 
-    assert digests.digest("r", parse_json(padded)) == digests.digest("r", number)
+    assert digest("r", parse_json(padded)) == digest("r", number)
 
 
 JSON = st.recursive(

@@ -11,8 +11,9 @@ import pytest
 from django.utils import timezone
 
 from connected_services.files import limits
-from connected_services.limits import ARGUMENT_BYTES, MIB
+from connected_services.limits import ARGUMENT_BYTES
 from connected_services.models import CallerFile, StoredFile
+from foundation.limits import MIB
 from tests.support.client import Api, outcome, refusal
 from tests.support.contracts import endpoint, probe, refused_unsent
 from tests.support.files import MULTIPART, answer, inline, parts_of, send, upload, uploaded

@@ -8,7 +8,7 @@ from django.test import override_settings
 
 from connected_services.callers import tokens
 from connected_services.nyxid import broker
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from tests.contract.account import SITE
 
 RETURN_TO = f"{SITE}/api/oauth/nyxid-callback"

@@ -9,7 +9,7 @@ from connected_services.nyxid.catalog import read_catalog
 from connected_services.nyxid.inventory import Obstacle, read_inventory
 from connected_services.nyxid.public_catalog import read_public_catalog
 from connected_services.nyxid.routes import RouteContract, read_routes
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from tests.contract.account import NAME, STORED_SECRET, ask, proxy, refusal
 
 

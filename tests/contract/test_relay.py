@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from connected_services.callers import tokens
 from connected_services.nyxid import key_listing, relay
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from tests.contract.account import ask, refusal
 
 

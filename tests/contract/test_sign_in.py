@@ -9,8 +9,8 @@ from connected_services.nyxid import oauth
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import DISCOVERY
 from connected_services.nyxid.inventory import read_inventory
-from connected_services.refusals import Refusal
 from connected_services.sign_in import oidc
+from foundation.refusals import Refusal
 from tests.contract.account import SITE, ask, refusal
 
 RETURN_TO = f"{SITE}/auth/callback"

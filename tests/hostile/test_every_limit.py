@@ -4,6 +4,7 @@ import ast
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+PACKAGES = ["approvals", "connected_services", "conversations", "foundation", "workflows"]
 UNITS = {"KIB", "MIB", "SECOND"}
 
 # Nothing is refused, cut or given up at these.
@@ -18,8 +19,8 @@ def limits():
     """Each as its package and its name."""
     return {
         ".".join([*path.parent.relative_to(ROOT).parts, name])
-        for package in ROOT.glob("*/apps.py")
-        for path in package.parent.rglob("limits.py")
+        for package in PACKAGES
+        for path in (ROOT / package).rglob("limits.py")
         for name in assigned_in(ast.parse(path.read_text())).keys() - UNITS
     }
 

@@ -15,7 +15,7 @@ from approvals.policy import Facts, matches
 from connected_services import expressions, limits
 from connected_services.admission.path_patterns import path_values
 from connected_services.admission.validation import find_mismatch
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from tests.support import caps
 from tests.support.client import outcome
 from tests.support.contracts import endpoint, probe, refused_unsent

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from aevatar_site.settings import *  # noqa: F403
 from aevatar_site.settings import DATABASES
-from connected_services import limits
+from foundation import limits as shared_limits
 
 DATABASES["default"]["OPTIONS"]["pool"]["timeout"] = 1
-limits.REDELIVERY = timedelta(seconds=1)
+shared_limits.REDELIVERY = timedelta(seconds=1)

@@ -7,8 +7,9 @@ import pytest
 from django.db import transaction
 
 from connected_services.callers.bearer import identify
-from connected_services.callers.slots import Slots
 from connected_services.execution.checkpoints import Checkpoint
+from foundation import streams
+from foundation.slots import Slots
 from tests.support.client import refusal
 from tests.support.studio import (
     Run,
@@ -27,7 +28,7 @@ from tests.support.studio import (
 )
 from tests.support.timing import messages_lost, paused
 from tests.support.waiting import wait_until
-from workflows import limits, streams
+from workflows import limits
 from workflows.models import Run as RunRow
 from workflows.runs import engine, service_calls, stream
 
@@ -80,7 +81,7 @@ def test_a_failed_runs_stream_ends_with_its_error(studio, tracker):
 
 @pytest.mark.past_limit("STREAM_LIFETIME")
 def test_a_run_outlives_its_stream(studio, person, tracker, monkeypatch):
-    monkeypatch.setattr(limits, "STREAM_LIFETIME", timedelta(0))
+    monkeypatch.setattr("foundation.limits.STREAM_LIFETIME", timedelta(0))
     member = studio.bind(workflow(write("file", tracker)))
 
     _, last = member.stream()
@@ -266,7 +267,7 @@ def test_an_earlier_steps_id_fills_an_integer_parameter(person, agent, tracker):
 
 def test_an_abandoned_stream_spoils_no_transaction_when_it_is_collected(studio):
     run = RunRow.objects.get(pk=studio.bind(ECHO).start().id)
-    abandoned = streams.Stream(identify(f"Bearer {studio.api.credential}"), "Try again.")
+    abandoned = streams.Stream(identify(f"Bearer {studio.api.credential}").identity, "Try again.")
     abandoned.frames = stream.frames(run)
     events = iter(abandoned)
     next(events)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows.schedules import timing
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

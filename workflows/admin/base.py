@@ -12,8 +12,8 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
+from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.admin import wording
 from workflows.models import Role, Workflow

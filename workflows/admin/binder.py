@@ -13,8 +13,8 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.sign_in.person import person_of
+from foundation.refusals import Refusal, invalid_arguments
 from workflows import scopes
 from workflows.admin import changes, differences
 from workflows.admin.base import get_workflow, workflow_page

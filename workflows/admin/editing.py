@@ -7,10 +7,10 @@ from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_POST, require_safe
 
 from connected_services.limits import SEARCH_QUERY_CHARS
-from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.sign_in.person import person_of
-from connected_services.text import parse_arguments
 from connected_services.tools.search import find_operations, operation_summary, with_raised_risks
+from foundation.refusals import Refusal, invalid_arguments
+from foundation.text import parse_arguments
 from workflows import drafts
 from workflows.admin import differences, graph, limits, snippets
 from workflows.admin.base import for_scripts, get_workflow, part, workflow_context

@@ -4,9 +4,9 @@ from copy import deepcopy
 
 from connected_services.admission.bodies import Lookups
 from connected_services.admission.typed import SLOT_OF_LOCATION
-from connected_services.nyxid import media_types
 from connected_services.proto.contracts_pb2 import File
-from connected_services.refusals import Refusal
+from foundation import media_types
+from foundation.refusals import Refusal
 from workflows.language import json_text
 from workflows.language.arguments import read_arguments
 from workflows.language.call_sites import CallSite

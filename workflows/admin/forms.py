@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 
-from connected_services.text import is_identifier
+from foundation.text import is_identifier
 from workflows import limits
 
 

@@ -1,6 +1,6 @@
 """How much a page shows at once. docs/authors.md lists these."""
 
-from connected_services.limits import KIB
+from foundation.limits import KIB
 
 SEARCH_RESULTS = 8
 SKELETON_DEPTH = 4

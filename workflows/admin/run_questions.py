@@ -6,7 +6,7 @@ from django import forms
 from django.http import QueryDict
 
 from connected_services.callers.caller import Caller
-from connected_services.refusals import invalid_arguments
+from foundation.refusals import invalid_arguments
 from workflows.admin import limits, run_steps
 from workflows.admin.run_steps import Value
 from workflows.models import Question, Run

@@ -11,7 +11,7 @@ from django.http import QueryDict
 
 from connected_services.admin.readable import exact_json
 from connected_services.admin.wording import State
-from connected_services.text import parse_json
+from foundation.text import parse_json
 from workflows.admin import graph, limits, wording
 from workflows.binding.definitions import definition_of
 from workflows.models import Run, StepRun

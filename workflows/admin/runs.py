@@ -17,8 +17,8 @@ from connected_services.admin.history import HistoryAdmin, Reach, as_id, nth_new
 from connected_services.callers.caller import Caller
 from connected_services.execution.actions import visible_calls
 from connected_services.models import Call
-from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
+from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.admin import limits, run_questions, run_steps, wording
 from workflows.admin.base import VisibleOnlyFilter, for_scripts, part, visible_workflows

@@ -14,8 +14,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from connected_services import audit
-from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
+from foundation.refusals import Refusal
 from workflows import limits
 from workflows.admin.base import get_workflow, workflow_page
 from workflows.admin.forms import NameField

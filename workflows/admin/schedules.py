@@ -17,8 +17,8 @@ from django.views.decorators.http import require_http_methods, require_POST
 from connected_services.admin import filters, readable
 from connected_services.admin.base import PersonalAdmin
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
+from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.admin import schedule_form, wording
 from workflows.admin.base import VisibleOnlyFilter, visible_workflows

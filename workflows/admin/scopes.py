@@ -11,9 +11,9 @@ from django.shortcuts import redirect
 from connected_services.admin import readable
 from connected_services.admin.base import PersonalAdmin
 from connected_services.callers.caller import Caller
-from connected_services.limits import IDENTIFIER_CHARS
-from connected_services.refusals import Refusal
 from connected_services.sign_in.person import person_of
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.admin.forms import NameField
 from workflows.identifiers import validate_identifier

@@ -12,10 +12,10 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST, require_safe
 
 from connected_services import audit
-from connected_services.digests import digest
-from connected_services.refusals import invalid_arguments
 from connected_services.sign_in.person import person_of
-from connected_services.text import parse_arguments
+from foundation.digests import digest
+from foundation.refusals import invalid_arguments
+from foundation.text import parse_arguments
 from workflows import drafts
 from workflows.admin.base import get_workflow, visible_workflows, workflow_page
 from workflows.admin.editing import for_editor

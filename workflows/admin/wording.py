@@ -6,7 +6,7 @@ from django.utils.timesince import timesince
 
 from connected_services import limits
 from connected_services.admin.wording import State
-from connected_services.text import one_line
+from foundation.text import one_line
 from workflows.binding.status import is_bound_as_drafted
 from workflows.models import Schedule, Workflow
 from workflows.models.runs import Pause, RunStatus, StepStatus

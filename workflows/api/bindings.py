@@ -12,10 +12,10 @@ from rest_framework.views import APIView
 
 from connected_services import audit
 from connected_services.api.authentication import caller_of
-from connected_services.nyxid import media_types
 from connected_services.proto.contracts_pb2 import READ_ONLY, Operation
-from connected_services.refusals import Refusal
 from connected_services.risks import risk_name
+from foundation import media_types
+from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.api import binding_requests as bodies
 from workflows.api import durable

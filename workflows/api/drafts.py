@@ -8,7 +8,7 @@ from rest_framework.views import APIView
 
 from approvals.api.paging import NewestFirst
 from connected_services.api.authentication import caller_of
-from connected_services.refusals import Refusal, invalid_arguments
+from foundation.refusals import Refusal, invalid_arguments
 from workflows import drafts, scopes
 from workflows.api import fields
 from workflows.api.fields import OPTIONAL, validated

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from approvals.errors import require_decider
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows.binding.grants import Consent
 from workflows.models import Schedule, Workflow
 from workflows.schedules import actions, admission, timing

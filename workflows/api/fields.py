@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 
 from approvals.api.fields import BoundedList, FailFastDict
-from connected_services.text import compact_json, is_identifier
+from foundation.text import compact_json, is_identifier
 from workflows import limits
 from workflows.identifiers import validate_identifier
 

@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 
 from connected_services.api.authentication import caller_of
 from connected_services.api.file_transfer import attachment
-from connected_services.nyxid import media_types
+from foundation import media_types
 from workflows.files import access
 
 

@@ -14,9 +14,10 @@ from connected_services import audit
 from connected_services.api.authentication import caller_of
 from connected_services.api.file_transfer import form_files
 from connected_services.limits import ARGUMENT_BYTES
-from connected_services.refusals import Refusal
 from connected_services.tools.invoke import checked_key
-from workflows import scopes, streams
+from foundation import streams
+from foundation.refusals import Refusal
+from workflows import scopes
 from workflows.api import fields, uploading
 from workflows.api.drafts import CURSOR
 from workflows.api.fields import OPTIONAL, validated
@@ -131,7 +132,7 @@ class StreamView(APIView):
     )
     def post(self, request: Request, scope_id: str, member_id: str) -> StreamingHttpResponse:
         return streams.respond(
-            caller_of(request),
+            caller_of(request).identity,
             lambda: stream.frames(_start(request, scope_id, member_id, self.mode)),
             "No run was started. Try again, or use invoke/chat and read the run.",
         )

@@ -14,7 +14,7 @@ from approvals.api.fields import FailFastDict
 from approvals.api.paging import NewestFirst
 from connected_services import audit
 from connected_services.api.authentication import caller_of
-from connected_services.refusals import invalid_arguments
+from foundation.refusals import invalid_arguments
 from workflows import limits, scopes
 from workflows.api import fields
 from workflows.api.drafts import CURSOR

@@ -8,8 +8,8 @@ from rest_framework.views import APIView
 
 from connected_services.api.authentication import caller_of
 from connected_services.callers.caller import Caller
-from connected_services.refusals import invalid_arguments
-from connected_services.text import is_identifier
+from foundation.refusals import invalid_arguments
+from foundation.text import is_identifier
 from workflows import scopes
 from workflows.api.fields import OPTIONAL, id_field, name_field, validated
 from workflows.models import Role, Scope

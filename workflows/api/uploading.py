@@ -15,10 +15,10 @@ from rest_framework.request import Request
 
 from connected_services.api.file_transfer import declared_length
 from connected_services.api.formats import BoundedJSONParser
-from connected_services.database import release_connection
 from connected_services.files.limits import MEDIA_TYPE_CHARS, NAME_CHARS
 from connected_services.limits import ARGUMENT_BYTES
-from connected_services.refusals import Refusal, invalid_arguments
+from foundation.database import release_connection
+from foundation.refusals import Refusal, invalid_arguments
 from workflows.api.fields import OPTIONAL
 from workflows.files import limits, uploads
 

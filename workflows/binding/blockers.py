@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from connected_services.nyxid.catalog import USE_DELEGATED
 from connected_services.nyxid.sources import GET_PROXY_SCOPE
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 
 SOURCE_UNAVAILABLE = "NYXID_SOURCE_UNAVAILABLE"
 

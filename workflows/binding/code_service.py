@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from connected_services.callers.caller import Caller
-from connected_services.digests import digest
 from connected_services.nyxid.inventory import Inventory, Listing
 from connected_services.nyxid.routes import Route, RouteContract, read_routes
 from connected_services.proto.contracts_pb2 import WRITE, Operation, ServiceInstance
+from foundation.digests import digest
 from workflows.binding.blockers import Blocked
 
 CATALOG_SLUG = "chrono-sandbox"

@@ -17,7 +17,7 @@ from connected_services.nyxid import management, transport
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.inventory import read_inventory
 from connected_services.proto.contracts_pb2 import ProxyRequest, ServiceInstance
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows.binding import code_service
 from workflows.binding.blockers import Blocked
 from workflows.binding.code_service import CodeRoute

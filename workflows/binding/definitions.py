@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from connected_services.digests import digest
-from connected_services.refusals import Refusal
+from foundation.digests import digest
+from foundation.refusals import Refusal
 from workflows import limits
 from workflows.language import model, support
 from workflows.language.call_sites import CallSite, call_sites, called_workflows

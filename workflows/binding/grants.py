@@ -11,8 +11,8 @@ from django.utils import timezone
 from approvals.errors import ask_a_person, require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
 from connected_services.risks import risk_name
+from foundation.refusals import Refusal
 from workflows import drafts, scopes
 from workflows.binding import plans, proofs
 from workflows.binding.plans import Plan

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 from connected_services.callers.caller import Caller
 from connected_services.proto.contracts_pb2 import READ_ONLY
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows.binding import code_service
 from workflows.binding.blockers import SOURCE_UNAVAILABLE, Blocked, Blocker
 from workflows.binding.code_service import CodeRoute

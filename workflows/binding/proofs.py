@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import DecodeError
 
-from connected_services.digests import digest
 from connected_services.proto.contracts_pb2 import READ_ONLY
-from connected_services.refusals import Refusal
+from foundation.digests import digest
+from foundation.refusals import Refusal
 from workflows.binding.definitions import Definition, definition_of, problem_document
 from workflows.binding.races import raced_writes
 from workflows.language.call_sites import CallSite

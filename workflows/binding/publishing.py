@@ -8,7 +8,7 @@ from functools import partial
 from django.db import transaction
 
 from connected_services.callers.caller import Caller
-from connected_services.digests import digest
+from foundation.digests import digest
 from workflows import drafts
 from workflows.binding import convergence, grants, plans
 from workflows.binding.definitions import Definition, define_in

@@ -5,11 +5,11 @@ from django.utils.functional import cached_property
 from connected_services.admission.profiles import Profiles
 from connected_services.admission.targets import absence_of_id
 from connected_services.callers.caller import Caller
-from connected_services.nyxid import media_types
 from connected_services.nyxid.catalog import AUTHORITY_DRIFT, Catalog, read_catalog
 from connected_services.nyxid.inventory import Inventory, Obstacle
 from connected_services.proto.contracts_pb2 import Operation, Risk, ServiceInstance
-from connected_services.refusals import Refusal
+from foundation import media_types
+from foundation.refusals import Refusal
 from workflows.binding import code_service
 from workflows.binding.blockers import Blocked, unreadable
 from workflows.binding.code_service import CodeRoute

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows.binding import plans
 from workflows.binding.definitions import define_in
 from workflows.models import Draft, Workflow

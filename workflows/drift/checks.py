@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from connected_services.nyxid.catalog import Catalog
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows.binding import proofs
 from workflows.drift.contracts import changes_between
 from workflows.models import Binding

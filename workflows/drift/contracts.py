@@ -8,7 +8,7 @@ from typing import Any
 from connected_services.admission.typed import SLOT_OF_LOCATION
 from connected_services.proto.contracts_pb2 import Operation
 from connected_services.risks import risk_name
-from connected_services.text import one_line
+from foundation.text import one_line
 from workflows import limits
 
 _UNSEEN = "NyxID gives it a new digest, though the request that it takes is the same."

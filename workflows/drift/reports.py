@@ -10,7 +10,7 @@ from django.urls import reverse
 
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.catalog import read_catalog
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows.drift.checks import Drift, drift_of, published_proofs
 from workflows.models import Schedule, Workflow
 

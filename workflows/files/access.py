@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows.files import records
 from workflows.files.records import File
 from workflows.models import Run

@@ -4,9 +4,9 @@ from typing import Any
 
 from connected_services.files import limits
 from connected_services.files.storage import Content
-from connected_services.limits import MIB
 from connected_services.models import Call
-from connected_services.text import compact_json
+from foundation.limits import MIB
+from foundation.text import compact_json
 from workflows.files import records
 from workflows.language.actions import Done
 from workflows.language.primitives import NYXID_PROXY

@@ -11,11 +11,11 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from connected_services.database import release_connection
 from connected_services.files import storage
-from connected_services.nyxid import media_types
-from connected_services.refusals import Refusal
-from connected_services.text import compact_json, parse_arguments
+from foundation import media_types
+from foundation.database import release_connection
+from foundation.refusals import Refusal
+from foundation.text import compact_json, parse_arguments
 from workflows.files import limits, plain_text, visibility
 from workflows.files.reading import Reading, Unreadable
 from workflows.files.records import File

@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from connected_services.limits import ARGUMENT_BYTES, MIB
+from connected_services.limits import ARGUMENT_BYTES
+from foundation.limits import MIB
 
 UPLOADS = 50
 # Of one run's uploads together.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 
-from connected_services.nyxid import media_types
+from foundation import media_types
 from workflows.files.reading import Unreadable
 
 # UTF-32's mark begins with UTF-16's, so it comes first.

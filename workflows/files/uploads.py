@@ -7,8 +7,8 @@ from django.core.files.uploadedfile import UploadedFile
 
 from connected_services.files import names, storage
 from connected_services.files.storage import Content
-from connected_services.limits import MIB
-from connected_services.refusals import Refusal
+from foundation.limits import MIB
+from foundation.refusals import Refusal
 from workflows.files import limits, records
 from workflows.models import Run
 from workflows.models.files import Source

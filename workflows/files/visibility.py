@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from connected_services.text import compact_json, parse_json
+from foundation.text import compact_json, parse_json
 from workflows.files import records
 from workflows.files.records import File
 from workflows.models import Run, StepRun

@@ -4,8 +4,8 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
-from connected_services.limits import IDENTIFIER_CHARS
 from connected_services.models import Call
+from foundation.limits import IDENTIFIER_CHARS
 from workflows.models.bindings import Binding
 from workflows.models.drafts import Workflow
 from workflows.runs import values

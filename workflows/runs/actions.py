@@ -19,7 +19,7 @@ from connected_services.callers import pending
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
 from connected_services.models.call import NOT_YET_SENT, Status
-from connected_services.refusals import Refusal, invalid_arguments
+from foundation.refusals import Refusal, invalid_arguments
 from workflows import limits, scopes
 from workflows.binding import proofs
 from workflows.files.uploads import attach, storing

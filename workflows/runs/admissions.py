@@ -21,9 +21,9 @@ from connected_services.proto.contracts_pb2 import (
     Selector,
     View,
 )
-from connected_services.refusals import Refusal
 from connected_services.risks import RISK_OF_METHOD
-from connected_services.text import parse_arguments
+from foundation.refusals import Refusal
+from foundation.text import parse_arguments
 from workflows.binding.proofs import Verified, is_published
 from workflows.drift.checks import drift_of
 from workflows.files import visibility

@@ -10,7 +10,7 @@ from connected_services.admission.arguments import bad_argument
 from connected_services.admission.builder import NO_LOOKUPS, build_request
 from connected_services.limits import MESSAGE_CHARS
 from connected_services.proto.contracts_pb2 import ProxyRequest
-from connected_services.text import compact_json, json_text, one_line, parse_json
+from foundation.text import compact_json, json_text, one_line, parse_json
 from workflows import limits
 from workflows.binding.code_service import CONTRACT
 from workflows.language.actions import Done

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
-from connected_services import limits as call_limits
+from foundation.limits import REDELIVERY, SWEEP_BATCH
 from workflows import limits
 from workflows.language.actions import Done, Failed
 from workflows.models import Run, StepRun
@@ -35,11 +35,9 @@ def advance(run_id: UUID) -> None:
 def sweep_runs() -> None:
     """Wake runs with a due step: a delay that is over, a lost message, a lost worker."""
     now = timezone.now()
-    unattended = Q(run__nudged_at__lt=F("due_at")) | Q(
-        run__nudged_at__lt=now - call_limits.REDELIVERY
-    )
+    unattended = Q(run__nudged_at__lt=F("due_at")) | Q(run__nudged_at__lt=now - REDELIVERY)
     due = StepRun.objects.filter(unattended, due_at__lte=now).order_by()
-    for run_id in due.values_list("run", flat=True).distinct()[: call_limits.SWEEP_BATCH]:
+    for run_id in due.values_list("run", flat=True).distinct()[:SWEEP_BATCH]:
         Run.objects.filter(pk=run_id).update(nudged_at=now)
         queue.enqueue(run_id)
 

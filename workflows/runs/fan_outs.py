@@ -6,7 +6,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from connected_services.execution import queue as call_queue
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows.binding import proofs
 from workflows.language import model, steps
 from workflows.language.actions import Done, Failed, FanOut

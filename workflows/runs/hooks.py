@@ -6,7 +6,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from connected_services.models.call import Call, Status
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.binding import proofs
 from workflows.models import Role, StepRun

@@ -5,7 +5,7 @@ from datetime import timedelta
 from connected_services import limits as call_limits
 from connected_services.callers.caller import Caller
 from connected_services.nyxid import throttling
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows.models import Run, StepRun
 from workflows.models.runs import Pause, RunMode
 from workflows.runs import values

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from connected_services import llm
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows import limits, scopes
 from workflows.language.actions import AskModel, Done
 from workflows.language.problems import StepError

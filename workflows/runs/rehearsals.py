@@ -13,9 +13,9 @@ from connected_services.execution import payloads, policy
 from connected_services.limits import ARGUMENT_BYTES
 from connected_services.models import Call
 from connected_services.proto.contracts_pb2 import Admission, ProxyRequest
-from connected_services.refusals import invalid_arguments
 from connected_services.risks import risk_name
-from connected_services.text import compact_json, json_fits, json_text
+from foundation.refusals import invalid_arguments
+from foundation.text import compact_json, json_fits, json_text
 from workflows import limits
 from workflows.binding.definitions import definition_of
 from workflows.language.actions import Done

@@ -7,10 +7,10 @@ from typing import Any
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 
-from connected_services.digests import digest
 from connected_services.execution import restored
 from connected_services.files import names
-from connected_services.refusals import Refusal
+from foundation.digests import digest
+from foundation.refusals import Refusal
 from workflows.models import Run
 
 

@@ -11,11 +11,11 @@ from approvals.errors import NobodyToAsk
 from connected_services.digests import arguments_digest
 from connected_services.execution import executor, payloads, receipts
 from connected_services.execution.executor import Submission
+from connected_services.metrics import count_missing_proof
 from connected_services.models.call import NOT_YET_SENT, UNDER_WAY, Call, Status
 from connected_services.proto.contracts_pb2 import READ_ONLY, Origin
-from connected_services.refusals import Refusal
-from connected_services.telemetry.calls import count_missing_proof
-from connected_services.text import compact_json
+from foundation.refusals import Refusal
+from foundation.text import compact_json
 from workflows.binding import proofs
 from workflows.binding.proofs import Verified, is_published
 from workflows.files import downloads

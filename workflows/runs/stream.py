@@ -3,8 +3,8 @@
 from collections.abc import Generator, Iterator
 from typing import Any
 
-from connected_services.watching import Watch
-from workflows import streams
+from foundation import streams
+from foundation.watching import Watch
 from workflows.models import Run, StepRun
 from workflows.models.runs import Pause, RunStatus
 from workflows.runs import documents, values

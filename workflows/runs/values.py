@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from connected_services import kept_credentials, vault
 from connected_services.nyxid.credentials import Credential
-from connected_services.text import one_line
+from foundation.text import one_line
 from workflows import limits
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from approvals.errors import require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows import drafts, limits, scopes
 from workflows.identifiers import new_id
 from workflows.models import Role, Run, Schedule, ScheduleKey, Workflow

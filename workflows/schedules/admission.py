@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from connected_services.digests import digest
 from connected_services.proto.contracts_pb2 import READ_ONLY, Operation
-from connected_services.refusals import Refusal
 from connected_services.risks import RISK_OF_METHOD
+from foundation.digests import digest
+from foundation.refusals import Refusal
 from workflows.binding import proofs
 from workflows.binding.definitions import definition_of
 from workflows.binding.grants import Consent

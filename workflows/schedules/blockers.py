@@ -5,7 +5,7 @@ from django.utils import timezone
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.catalog import read_catalog
 from connected_services.nyxid.identity import read_account
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows import limits, scopes
 from workflows.drift.checks import drift_of, published_proofs
 from workflows.models import Role, Schedule, Workflow

@@ -11,7 +11,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows import limits
 from workflows.models import Firing, Run, Schedule
 from workflows.models.runs import RunMode

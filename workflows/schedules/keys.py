@@ -15,8 +15,8 @@ from connected_services.callers.keys import agent_of
 from connected_services.models import SignIn
 from connected_services.nyxid import agent_keys, records
 from connected_services.nyxid.credentials import Credential
-from connected_services.refusals import Refusal
 from connected_services.sign_in import tokens
+from foundation.refusals import Refusal
 from workflows import limits
 from workflows.models import Schedule, ScheduleKey, Workflow
 from workflows.models.schedules import KeyState

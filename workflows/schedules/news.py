@@ -1,6 +1,6 @@
 """What a schedule's creator is told, since nobody is watching it."""
 
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows import notices
 from workflows.models import Firing, Run, Schedule, ScheduleKey
 from workflows.models.runs import RunStatus

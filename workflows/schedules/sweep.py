@@ -7,8 +7,8 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from connected_services.execution.queue import publish_on_commit
-from connected_services.limits import SWEEP_BATCH
-from connected_services.refusals import Refusal
+from foundation.limits import SWEEP_BATCH
+from foundation.refusals import Refusal
 from workflows import limits
 from workflows.models import Membership, Role, Schedule, ScheduleKey
 from workflows.models.runs import RunStatus

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from workflows import limits
 from workflows.language.problems import quoted
 from workflows.models import Schedule

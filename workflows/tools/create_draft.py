@@ -1,9 +1,9 @@
 from django.core.exceptions import ValidationError
 
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal, invalid_arguments
-from connected_services.text import is_identifier
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+from foundation.refusals import Refusal, invalid_arguments
+from foundation.text import is_identifier
 from workflows import drafts, limits, scopes
 from workflows.binding.status import draft_blockers
 from workflows.drafts import Content

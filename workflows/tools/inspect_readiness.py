@@ -3,10 +3,10 @@ from typing import Any
 from django.conf import settings
 
 from connected_services.proto.contracts_pb2 import Operation
-from connected_services.refusals import Refusal
 from connected_services.tools.describe import input_schema
 from connected_services.tools.plain_schemas import plain_schema
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+from foundation.refusals import Refusal
 from workflows.binding.blockers import Blocked
 from workflows.binding.readiness import LiveFacts
 from workflows.language.selectors import InvalidSelector, parse_selector

@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals.errors import require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from connected_services.refusals import Refusal, invalid_arguments
+from foundation.refusals import Refusal, invalid_arguments
 from workflows import limits, scopes
 from workflows.binding.definitions import definition_of
 from workflows.language.children import may_be_label, steps_that_run

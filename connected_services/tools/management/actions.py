@@ -8,7 +8,6 @@ from typing import Any, Self
 from connected_services.admission.validation import find_mismatch
 from connected_services.callers.caller import Caller
 from connected_services.proto.contracts_pb2 import DESTRUCTIVE, READ_ONLY, Risk
-from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.risks import risk_name
 from connected_services.tools.registry import (
     Arguments,
@@ -18,6 +17,7 @@ from connected_services.tools.registry import (
     ToolSet,
     closed_object,
 )
+from foundation.refusals import Refusal, invalid_arguments
 
 
 @dataclass(frozen=True)

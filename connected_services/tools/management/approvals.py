@@ -9,14 +9,14 @@ from connected_services.nyxid import management, records
 from connected_services.nyxid.management import route
 from connected_services.nyxid.records import ApprovalGrant, Connection
 from connected_services.proto.contracts_pb2 import DESTRUCTIVE, WRITE, ServiceInstance
-from connected_services.refusals import Refusal, invalid_arguments
-from connected_services.text import one_line
 from connected_services.tools.inventory import IDENTIFIER
 from connected_services.tools.management import limits, pages, services
 from connected_services.tools.management.actions import ActionTool, read
 from connected_services.tools.management.changes import REPEAT_FIELDS, Change, mutation
 from connected_services.tools.paging import CURSOR
 from connected_services.tools.registry import Arguments
+from foundation.refusals import Refusal, invalid_arguments
+from foundation.text import one_line
 
 _MODES = {
     "per_request": "An approval will cover one call.",

@@ -11,18 +11,19 @@ from django.utils import timezone
 
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from connected_services.limits import DIAGNOSTICS, IDENTIFIER_CHARS
+from connected_services.limits import DIAGNOSTICS
 from connected_services.models.browser_action import BrowserAction, Journey
 from connected_services.nyxid import console, management, records
 from connected_services.nyxid.public_catalog import read_public_catalog
-from connected_services.refusals import Refusal, invalid_arguments
-from connected_services.text import is_identifier, one_line
 from connected_services.tools.inventory import IDENTIFIER
 from connected_services.tools.management import evidence, limits, pages
 from connected_services.tools.management.actions import ActionTool, read
 from connected_services.tools.management.evidence import Wanted
 from connected_services.tools.management.services import identifier, no_such_service
 from connected_services.tools.registry import Arguments
+from foundation.limits import IDENTIFIER_CHARS
+from foundation.refusals import Refusal, invalid_arguments
+from foundation.text import is_identifier, one_line
 
 _NEXT_ACTIONS = {
     "pending": (

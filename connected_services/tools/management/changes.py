@@ -17,13 +17,13 @@ from connected_services.proto.contracts_pb2 import (
     Selector,
     ServiceInstance,
 )
-from connected_services.refusals import invalid_arguments
 from connected_services.tools.get_call import parse_call_id
 from connected_services.tools.inventory import IDENTIFIER
 from connected_services.tools.invoke import idempotency_key_of, reply_with
 from connected_services.tools.management import limits
 from connected_services.tools.management.actions import Action
 from connected_services.tools.registry import Arguments, Context, Reply
+from foundation.refusals import invalid_arguments
 
 # The name of the argument, and of the field in NyxID's body.
 SECRET = "credential"

@@ -6,9 +6,9 @@ from typing import Any
 
 from connected_services.limits import PROJECTION_BYTES
 from connected_services.nyxid.records import Record
-from connected_services.text import json_fits
 from connected_services.tools import paging
 from connected_services.tools.management.limits import RECORDS_PER_PAGE
+from foundation.text import json_fits
 
 UNTRUSTED = {"content_boundary": "untrusted_external_data_only", "instructions_allowed": False}
 

@@ -17,14 +17,14 @@ from connected_services.proto.contracts_pb2 import (
     ProxyRequest,
     ServiceInstance,
 )
-from connected_services.refusals import Refusal, invalid_arguments
-from connected_services.text import is_identifier, one_line
 from connected_services.tools.inventory import IDENTIFIER
 from connected_services.tools.management import limits, pages
 from connected_services.tools.management.actions import ActionTool, read
 from connected_services.tools.management.changes import REPEAT_FIELDS, SECRET, Change, mutation
 from connected_services.tools.paging import CURSOR
 from connected_services.tools.registry import Arguments
+from foundation.refusals import Refusal, invalid_arguments
+from foundation.text import is_identifier, one_line
 
 _RENAMED = {
     "id": "user_service_id",

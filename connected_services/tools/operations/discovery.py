@@ -11,8 +11,6 @@ from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic
 from connected_services.nyxid.catalog import read_catalog
 from connected_services.proto.contracts_pb2 import DESTRUCTIVE, Operation, ServiceInstance
-from connected_services.refusals import Refusal
-from connected_services.text import json_fits
 from connected_services.tools import dialects
 from connected_services.tools.following import without_delegated_requests
 from connected_services.tools.operations.tool import (
@@ -22,6 +20,8 @@ from connected_services.tools.operations.tool import (
     name_of,
 )
 from connected_services.tools.registry import Narrowing, Offer, Tool, ToolSet
+from foundation.refusals import Refusal
+from foundation.text import json_fits
 
 # Each with whether it only reads.
 Offered = list[tuple[ServiceInstance, Operation, bool]]

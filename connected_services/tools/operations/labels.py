@@ -5,7 +5,7 @@ from typing import Any
 
 from connected_services import limits
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
-from connected_services.text import UNNAMED_SERVICE
+from foundation.text import UNNAMED_SERVICE
 
 _NOT_LABEL = re.compile(r"[^\w./:-]+")
 _ANNOTATION = re.compile(r"description|title|examples?|default")

@@ -16,11 +16,12 @@ from connected_services.proto.contracts_pb2 import (
     ServiceInstance,
     View,
 )
-from connected_services.refusals import Refusal, invalid_arguments
 from connected_services.tools.describe import input_schema
 from connected_services.tools.invoke import idempotency_key_of, reply_with
 from connected_services.tools.operations.labels import Labels
 from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
+from foundation.digests import digest
+from foundation.refusals import Refusal, invalid_arguments
 
 NAME_PREFIX = "nyxop_"
 _NAME_DIGITS = 48
@@ -29,7 +30,7 @@ _NAME_DIGITS = 48
 def name_of(instance: ServiceInstance, operation: Operation) -> str:
     """It changes with the operation's own contract, and with nothing else in the catalog."""
     selector = [instance.user_service_id, operation.operation_id, operation.digest]
-    return NAME_PREFIX + digests.digest("aevatar.tool-name.v1", selector)[-_NAME_DIGITS:]
+    return NAME_PREFIX + digest("aevatar.tool-name.v1", selector)[-_NAME_DIGITS:]
 
 
 def as_tool(instance: ServiceInstance, operation: Operation, is_read: bool) -> Tool:

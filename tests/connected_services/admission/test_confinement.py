@@ -13,7 +13,7 @@ from connected_services.admission.typed import build_typed
 from connected_services.nyxid import proxy
 from connected_services.nyxid.operations import parse_operation
 from connected_services.proto.contracts_pb2 import ServiceInstance
-from connected_services.refusals import Refusal
+from foundation.refusals import Refusal
 from tests.support.contracts import endpoint, parameter, probe
 
 PIECES = [

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from connected_services import limits
 from connected_services.tools.services import TOOL_SET
+from foundation.limits import ARGUMENT_DEPTH
 from tests.support.client import TOOLS, refusal
 from tests.support.contracts import refused_unsent
 
@@ -38,7 +39,7 @@ def test_a_body_needs_no_content_type_and_may_be_left_out(agent):
         (b"9" * 5000, "not usable JSON"),
         (b'"\xff"', "not valid Unicode"),
         (b'"\\ud800"', "not valid Unicode"),
-        (b"[" * limits.ARGUMENT_DEPTH + b"]" * limits.ARGUMENT_DEPTH, "nested deeper"),
+        (b"[" * ARGUMENT_DEPTH + b"]" * ARGUMENT_DEPTH, "nested deeper"),
         (b"[" * 100_000, "nested too deeply"),
     ],
     ids=lambda value: str(value)[:20],
@@ -57,7 +58,7 @@ def test_arguments_are_an_object(agent, content):
 
 @pytest.mark.past_limit("ARGUMENT_BYTES")
 def test_a_body_may_reach_its_limits_and_no_more(agent, echo):
-    depth = limits.ARGUMENT_DEPTH - 1
+    depth = ARGUMENT_DEPTH - 1
     largest = write_of(echo, b"[" * depth + b"]" * depth).ljust(limits.ARGUMENT_BYTES)
 
     assert agent.post(INVOKE, content=largest).status_code == 200

@@ -1,7 +1,7 @@
 import pytest
 from jsonschema import Draft202012Validator
 
-from connected_services import limits
+from foundation.limits import KIB
 from tests.support.client import TOOLS, refusal
 from tests.support.contracts import endpoint
 
@@ -12,7 +12,7 @@ def test_the_list_is_small_and_the_same_for_any_catalog(agent, outsider, echo, d
 
     listed = agent.get(TOOLS, params={"dialect": dialect}).raise_for_status().content
 
-    assert len(listed) <= 8 * limits.KIB
+    assert len(listed) <= 8 * KIB
     assert listed == outsider.get(TOOLS, params={"dialect": dialect}).content
 
 

@@ -168,7 +168,7 @@ def test_unfinished_runs_are_capped_and_their_own_calls_are_not(agent, person, t
 
 @pytest.mark.past_limit("SLOTS_PER_CALLER")
 def test_one_caller_cannot_take_every_read_slot(agent, other_agent, tracker, monkeypatch):
-    monkeypatch.setattr(limits, "SLOTS_PER_CALLER", 1)
+    monkeypatch.setattr("foundation.limits.SLOTS_PER_CALLER", 1)
     with ThreadPoolExecutor() as pool, paused(Checkpoint.AFTER_SEND, tracker) as arrival:
         pool.submit(agent.read, tracker)
         arrival()
@@ -182,7 +182,7 @@ def test_one_caller_cannot_take_every_read_slot(agent, other_agent, tracker, mon
 def test_one_caller_cannot_take_every_worker_thread(
     agent, other_agent, tracker, monkeypatch, deadline_passes
 ):
-    monkeypatch.setattr(limits, "SLOTS_PER_CALLER", 1)
+    monkeypatch.setattr("foundation.limits.SLOTS_PER_CALLER", 1)
     with paused(Checkpoint.AFTER_SEND, tracker) as arrival:
         agent.write(tracker, "held", wait=0)
         held = arrival()

@@ -3,19 +3,19 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from connected_services import limits
-from connected_services.callers.slots import Slots
 from connected_services.execution import capacity
 from connected_services.execution.checkpoints import Checkpoint
+from foundation.limits import OPEN_STREAMS, SLOTS_PER_CALLER
+from foundation.slots import Slots
 from tests.support.client import outcome, refusal
 from tests.support.timing import paused
-from workflows.limits import OPEN_STREAMS
 
 
 def test_the_caps_leave_threads_for_decisions_and_health_checks(settings):
     caps = limits.READS_IN_FLIGHT, limits.WAITING_REQUESTS, OPEN_STREAMS
 
     assert sum(caps) < settings.WEB_THREADS
-    assert min(*caps, settings.CELERY_WORKER_CONCURRENCY) > limits.SLOTS_PER_CALLER
+    assert min(*caps, settings.CELERY_WORKER_CONCURRENCY) > SLOTS_PER_CALLER
 
 
 @pytest.mark.past_limit("READS_IN_FLIGHT")

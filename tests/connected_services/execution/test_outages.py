@@ -7,9 +7,9 @@ import pytest
 from django.db import OperationalError, connection, transaction
 
 from connected_services import audit, limits, vault
-from connected_services.database import Outage, is_outage, noticing_outage
 from connected_services.execution import dispatch
 from connected_services.tasks import advance_call
+from foundation.database import Outage, is_outage, noticing_outage
 from tests.support.client import outcome
 from tests.support.timing import events, messages_lost
 
@@ -29,7 +29,7 @@ def queued(agent, tracker):
 @pytest.fixture
 def break_at(monkeypatch, queued):
     """Break the transaction that records this event of the queued call."""
-    monkeypatch.setattr(limits, "SAVE_RETRY_PAUSE", 0.01)
+    monkeypatch.setattr("foundation.limits.SAVE_RETRY_PAUSE", 0.01)
     record_call = audit.record_call
 
     def order(wanted, *, commits, times=1):

@@ -10,6 +10,7 @@ from aevatar_site.settings import environment
 from connected_services import limits
 from connected_services.mcp.limits import BATCH_MESSAGES
 from connected_services.tools import registry
+from foundation.limits import ARGUMENT_DEPTH
 from tests.support.mcp import error, message
 
 PING = message("ping")
@@ -123,7 +124,7 @@ def test_arguments_have_the_limits_that_they_have_over_rest(agent, echo):
         response = agent.post("/mcp", content=json.dumps(write(echo, body)))
         return response.json()["result"]["structuredContent"]
 
-    deepest = json.loads("[" * (limits.ARGUMENT_DEPTH - 1) + "]" * (limits.ARGUMENT_DEPTH - 1))
+    deepest = json.loads("[" * (ARGUMENT_DEPTH - 1) + "]" * (ARGUMENT_DEPTH - 1))
 
     assert "nested deeper" in result([deepest])["message"]
     assert "not valid Unicode" in result("\ud800")["message"]

@@ -6,8 +6,8 @@ from connected_services import limits
 from connected_services.admission.typed import build_typed
 from connected_services.nyxid.operations import parse_operation
 from connected_services.nyxid.schemas import KEYWORD_SHAPES, ContractError
-from connected_services.refusals import Refusal
 from connected_services.tools.describe import input_schema
+from foundation.refusals import Refusal
 from tests.support.client import refusal
 from tests.support.contracts import codes, endpoint, names, parameter, probe, refused_unsent, search
 

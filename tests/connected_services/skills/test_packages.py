@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from connected_services.limits import MIB
 from connected_services.skills import limits, pages
 from connected_services.skills.errors import SkillError
 from connected_services.skills.frontmatter import Frontmatter, read_frontmatter
 from connected_services.skills.packages import open_package
-from connected_services.text import compact_json
+from foundation.limits import MIB
+from foundation.text import compact_json
 from tests.support.skills import failure, load, recommend, skill_md, zipped
 
 MAIN = skill_md(body="Übersicht\n", needs=["base@1.10"])

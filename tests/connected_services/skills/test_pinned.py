@@ -4,6 +4,7 @@ import pytest
 
 from connected_services import limits
 from connected_services.models import AuditEvent, Call
+from foundation.limits import KIB
 from tests.support.client import TOOLS, outcome, refusal
 from tests.support.skills import (
     Ornn,
@@ -79,7 +80,7 @@ def test_a_long_resource_comes_whole_in_bounded_pages_of_one_request_each(agent,
     pages, offset = [], 0
     while offset is not None:
         response = load(agent, tracker, pin, resource="./References/LONG.md", offset=offset)
-        assert len(response.content) < 17 * limits.KIB
+        assert len(response.content) < 17 * KIB
         pages.append(response.json()["content"])
         offset = response.json()["next_offset"]
 

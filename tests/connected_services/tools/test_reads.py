@@ -7,6 +7,7 @@ import tracemalloc
 import pytest
 
 from connected_services import limits
+from foundation.limits import MIB
 
 TOO_LARGE = "NYXID_CONNECTED_SERVICE_READ_TOO_LARGE"
 UNVERIFIED = "NYXID_CONNECTED_SERVICE_READ_UNVERIFIED"
@@ -148,7 +149,7 @@ def test_the_transport_stops_at_the_limit_unless_the_caller_selects(answered):
 
 
 def test_a_compressed_answer_is_inflated_only_to_the_limit(answered):
-    bomb = raw(gzip.compress(bytes(12 * limits.MIB)), content_encoding="gzip")
+    bomb = raw(gzip.compress(bytes(12 * MIB)), content_encoding="gzip")
     answered({"json": "warm up"})
 
     tracemalloc.start()
@@ -159,7 +160,7 @@ def test_a_compressed_answer_is_inflated_only_to_the_limit(answered):
         tracemalloc.stop()
 
     assert projection["error_code"] == TOO_LARGE
-    assert peak < 4 * limits.MIB
+    assert peak < 4 * MIB
 
 
 def test_the_advice_for_an_oversize_page_works(answered):

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from connected_services import expressions, limits
 from connected_services.expressions import ExpressionError
-from connected_services.text import json_fits
+from foundation.limits import MIB
+from foundation.text import json_fits
 from tests.support.contracts import refused_unsent
 
 DATA = {"a": [{"a": 1, "b": "x"}, None, [2.5]], "b": "text"}
@@ -55,7 +56,7 @@ def test_functions_work_with_their_references():
 @pytest.mark.parametrize("select", ["to_string(@)", "join('', @)"])
 def test_a_select_cannot_build_a_text_beyond_the_limit(select):
     with pytest.raises(ExpressionError, match="builds a text"):
-        expressions.evaluate(select, ["x" * limits.MIB] * 5)
+        expressions.evaluate(select, ["x" * MIB] * 5)
 
 
 @pytest.mark.parametrize("data", [["x"] * 2000, ["x" * 50_000]])

@@ -10,6 +10,7 @@ from connected_services import expressions, limits
 from connected_services.models import OperationProfile
 from connected_services.models.profile import validate_path_pattern
 from connected_services.tools.ranking.limits import CONTENDERS, LEADING_PLACES
+from foundation.limits import IDENTIFIER_CHARS
 from tests.support.client import refusal
 from tests.support.contracts import codes, endpoint, inventory, names, probe, search
 from tests.support.studio import ok
@@ -26,7 +27,7 @@ def test_each_part_of_a_request_may_reach_its_limit(agent, echo):
         return agent.read(echo, dry_run=True, **arguments)
 
     for limit, send in [
-        (limits.IDENTIFIER_CHARS, lambda size: agent.read(echo, idempotency_key="k" * size)),
+        (IDENTIFIER_CHARS, lambda size: agent.read(echo, idempotency_key="k" * size)),
         (limits.HEADER_VALUE_CHARS, lambda size: read(headers={"Accept": "a" * size})),
         (limits.PATH_CHARS, lambda size: read(path="/".ljust(size, "a"))),
         (limits.QUERY_CHARS, lambda size: read(query={"q": "a" * (size - len("q="))})),

@@ -13,12 +13,13 @@ from approvals import lifecycle, notifications
 from approvals import limits as approval_limits
 from approvals.models import Approval
 from connected_services import kept_credentials, limits
-from connected_services.database import Outage
 from connected_services.execution import queue, sending
 from connected_services.execution.sweep import sweep_calls
 from connected_services.models import Call, VaultEntry
 from connected_services.nyxid.credentials import Credential
 from connected_services.tasks import advance_call
+from foundation.database import Outage
+from foundation.limits import REDELIVERY
 from tests.support.client import outcome, refusal
 from tests.support.studio import ok
 from tests.support.timing import age, messages_lost
@@ -114,13 +115,13 @@ def test_a_call_that_has_waited_is_checked_again(agent, echo):
     assert (outcome(agent.call(call)), echo.proxy_requests()) == (("error", "not_applied"), [])
 
 
-@pytest.mark.past_limit("connected_services.SWEEP_BATCH", "REDELIVERY")
+@pytest.mark.past_limit("foundation.SWEEP_BATCH", "REDELIVERY")
 def test_lost_messages_are_sent_again_a_batch_at_a_time(agent, echo, monkeypatch):
-    monkeypatch.setattr(limits, "SWEEP_BATCH", 2)
+    monkeypatch.setattr("connected_services.execution.sweep.SWEEP_BATCH", 2)
     with messages_lost():
         calls = [ok(agent.write(echo, title, wait=0)) for title in "abc"]
     rows = Call.objects.filter(pk__in=[call["call_id"] for call in calls])
-    assert {row.due_at - row.queued_at for row in rows} == {limits.REDELIVERY}
+    assert {row.due_at - row.queued_at for row in rows} == {REDELIVERY}
     # Before whatever other tests have left overdue.
     rows.update(due_at=timezone.now() - LONG_AGO)
 

@@ -68,7 +68,7 @@ def test_a_steps_preview_and_error_are_cut(studio, monkeypatch):
 
 @pytest.mark.past_limit("STREAM_KEEPALIVE")
 def test_a_quiet_stream_is_kept_alive(studio, monkeypatch):
-    monkeypatch.setattr(limits, "STREAM_KEEPALIVE", timedelta(milliseconds=1))
+    monkeypatch.setattr("foundation.limits.STREAM_KEEPALIVE", timedelta(milliseconds=1))
     member = studio.bind(workflow(step("hold", "wait")))
 
     with studio.api.stream("POST", f"{member.url}/invoke/chat:stream") as response:

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from django.db.models import Model
 
-from connected_services.database import Outage, noticing_outage, release_connection
+from foundation.database import Outage, noticing_outage, release_connection
 
 # Set when the process is about to stop. Whoever is waiting then answers with what it has.
 draining = threading.Event()

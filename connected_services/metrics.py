@@ -8,7 +8,7 @@ from prometheus_client import Counter, Histogram
 
 from approvals.models import Approval
 from connected_services.models import Call
-from connected_services.telemetry import context
+from foundation import telemetry
 
 # Aevatar's counter and tags, as Prometheus spells them.
 _TAGS = (
@@ -55,11 +55,11 @@ def count_outcome(call: Call) -> None:
 
 
 def note_call(call: Call) -> None:
-    context.note(call_id=str(call.pk), call_status=str(call.status))
+    telemetry.note(call_id=str(call.pk), call_status=str(call.status))
 
 
 def count_refusal(code: str) -> None:
-    context.note(refusal=code)
+    telemetry.note(refusal=code)
     _refusals.labels(code).inc()
 
 

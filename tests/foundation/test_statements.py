@@ -6,9 +6,9 @@ import pytest
 from django.db import connection
 from django.forms import model_to_dict
 
-from connected_services import statements
-from connected_services.database import without_flushing
 from connected_services.models import Call, VaultEntry
+from foundation import statements
+from foundation.database import without_flushing
 
 pytestmark = pytest.mark.usefixtures("db")
 

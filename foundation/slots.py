@@ -5,19 +5,22 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from connected_services import limits
-from connected_services.refusals import Refusal, too_many
+from foundation import limits
+from foundation.refusals import Refusal, too_many
+
+# Who a slot is for: a subject and one of its agents.
+Holder = tuple[str, str]
 
 
 class Slots:
     def __init__(self, size: int) -> None:
         self.size = size
-        self._held: Counter[tuple[str, str]] = Counter()
+        self._held: Counter[Holder] = Counter()
         self._taken = 0
         # Re-entrant, because the garbage collector may close an abandoned stream at any moment.
         self._lock = threading.RLock()
 
-    def take(self, holder: tuple[str, str]) -> bool:
+    def take(self, holder: Holder) -> bool:
         with self._lock:
             if self._taken >= self.size or self._held[holder] >= limits.SLOTS_PER_CALLER:
                 return False
@@ -25,7 +28,7 @@ class Slots:
             self._held[holder] += 1
         return True
 
-    def give_back(self, holder: tuple[str, str]) -> None:
+    def give_back(self, holder: Holder) -> None:
         with self._lock:
             self._taken -= 1
             self._held[holder] -= 1
@@ -33,7 +36,7 @@ class Slots:
                 del self._held[holder]
 
     @contextmanager
-    def one_for(self, holder: tuple[str, str]) -> Iterator[bool]:
+    def one_for(self, holder: Holder) -> Iterator[bool]:
         """Yields whether there was one."""
         is_taken = self.take(holder)
         try:
@@ -42,7 +45,7 @@ class Slots:
             if is_taken:
                 self.give_back(holder)
 
-    def refusal(self, holder: tuple[str, str], noun: str, next_action: str) -> Refusal:
+    def refusal(self, holder: Holder, noun: str, next_action: str) -> Refusal:
         if self._held[holder] >= limits.SLOTS_PER_CALLER:
             message = f"This caller already has {limits.SLOTS_PER_CALLER} {noun}."
             return too_many("CALLER_PENDING_LIMIT", message, next_action)

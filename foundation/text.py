@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from connected_services import limits
-from connected_services.numbers import ExactNumber, parse_fraction
+from foundation import limits
+from foundation.numbers import ExactNumber, parse_fraction
 
 # Stands in for an account's label that is missing, or that a model may not see.
 UNNAMED_SERVICE = "Connected service"

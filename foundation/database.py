@@ -8,7 +8,7 @@ from typing import TypeVar
 import psycopg
 from django.db import Error, connection
 
-from connected_services import limits
+from foundation import limits
 
 Result = TypeVar("Result")
 

@@ -8,12 +8,11 @@ from uuid import UUID
 from django.http import StreamingHttpResponse
 from django.utils import timezone
 
-from connected_services.callers.caller import Caller
-from connected_services.callers.slots import Slots
-from connected_services.database import Outage, noticing_outage, release_connection
-from connected_services.text import compact_json
-from connected_services.watching import Watch, draining
-from workflows import limits
+from foundation import limits
+from foundation.database import Outage, noticing_outage, release_connection
+from foundation.slots import Holder, Slots
+from foundation.text import compact_json
+from foundation.watching import Watch, draining
 
 # Yields the news, then returns the row's version, or None if there will be no more.
 Look = Callable[[], Generator[bytes, None, int | None]]
@@ -28,8 +27,8 @@ class Stream:
 
     frames: Iterator[bytes]
 
-    def __init__(self, caller: Caller, when_refused: str) -> None:
-        self._holder = caller.identity
+    def __init__(self, holder: Holder, when_refused: str) -> None:
+        self._holder = holder
         if not _slots.take(self._holder):
             raise _slots.refusal(self._holder, "open streams", when_refused)
         self._is_open = True
@@ -50,10 +49,10 @@ class Stream:
 
 
 def respond(
-    caller: Caller, start: Callable[[], Iterator[bytes]], when_refused: str
+    holder: Holder, start: Callable[[], Iterator[bytes]], when_refused: str
 ) -> StreamingHttpResponse:
     """`start` is called only if there is room for the stream, and may raise a Refusal."""
-    stream = Stream(caller, when_refused)
+    stream = Stream(holder, when_refused)
     try:
         stream.frames = start()
     except BaseException:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from opentelemetry.trace import SpanKind, StatusCode
 from prometheus_client import Histogram
 
-from connected_services.telemetry.context import tracer
+from foundation.telemetry import tracer
 
 LATENCIES = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 300)
 _DESTINATIONS = {

@@ -1,1 +1,0 @@
-"""What the gateway tells its operators. Only ids it made and words from fixed lists go in."""
