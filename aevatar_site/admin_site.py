@@ -12,8 +12,8 @@ from django.views.decorators.http import require_safe
 from rest_framework.exceptions import APIException
 
 from approvals.models import Contact
-from connected_services.sign_in import views as sign_in
-from connected_services.sign_in.person import person_of
+from console.sign_in import views as sign_in
+from console.sign_in.person import person_of
 
 # There are no passwords, and the last two would find records without asking whose they are.
 _UNUSED_ROUTES = ("password_change", "password_change_done", "autocomplete", "view_on_site")
@@ -27,10 +27,10 @@ class Site(admin.AdminSite):
         return bool(person_of(request))
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
-        from connected_services.admin import overview
+        from console.overview import page
 
         return [
-            path("overview/", self.admin_view(require_safe(overview.view)), name="overview"),
+            path("overview/", self.admin_view(require_safe(page.view)), name="overview"),
             *(url for url in super().get_urls() if getattr(url, "name", "") not in _UNUSED_ROUTES),
         ]
 
@@ -47,7 +47,7 @@ class Site(admin.AdminSite):
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         # Importing an app's pages registers them here, so the site must exist first.
-        from connected_services.admin.menu import menu_for
+        from console.framework.menu import menu_for
 
         subject = person_of(request).subject
         return super().each_context(request) | {
@@ -56,7 +56,7 @@ class Site(admin.AdminSite):
         }
 
     def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        from connected_services.admin.home import sections_for
+        from console.framework.home import sections_for
 
         context = {"title": "Inbox", "sections": sections_for(request)}
         return render(request, "admin/home.html", self.each_context(request) | context)

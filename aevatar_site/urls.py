@@ -7,6 +7,7 @@ from aevatar_site import api, health
 from workflows.admin.studio import studio
 
 urlpatterns = [
+    path("api/", include("agent_tools.api.urls")),
     path("api/", include("connected_services.api.urls")),
     path("api/", include("approvals.api.urls")),
     path("api/", include("workflows.api.urls")),
@@ -14,10 +15,10 @@ urlpatterns = [
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerSplitView.as_view(), name="reference"),
     re_path(r"^api/", api.unknown_route),
-    path("", include("connected_services.mcp.urls")),
+    path("", include("agent_tools.mcp.urls")),
     path("healthz", health.healthz),
     path("readyz", health.readyz),
-    path("auth/", include("connected_services.sign_in.urls")),
+    path("auth/", include("console.sign_in.urls")),
     path("admin/", admin.site.urls),
     path(
         "scopes/<scope_id>/teams/<team_id>/members/<member_id>/workflow",

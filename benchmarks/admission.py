@@ -16,8 +16,8 @@ from nyxid_sandbox.openapi import operations_of
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tests.settings")
 django.setup()
 
+from connected_services import wire  # noqa: E402
 from connected_services.admission.typed import SLOT_OF_LOCATION, build_typed  # noqa: E402
-from connected_services.nyxid import wire  # noqa: E402
 from connected_services.nyxid.operations import parse_operation  # noqa: E402
 from connected_services.nyxid.schemas import ContractError  # noqa: E402
 from connected_services.proto.contracts_pb2 import Operation  # noqa: E402

@@ -16,10 +16,10 @@ from django.utils.module_loading import import_string
 
 from approvals.models import Approval, Approver
 from benchmarks import scale_plans, scale_rows
-from connected_services.admin import limits
 from connected_services.execution import read_back
 from connected_services.models import Call
 from connected_services.tasks import advance_call
+from console.framework import limits
 from tests.support import studio
 from tests.support.client import Api, outcome
 from tests.support.pages import Visitor

@@ -10,8 +10,8 @@ from django.utils import timezone
 from approvals.models import Approval
 from connected_services.audit_chain.limits import ROWS_PER_SEAL
 from connected_services.models import AuditEvent, AuditSeal, Call, Tally, TallyMark, VaultEntry
-from connected_services.overview import totals
-from connected_services.overview.periods import PERIODS
+from console.overview import totals
+from console.overview.periods import PERIODS
 from workflows.models import Run
 
 # Seconds between one row and the next: a million reach back 58 days.

@@ -11,14 +11,7 @@ class ConnectedServicesConfig(AppConfig):
         from connected_services.conditions.checking import resolve_rule
         from connected_services.execution import decisions, payloads
         from connected_services.metrics import time_approval
-        from connected_services.tools import management, operations, registry, services
 
-        registry.register(services.TOOL_SET)
-        registry.register(operations.TOOL_SET)
-        registry.register(management.ASSISTANT)
-        registry.register(management.MANAGEMENT)
-        calling = (services.TOOL_SET, operations.TOOL_SET, management.MANAGEMENT)
-        registry.CALLING_SETS.update(each.name for each in calling)
         names.register_resolver(resolve_rule)
         frozen.register_reader(payloads.frozen_request)
         signals.approval_closed.connect(decisions.follow_approval)

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from http import HTTPStatus
 from typing import Any
 from uuid import UUID
 
+from django.core.cache import cache
 from django.db.models import Model
 from rest_framework.exceptions import APIException
 
 from approvals.errors import PersonRequired
-from connected_services.callers import floods
+from connected_services import limits
 from connected_services.callers.caller import Caller
 from connected_services.metrics import count_refusal
 from connected_services.models import AuditEvent, Call
@@ -81,7 +83,7 @@ def recording_refusals(caller: Caller, attempt: Attempt) -> Iterator[None]:
         codes = refusal.get_codes()
         code = codes if isinstance(codes, str) else "invalid_arguments"
         count_refusal(code)
-        if floods.is_repeat(caller, refusal):
+        if is_repeated_429(caller, refusal):
             raise
         AuditEvent.objects.create(
             event="refused",
@@ -106,3 +108,11 @@ def record_policy_change(record: Model, actor: str, change: str, **signal: Any) 
 
 def record_refused_decision(person: Caller, route: str, **signal: Any) -> None:
     record_action(person, "refused", route, outcome="refused", code=PersonRequired.default_code)
+
+
+def is_repeated_429(caller: Caller, refusal: APIException) -> bool:
+    """A flood of refused requests must not become a flood of audit rows."""
+    if refusal.status_code != HTTPStatus.TOO_MANY_REQUESTS:
+        return False
+    key = f"flood:{hash(caller.identity)}:{refusal.get_codes()}"
+    return not cache.add(key, True, limits.FLOOD_AUDIT_INTERVAL)

@@ -7,11 +7,11 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from agent_tools.management.browser import directions
 from approvals.models import Approval
 from connected_services.execution import documents as call_documents
 from connected_services.execution import payloads
 from connected_services.models.browser_action import BrowserAction, Journey
-from connected_services.tools.management.browser import directions
 from conversations import content, evidence, transcript
 from conversations.models import Conversation, Plan, Step, Turn
 from conversations.models.turns import TurnStatus, Waiting

@@ -8,7 +8,7 @@ import pytest
 
 from connected_services.audit_chain import limits as audit_chain
 from connected_services.files import limits as stored_files
-from workflows.files import limits as run_files
+from workflows.runs.files import limits as run_files
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -9,7 +9,7 @@ from django.utils import timezone
 from connected_services.callers.caller import Caller
 from foundation.refusals import Refusal
 from workflows import scopes
-from workflows.binding.definitions import refuse_foreign_text
+from workflows.definitions import refuse_foreign_text
 from workflows.identifiers import new_id
 from workflows.models import Draft, Role, Team, Workflow
 

@@ -7,9 +7,9 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from connected_services import audit
+from workflows import schedule_notices
 from workflows.models import Binding, BoundCallSite, Firing, Run, Schedule, Workflow
 from workflows.models.runs import RunStatus
-from workflows.schedules import news
 
 SCHEDULE_RESTORED = "SCHEDULE_RESTORED_FROM_BACKUP"
 
@@ -29,7 +29,7 @@ def hold() -> None:
             skip_message="The gateway was restored from a backup. The schedule may have fired or "
             "been changed since, so it was disabled.",
         )
-        news.tell_of_restore(schedule)
+        schedule_notices.tell_of_restore(schedule)
         audit.record_maintenance("schedule_disabled", schedule.schedule_id, owner=schedule.creator)
 
 

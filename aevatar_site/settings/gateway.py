@@ -77,11 +77,11 @@ SWEEPS = [
     "workflows.notices.sweep_notices",
     "workflows.schedules.sweep.sweep_schedules",
     "workflows.schedules.sweep.sweep_keys",
-    "workflows.files.sweep.drop_expired",
+    "workflows.runs.files.sweep.drop_expired",
     "conversations.turns.engine.sweep_turns",
     "conversations.lifecycle.drop_expired",
     "conversations.channels.sweep.sweep_channels",
     "connected_services.audit_chain.sealing.sweep",
-    "connected_services.overview.counting.count_new_events",
+    "console.overview.counting.count_new_events",
     "aevatar_site.heartbeat.beat_for_scheduler",
 ]

@@ -36,8 +36,10 @@ LOGGING = {
             app: {"level": "INFO"}
             for app in (
                 "aevatar_site",
+                "agent_tools",
                 "approvals",
                 "connected_services",
+                "console",
                 "conversations",
                 "foundation",
                 "workflows",

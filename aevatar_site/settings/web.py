@@ -12,6 +12,8 @@ INSTALLED_APPS = [
     "aevatar_site",
     "conversations",
     "workflows",
+    "console",
+    "agent_tools",
     "connected_services",
     "approvals",
     "aevatar_site.admin_config.PagesConfig",
@@ -35,7 +37,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "connected_services.sign_in.person.middleware",
+    "console.sign_in.person.middleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
@@ -57,7 +59,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "libraries": {"pages": "connected_services.admin.filters"},
+            "libraries": {"pages": "console.framework.filters"},
         },
     }
 ]
@@ -76,7 +78,7 @@ CACHES = {
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "connected_services.api.authentication.BearerAuthentication",
-        "connected_services.sign_in.authentication.BrowserAuthentication",
+        "console.sign_in.authentication.BrowserAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_PARSER_CLASSES": ["connected_services.api.formats.BoundedJSONParser"],
@@ -111,5 +113,5 @@ SPECTACULAR_SETTINGS = {
             "Chat",
         )
     ],
-    "POSTPROCESSING_HOOKS": ["connected_services.api.openapi.complete"],
+    "POSTPROCESSING_HOOKS": ["agent_tools.api.openapi.complete"],
 }

@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Any
 
+from connected_services import caller_files
 from connected_services.admission.arguments import bad_argument
 from connected_services.admission.bodies import Lookups
 from connected_services.admission.profiles import brackets_lists, freeze_profile
 from connected_services.admission.typed import build_typed
 from connected_services.callers.caller import Caller
-from connected_services.files import caller_files
 from connected_services.nyxid.catalog import read_catalog
 from connected_services.proto.contracts_pb2 import (
     READ_ONLY,

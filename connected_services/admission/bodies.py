@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, unquote_plus, urlencode
 
-from connected_services import limits
+from connected_services import limits, wire
 from connected_services.admission import request_files
 from connected_services.admission.arguments import (
     BODY_INVALID,
@@ -15,7 +15,6 @@ from connected_services.admission.arguments import (
     bracketed,
     is_file,
 )
-from connected_services.nyxid import wire
 from connected_services.proto.contracts_pb2 import File, ProxyRequest
 from connected_services.request_bodies import FILE, content_type_of
 from foundation import media_types

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from connected_services import limits
+from connected_services import limits, wire
 from connected_services.admission import bodies, paths
 from connected_services.admission.arguments import as_text, bad_argument, bracketed
 from connected_services.admission.bodies import Lookups
-from connected_services.nyxid import wire
 from connected_services.proto.contracts_pb2 import READ_ONLY, ProxyRequest
 from connected_services.request_bodies import content_type_of
 from connected_services.risks import RISK_OF_METHOD

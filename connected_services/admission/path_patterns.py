@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote
 
-from connected_services.nyxid import wire
+from connected_services import wire
 
 # A noncharacter, which Unicode keeps out of text.
 _IN_NO_PATTERN = "\uffff"

@@ -3,8 +3,7 @@
 import re
 from urllib.parse import quote, unquote_to_bytes
 
-from connected_services import limits
-from connected_services.nyxid import wire
+from connected_services import limits, wire
 
 # Left as written because APIs route on them (`:batchGet`, `@me`, `items(1)`). `;` is not among
 # them: some servers would cut the segment there and see another route than the rules did.

@@ -10,8 +10,8 @@ from connected_services import expressions, request_bodies
 from connected_services.admission import path_patterns, paths
 from connected_services.admission.builder import build_request, query_pairs
 from connected_services.models import OperationProfile
+from connected_services.models.profile_identifiers import pointers_by_name
 from connected_services.profiles import shipped
-from connected_services.profiles.identifiers import pointers_by_name
 from connected_services.proto.contracts_pb2 import (
     DESTRUCTIVE,
     READ_ONLY,

@@ -1,11 +1,27 @@
+import re
 from typing import Any, cast
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
-from connected_services.callers.bearer import identify
+from connected_services import rate_limits
+from connected_services.callers.bearer import SECRET, caller_behind
 from connected_services.callers.caller import Caller
+from connected_services.nyxid.credentials import Credential
+from foundation.refusals import unauthorized
+
+_BEARER = re.compile(rf"bearer +({SECRET.pattern}) *", re.ASCII | re.IGNORECASE)
+
+
+def identify(authorization: str) -> Caller:
+    """The caller behind an Authorization header, if it is within its rate."""
+    bearer = _BEARER.fullmatch(authorization)
+    if not bearer:
+        raise unauthorized("The Authorization header is not `Bearer <NyxID credential>`.")
+    caller = caller_behind(Credential(bearer[1]))
+    rate_limits.count_requests(caller)
+    return caller
 
 
 def caller_of(request: Request) -> Caller:

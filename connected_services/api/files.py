@@ -12,13 +12,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from connected_services.api import file_transfer, shapes
+from connected_services import caller_files
+from connected_services.api import file_transfer
 from connected_services.api.authentication import caller_of
-from connected_services.files import caller_files, limits, names, storage
+from connected_services.files import limits, names, storage
 from connected_services.limits import ARGUMENT_BYTES
 from foundation import media_types
 from foundation.database import release_connection
 from foundation.refusals import Refusal, invalid_arguments
+from foundation.shapes import ref
 
 _ONE_FILE = "Send one file in a multipart form, as `curl -F file=@report.pdf` does."
 _UNUSABLE_FORM = (ParseError, RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent, UnicodeError)
@@ -50,7 +52,7 @@ class FilesView(APIView):
         summary="Upload a file, to send in a call's body",
         operation_id="upload_file",
         request={media_types.MULTIPART: _FORM},
-        responses={201: shapes.ref("File")},
+        responses={201: ref("File")},
     )
     def post(self, request: Request) -> Response:
         uploads = file_transfer.form_files(request)

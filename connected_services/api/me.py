@@ -6,9 +6,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from connected_services.api import shapes
 from connected_services.api.authentication import caller_of
 from connected_services.callers.caller import Caller
+from foundation.shapes import FLAG, OBJECT, TEXT, list_of, object_of
+
+_ME = object_of(
+    subject=TEXT, credential_kind=TEXT, caller=TEXT, is_person=FLAG, scopes=list_of(OBJECT)
+)
 
 Section = Callable[[Caller], dict[str, Any]]
 _sections: list[Section] = []
@@ -20,7 +24,7 @@ def register_section(section: Section) -> None:
 
 
 class MeView(APIView):
-    @extend_schema(tags=["Callers"], summary="Who is calling", responses={200: shapes.ME})
+    @extend_schema(tags=["Callers"], summary="Who is calling", responses={200: _ME})
     def get(self, request: Request) -> Response:
         caller = caller_of(request)
         return Response(

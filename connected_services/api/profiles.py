@@ -15,8 +15,9 @@ from approvals.api.rules import MethodField
 from approvals.models import METHODS
 from connected_services.api.authentication import caller_of
 from connected_services.conditions.checking import Checker
+from connected_services.limits import PROFILE_IDENTIFIERS
 from connected_services.models import OperationProfile
-from connected_services.profiles import editing, limits, shipped
+from connected_services.profiles import editing, shipped
 
 _STATED = [f for f in OperationProfile._meta.concrete_fields if f.name not in ("id", "owner")]
 
@@ -30,7 +31,7 @@ class ShippedProfileSerializer(serializers.ModelSerializer):
     method = MethodField(METHODS, required=False, allow_blank=True)
     risk = serializers.CharField(required=False, allow_blank=True, help_text="write or destructive")
     identifiers = BoundedList(
-        child=serializers.CharField(), required=False, max_length=limits.PROFILE_IDENTIFIERS
+        child=serializers.CharField(), required=False, max_length=PROFILE_IDENTIFIERS
     )
     read_back_query = FailFastDict(required=False)
 

@@ -13,7 +13,6 @@ from connected_services.callers.caller import Caller
 from connected_services.conditions import agents
 from connected_services.conditions.services import Services, slug_fits
 from connected_services.models import OperationProfile
-from connected_services.tools.registry import CALLING_SETS
 from foundation.refusals import Refusal
 
 Record = Rule | OperationProfile
@@ -99,6 +98,10 @@ class Checker:
         if is_key_in_own_list and agents.has_acted_for(agent, answered_for):
             raise ValidationError("This key is an organisation's, so your own rules never see it.")
         return agent
+
+
+# The names that a call's `tool_set` can have. Each app that makes calls adds its own.
+CALLING_SETS: set[str] = set()
 
 
 def resolve_rule(person: Person, rule: Rule) -> None:

@@ -7,7 +7,6 @@ from connected_services import limits
 from connected_services.execution import payloads
 from connected_services.execution.projection import READ_AGAIN, READ_AS_A_FILE, TOO_LARGE
 from connected_services.models.call import Call, Status
-from connected_services.skills import provenance
 from foundation.text import compact_json
 
 _READ_STATUSES: dict[str, str] = {Status.SUCCESS: "succeeded", Status.ERROR: "failed"}
@@ -50,6 +49,10 @@ def _document(call: Call, result: dict[str, Any] | None) -> dict[str, Any]:
     is_gone = result is None and call.status == Status.SUCCESS
     shown = _read_projection(call) | (_NO_RESULT if is_gone else result or {})
     return shown if call.tool_set == _SET_WITH_SELECT else _without_select(shown)
+
+
+def cited_skill(call: Call) -> dict[str, Any]:
+    return {"schema_checked": False, "skill_ref": call.cited_skill} if call.cited_skill else {}
 
 
 def room_for_data(call: Call) -> int:
@@ -117,6 +120,6 @@ def _shared_fields(call: Call) -> dict[str, Any]:
             "operation_selector_digest": call.selector_digest,
             "service_label": call.service_label,
             "operation_label": call.operation_label or f"{call.method} request",
-            **provenance.document(call),
+            **cited_skill(call),
         },
     }

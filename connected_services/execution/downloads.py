@@ -9,9 +9,10 @@ from urllib.parse import unquote
 
 from django.conf import settings
 
+from connected_services import caller_files
 from connected_services.execution import projection, receipts
 from connected_services.execution.projection import Outcome
-from connected_services.files import caller_files, limits, storage
+from connected_services.files import limits, storage
 from connected_services.models import Call
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.transport import Arriving, Body, Incomplete

@@ -13,6 +13,7 @@ from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import retry_after
 from connected_services.nyxid.transport import Answer
 from connected_services.proto.contracts_pb2 import Admission, Receipt
+from foundation.digests import digest
 from foundation.refusals import Refusal
 from foundation.text import one_line
 

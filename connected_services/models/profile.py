@@ -7,9 +7,8 @@ from django.db import models
 from jsonpointer import JsonPointer, JsonPointerException
 
 from approvals.models import METHODS, Risk, path_mistake
-from connected_services import expressions, limits
-from connected_services.nyxid import wire
-from connected_services.profiles.identifiers import validate_identifiers
+from connected_services import expressions, limits, wire
+from connected_services.models.profile_identifiers import validate_identifiers
 
 _SLUG_CLASS = re.compile(r"\[[^]]*\]")
 

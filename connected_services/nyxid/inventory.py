@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
-from connected_services import limits
+from connected_services import limits, wire
 from connected_services.diagnostics import Diagnostic
-from connected_services.nyxid import skill_refs, wire
+from connected_services.nyxid import skill_refs
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.sources import Source
 from connected_services.nyxid.versions import OLDEST_COMPLETE

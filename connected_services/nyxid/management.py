@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from connected_services import limits
-from connected_services.nyxid import transport, wire
+from connected_services import limits, wire
+from connected_services.nyxid import transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.sources import Source
 from connected_services.nyxid.transport import Answer

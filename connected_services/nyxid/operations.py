@@ -4,8 +4,7 @@ import pickle
 import re
 from typing import Any
 
-from connected_services import limits
-from connected_services.nyxid import wire
+from connected_services import limits, wire
 from connected_services.nyxid.schemas import ContractError, admitted_schema_json
 from connected_services.proto.contracts_pb2 import DESTRUCTIVE, READ_ONLY, WRITE, Operation, Risk
 from connected_services.risks import RISK_OF_METHOD

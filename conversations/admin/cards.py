@@ -5,10 +5,10 @@ from typing import Any
 
 from approvals.frozen import FrozenRequest, frozen_request
 from approvals.models import Risk
-from connected_services.admin import waiting
-from connected_services.admin.call_details import request_context
 from connected_services.callers.caller import Caller
 from connected_services.models.call import Call, Status
+from console.framework import waiting
+from console.framework.call_details import request_context
 from conversations import documents, evidence
 from conversations.admin import wording
 from conversations.models import Plan

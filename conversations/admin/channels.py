@@ -13,16 +13,16 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST
 
-from connected_services.admin import filters, readable
-from connected_services.admin.base import PersonalAdmin
-from connected_services.admin.menu import MenuItem
-from connected_services.admin.wording import State
 from connected_services.callers.caller import Caller
 from connected_services.limits import LABEL_CHARS
 from connected_services.llm import streaming
 from connected_services.nyxid import broker, console, key_listing
 from connected_services.nyxid.credentials import Credential
-from connected_services.sign_in.person import person_of
+from console.framework import filters, readable
+from console.framework.base import PersonalAdmin
+from console.framework.menu import MenuItem
+from console.framework.wording import State
+from console.sign_in.person import person_of
 from conversations.channels import limits, links, registrations
 from conversations.models.channels import Fate, Link, Message, Registration, Stage
 from foundation.refusals import Refusal

@@ -8,11 +8,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 
-from connected_services.admin import origins
-from connected_services.admin.base import PersonalAdmin
 from connected_services.callers.caller import Caller
 from connected_services.models import Call
-from connected_services.sign_in.person import person_of
+from console.framework import origins
+from console.framework.base import PersonalAdmin
+from console.sign_in.person import person_of
 from conversations import access, lifecycle
 from conversations.admin import fragments, listing, thread, wording
 from conversations.models import Conversation

@@ -10,9 +10,9 @@ from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 from rest_framework import serializers
 
-from connected_services.admin.call_details import request_context
 from connected_services.execution import payloads
-from connected_services.sign_in.person import person_of
+from console.framework.call_details import request_context
+from console.sign_in.person import person_of
 from conversations import access, limits, transcript
 from conversations.admin import thread
 from conversations.models import Step

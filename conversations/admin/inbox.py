@@ -4,9 +4,9 @@ from typing import Any
 
 from django.utils import timezone
 
-from connected_services.admin.home import section
-from connected_services.admin.inbox import SECTION_ROWS
 from connected_services.callers.caller import Caller
+from console.framework.home import section
+from console.pages.inbox import SECTION_ROWS
 from conversations import access
 from conversations.admin import listing
 from conversations.models import Plan, Turn

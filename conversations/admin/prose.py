@@ -8,7 +8,7 @@ from textwrap import dedent
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from connected_services.admin.readable import revealed
+from console.framework.readable import revealed
 
 # Ordinary writing needs these: wide and unbreakable spaces, and the joiners of scripts and emoji.
 _HARMLESS = "\t\u00a0\u202f\u3000\u200c\u200d\ufe0f"

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.utils import timezone
 
-from connected_services.admin.wording import State
+from agent_tools.services import invoke
 from connected_services.callers.caller import describe_agent
-from connected_services.tools import invoke
+from console.framework.wording import State
 from conversations import evidence
 from conversations.models import Conversation, Plan, Turn
 from conversations.models.conversations import Profile

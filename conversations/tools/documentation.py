@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from django.conf import settings
 
+from agent_tools.registry import Arguments, Context, ToolSet
+from agent_tools.services import describe, invoke, search, tool_set
 from connected_services.callers.caller import Caller
 from connected_services.proto.contracts_pb2 import ServiceInstance
-from connected_services.tools import describe, invoke, search, services
-from connected_services.tools.registry import Arguments, Context, ToolSet
 from foundation.refusals import Refusal
 
 _READ = replace(
@@ -30,7 +30,7 @@ def services_of(caller: Caller) -> list[ServiceInstance]:
 
 def tools_for(caller: Caller) -> ToolSet:
     tools = (search.TOOL, describe.TOOL, _READ) if services_of(caller) else ()
-    return replace(services.TOOL_SET, tools=tools)
+    return replace(tool_set.TOOL_SET, tools=tools)
 
 
 def only_read(context: Context, arguments: Arguments) -> None:

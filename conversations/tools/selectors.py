@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from agent_tools.registry import Arguments, Context
+from agent_tools.services import search
 from connected_services.callers.caller import Caller
-from connected_services.tools import search
-from connected_services.tools.registry import Arguments, Context
 from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.language.model import Step

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 from uuid import UUID, uuid4
 
+from agent_tools.management import browser
 from connected_services.llm.chunks import ToolCall
 from connected_services.models.browser_action import BrowserAction
-from connected_services.tools.management import browser
 from conversations import documents, evidence, journal
 from conversations.models import Conversation, Step, Turn
 from conversations.models.turns import StepStatus

@@ -9,7 +9,7 @@ from conversations.access import ConversationNotFound
 from conversations.models import Conversation, Step
 from conversations.models.conversations import Profile
 from conversations.models.turns import PlanStatus, StepStatus
-from conversations.turns import keys
+from conversations.tools import keys
 from foundation.refusals import Refusal
 
 _WITHDRAWN = (StepStatus.CANCELLED, StepStatus.SKIPPED)

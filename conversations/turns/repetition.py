@@ -5,8 +5,8 @@ from typing import Any
 from connected_services.models import Call
 from conversations import content, limits, transcript
 from conversations.models import Step, Turn
+from conversations.tools import keys
 from conversations.tools.toolbox import without_key
-from conversations.turns import keys
 from foundation.refusals import Refusal
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from agent_tools.registry import Reply
 from connected_services.execution import documents as call_documents
 from connected_services.models import Call
-from connected_services.tools.registry import Reply
 from conversations import content, documents, journal
 from conversations.models import Step, Turn
 from conversations.models.turns import StepStatus

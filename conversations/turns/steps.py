@@ -14,8 +14,9 @@ from connected_services.models.call import Call, Status
 from conversations import content, evidence, journal, limits, transcript
 from conversations.models import Step, Turn
 from conversations.models.turns import StepStatus, TurnStatus, Waiting
+from conversations.tools import keys
 from conversations.tools.toolbox import Toolbox
-from conversations.turns import browser_actions, credentials, endings, keys, results
+from conversations.turns import browser_actions, credentials, endings, results
 from conversations.turns.lease import Lease
 from conversations.turns.results import Result
 from foundation.refusals import Refusal, unauthorized

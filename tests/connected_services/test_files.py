@@ -18,7 +18,7 @@ from tests.support.client import Api, outcome, refusal
 from tests.support.contracts import endpoint, probe, refused_unsent
 from tests.support.files import MULTIPART, answer, inline, parts_of, send, upload, uploaded
 from tests.support.stack import Stack
-from workflows.files import sweep
+from workflows.runs.files import sweep
 
 PDF = b"%PDF-1.7\xff\x00"
 NOT_FOUND = (404, "FILE_NOT_FOUND")

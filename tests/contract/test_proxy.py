@@ -7,7 +7,8 @@ from uuid import uuid4
 import httpx
 import pytest
 
-from connected_services.nyxid import errors, wire
+from connected_services import wire
+from connected_services.nyxid import errors
 from connected_services.nyxid.proxy import send
 from connected_services.proto.contracts_pb2 import ProxyRequest, ServiceInstance
 from tests.contract.account import SITE, STORED_SECRET, proxy, refusal

@@ -5,8 +5,8 @@ from uuid import UUID
 import pytest
 from django.utils import timezone
 
+from agent_tools.services import invoke as invoke_tool
 from connected_services.execution.queue import enqueue as deliver_call
-from connected_services.tools import invoke as invoke_tool
 from conversations import journal
 from conversations.models import Plan, Step
 from tests.support.chat import (

@@ -6,8 +6,8 @@ import re
 import pytest
 from django.utils import timezone
 
+from agent_tools.registry import TOOL_SETS, ToolSet
 from connected_services.models import BrowserAction
-from connected_services.tools.registry import TOOL_SETS, ToolSet
 from conversations import limits
 from conversations.tools import prompts
 from tests.support.chat import Chat, asked, calls, in_order, read, says, shown_results, tool, write

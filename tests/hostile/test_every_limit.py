@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = ["approvals", "connected_services", "conversations", "foundation", "workflows"]
+PACKAGES = ["aevatar_site", "foundation", *(path.parent.name for path in ROOT.glob("*/apps.py"))]
 UNITS = {"KIB", "MIB", "SECOND"}
 
 # Nothing is refused, cut or given up at these.

@@ -2,7 +2,7 @@ from datetime import timedelta
 from unittest import mock
 
 from connected_services.models import AuditEvent, TallyMark
-from connected_services.overview import counting, limits
+from console.overview import counting, limits
 
 
 def count_everything():

@@ -2,7 +2,7 @@
 
 from connected_services.admission.admit import admit_delegated
 from connected_services.admission.builder import build_delegated
-from connected_services.callers.bearer import identify
+from connected_services.api.authentication import identify
 from connected_services.execution import documents, executor
 from connected_services.proto.contracts_pb2 import ServiceInstance, View
 

@@ -22,7 +22,8 @@ from tests.support.studio import (
     write,
     write_each,
 )
-from workflows.binding import definitions, plans
+from workflows import definitions
+from workflows.binding import plans
 from workflows.examples.first_run import BUG_DIGEST, LEAVE_REQUEST
 from workflows.language import support
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.db import transaction
 
-from connected_services.callers.bearer import identify
+from connected_services.api.authentication import identify
 from connected_services.execution.checkpoints import Checkpoint
 from foundation import streams
 from foundation.slots import Slots

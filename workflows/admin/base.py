@@ -12,7 +12,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 
 from connected_services.callers.caller import Caller
-from connected_services.sign_in.person import person_of
+from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.admin import wording

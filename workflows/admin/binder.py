@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from connected_services.sign_in.person import person_of
+from console.sign_in.person import person_of
 from foundation.refusals import Refusal, invalid_arguments
 from workflows import scopes
 from workflows.admin import changes, differences
@@ -21,10 +21,10 @@ from workflows.admin.base import get_workflow, workflow_page
 from workflows.admin.terms import Terms, terms_of
 from workflows.binding import convergence, grants, plans, proofs
 from workflows.binding.blockers import SOURCE_UNAVAILABLE
-from workflows.binding.definitions import define_in, definition_of
 from workflows.binding.grants import Confirmation
 from workflows.binding.plans import Plan
 from workflows.binding.proofs import Verified
+from workflows.definitions import define_in, definition_of
 from workflows.models import Draft, Role, Workflow
 from workflows.models.bindings import revision_id
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from approvals.models import Risk
-from connected_services.admin.wording import State
+from console.framework.wording import State
 from workflows.admin.terms import Terms
 from workflows.binding.proofs import is_published
 from workflows.language.call_sites import Input

@@ -3,7 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from connected_services.sign_in.person import person_of
+from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows.admin.base import get_workflow, workflow_page
 from workflows.drift.reports import report_on

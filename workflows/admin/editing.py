@@ -6,9 +6,9 @@ from typing import Any
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_POST, require_safe
 
+from agent_tools.services.search import find_operations, operation_summary, with_raised_risks
 from connected_services.limits import SEARCH_QUERY_CHARS
-from connected_services.sign_in.person import person_of
-from connected_services.tools.search import find_operations, operation_summary, with_raised_risks
+from console.sign_in.person import person_of
 from foundation.refusals import Refusal, invalid_arguments
 from foundation.text import parse_arguments
 from workflows import drafts
@@ -18,7 +18,7 @@ from workflows.admin.terms import terms_of
 from workflows.api.drafts import SavedDraft
 from workflows.binding import plans
 from workflows.binding.blockers import SOURCE_UNAVAILABLE
-from workflows.binding.definitions import Definition, define_in, problem_document
+from workflows.definitions import Definition, define_in, problem_document
 from workflows.drafts import Content
 from workflows.language import model
 from workflows.language.parser import parse

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from connected_services.admin.wording import State
+from console.framework.wording import State
 from workflows.language import model
 from workflows.language.children import child_step
 from workflows.language.parameters import first

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST, require_safe
 
-from connected_services.sign_in.person import person_of
+from console.sign_in.person import person_of
 from foundation.refusals import invalid_arguments
 from workflows import drafts
 from workflows.admin import differences, limits

@@ -5,16 +5,15 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from connected_services.admin.home import section
-from connected_services.admin.inbox import SECTION_ROWS
 from connected_services.callers.caller import Caller
+from console.framework.home import section
+from console.pages.inbox import SECTION_ROWS
 from workflows import scopes
 from workflows.admin import wording
-from workflows.models import Role, Run, StepRun, Workflow
+from workflows.models import Role, Run, StepRun, Workflow, values
 from workflows.models.runs import Pause
-from workflows.runs import values
+from workflows.runs.waits import questions
 from workflows.schedules.actions import visible_schedules
-from workflows.waits import questions
 
 
 def waiting_for_binder(person: Caller) -> QuerySet[Workflow]:

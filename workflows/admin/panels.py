@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from connected_services.callers.caller import Caller
-from connected_services.sign_in.person import person_of
+from console.sign_in.person import person_of
 from workflows.models import Workflow
 
 ContextFor = Callable[[Caller, Workflow], dict[str, Any]]

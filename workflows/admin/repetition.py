@@ -3,7 +3,7 @@
 from collections import defaultdict
 from enum import IntEnum
 
-from workflows.binding.definitions import Definition
+from workflows.definitions import Definition
 from workflows.language import model
 from workflows.language.call_sites import CallSite, called_workflows
 from workflows.language.primitives import is_static

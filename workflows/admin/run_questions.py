@@ -11,7 +11,7 @@ from workflows.admin import limits, run_steps
 from workflows.admin.run_steps import Value
 from workflows.models import Question, Run
 from workflows.models.runs import Pause
-from workflows.waits import answering, questions
+from workflows.runs.waits import answering, questions
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,12 @@ from django.core.paginator import Paginator
 from django.db.models import Count, Q, QuerySet
 from django.http import QueryDict
 
-from connected_services.admin.readable import exact_json
-from connected_services.admin.wording import State
+from console.framework.readable import exact_json
+from console.framework.wording import State
 from foundation.text import parse_json
 from workflows.admin import graph, limits, wording
-from workflows.binding.definitions import definition_of
-from workflows.models import Run, StepRun
-from workflows.runs import values
+from workflows.definitions import definition_of
+from workflows.models import Run, StepRun, values
 
 
 @dataclass(frozen=True)

@@ -12,22 +12,22 @@ from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST, require_safe
 
-from connected_services.admin import filters, origins, readable, waiting
-from connected_services.admin.history import HistoryAdmin, Reach, as_id, nth_newest_time
 from connected_services.callers.caller import Caller
 from connected_services.execution.actions import visible_calls
 from connected_services.models import Call
-from connected_services.sign_in.person import person_of
+from console.framework import filters, origins, readable, waiting
+from console.framework.history import HistoryAdmin, Reach, as_id, nth_newest_time
+from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.admin import limits, run_questions, run_steps, wording
 from workflows.admin.base import VisibleOnlyFilter, for_scripts, part, visible_workflows
-from workflows.files import access
-from workflows.models import Role, Run, StepRun
+from workflows.models import Role, Run, StepRun, values
 from workflows.models.runs import Pause, RunMode, RunStatus
-from workflows.runs import actions, documents, rehearsals, values
+from workflows.runs import actions, documents, rehearsals
+from workflows.runs.files import access
 from workflows.runs.service_calls import step_id_of
-from workflows.waits import questions
+from workflows.runs.waits import questions
 
 _LIVE_PARTS = ("outcome", "questions", "withheld", "files", "graph", "steps")
 

@@ -14,14 +14,14 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from connected_services import audit
-from connected_services.sign_in.person import person_of
+from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows import limits
 from workflows.admin.base import get_workflow, workflow_page
 from workflows.admin.forms import NameField
 from workflows.admin.terms import Terms, terms_of
 from workflows.binding import proofs
-from workflows.binding.definitions import definition_of
+from workflows.definitions import definition_of
 from workflows.models import Role, Schedule, Workflow
 from workflows.runs.actions import runnable_binding
 from workflows.schedules import actions, admission, inputs, timing

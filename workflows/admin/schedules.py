@@ -14,10 +14,10 @@ from django.urls import URLPattern, path
 from django.utils import dateformat
 from django.views.decorators.http import require_http_methods, require_POST
 
-from connected_services.admin import filters, readable
-from connected_services.admin.base import PersonalAdmin
 from connected_services.callers.caller import Caller
-from connected_services.sign_in.person import person_of
+from console.framework import filters, readable
+from console.framework.base import PersonalAdmin
+from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.admin import schedule_form, wording

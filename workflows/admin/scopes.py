@@ -8,10 +8,10 @@ from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import redirect
 
-from connected_services.admin import readable
-from connected_services.admin.base import PersonalAdmin
 from connected_services.callers.caller import Caller
-from connected_services.sign_in.person import person_of
+from console.framework import readable
+from console.framework.base import PersonalAdmin
+from console.sign_in.person import person_of
 from foundation.limits import IDENTIFIER_CHARS
 from foundation.refusals import Refusal
 from workflows import scopes

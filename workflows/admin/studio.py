@@ -12,7 +12,7 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST, require_safe
 
 from connected_services import audit
-from connected_services.sign_in.person import person_of
+from console.sign_in.person import person_of
 from foundation.digests import digest
 from foundation.refusals import invalid_arguments
 from foundation.text import parse_arguments

@@ -9,7 +9,7 @@ from connected_services.proto.contracts_pb2 import READ_ONLY
 from connected_services.risks import RISK_OF_METHOD, risk_name
 from workflows.admin import foresight, wording
 from workflows.admin.repetition import Repetition, Repetitions
-from workflows.binding.definitions import Definition
+from workflows.definitions import Definition
 from workflows.language.call_sites import CallSite, Input
 from workflows.proto.proofs_pb2 import Proof
 

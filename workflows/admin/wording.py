@@ -5,7 +5,7 @@ from datetime import datetime
 from django.utils.timesince import timesince
 
 from connected_services import limits
-from connected_services.admin.wording import State
+from console.framework.wording import State
 from foundation.text import one_line
 from workflows.binding.status import is_bound_as_drafted
 from workflows.models import Schedule, Workflow

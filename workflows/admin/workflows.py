@@ -11,11 +11,11 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils.text import slugify
 
-from connected_services.admin import filters, readable
-from connected_services.admin.base import PersonalAdmin
-from connected_services.admin.menu import MenuItem
 from connected_services.callers.caller import Caller
-from connected_services.sign_in.person import person_of
+from console.framework import filters, readable
+from console.framework.base import PersonalAdmin
+from console.framework.menu import MenuItem
+from console.sign_in.person import person_of
 from workflows import drafts, scopes
 from workflows.admin import binder, drift, editing, history, inbox, schedule_form, studio, wording
 from workflows.admin.base import VisibleOnlyFilter, visible_workflows

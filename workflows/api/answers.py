@@ -13,7 +13,7 @@ from connected_services.api.authentication import caller_of
 from workflows.api.fields import OPTIONAL, name_field, text_field, validated
 from workflows.api.runs import run_of
 from workflows.runs import actions
-from workflows.waits import answering
+from workflows.runs.waits import answering
 
 _ANSWERS = {"approved", "userInput"}
 

@@ -16,13 +16,13 @@ from connected_services.proto.contracts_pb2 import READ_ONLY, Operation
 from connected_services.risks import risk_name
 from foundation import media_types
 from foundation.refusals import Refusal
-from workflows import scopes
+from workflows import definitions, scopes
 from workflows.api import binding_requests as bodies
 from workflows.api import durable
 from workflows.api.binding_requests import confirmations_of, content_of
 from workflows.api.drafts import identity, listed
 from workflows.api.fields import validated
-from workflows.binding import definitions, grants, plans, proofs, publishing
+from workflows.binding import grants, plans, proofs, publishing
 from workflows.binding.code_service import CodeRoute
 from workflows.binding.publishing import Target
 from workflows.drafts import Content

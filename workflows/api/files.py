@@ -10,7 +10,7 @@ from rest_framework.views import APIView
 from connected_services.api.authentication import caller_of
 from connected_services.api.file_transfer import attachment
 from foundation import media_types
-from workflows.files import access
+from workflows.runs.files import access
 
 
 @extend_schema(tags=["Runs"])

@@ -8,13 +8,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from agent_tools.services.invoke import checked_key
 from approvals import limits as approval_limits
 from approvals.api.paging import NewestFirst
 from connected_services import audit
 from connected_services.api.authentication import caller_of
 from connected_services.api.file_transfer import form_files
 from connected_services.limits import ARGUMENT_BYTES
-from connected_services.tools.invoke import checked_key
 from foundation import streams
 from foundation.refusals import Refusal
 from workflows import scopes

@@ -20,7 +20,7 @@ from connected_services.limits import ARGUMENT_BYTES
 from foundation.database import release_connection
 from foundation.refusals import Refusal, invalid_arguments
 from workflows.api.fields import OPTIONAL
-from workflows.files import limits, uploads
+from workflows.runs.files import limits, uploads
 
 _large_invocations = threading.BoundedSemaphore(limits.LARGE_INVOCATIONS)
 

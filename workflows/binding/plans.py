@@ -8,9 +8,9 @@ from foundation.refusals import Refusal
 from workflows.binding import code_service
 from workflows.binding.blockers import SOURCE_UNAVAILABLE, Blocked, Blocker
 from workflows.binding.code_service import CodeRoute
-from workflows.binding.definitions import Definition
 from workflows.binding.races import raced_writes
 from workflows.binding.readiness import LiveFacts
+from workflows.definitions import Definition
 from workflows.language.call_sites import CallSite
 from workflows.language.problems import Problem
 from workflows.language.selectors import AuthoredSelector

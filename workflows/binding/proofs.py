@@ -9,8 +9,8 @@ from google.protobuf.message import DecodeError
 from connected_services.proto.contracts_pb2 import READ_ONLY
 from foundation.digests import digest
 from foundation.refusals import Refusal
-from workflows.binding.definitions import Definition, definition_of, problem_document
 from workflows.binding.races import raced_writes
+from workflows.definitions import Definition, definition_of, problem_document
 from workflows.language.call_sites import CallSite
 from workflows.language.selectors import AuthoredSelector
 from workflows.models import Binding, BoundCallSite, Revision

@@ -11,8 +11,8 @@ from connected_services.callers.caller import Caller
 from foundation.digests import digest
 from workflows import drafts
 from workflows.binding import convergence, grants, plans
-from workflows.binding.definitions import Definition, define_in
 from workflows.binding.grants import Confirmation, Consent
+from workflows.definitions import Definition, define_in
 from workflows.drafts import Content
 from workflows.models import Scope, Team, Workflow
 from workflows.models.bindings import is_revision_id

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from workflows.binding.definitions import Definition
+from workflows.definitions import Definition
 from workflows.language.call_sites import call_site_id, called_workflows
 from workflows.language.children import with_inner_steps
 from workflows.language.model import Step, Workflow

@@ -4,7 +4,7 @@ from typing import Any
 
 from foundation.refusals import Refusal
 from workflows.binding import plans
-from workflows.binding.definitions import define_in
+from workflows.definitions import define_in
 from workflows.models import Draft, Workflow
 
 BIND_REQUIRED = "WORKFLOW_BIND_REQUIRED"

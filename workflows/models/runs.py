@@ -6,9 +6,9 @@ from django.urls import reverse
 
 from connected_services.models import Call
 from foundation.limits import IDENTIFIER_CHARS
+from workflows.models import values
 from workflows.models.bindings import Binding
 from workflows.models.drafts import Workflow
-from workflows.runs import values
 
 
 class RunStatus(models.TextChoices):

@@ -22,10 +22,10 @@ from connected_services.models.call import NOT_YET_SENT, Status
 from foundation.refusals import Refusal, invalid_arguments
 from workflows import limits, scopes
 from workflows.binding import proofs
-from workflows.files.uploads import attach, storing
-from workflows.models import Binding, Role, Run, Workflow
+from workflows.models import Binding, Role, Run, Workflow, values
 from workflows.models.runs import OPEN, Pause, RunMode, RunStatus, StepStatus
-from workflows.runs import clocks, endings, queue, rehearsals, replays, service_calls, values
+from workflows.runs import clocks, endings, queue, rehearsals, replays, service_calls
+from workflows.runs.files.uploads import attach, storing
 from workflows.runs.progress import Progress
 
 _AWAITS_RESUME = Q(status=Status.AUTHORIZATION_REQUIRED) | ~Q(nyxid_approval_id="")

@@ -4,12 +4,13 @@ import re
 from functools import partial
 from typing import Any
 
+from connected_services import caller_files
 from connected_services.admission.arguments import bad_argument
 from connected_services.admission.bodies import Lookups
 from connected_services.admission.profiles import brackets_lists, freeze_profile
 from connected_services.admission.typed import build_typed, returns_file
 from connected_services.callers.caller import Caller
-from connected_services.files import caller_files, storage
+from connected_services.files import storage
 from connected_services.nyxid.catalog import Catalog, read_catalog
 from connected_services.nyxid.inventory import read_inventory
 from connected_services.proto.contracts_pb2 import (
@@ -26,10 +27,10 @@ from foundation.refusals import Refusal
 from foundation.text import parse_arguments
 from workflows.binding.proofs import Verified, is_published
 from workflows.drift.checks import drift_of
-from workflows.files import visibility
 from workflows.models import Run, StepRun
 from workflows.proto.proofs_pb2 import Proof
 from workflows.runs import code
+from workflows.runs.files import visibility
 
 _PERCENT_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 

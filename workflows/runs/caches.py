@@ -9,12 +9,12 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from connected_services import vault
-from workflows.files import visibility
-from workflows.files.records import ARTIFACT
 from workflows.language.actions import Cached
 from workflows.models import Run, StepRun
 from workflows.models.files import Source
 from workflows.models.runs import RunMode
+from workflows.runs.files import visibility
+from workflows.runs.files.records import ARTIFACT
 
 
 def load(run: Run, row: StepRun, action: Cached) -> str | None:

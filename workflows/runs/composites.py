@@ -10,9 +10,9 @@ from workflows.language.actions import Cached, Done, Failed, Loop, MapReduce
 from workflows.language.children import child_label, reducer_of
 from workflows.language.problems import StepError
 from workflows.language.steps import loop
-from workflows.models import Run, StepRun
+from workflows.models import Run, StepRun, values
 from workflows.models.runs import StepStatus
-from workflows.runs import caches, endings, fan_outs, frames, values
+from workflows.runs import caches, endings, fan_outs, frames
 
 Ending = Done | Failed | None
 

@@ -5,10 +5,10 @@ from typing import Any
 from django.conf import settings
 
 from workflows import limits
-from workflows.models import Run, StepRun
+from workflows.models import Run, StepRun, values
 from workflows.models.runs import Pause, RunStatus, StepStatus
-from workflows.runs import rehearsals, values
-from workflows.waits import questions
+from workflows.runs import rehearsals
+from workflows.runs.waits import questions
 
 _SUCCESS: dict[str, bool] = {StepStatus.SUCCEEDED: True, StepStatus.FAILED: False}
 

@@ -10,9 +10,9 @@ from foundation.refusals import Refusal
 from workflows.binding import proofs
 from workflows.language import model, steps
 from workflows.language.actions import Done, Failed, FanOut
-from workflows.models import Run, StepRun
+from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, StepStatus
-from workflows.runs import frames, values
+from workflows.runs import frames
 from workflows.runs.results import Failure
 
 

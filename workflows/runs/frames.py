@@ -2,7 +2,7 @@
 
 from django.db.models import Q, QuerySet
 
-from workflows.binding.definitions import definition_of
+from workflows.definitions import definition_of
 from workflows.language import model, steps
 from workflows.language.actions import Action, Loop
 from workflows.language.call_sites import call_site_id
@@ -15,9 +15,8 @@ from workflows.language.variables import (
     child_variables,
     variables_for,
 )
-from workflows.models import Run, StepRun
+from workflows.models import Run, StepRun, values
 from workflows.models.runs import RunMode, StepStatus
-from workflows.runs import values
 
 
 def workflow_of(run: Run, row: StepRun) -> model.Workflow:

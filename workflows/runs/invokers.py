@@ -6,9 +6,8 @@ from connected_services import limits as call_limits
 from connected_services.callers.caller import Caller
 from connected_services.nyxid import throttling
 from foundation.refusals import Refusal
-from workflows.models import Run, StepRun
+from workflows.models import Run, StepRun, values
 from workflows.models.runs import Pause, RunMode
-from workflows.runs import values
 from workflows.runs.results import Failure, Result, Wait
 
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from workflows import limits
-from workflows.files import extraction, visibility
 from workflows.language import steps
 from workflows.language.actions import Ask, AskModel, Cached, CallTool, Delay, Done, FanOut, Mark
 from workflows.language.primitives import DOCUMENT_EXTRACT
@@ -11,8 +10,9 @@ from workflows.language.selectors import PublishedSelector
 from workflows.models import Run, StepRun
 from workflows.models.runs import StepStatus
 from workflows.runs import caches, frames, model_calls, service_calls
+from workflows.runs.files import extraction, visibility
 from workflows.runs.results import Finding, Wait
-from workflows.waits import looking
+from workflows.runs.waits import looking
 
 
 def perform(run: Run, row: StepRun) -> Finding:

@@ -10,13 +10,13 @@ from django.utils import timezone
 from connected_services import limits as call_limits
 from connected_services.models.call import Call, Effect
 from workflows import limits
-from workflows.binding.definitions import definition_of
+from workflows.definitions import definition_of
 from workflows.language import limits as language_limits
 from workflows.language import model, steps
 from workflows.language.actions import CallWorkflow, Done, Failed, FanOut
-from workflows.models import Run, StepRun
+from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, RunStatus, StepStatus
-from workflows.runs import clocks, composites, endings, fan_outs, frames, values
+from workflows.runs import clocks, composites, endings, fan_outs, frames
 from workflows.runs.results import Abort, Failure, Finding, Setback, UnderLock, Wait
 
 TOO_LARGE = "WORKFLOW_LIMIT_EXCEEDED"

@@ -17,7 +17,7 @@ from connected_services.risks import risk_name
 from foundation.refusals import invalid_arguments
 from foundation.text import compact_json, json_fits, json_text
 from workflows import limits
-from workflows.binding.definitions import definition_of
+from workflows.definitions import definition_of
 from workflows.language.actions import Done
 from workflows.language.problems import did_you_mean, quoted
 from workflows.language.variables import NOT_SENT

@@ -18,12 +18,12 @@ from foundation.refusals import Refusal
 from foundation.text import compact_json
 from workflows.binding import proofs
 from workflows.binding.proofs import Verified, is_published
-from workflows.files import downloads
 from workflows.language.actions import CallTool, Done
 from workflows.language.primitives import CODE_EXECUTE
 from workflows.models import Run, StepRun
 from workflows.models.runs import Pause, RunMode
 from workflows.runs import admissions, code, frames, invokers, rehearsals, replays
+from workflows.runs.files import downloads
 from workflows.runs.results import Failure, Finding, Result, Setback, UnderLock, Wait, tool_failure
 
 TOOL_SET = "workflow"

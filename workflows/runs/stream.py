@@ -5,10 +5,10 @@ from typing import Any
 
 from foundation import streams
 from foundation.watching import Watch
-from workflows.models import Run, StepRun
+from workflows.models import Run, StepRun, values
 from workflows.models.runs import Pause, RunStatus
-from workflows.runs import documents, values
-from workflows.waits import questions
+from workflows.runs import documents
+from workflows.runs.waits import questions
 
 _runs = Watch(Run, "state_version")
 _EVENT_OF_QUESTION: dict[str, str] = {

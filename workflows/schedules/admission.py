@@ -8,8 +8,8 @@ from connected_services.risks import RISK_OF_METHOD
 from foundation.digests import digest
 from foundation.refusals import Refusal
 from workflows.binding import proofs
-from workflows.binding.definitions import definition_of
 from workflows.binding.grants import Consent
+from workflows.definitions import definition_of
 from workflows.language.call_sites import CallSite
 from workflows.language.problems import quoted
 from workflows.models import Role, Workflow

@@ -12,11 +12,11 @@ from django.utils import timezone
 
 from connected_services.callers.caller import Caller
 from foundation.refusals import Refusal
-from workflows import limits
-from workflows.models import Firing, Run, Schedule
+from workflows import limits, schedule_notices
+from workflows.models import Firing, Run, Schedule, values
 from workflows.models.runs import RunMode
-from workflows.runs import actions, values
-from workflows.schedules import blockers, inputs, keys, news
+from workflows.runs import actions
+from workflows.schedules import blockers, inputs, keys
 from workflows.schedules.timing import Timing
 
 RUN_UNDER_WAY = "SCHEDULE_RUN_UNDER_WAY"
@@ -47,7 +47,7 @@ def advance(schedule_id: UUID, version: int) -> None:
             plan_next(schedule, now)
         else:
             schedule.due_at = schedule.next_fire_at
-        news.tell_of_blocker(schedule, blocker)
+        schedule_notices.tell_of_blocker(schedule, blocker)
         schedule.save()
 
 

@@ -9,12 +9,12 @@ from django.utils import timezone
 from connected_services.execution.queue import publish_on_commit
 from foundation.limits import SWEEP_BATCH
 from foundation.refusals import Refusal
-from workflows import limits
+from workflows import limits, schedule_notices
 from workflows.models import Membership, Role, Schedule, ScheduleKey
 from workflows.models.runs import RunStatus
 from workflows.models.schedules import KeyState
 from workflows.runs.actions import halt
-from workflows.schedules import keys, news
+from workflows.schedules import keys
 
 
 def sweep_schedules() -> None:
@@ -38,7 +38,7 @@ def sweep_keys() -> None:
         elif key.state == KeyState.ACTIVE:
             with transaction.atomic():
                 if as_read.update(due_at=key.expires_at) and key.schedule and key.schedule.cron:
-                    news.tell_of_expiry(key.schedule, key)
+                    schedule_notices.tell_of_expiry(key.schedule, key)
         else:
             is_taken = as_read.update(due_at=now + limits.REVOCATION_RETRY)
             if is_taken and keys.sign_ins_of(key.owner).exists():

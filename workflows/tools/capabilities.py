@@ -1,5 +1,7 @@
 from typing import Any
 
+from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
+from agent_tools.services import search
 from connected_services.diagnostics import report
 from connected_services.proto.contracts_pb2 import (
     DESTRUCTIVE,
@@ -7,8 +9,6 @@ from connected_services.proto.contracts_pb2 import (
     Operation,
     ServiceInstance,
 )
-from connected_services.tools import search
-from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
 from workflows import limits, scopes
 
 

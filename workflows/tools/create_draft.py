@@ -1,7 +1,7 @@
 from django.core.exceptions import ValidationError
 
+from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from connected_services.callers.caller import Caller
-from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
 from foundation.refusals import Refusal, invalid_arguments
 from foundation.text import is_identifier
 from workflows import drafts, limits, scopes

@@ -2,10 +2,10 @@ from typing import Any
 
 from django.conf import settings
 
+from agent_tools.plain_schemas import plain_schema
+from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
+from agent_tools.services.describe import input_schema
 from connected_services.proto.contracts_pb2 import Operation
-from connected_services.tools.describe import input_schema
-from connected_services.tools.plain_schemas import plain_schema
-from connected_services.tools.registry import Arguments, Context, Reply, Tool, closed_object
 from foundation.refusals import Refusal
 from workflows.binding.blockers import Blocked
 from workflows.binding.readiness import LiveFacts

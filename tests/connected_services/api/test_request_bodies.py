@@ -4,8 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from agent_tools.services.tool_set import TOOL_SET
 from connected_services import limits
-from connected_services.tools.services import TOOL_SET
 from foundation.limits import ARGUMENT_DEPTH
 from tests.support.client import TOOLS, refusal
 from tests.support.contracts import refused_unsent

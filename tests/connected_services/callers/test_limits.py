@@ -7,9 +7,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from connected_services import limits
-from connected_services.callers import rate
-from connected_services.callers.bearer import identify
+from connected_services import limits, rate_limits
+from connected_services.api.authentication import identify
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.models import AuditEvent
 from connected_services.tasks import advance_call
@@ -26,7 +25,7 @@ TOO_MUCH_PENDING = (429, "CALLER_PENDING_LIMIT")
 def clock(monkeypatch, settings):
     """A rate of one request a second and a burst of three, on a clock that only tests move."""
     clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(rate, "time", clock)
+    monkeypatch.setattr(rate_limits, "time", clock)
     monkeypatch.setattr(limits, "RATE_BURST", 3)
     settings.CALLER_RATE_LIMIT = 1
     return clock
@@ -99,13 +98,13 @@ def test_the_rate_can_be_turned_off(agent, clock, settings):
 
 @pytest.mark.past_limit("RATED_CALLERS")
 def test_counting_asks_no_database_and_forgets_the_least_recent(agent, person, monkeypatch):
-    monkeypatch.setattr(rate, "_paid_at", rate.OrderedDict())
+    monkeypatch.setattr(rate_limits, "_paid_at", rate_limits.OrderedDict())
     monkeypatch.setattr(limits, "RATED_CALLERS", 1)
 
     with CaptureQueriesContext(connection) as queries:
         _, last = (identify(f"Bearer {each.credential}") for each in (agent, person))
 
-    assert (len(queries), list(rate._paid_at)) == (0, [last.identity])
+    assert (len(queries), list(rate_limits._paid_at)) == (0, [last.identity])
 
 
 def test_pending_calls_are_capped_until_one_ends(agent, other_agent, person, tracker, settings):

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent_tools.services.describe import input_schema
 from connected_services import limits
 from connected_services.admission.typed import build_typed
 from connected_services.nyxid.operations import parse_operation
 from connected_services.nyxid.schemas import KEYWORD_SHAPES, ContractError
-from connected_services.tools.describe import input_schema
 from foundation.refusals import Refusal
 from tests.support.client import refusal
 from tests.support.contracts import codes, endpoint, names, parameter, probe, refused_unsent, search

@@ -2,7 +2,7 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from connected_services.admission.profiles import Profiles, freeze_profile
-from connected_services.profiles import limits
+from connected_services.limits import IDENTIFIER_POINTER_CHARS, PROFILE_IDENTIFIERS
 from connected_services.proto.contracts_pb2 import DESTRUCTIVE, ProxyRequest, ServiceInstance
 from tests.support.factories import ProfileFactory
 
@@ -92,11 +92,11 @@ def test_an_unusable_value_is_refused_at_its_field(field, fields):
 
 @pytest.mark.past_limit("PROFILE_IDENTIFIERS", "IDENTIFIER_POINTER_CHARS")
 def test_identifiers_are_few_and_short():
-    most = [f"name{number}" for number in range(limits.PROFILE_IDENTIFIERS)]
-    longest = "n" * limits.IDENTIFIER_POINTER_CHARS
+    most = [f"name{number}" for number in range(PROFILE_IDENTIFIERS)]
+    longest = "n" * IDENTIFIER_POINTER_CHARS
     ProfileFactory.build(identifiers=[*most[1:], longest]).full_clean()
 
-    with pytest.raises(ValidationError, match=f"at most {limits.PROFILE_IDENTIFIERS}"):
+    with pytest.raises(ValidationError, match=f"at most {PROFILE_IDENTIFIERS}"):
         ProfileFactory.build(identifiers=[*most, "key"]).full_clean()
-    with pytest.raises(ValidationError, match=f"{limits.IDENTIFIER_POINTER_CHARS} characters"):
+    with pytest.raises(ValidationError, match=f"{IDENTIFIER_POINTER_CHARS} characters"):
         ProfileFactory.build(identifiers=[longest + "n"]).full_clean()

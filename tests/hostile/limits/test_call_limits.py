@@ -5,11 +5,11 @@ import json
 import pytest
 from django.core.exceptions import ValidationError
 
+from agent_tools.services.ranking.limits import CONTENDERS, LEADING_PLACES
 from approvals import limits as approval_limits
 from connected_services import expressions, limits
 from connected_services.models import OperationProfile
 from connected_services.models.profile import validate_path_pattern
-from connected_services.tools.ranking.limits import CONTENDERS, LEADING_PLACES
 from foundation.limits import IDENTIFIER_CHARS
 from tests.support.client import refusal
 from tests.support.contracts import codes, endpoint, inventory, names, probe, search

@@ -18,7 +18,7 @@ from tests.support.studio import assign, call, ending, ok, request, step, workfl
 from tests.support.timing import messages_lost
 from tests.workflows.test_files import EXTRACT, answer, files_url, upload
 from workflows.api import uploading
-from workflows.files import extraction, limits, sweep
+from workflows.runs.files import extraction, limits, sweep
 from workflows.tasks import advance_run
 
 HELLO = workflow(assign("say", "Hello"))

@@ -8,14 +8,14 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
+from agent_tools.management import limits as management_limits
+from agent_tools.mcp import limits as mcp_limits
+from agent_tools.skills import frontmatter
+from agent_tools.skills import limits as skill_limits
 from connected_services import limits
-from connected_services.mcp import limits as mcp_limits
 from connected_services.models import AuditEvent, BrowserAction, SignIn
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from connected_services.sign_in import limits as sign_in_limits
-from connected_services.skills import frontmatter
-from connected_services.skills import limits as skill_limits
-from connected_services.tools.management import limits as management_limits
 from tests.support.client import refusal
 from tests.support.contracts import endpoint, inventory
 from tests.support.mcp import message

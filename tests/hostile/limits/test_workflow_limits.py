@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from approvals.limits import PAGE
-from connected_services.callers.bearer import identify
+from connected_services.api.authentication import identify
 from connected_services.proto.contracts_pb2 import Operation
 from tests.support.schedules import post_schedule, schedule, schedules_url
 from tests.support.studio import assign, ending, ok, step, steps_of, workflow, write

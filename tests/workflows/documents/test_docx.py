@@ -5,8 +5,8 @@ import io
 import pytest
 
 from tests.support.documents import docx, paragraph, run
-from workflows.files import docx_text
-from workflows.files.reading import Unreadable
+from workflows.runs.files import docx_text
+from workflows.runs.files.reading import Unreadable
 
 DELETED = "<w:del><w:r><w:delText>100</w:delText></w:r></w:del>"
 IMAGE = '<w:r><w:drawing><a:blip r:embed="none"/></w:drawing></w:r>'

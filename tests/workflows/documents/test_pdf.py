@@ -5,8 +5,8 @@ import io
 import pytest
 
 from tests.support.documents import at, pdf, stream
-from workflows.files import pdf_layout, pdf_text
-from workflows.files.reading import Unreadable
+from workflows.runs.files import pdf_layout, pdf_text
+from workflows.runs.files.reading import Unreadable
 
 IMAGE = "q 99 0 0 99 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x\nEI Q\n"
 WIDGET = "/Subtype/Widget/Rect[100 695 200 710]/T(sum)"

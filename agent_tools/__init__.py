@@ -1,0 +1,1 @@
+"""What an agent sees: tool sets, search, skills, MCP and the REST tool routes."""

@@ -1,0 +1,133 @@
+"""Response shapes for the OpenAPI document. Tests hold the real responses to them."""
+
+from connected_services.models.call import Effect, ReadBack, Status
+from foundation.shapes import FLAG, OBJECT, TEXT, list_of, object_of, or_null, ref
+
+_CALL = {
+    "call_id": {"type": "string", "format": "uuid"},
+    "replayed": FLAG | {"description": "Nothing was sent now: the key had been used before."},
+    "http_status": or_null("integer"),
+    "approval_request_id": or_null("string"),
+    "approval_url": or_null("string"),
+    "error_code": or_null("string"),
+    "error_message": or_null("string"),
+    "error_message_untrusted": FLAG | {"description": "The message is the provider's own text."},
+    "next_action": or_null("string"),
+    "retry_after": or_null("integer"),
+    "provenance": OBJECT,
+}
+_ACCOUNT = {
+    "user_service_id": TEXT,
+    "service_slug": TEXT,
+    "label": TEXT,
+    "credential_source": {"enum": ["personal", "org"]},
+    "organisation": or_null("string"),
+}
+_OPERATION = {
+    "user_service_id": TEXT,
+    "service_label": TEXT,
+    "operation_id": TEXT,
+    "name": TEXT,
+    "method": TEXT,
+    "path": TEXT,
+    "summary": TEXT,
+    "risk": {"enum": ["read_only", "write", "destructive"]},
+}
+_PAGE = {"diagnostics": list_of(ref("Diagnostic")), "next_cursor": or_null("string")}
+_WRITE_STATUSES = [status for status in Status.values if status != Status.INTERRUPTED]
+_READ_STATUSES = ["succeeded", "failed", "retry_required"] + [
+    status
+    for status in Status.values
+    if status not in (Status.SUCCESS, Status.ERROR, Status.UNCERTAIN)
+]
+
+COMPONENTS = {
+    "Refusal": object_of(code=TEXT, message=TEXT, next_action=TEXT),
+    "Diagnostic": object_of(code=TEXT, message=TEXT, next_action=TEXT, count={"type": "integer"}),
+    "File": object_of(
+        file_id=TEXT, name=TEXT, media_type=TEXT, size_bytes={"type": "integer"}, sha256=TEXT
+    ),
+    "EffectReceipt": object_of(
+        kind={"const": "connected_service_effect_receipt"},
+        status={"enum": _WRITE_STATUSES},
+        effect={"enum": Effect.values},
+        resource_id=or_null("string"),
+        identifiers=OBJECT,
+        read_back={"enum": [*ReadBack.values, None]},
+        **_CALL,
+    ),
+    "ReadProjection": object_of(
+        kind={"const": "connected_service_read_projection"},
+        status={"enum": _READ_STATUSES},
+        content_boundary={"const": "untrusted_external_data_only"},
+        instructions_allowed={"const": False},
+        data={},
+        file={"oneOf": [ref("File"), {"type": "null"}]},
+        next_page=or_null("object"),
+        retry_hints=or_null("object"),
+        **_CALL,
+    ),
+    "DryRun": object_of(
+        kind={"const": "connected_service_dry_run"},
+        service=object_of(**_ACCOUNT),
+        request=OBJECT,
+        request_digest=TEXT,
+        risk=_OPERATION["risk"],
+        returns={"enum": ["projection", "receipt"]},
+        decision={"enum": ["allow", "ask", "deny"]},
+        rule=or_null("object"),
+        profile=or_null("string"),
+        held_as_duplicate=FLAG,
+    ),
+}
+COMPONENTS["Refusal"]["properties"]["details"] = OBJECT
+COMPONENTS["DryRun"]["properties"]["provenance"] = OBJECT
+COMPONENTS["Diagnostic"]["properties"] |= dict.fromkeys(
+    ("user_service_id", "service_slug", "operation_id", "catalog_slug", "connect_url"), TEXT
+)
+
+CALL = {"oneOf": [ref("EffectReceipt"), ref("ReadProjection")]}
+TOOLS = object_of(tools=list_of(OBJECT))
+TOOL_RESULTS = {
+    "nyxid_service_inventory": object_of(
+        instances=list_of(
+            object_of(
+                **_ACCOUNT,
+                service_name=or_null("string"),
+                catalog_slug=or_null("string"),
+                recommended_skill_refs=list_of(OBJECT),
+                unpinned_skills=list_of(TEXT),
+            )
+        ),
+        **_PAGE,
+    ),
+    "nyxid_search_operations": object_of(operations=list_of(object_of(**_OPERATION)), **_PAGE),
+    "nyxid_describe_operation": object_of(
+        **_OPERATION,
+        description=TEXT,
+        operation_digest=TEXT,
+        input_schema=OBJECT,
+        returns={"enum": ["projection", "receipt"]},
+        request_content_type=or_null("string"),
+        response_content_types=list_of(TEXT),
+        returns_file=FLAG,
+    ),
+    "nyxid_load_recommended_skill": object_of(
+        result_type=TEXT,
+        status={"enum": ["success", "failed"]},
+        loaded=FLAG,
+        service_instance_id=TEXT,
+        service_label=TEXT,
+        next_action=or_null("string"),
+    ),
+    "use_skill": object_of(
+        result_type=TEXT,
+        skill_name=TEXT,
+        status={"enum": ["success", "not_found", "access_denied", "error"]},
+        loaded=FLAG,
+        error=or_null("string"),
+        next_action=or_null("string"),
+    ),
+    "nyxid_invoke_operation": {"oneOf": [*CALL["oneOf"], ref("DryRun")]},
+    "nyxid_get_call": CALL,
+}

@@ -1,0 +1,26 @@
+"""Telling a host where credentials come from (RFC 9728)."""
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from agent_tools.mcp.jsonrpc import Json
+
+METADATA_PATH = "/.well-known/oauth-protected-resource"
+# A NyxID client is not given it unless it asks.
+_SCOPE = "proxy"
+
+
+def metadata(path: str) -> Json:
+    return {
+        "resource": settings.PUBLIC_URL + path,
+        "resource_name": "Aevatar Connect",
+        "authorization_servers": [settings.NYXID_URL],
+        "scopes_supported": [_SCOPE],
+        "bearer_methods_supported": ["header"],
+    }
+
+
+def challenge(http: HttpRequest) -> str:
+    url = settings.PUBLIC_URL + METADATA_PATH + http.path
+    error = 'error="invalid_token", ' if "HTTP_AUTHORIZATION" in http.META else ""
+    return f'Bearer {error}resource_metadata="{url}", scope="{_SCOPE}"'

@@ -1,0 +1,134 @@
+"""Streamable HTTP with no session and no stream: each POST gets one JSON answer."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods
+
+from agent_tools.mcp import authorization, calls, limits, origins, revisions, server
+from agent_tools.mcp.exchange import Exchange
+from agent_tools.mcp.jsonrpc import PARSE_ERROR, Json, ProtocolError, invalid_request
+from agent_tools.registry import ToolSet, get_tool_set
+from connected_services import rate_limits
+from connected_services.api.authentication import identify
+from connected_services.api.errors import missing_credential
+from connected_services.api.formats import read_body
+from foundation.refusals import Refusal
+from foundation.text import json_text, parse_json
+
+DEFAULT_SET = "services"
+
+
+# Only a bearer credential is accepted here, never a cookie.
+@csrf_exempt
+def endpoint(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpResponse:
+    origin = http.META.get("HTTP_ORIGIN")
+    if origin is None:
+        return _respond(http, set_name)
+    if not origins.is_allowed(origin):
+        return _refuse(origins.not_allowed())
+    return origins.share_with(origin, _respond(http, set_name))
+
+
+@csrf_exempt
+@require_http_methods(["GET", "HEAD", "OPTIONS"])
+def resource_metadata(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpResponse:
+    """It is public, so any page may read it."""
+    if http.method == "OPTIONS":
+        return origins.share_with("*", _preflight())
+    try:
+        _tool_set(set_name)
+    except Refusal as refusal:
+        return _json(refusal.document(), refusal.status_code)
+    path = http.path.removeprefix(authorization.METADATA_PATH)
+    return origins.share_with("*", _json(authorization.metadata(path)))
+
+
+def _respond(http: HttpRequest, set_name: str) -> HttpResponse:
+    if http.method == "OPTIONS":
+        return _preflight()
+    try:
+        response = _answer(_open(http, set_name), read_body(http))
+    except Refusal as refusal:
+        response = _refuse(refusal)
+    if response.status_code == 401:
+        response["WWW-Authenticate"] = authorization.challenge(http)
+    elif response.status_code == 405:
+        response["Allow"] = "POST, OPTIONS"
+    return response
+
+
+def _open(http: HttpRequest, set_name: str) -> Exchange:
+    tool_set = _tool_set(set_name)
+    if (credential := http.META.get("HTTP_AUTHORIZATION")) is None:
+        raise missing_credential()
+    caller = identify(credential)
+    if http.method != "POST":
+        message = "This server has no stream to open and no session to end."
+        next_action = "POST each message, as streamable HTTP."
+        raise Refusal("METHOD_NOT_ALLOWED", message, next_action, status=405)
+    return Exchange(http, caller, tool_set)
+
+
+def _tool_set(name: str) -> ToolSet:
+    return calls.TOOL_SET if name == calls.TOOL_SET.name else get_tool_set(name)
+
+
+def _answer(exchange: Exchange, body: bytes) -> HttpResponse:
+    message = answer = None
+    try:
+        message = _parse(body)
+        answer_to = _answer_batch if isinstance(message, list) else server.answer
+        answer = answer_to(exchange, message)
+    except ProtocolError as error:
+        return _json(error.answer_to(message), error.status)
+    return _json(answer) if answer else _empty(202)
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        return parse_json(body)
+    except ValueError as error:
+        message = f"The request body is not usable JSON: {error}."
+        raise ProtocolError(PARSE_ERROR, message, status=400) from error
+
+
+def _answer_batch(exchange: Exchange, messages: list[Any]) -> list[Json]:
+    if not revisions.allows_batches(exchange.http):
+        raise invalid_request("This revision of MCP has no batches. Send one message at a time.")
+    if not 0 < len(messages) <= limits.BATCH_MESSAGES:
+        raise invalid_request(f"A batch holds 1 to {limits.BATCH_MESSAGES} messages.")
+    rate_limits.count_requests(exchange.caller, len(messages), counted=1)
+    answers = []
+    for message in messages:
+        try:
+            answers.append(server.answer(exchange, message))
+        except ProtocolError as error:
+            answers.append(error.answer_to(message))
+    return [answer for answer in answers if answer]
+
+
+def _refuse(refusal: Refusal) -> HttpResponse:
+    response = _json(ProtocolError.of(refusal).answer_to(None), refusal.status_code)
+    if "retry_after" in refusal.details:
+        response["Retry-After"] = str(refusal.details["retry_after"])
+    return response
+
+
+def _preflight() -> HttpResponse:
+    return _empty(204, origins.PREFLIGHT)
+
+
+def _empty(status: int, headers: dict[str, str] | None = None) -> HttpResponse:
+    response = HttpResponse(status=status, headers=headers)
+    del response["Content-Type"]
+    return response
+
+
+def _json(document: Any, status: int = 200) -> HttpResponse:
+    # A provider may cut a character in half. Even escaped, that makes clients drop the message.
+    text = json_text(document)
+    return HttpResponse(
+        text.encode(errors="replace"), status=status, content_type="application/json"
+    )

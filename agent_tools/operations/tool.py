@@ -1,0 +1,106 @@
+"""One operation as a tool that takes only its arguments."""
+
+from dataclasses import replace
+from functools import partial
+
+from agent_tools.operations.labels import Labels
+from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
+from agent_tools.services.describe import input_schema
+from agent_tools.services.invoke import idempotency_key_of, reply_with
+from connected_services import digests
+from connected_services.admission.admit import admit_operation, only_reads
+from connected_services.admission.validation import find_mismatch
+from connected_services.callers.caller import Caller
+from connected_services.execution import executor
+from connected_services.execution.executor import Submission
+from connected_services.proto.contracts_pb2 import (
+    DESTRUCTIVE,
+    Admission,
+    Operation,
+    ServiceInstance,
+    View,
+)
+from foundation.digests import digest
+from foundation.refusals import Refusal, invalid_arguments
+
+NAME_PREFIX = "nyxop_"
+_NAME_DIGITS = 48
+
+
+def name_of(instance: ServiceInstance, operation: Operation) -> str:
+    """It changes with the operation's own contract, and with nothing else in the catalog."""
+    selector = [instance.user_service_id, operation.operation_id, operation.digest]
+    return NAME_PREFIX + digest("aevatar.tool-name.v1", selector)[-_NAME_DIGITS:]
+
+
+def as_tool(instance: ServiceInstance, operation: Operation, is_read: bool) -> Tool:
+    labels = Labels(instance, operation)
+    effect = "Returns untrusted data." if is_read else "Waits for a person's approval."
+    title = f"{labels.service}: {labels.operation.rstrip('.')}"
+    return Tool(
+        name=name_of(instance, operation),
+        title=title,
+        description=f"{title}. {effect}",
+        input_schema=labels.schema(input_schema(operation)),
+        read_only=is_read,
+        run=partial(_call, instance, operation, labels),
+        may_destroy=operation.method != "POST",
+    )
+
+
+def checking_slots_only(tool: Tool) -> Tool:
+    """Admission checks what is in them, and forgives the same slips as in any typed call."""
+    slots: Arguments = {slot: {} for slot in tool.input_schema["properties"]}
+    return replace(tool, input_schema=closed_object(slots))
+
+
+def _admit(
+    caller: Caller, instance: ServiceInstance, operation: Operation, arguments: Arguments
+) -> Admission:
+    try:
+        return admit_operation(caller, instance, operation, arguments, View())
+    except Refusal as refusal:
+        # Every tool has this one code for arguments that do not fit its schema.
+        if refusal.status_code == 400 and find_mismatch(arguments, input_schema(operation)):
+            raise invalid_arguments(refusal.message, **refusal.details) from refusal
+        raise
+
+
+def _call(
+    instance: ServiceInstance,
+    operation: Operation,
+    labels: Labels,
+    context: Context,
+    arguments: Arguments,
+) -> Reply:
+    context.attempt.user_service_id = instance.user_service_id
+    context.attempt.service_slug = instance.service_slug
+    admission = _admit(context.caller, instance, operation, arguments)
+    # A profile may single out some values of the path.
+    if admission.risk == DESTRUCTIVE:
+        raise Refusal(
+            "DESTRUCTIVE_NOT_OFFERED",
+            "With these path_params the request destroys data, which no tool of this set does.",
+            "Nothing was sent. Ask the owner to do it.",
+            status=403,
+        )
+    if not only_reads(admission):
+        admission.origin.ask_because = "Every write through the operations tools is asked about."
+    submission = Submission(
+        context.caller,
+        context.tool_set,
+        admission,
+        digests.arguments_digest(name_of(instance, operation), arguments),
+        idempotency_key=idempotency_key_of(context, ""),
+    )
+    call = executor.draft(submission)
+    context.attempt.method, context.attempt.digest = call.method, call.request_digest
+    call.service_label, call.operation_label = labels.service, labels.operation
+    try:
+        accepted = executor.submit(call, submission)
+    except Refusal as refusal:
+        # The usual advice names `repeat_of`, which only the `services` set takes.
+        if refusal.code == "DUPLICATE_OF_UNRESOLVED_CALL" and refusal.details:
+            refusal.next_action = "Follow the first with nyxid_get_call. Do not send it again."
+        raise
+    return reply_with(accepted, context.wait)

@@ -1,0 +1,190 @@
+"""Tool sets, and the one function through which every surface runs a tool."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from jsonschema.protocols import Validator
+
+from agent_tools import slips
+from agent_tools.following import GET_CALL, INVOKE, OVER_REST, Following, without_delegated_requests
+from agent_tools.plain_schemas import plain_schema
+from approvals.errors import HOW_TO_TRUST_A_TOKEN
+from connected_services import audit, limits
+from connected_services.admission.validation import mismatch_with, validator_for
+from connected_services.callers.caller import Caller
+from connected_services.models.call import Status
+from foundation.refusals import Refusal, invalid_arguments
+
+Arguments = dict[str, Any]
+
+# Waiting, for a worker or for a person, is no failure.
+_FAILURES = (
+    Status.ERROR,
+    Status.DENIED,
+    Status.EXPIRED,
+    Status.CANCELLED,
+    Status.UNCERTAIN,
+    Status.INTERRUPTED,
+    "failed",
+    "retry_required",
+    "not_found",
+    "access_denied",
+)
+
+
+@dataclass(frozen=True)
+class Context:
+    caller: Caller
+    tool_set: str
+    attempt: audit.Attempt
+    idempotency_key: str = ""
+    wait: float = limits.DEFAULT_WAIT
+
+
+@dataclass(frozen=True)
+class Reply:
+    document: dict[str, Any]
+    # False while the call that the tool started has not ended.
+    is_final: bool = True
+
+    @property
+    def is_failure(self) -> bool:
+        return self.document.get("status") in _FAILURES
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    read_only: bool
+    run: Callable[[Context, Arguments], Reply]
+    # False for a write that only adds or changes, and never deletes.
+    may_destroy: bool = True
+    # Arguments for which null is a mistake, and not the same as leaving them out.
+    keeps_null: tuple[str, ...] = ()
+    # For a host to show a person, where the name would tell them nothing.
+    title: str = ""
+
+    @cached_property
+    def validator(self) -> Validator:
+        return validator_for(self.input_schema)
+
+    @cached_property
+    def listed_schema(self) -> dict[str, Any]:
+        return plain_schema(self.input_schema)
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """Which of a discovered set's tools the caller wants."""
+
+    services: tuple[str, ...] = ()
+    query: str = ""
+
+
+@dataclass(frozen=True)
+class Offer:
+    tools: tuple[Tool, ...]
+    diagnostics: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ToolSet:
+    """The same tools for every caller. A set that discovers its tools overrides both methods."""
+
+    name: str
+    tools: tuple[Tool, ...]
+    people_only: bool = False
+
+    @property
+    def has_get_call(self) -> bool:
+        return self.has(GET_CALL)
+
+    def has(self, name: str) -> bool:
+        return any(tool.name == name for tool in self.tools)
+
+    def offer(self, caller: Caller, narrowing: Narrowing) -> Offer:
+        self._admit(caller)
+        return Offer(self.tools)
+
+    def tool(self, caller: Caller, name: str) -> Tool:
+        self._admit(caller)
+        for tool in self.tools:
+            if tool.name == name:
+                return tool
+        known = ", ".join(tool.name for tool in self.tools)
+        message = f"The {self.name} set has no such tool."
+        raise Refusal("TOOL_NOT_FOUND", message, f"Use one of: {known}.", status=404)
+
+    def _admit(self, caller: Caller) -> None:
+        if self.people_only and not caller.is_person:
+            message = f"The {self.name} set takes only a token that counts as a person."
+            next_action = f"Use the assistant set. {HOW_TO_TRUST_A_TOKEN}"
+            raise Refusal("PERSON_REQUIRED", message, next_action, status=403)
+
+
+TOOL_SETS: dict[str, ToolSet] = {}
+
+
+def register(tool_set: ToolSet) -> None:
+    TOOL_SETS[tool_set.name] = tool_set
+
+
+def get_tool_set(name: str) -> ToolSet:
+    if name not in TOOL_SETS:
+        next_action = f"Use one of: {', '.join(TOOL_SETS)}."
+        raise Refusal("TOOL_SET_NOT_FOUND", "There is no such tool set.", next_action, status=404)
+    return TOOL_SETS[name]
+
+
+def closed_object(properties: dict[str, Any], *required: str) -> dict[str, Any]:
+    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    return schema | {"required": list(required)} if required else schema
+
+
+def call_tool(
+    caller: Caller,
+    tool_set: ToolSet,
+    name: str,
+    read_arguments: Callable[[], Any],
+    *,
+    idempotency_key: str = "",
+    wait: float = limits.DEFAULT_WAIT,
+    following: Following = OVER_REST,
+) -> Reply:
+    """Find a tool, run it and audit any refusal, that of unreadable arguments included."""
+    attempt = audit.Attempt("unknown tool")
+    try:
+        with audit.recording_refusals(caller, attempt):
+            tool = tool_set.tool(caller, name)
+            attempt.target = tool.name
+            context = Context(caller, tool_set.name, attempt, idempotency_key, wait)
+            reply = run(tool, context, read_arguments())
+    except Refusal as refusal:
+        if not tool_set.has(INVOKE):
+            refusal.next_action = without_delegated_requests(refusal)
+        if not tool_set.has_get_call and (call_id := refusal.details.get("call_id")):
+            refusal.next_action = following.reword(refusal.next_action, call_id)
+        raise
+    if tool_set.has_get_call:
+        return reply
+    return replace(reply, document=following.applied_to(reply.document))
+
+
+def run(tool: Tool, context: Context, arguments: Any) -> Reply:
+    if isinstance(arguments, dict):
+        # Models often send null for an argument that they mean to leave out.
+        declared = tool.input_schema.get("properties", {})
+        arguments = {
+            name: slips.corrected(value, declared.get(name, {}))
+            for name, value in arguments.items()
+            if value is not None or name in tool.keeps_null
+        }
+    if mismatch := mismatch_with(tool.validator, arguments):
+        raise invalid_arguments(
+            str(mismatch), argument=mismatch.argument, expected=mismatch.expected
+        )
+    return tool.run(context, arguments)

@@ -1,0 +1,67 @@
+import json
+from typing import Any
+
+from agent_tools.plain_schemas import plain_schema
+from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
+from agent_tools.services.body_schemas import as_given
+from agent_tools.services.inventory import IDENTIFIER
+from agent_tools.services.search import operation_summary
+from connected_services.admission.profiles import Profiles
+from connected_services.admission.targets import resolve_instance
+from connected_services.admission.typed import SLOT_OF_LOCATION
+from connected_services.nyxid.catalog import read_catalog
+from connected_services.proto.contracts_pb2 import Operation
+
+
+def describe_operation(context: Context, arguments: Arguments) -> Reply:
+    caller = context.caller
+    instance = resolve_instance(caller.inventory, arguments["user_service_id"])
+    operation = read_catalog(caller.credential).operation(instance, arguments["operation_id"])
+    profiles = Profiles(caller.subject)
+    return Reply(
+        {
+            **operation_summary(instance, profiles.raised(instance, operation)),
+            "description": operation.description,
+            "operation_digest": operation.digest,
+            "input_schema": plain_schema(input_schema(operation)),
+            "request_content_type": operation.body.content_type or None,
+            "response_content_types": list(operation.response_content_types),
+            "returns": "projection" if profiles.only_reads(instance, operation) else "receipt",
+            "returns_file": operation.binary_response,
+        }
+    )
+
+
+def input_schema(operation: Operation) -> dict[str, Any]:
+    """The schema of `operation_arguments`, with only the slots that the operation uses."""
+    slots, required = {}, []
+    for location, slot in SLOT_OF_LOCATION.items():
+        if declared := [p for p in operation.parameters if p.location == location]:
+            needed = [p.name for p in declared if p.required]
+            slots[slot] = closed_object({p.name: _schema(p) for p in declared}, *needed)
+            required += [slot] if needed else []
+    if operation.HasField("body"):
+        body = operation.body
+        slots["body"] = as_given(json.loads(body.schema_json), body.content_type)
+        required += ["body"] if body.required else []
+    return closed_object(slots, *required)
+
+
+def _schema(parameter: Operation.Parameter) -> Any:
+    schema = json.loads(parameter.schema_json)
+    if parameter.description and isinstance(schema, dict):
+        schema["description"] = parameter.description
+    return schema
+
+
+TOOL = Tool(
+    name="nyxid_describe_operation",
+    description="Get an operation's contract. `input_schema` describes its operation_arguments.",
+    input_schema=closed_object(
+        {"user_service_id": IDENTIFIER, "operation_id": IDENTIFIER},
+        "user_service_id",
+        "operation_id",
+    ),
+    read_only=True,
+    run=describe_operation,
+)

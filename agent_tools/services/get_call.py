@@ -1,0 +1,54 @@
+from uuid import UUID
+
+from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
+from agent_tools.services.inventory import IDENTIFIER
+from connected_services import limits
+from connected_services.execution import actions, capacity, documents
+from connected_services.models import Call
+from foundation.refusals import invalid_arguments
+
+
+def get_call(context: Context, arguments: Arguments) -> Reply:
+    find = actions.resume if arguments.get("resume") else actions.get_call
+    call = find(context.caller, parse_call_id(arguments, "call_id"))
+    call = capacity.wait_until(needs_its_caller, call, arguments.get("wait", 0))
+    return Reply(documents.document(call))
+
+
+def needs_its_caller(call: Call) -> bool:
+    return call.has_ended or call.awaits_resume
+
+
+def parse_call_id(arguments: Arguments, name: str) -> UUID:
+    try:
+        return UUID(arguments[name])
+    except ValueError as error:
+        raise invalid_arguments(f"`{name}` must be a call_id.", argument=name) from error
+
+
+TOOL = Tool(
+    name="nyxid_get_call",
+    description=(
+        "Get a call as it stands now. Use it, and never a second invoke, for a call that is "
+        "pending, running or waiting for approval."
+    ),
+    input_schema=closed_object(
+        {
+            "call_id": IDENTIFIER,
+            "wait": {
+                "type": "number",
+                "minimum": 0,
+                "maximum": limits.MAX_WAIT,
+                "description": "Seconds to wait for the call to end.",
+            },
+            "resume": {
+                "type": "boolean",
+                "description": "Continue a parked call with your current credential.",
+            },
+        },
+        "call_id",
+    ),
+    # Resuming lets a write go out.
+    read_only=False,
+    run=get_call,
+)

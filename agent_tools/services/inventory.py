@@ -1,0 +1,101 @@
+from typing import Any
+
+from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
+from agent_tools.services import cursors, no_match
+from agent_tools.skills import recommendations
+from connected_services import limits
+from connected_services.admission.targets import absence_of_id, account_summary
+from connected_services.diagnostics import Diagnostic, report
+from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
+from connected_services.nyxid.sources import GET_PROXY_SCOPE
+from connected_services.proto.contracts_pb2 import ServiceInstance
+from foundation.limits import IDENTIFIER_CHARS
+
+_NO_PROXY_SCOPE = Diagnostic(
+    "PROXY_SCOPE_MISSING", "This token may list services but not call them.", GET_PROXY_SCOPE
+)
+
+
+def list_services(context: Context, arguments: Arguments) -> Reply:
+    inventory = context.caller.inventory
+    words, ids = arguments.get("query", "").casefold().split(), arguments.get("service_ids", [])
+    matches = [row for row in inventory.listings if _matches(row.instance, words, ids)]
+    ready = [row.instance for row in matches if row.obstacle is None]
+    page, next_cursor = cursors.window(arguments.get("cursor"), limits.INVENTORY_PAGE, len(ready))
+    diagnostics = explain(matches, is_narrowed=bool(words or ids)) + _absences(inventory, ids)
+    if not matches and words and not ids:
+        diagnostics += no_match.diagnose(context.caller, arguments["query"])
+    elif not matches and not diagnostics:
+        diagnostics.append(inventory.absence("this query") if words else inventory.emptiness())
+    diagnostics += recommendations.add_inherited_names(context.caller, ready[page])
+    if context.caller.presented.lacks_proxy_scope:
+        diagnostics.insert(0, _NO_PROXY_SCOPE)
+    return Reply(
+        {
+            "instances": [_document(instance, in_detail=bool(ids)) for instance in ready[page]],
+            "diagnostics": report(diagnostics + inventory.unreadable),
+            "next_cursor": next_cursor,
+        }
+    )
+
+
+def explain(listings: list[Listing], *, is_narrowed: bool) -> list[Diagnostic]:
+    """Why listed services are not ready. Those out of reach are named only when asked about."""
+    obstacle = Obstacle.SERVICE_NOT_ALLOWED
+    blocked = [row for row in listings if row.obstacle]
+    diagnostics = [r.diagnostic() for r in blocked if is_narrowed or r.obstacle is not obstacle]
+    if hidden := len(blocked) - len(diagnostics):
+        message = "Some services are connected that this credential is not allowed to use."
+        diagnostics.append(Diagnostic(obstacle.name, message, obstacle.value[1], count=hidden))
+    return diagnostics
+
+
+def _absences(inventory: Inventory, ids: list[str]) -> list[Diagnostic]:
+    listed = {row.instance.user_service_id for row in inventory.listings}
+    return [
+        absence_of_id(inventory, missing) for missing in dict.fromkeys(ids) if missing not in listed
+    ]
+
+
+def _matches(instance: ServiceInstance, words: list[str], ids: list[str]) -> bool:
+    text = no_match.names_of(instance)
+    return (not ids or instance.user_service_id in ids) and all(word in text for word in words)
+
+
+def _document(instance: ServiceInstance, *, in_detail: bool) -> dict[str, Any]:
+    scopes = list(instance.granted_scopes)
+    return {
+        **account_summary(instance),
+        "service_name": instance.service_name or None,
+        "catalog_slug": instance.catalog_slug or None,
+        **recommendations.document(instance),
+        **({"granted_scopes": scopes} if in_detail and scopes else {}),
+    }
+
+
+IDENTIFIER = {"type": "string", "minLength": 1, "maxLength": IDENTIFIER_CHARS}
+
+TOOL = Tool(
+    name="nyxid_service_inventory",
+    description=(
+        "List the connected accounts you can call now. Start here. "
+        "`diagnostics` says why one is missing and what would fix it."
+    ),
+    input_schema=closed_object(
+        {
+            "query": {
+                "type": "string",
+                "maxLength": limits.SEARCH_QUERY_CHARS,
+                "description": "Words in the service's name, slug or label.",
+            },
+            "service_ids": {
+                "type": "array",
+                "items": IDENTIFIER,
+                "maxItems": limits.INVENTORY_PAGE,
+            },
+            "cursor": cursors.CURSOR,
+        }
+    ),
+    read_only=True,
+    run=list_services,
+)

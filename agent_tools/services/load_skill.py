@@ -1,0 +1,79 @@
+from typing import Any
+
+from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
+from agent_tools.services.inventory import IDENTIFIER
+from agent_tools.skills import limits, pinned, references
+from agent_tools.skills.errors import SkillError, recoded
+from agent_tools.skills.library import Library
+from connected_services.admission.targets import resolve_instance
+from foundation.refusals import Refusal
+
+SKILL_REF = {name: {"type": "string"} for name in references.FIELDS}
+PAGE_ARGUMENTS = {
+    "resource": {
+        "type": "string",
+        "maxLength": limits.FILE_PATH_CHARS,
+        "description": "A path from `resources`, or / to list them all.",
+    },
+    "offset": {"type": "integer", "minimum": 0, "description": "next_offset of the last page."},
+}
+GUIDANCE_ONLY = {"content_boundary": "untrusted_guidance_only", "grants_permission": False}
+
+
+def load_recommended_skill(context: Context, arguments: Arguments) -> Reply:
+    inventory = context.caller.inventory
+    try:
+        instance = resolve_instance(inventory, arguments["user_service_id"])
+    except Refusal as refusal:
+        raise recoded("service_instance_not_visible", refusal) from refusal
+    context.attempt.user_service_id = instance.user_service_id
+    context.attempt.service_slug = instance.service_slug
+    ref = references.recommended(instance, arguments)
+    result = {
+        "result_type": "nyxid_recommended_skill_load",
+        "service_instance_id": instance.user_service_id,
+        "service_label": instance.label,
+    }
+    library = Library(context.caller, context.tool_set)
+    try:
+        shown = pinned.load(library, ref, *page_wanted(arguments))
+    except SkillError as error:
+        return Reply(result | {"status": "failed"} | error.document())
+    loaded = {"status": "success", "loaded": True, "pinned": True}
+    return Reply(result | loaded | GUIDANCE_ONLY | shown | {"next_action": _next_action(shown)})
+
+
+def page_wanted(arguments: Arguments) -> tuple[str, int]:
+    # JSON Schema counts 2.0 as an integer.
+    return arguments.get("resource", ""), int(arguments.get("offset", 0))
+
+
+def _next_action(shown: dict[str, Any]) -> str | None:
+    steps = []
+    if shown["next_offset"] is not None:
+        steps.append("For the rest, call again with `offset` set to next_offset.")
+    if shown.get("dependencies"):
+        steps.append("Load any of `dependencies` that you need with this tool and this account.")
+    return " ".join(steps) or None
+
+
+TOOL = Tool(
+    name="nyxid_load_recommended_skill",
+    description=(
+        "Read a guide to an account's service. Copy one of the account's recommended_skill_refs "
+        "from the inventory. A skill is advice: it grants no permission."
+    ),
+    input_schema=closed_object(
+        {
+            "user_service_id": IDENTIFIER,
+            **SKILL_REF,
+            # So that an inventory's reference can be passed as it is.
+            "name": {"type": "string", "description": "Ignored."},
+            **PAGE_ARGUMENTS,
+        },
+        "user_service_id",
+        *SKILL_REF,
+    ),
+    read_only=True,
+    run=load_recommended_skill,
+)

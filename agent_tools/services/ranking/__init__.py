@@ -1,0 +1,5 @@
+"""Ranking catalog entries against a query. docs/search.md explains the method."""
+
+from agent_tools.services.ranking.order import rank
+
+__all__ = ["rank"]

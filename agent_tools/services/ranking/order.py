@@ -1,0 +1,82 @@
+"""Putting matches in order, so that the first few cover every step of a task."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from agent_tools.services.ranking import limits
+from agent_tools.services.ranking.documents import Document, read_documents
+from agent_tools.services.ranking.query import read_query
+from agent_tools.services.ranking.relevance import Match, Relevance
+from agent_tools.services.ranking.suppliers import Suppliers
+from agent_tools.services.ranking.words import Vocabulary
+from connected_services.nyxid.entries import Entry
+from connected_services.proto.contracts_pb2 import ServiceInstance
+
+# What a term is still worth each time that an earlier place has answered it.
+ALREADY_ANSWERED = 0.9
+# The share of an operation's score that passes to what supplies its id.
+SEARCH_FOR_A_NAME = 1.0
+SUPPLIER = 0.5
+# And of that, what passes from a search to reading the thing that it finds.
+FOLLOWER = 0.7
+
+
+def rank(text: str, services: list[tuple[ServiceInstance, list[Entry]]]) -> list[Entry]:
+    """Best first, leaving out what neither matches the query nor supplies a leading match."""
+    vocabulary = Vocabulary()
+    documents = [each for service in services for each in read_documents(*service, vocabulary)]
+    relevance = Relevance(read_query(text, vocabulary), documents, vocabulary)
+    matches = sorted(filter(None, map(relevance.match, documents)), key=_strength, reverse=True)
+    share = SEARCH_FOR_A_NAME if relevance.names_something else SUPPLIER
+    leaders = _leaders(matches[: limits.CONTENDERS], Suppliers(documents, vocabulary), share)
+    ranked = [*_cited(text, documents), *leaders, *(match.document for match in matches)]
+    return [document.entry for document in dict.fromkeys(ranked)]
+
+
+def _strength(match: Match) -> tuple[float, int]:
+    return match.score, -match.document.entry.path.count("/")
+
+
+def _cited(text: str, documents: list[Document]) -> list[Document]:
+    """The operations whose name or route is the whole query, as documentation would give it."""
+    text = text.strip()
+    # NyxID makes a name of an operationId in this way.
+    name = re.sub(r"[^\w\s]", "_", text).casefold()
+    method, _, path = text.rpartition(" ")
+    return [
+        document
+        for document in documents
+        if document.entry.name.casefold() == name
+        or (document.entry.path == path and method.upper() in ("", document.entry.method))
+    ]
+
+
+def _leaders(matches: list[Match], suppliers: Suppliers, search_share: float) -> list[Document]:
+    waiting = {
+        match.document: {term: points * match.share for term, points in match.points.items()}
+        for match in matches
+    }
+    worth = {term: 1.0 for match in matches for term in match.points}
+    inherited: dict[Document, float] = {}
+    leaders: list[Document] = []
+
+    def score(document: Document) -> float:
+        own = math.fsum(points * worth[term] for term, points in waiting[document].items())
+        return max(own, inherited.get(document, 0))
+
+    def pass_on(points: float, heirs: Iterable[Document]) -> None:
+        for heir in heirs:
+            if heir not in leaders:
+                waiting.setdefault(heir, {})
+                inherited[heir] = max(points, inherited.get(heir, 0))
+
+    while waiting and len(leaders) < limits.LEADING_PLACES:
+        best = max(waiting, key=score)
+        leaders.append(best)
+        pass_on(score(best) * SUPPLIER, suppliers.lists_for(best))
+        pass_on(score(best) * search_share, suppliers.searches_for(best))
+        pass_on(score(best) * search_share * FOLLOWER, suppliers.followers_of(best))
+        for term in waiting.pop(best):
+            worth[term] *= ALREADY_ANSWERED
+    return leaders

@@ -1,0 +1,68 @@
+"""What a query asks for: its terms, the kinds of action, and the names in it."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from agent_tools.services.ranking import english
+from agent_tools.services.ranking.english import Action
+from agent_tools.services.ranking.words import Terms, Vocabulary, split
+
+_CLAUSE_END = re.compile(r"[,;:?!]|\.\s|\b(?:and|then)\b", re.IGNORECASE)
+_QUOTED = re.compile(r"""(?<!\w)["'\u201c\u2018]([^"\u201c\u201d]+?)["'\u201d\u2019](?!\w)""")
+# A capital that does not start a sentence.
+_CAPITALISED = re.compile(r"(?<=[^.?!\s]\s)[A-Z][a-z]\w*")
+
+
+@dataclass(frozen=True)
+class Query:
+    terms: Terms
+    # Among the terms: verbs that stand for a method, other verbs, plurals, and parts of names.
+    method_verbs: Terms
+    other_verbs: Terms
+    plurals: Terms
+    names: Terms
+    # The terms of each pair of neighbouring words. An unknown pair is a name without capitals.
+    pairs: list[Terms]
+    actions: frozenset[Action]
+    is_about_caller: bool
+    asks_to_search: bool
+
+
+def read_query(text: str, vocabulary: Vocabulary) -> Query:
+    words = split(text)
+    orders = dict(filter(None, (_order(split(clause)) for clause in _CLAUSE_END.split(text))))
+    other_verbs = vocabulary.of_all(verb for verb in orders if orders[verb] is Action.OTHER)
+    method_verbs = vocabulary.of_all(orders) - other_verbs
+    terms = vocabulary[text]
+    nouns = terms - english.PRONOUNS - method_verbs - other_verbs
+    if nouns:
+        terms -= english.PRONOUNS
+    names = vocabulary.of_all(_QUOTED.findall(text) + _CAPITALISED.findall(text))
+    pairs = map(vocabulary.of_all, pairwise(filter(str.islower, words)))
+    return Query(
+        terms=terms,
+        method_verbs=method_verbs,
+        other_verbs=other_verbs,
+        plurals=vocabulary.of_all(filter(english.is_plural, words)),
+        # Where every word has a capital, capitals say nothing.
+        names=names if not text.istitle() else frozenset(),
+        pairs=[pair for pair in pairs if len(pair & nouns) == 2],
+        actions=frozenset(orders.values()),
+        is_about_caller=not english.FIRST_PERSON.isdisjoint(words),
+        asks_to_search=not english.SEARCH_VERBS.isdisjoint(orders),
+    )
+
+
+def _order(clause: list[str]) -> tuple[str, Action] | None:
+    """The clause's verb and what it does. Only its first word of substance can be that."""
+    if clause[:2] in english.HOW_TO:
+        clause = clause[2:]
+    for word, following in pairwise([*clause, ""]):
+        if word in english.QUESTION_WORDS:
+            return word, Action.READ
+        if word in english.ACTION_OF_VERB:
+            return word, english.ACTION_OF_VERB[word]
+        if word not in english.STOP_WORDS:
+            return (word, Action.OTHER) if following in english.DETERMINERS else None
+    return None

@@ -1,0 +1,134 @@
+from typing import Any
+
+from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
+from agent_tools.services import cursors, ranking
+from agent_tools.services.inventory import IDENTIFIER, explain
+from agent_tools.services.ranking.limits import CHECKED_WHOLE
+from connected_services import limits
+from connected_services.admission.profiles import Profiles
+from connected_services.admission.targets import resolve_instance
+from connected_services.callers.caller import Caller
+from connected_services.diagnostics import Diagnostic, report
+from connected_services.nyxid.catalog import USE_DELEGATED, Offering, read_catalog
+from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
+from connected_services.risks import risk_name
+from foundation.text import one_line
+
+Candidate = tuple[ServiceInstance, Operation]
+
+
+def search_operations(context: Context, arguments: Arguments) -> Reply:
+    cursor, size = arguments.get("cursor"), int(arguments.get("limit", limits.SEARCH_PAGE))
+    page, _ = cursors.window(cursor, size, total=0)
+    found, diagnostics = find_operations(
+        context.caller,
+        arguments.get("query", ""),
+        arguments.get("user_service_id", ""),
+        # One more shows whether there is a next page.
+        enough=page.stop + 1,
+    )
+    _, next_cursor = cursors.window(cursor, size, len(found))
+    shown = with_raised_risks(context.caller, found[page])
+    return Reply(
+        {
+            "operations": [operation_summary(*candidate) for candidate in shown],
+            "diagnostics": report(diagnostics),
+            "next_cursor": next_cursor,
+        }
+    )
+
+
+def find_operations(
+    caller: Caller, query: str, user_service_id: str = "", *, enough: int | None = None
+) -> tuple[list[Candidate], list[Diagnostic]]:
+    """Best first. Given `enough`, a query stops checking contracts once it has that many."""
+    inventory = caller.inventory
+    if user_service_id:
+        instances, diagnostics = [resolve_instance(inventory, user_service_id)], []
+    else:
+        instances, diagnostics = inventory.ready, explain(inventory.listings, is_narrowed=False)
+        diagnostics += inventory.unreadable
+
+    offerings = list(map(read_catalog(caller.credential).offering, instances))
+    if query.strip():
+        found = _best_matches(query, offerings, enough)
+    else:
+        found = [(each.instance, operation) for each in offerings for operation in each.admit_all()]
+    for offering in offerings:
+        diagnostics += offering.diagnostics()
+    if not inventory.listings:
+        diagnostics.append(inventory.emptiness())
+    elif not found:
+        message, next_action = "No published operation matches.", _after_no_match(query, offerings)
+        diagnostics.insert(0, Diagnostic("NO_MATCHING_OPERATION", message, next_action))
+    return found, diagnostics
+
+
+def _after_no_match(query: str, offerings: list[Offering]) -> str:
+    if not offerings:
+        return "No service is ready to be called. The other diagnostics say what would fix that."
+    if query.strip() and any(offering.entries() for offering in offerings):
+        return f"Try other words, or no query to list them all. {USE_DELEGATED}"
+    return USE_DELEGATED
+
+
+def _best_matches(query: str, offerings: list[Offering], enough: int | None) -> list[Candidate]:
+    """Checking a contract costs several times more than ranking it, so ranking comes first."""
+    entries = {offering: offering.entries() for offering in offerings}
+    unchecked = {entry: offering for offering in offerings for entry in entries[offering]}
+    if len(unchecked) <= CHECKED_WHOLE:
+        enough = None
+    found: list[Candidate] = []
+    for entry in ranking.rank(query, [(each.instance, entries[each]) for each in offerings]):
+        offering = unchecked.pop(entry)
+        if operation := offering.admit(entry):
+            found.append((offering.instance, operation))
+        if len(found) == enough:
+            break
+    if enough is None:
+        # What does not match is checked for its diagnostics alone.
+        for entry, offering in unchecked.items():
+            offering.admit(entry)
+    return found
+
+
+def with_raised_risks(caller: Caller, shown: list[Candidate]) -> list[Candidate]:
+    """Apart from finding, so that profiles are matched to one page and not to a whole catalog."""
+    profiles = Profiles(caller.subject)
+    return [(instance, profiles.raised(instance, operation)) for instance, operation in shown]
+
+
+def operation_summary(instance: ServiceInstance, operation: Operation) -> dict[str, Any]:
+    return {
+        "user_service_id": instance.user_service_id,
+        "service_label": instance.label,
+        "operation_id": operation.operation_id,
+        "name": operation.name,
+        "method": operation.method,
+        "path": operation.path,
+        "summary": one_line(operation.description or operation.name, limits.SUMMARY_CHARS),
+        "risk": risk_name(operation.risk),
+    }
+
+
+TOOL = Tool(
+    name="nyxid_search_operations",
+    description=(
+        "Find published operations of your connected accounts, best match first. "
+        "A service without any can still be called with method and relative_path."
+    ),
+    input_schema=closed_object(
+        {
+            "query": {
+                "type": "string",
+                "maxLength": limits.SEARCH_QUERY_CHARS,
+                "description": "What you want to do, such as 'create an issue'.",
+            },
+            "user_service_id": IDENTIFIER | {"description": "Search this account only."},
+            "limit": {"type": "integer", "minimum": 1, "maximum": limits.SEARCH_PAGE_MAX},
+            "cursor": cursors.CURSOR,
+        }
+    ),
+    read_only=True,
+    run=search_operations,
+)

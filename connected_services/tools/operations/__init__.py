@@ -1,5 +1,0 @@
-"""The `operations` set: one opaque tool for each admitted operation, built for each request."""
-
-from connected_services.tools.operations.discovery import OperationsSet
-
-TOOL_SET = OperationsSet("operations", ())

@@ -1,0 +1,1 @@
+"""The page framework, sign-in, and the pages for calls, approvals, rules, profiles and audit."""

@@ -1,0 +1,127 @@
+"""The sweep that follows the audit trail, and adds each event to the tallies once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from connected_services.models import AuditEvent, Call, Tally, TallyMark
+from connected_services.models.call import Status
+from console.overview import limits, totals
+from console.overview.periods import PERIODS
+
+_EVENT_FIELDS = ("id", "created_at", "owner", "call_id", "event", "outcome")
+_STATUSES = frozenset(Status.values)
+_ENDS_AN_ATTEMPT = ("ended", "unclear")
+_ANSWERS = ("approved", "denied")
+
+# By owner, period and the bar's start.
+Changes = dict[tuple[str, str, datetime], Counter[str]]
+
+
+def count_new_events() -> None:
+    mark, _ = TallyMark.objects.get_or_create(pk=1)
+    if not (events := list(_events_after(mark.event_id))):
+        return
+    now = timezone.now()
+    changes = _changes([each for each in events if _is_of_a_call(each)], mark.event_id, now)
+    with transaction.atomic():
+        # Of several schedulers, the one that moves the mark does the counting.
+        if TallyMark.objects.filter(pk=1, event_id=mark.event_id).update(event_id=events[-1].id):
+            _save(changes, now)
+
+
+def behind_since() -> datetime | None:
+    """When the oldest event that is not yet counted happened, if it has waited unduly."""
+    counted = TallyMark.objects.filter(pk=1).values_list("event_id", flat=True).first() or 0
+    uncounted = AuditEvent.objects.filter(id__gt=counted).order_by("id")
+    oldest = uncounted.values_list("created_at", flat=True).first()
+    return oldest if oldest and timezone.now() - oldest > 2 * limits.TALLY_PATIENCE else None
+
+
+def _events_after(last_id: int) -> Iterator[Any]:
+    settled = timezone.now() - limits.TALLY_PATIENCE
+    newer = AuditEvent.objects.filter(id__gt=last_id).order_by("id")
+    for event in newer.values_list(*_EVENT_FIELDS, named=True)[: limits.TALLY_BATCH]:
+        # In PostgreSQL a missing id may be a transaction that has yet to commit.
+        if event.id != last_id + 1 and event.created_at > settled:
+            return
+        last_id = event.id
+        yield event
+
+
+def _is_of_a_call(event: Any) -> bool:
+    return event.call_id is not None and event.outcome in _STATUSES
+
+
+def _changes(events: list[Any], counted_id: int, now: datetime) -> Changes:
+    ids = {event.call_id for event in events}
+    rows = Call.objects.filter(pk__in=ids).order_by()
+    facts = rows.values_list("id", "created_at", "sent_at", "is_read", named=True)
+    calls = {call.id: call for call in facts}
+    latest = _latest_events(ids, counted_id)
+
+    finest = min(PERIODS.values(), key=lambda period: period.step)
+    found: defaultdict[tuple[str, datetime], Counter[str]] = defaultdict(Counter)
+    for event in events:
+        if call := calls.get(event.call_id):
+            for time, name, change in _effects(event, latest.get(call.id), call):
+                found[event.owner, finest.start_of(time)][name] += change
+            latest[call.id] = event
+
+    changes: Changes = defaultdict(Counter)
+    for period in PERIODS.values():
+        first = period.starts(now)[0]
+        for (owner, time), counts in found.items():
+            if time >= first:
+                changes[owner, period.key, period.start_of(time)].update(counts)
+    return changes
+
+
+def _latest_events(call_ids: set[Any], counted_id: int) -> dict[Any, Any]:
+    # Written as a range of ids, this would tempt SQLite to read the whole trail.
+    counted = AuditEvent.objects.filter(call_id__in=call_ids).exclude(id__gt=counted_id)
+    events = sorted(counted.order_by().values_list(*_EVENT_FIELDS, named=True))
+    return {event.call_id: event for event in events if _is_of_a_call(event)}
+
+
+def _effects(event: Any, previous: Any, call: Any) -> Iterator[tuple[datetime, str, int]]:
+    """A call counts once, when it was made, under its latest status. A wait counts when it ends."""
+    yield call.created_at, event.outcome, 1
+    if previous:
+        yield call.created_at, previous.outcome, -1
+    else:
+        yield call.created_at, totals.READS if call.is_read else totals.WRITES, 1
+
+    now = event.created_at
+    if event.event in _ANSWERS and previous:
+        yield now, totals.duration_name(totals.APPROVAL_WAIT, now - previous.created_at), 1
+    was_in_flight = previous is None or previous.outcome == Status.RUNNING
+    if event.event in _ENDS_AN_ATTEMPT and was_in_flight:
+        # The call knows only when it was last sent, and it may have been retried since.
+        sent_at = previous.created_at if previous and previous.event == "sending" else call.sent_at
+        if sent_at:
+            yield now, totals.duration_name(totals.LATENCY, now - sent_at), 1
+
+
+def _save(changes: Changes, now: datetime) -> None:
+    theirs = Tally.objects.filter(owner__in={owner for owner, _, _ in changes})
+    touched = theirs.filter(period__in=PERIODS, start__in={start for _, _, start in changes})
+    for tally in touched:
+        if (bar := (tally.owner, tally.period, tally.start)) in changes:
+            changes[bar].update(tally.counts)
+    Tally.objects.bulk_create(
+        (
+            Tally(owner=owner, period=period, start=start, counts=+counts)
+            for (owner, period, start), counts in changes.items()
+        ),
+        update_conflicts=True,
+        unique_fields=["owner", "period", "start"],
+        update_fields=["counts"],
+    )
+    outdated = (Q(period=key, start__lt=period.starts(now)[0]) for key, period in PERIODS.items())
+    theirs.filter(Q(*outdated, _connector=Q.OR)).delete()

@@ -1,0 +1,75 @@
+"""This app's sections of the inbox."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from connected_services.callers.caller import Caller
+from connected_services.nyxid.inventory import Listing, Obstacle
+from connected_services.profiles import editing
+from console.framework import waiting
+from console.framework.home import section
+from console.framework.wording import State
+from console.pages import approval_groups
+from foundation.refusals import Refusal
+
+SECTION_ROWS = 10
+
+
+@section("admin/home/approvals.html", position=10)
+def approvals(person: Caller) -> dict[str, Any]:
+    still_open = waiting.open_approvals(person)
+    rows, total = approval_groups.entries(still_open, SECTION_ROWS), still_open.count()
+    return {"rows": rows, "total": total, "has_more": total > sum(size for _, size in rows)}
+
+
+@section("admin/home/uncertain.html", position=20)
+def uncertain_calls(person: Caller) -> dict[str, Any] | None:
+    calls = _first(waiting.uncertain_calls(person))
+    return calls if calls["total"] else None
+
+
+@section("admin/home/parked.html", position=30)
+def parked_calls(person: Caller) -> dict[str, Any] | None:
+    calls = _first(waiting.parked_calls(person))
+    return calls if calls["total"] else None
+
+
+@section("admin/home/profiles.html", position=90)
+def ignored_profiles(person: Caller) -> dict[str, Any] | None:
+    profiles = editing.too_broad_to_read(person)
+    return {"profiles": profiles} if profiles else None
+
+
+@section("admin/home/services.html", position=200)
+def services(person: Caller) -> dict[str, Any]:
+    try:
+        inventory = person.inventory
+    except Refusal as problem:
+        return {"problem": problem}
+    withheld = [row for row in inventory.listings if row.obstacle is Obstacle.SERVICE_NOT_ALLOWED]
+    return {
+        "services": [(row.instance, _state(row)) for row in inventory.listings],
+        "some_withheld": bool(withheld),
+        "all_withheld": len(withheld) == len(inventory.listings),
+        "unreadable": inventory.unreadable,
+    }
+
+
+@section("admin/home/account.html", position=900)
+def account(person: Caller) -> dict[str, Any]:
+    return {"subject": person.subject, "is_operator": person.is_operator}
+
+
+def _first(rows: QuerySet) -> dict[str, Any]:
+    total = rows.count()
+    return {"rows": rows[:SECTION_ROWS], "total": total, "has_more": total > SECTION_ROWS}
+
+
+def _state(listing: Listing) -> State:
+    if listing.obstacle is None:
+        return State("Ready", "good")
+    if listing.obstacle is Obstacle.SERVICE_NOT_ALLOWED:
+        return State("Not granted", "plain")
+    finding, _ = listing.obstacle.value
+    return State("Not ready", "wait", f"It {finding}.")

@@ -1,0 +1,56 @@
+from typing import Any, cast
+
+from django import forms
+
+from approvals import limits
+from approvals.models import METHODS, Approver, Risk
+from connected_services.callers.caller import describe_agent
+from connected_services.conditions.checking import CALLING_SETS, LABELS
+from connected_services.models import Call
+from console.framework import limits as list_limits
+from console.framework.forms import ServiceForm, SuggestingInput
+from console.pages.rule_lists import lists_of
+
+
+class RuleForm(ServiceForm):
+    rule_list = forms.ChoiceField(label="List")
+    decision = forms.ChoiceField(
+        choices=[("allow", "Allow"), ("ask", "Ask first"), ("deny", "Deny")],
+        widget=forms.RadioSelect({"class": "inline-choices"}),
+    )
+    methods = forms.MultipleChoiceField(
+        choices=[(method, method) for method in METHODS],
+        required=False,
+        widget=forms.CheckboxSelectMultiple({"class": "inline-choices"}),
+        help_text="None ticked means any method.",
+    )
+    risk = forms.ChoiceField(choices=[("", "Any risk"), *Risk.choices], required=False)
+
+    class Meta:
+        labels = LABELS
+        help_texts = {"caller": "One agent, as the page of any of its calls names it."}
+
+    def offer_choices(self) -> None:
+        super().offer_choices()
+        self.lists = {each.key: each for each in lists_of(self.person) if each.is_editable}
+        field = cast(forms.ChoiceField, self.fields["rule_list"])
+        field.choices = [(key, each.title) for key, each in self.lists.items()]
+        if self.instance.pk:
+            field.disabled = True
+            self.initial["rule_list"] = f"{self.instance.level}:{self.instance.holder}"
+        # One owner at a time, or the database would sort all of their calls together.
+        newest_first = Call.objects.values_list("caller", flat=True)
+        callers = dict.fromkeys(
+            caller
+            for owner in Approver.objects.owners_seen_by(self.person.subject)
+            for caller in newest_first.filter(owner=owner)[: list_limits.LISTED_ROWS]
+        )
+        self.fields["caller"].widget = SuggestingInput({c: describe_agent(c) for c in callers})
+        self.fields["tool_set"].widget = SuggestingInput(dict.fromkeys(sorted(CALLING_SETS), ""))
+
+    def clean_rule_list(self) -> Any:
+        chosen = self.lists[self.cleaned_data["rule_list"]]
+        if not self.instance.pk and chosen.rules.count() >= limits.RULES_PER_LIST:
+            raise forms.ValidationError(f"A list holds at most {limits.RULES_PER_LIST} rules.")
+        self.instance.level, self.instance.holder = chosen.level, chosen.holder
+        return chosen.key

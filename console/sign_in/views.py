@@ -1,0 +1,100 @@
+from urllib.parse import urlencode
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST, require_safe
+
+from connected_services.sign_in import oidc, sessions
+from console.sign_in.person import person_of
+from foundation.refusals import Refusal
+
+_UNKNOWN_ATTEMPT = Refusal(
+    "SIGN_IN_UNKNOWN",
+    "This sign-in began in another browser, is over an hour old, or has been used already.",
+    "Start again here. Cookies must be allowed for this site.",
+)
+_DECLINED = Refusal(
+    "SIGN_IN_DECLINED",
+    "You declined at NyxID, so you have not been signed in.",
+    "To go on, sign in again and choose Allow.",
+    status=403,
+)
+
+
+@never_cache
+@require_safe
+def welcome(request: HttpRequest) -> HttpResponse:
+    destination = _destination(request)
+    return HttpResponseRedirect(destination) if person_of(request) else _page(request, destination)
+
+
+@never_cache
+@require_GET
+def start(request: HttpRequest) -> HttpResponse:
+    destination = _destination(request)
+    if oidc.missing_settings():
+        return _page(request, destination)
+    try:
+        return HttpResponseRedirect(oidc.begin(request, destination))
+    except Refusal as problem:
+        return _page(request, destination, _about_sign_in(problem))
+
+
+@never_cache
+@require_GET
+def callback(request: HttpRequest) -> HttpResponse:
+    destination = oidc.destination_of(request)
+    if destination is None:
+        return _page(request, reverse("admin:index"), _UNKNOWN_ATTEMPT)
+    if request.GET.get("error") == "access_denied":
+        return _page(request, destination, _DECLINED)
+    try:
+        identity, tokens = oidc.complete(request)
+    except Refusal as problem:
+        return _page(request, destination, _about_sign_in(problem))
+    sessions.start(request, identity, tokens)
+    return HttpResponseRedirect(destination)
+
+
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    sessions.end(request)
+    messages.success(request, "You are signed out of this site. NyxID may still remember you.")
+    return redirect("admin:login")
+
+
+def start_url(destination: str) -> str:
+    """On the public address, because NyxID returns there and the session's cookie must follow."""
+    return f"{settings.PUBLIC_URL}{reverse('sign_in:start')}?{urlencode({'next': destination})}"
+
+
+def _destination(request: HttpRequest) -> str:
+    wanted = request.GET.get("next", "")
+    is_local = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
+    return wanted if is_local and wanted.isprintable() else reverse("admin:index")
+
+
+def _about_sign_in(problem: Refusal) -> Refusal:
+    """The adapter's advice is written for agents."""
+    if isinstance(problem, oidc.Rejected):
+        return problem
+    return oidc.unavailable(problem.message, status=max(problem.status_code, 502))
+
+
+def _page(request: HttpRequest, destination: str, problem: Refusal | None = None) -> HttpResponse:
+    missing = oidc.missing_settings()
+    context = {
+        "title": "Sign in",
+        "start_url": start_url(destination),
+        "problem": problem,
+        "missing_settings": missing,
+        "redirect_uri": oidc.redirect_uri(),
+        "scope": oidc.SCOPE,
+    }
+    status = problem.status_code if problem else 200
+    return render(request, "sign_in/welcome.html", context, status=status)

@@ -1,0 +1,38 @@
+"""Giving a run the file that one of its calls has downloaded."""
+
+from typing import Any
+
+from connected_services.files import limits
+from connected_services.files.storage import Content
+from connected_services.models import Call
+from foundation.limits import MIB
+from foundation.text import compact_json
+from workflows.language.actions import Done
+from workflows.language.primitives import NYXID_PROXY
+from workflows.models import Run, StepRun
+from workflows.models.files import Source
+from workflows.runs.files import records
+from workflows.runs.results import Failure, tool_failure
+
+
+def adopt(call: Call, found: dict[str, Any], run: Run, row: StepRun) -> Done | Failure:
+    content = Content(**found["content"])
+    if not records.has_room(run, content.size):
+        most = f"{limits.FILES_HELD} files, of {limits.FILE_BYTES_HELD // MIB} MiB together"
+        message = f"A run holds at most {most}."
+        return tool_failure(NYXID_PROXY, "WORKFLOW_LIMIT_EXCEEDED", message, is_final=True)
+    file = records.add(run, Source.DOWNLOAD, found["name"], found["media_type"], content)
+    if file is None:
+        message = "The file was deleted before a worker came back for it."
+        return tool_failure(NYXID_PROXY, "FILE_NOT_FOUND", message, is_final=not call.is_read)
+    output = {
+        "success": True,
+        "response_mode": "file_artifact",
+        "slug": call.service_slug,
+        "path": call.path,
+        "http_status": call.http_status,
+        "source_content_type": file.media_type,
+        "source_file_name": file.name,
+        "file_ref": file.ref(),
+    }
+    return Done(compact_json(output).decode())
