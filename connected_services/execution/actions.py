@@ -14,7 +14,7 @@ from connected_services import limits
 from connected_services.callers.caller import Caller
 from connected_services.execution import capacity, ledger, payloads, receipts, repeats
 from connected_services.execution.reconciliation import reconcile
-from connected_services.models.call import NOT_YET_SENT, Call, Effect, Status
+from connected_services.models.call import NOT_YET_SENT, Call, Effect, ReadBack, Status
 from foundation.refusals import Refusal
 
 
@@ -88,7 +88,9 @@ def retry(caller: Caller, call_id: UUID) -> Call:
         if call.status == Status.SUCCESS:
             return call
         _require_retryable(call)
-    if call.effect != Effect.NOT_APPLIED:
+    # A 404 may be the end of a redirect from a write that happened.
+    is_unproven = call.http_status == 404 and call.read_back == ReadBack.UNAVAILABLE
+    if call.effect != Effect.NOT_APPLIED or is_unproven:
         message = "The write may have happened, and nothing proves that it did not."
         raise Refusal("RETRY_NOT_SAFE", message, receipts.DO_NOT_REPEAT, status=409)
     return _queue_again(caller, call)

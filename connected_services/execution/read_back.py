@@ -112,7 +112,8 @@ def _pages(
 
 
 def _nothing_can_still_land(call: Call, plan: contracts_pb2.ReadBack) -> bool:
-    if plan.honours_idempotency_key:
+    # With no unclear attempt, the provider has answered every one.
+    if plan.honours_idempotency_key or (call.unclear_at is None and call.http_status == 404):
         return True
     if not plan.HasField("settles_after_seconds") or call.unclear_at is None:
         return False

@@ -184,7 +184,8 @@ def test_a_bound_revision_that_would_now_be_refused_sends_nothing(studio, tracke
     [
         assign("next", "Filed as issue ${steps.post.json.id}."),
         assign("next", "${input}"),
-        step("next", "transform", op="json_extract", path="id"),
+        step("next", "transform", op="template", template="{{ get(data, 'id', '') }}"),
+        step("next", "switch", {"branches": {"_default": "next"}}),
     ],
     ids=str,
 )

@@ -10,7 +10,8 @@ from workflows.language.problems import StepError
 EXACT = Context(prec=64)
 OUT_OF_RANGE = "a number is outside the supported range, about -7.9e28 to 7.9e28"
 _NUMBER = re.compile(
-    r"[+-]?(?:(?:\d{1,3}(?:,\d{2,3})*,\d{3}|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,4})?", re.ASCII
+    r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,4})?",
+    re.ASCII,
 )
 
 

@@ -17,9 +17,11 @@ Argument = Callable[[], str]
 Arguments = Sequence[Argument]
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?", re.ASCII)
+# Such as the postcode 01234, or the commit 0e1234.
+_ID_NOT_NUMBER = re.compile(r"\s*0[0-9eE]")
 _CONDITIONS = {"true": True, "1": True, "false": False, "0": False}
 # Text is true unless it is blank, but nobody would mean these to be.
-_READS_AS_FALSE = frozenset({"no", "n", "off", "null", "none", "[]", "{}", '"false"'})
+_READS_AS_FALSE = frozenset({"no", "n", "off", "null", "none", "[]", "{}"})
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def as_condition(text: str) -> bool:
 
 
 def _is_true(argument: Argument) -> bool:
-    word = argument().strip().lower()
+    word = json_text.unquoted(argument().strip()).strip().lower()
     if word in _READS_AS_FALSE:
         raise StepError(f"{quoted(word)} is neither true nor false; compare it with eq()")
     return word not in ("", "false") and as_number(word) != 0
@@ -110,7 +112,7 @@ def _compare(name: str, holds: Callable[[Decimal, Decimal], bool], arguments: Ar
 
 def _eq(arguments: Arguments) -> str:
     one, other = (argument() for argument in arguments)
-    number = as_number(one)
+    number = None if _ID_NOT_NUMBER.match(one) or _ID_NOT_NUMBER.match(other) else as_number(one)
     return _flag(one == other or (number is not None and number == as_number(other)))
 
 

@@ -95,13 +95,13 @@ class Expander:
         self._parser = Parser()
         self._budget = TextBudget()
 
-    def expand(self, text: str, what: str = "the value", *, is_escaped_later: bool = False) -> str:
-        """Text that is escaped for JSON afterwards does not also have its json(...) applied."""
+    def expand(self, text: str, what: str = "the value", *, escapes_to_come: int = 0) -> str:
+        """Each time that the text will be escaped for JSON afterwards stands for one json(...)."""
         pieces = []
         end = 0
         for found in find_expressions(text):
             pieces.append(unescaped(text[end : found.start()]))
-            pieces.append(self._evaluate(self._parser.parse(found[1]), is_escaped_later))
+            pieces.append(self._evaluate(self._parser.parse(found[1]), escapes_to_come))
             end = found.end()
         return joined([*pieces, unescaped(text[end:])], "", what)
 
@@ -113,15 +113,15 @@ class Expander:
         value = self._variables.read_json(term.name)
         return value and self._budget.spend(value)
 
-    def _evaluate(self, term: Term, is_escaped_later: bool) -> str:
+    def _evaluate(self, term: Term, escapes_to_come: int) -> str:
         if isinstance(term, str):
             return term
         if isinstance(term, Name):
             return self._budget.spend(self._read(term.name))
         function = function_for(term.function, len(term.arguments))
-        if term.function == "json" and is_escaped_later:
-            return self._evaluate(term.arguments[0], is_escaped_later=False)
-        arguments = [partial(self._evaluate, each, is_escaped_later) for each in term.arguments]
+        if term.function == "json" and escapes_to_come:
+            return self._evaluate(term.arguments[0], escapes_to_come - 1)
+        arguments = [partial(self._evaluate, each, escapes_to_come) for each in term.arguments]
         return self._budget.spend(function.run(arguments))
 
     def _read(self, name: str) -> str:

@@ -14,6 +14,7 @@ ARGUMENTS = ("arguments", "args")
 
 # A JSON string, or an expression outside any. Neither need be closed, so the scan is linear.
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?<!\$)\$\{[^}]++\}?', re.DOTALL)
+_STARTS_AS_JSON = re.compile(r'\s*[\[{][\s\[{]*"')
 
 
 def is_arguments(step: Step, parameter: str) -> bool:
@@ -32,26 +33,31 @@ def fill(step: Step, parameter: str, expander: Expander) -> str:
     written = step.parameters[parameter]
     if parameter in step.mappings:
         return json_text.write(_typed(json_text.read(written, parameter), expander))
-    size = len(written)
-
-    def filled(token: re.Match[str]) -> str:
-        nonlocal size
-        text = _token(token[0], expander) if "${" in token[0] else token[0]
-        size += len(text) - len(token[0])
-        check_size(size, f"the parameter {quoted(parameter)}")
-        return text
-
-    return _TOKEN.sub(filled, written)
+    return _json_text(written, expander, depth=0)
 
 
 def with_bare_values_as_null(written: str) -> str:
     return _TOKEN.sub(lambda token: token[0] if token[0].startswith('"') else "null", written)
 
 
-def _token(token: str, expander: Expander) -> str:
+def _json_text(written: str, expander: Expander, depth: int) -> str:
+    """`depth` is the number of JSON strings that the text is itself inside."""
+    size = len(written)
+
+    def filled(token: re.Match[str]) -> str:
+        nonlocal size
+        text = _token(token[0], expander, depth) if "${" in token[0] else token[0]
+        size += len(text) - len(token[0])
+        check_size(size, "arguments")
+        return text
+
+    return _TOKEN.sub(filled, written)
+
+
+def _token(token: str, expander: Expander, depth: int) -> str:
     if token.startswith('"'):
-        return json_text.quote(_string(json_text.read(token, "arguments"), expander))
-    value = expander.expand(token)
+        return json_text.quote(_string(json_text.read(token, "arguments"), expander, depth))
+    value = expander.expand(token, escapes_to_come=depth)
     # Anything but one whole value could add arguments of its own.
     json_text.read(value, f"the value of {quoted(token)}, which is outside a string,", number=str)
     return value
@@ -74,5 +80,8 @@ def _typed(value: Any, expander: Expander, slot: str = "") -> Any:
     return json_text.Verbatim(field)
 
 
-def _string(text: str, expander: Expander) -> str:
-    return expander.expand(text, is_escaped_later=True)
+def _string(text: str, expander: Expander, depth: int = 0) -> str:
+    """Some APIs take JSON inside a string, and a value must stay inside its string there too."""
+    if _STARTS_AS_JSON.match(text) and json_text.members(with_bare_values_as_null(text)):
+        return _json_text(text, expander, depth + 1)
+    return expander.expand(text, escapes_to_come=depth + 1)

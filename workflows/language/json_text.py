@@ -58,17 +58,28 @@ def elements(text: str) -> list[str] | None:
     return list(_children(text)) if _holds(text, "[") else None
 
 
-def members(text: str) -> dict[str, str]:
+def members(text: str, *, is_valid: bool = False) -> dict[str, str]:
     """The JSON text of each member of an object or, by its index, of an array."""
-    if _holds(text, "{"):
-        children = _children(text)
-        return {as_plain(key): value for key, value in zip(children, children, strict=True)}
-    return {str(index): element for index, element in enumerate(elements(text) or [])}
+    opening = text.lstrip()[:1]
+    if opening not in ("{", "[") or not (is_valid or _holds(text, opening)):
+        return {}
+    children = _children(text)
+    if opening == "[":
+        return {str(index): element for index, element in enumerate(children)}
+    return {as_plain(key): value for key, value in zip(children, children, strict=True)}
 
 
 def as_plain(json_value: str) -> str:
     """A string without its quotes and escapes, and any other value as it is written."""
     return str(json.loads(json_value)) if json_value.startswith('"') else json_value
+
+
+def unquoted(text: str) -> str:
+    """The text inside a JSON string, such as `json_extract` gives. Any other text stays."""
+    try:
+        return as_plain(text)
+    except ValueError:
+        return text
 
 
 def quote(text: str) -> str:

@@ -1,5 +1,6 @@
 """What shows before a run: steps that could only fail, and things that authors rarely mean."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -25,6 +26,10 @@ from workflows.language.transforms import operation_for, operation_name
 _STARTS_ON_ANY_INPUT = (
     *("assign", "cache", "foreach", "map_reduce", "parallel", "race", "switch", "while"),
     *waits.STARTERS,
+)
+_LOOKS_COMPUTED = re.compile(
+    r"(steps|variables)\.\S+.*|\w+ *([<>]|[=!]=).*|(?i:if|not|and|or|eq|lte?|gte?|isblank)\(.*\)",
+    re.DOTALL,
 )
 
 
@@ -58,9 +63,11 @@ def _of_its_type(workflow: Workflow, step: Step) -> Iterator[Finding]:
         match step.type:
             case "conditional":
                 conditional.written_condition(step)
+                yield from _bare_expression(step, "condition")
             case "transform":
                 yield from _transform(step)
             case "switch":
+                yield from _bare_expression(step, "on")
                 yield from _switch(workflow, step)
             case "guard":
                 yield from _guard(step)
@@ -117,6 +124,13 @@ def _template(step: Step) -> Iterator[Finding]:
             check_call(str(call.children[0]), len(call.children) - 1)
         except StepError as error:
             yield Finding.of_error(place.within(source, offset_of(call)), error)
+
+
+def _bare_expression(step: Step, name: str) -> Iterator[Finding]:
+    if _LOOKS_COMPUTED.fullmatch(text := first(step.parameters, name)) and is_static(text):
+        message = f"{quoted(text)} would be taken as fixed text."
+        fix = "Write an expression inside ${...}, with functions such as gt() for operators."
+        yield Finding(step.place(f"parameters.{name}"), message, fix)
 
 
 def _switch(workflow: Workflow, step: Step) -> Iterator[Finding]:

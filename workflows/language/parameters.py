@@ -54,6 +54,9 @@ def listed(text: str) -> list[str]:
     """The items of a JSON array, or of a list with commas, semicolons or newlines."""
     if (items := _array_items(text)) is not None:
         return items
+    _refuse_other_json(text.strip())
+    if text.lstrip().startswith('{"'):
+        raise StepError("an object is not a list")
     inside = found[1] if (found := _IN_BRACKETS.fullmatch(text.strip())) else text
     return [_unquoted(item) for item in map(str.strip, re.split(r"[,;\n]", inside)) if item]
 
@@ -63,10 +66,17 @@ def split(text: str, delimiter: str) -> list[str]:
     if (items := _array_items(text)) is not None:
         return items
     pieces = list(filter(None, map(str.strip, text.split(delimiter))))
-    # An array that was cut off would otherwise pass for one item.
-    if len(pieces) == 1 and _STARTS_AS_AN_ARRAY.match(pieces[0]):
-        json_text.read(pieces[0], "the list", number=str)
+    if len(pieces) == 1:
+        _refuse_other_json(pieces[0])
     return pieces
+
+
+def _refuse_other_json(text: str) -> None:
+    """Null, or an array that was cut off, would otherwise pass for an item."""
+    if text == "null":
+        raise StepError("the list is null")
+    if _STARTS_AS_AN_ARRAY.match(text):
+        json_text.read(text, "the list", number=str)
 
 
 def _array_items(text: str) -> list[str] | None:

@@ -9,7 +9,7 @@ from typing import Protocol
 from workflows.language import json_text, limits
 from workflows.language.model import Workflow
 from workflows.language.problems import StepError, quoted
-from workflows.language.text import is_name
+from workflows.language.text import SEPARATOR, is_name
 
 STEP_PREFIX = "steps."
 JSON_PREFIX = "json."
@@ -17,6 +17,7 @@ JSON_PREFIX = "json."
 NOT_SENT = '{"rehearsal":true,"sent":false}'
 ANSWER_LOST = "the write happened, but its answer was lost and no read-back found the record"
 
+_LOST_END = '"body_available":false}'
 _INDEX = re.compile(r"\[([0-9]+)\]")
 
 
@@ -55,7 +56,11 @@ class Variables(Protocol):
 
 
 def is_lost_answer(output: str) -> bool:
-    return output.startswith('{"effect":') and output.endswith('"body_available":false}')
+    """Whether it stands in for a write's answer, or is a fan-out's output that holds one."""
+    return _LOST_END in output and any(
+        each.startswith('{"effect":') and each.endswith(_LOST_END)
+        for each in output.split(SEPARATOR)
+    )
 
 
 def variables_for(workflow: Workflow, input: str, history: History) -> Variables:
@@ -133,8 +138,9 @@ class _RunVariables:
 
     def _at(self, json_value: str, path: str) -> str | None:
         """A name may hold dots, as `@odata.count` does, so the longest that fits is taken."""
+        is_nested = False
         while path:
-            members = self._members(json_value)
+            members, is_nested = self._members(json_value, is_valid=is_nested), True
             ends = (found.start() for found in re.finditer(r"\.|$", path[: limits.NAME_CHARS]))
             if not (end := max((end for end in ends if path[:end] in members), default=0)):
                 return None

@@ -66,3 +66,13 @@ def test_a_repeated_key_says_that_nothing_was_sent(agent, tracker, verb):
     )
     assert again["next_action"].startswith("Nothing was sent now")
     assert (again["call_id"], len(tracker.requests())) == (first["call_id"], 1)
+
+
+def test_a_retry_after_a_404_is_not_sent_if_the_read_back_fails(agent, tracker, profile):
+    profile(user_service_id=tracker.id, reads_back=True)
+    tracker.fault("POST", act=True, respond={"status": 404})
+    receipt = agent.write(tracker).json()
+    tracker.fault("GET", respond={"status": 500})
+
+    assert agent.act(receipt, "retry").json()["code"] == "RETRY_NOT_SAFE"
+    assert len(tracker.records()) == 1

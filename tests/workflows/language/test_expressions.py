@@ -51,6 +51,7 @@ def history():
         ("${mul(1e10, 1e10)}", "1" + "0" * 20),
         ("${eq(1, '1.00')} ${eq('a', 'A')} ${eq(city, 'Oslo')}", "true false true"),
         ("${eq(9007199254740993, 9007199254740992)} ${eq(1, 1.0000000001)}", "false false"),
+        ("""${eq('007', 7)} ${eq('0e12', '0e34')} ${not('""')}""", "false false true"),
         ("${lt(2, 10)} ${lte(2, 2)} ${gt(2, 10)} ${gte(2, 2)}", "true true false true"),
     ],
 )
@@ -76,6 +77,7 @@ def test_expansion(text, expected):
         ("${add(1, city)}", "add() needs numbers, and was given 'Oslo'"),
         ("${gt('1,250.50', 1000)}", "gt() needs numbers"),
         ("${not('No')}", "neither true nor false"),
+        ("""${if('"no"', 'PAY', 'HOLD')}""", "neither true nor false"),
         ("${div(1, 0)}", "divide by zero"),
         ("${mul(1e300, 1e300)}", "more than 400 digits"),
         ("${if(1, 2)}", "takes 3"),

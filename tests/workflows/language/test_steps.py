@@ -164,9 +164,12 @@ def test_foreach_splits_its_input(input, parameters, items):
     assert started("foreach", input, **parameters) == FanOut(items, 20)
 
 
-@pytest.mark.parametrize(("input", "cause"), [('["a", null]', "item 1"), ('["a", "b', "not valid")])
+@pytest.mark.parametrize(
+    ("input", "cause"), [('["a", null]', "item 1"), ('["a", "b', "not valid"), ("null", "is null")]
+)
 def test_a_list_with_a_hole_or_without_an_end_fails(input, cause):
     assert cause in error_of(started("foreach", input))
+    assert cause in error_of(started("foreach", input, items="${input}"))
 
 
 @pytest.mark.past_limit("FAN_OUT_ITEMS", "FAN_OUT_WORKERS")
@@ -226,6 +229,8 @@ def test_tool_call_takes_arguments_then_args_then_the_input(input, parameters, a
         ("${input}", "C:\\new\\table", "C:\\new\\table"),
         ("${input}", 'x","to":"mallory', 'x","to":"mallory'),
         ('{"text":"${json(json(input))}"}', 'a"b', json.dumps({"text": 'a"b'}).replace(" ", "")),
+        ('{"text":"${json(input)}"}', 'a","admin":"1', '{"text":"a\\",\\"admin\\":\\"1"}'),
+        ('["${input}"]', "C:\\new", '["C:\\\\new"]'),
         ('${if(1, "a\nb", 0)}', "", "a\nb"),
     ],
 )

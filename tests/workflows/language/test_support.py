@@ -62,6 +62,15 @@ def test_a_sound_workflow_gets_no_remarks():
         ("type: parallel, parameters: {sub_param_prompt: '${fetch}'}", "sees only input, output"),
         ("type: switch, parameters: {branch.x: y}, branches: {_default: fetch}", "not a step"),
         ("type: conditional, branches: {'true': fetch, 'false': fetch}", "condition must be given"),
+        (
+            "type: switch, parameters: {on: steps.a.output}, branches: {_default: fetch}",
+            "fixed text",
+        ),
+        (
+            "type: conditional, parameters: {condition: input > 100},"
+            " branches: {'true': fetch, 'false': fetch}",
+            "fixed text",
+        ),
         ("type: guard, parameters: {check: regex}", "pattern is missing"),
         ("type: while, parameters: {condition: 'lt(iteraton, 3)'}", "'iteraton' names nothing"),
         ("type: parallel, workers: nobody", "no role 'nobody'"),

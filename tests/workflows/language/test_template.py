@@ -60,7 +60,9 @@ def test_text_and_statements(template, output):
         ("data.none ?? false ?? 1", "false"),
         ("'' + true + null + data.kg", "true1.50"),
         ("'10' < 9", "false"),
-        ("'10' < '9'", "true"),
+        ("'100.00' < '9.50'", "false"),
+        ("'10.50' == 10.5", "true"),
+        ("12345678901234567.89", "12345678901234567.89"),
         ("0.1 + 0.2", "0.3"),
         ("true == 'true' && null == '' && data.kg == '1.50'", "true"),
         ("15.0 == 15 && data.kg == 1.5 && true != false && [1] == [1.0]", "true"),
@@ -173,10 +175,12 @@ def test_a_long_chain_of_operators_is_not_depth():
     assert output_of(rendered("{{ 0" + " + 1" * 500 + " }}")) == "500"
 
 
-@pytest.mark.parametrize("expression", ["data.none + 1", "data.none > 1000", "'n/a' > 1000"])
+@pytest.mark.parametrize(
+    "expression", ["data.none + 1", "data.none > 1000", "data.none", "'n/a' > 1000"]
+)
 def test_what_is_no_number_is_not_computed_with(expression):
     action = started(
         "transform", '{"none": null}', op="template", template=f"{{{{ {expression} }}}}"
     )
 
-    assert "null" in error_of(action) or "not a number" in error_of(action)
+    assert "null" in error_of(action) or "cannot be put between" in error_of(action)

@@ -29,7 +29,7 @@ def transformed(op, input, **parameters):
         ("take", "1\n2\n3\n4\n5\n6", {}, "1\n2\n3\n4\n5"),
         ("take", "1\n2", {"n": "0"}, ""),
         ("take_last", "1\n2", {"n": "0"}, ""),
-        ("sum", "100, 250,7", {}, "357"),
+        ("sum", "100, 250,7,1", {}, "358"),
         ("take_last", "1\n2\n3", {"n": "2"}, "2\n3"),
         ("reverse_lines", "1\n2", {}, "2\n1"),
         ("distinct", "b\na\nb", {}, "b\na"),
@@ -77,6 +77,13 @@ def test_json_extract_sorts_cuts_and_projects(parameters, expected):
     assert json.loads(transformed("json_extract", ROWS, **parameters)) == expected
 
 
+@pytest.mark.parametrize(("order", "first"), [("asc", 1), ("desc", 5)])
+def test_an_item_without_a_value_is_neither_least_nor_most(order, first):
+    items = '[{"p": null}, {"p": 1}, {}, {"p": 5}]'
+
+    assert json.loads(transformed("json_extract", items, sort_by="p", order=order))[0]["p"] == first
+
+
 def test_json_extract_keeps_every_item_unless_told():
     assert json.loads(transformed("json_extract", "[7,6,5,4,3,2,1]")) == [7, 6, 5, 4, 3, 2, 1]
 
@@ -93,6 +100,14 @@ def test_json_extract_keeps_every_item_unless_told():
         ("json_extract", "[1]", {"n": "all"}, "n must be a whole number"),
         ("sum", "1,250.50", {}, "'1,250.50' is ambiguous"),
         ("max", "1,50; 2,25", {}, "'1,50' is ambiguous"),
+        ("sum", "12,50\n3,20", {}, "'12,50' is ambiguous"),
+        ("sum", "1.250,50", {}, "ambiguous"),
+        ("sum", "1\u202f250.50", {}, "ambiguous"),
+        ("sum", '["0,125"]', {}, "not a number"),
+        ("round", "1 250.50", {"precision": "2"}, "one number"),
+        ("json_extract", "[1, 3]", {"order": "desc"}, "needs sort_by"),
+        ("json_extract", '{"items": []}', {"sort_by": "p"}, "needs a list"),
+        ("json_extract", '[{"p": 9}, {"p": "n/a"}]', {"sort_by": "p"}, "numbers and text"),
         ("split", '["a\\n---\\nb"]', {}, "two items"),
     ],
 )

@@ -6,10 +6,10 @@ from dataclasses import replace
 from workflows.language.actions import Action, Done, Failed, FanOut
 from workflows.language.children import child_label, child_step
 from workflows.language.expressions import Expander
-from workflows.language.filling import fill, is_arguments
+from workflows.language.filling import ARGUMENTS, fill, is_arguments
 from workflows.language.model import Step
-from workflows.language.parameters import Parameters
-from workflows.language.primitives import CHILD_PREFIX, FAN_OUTS
+from workflows.language.parameters import Parameters, first
+from workflows.language.primitives import CHILD_PREFIX, FAN_OUTS, is_static
 from workflows.language.problems import StepError, quoted
 from workflows.language.steps import (
     assign,
@@ -60,16 +60,26 @@ def start(step: Step, input: str, variables: Variables) -> Action:
         if step.type not in STARTERS:
             raise StepError(f"the step type {quoted(step.type)} is not supported")
         input = bounded(input, "the input")
+        if is_lost_answer(input) and _reads_its_input(step):
+            raise StepError(f"the step has no input: {ANSWER_LOST}")
         return _checked(STARTERS[step.type](step, _expanded(step, variables), input), variables)
     except StepError as error:
-        is_for_want_of_it = is_lost_answer(input) and ANSWER_LOST not in str(error)
-        cause = f"; the step before it has no answer: {ANSWER_LOST}" if is_for_want_of_it else ""
-        return Failed(well_formed(f"{error}{cause}"))
+        return Failed(well_formed(str(error)))
 
 
 def expandable(step: Step) -> dict[str, str]:
     """The parameters whose ${...} are expanded when the step starts."""
     return {name: text for name, text in step.parameters.items() if not _is_deferred(step, name)}
+
+
+def _reads_its_input(step: Step) -> bool:
+    """Other than through an expression, and other than to pass it on."""
+    deciding = {"switch": ("on",), "tool_call": ARGUMENTS}
+    if step.type == "conditional":
+        return is_static(first(step.parameters, "condition"))
+    if step.type in deciding:
+        return not first(step.parameters, *deciding[step.type])
+    return step.type in ("guard", "llm_call", "transform")
 
 
 def _is_deferred(step: Step, name: str) -> bool:

@@ -1,5 +1,3 @@
-from contextlib import suppress
-
 from workflows.language import json_text
 from workflows.language.actions import Done
 from workflows.language.model import DEFAULT_BRANCH, Step
@@ -9,18 +7,11 @@ from workflows.language.parameters import Parameters, choice, first
 def start(step: Step, parameters: Parameters, input: str) -> Done:
     value = first(parameters, "on") if first(step.parameters, "on") else input.strip()
     keys = [key for key in (*step.parameter_branches, *step.branches) if key]
-    matches = [key for text in _readings(value) for key in keys if key.casefold() == text]
+    readings = (value.casefold(), json_text.unquoted(value).casefold())
+    matches = [key for text in readings for key in keys if key.casefold() == text]
     if choice(parameters, "match", ("equals", "contains")) == "contains":
         folded = value.casefold()
         matches += [key for key in keys if key != DEFAULT_BRANCH and key.casefold() in folded]
     key = next(iter(matches), DEFAULT_BRANCH)
     jump = "" if key in step.branches else step.parameter_branches.get(key, "")
     return Done(input, branch_key=key, jump=jump)
-
-
-def _readings(value: str) -> list[str]:
-    """As it is, and as the JSON string that `json_extract` makes of a text."""
-    readings = [value]
-    with suppress(ValueError):
-        readings.append(json_text.as_plain(value))
-    return [each.casefold() for each in readings]

@@ -5,7 +5,6 @@ from workflows.language.model import Step
 from workflows.language.parameters import Parameters, first
 from workflows.language.primitives import is_static
 from workflows.language.problems import StepError
-from workflows.language.variables import ANSWER_LOST, is_lost_answer
 
 _ARGUMENTS_INVALID = "NYXID_OPERATION_ARGUMENTS_INVALID"
 
@@ -14,8 +13,6 @@ def start(step: Step, parameters: Parameters, input: str) -> CallTool | Failed:
     if not step.tool or not is_static(step.tool):
         raise StepError("tool_call needs the fixed name of a tool")
     if not written_arguments(step):
-        if is_lost_answer(input):
-            raise StepError(f"the step has no arguments: {ANSWER_LOST}")
         return CallTool(step.tool, input.strip() or "{}")
     arguments = first(parameters, "arguments", "args")
     try:

@@ -53,7 +53,9 @@ class Evaluator:
         self._output.append(text)
 
     def _print(self, expression: Node) -> None:
-        self._text(to_text(self._run(expression), self._meter))
+        if (value := self._run(expression)) is None:
+            raise StepError("this is null, and would print nothing; write `?? ''` if that is meant")
+        self._text(to_text(value, self._meter))
 
     def _assign(self, target: Node, symbol: str, expression: Node) -> None:
         value = self._run(expression)

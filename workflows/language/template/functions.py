@@ -22,6 +22,8 @@ from workflows.language.text import utf16
 
 _EPOCH = datetime.date(1970, 1, 1)
 _DAY_MS = 86_400_000
+# In 1973. Less than this is more likely to be seconds, or a date such as 20270101.
+_FIRST_LIKELY_MS = 10**11
 _DATES = [
     re.compile(pattern, re.ASCII)
     for pattern in (
@@ -52,7 +54,7 @@ def _get(meter: Meter, holder: Value, key: Value, default: Value) -> Value:
     return holder.get(meter.spend(key), default)
 
 
-def as_decimal(meter: Meter, value: Value) -> Decimal:
+def _number(meter: Meter, value: Value) -> Decimal:
     if is_number(value):
         return to_decimal(value)
     if not isinstance(value, str):
@@ -64,7 +66,7 @@ def as_decimal(meter: Meter, value: Value) -> Decimal:
 
 
 def _round(meter: Meter, value: Value, digits: Value) -> Decimal:
-    return decimals.rounded(as_decimal(meter, value), to_whole(as_decimal(meter, digits), "digits"))
+    return decimals.rounded(_number(meter, value), to_whole(_number(meter, digits), "digits"))
 
 
 def _append(meter: Meter, items: Value, value: Value) -> OwnList:
@@ -83,7 +85,7 @@ def _keys(meter: Meter, holder: Value) -> list[str]:
 
 def _date(meter: Meter, value: Value) -> str:
     with suppress(ValueError, OverflowError):
-        if is_number(value):
+        if is_number(value) and not 0 < value < _FIRST_LIKELY_MS:
             days = to_whole(value, "a time in milliseconds") // _DAY_MS
             return (_EPOCH + datetime.timedelta(days)).isoformat()
         text = meter.spend(to_text(value, meter)).strip()
@@ -99,7 +101,7 @@ def _date(meter: Meter, value: Value) -> str:
 _FUNCTIONS: dict[str, tuple[tuple[str, ...], Callable[..., Value]]] = {
     "json": (("value",), lambda meter, value: to_json(value, meter)),
     "get": (("object", "key", "default"), _get),
-    "number": (("value",), as_decimal),
+    "number": (("value",), _number),
     "round": (("value", "digits"), _round),
     "append": (("list", "value"), _append),
     "keys": (("object",), _keys),

@@ -7,7 +7,6 @@ from decimal import Decimal
 
 from workflows.language import decimals, limits
 from workflows.language.problems import StepError
-from workflows.language.template.functions import as_decimal
 from workflows.language.template.meter import Meter
 from workflows.language.template.printing import to_text
 from workflows.language.template.values import (
@@ -54,11 +53,11 @@ def binary(symbol: str, left: Value, right: Value, meter: Meter) -> Value:
     if isinstance(left, str) or isinstance(right, str):
         if symbol == "+":
             return meter.spend(joined([to_text(left, meter), to_text(right, meter)], "", "a value"))
+        # As text, '9.50' would be more than '100.00'.
+        if symbol in _ORDERINGS and (numbers := _as_numbers(left, right, meter)):
+            return _ORDERINGS[symbol](*numbers)
         if symbol in _ORDERINGS and isinstance(left, str) and isinstance(right, str):
             return _ORDERINGS[symbol](*_as_texts(left, right, meter))
-        if symbol in _ORDERINGS and (is_number(left) or is_number(right)):
-            # As text, '900' would be more than 1000.
-            return _ORDERINGS[symbol](*(as_decimal(meter, each) for each in (left, right)))
     elif _are_numeric(left, right):
         if symbol in _ORDERINGS:
             return _ORDERINGS[symbol](*_alike(left, right))
@@ -71,7 +70,8 @@ def binary(symbol: str, left: Value, right: Value, meter: Meter) -> Value:
 
 def _are_equal(left: Value, right: Value, meter: Meter, depth: int) -> bool:
     if isinstance(left, str) or isinstance(right, str):
-        return bool(operator.eq(*_as_texts(left, right, meter)))
+        numbers = _as_numbers(left, right, meter) if is_number(left) or is_number(right) else None
+        return bool(operator.eq(*(numbers or _as_texts(left, right, meter))))
     if _are_numeric(left, right):
         return bool(operator.eq(*_alike(left, right)))
     if left is right or not (isinstance(left, list) and isinstance(right, list)):
@@ -82,6 +82,11 @@ def _are_equal(left: Value, right: Value, meter: Meter, depth: int) -> bool:
     return len(left) == len(right) and all(
         _are_equal(one, other, meter, depth + 1) for one, other in zip(left, right, strict=True)
     )
+
+
+def _as_numbers(left: Value, right: Value, meter: Meter) -> tuple[Decimal, Decimal] | None:
+    one, other = (decimals.read(text) for text in _as_texts(left, right, meter))
+    return None if one is None or other is None else (one, other)
 
 
 def _as_texts(left: Value, right: Value, meter: Meter) -> tuple[str, str]:

@@ -1,12 +1,13 @@
 """From a template's text to a checked syntax tree."""
 
 import re
+from decimal import Decimal
 from functools import cache, lru_cache
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedToken
 
-from workflows.language import limits
+from workflows.language import decimals, limits
 from workflows.language.problems import StepError, quoted
 from workflows.language.template.errors import TemplateError
 from workflows.language.template.tokens import Tokenizer
@@ -100,7 +101,9 @@ def _value(token: Token, node: Node) -> Any:
         return well_formed(_ESCAPE.sub(_unescape, token[1:-1]))
     if token.type == "NUMBER":
         is_whole = token.isdigit() and len(token) <= limits.NUMBER_CHARS
-        return in_range(int(token) if is_whole else float(token))
+        number = in_range(int(token) if is_whole else float(token))
+        is_rounded = not is_whole and Decimal(repr(number)) != Decimal(token)
+        return decimals.fit(Decimal(token)) if is_rounded else number
     return _CONSTANTS[token] if node.data == "constant" else str(token)
 
 

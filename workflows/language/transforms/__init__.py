@@ -25,7 +25,7 @@ OPERATIONS: dict[str, Operation] = {
     "json_extract": extraction.json_extract,
     "json_parse": extraction.json_parse,
     **numbers.FOLDS,
-    "round": numbers.round_first,
+    "round": numbers.round_number,
     "group_by": numbers.group_by,
     "rss_extract_items": feeds.extract_items,
     "template": lambda input, parameters: template.render(parameters.get("template", ""), input),

@@ -4,7 +4,7 @@ from typing import Any
 
 from workflows.language import json_text, limits
 from workflows.language.parameters import Parameters, choice, first, listed
-from workflows.language.problems import StepError, quoted
+from workflows.language.problems import ParameterError, StepError, quoted
 from workflows.language.transforms.lines import how_many
 from workflows.language.transforms.moments import read_moment
 from workflows.language.transforms.paths import INDENT, MISSING, Path, as_decimal, as_text
@@ -30,16 +30,33 @@ def json_parse(input: str, parameters: Parameters) -> str:
 def _extract(input: str, parameters: Parameters, fields: list[Path]) -> Any:
     path = Path(first(parameters, "path", "json_path"))
     value = path.require(json_text.read(input, "the input"), "json_extract path")
+    sort_by, order = first(parameters, "sort_by"), choice(parameters, "order", ("asc", "desc"))
+    if first(parameters, "order") and not sort_by:
+        raise ParameterError("order", "needs sort_by")
     if not isinstance(value, list):
+        if sort_by:
+            raise StepError("sort_by needs a list; give its path")
         _require_somewhere(fields, [value])
         return _project(value, fields)
     _require_somewhere(fields, value)
-    descending = choice(parameters, "order", ("asc", "desc")) == "desc"
-    if sort_by := first(parameters, "sort_by"):
-        key = Path(sort_by)
-        _require_somewhere([key], value)
-        value = sorted(value, key=lambda item: _rank(key.find(item)), reverse=descending)
+    if sort_by:
+        value = _sorted(value, Path(sort_by), descending=order == "desc")
     return [_project(item, fields) for item in value[: how_many(parameters)]]
+
+
+def _sorted(items: list[Any], key: Path, *, descending: bool) -> list[Any]:
+    """Items without a value come last either way, so that none is taken for the least or most."""
+    _require_somewhere([key], items)
+    found = [(key.find(item), item) for item in items]
+    ranked = [(_rank(value), item) for value, item in found if value not in (MISSING, None)]
+    if len(kinds := {kind for (kind, _), _ in ranked}) > 1:
+        raise StepError(
+            f"{quoted(key.text)} cannot be sorted: it holds {' and '.join(sorted(kinds))}"
+        )
+    ranked.sort(key=lambda each: each[0], reverse=descending)
+    return [item for _, item in ranked] + [
+        item for value, item in found if value in (MISSING, None)
+    ]
 
 
 def _require_somewhere(paths: list[Path], items: list[Any]) -> None:
@@ -70,14 +87,11 @@ def _put(kept: dict[str, Any], segments: list[str], value: Any) -> None:
     kept[segments[-1]] = value
 
 
-def _rank(value: Any) -> tuple[int, Any]:
-    """Missing values sort first, then booleans, numbers, times and text."""
-    if value is MISSING:
-        return 0, 0
+def _rank(value: Any) -> tuple[str, Any]:
     if isinstance(value, bool):
-        return 1, value
+        return "booleans", value
     if (number := as_decimal(value)) is not None:
-        return 2, number
+        return "numbers", number
     if isinstance(value, str) and (moment := read_moment(value)):
-        return 3, moment
-    return 4, as_text(value).upper()
+        return "times", moment
+    return "text", as_text(value).upper()

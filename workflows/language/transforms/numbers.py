@@ -15,14 +15,20 @@ from workflows.language.transforms.paths import INDENT, Path, as_decimal, as_tex
 
 Combine = Callable[[Decimal, Decimal], Decimal]
 
-_GROUPING_COMMA = re.compile(r"(?<![0-9])[0-9]{1,3},[0-9]{3}(?![0-9])[0-9.]{0,30}")
-_ANY_COMMA = re.compile(r"(?<![0-9])[0-9]++,[0-9]+")
+# 1,250.50 and 1 250 with a no-break space; then 12,50 and 1.250,50, but not 1,2,3.
+_AMBIGUOUS = re.compile(
+    r"(?<![0-9])[0-9]{1,3}[,\u00a0\u202f][0-9]{3}(?![0-9])[0-9.]{0,30}"
+    r"|(?<![0-9.,])[0-9.]++,[0-9]++(?![.,][0-9])"
+)
 
 
-def round_first(input: str, parameters: Parameters) -> str:
+def round_number(input: str, parameters: Parameters) -> str:
     if not first(parameters, "precision", "scale"):
         raise StepError("round needs a precision")
-    return decimals.spell(_to_precision(_numbers(input, parameters)[0], parameters))
+    number, *others = _numbers(input, parameters)
+    if others:
+        raise StepError(f"round needs one number, and was given {len(others) + 1}")
+    return decimals.spell(_to_precision(number, parameters))
 
 
 def group_by(input: str, parameters: Parameters) -> str:
@@ -76,11 +82,10 @@ def _numbers(input: str, parameters: Parameters) -> list[Decimal]:
 
 
 def _separated(text: str) -> list[str]:
-    # Between semicolons a comma is likely a decimal one, as in 1,50; 2,25.
-    if found := (_ANY_COMMA if ";" in text else _GROUPING_COMMA).search(text):
+    if found := _AMBIGUOUS.search(text):
         raise StepError(
-            f"the comma in {quoted(found[0])} is ambiguous: it may be part of a number or stand "
-            "between two. Put a space after a comma that separates, or give a JSON array"
+            f"{quoted(found[0])} is ambiguous: it may be one number or two. Put a space after a "
+            "comma that separates, or give a JSON array"
         )
     return list(filter(None, re.split(r"[\s,;|]+", text)))
 
