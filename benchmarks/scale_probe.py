@@ -19,7 +19,7 @@ from benchmarks import scale_plans, scale_rows
 from connected_services.execution import read_back
 from connected_services.models import Call
 from connected_services.tasks import advance_call
-from console.framework import limits
+from console import limits
 from tests.support import studio
 from tests.support.client import Api, outcome
 from tests.support.pages import Visitor

@@ -8,7 +8,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from approvals.models import Approval
-from connected_services.audit_chain.limits import ROWS_PER_SEAL
+from connected_services.limits import ROWS_PER_SEAL
 from connected_services.models import AuditEvent, AuditSeal, Call, Tally, TallyMark, VaultEntry
 from console.overview import totals
 from console.overview.periods import PERIODS

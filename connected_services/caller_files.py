@@ -10,9 +10,9 @@ from django.db import transaction
 from django.db.models import Count, QuerySet, Sum
 from django.utils import timezone
 
-from connected_services import vault
+from connected_services import limits, vault
 from connected_services.callers.caller import Caller
-from connected_services.files import limits, storage
+from connected_services.files import storage
 from connected_services.files.storage import Content
 from connected_services.models import CallerFile
 from connected_services.proto import contracts_pb2

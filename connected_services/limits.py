@@ -94,3 +94,37 @@ DELEGATION_REFRESH_MARGIN = timedelta(seconds=120)
 TOKEN_EXPIRY_MARGIN = timedelta(seconds=2)
 MAX_SETTLE_TIME = timedelta(hours=1)
 CREDENTIAL_GRACE = timedelta(hours=3)
+
+# Limits on stored files
+FILE_NAME_CHARS = 255
+MEDIA_TYPE_CHARS = 255
+
+# Of one request to a service. NyxID's proxy takes a body of 100 MiB.
+FILES_PER_REQUEST = 50
+FILE_BYTES_PER_REQUEST = 100 * MIB
+
+# What one run, or one caller, holds at a time.
+FILES_HELD = 2000
+FILE_BYTES_HELD = 1024 * MIB
+
+# How long a new file waits for someone to claim it, and how much of that is too late to claim in.
+UNCLAIMED_LIFETIME = timedelta(hours=1)
+CLAIM_MARGIN = timedelta(minutes=1)
+
+# Sign-in's limits
+SUBJECT_CHARS = 150
+REFRESH_MARGIN = timedelta(seconds=60)
+# Longer than a refresh can take: waiting out a 429, connecting and reading have a limit each.
+REFRESH_LEASE = timedelta(seconds=50)
+REFRESH_WAIT = timedelta(seconds=12)
+OUTAGE_PAUSE = timedelta(seconds=15)
+
+# The audit chain's limits
+ROWS_PER_SEAL = 500
+SEALS_PER_SWEEP = 8
+GAP_WATCH = timedelta(hours=1)
+
+LINE_CHARS = 1024 * 1024
+KEY_FILE_CHARS = 1024 * 1024
+PROBLEMS_FOUND = 10_000
+PROBLEMS_SHOWN = 20

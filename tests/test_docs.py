@@ -6,10 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from connected_services.audit_chain import limits as audit_chain
-from connected_services.files import limits as stored_files
-from workflows.runs.files import limits as run_files
-
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -19,30 +15,12 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize(
-    "app",
-    ["aevatar_site", "approvals", "connected_services", "conversations", "foundation", "workflows"],
-)
-def test_every_limit_is_documented(app):
-    names = set(filter(str.isupper, vars(importlib.import_module(f"{app}.limits"))))
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/limits.md").read_text()))
+@pytest.mark.parametrize("package", [path.parent.name for path in ROOT.glob("*/limits.py")])
+def test_every_limit_is_documented(package):
+    names = set(filter(str.isupper, vars(importlib.import_module(f"{package}.limits"))))
+    documented = set(re.findall(r"`(\w+)`", "".join(page.read_text() for page in PAGES)))
 
     assert names - {"KIB", "MIB"} - documented == set()
-
-
-def test_every_limit_on_files_is_documented():
-    names = set(filter(str.isupper, [*vars(stored_files), *vars(run_files)])) - {
-        "MIB",
-        "ARGUMENT_BYTES",
-    }
-
-    assert names - set(re.findall(r"`(\w+)`", (ROOT / "docs/files.md").read_text())) == set()
-
-
-def test_every_limit_of_the_audit_chain_is_documented():
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/audit.md").read_text()))
-
-    assert set(filter(str.isupper, vars(audit_chain))) - documented == set()
 
 
 def test_every_environment_variable_is_documented():

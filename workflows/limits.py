@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from connected_services.limits import ARGUMENT_BYTES
 from foundation.limits import KIB, MIB
 
 NAME_CHARS = 200
@@ -53,3 +54,37 @@ MISSED_FIRINGS = 10_000
 SHOWN_FIRINGS = 20
 PREVIEWED_FIRINGS = 100
 PREVIEW_HORIZON = timedelta(days=36_525)
+
+# Limits on a run's files
+UPLOADS = 50
+# Of one run's uploads together.
+UPLOAD_BYTES = 50 * MIB
+# Base64 makes four bytes of three, and a little more when it is wrapped in lines.
+INVOCATION_BYTES = UPLOAD_BYTES * 7 // 5 + ARGUMENT_BYTES
+# In one web process, of requests larger than any other route takes.
+LARGE_INVOCATIONS = 4
+LARGE_INVOCATION_WAIT = 10
+
+DEFAULT_CHARS = 20_000
+MAX_CHARS = 100_000
+# Of the process that reads a PDF or DOCX. The two times together fit in a step's lease.
+PARSER_BYTES = 768 * MIB
+PARSER_SECONDS = 20
+PARSER_WAIT = 5
+# In one worker.
+PARSERS = 4
+
+FILE_SWEEP_BATCH = 100
+FILE_SWEEP_RETRY = timedelta(minutes=10)
+
+# How much a page shows at once
+SEARCH_RESULTS = 8
+SKELETON_DEPTH = 4
+OPTIONAL_ARGUMENTS = 12
+COMPARED_LINES = 10_000
+# Of processor time, for a workflow and its children together.
+COMPARISON_SECONDS = 2
+SHOWN_VERSIONS = 25
+SHOWN_STEPS = 50
+SHOWN_WAITS = 5
+SHOWN_VALUE_CHARS = 16 * KIB

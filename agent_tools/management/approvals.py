@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Any
 
-from agent_tools.management import limits, pages, services
+from agent_tools import limits
+from agent_tools.management import pages, services
 from agent_tools.management.actions import ActionTool, read
 from agent_tools.management.changes import REPEAT_FIELDS, Change, mutation
 from agent_tools.registry import Arguments

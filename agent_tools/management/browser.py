@@ -9,7 +9,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agent_tools.management import evidence, limits, pages
+from agent_tools import limits
+from agent_tools.management import evidence, pages
 from agent_tools.management.actions import ActionTool, read
 from agent_tools.management.evidence import Wanted
 from agent_tools.management.services import identifier, no_such_service

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils.crypto import salted_hmac
 
-from agent_tools.management import limits
+from agent_tools import limits
 from agent_tools.management.actions import Action
 from agent_tools.registry import Arguments, Context, Reply
 from agent_tools.services.get_call import parse_call_id

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from agent_tools.management.limits import RECORDS_PER_PAGE
+from agent_tools.limits import RECORDS_PER_PAGE
 from agent_tools.services import cursors
 from connected_services.limits import PROJECTION_BYTES
 from connected_services.nyxid.records import Record

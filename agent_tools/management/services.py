@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from agent_tools.management import limits, pages
+from agent_tools import limits
+from agent_tools.management import pages
 from agent_tools.management.actions import ActionTool, read
 from agent_tools.management.changes import REPEAT_FIELDS, SECRET, Change, mutation
 from agent_tools.registry import Arguments

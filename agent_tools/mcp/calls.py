@@ -4,10 +4,9 @@ A set's own tools stay as they are. Its calls are resources, and for a host that
 resources there is a second server with that one tool, which can start nothing.
 """
 
-from agent_tools import registry
+from agent_tools import limits, registry
 from agent_tools.api.waiting import preferred_wait
 from agent_tools.following import GET_CALL, Following
-from agent_tools.mcp import limits
 from agent_tools.mcp.exchange import Exchange
 from agent_tools.mcp.jsonrpc import INVALID_PARAMS, Json, ProtocolError, Request
 from agent_tools.services import get_call

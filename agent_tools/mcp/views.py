@@ -6,7 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
-from agent_tools.mcp import authorization, calls, limits, origins, revisions, server
+from agent_tools import limits
+from agent_tools.mcp import authorization, calls, origins, revisions, server
 from agent_tools.mcp.exchange import Exchange
 from agent_tools.mcp.jsonrpc import PARSE_ERROR, Json, ProtocolError, invalid_request
 from agent_tools.registry import ToolSet, get_tool_set

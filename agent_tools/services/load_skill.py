@@ -1,8 +1,9 @@
 from typing import Any
 
+from agent_tools import limits
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services.inventory import IDENTIFIER
-from agent_tools.skills import limits, pinned, references
+from agent_tools.skills import pinned, references
 from agent_tools.skills.errors import SkillError, recoded
 from agent_tools.skills.library import Library
 from connected_services.admission.targets import resolve_instance

@@ -1,9 +1,9 @@
 from typing import Any
 
+from agent_tools.limits import CHECKED_WHOLE
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services import cursors, ranking
 from agent_tools.services.inventory import IDENTIFIER, explain
-from agent_tools.services.ranking.limits import CHECKED_WHOLE
 from connected_services import limits
 from connected_services.admission.profiles import Profiles
 from connected_services.admission.targets import resolve_instance

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
-from agent_tools.skills import limits, recommendations
+from agent_tools import limits
+from agent_tools.skills import recommendations
 from agent_tools.skills.errors import TELL_MAINTAINER, SkillError
 from agent_tools.skills.frontmatter import Frontmatter
 from agent_tools.skills.references import label, require_loadable
@@ -40,8 +41,10 @@ def pins_of(root: SkillRef) -> list[SkillRef]:
         if _release(pin) != _release(first):
             message = f"{label(root)} pins one skill twice: as {label(first)} and {label(pin)}."
             raise _refusal(CONFLICT, message)
-    if len(pins) > limits.DEPENDENCIES:
-        message = f"{label(root)} has {len(pins)} dependencies; the limit is {limits.DEPENDENCIES}."
+    if len(pins) > limits.SKILL_DEPENDENCIES:
+        message = (
+            f"{label(root)} has {len(pins)} dependencies; the limit is {limits.SKILL_DEPENDENCIES}."
+        )
         raise _refusal("skill_dependency_limit", message)
     return list(pins.values())
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from agent_tools.skills import limits
+from agent_tools import limits
 from agent_tools.skills.errors import SkillError
 from connected_services.limits import SUMMARY_CHARS
 from foundation.limits import IDENTIFIER_CHARS

@@ -3,7 +3,8 @@
 from importlib.resources import files
 from typing import Any
 
-from agent_tools.skills import limits, pages, recommendations
+from agent_tools import limits
+from agent_tools.skills import pages, recommendations
 from agent_tools.skills.frontmatter import read_frontmatter
 from agent_tools.skills.library import Library
 from agent_tools.skills.packages import MAIN, File, Package
@@ -47,7 +48,9 @@ def load_from_ornn(
     if resource or offset:
         return shown
     needs = read_frontmatter(package.main.text()).depends_on
-    return shown | {"depends_on": list(needs[: limits.DEPENDENCIES])} | _standing(library, ref)
+    return (
+        shown | {"depends_on": list(needs[: limits.SKILL_DEPENDENCIES])} | _standing(library, ref)
+    )
 
 
 def _standing(library: Library, found: SkillRef) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from agent_tools.skills import limits
+from agent_tools import limits
 from agent_tools.skills.errors import SkillError
 from connected_services.limits import SUMMARY_CHARS
 from foundation.text import is_identifier, one_line
@@ -29,8 +29,8 @@ class File:
 
     def text(self) -> str:
         # Decoding can take nine times a file's size in memory, for every page.
-        if self.size > limits.TEXT_BYTES:
-            raise _too_large(f"holds {self.path}, which is over {limits.TEXT_BYTES} bytes")
+        if self.size > limits.SKILL_TEXT_BYTES:
+            raise _too_large(f"holds {self.path}, which is over {limits.SKILL_TEXT_BYTES} bytes")
         try:
             return io.TextIOWrapper(io.BytesIO(self.read()), encoding="utf-8-sig").read()
         except UnicodeDecodeError as error:
@@ -68,8 +68,8 @@ def open_package(content: bytes) -> Package:
 
 
 def _checked_entries(listed: list[ZipInfo]) -> dict[str, ZipInfo]:
-    if len(listed) > limits.ENTRIES:
-        raise _too_large(f"lists more than {limits.ENTRIES} files and folders")
+    if len(listed) > limits.SKILL_ENTRIES:
+        raise _too_large(f"lists more than {limits.SKILL_ENTRIES} files and folders")
     entries: dict[str, ZipInfo] = {}
     seen: set[str] = set()
     for entry in listed:
@@ -82,10 +82,10 @@ def _checked_entries(listed: list[ZipInfo]) -> dict[str, ZipInfo]:
             raise _unsafe(entry, "is in it twice, if letter case is ignored")
         seen.add(_folded(path))
         entries[path] = entry
-        if len(entries) > limits.FILES:
-            raise _too_large(f"holds more than {limits.FILES} files")
-    if sum(entry.file_size for entry in entries.values()) > limits.UNPACKED_BYTES:
-        raise _too_large(f"unpacks to more than {limits.UNPACKED_BYTES} bytes")
+        if len(entries) > limits.SKILL_FILES:
+            raise _too_large(f"holds more than {limits.SKILL_FILES} files")
+    if sum(entry.file_size for entry in entries.values()) > limits.SKILL_UNPACKED_BYTES:
+        raise _too_large(f"unpacks to more than {limits.SKILL_UNPACKED_BYTES} bytes")
     return entries
 
 

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import Any
 
-from agent_tools.skills import limits
+from agent_tools import limits
 from agent_tools.skills.errors import SkillError
 from agent_tools.skills.packages import Package
 from foundation.text import compact_json
@@ -32,8 +32,8 @@ def show(package: Package, resource: str, offset: int, *, main_field: str) -> di
 
 def page_of(text: str, offset: int) -> str:
     """As many whole characters as fit a page once written as JSON, ending a line if it can."""
-    rest = text[offset : offset + limits.PAGE_BYTES]
-    page = rest[: _longest_start(rest, limits.PAGE_BYTES)]
+    rest = text[offset : offset + limits.SKILL_PAGE_BYTES]
+    page = rest[: _longest_start(rest, limits.SKILL_PAGE_BYTES)]
     lines = page[: page.rfind("\n") + 1]
     is_last = offset + len(page) == len(text)
     return page if is_last or len(lines) < len(page) / 2 else lines
@@ -53,7 +53,7 @@ def _text_of(package: Package, resource: str) -> str:
 
 def _listing(package: Package) -> dict[str, Any]:
     files = [{"path": file.path, "bytes": file.size} for file in package.resources]
-    count = _longest_start(files, limits.LISTING_BYTES)
+    count = _longest_start(files, limits.SKILL_LISTING_BYTES)
     return {"resources": files[:count], "unlisted_resources": len(files) - count}
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agent_tools.skills import limits
+from agent_tools import limits
 from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic
 from connected_services.nyxid.skill_refs import read_inherited_names

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from agent_tools.skills import limits, recommendations
+from agent_tools import limits
+from agent_tools.skills import recommendations
 from agent_tools.skills.errors import TELL_MAINTAINER
 from connected_services.limits import LABEL_CHARS
 from connected_services.nyxid import ornn

@@ -5,8 +5,9 @@ import hashlib
 from collections.abc import Callable, Collection
 from typing import Any
 
+from connected_services import limits
 from connected_services.admission.arguments import BODY_INVALID, bad_argument, is_file
-from connected_services.files import limits, names
+from connected_services.files import names
 from connected_services.proto.contracts_pb2 import File
 from connected_services.request_bodies import FILE
 from foundation import media_types
@@ -26,7 +27,7 @@ def file_in(value: dict[str, Any], argument: str, find_file: FindFile) -> File:
     if not isinstance(given, str):
         return _inline(given, argument)
     if (file := find_file(given)) is None:
-        argument = one_line(argument, limits.NAME_CHARS)
+        argument = one_line(argument, limits.FILE_NAME_CHARS)
         raise Refusal(
             "FILE_NOT_FOUND",
             f"`{argument}` names no file of this caller, or one that is no longer kept.",
@@ -84,7 +85,7 @@ def _inline(given: Any, argument: str) -> File:
         raise bad_argument(BODY_INVALID, argument, _SHAPE)
     name, media_type = rest.get("name"), rest.get("media_type") or media_types.UNKNOWN
     if not (isinstance(name, str) and names.is_name(name)):
-        problem = f"must be 1 to {limits.NAME_CHARS} printable characters"
+        problem = f"must be 1 to {limits.FILE_NAME_CHARS} printable characters"
         raise bad_argument(BODY_INVALID, f"{argument}.name", problem)
     if not (isinstance(media_type, str) and names.is_media_type(media_type)):
         problem = "must be a media type, such as application/pdf"

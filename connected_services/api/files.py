@@ -12,10 +12,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from connected_services import caller_files
+from connected_services import caller_files, limits
 from connected_services.api import file_transfer
 from connected_services.api.authentication import caller_of
-from connected_services.files import limits, names, storage
+from connected_services.files import names, storage
 from connected_services.limits import ARGUMENT_BYTES
 from foundation import media_types
 from foundation.database import release_connection

@@ -12,7 +12,8 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from connected_services.audit_chain import limits, lines
+from connected_services import limits
+from connected_services.audit_chain import lines
 from connected_services.audit_chain.lines import Line
 
 Keys = Mapping[str, Ed25519PublicKey]

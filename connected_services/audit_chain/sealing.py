@@ -13,7 +13,8 @@ from django.db import IntegrityError, transaction
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
-from connected_services.audit_chain import keys, limits, lines
+from connected_services import limits
+from connected_services.audit_chain import keys, lines
 from connected_services.models import AuditEvent, AuditGap, AuditSeal
 
 Row = dict[str, Any]

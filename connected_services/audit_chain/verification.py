@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from connected_services.audit_chain import limits, lines
+from connected_services import limits
+from connected_services.audit_chain import lines
 from connected_services.audit_chain.files import Keys, Read, Unreadable
 from connected_services.audit_chain.lines import Line, Period
 

@@ -6,7 +6,8 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
 from pathlib import Path
 
-from connected_services.audit_chain import files, limits
+from connected_services import limits
+from connected_services.audit_chain import files
 from connected_services.audit_chain.verification import Report, verify
 
 SUMMARY = "Check an export. It needs only the two files."

@@ -9,10 +9,10 @@ from urllib.parse import unquote
 
 from django.conf import settings
 
-from connected_services import caller_files
+from connected_services import caller_files, limits
 from connected_services.execution import projection, receipts
 from connected_services.execution.projection import Outcome
-from connected_services.files import limits, storage
+from connected_services.files import storage
 from connected_services.models import Call
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.transport import Arriving, Body, Incomplete
@@ -99,4 +99,4 @@ def _name(answer: Arriving, path: str) -> str:
         # `filename*` is a tuple here, and wins over the plain one that stands in for it.
         names = sorted((v for k, v in given if k == "filename"), key=lambda v: isinstance(v, str))
         name = (names and collapse_rfc2231_value(names[0])) or name
-    return one_line(name, limits.NAME_CHARS) or "file"
+    return one_line(name, limits.FILE_NAME_CHARS) or "file"

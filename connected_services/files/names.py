@@ -4,7 +4,7 @@ import re
 
 from django.core.files.uploadedfile import UploadedFile
 
-from connected_services.files import limits
+from connected_services import limits
 from foundation import media_types
 from foundation.text import one_line
 
@@ -13,7 +13,7 @@ _RESERVED = re.compile(r'[<>:"|?*]')
 
 
 def is_name(name: str) -> bool:
-    return bool(name.strip()) and len(name) <= limits.NAME_CHARS and not _CONTROL.search(name)
+    return bool(name.strip()) and len(name) <= limits.FILE_NAME_CHARS and not _CONTROL.search(name)
 
 
 def is_media_type(media_type: str) -> bool:
@@ -23,7 +23,7 @@ def is_media_type(media_type: str) -> bool:
 def safe_to_save(name: str) -> str:
     """A name that any system can save, visibly, and only in the folder that was chosen."""
     last_part = name.replace("\\", "/").rpartition("/")[2]
-    return _RESERVED.sub("_", one_line(last_part, limits.NAME_CHARS)).strip(". ") or "file"
+    return _RESERVED.sub("_", one_line(last_part, limits.FILE_NAME_CHARS)).strip(". ") or "file"
 
 
 def media_type_of(upload: UploadedFile) -> str:

@@ -14,7 +14,8 @@ from django.core.files.storage import default_storage
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
-from connected_services.files import limits, names, sealing
+from connected_services import limits
+from connected_services.files import names, sealing
 from connected_services.models import StoredFile
 from connected_services.proto import contracts_pb2
 from foundation import media_types

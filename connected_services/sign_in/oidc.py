@@ -13,10 +13,10 @@ from django.urls import reverse
 from joserfc.errors import JoseError
 
 from connected_services import limits
+from connected_services.limits import SUBJECT_CHARS
 from connected_services.nyxid import oauth, transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import DISCOVERY, JWKS, USERINFO
-from connected_services.sign_in.limits import SUBJECT_CHARS
 from foundation.limits import IDENTIFIER_CHARS
 from foundation.refusals import Refusal
 from foundation.text import is_identifier, one_line

@@ -18,7 +18,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from approvals.models import Approver
-from console.framework import limits
+from console import limits
 from console.framework.base import PersonalAdmin
 from console.sign_in.person import person_of
 

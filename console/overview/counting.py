@@ -11,7 +11,8 @@ from django.utils import timezone
 
 from connected_services.models import AuditEvent, Call, Tally, TallyMark
 from connected_services.models.call import Status
-from console.overview import limits, totals
+from console import limits
+from console.overview import totals
 from console.overview.periods import PERIODS
 
 _EVENT_FIELDS = ("id", "created_at", "owner", "call_id", "event", "outcome")

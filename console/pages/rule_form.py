@@ -7,7 +7,7 @@ from approvals.models import METHODS, Approver, Risk
 from connected_services.callers.caller import describe_agent
 from connected_services.conditions.checking import CALLING_SETS, LABELS
 from connected_services.models import Call
-from console.framework import limits as list_limits
+from console import limits as list_limits
 from console.framework.forms import ServiceForm, SuggestingInput
 from console.pages.rule_lists import lists_of
 

@@ -23,7 +23,8 @@ from console.framework.base import PersonalAdmin
 from console.framework.menu import MenuItem
 from console.framework.wording import State
 from console.sign_in.person import person_of
-from conversations.channels import limits, links, registrations
+from conversations import limits
+from conversations.channels import links, registrations
 from conversations.models.channels import Fate, Link, Message, Registration, Stage
 from foundation.refusals import Refusal
 from foundation.text import one_line

@@ -10,16 +10,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from connected_services.execution import capacity
-from conversations.channels import (
-    asking,
-    commands,
-    halting,
-    limits,
-    locks,
-    outbox,
-    reports,
-    wording,
-)
+from conversations import limits
+from conversations.channels import asking, commands, halting, locks, outbox, reports, wording
 from conversations.models import Turn
 from conversations.models.channels import Dialogue, Fate, Kind, Message, Stage
 

@@ -12,7 +12,8 @@ from connected_services.callers.caller import Caller
 from connected_services.models import Call
 from connected_services.nyxid import broker
 from connected_services.nyxid.credentials import Credential
-from conversations.channels import limits, links, locks, secrets, wording
+from conversations import limits
+from conversations.channels import links, locks, secrets, wording
 from conversations.models import Conversation
 from conversations.models.channels import Dialogue, Fate, Link, Message, Registration
 from conversations.turns import hooks

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from connected_services.nyxid import broker
+from conversations import limits
 from conversations.channels import (
     authority,
     halting,
-    limits,
     links,
     locks,
     outbox,

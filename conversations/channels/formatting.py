@@ -5,7 +5,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from html import escape
 
-from conversations.channels import limits, wording
+from conversations import limits
+from conversations.channels import wording
 
 # Begins the gateway's own lines, so it is taken out of all other text.
 MARK = "⚙"

@@ -18,7 +18,8 @@ from connected_services.callers import tokens
 from connected_services.callers.caller import Caller
 from connected_services.nyxid import broker
 from connected_services.nyxid.credentials import Credential
-from conversations.channels import codes, halting, limits, locks, revocations, secrets, wording
+from conversations import limits
+from conversations.channels import codes, halting, locks, revocations, secrets, wording
 from conversations.models.channels import Dialogue, Fate, Link, Message, Revocation, Sender, Stage
 from foundation.refusals import Refusal
 

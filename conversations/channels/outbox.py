@@ -10,7 +10,8 @@ from connected_services import vault
 from connected_services.nyxid import relay
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.relay import Sending
-from conversations.channels import formatting, limits, locks, secrets
+from conversations import limits
+from conversations.channels import formatting, locks, secrets
 from conversations.models.channels import Delivery, Dialogue, Fate, Message, Reply, Stage
 
 _ENDINGS = {

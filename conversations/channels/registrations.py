@@ -11,7 +11,8 @@ from connected_services.callers.caller import Caller
 from connected_services.nyxid import key_listing
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import read_account
-from conversations.channels import halting, limits, links, locks, secrets
+from conversations import limits
+from conversations.channels import halting, links, locks, secrets
 from conversations.models.channels import Fate, Link, Registration
 from foundation.refusals import Refusal
 

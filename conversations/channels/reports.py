@@ -8,8 +8,8 @@ from django.urls import reverse
 
 from connected_services import limits as call_limits
 from connected_services.models.call import Call, Effect, Status
-from conversations import transcript
-from conversations.channels import limits, wording
+from conversations import limits, transcript
+from conversations.channels import wording
 from conversations.models import Turn
 from conversations.models.channels import Fate, Message
 from conversations.models.turns import StepStatus, TurnStatus

@@ -10,7 +10,8 @@ from django.utils import timezone
 from connected_services import vault
 from connected_services.execution.queue import publish_on_commit
 from connected_services.nyxid import broker
-from conversations.channels import limits, secrets
+from conversations import limits
+from conversations.channels import secrets
 from conversations.models.channels import Revocation
 from foundation.limits import REDELIVERY, SWEEP_BATCH
 

@@ -6,7 +6,8 @@ from django.conf import settings
 from django.utils import timezone
 
 from connected_services.vault import VaultKeyMissing
-from conversations.channels import limits, links, locks, revocations, waking
+from conversations import limits
+from conversations.channels import links, locks, revocations, waking
 from conversations.models.channels import Delivery, Dialogue, Link, Message, Sender, Stage
 from foundation.limits import REDELIVERY, SWEEP_BATCH
 

@@ -16,7 +16,8 @@ from rest_framework.views import APIView
 from connected_services.api.formats import read_body
 from connected_services.limits import LABEL_CHARS
 from connected_services.nyxid import relay
-from conversations.channels import intake, limits, links
+from conversations import limits
+from conversations.channels import intake, links
 from foundation.refusals import Refusal
 from foundation.text import one_line
 

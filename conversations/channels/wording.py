@@ -1,6 +1,6 @@
 """What the gateway itself says in a chat."""
 
-from conversations.channels import limits
+from conversations import limits
 from conversations.models.channels import Fate
 
 _AGAIN = "Send it again if you still want it."

@@ -15,6 +15,7 @@ from django.core.management import call_command
 from django.test import Client
 
 call_command("check", deploy=True, fail_level="WARNING")
+call_command("migrate", verbosity=0)
 public = {"Host": "connect.example.com"}
 answers = [
     Client().get("/healthz?x=1", headers=headers)

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from django.utils import timezone
 
-from connected_services.files import limits
+from connected_services import limits
 from connected_services.limits import ARGUMENT_BYTES
 from connected_services.models import CallerFile, StoredFile
 from foundation.limits import MIB

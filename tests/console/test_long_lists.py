@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from approvals.models import Approver
 from connected_services.models import Call
-from console.framework import limits
+from console import limits
 from tests.support.pages import PHONE, scrolls_sideways
 from tests.support.studio import Studio, assign, workflow
 from workflows.models import Run

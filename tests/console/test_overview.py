@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 
 from approvals.models import Approver
 from connected_services.models import Tally
-from console.overview import limits, totals
+from console import limits
+from console.overview import totals
 from console.overview.periods import PERIODS
 from tests.support.overview import count_everything
 from tests.support.pages import PHONE, scrolls_sideways

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from connected_services.models import AuditEvent, Tally, TallyMark
-from console.overview import charts, counting, limits, totals
+from console import limits
+from console.overview import charts, counting, totals
 from console.overview.periods import PERIODS
 from console.overview.totals import APPROVAL_WAIT, LATENCY, Totals
 from tests.support.overview import count_everything

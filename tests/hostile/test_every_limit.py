@@ -11,7 +11,12 @@ UNITS = {"KIB", "MIB", "SECOND"}
 WITHOUT_AN_EDGE = {
     "Pauses between tries": ["MODEL_RETRY_PAUSE", "PENDING_RETRY_AFTER", "SAVE_RETRY_PAUSE"],
     "What is kept for reuse": ["CACHED_TEMPLATE_CHARS", "IDLE_CONNECTIONS"],
-    "Defaults for a step's own setting": ["APPROVAL", "CODE_SECONDS", "DELAY", "INPUT"],
+    "Defaults for a step's own setting": [
+        "CODE_SECONDS",
+        "DEFAULT_APPROVAL_WAIT",
+        "DEFAULT_DELAY",
+        "DEFAULT_INPUT_WAIT",
+    ],
 }
 
 

@@ -2,7 +2,8 @@ from datetime import timedelta
 from unittest import mock
 
 from connected_services.models import AuditEvent, TallyMark
-from console.overview import counting, limits
+from console import limits
+from console.overview import counting
 
 
 def count_everything():

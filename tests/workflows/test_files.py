@@ -20,8 +20,9 @@ from connected_services.models import StoredFile
 from tests.support.client import refusal
 from tests.support.documents import docx, paragraph, pdf
 from tests.support.studio import Run, call, ending, ok, operation, request, step, workflow
+from workflows import limits
 from workflows.models import Run as RunRow
-from workflows.runs.files import limits, sweep
+from workflows.runs.files import sweep
 
 pytestmark = pytest.mark.usefixtures("worker")
 

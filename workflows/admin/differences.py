@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import Match, SequenceMatcher
 from typing import Any, Protocol
 
-from workflows.admin import limits
+from workflows import limits
 
 CONTEXT_LINES = 3
 

@@ -11,8 +11,8 @@ from connected_services.limits import SEARCH_QUERY_CHARS
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal, invalid_arguments
 from foundation.text import parse_arguments
-from workflows import drafts
-from workflows.admin import differences, graph, limits, snippets
+from workflows import drafts, limits
+from workflows.admin import differences, graph, snippets
 from workflows.admin.base import for_scripts, get_workflow, part, workflow_context
 from workflows.admin.terms import terms_of
 from workflows.api.drafts import SavedDraft

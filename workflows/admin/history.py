@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from console.sign_in.person import person_of
 from foundation.refusals import invalid_arguments
-from workflows import drafts
-from workflows.admin import differences, limits
+from workflows import drafts, limits
+from workflows.admin import differences
 from workflows.admin.base import get_workflow, workflow_page
 from workflows.drafts import Content
 from workflows.models import Role
@@ -24,8 +24,10 @@ class RestoreForm(forms.Form):
 def history(request: HttpRequest, pk: int, version: int | None = None) -> HttpResponse:
     workflow = get_workflow(request, pk)
     draft = get_object_or_404(workflow.drafts, version=version or workflow.version)
-    versions = Paginator(workflow.drafts.defer("yaml", "inline_yamls", "layout"), limits.VERSIONS)
-    page = versions.get_page((workflow.version - draft.version) // limits.VERSIONS + 1)
+    versions = Paginator(
+        workflow.drafts.defer("yaml", "inline_yamls", "layout"), limits.SHOWN_VERSIONS
+    )
+    page = versions.get_page((workflow.version - draft.version) // limits.SHOWN_VERSIONS + 1)
     context = {
         "draft": draft,
         "versions": page,

@@ -7,7 +7,8 @@ from django.http import QueryDict
 
 from connected_services.callers.caller import Caller
 from foundation.refusals import invalid_arguments
-from workflows.admin import limits, run_steps
+from workflows import limits
+from workflows.admin import run_steps
 from workflows.admin.run_steps import Value
 from workflows.models import Question, Run
 from workflows.models.runs import Pause
@@ -31,7 +32,7 @@ class AnswerForm(forms.Form):
 def cards(run: Run) -> list[Card]:
     return [
         Card(q, run_steps.value_of(run, q.prompt_ref), run_steps.value_of(run, q.step.input_ref))
-        for q in questions.open_at(run.steps.all())[: limits.WAITS]
+        for q in questions.open_at(run.steps.all())[: limits.SHOWN_WAITS]
     ]
 
 

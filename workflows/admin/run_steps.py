@@ -12,7 +12,8 @@ from django.http import QueryDict
 from console.framework.readable import exact_json
 from console.framework.wording import State
 from foundation.text import parse_json
-from workflows.admin import graph, limits, wording
+from workflows import limits
+from workflows.admin import graph, wording
 from workflows.definitions import definition_of
 from workflows.models import Run, StepRun, values
 
@@ -53,7 +54,7 @@ def listing(run: Run, parent: StepRun | None, query: QueryDict) -> dict[str, Any
         steps = steps.filter(Q(pause=status) | Q(pause="", status=status))
     else:
         status = ""
-    page = Paginator(steps, limits.STEPS).get_page(query.get("page"))
+    page = Paginator(steps, limits.SHOWN_STEPS).get_page(query.get("page"))
     tallies = tallies_of(run.steps.filter(parent__in=[step.pk for step in page]))
     return {"page": page, "status": status, "rows": [Row(s, tallies[s.pk]) for s in page]}
 
@@ -76,7 +77,8 @@ def graph_of(run: Run, caller: StepRun | None) -> graph.Graph | None:
     tallies = tallies_of(run.steps.filter(parent__in=steps).exclude(pause=""))
     marks = {
         step_id: graph.Mark(
-            f"?page={position // limits.STEPS + 1}#step-{pk}", _state(pause or status, tallies[pk])
+            f"?page={position // limits.SHOWN_STEPS + 1}#step-{pk}",
+            _state(pause or status, tallies[pk]),
         )
         for position, (pk, _, step_id, pause, status) in enumerate(visits)
     }
@@ -88,8 +90,8 @@ def value_of(run: Run, ref: str) -> Value | None:
     text = values.load(run, ref)
     if text is None:
         return None
-    if len(text) > limits.VALUE_CHARS:
-        return Value(text[: limits.VALUE_CHARS], len(text), is_cut=True)
+    if len(text) > limits.SHOWN_VALUE_CHARS:
+        return Value(text[: limits.SHOWN_VALUE_CHARS], len(text), is_cut=True)
     return Value(_indented(text), len(text), is_cut=False)
 
 

@@ -19,8 +19,8 @@ from console.framework import filters, origins, readable, waiting
 from console.framework.history import HistoryAdmin, Reach, as_id, nth_newest_time
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
-from workflows import scopes
-from workflows.admin import limits, run_questions, run_steps, wording
+from workflows import limits, scopes
+from workflows.admin import run_questions, run_steps, wording
 from workflows.admin.base import VisibleOnlyFilter, for_scripts, part, visible_workflows
 from workflows.models import Role, Run, StepRun, values
 from workflows.models.runs import Pause, RunMode, RunStatus
@@ -216,4 +216,4 @@ def _approvals(person: Caller, paused: QuerySet[StepRun]) -> dict[str, Any]:
 
 def _uncertain(person: Caller, paused: QuerySet[StepRun]) -> QuerySet[Call]:
     calls = paused.filter(pause=Pause.RECONCILIATION).values("call")
-    return visible_calls(person).filter(pk__in=calls)[: limits.WAITS]
+    return visible_calls(person).filter(pk__in=calls)[: limits.SHOWN_WAITS]

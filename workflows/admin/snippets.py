@@ -10,7 +10,7 @@ import yaml
 from connected_services.admission.typed import SLOT_OF_LOCATION
 from connected_services.limits import SUMMARY_CHARS
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
-from workflows.admin import limits
+from workflows import limits
 
 _FROM_INPUT = "${input}"
 _BLANKS = {"integer": 0, "number": 0, "boolean": False, "array": []}

@@ -15,12 +15,12 @@ from rest_framework.request import Request
 
 from connected_services.api.file_transfer import declared_length
 from connected_services.api.formats import BoundedJSONParser
-from connected_services.files.limits import MEDIA_TYPE_CHARS, NAME_CHARS
-from connected_services.limits import ARGUMENT_BYTES
+from connected_services.limits import ARGUMENT_BYTES, FILE_NAME_CHARS, MEDIA_TYPE_CHARS
 from foundation.database import release_connection
 from foundation.refusals import Refusal, invalid_arguments
+from workflows import limits
 from workflows.api.fields import OPTIONAL
-from workflows.runs.files import limits, uploads
+from workflows.runs.files import uploads
 
 _large_invocations = threading.BoundedSemaphore(limits.LARGE_INVOCATIONS)
 
@@ -32,7 +32,7 @@ class InlineUpload(UploadedFile):
 
 class InlineFile(serializers.Serializer):
     dataBase64 = serializers.CharField(allow_blank=True)
-    name = serializers.CharField(**OPTIONAL, max_length=NAME_CHARS)
+    name = serializers.CharField(**OPTIONAL, max_length=FILE_NAME_CHARS)
     mediaType = serializers.CharField(**OPTIONAL, max_length=MEDIA_TYPE_CHARS)
     sizeBytes = serializers.IntegerField(required=False, allow_null=True)
 

@@ -59,3 +59,12 @@ CACHED_TEMPLATE_CHARS = 16 * KIB
 DECIMAL_MAGNITUDE = 2**96
 DECIMAL_PLACES = 28
 NUMBER_CHARS = 400
+
+# How long a step waits, in milliseconds
+SECOND = 1000
+
+DEFAULT_DELAY = SECOND
+DEFAULT_APPROVAL_WAIT = 3600 * SECOND
+DEFAULT_INPUT_WAIT = 1800 * SECOND
+# Also how long a signal is waited for when its step names no timeout.
+LONGEST_WAIT = 30 * 86_400 * SECOND

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from agent_tools.services.ranking import limits
+from agent_tools import limits
 from agent_tools.services.ranking.documents import Document, read_documents
 from agent_tools.services.ranking.query import read_query
 from agent_tools.services.ranking.relevance import Match, Relevance

@@ -2,7 +2,7 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from agent_tools.management import limits
+from agent_tools import limits
 from connected_services.models import BrowserAction
 from tests.support.client import refusal
 

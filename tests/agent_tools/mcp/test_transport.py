@@ -8,7 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from aevatar_site.settings import environment
 from agent_tools import registry
-from agent_tools.mcp.limits import BATCH_MESSAGES
+from agent_tools.limits import BATCH_MESSAGES
 from connected_services import limits
 from foundation.limits import ARGUMENT_DEPTH
 from tests.support.mcp import error, message

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_tools.services.ranking.limits import CHECKED_WHOLE
+from agent_tools.limits import CHECKED_WHOLE
 from tests.support.client import refusal
 from tests.support.contracts import codes, endpoint, names, parameter, search
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_tools.skills import limits
+from agent_tools import limits
 from tests.support.client import refusal
 from tests.support.skills import failure, load, recommend, skill_md
 
@@ -70,10 +70,10 @@ def test_a_dependency_that_is_gone_or_changed_is_named_and_not_replaced(agent, t
     assert response.json()["dependency"]["name"] == "base"
 
 
-@pytest.mark.past_limit("DEPENDENCIES")
+@pytest.mark.past_limit("SKILL_DEPENDENCIES")
 def test_pins_that_cannot_all_hold_are_refused_before_any_download(agent, tracker, ornn):
     root, base = ornn.publish(), ornn.publish("base")
-    many = [ornn.publish(f"part-{n}") for n in range(limits.DEPENDENCIES + 1)]
+    many = [ornn.publish(f"part-{n}") for n in range(limits.SKILL_DEPENDENCIES + 1)]
     cases = [
         ([base, ornn.publish("base", "2.0")], "skill_dependency_conflict"),
         ([base, base | {"sha256": "0" * 64}], "skill_dependency_conflict"),
@@ -87,4 +87,4 @@ def test_pins_that_cannot_all_hold_are_refused_before_any_download(agent, tracke
     assert ornn.paths() == []
 
     recommend(tracker, root, *many[1:])
-    assert len(load(agent, tracker, root).json()["dependencies"]) == limits.DEPENDENCIES
+    assert len(load(agent, tracker, root).json()["dependencies"]) == limits.SKILL_DEPENDENCIES

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from agent_tools.skills import limits
+from agent_tools import limits
 
 ROOT = Path(__file__).parents[3]
 

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_tools.skills import limits, pages
+from agent_tools import limits
+from agent_tools.skills import pages
 from agent_tools.skills.errors import SkillError
 from agent_tools.skills.frontmatter import Frontmatter, read_frontmatter
 from agent_tools.skills.packages import open_package
@@ -85,7 +86,7 @@ def test_traversal_links_and_duplicates_are_refused(name):
     assert error_of(zipped([*CLEAN.items(), (name, "x")])) == UNSAFE
 
 
-@pytest.mark.past_limit("TEXT_BYTES", "ENTRIES", "UNPACKED_BYTES", "FILES")
+@pytest.mark.past_limit("SKILL_TEXT_BYTES", "SKILL_ENTRIES", "SKILL_UNPACKED_BYTES", "SKILL_FILES")
 @pytest.mark.parametrize(
     ("make", "code"),
     [
@@ -97,10 +98,10 @@ def test_traversal_links_and_duplicates_are_refused(name):
         (lambda: zipped(CLEAN, ZIP_BZIP2), INVALID),
         (lambda: patched(zipped(CLEAN), FLAGS, b"\x01\x00"), INVALID),
         (lambda: zipped({"SKILL.md": MAIN.encode("utf-16")}), "skill_file_not_text"),
-        (lambda: zipped({"SKILL.md": bytes(limits.TEXT_BYTES + 1)}), TOO_LARGE),
-        (lambda: zipped(CLEAN | {f"{n}/": "" for n in range(limits.ENTRIES - 1)}), TOO_LARGE),
-        (lambda: zipped(CLEAN | {"zeros": bytes(limits.UNPACKED_BYTES)}), TOO_LARGE),
-        (lambda: zipped(CLEAN | {f"{n}.md": "" for n in range(limits.FILES - 1)}), TOO_LARGE),
+        (lambda: zipped({"SKILL.md": bytes(limits.SKILL_TEXT_BYTES + 1)}), TOO_LARGE),
+        (lambda: zipped(CLEAN | {f"{n}/": "" for n in range(limits.SKILL_ENTRIES - 1)}), TOO_LARGE),
+        (lambda: zipped(CLEAN | {"zeros": bytes(limits.SKILL_UNPACKED_BYTES)}), TOO_LARGE),
+        (lambda: zipped(CLEAN | {f"{n}.md": "" for n in range(limits.SKILL_FILES - 1)}), TOO_LARGE),
     ],
 )
 def test_what_cannot_be_read_is_named(make, code):
@@ -131,21 +132,21 @@ def test_a_picture_is_listed_and_spoils_nothing_else(agent, tracker, ornn):
     assert failure(load(agent, tracker, pin, resource="assets/a.png")) == "skill_file_not_text"
 
 
-@pytest.mark.past_limit("LISTING_BYTES")
+@pytest.mark.past_limit("SKILL_LISTING_BYTES")
 def test_a_long_list_of_resources_is_cut_counted_and_can_be_paged():
-    names = [f"references/part-{n:03}.md" for n in range(limits.FILES - 1)]
+    names = [f"references/part-{n:03}.md" for n in range(limits.SKILL_FILES - 1)]
     package = open_package(zipped({"SKILL.md": MAIN, **dict.fromkeys(names, "")}))
 
     first = pages.show(package, "", 0, main_field="text")
     index = pages.show(package, "/", 0, main_field="text")
     rest = pages.show(package, "/", index["next_offset"], main_field="text")
 
-    assert len(compact_json(first["resources"])) <= limits.LISTING_BYTES
+    assert len(compact_json(first["resources"])) <= limits.SKILL_LISTING_BYTES
     assert len(first["resources"]) + first["unlisted_resources"] == len(names)
     assert (index["content"] + rest["content"]).split()[::2] == names
 
 
-@pytest.mark.past_limit("PAGE_BYTES")
+@pytest.mark.past_limit("SKILL_PAGE_BYTES")
 @settings(max_examples=40)
 @given(st.text(min_size=1, max_size=30), st.integers(1, 3000))
 def test_pages_fit_and_join_up_whatever_the_text(piece, times):
@@ -153,7 +154,7 @@ def test_pages_fit_and_join_up_whatever_the_text(piece, times):
     while len(read) < len(text):
         page = pages.page_of(text, len(read))
         assert page
-        assert len(compact_json(page)) <= limits.PAGE_BYTES
+        assert len(compact_json(page)) <= limits.SKILL_PAGE_BYTES
         read += page
     assert read == text
 

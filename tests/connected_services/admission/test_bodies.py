@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from connected_services import limits
 from connected_services.admission.builder import build_delegated
-from connected_services.files import limits as file_limits
 from connected_services.nyxid.content import content_of
 from tests.support.client import outcome, refusal
 from tests.support.contracts import endpoint, probe, refused_unsent
@@ -244,7 +243,7 @@ def test_a_body_that_cannot_be_encoded_is_refused_by_its_cause(
 def test_a_form_is_only_so_large(agent, echo):
     many = {"a": [1] * (limits.FORM_FIELDS + 1)}
     long_names = {"n" * (limits.FORM_CHARS // 1000): [1] * 1001}
-    files = {"docs": [inline()] * (file_limits.FILES_PER_REQUEST + 1)}
+    files = {"docs": [inline()] * (limits.FILES_PER_REQUEST + 1)}
 
     assert refusal(send(agent, echo, many, FORM)) == INVALID
     assert refusal(send(agent, echo, long_names, MULTIPART)) == INVALID

@@ -6,7 +6,8 @@ import subprocess
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
-from connected_services.audit_chain import files, limits, verify_command
+from connected_services import limits
+from connected_services.audit_chain import files, verify_command
 from tests.support.environment import without_product_settings
 from tests.support.stack import AEVATAR, CHECKOUT
 

@@ -12,7 +12,8 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from connected_services.audit_chain import keys, limits, lines, sealing
+from connected_services import limits
+from connected_services.audit_chain import keys, lines, sealing
 from connected_services.models import AuditEvent, AuditGap, AuditSeal
 
 

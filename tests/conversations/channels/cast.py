@@ -10,7 +10,8 @@ import httpx
 from django.utils import timezone
 
 from connected_services.nyxid import broker
-from conversations.channels import limits, links, secrets
+from conversations import limits
+from conversations.channels import links, secrets
 from conversations.channels.sweep import sweep_channels
 from conversations.models.channels import Dialogue, Message, Registration, Sender
 from tests.support.relay import Bot

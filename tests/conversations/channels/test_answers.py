@@ -5,7 +5,8 @@ import json
 import pytest
 
 from connected_services.models import Call, VaultEntry
-from conversations.channels import halting, limits, wording
+from conversations import limits
+from conversations.channels import halting, wording
 from conversations.models import Conversation, Turn
 from conversations.models.channels import Fate
 from tests.conversations.channels.cast import A_MOMENT, address_in, approve

@@ -3,7 +3,7 @@
 import pytest
 
 from connected_services.models import AuditEvent, VaultEntry
-from conversations.channels import limits
+from conversations import limits
 from conversations.models.channels import Registration
 from tests.conversations.channels.cast import BOTS, LINKS, address_in
 from tests.support.pages import PHONE, scrolls_sideways

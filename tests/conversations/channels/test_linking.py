@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from connected_services import vault
 from connected_services.models import AuditEvent, Call, VaultEntry
-from conversations.channels import halting, limits, wording
+from conversations import limits
+from conversations.channels import halting, wording
 from conversations.channels.sweep import sweep_channels
 from conversations.models import Turn
 from conversations.models.channels import Fate, Link, Revocation

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from connected_services.nyxid import platform_events, relay
-from conversations.channels import codes, formatting, intake, limits
+from conversations import limits
+from conversations.channels import codes, formatting, intake
 from nyxid_sandbox.relay.platforms import PLATFORMS
 from nyxid_sandbox.relay.records import Event
 from tests.conversations.channels.cast import as_shown

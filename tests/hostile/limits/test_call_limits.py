@@ -5,7 +5,7 @@ import json
 import pytest
 from django.core.exceptions import ValidationError
 
-from agent_tools.services.ranking.limits import CONTENDERS, LEADING_PLACES
+from agent_tools.limits import CONTENDERS, LEADING_PLACES
 from approvals import limits as approval_limits
 from connected_services import expressions, limits
 from connected_services.models import OperationProfile

@@ -8,7 +8,7 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
-from connected_services.files import limits as stored_limits
+from connected_services import limits as stored_limits
 from connected_services.files import storage
 from connected_services.limits import ARGUMENT_BYTES
 from connected_services.models import StoredFile
@@ -17,8 +17,9 @@ from tests.support.documents import pdf
 from tests.support.studio import assign, call, ending, ok, request, step, workflow
 from tests.support.timing import messages_lost
 from tests.workflows.test_files import EXTRACT, answer, files_url, upload
+from workflows import limits
 from workflows.api import uploading
-from workflows.runs.files import extraction, limits, sweep
+from workflows.runs.files import extraction, sweep
 from workflows.tasks import advance_run
 
 HELLO = workflow(assign("say", "Hello"))
@@ -60,10 +61,10 @@ def test_a_run_holds_only_so_much_in_files(studio, echo, monkeypatch, limit, roo
     assert len(ok(studio.api.get(files_url(run)))["files"]) == 1
 
 
-@pytest.mark.past_limit("files.NAME_CHARS", "MEDIA_TYPE_CHARS")
+@pytest.mark.past_limit("FILE_NAME_CHARS", "MEDIA_TYPE_CHARS")
 def test_a_downloads_name_and_type_are_cut(studio, echo):
     name, media_type = (
-        "n" * (stored_limits.NAME_CHARS + 1),
+        "n" * (stored_limits.FILE_NAME_CHARS + 1),
         "t" * (stored_limits.MEDIA_TYPE_CHARS + 1),
     )
     disposition = f"attachment; filename={name}"
@@ -129,9 +130,11 @@ def test_a_document_waits_while_every_parser_is_busy(studio, monkeypatch):
     ok(run.stop())
 
 
-@pytest.mark.past_limit("UNCLAIMED_LIFETIME", "CLAIM_MARGIN", "files.SWEEP_BATCH", "SWEEP_RETRY")
+@pytest.mark.past_limit(
+    "UNCLAIMED_LIFETIME", "CLAIM_MARGIN", "FILE_SWEEP_BATCH", "FILE_SWEEP_RETRY"
+)
 def test_unclaimed_files_go_a_batch_at_a_time(db, monkeypatch):
-    monkeypatch.setattr(limits, "SWEEP_BATCH", 1)
+    monkeypatch.setattr(limits, "FILE_SWEEP_BATCH", 1)
     sweep.drop_expired()
     contents = [storage.save([b"a"]) for _ in range(2)]
     rows = StoredFile.objects.filter(pk__in=[content.id for content in contents])
@@ -142,6 +145,6 @@ def test_unclaimed_files_go_a_batch_at_a_time(db, monkeypatch):
 
     with mock.patch.object(storage, "delete", side_effect=OSError):
         sweep.drop_expired()
-    assert rows.filter(kept_until__gt=timezone.now() + limits.SWEEP_RETRY / 2).count() == 1
+    assert rows.filter(kept_until__gt=timezone.now() + limits.FILE_SWEEP_RETRY / 2).count() == 1
     sweep.drop_expired()
     assert rows.count() == 1

@@ -11,7 +11,6 @@ from workflows.language.call_sites import call_sites
 from workflows.language.parser import parse
 from workflows.language.places import Place
 from workflows.language.problems import InvalidWorkflow, did_you_mean, quoted
-from workflows.language.steps.waits import limits as waits
 
 
 def complaints(text):
@@ -115,8 +114,8 @@ def test_a_steps_tries_and_times_are_brought_within_their_limits():
     [
         ("race", "count", limits.RACERS),
         ("while", "max_iterations", limits.LOOP_ROUNDS),
-        ("delay", "duration_ms", waits.LONGEST_WAIT),
-        ("wait_signal", "timeout_ms", waits.LONGEST_WAIT),
+        ("delay", "duration_ms", limits.LONGEST_WAIT),
+        ("wait_signal", "timeout_ms", limits.LONGEST_WAIT),
     ],
 )
 def test_a_count_past_its_limit_fails_the_step(step_type, parameter, limit):

@@ -8,21 +8,18 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
-from agent_tools.management import limits as management_limits
-from agent_tools.mcp import limits as mcp_limits
+from agent_tools import limits as tool_limits
 from agent_tools.skills import frontmatter
-from agent_tools.skills import limits as skill_limits
 from connected_services import limits
 from connected_services.models import AuditEvent, BrowserAction, SignIn
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
-from connected_services.sign_in import limits as sign_in_limits
 from tests.support.client import refusal
 from tests.support.contracts import endpoint, inventory
 from tests.support.mcp import message
 from tests.support.skills import Ornn, failure, load, recommend
 from tests.support.studio import assign, ok, step, workflow
+from workflows import limits as page_limits
 from workflows.admin import differences, snippets
-from workflows.admin import limits as page_limits
 from workflows.drafts import Content
 from workflows.limits import CHILD_WORKFLOWS
 from workflows.models import Workflow
@@ -46,7 +43,7 @@ def test_a_flood_that_goes_on_is_audited_again(agent, person, owner, echo, setti
 
 @pytest.mark.past_limit("LISTED_CALLS")
 def test_mcp_lists_only_the_latest_calls(agent, echo, monkeypatch):
-    monkeypatch.setattr(mcp_limits, "LISTED_CALLS", 1)
+    monkeypatch.setattr(tool_limits, "LISTED_CALLS", 1)
     for path in ("/1", "/2"):
         agent.invoke(echo, method="DELETE", relative_path=path, wait=0)
 
@@ -56,14 +53,14 @@ def test_mcp_lists_only_the_latest_calls(agent, echo, monkeypatch):
 @pytest.mark.past_limit("RECOMMENDATIONS", "SUGGESTED_REFS")
 def test_only_the_first_recommended_skills_are_named(agent, sandbox, owner, tracker):
     pin = Ornn(sandbox, owner).publish()
-    versions = range(skill_limits.RECOMMENDATIONS + 1)
+    versions = range(tool_limits.RECOMMENDATIONS + 1)
     tracker.update(catalog_skill_refs=[pin | {"version": f"1.{n}"} for n in versions])
 
     (listed,) = inventory(agent, service_ids=[tracker.id])["instances"]
     suggested = load(agent, tracker, pin | {"version": "9.9"}).json()["details"]
 
-    assert len(listed["recommended_skill_refs"]) == skill_limits.RECOMMENDATIONS
-    assert len(suggested["suggested_skill_refs"]) == skill_limits.SUGGESTED_REFS
+    assert len(listed["recommended_skill_refs"]) == tool_limits.RECOMMENDATIONS
+    assert len(suggested["suggested_skill_refs"]) == tool_limits.SUGGESTED_REFS
 
 
 @pytest.mark.past_limit("FILE_PATH_CHARS")
@@ -75,28 +72,28 @@ def test_a_skills_file_has_a_short_path(person, sandbox, owner, tracker):
             person, tracker, recommend(tracker, ornn.publish(name, files={"a" * chars: ""}))
         )
 
-    assert ok(loaded("fits", skill_limits.FILE_PATH_CHARS))["loaded"]
-    assert failure(loaded("too-long", skill_limits.FILE_PATH_CHARS + 1))
+    assert ok(loaded("fits", tool_limits.FILE_PATH_CHARS))["loaded"]
+    assert failure(loaded("too-long", tool_limits.FILE_PATH_CHARS + 1))
 
 
 @pytest.mark.past_limit("URL_CHARS", "REQUESTED_ITEMS")
 def test_a_management_argument_past_its_limit_is_refused(person, sandbox, echo):
-    url = f"{sandbox.url}/".ljust(management_limits.URL_CHARS + 1, "a")
+    url = f"{sandbox.url}/".ljust(tool_limits.URL_CHARS + 1, "a")
     update = {"action": "update", "id": echo.id, "endpoint_url": url}
-    ids = [echo.id] * (management_limits.REQUESTED_ITEMS + 1)
+    ids = [echo.id] * (tool_limits.REQUESTED_ITEMS + 1)
 
     too_long = person.post("/api/tools/management/nyxid_services", json=update)
     too_many = person.post(BROWSER, json={"action": "key.create", "name": "A", "service_ids": ids})
 
-    assert f"at most {management_limits.URL_CHARS}" in too_long.json()["message"]
-    assert f"at most {management_limits.REQUESTED_ITEMS}" in too_many.json()["message"]
+    assert f"at most {tool_limits.URL_CHARS}" in too_long.json()["message"]
+    assert f"at most {tool_limits.REQUESTED_ITEMS}" in too_many.json()["message"]
 
 
 @pytest.mark.past_limit("BROWSER_ACTION_RETENTION")
 def test_old_browser_actions_are_dropped(person, owner):
     mine = BrowserAction.objects.filter(owner=owner.id)
     ok(person.post(BROWSER, json={"action": "key.create", "name": "Old"}))
-    mine.update(expires_at=timezone.now() - management_limits.BROWSER_ACTION_RETENTION)
+    mine.update(expires_at=timezone.now() - tool_limits.BROWSER_ACTION_RETENTION)
 
     ok(person.post(BROWSER, json={"action": "key.create", "name": "New"}))
 
@@ -105,8 +102,8 @@ def test_old_browser_actions_are_dropped(person, owner):
 
 @pytest.mark.past_limit("GRANT_SEARCH_PAGE", "GRANT_SEARCH_PAGES")
 def test_a_grant_is_looked_for_only_so_far(person, sandbox, owner):
-    pages = management_limits.GRANT_SEARCH_PAGES
-    page = {"grants": [], "total": pages * management_limits.GRANT_SEARCH_PAGE + 1}
+    pages = tool_limits.GRANT_SEARCH_PAGES
+    page = {"grants": [], "total": pages * tool_limits.GRANT_SEARCH_PAGE + 1}
     sandbox.fault(owner, "/approvals/grants", times=None, status=200, json=page)
     asked = {"action": "revoke_grant", "id": "last"}
 
@@ -118,21 +115,21 @@ def test_a_grant_is_looked_for_only_so_far(person, sandbox, owner):
 
 @pytest.mark.past_limit("RECORDS_PER_PAGE")
 def test_nyxids_records_come_a_page_at_a_time(person, sandbox, owner):
-    for n in range(management_limits.RECORDS_PER_PAGE + 1):
+    for n in range(tool_limits.RECORDS_PER_PAGE + 1):
         sandbox.service(owner, "echo", slug=f"echo-{n}")
 
     page = ok(person.post("/api/tools/assistant/nyxid_services", json={"action": "list"}))
 
     assert (len(page["services"]), bool(page["next_cursor"])) == (
-        management_limits.RECORDS_PER_PAGE,
+        tool_limits.RECORDS_PER_PAGE,
         True,
     )
 
 
 @pytest.mark.past_limit("REFRESH_WAIT")
 def test_a_page_waits_only_so_long_for_anothers_refresh(visit, owner, sandbox, monkeypatch):
-    monkeypatch.setattr(sign_in_limits, "REFRESH_WAIT", timedelta(0))
-    owner.set_access_token_ttl(sign_in_limits.REFRESH_MARGIN.seconds - 1)
+    monkeypatch.setattr(limits, "REFRESH_WAIT", timedelta(0))
+    owner.set_access_token_ttl(limits.REFRESH_MARGIN.seconds - 1)
     me = visit(owner)
     SignIn.objects.filter(subject=owner.id).update(leased_until=timezone.now() + timedelta(days=1))
 
@@ -168,10 +165,10 @@ def test_an_offered_step_spells_out_only_so_much():
     assert offered.count("extra") == page_limits.OPTIONAL_ARGUMENTS
 
 
-@pytest.mark.past_limit("SEARCH_RESULTS", "VERSIONS", "WAITS")
+@pytest.mark.past_limit("SEARCH_RESULTS", "SHOWN_VERSIONS", "SHOWN_WAITS")
 def test_a_page_lists_only_so_many(visit, owner, studio, echo, monkeypatch):
-    monkeypatch.setattr(page_limits, "VERSIONS", 1)
-    monkeypatch.setattr(page_limits, "WAITS", 1)
+    monkeypatch.setattr(page_limits, "SHOWN_VERSIONS", 1)
+    monkeypatch.setattr(page_limits, "SHOWN_WAITS", 1)
     echo.update(
         endpoints=[endpoint(f"op{n}", path=f"/{n}") for n in range(page_limits.SEARCH_RESULTS + 1)]
     )
@@ -213,7 +210,7 @@ def test_long_frontmatter_is_not_read():
         header = "\nname: guide #".ljust(chars)
         return frontmatter.read_frontmatter(f"---{header}\n---").name
 
-    assert [name_at(skill_limits.FRONTMATTER_CHARS + n) for n in (0, 1)] == ["guide", ""]
+    assert [name_at(tool_limits.FRONTMATTER_CHARS + n) for n in (0, 1)] == ["guide", ""]
 
 
 @pytest.mark.past_limit("RECOGNISABLE_SECRET_CHARS")
@@ -226,7 +223,7 @@ def test_a_secret_is_looked_for_in_a_label_from_a_certain_length(person):
             in person.post("/api/tools/management/nyxid_services", json=asked).text
         )
 
-    assert [is_refused(management_limits.RECOGNISABLE_SECRET_CHARS - n) for n in (1, 0)] == [
+    assert [is_refused(tool_limits.RECOGNISABLE_SECRET_CHARS - n) for n in (1, 0)] == [
         False,
         True,
     ]

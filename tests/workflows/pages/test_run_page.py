@@ -9,7 +9,7 @@ from connected_services import vault
 from tests.support.studio import assign, ok, titles, workflow, write, write_each
 from tests.support.waiting import wait_until
 from tests.workflows.pages.visits import approval_page, run_page, section, values, words
-from workflows.admin import limits
+from workflows import limits
 from workflows.models import Run, StepRun
 
 
@@ -39,7 +39,7 @@ def test_polling_answers_nothing_until_the_run_changes_and_stop_ends_it(me, draf
     assert tracker.requests() == []
 
 
-@pytest.mark.past_limit("VALUE_CHARS")
+@pytest.mark.past_limit("SHOWN_VALUE_CHARS")
 def test_a_large_value_is_cut_on_the_page_and_downloaded_whole(me, draft):
     prompt = "x" * 2**20
     run = draft(workflow(assign("grow", "${input}" * 4))).bind(me).start(me, prompt)
@@ -47,22 +47,22 @@ def test_a_large_value_is_cut_on_the_page_and_downloaded_whole(me, draft):
 
     page, step = me.read_page(run_page(run)), me.read_page(step_page(run, "grow"))
 
-    assert max(len(page), len(step)) < 4 * limits.VALUE_CHARS
+    assert max(len(page), len(step)) < 4 * limits.SHOWN_VALUE_CHARS
     assert me.read_page(re.search(r'href="([^"]*/values/[^"]*)"', page)[1]) == prompt * 4
 
 
-@pytest.mark.past_limit("STEPS")
+@pytest.mark.past_limit("SHOWN_STEPS")
 def test_a_fan_outs_items_come_a_page_at_a_time(me, draft):
     each = {"id": "each", "type": "foreach", "parameters": {"sub_step_type": "transform"}}
-    items = json.dumps(list(range(limits.STEPS + 2)))
+    items = json.dumps(list(range(limits.SHOWN_STEPS + 2)))
     run = draft(workflow(each)).bind(me).start(me, items)
     run.until()
 
     def rows(**query):
         return ok(me.get(step_page(run, "each"), params=query))["html"].count("<details")
 
-    assert f"done: {limits.STEPS + 2}" in me.read_page(run_page(run))
-    assert (rows(), rows(page=2), rows(status="failed")) == (limits.STEPS, 2, 0)
+    assert f"done: {limits.SHOWN_STEPS + 2}" in me.read_page(run_page(run))
+    assert (rows(), rows(page=2), rows(status="failed")) == (limits.SHOWN_STEPS, 2, 0)
 
 
 def test_a_workflow_without_runs_lists_none_of_anothers(me, draft):

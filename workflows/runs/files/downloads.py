@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from connected_services.files import limits
+from connected_services import limits
 from connected_services.files.storage import Content
 from connected_services.models import Call
 from foundation.limits import MIB

@@ -16,11 +16,12 @@ from foundation import media_types
 from foundation.database import release_connection
 from foundation.refusals import Refusal
 from foundation.text import compact_json, parse_arguments
+from workflows import limits
 from workflows.language.actions import CallTool, Done
 from workflows.language.problems import quoted
 from workflows.language.text import utf16_length, well_formed
 from workflows.models import Run, StepRun
-from workflows.runs.files import limits, plain_text, visibility
+from workflows.runs.files import plain_text, visibility
 from workflows.runs.files.reading import Reading, Unreadable
 from workflows.runs.files.records import File
 from workflows.runs.results import Result, Wait, tool_failure

@@ -11,7 +11,8 @@ from django.db.models import Count, Sum
 from django.urls import reverse
 from django.utils import timezone
 
-from connected_services.files import limits, storage
+from connected_services import limits
+from connected_services.files import storage
 from connected_services.files.storage import Content
 from workflows.models import Run, values
 from workflows.models.files import RunFile, Source

@@ -7,8 +7,9 @@ from django.utils import timezone
 
 from connected_services.files import storage
 from connected_services.models import StoredFile
+from workflows import limits
 from workflows.models import Run
-from workflows.runs.files import limits, records
+from workflows.runs.files import records
 
 logger = logging.getLogger(__name__)
 
@@ -16,7 +17,7 @@ logger = logging.getLogger(__name__)
 def drop_expired() -> None:
     now = timezone.now()
     overdue = StoredFile.objects.filter(kept_until__lte=now)
-    for file_id in overdue.values_list("pk", flat=True)[: limits.SWEEP_BATCH]:
+    for file_id in overdue.values_list("pk", flat=True)[: limits.FILE_SWEEP_BATCH]:
         # A file is claimed for the shortest time that its run can need it, and renewed here.
         run = Run.objects.filter(files__stored=file_id).first()
         if run and (expiry := records.expiry_of(run, now)) > now:
@@ -31,4 +32,6 @@ def _delete(file_id: UUID) -> None:
     except Exception:
         logger.exception("Could not delete file %s", file_id)
         # So that it does not block the rest.
-        StoredFile.objects.filter(pk=file_id).update(kept_until=timezone.now() + limits.SWEEP_RETRY)
+        StoredFile.objects.filter(pk=file_id).update(
+            kept_until=timezone.now() + limits.FILE_SWEEP_RETRY
+        )

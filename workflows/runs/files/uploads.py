@@ -9,9 +9,10 @@ from connected_services.files import names, storage
 from connected_services.files.storage import Content
 from foundation.limits import MIB
 from foundation.refusals import Refusal
+from workflows import limits
 from workflows.models import Run
 from workflows.models.files import Source
-from workflows.runs.files import limits, records
+from workflows.runs.files import records
 
 Stored = list[tuple[UploadedFile, Content]]
 

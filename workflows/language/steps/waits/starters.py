@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Mapping
 
+from workflows.language import limits
 from workflows.language.actions import Action, Delay, Mark
 from workflows.language.limits import NAME_CHARS
 from workflows.language.model import Step
 from workflows.language.parameters import Parameters, choice, first, whole_number
 from workflows.language.problems import StepError
-from workflows.language.steps.waits import limits
 from workflows.language.steps.waits.asking import AskApproval, AskInput, AwaitSignal
 from workflows.language.text import is_name
 
@@ -19,7 +19,7 @@ DECISIONS = ("reject", "rejected", *APPROVING)
 
 
 def delay(step: Step, parameters: Parameters, input: str) -> Delay:
-    return Delay(input, next(iter(_times(parameters, DURATIONS).values()), limits.DELAY))
+    return Delay(input, next(iter(_times(parameters, DURATIONS).values()), limits.DEFAULT_DELAY))
 
 
 def checkpoint(step: Step, parameters: Parameters, input: str) -> Mark:
@@ -34,7 +34,7 @@ def emit(step: Step, parameters: Parameters, input: str) -> Mark:
 def human_approval(step: Step, parameters: Parameters, input: str) -> AskApproval:
     return AskApproval(
         input,
-        _timeout(step, _times(parameters, TIMEOUTS), limits.APPROVAL),
+        _timeout(step, _times(parameters, TIMEOUTS), limits.DEFAULT_APPROVAL_WAIT),
         first(parameters, "prompt", "message") or "Approve this step?",
         rejection_fails=fails(parameters, "on_reject"),
         silence_approves=choice(parameters, "timeout_default_decision", DECISIONS) in APPROVING,
@@ -44,7 +44,7 @@ def human_approval(step: Step, parameters: Parameters, input: str) -> AskApprova
 def human_input(step: Step, parameters: Parameters, input: str) -> AskInput:
     return AskInput(
         input,
-        _timeout(step, _times(parameters, TIMEOUTS), limits.INPUT),
+        _timeout(step, _times(parameters, TIMEOUTS), limits.DEFAULT_INPUT_WAIT),
         first(parameters, "prompt", "message") or "Please provide input:",
         variable=_name(parameters, "variable") or "user_input",
         silence_fails=fails(parameters, "on_timeout"),
