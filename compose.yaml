@@ -1,4 +1,4 @@
-# Two of each role behind nginx. docs/deploying.md says what to put in .env and deploy/tls/.
+# Two of each role behind nginx. docs/operators/deploying.md says what to put in .env and deploy/tls/.
 name: aevatar-connect
 
 x-gateway: &gateway
@@ -8,8 +8,8 @@ x-gateway: &gateway
   environment:
     AEVATAR_PUBLIC_URL: ${AEVATAR_PUBLIC_URL:?set it in .env to the https address that people use}
     NYXID_URL: ${NYXID_URL:?set it in .env}
-    SECRET_KEY: ${SECRET_KEY:?set it in .env, as docs/deploying.md shows}
-    VAULT_KEYS: ${VAULT_KEYS:?set it in .env, as docs/deploying.md shows}
+    SECRET_KEY: ${SECRET_KEY:?set it in .env, as docs/operators/deploying.md shows}
+    VAULT_KEYS: ${VAULT_KEYS:?set it in .env, as docs/operators/deploying.md shows}
     DATABASE_URL: postgresql://aevatar:${POSTGRES_PASSWORD:-}@postgresql/aevatar
     BROKER_URL: redis://redis:6379/0
   volumes:
@@ -67,7 +67,7 @@ services:
     image: postgres:15
     environment:
       POSTGRES_USER: aevatar
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env, as docs/deploying.md shows}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env, as docs/operators/deploying.md shows}
     volumes:
       - database:/var/lib/postgresql/data
     healthcheck:

@@ -29,7 +29,7 @@ SKILL_PAGE_BYTES = 16 * KIB
 SKILL_LISTING_BYTES = 8 * KIB
 SUGGESTED_REFS = 10
 
-# docs/management.md explains these
+# docs/agents/managing-nyxid.md explains these
 RECORDS_PER_PAGE = 20
 URL_CHARS = 2048
 # NyxID has no route for one grant, so it is looked for in the list.

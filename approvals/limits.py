@@ -1,4 +1,4 @@
-"""This app's limits. docs/limits.md explains them."""
+"""This app's limits. docs/reference/limits.md explains them."""
 
 from datetime import timedelta
 

@@ -1,1 +1,1 @@
-"""Measurements of a real `aevatar serve`. docs/benchmarks.md has the method and the figures."""
+"""Measurements of a real `aevatar serve`. The figures are in docs/reference/benchmarks.md."""

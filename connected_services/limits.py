@@ -1,4 +1,4 @@
-"""Every size, depth, count and time limit. docs/limits.md explains them."""
+"""Every size, depth, count and time limit. docs/reference/limits.md explains them."""
 
 from datetime import timedelta
 

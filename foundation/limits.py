@@ -1,4 +1,4 @@
-"""The limits that every package shares. docs/limits.md explains them."""
+"""The limits that every package shares. docs/reference/limits.md explains them."""
 
 from datetime import timedelta
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 def anchors(page):
@@ -26,16 +26,13 @@ def test_every_limit_is_documented(package):
 def test_every_environment_variable_is_documented():
     source = "".join(path.read_text() for path in ROOT.glob("aevatar_site/settings/*.py"))
     variables = set(re.findall(r'\(\s*"((?:AEVATAR|NYXID)_[A-Z_]+|[A-Z]+_URL)"', source))
-    manual = "".join(
-        (ROOT / f"docs/{name}.md").read_text()
-        for name in ("configuration", "observability", "running", "models")
-    )
+    manual = "".join(page.read_text() for page in PAGES)
 
     assert "NYXID_URL" in variables
     assert {name for name in variables if f"`{name}`" not in manual} == set()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     broken = []

@@ -1,4 +1,4 @@
-"""Limits on drafts and runs. The language has its own. docs/limits.md explains them."""
+"""Limits on drafts and runs. The language has its own. docs/reference/limits.md explains them."""
 
 from datetime import timedelta
 

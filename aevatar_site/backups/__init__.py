@@ -1,1 +1,1 @@
-"""Backing up, restoring, and what follows a restore. docs/backups.md explains them."""
+"""Backing up, restoring, and what follows a restore. docs/operators/backups.md explains them."""

@@ -101,7 +101,7 @@ def report_unloadable_settings(error: Exception) -> int:
     text = str(error) if is_explained else f"Loading them failed with {type(error).__name__}."
     advice = (
         "Correct it and run this again: nothing else can be checked until the settings load. "
-        "docs/running.md and docs/configuration.md list them."
+        "docs/reference/settings.md lists them."
     )
     report = Report(print)
     report.section("Settings", [fix(text, advice)])

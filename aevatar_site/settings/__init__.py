@@ -1,4 +1,4 @@
-"""Settings come from the environment; docs/configuration.md lists every variable."""
+"""Settings come from the environment; docs/reference/settings.md lists every variable."""
 
 from aevatar_site.settings.gateway import *  # noqa: F403
 from aevatar_site.settings.infrastructure import *  # noqa: F403

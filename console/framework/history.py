@@ -1,6 +1,7 @@
 """Lists that only ever grow. Each reads one stretch of time, so its cost does not grow with them.
 
-Counts, filters, search and sorting all work within the stretch. docs/scale.md has the reasons.
+Counts, filters, search and sorting all work within the stretch.
+docs/internals/large-tables.md has the reasons.
 """
 
 from collections.abc import Iterable

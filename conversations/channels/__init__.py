@@ -1,1 +1,1 @@
-"""Conversations that come through NyxID's Channel Bot Relay. docs/channels.md describes them."""
+"""Conversations that come through NyxID's Channel Bot Relay. See docs/operators/chat-bots.md."""

@@ -209,7 +209,7 @@ def test_nothing_that_a_caller_or_a_provider_said_is_in_any_of_them(
 def test_every_metric_is_in_the_manual(observed, agent, tracker):
     agent.write(tracker)
     agent.tool("unknown")
-    manual = (Path(__file__).parents[2] / "docs/observability.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/operators/observability.md").read_text()
 
     names = [family.name for family in text_string_to_metric_families(observed.scrape())]
 

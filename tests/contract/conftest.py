@@ -1,6 +1,7 @@
 """What the gateway relies on in NyxID, checked on the sandbox or, with --nyxid, on a real one.
 
-A test never asks which of the two it has. docs/real-service.md says how to run them.
+A test never asks which of the two it has.
+docs/operators/nyxid-compatibility.md says how to run them.
 """
 
 import os

@@ -1,1 +1,1 @@
-"""Replays a folder of Aevatar acceptance cases. docs/workflow-api.md describes the folder."""
+"""Replays a folder of Aevatar acceptance cases. docs/workflows/api.md describes the folder."""

@@ -1,4 +1,4 @@
-"""Every size, depth, count and time limit of the language. docs/language.md explains them."""
+"""The size, depth, count and time limits of the workflow language."""
 
 KIB = 1024
 MIB = 1024 * KIB

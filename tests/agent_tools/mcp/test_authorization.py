@@ -47,7 +47,7 @@ def test_a_browsers_session_is_no_credential(site, sandbox, owner):
 
 
 def test_the_official_client_finds_nyxid_which_refuses_its_resource(site, sandbox, owner):
-    """The limit that docs/mcp.md describes: NyxID's only resources are its own services."""
+    """The limit that docs/agents/mcp.md describes: NyxID's only resources are its own services."""
     registration = {"redirect_uris": [f"{site}/auth/callback"]}
     visited = []
 

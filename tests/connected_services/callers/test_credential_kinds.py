@@ -1,4 +1,4 @@
-"""The table in docs/callers.md is the specification here."""
+"""The table in docs/agents/credentials.md is the specification here."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.client import refusal
 
-DOCS = Path(__file__).parents[3] / "docs" / "callers.md"
+DOCS = Path(__file__).parents[3] / "docs/agents/credentials.md"
 CREDENTIALS = {
     "Agent Key": lambda sandbox, owner: sandbox.key(owner, services=owner.services()),
     "Scheduled key": lambda sandbox, owner: sandbox.key(owner, scheduled=True),
