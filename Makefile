@@ -10,7 +10,7 @@ COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 \
 # Installing compiles nothing, to be quick, so Python must be allowed to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test contract lint bench-peer proto requirements
+.PHONY: run test contract lint bench-peer proto docs requirements
 
 run: .venv/.installed
 	@exec $(BIN)/aevatar serve --sandbox $(ARGS)
@@ -37,6 +37,9 @@ bench-peer: .venv/.installed-bench .peers/contextforge/.installed .peers/fastmcp
 
 proto: .venv/.installed-dev
 	$(PROTOC) --python_out=. --pyi_out=. $(PROTO)
+
+docs: .venv/.installed
+	$(BIN)/python -m docs.generate
 
 # Keeps the pins that still fit pyproject.toml. ARGS=--upgrade moves them all.
 requirements:

@@ -1,6 +1,11 @@
-"""The site's own limits. docs/reference/limits.md explains them."""
+"""The limits of health checks and restores.
 
-# In seconds. It leaves a health route the time to answer within five.
+`make docs` builds docs/reference/limits.md from the comments.
+"""
+
+# Health checks and restores
+
+# Seconds for one health check, so that its route answers within five.
 HEALTH_CHECK_TIMEOUT = 4
-# For how long a person is asked about agents' writes, after a restore or a new SECRET_KEY.
+# Hours for which agents' writes need approval after a restore or a new `SECRET_KEY`.
 DEFAULT_ASK_HOURS = 24

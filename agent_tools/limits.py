@@ -1,48 +1,71 @@
-"""Every limit of this package."""
+"""The limits of search, skills, the management tools and MCP.
+
+`make docs` builds docs/reference/limits.md from the comments.
+"""
 
 from datetime import timedelta
 
 from foundation.limits import KIB, MIB
 
-# How much work one search does
-# The first places are filled one at a time, from this many of the best matches.
+# Search
+
+# Top results that are chosen one at a time.
 LEADING_PLACES = 10
+# Best matches from which those are chosen.
 CONTENDERS = 60
-# Up to this many operations, every contract is checked, and its fault reported, whatever the query.
+# Up to this many operations, every contract is checked whatever the query.
 CHECKED_WHOLE = 100
 
-# The limits on skills
-# What NyxID recommends
+# Skills
+
+# Skills shown for one account.
 RECOMMENDATIONS = 50
+# Pinned dependencies of one skill.
 SKILL_DEPENDENCIES = 16
-
-# What a package holds. Its download is a read like any other, so RESPONSE_BYTES bounds that.
+# A package's files together. The ZIP is a read, so `RESPONSE_BYTES` bounds it.
 SKILL_UNPACKED_BYTES = 16 * MIB
+# A file that is read. A larger one is only listed.
 SKILL_TEXT_BYTES = 4 * MIB
+# Files in a package.
 SKILL_FILES = 1000
+# Its files, folders and ignored files together.
 SKILL_ENTRIES = 5000
+# A path in a package.
 FILE_PATH_CHARS = 255
+# The YAML at the top of `SKILL.md`.
 FRONTMATTER_CHARS = 16 * KIB
-
-# What a caller gets back
+# One page, as JSON.
 SKILL_PAGE_BYTES = 16 * KIB
+# `resources`, as JSON.
 SKILL_LISTING_BYTES = 8 * KIB
+# `suggested_skill_refs` in a refusal.
 SUGGESTED_REFS = 10
 
-# docs/agents/managing-nyxid.md explains these
-RECORDS_PER_PAGE = 20
-URL_CHARS = 2048
-# NyxID has no route for one grant, so it is looked for in the list.
-GRANT_SEARCH_PAGES = 20
-GRANT_SEARCH_PAGE = 100
-# A shorter one turns up in ordinary words.
-RECOGNISABLE_SECRET_CHARS = 8
+# Management tools
 
+# Rows on a page, and keys offered as candidates.
+RECORDS_PER_PAGE = 20
+# `endpoint_url`.
+URL_CHARS = 2048
+# Pages searched for a grant to revoke. NyxID has no route for one grant.
+GRANT_SEARCH_PAGES = 20
+# Grants on each such page.
+GRANT_SEARCH_PAGE = 100
+# From this length, a credential repeated in another argument is refused. A shorter one occurs in
+# ordinary words.
+RECOGNISABLE_SECRET_CHARS = 8
+# `scopes` and `service_ids`.
 REQUESTED_ITEMS = 100
+# One caller's pending browser actions.
 OPEN_BROWSER_ACTIONS = 50
+# How long one can be verified.
 BROWSER_ACTION_LIFETIME = timedelta(hours=1)
+# How long it is kept after that.
 BROWSER_ACTION_RETENTION = timedelta(days=7)
 
-# Limits of the MCP servers alone
+# MCP
+
+# Messages in a batch.
 BATCH_MESSAGES = 20
+# Calls that needed approval, in `resources/list`. Older ones can still be read.
 LISTED_CALLS = 20

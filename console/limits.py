@@ -1,14 +1,17 @@
-"""Every limit of this package."""
+"""The limits of the pages' lists and the overview.
+
+`make docs` builds docs/reference/limits.md from the comments.
+"""
 
 from datetime import timedelta
 
-# How much of one owner's history a list reads at a time
-LISTED_ROWS = 1_000
-# For a search or a filter that a person has asked to take further back.
-SEARCHED_ROWS = 50_000
+# Lists and the overview
 
-# Counting for the overview
-# Audit events counted in one sweep.
+# One owner's rows that a list counts, filters, searches and sorts at a time.
+LISTED_ROWS = 1_000
+# The same, after "Look further back" on a search or a filter.
+SEARCHED_ROWS = 50_000
+# Audit events that one sweep counts for the overview.
 TALLY_BATCH = 5_000
-# How long a gap in their ids may yet be filled by a transaction that is slow to commit.
+# How long the overview waits for an event that is slow to commit.
 TALLY_PATIENCE = timedelta(seconds=30)

@@ -1,10 +1,12 @@
-"""The manual names every limit and setting, and its links lead somewhere."""
+"""The reference matches the code, and the links lead somewhere."""
 
 import importlib
 import re
 from pathlib import Path
 
 import pytest
+
+from docs import generate
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -15,21 +17,48 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
+@pytest.fixture(scope="module")
+def reference():
+    return generate.pages()
+
+
+def test_the_generated_reference_is_current(reference):
+    stale = [page.name for page, text in reference.items() if page.read_text() != text]
+
+    assert stale == [], "The reference differs from the code: run `make docs`."
+
+
 @pytest.mark.parametrize("package", [path.parent.name for path in ROOT.glob("*/limits.py")])
-def test_every_limit_is_documented(package):
+def test_every_limit_is_documented(package, reference):
     names = set(filter(str.isupper, vars(importlib.import_module(f"{package}.limits"))))
-    documented = set(re.findall(r"`(\w+)`", "".join(page.read_text() for page in PAGES)))
+    documented = set(re.findall(r"`(\w+)`", reference[generate.REFERENCE / "limits.md"]))
 
-    assert names - {"KIB", "MIB"} - documented == set()
+    assert names - generate.UNITS - documented == set()
 
 
-def test_every_environment_variable_is_documented():
+def test_every_environment_variable_is_documented(reference):
     source = "".join(path.read_text() for path in ROOT.glob("aevatar_site/settings/*.py"))
     variables = set(re.findall(r'\(\s*"((?:AEVATAR|NYXID)_[A-Z_]+|[A-Z]+_URL)"', source))
-    manual = "".join(page.read_text() for page in PAGES)
+    manual = reference[generate.REFERENCE / "settings.md"]
 
     assert "NYXID_URL" in variables
-    assert {name for name in variables if f"`{name}`" not in manual} == set()
+    assert {name for name in variables if f"| `{name}` |" not in manual} == set()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "advice"),
+    [
+        ("POLICY_DENIED =", "# POLICY_DENIED =", "Explain or ignore POLICY_DENIED"),
+        ("POLICY_DENIED =", '"POLICY_DENIED NO_SUCH_CODE" =', "Remove NO_SUCH_CODE"),
+    ],
+)
+def test_the_list_of_codes_must_match_the_source(old, new, advice, monkeypatch, tmp_path):
+    edited = tmp_path / "error_codes.toml"
+    edited.write_text(generate.CODE_MEANINGS.read_text().replace(old, new))
+    monkeypatch.setattr(generate, "CODE_MEANINGS", edited)
+
+    with pytest.raises(generate.UndocumentedError, match=f"{advice}.*make docs"):
+        generate.errors_page()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -1,90 +1,144 @@
-"""Limits on drafts and runs. The language has its own. docs/reference/limits.md explains them."""
+"""The limits of drafts, runs and schedules. The language has its own.
+
+`make docs` builds docs/reference/limits.md from the comments.
+"""
 
 from datetime import timedelta
 
 from connected_services.limits import ARGUMENT_BYTES
 from foundation.limits import KIB, MIB
 
+# Drafts and binding
+
+# A name.
 NAME_CHARS = 200
+# A draft's layout.
 LAYOUT_BYTES = 256 * KIB
+# Child workflows.
 CHILD_WORKFLOWS = 32
+# Call sites, the children's included.
 CALL_SITES = 200
-PREVIEW_CHARS = 240
-ERROR_CHARS = 2000
+# Changes listed for one drifted operation.
 DRIFT_CHANGES = 20
+# Capabilities listed, by default.
 CAPABILITIES = 50
+# Capabilities listed, at most.
 CAPABILITIES_MAX = 200
 
-# A `next` that points backwards must not run, or write, for ever.
+# Runs
+
+# An output's preview.
+PREVIEW_CHARS = 240
+# A step's error.
+ERROR_CHARS = 2000
+# Steps one after another, so that a `next` that points backwards ends.
 STEPS_IN_SEQUENCE = 2500
-# Of one and the same write in a row, in a rehearsal.
+# The same write in a row, in a rehearsal.
 REHEARSED_REPEATS = 10
+# Steps in a run.
 STEPS_PER_RUN = 25_000
+# A run's stored inputs and outputs.
 RUN_BYTES = 256 * MIB
-
-# How long a worker has for one step before another takes it, and how often that may happen.
+# A worker's lease on a step.
 STEP_LEASE = timedelta(seconds=30)
+# Times that a step may be claimed.
 STEP_CLAIMS = 5
-# Threads that one run may hold with models, documents and catalog checks.
+# Threads that one run uses for models, documents and catalog checks.
 WORKERS_PER_RUN = 20
-# For how long one transaction goes on to do steps that are no larger than this.
+# How long small steps that wait for nothing share one transaction.
 SHARED_COMMIT = timedelta(milliseconds=50)
+# The parameters of such a step.
 TRIVIAL_PARAMETER_CHARS = KIB
+# Its input.
 TRIVIAL_INPUT_CHARS = 16 * KIB
-
+# Signals that a run buffers for later steps.
 EARLY_SIGNALS = 100
+# A program's `timeout_secs`, by default.
 CODE_SECONDS = 180
+# The same, at most.
 CODE_SECONDS_MAX = 600
+# A model's answer, without `timeout_ms`.
 MODEL_TIMEOUT = timedelta(minutes=5)
 
+# Schedules
 
+# Schedules of one workflow.
 SCHEDULES_PER_WORKFLOW = 100
+# A cron expression.
 CRON_CHARS = 255
+# A schedule key's lifetime.
 KEY_LIFETIME = timedelta(days=90)
+# The warning before it expires.
 KEY_WARNING = timedelta(days=14)
+# How far ahead a one-shot may be.
 ONE_SHOT_HORIZON = timedelta(days=366)
-# How long a one-shot's key outlives its time, for a late firing and a run that waits.
+# How long its key outlives that time, for a late firing or a run that waits.
 ONE_SHOT_GRACE = timedelta(days=7)
+# Until a key that no schedule has taken is revoked.
 MINTING_LEASE = timedelta(minutes=2)
+# Pending revocations made in one request.
 REVOKED_AT_ONCE = 10
+# The time between attempts at one.
 REVOCATION_RETRY = timedelta(seconds=30)
+# How long before a firing the schedule is checked.
 CHECK_AHEAD = timedelta(hours=1)
+# The lease on a firing.
 FIRING_LEASE = timedelta(seconds=30)
+# Missed firings counted after one downtime.
 MISSED_FIRINGS = 10_000
+# Firings shown.
 SHOWN_FIRINGS = 20
+# Times in a preview.
 PREVIEWED_FIRINGS = 100
+# How far from now a preview may start.
 PREVIEW_HORIZON = timedelta(days=36_525)
 
-# Limits on a run's files
+# A run's files
+
+# Uploads to one run.
 UPLOADS = 50
-# Of one run's uploads together.
+# Those uploads together.
 UPLOAD_BYTES = 50 * MIB
-# Base64 makes four bytes of three, and a little more when it is wrapped in lines.
+# The request that carries them, allowing for base64 wrapped in lines.
 INVOCATION_BYTES = UPLOAD_BYTES * 7 // 5 + ARGUMENT_BYTES
-# In one web process, of requests larger than any other route takes.
+# Requests over `ARGUMENT_BYTES` at once, in one web process.
 LARGE_INVOCATIONS = 4
+# Seconds that another waits before a 429.
 LARGE_INVOCATION_WAIT = 10
-
+# `maxChars`, by default.
 DEFAULT_CHARS = 20_000
+# `maxChars`, at most.
 MAX_CHARS = 100_000
-# Of the process that reads a PDF or DOCX. The two times together fit in a step's lease.
+# Memory for parsing a PDF or DOCX.
 PARSER_BYTES = 768 * MIB
+# Time for it. With `PARSER_WAIT`, it fits in a step's lease.
 PARSER_SECONDS = 20
+# Seconds to wait for a parser before the step is deferred.
 PARSER_WAIT = 5
-# In one worker.
+# Parsers in one worker.
 PARSERS = 4
-
+# Files deleted in one sweep.
 FILE_SWEEP_BATCH = 100
+# Until a failed deletion is retried.
 FILE_SWEEP_RETRY = timedelta(minutes=10)
 
-# How much a page shows at once
+# Studio's pages
+
+# Operations that a search lists.
 SEARCH_RESULTS = 8
+# Levels of arguments in an inserted step.
 SKELETON_DEPTH = 4
+# Optional arguments in it.
 OPTIONAL_ARGUMENTS = 12
+# Lines in a diff. Beyond it, the page says only that the text changed.
 COMPARED_LINES = 10_000
-# Of processor time, for a workflow and its children together.
+# CPU time for diffing a workflow and its children. The rest shows as replaced whole.
 COMPARISON_SECONDS = 2
+# Versions on a page.
 SHOWN_VERSIONS = 25
+# Steps, or a fan-out's items, on a page.
 SHOWN_STEPS = 50
+# A run's open questions on a page.
 SHOWN_WAITS = 5
+# An input or output. A longer one is a download.
 SHOWN_VALUE_CHARS = 16 * KIB

@@ -16,6 +16,7 @@ MIN_SECRET_KEY_LENGTH = 32
 
 
 def prepare() -> Path:
+    # AEVATAR_DATA_DIR: The data folder.
     folder = Path(environment.text("AEVATAR_DATA_DIR", ".data")).expanduser().resolve()
     with explaining_failure(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -26,6 +27,7 @@ def prepare() -> Path:
 
 
 def secret_key(folder: Path) -> str:
+    # SECRET_KEY [generated]: Django's signing key, of 32 characters or more. It cannot be rotated.
     key, source = _secret("SECRET_KEY", folder, lambda: secrets.token_urlsafe(48))
     if len(key) < MIN_SECRET_KEY_LENGTH:
         raise ImproperlyConfigured(
@@ -36,6 +38,7 @@ def secret_key(folder: Path) -> str:
 
 def vault_keys(folder: Path) -> list[str]:
     """Return the vault's Fernet keys, newest first."""
+    # VAULT_KEYS [generated]: Comma-separated Fernet keys. The first encrypts, and all decrypt.
     listed, source = _secret("VAULT_KEYS", folder, lambda: Fernet.generate_key().decode())
     keys = [key.strip() for key in listed.split(",")]
     try:

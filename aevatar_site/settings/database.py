@@ -25,6 +25,7 @@ POOL_RECONNECT_TIMEOUT = 2
 
 
 def configure(data_dir: Path) -> dict[str, Any]:
+    # DATABASE_URL [SQLite]: A `postgresql://` URL.
     url = environment.text("DATABASE_URL")
     if not url:
         return _sqlite(data_dir / "aevatar.sqlite3")
@@ -58,6 +59,7 @@ def _postgresql(url: str) -> dict[str, Any]:
         raise _malformed_url() from None
     if not parsed.get("NAME"):
         raise _malformed_url()
+    # AEVATAR_DATABASE_POOL_SIZE: The most PostgreSQL connections that one process opens.
     pool = {
         "min_size": 1,
         "max_size": environment.count("AEVATAR_DATABASE_POOL_SIZE", DEFAULT_POOL_SIZE),

@@ -11,10 +11,12 @@ _formatters = {
         "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
     },
 }
+# AEVATAR_LOG_FORMAT [`text` in a terminal, else `json`]: The format of log lines.
 _format = environment.choice(
     "AEVATAR_LOG_FORMAT", _formatters, "text" if sys.stderr.isatty() else "json"
 )
 # In a terminal it would soon scroll away what `serve` has printed.
+# AEVATAR_ACCESS_LOG [`true` with `json`]: Whether each request and task is logged.
 ACCESS_LOG = environment.flag("AEVATAR_ACCESS_LOG", default=_format == "json")
 
 LOGGING = {
@@ -48,7 +50,11 @@ LOGGING = {
     },
 }
 
+# OTEL_SERVICE_NAME: The service's name in traces.
 SERVICE_NAME = environment.text("OTEL_SERVICE_NAME", "aevatar-connect")
+# OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: A collector's full address for traces.
+# OTEL_EXPORTER_OTLP_ENDPOINT: A collector that takes OTLP over HTTP, such as
+#   `http://collector:4318`. Setting either address turns traces on.
 TRACES_URL = environment.url("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or environment.url(
     "OTEL_EXPORTER_OTLP_ENDPOINT"
 )
