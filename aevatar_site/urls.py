@@ -3,7 +3,7 @@ from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from aevatar_site import api, health
+from aevatar_site import api, health, me
 from workflows.admin.studio import studio
 
 urlpatterns = [
@@ -12,6 +12,7 @@ urlpatterns = [
     path("api/", include("approvals.api.urls")),
     path("api/", include("workflows.api.urls")),
     path("api/", include("conversations.api.urls")),
+    path("api/me", me.MeView.as_view()),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", SpectacularSwaggerSplitView.as_view(), name="reference"),
     re_path(r"^api/", api.unknown_route),

@@ -1,11 +1,7 @@
-"""The request behind an approval. The app that froze it keeps it, encrypted, and lends it here."""
+"""A call's request as it is shown to an approver."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from uuid import UUID
-
-from approvals.models import Approval
 
 
 @dataclass(frozen=True)
@@ -21,16 +17,3 @@ class FrozenRequest:
 class ExplainedRequest(FrozenRequest):
     # What it will change, in sentences for the approver.
     explanation: list[str]
-
-
-Reader = Callable[[UUID], FrozenRequest | None]
-_readers: list[Reader] = []
-
-
-def register_reader(reader: Reader) -> None:
-    _readers.append(reader)
-
-
-def frozen_request(approval: Approval) -> FrozenRequest | None:
-    """None once the payload has passed its retention period."""
-    return next(filter(None, (read(approval.call_id) for read in _readers)), None)

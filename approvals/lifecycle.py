@@ -1,6 +1,5 @@
 """An approval's life: asked, then approved, denied, expired or withdrawn, once."""
 
-import logging
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -14,13 +13,11 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
-from approvals import delivery, limits, notifications
+from approvals import delivery, hooks, notifications
 from approvals.errors import AlreadyClosed, NobodyToAsk, require_decider
 from approvals.models import Approval, Approver, approval_page
 from approvals.people import Person
-from approvals.signals import approval_closed
-
-logger = logging.getLogger(__name__)
+from foundation import queue
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ def ask(question: Question) -> Approval:
         # Another question of its group is waiting, and has told the person already.
         approval = Approval.objects.create(**fields)
     if approval.notify_at:
-        transaction.on_commit(lambda: notifications.enqueue(approval.pk))
+        notifications.enqueue(approval.pk)
     return approval
 
 
@@ -95,11 +92,7 @@ def expire_overdue() -> None:
     overdue = Approval.objects.filter(
         status=Approval.Status.PENDING, expires_at__lte=timezone.now()
     )
-    for approval in overdue[: limits.SWEEP_BATCH]:
-        try:
-            _close(overdue, approval, Approval.Status.EXPIRED)
-        except Exception:
-            logger.exception("Could not expire approval %s", approval.pk)
+    queue.for_batch(overdue, lambda approval: _close(overdue, approval, Approval.Status.EXPIRED))
 
 
 def _close(among: QuerySet[Approval], approval: Approval, status: str, **details: Any) -> bool:
@@ -108,5 +101,5 @@ def _close(among: QuerySet[Approval], approval: Approval, status: str, **details
         if not among.filter(pk=approval.pk, status=Approval.Status.PENDING).update(**changes):
             return False
         approval.refresh_from_db()
-        approval_closed.send(Approval, approval=approval)
+        hooks.approval_closed.run(approval)
     return True

@@ -17,8 +17,6 @@ REASON_CHARS = 256
 PAGE = 50
 # Approvals decided together.
 DECIDED_AT_ONCE = 200
-# Approvals that one sweep takes.
-SWEEP_BATCH = 500
 # Attempts at a notification.
 NOTIFICATION_ATTEMPTS = 5
 # Seconds for each attempt.

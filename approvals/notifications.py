@@ -1,53 +1,48 @@
-"""Telling approvers, once, that something waits. The message only links to the page."""
+"""Notifies approvers of a pending approval, with a link to its page but none of its request."""
 
-import logging
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from celery import current_app
 from django.template.loader import render_to_string
 from django.utils import timezone
-from kombu.exceptions import OperationalError
 
 from approvals import delivery, limits
 from approvals.models import Approval, Approver
-
-logger = logging.getLogger(__name__)
+from foundation import queue
 
 
 def enqueue(approval_id: UUID) -> None:
-    try:
-        current_app.send_task("approvals.tasks.notify", [str(approval_id)])
-    except (OperationalError, OSError):
-        logger.warning("The broker is down; the sweep will send notification %s", approval_id)
+    queue.publish("approvals.tasks.notify", approval_id)
 
 
 def enqueue_overdue() -> None:
-    now = timezone.now()
-    overdue = Approval.objects.filter(
-        status=Approval.Status.PENDING, notify_at__lte=now - limits.NOTIFICATION_REDELIVERY
+    # A worker only sends a notification that is due, so the claim must leave it due.
+    queue.sweep(
+        Approval.objects.filter(status=Approval.Status.PENDING),
+        lambda approval: enqueue(approval.pk),
+        due_field="notify_at",
+        grace=limits.NOTIFICATION_REDELIVERY,
+        retry_after=timedelta(),
     )
-    for approval_id in overdue.values_list("pk", flat=True)[: limits.SWEEP_BATCH]:
-        if overdue.filter(pk=approval_id).update(notify_at=now):
-            enqueue(approval_id)
 
 
 def notify(approval_id: UUID) -> None:
-    now = timezone.now()
-    waiting = Approval.objects.filter(pk=approval_id, status=Approval.Status.PENDING)
-    due = waiting.filter(notify_at__lte=now)
-    if (approval := due.first()) is None:
-        return
-    # The next try is booked first, so a worker that dies here does not take the notice with it.
-    attempts = approval.notify_attempts + 1
-    next_try = now + limits.NOTIFICATION_RETRY if attempts < limits.NOTIFICATION_ATTEMPTS else None
-    if not due.update(notify_at=next_try, notify_attempts=attempts):
-        return
+    pending = Approval.objects.filter(pk=approval_id, status=Approval.Status.PENDING)
+    delivery.attempt(
+        pending.filter(notify_at__lte=timezone.now()),
+        _compose,
+        finish=lambda: pending.update(notify_at=None),
+        due_field="notify_at",
+        count_field="notify_attempts",
+    )
+
+
+def _compose(approval: Approval) -> delivery.Notification:
     approvers = _approvers(approval)
     text = render_to_string("approvals/notification.txt", {"approval": approval})
     event = _event(approval, approvers)
-    if delivery.deliver(approvers, event, f"Approval needed: {approval}", text):
-        waiting.update(notify_at=None)
+    return delivery.Notification(approvers, event, f"Approval needed: {approval}", text)
 
 
 def _approvers(approval: Approval) -> list[str]:

@@ -6,11 +6,10 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import Http404
 
-from approvals import limits
+from approvals import hooks, limits
 from approvals.errors import NotYourList, TooManyRules, require_decider
 from approvals.models import Contact, Rule
 from approvals.people import Person
-from approvals.signals import policy_changed
 
 
 def visible_rules(person: Person) -> QuerySet[Rule]:
@@ -50,7 +49,7 @@ def save_rule(person: Person, rule: Rule) -> Rule:
         _renumber(others)
         # Only a person gets this far, so their Agent Keys have someone to ask.
         Contact.objects.get_or_create(subject=person.subject)
-        policy_changed.send(Rule, record=rule, actor=person.subject, change="saved")
+        hooks.rule_changed.run(rule, person.subject, "saved")
     return rule
 
 
@@ -58,7 +57,7 @@ def delete_rule(person: Person, rule: Rule) -> None:
     _require_editor(person, rule)
     with transaction.atomic():
         others = [other for other in _locked_list(rule) if other != rule]
-        policy_changed.send(Rule, record=rule, actor=person.subject, change="deleted")
+        hooks.rule_changed.run(rule, person.subject, "deleted")
         rule.delete()
         _renumber(others)
 

@@ -6,15 +6,15 @@ class ConnectedServicesConfig(AppConfig):
     verbose_name = "Connected services"
 
     def ready(self) -> None:
-        from approvals import frozen, names, signals
+        from approvals import hooks
         from connected_services import audit
         from connected_services.conditions.checking import resolve_rule
         from connected_services.execution import decisions, payloads
         from connected_services.metrics import time_approval
 
-        names.register_resolver(resolve_rule)
-        frozen.register_reader(payloads.frozen_request)
-        signals.approval_closed.connect(decisions.follow_approval)
-        signals.approval_closed.connect(time_approval)
-        signals.decision_refused.connect(audit.record_refused_decision)
-        signals.policy_changed.connect(audit.record_policy_change)
+        hooks.resolve_names.register(resolve_rule)
+        hooks.frozen_request.register(payloads.frozen_request)
+        hooks.approval_closed.register(decisions.follow_approval)
+        hooks.approval_closed.register(time_approval)
+        hooks.decision_refused.register(audit.record_refused_decision)
+        hooks.rule_changed.register(audit.record_policy_change)

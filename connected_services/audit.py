@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from http import HTTPStatus
-from typing import Any
+from typing import cast
 from uuid import UUID
 
 from django.core.cache import cache
@@ -12,6 +12,7 @@ from django.db.models import Model
 from rest_framework.exceptions import APIException
 
 from approvals.errors import PersonRequired
+from approvals.people import Person
 from connected_services import limits
 from connected_services.callers.caller import Caller
 from connected_services.metrics import count_refusal
@@ -96,7 +97,7 @@ def recording_refusals(caller: Caller, attempt: Attempt) -> Iterator[None]:
         raise
 
 
-def record_policy_change(record: Model, actor: str, change: str, **signal: Any) -> None:
+def record_policy_change(record: Model, actor: str, change: str) -> None:
     AuditEvent.objects.create(
         event="policy_changed",
         owner=actor,
@@ -106,8 +107,10 @@ def record_policy_change(record: Model, actor: str, change: str, **signal: Any) 
     )
 
 
-def record_refused_decision(person: Caller, route: str, **signal: Any) -> None:
-    record_action(person, "refused", route, outcome="refused", code=PersonRequired.default_code)
+def record_refused_decision(person: Person, route: str) -> None:
+    record_action(
+        cast(Caller, person), "refused", route, outcome="refused", code=PersonRequired.default_code
+    )
 
 
 def is_repeated_429(caller: Caller, refusal: APIException) -> bool:

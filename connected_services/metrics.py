@@ -1,7 +1,6 @@
 """Counting admissions, outcomes and approval waits."""
 
 from functools import partial
-from typing import Any
 
 from django.db import transaction
 from prometheus_client import Counter, Histogram
@@ -63,7 +62,7 @@ def count_refusal(code: str) -> None:
     _refusals.labels(code).inc()
 
 
-def time_approval(approval: Approval, **signal: Any) -> None:
+def time_approval(approval: Approval) -> None:
     if approval.decided_at:
         waited = (approval.decided_at - approval.created_at).total_seconds()
         transaction.on_commit(partial(_approval_waits.labels(approval.status).observe, waited))

@@ -6,10 +6,11 @@ class ConversationsConfig(AppConfig):
 
     def ready(self) -> None:
         from connected_services.execution import hooks as executor_hooks
-        from conversations.channels import hooks as channel_hooks
-        from conversations.turns import hooks, repetition
+        from conversations.channels import authority
+        from conversations.turns import credentials, hooks, repetition
 
-        executor_hooks.register_check(hooks.may_send)
-        executor_hooks.accepting_write.connect(repetition.refuse_repeated_write)
-        executor_hooks.call_changed.connect(hooks.wake_turns)
-        channel_hooks.connect()
+        executor_hooks.may_send.register(hooks.may_send)
+        executor_hooks.may_send.register(authority.may_send)
+        executor_hooks.accepting_write.register(repetition.refuse_repeated_write)
+        executor_hooks.call_changed.register(hooks.wake_turns)
+        credentials.channel_credential.register(authority.credential_for)

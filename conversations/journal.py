@@ -10,17 +10,13 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.dispatch import Signal
 from django.utils import timezone
 
-from connected_services.execution.queue import publish_on_commit
 from conversations import content
 from conversations.access import ConversationNotFound
 from conversations.models import Conversation, Turn
+from foundation import queue
 from foundation.limits import REDELIVERY
-
-# turn: Turn. Sent inside the transaction in which it ends, or begins to wait.
-turn_rested = Signal()
 
 
 @contextmanager
@@ -75,4 +71,4 @@ def wake_open_turns(conversation: Conversation, but: UUID | None = None) -> None
 
 
 def enqueue(turn_id: UUID) -> None:
-    publish_on_commit("conversations.tasks.advance_turn", turn_id)
+    queue.publish("conversations.tasks.advance_turn", turn_id)

@@ -3,18 +3,19 @@
 from contextlib import suppress
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from connected_services.execution.actions import stop_call
-from conversations import content, journal
+from conversations import content, journal, waking
 from conversations.access import ConversationNotFound
 from conversations.models import Conversation, Turn
 from conversations.models.conversations import Profile
 from conversations.turns import endings
 from conversations.turns.opening import open_turns
-from foundation.limits import SWEEP_BATCH
+from foundation import queue
 from foundation.refusals import invalid_arguments
 from workflows.models import Workflow
 
@@ -46,23 +47,31 @@ def delete(caller: Caller, conversation: Conversation) -> None:
     with journal.locked(conversation.pk, is_news=False) as locked:
         under_way = [call for turn in open_turns(locked) for call in endings.unfinished_calls(turn)]
         audit.record_action(caller, "chat_deleted", f"conversation {conversation.pk}")
+        for turn in open_turns(locked):
+            waking.wake_dialogue_of(turn)
         _forget(locked)
     for call in under_way:
         stop_call(call, caller.subject if caller.is_person else "")
 
 
 def drop_expired() -> None:
-    cutoff = timezone.now() - settings.CHAT_RETENTION
-    for turn in Turn.objects.filter(ended_at__lt=cutoff).order_by()[:SWEEP_BATCH]:
-        # Another scheduler, or its owner, may have deleted the conversation since.
-        with (
-            suppress(ConversationNotFound),
-            journal.locked(turn.conversation_id, is_news=False) as conversation,
-        ):
-            if conversation.turns.filter(pk=turn.pk, ended_at__lt=cutoff).delete()[0]:
-                content.drop(turn)
-            if not conversation.turns.exists():
-                _forget(conversation)
+    queue.for_batch(_expired_turns().order_by(), _drop_turn)
+
+
+def _expired_turns() -> QuerySet[Turn]:
+    return Turn.objects.filter(ended_at__lt=timezone.now() - settings.CHAT_RETENTION)
+
+
+def _drop_turn(turn: Turn) -> None:
+    # Another scheduler, or its owner, may have deleted the conversation since.
+    with (
+        suppress(ConversationNotFound),
+        journal.locked(turn.conversation_id, is_news=False) as conversation,
+    ):
+        if _expired_turns().filter(pk=turn.pk).delete()[0]:
+            content.drop(turn)
+        if not conversation.turns.exists():
+            _forget(conversation)
 
 
 def _forget(conversation: Conversation) -> None:

@@ -6,15 +6,12 @@ class WorkflowsConfig(AppConfig):
 
     def ready(self) -> None:
         from agent_tools import registry
-        from connected_services.api import me
         from connected_services.conditions.checking import CALLING_SETS
         from connected_services.execution import hooks as executor_hooks
-        from workflows.api.scopes import scopes_of_caller
         from workflows.runs import hooks, service_calls
         from workflows.tools import studio
 
         registry.register(studio.TOOL_SET)
         CALLING_SETS.add(service_calls.TOOL_SET)
-        me.register_section(scopes_of_caller)
-        executor_hooks.register_check(hooks.may_send)
-        executor_hooks.call_changed.connect(hooks.wake_step)
+        executor_hooks.may_send.register(hooks.may_send)
+        executor_hooks.call_changed.register(hooks.wake_step)

@@ -1,4 +1,7 @@
-"""Telling a person that a run or a schedule needs them, in the way that approvers are told."""
+"""Notifies a person that a run or a schedule needs them, by the same route as approvers.
+
+Add a notice in the transaction that causes it. The sweep then enqueues it.
+"""
 
 from uuid import UUID
 
@@ -6,14 +9,15 @@ from django.conf import settings
 from django.utils import timezone
 
 from approvals import delivery, limits
-from connected_services.execution.queue import publish_on_commit
 from connected_services.limits import MESSAGE_CHARS
+from foundation import queue
+from foundation.refusals import Refusal
 from foundation.text import one_line
-from workflows.models import Notice
+from workflows.models import Firing, Notice, Run, Schedule, ScheduleKey
+from workflows.models.runs import RunStatus
 
 
-def tell(person: str, type: str, title: str, path: str) -> None:
-    """In the transaction that gives the cause. The sweep sends it."""
+def add(person: str, type: str, title: str, path: str) -> None:
     if delivery.is_configured():
         title = one_line(title, MESSAGE_CHARS)
         Notice.objects.create(
@@ -21,19 +25,48 @@ def tell(person: str, type: str, title: str, path: str) -> None:
         )
 
 
+def notify_blocked(schedule: Schedule, blocker: Refusal | None) -> None:
+    """Notify the schedule's creator once for each blocker. The caller saves the schedule."""
+    if blocker and blocker.code != schedule.told_code:
+        title = f"Schedule “{schedule}” is blocked ({blocker.code})"
+        add(schedule.creator, "schedule.blocked", title, schedule.get_absolute_url())
+    schedule.told_code = blocker.code if blocker else ""
+
+
+def notify_key_expiring(schedule: Schedule, key: ScheduleKey) -> None:
+    title = f"The key of schedule “{schedule}” expires on {key.expires_at:%Y-%m-%d}"
+    add(key.owner, "schedule.key_expiring", title, schedule.get_absolute_url())
+
+
+def notify_restored(schedule: Schedule) -> None:
+    title = f"Schedule “{schedule}” was disabled, because the gateway was restored from a backup"
+    add(schedule.creator, "schedule.blocked", title, schedule.get_absolute_url())
+
+
+def notify_run_failed(run: Run) -> None:
+    """Notify the invoker of a scheduled run, unless the schedule's previous run failed too."""
+    for schedule in Schedule.objects.filter(firings__run=run):
+        earlier = Firing.objects.filter(schedule=schedule, run__isnull=False).exclude(run=run)
+        if earlier.values_list("run__status", flat=True).first() != RunStatus.FAILED:
+            title = f"A run of schedule “{schedule}” failed ({run.error_code})"
+            add(run.invoker, "schedule.run_failed", title, run.get_absolute_url())
+
+
 def sweep_notices() -> None:
-    due = Notice.objects.filter(due_at__lte=timezone.now())
-    for notice_id, attempts in due.values_list("pk", "attempts")[: limits.SWEEP_BATCH]:
-        if due.filter(pk=notice_id).update(due_at=timezone.now() + limits.NOTIFICATION_RETRY):
-            publish_on_commit("workflows.tasks.send_notice", notice_id, attempts)
+    queue.sweep(
+        Notice.objects.all(),
+        lambda notice: queue.publish("workflows.tasks.send_notice", notice.pk, notice.attempts),
+        retry_after=limits.NOTIFICATION_RETRY,
+    )
 
 
 def send(notice_id: UUID, attempts: int) -> None:
-    """`attempts` is the count that the sweep saw, so a repeated message sends nothing."""
-    mine = Notice.objects.filter(pk=notice_id)
-    notice = mine.first()
-    if not (notice and mine.filter(attempts=attempts).update(attempts=attempts + 1)):
-        return
+    """Send a notice. `attempts` is the count that the sweep saw, so a repeat sends nothing."""
+    notice = Notice.objects.filter(pk=notice_id)
+    delivery.attempt(notice.filter(attempts=attempts), _compose, finish=notice.delete)
+
+
+def _compose(notice: Notice) -> delivery.Notification:
     url = settings.PUBLIC_URL + notice.path
     event = {
         "type": notice.type,
@@ -42,6 +75,4 @@ def send(notice_id: UUID, attempts: int) -> None:
         "title": notice.title,
         "url": url,
     }
-    is_told = delivery.deliver([notice.person], event, notice.title, f"{notice.title}\n\n{url}\n")
-    if is_told or attempts + 1 >= limits.NOTIFICATION_ATTEMPTS:
-        mine.delete()
+    return delivery.Notification([notice.person], event, notice.title, f"{notice.title}\n\n{url}\n")

@@ -7,7 +7,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from connected_services import audit
-from workflows import schedule_notices
+from workflows import notices
 from workflows.models import Binding, BoundCallSite, Firing, Run, Schedule, Workflow
 from workflows.models.runs import RunStatus
 
@@ -29,7 +29,7 @@ def hold() -> None:
             skip_message="The gateway was restored from a backup. The schedule may have fired or "
             "been changed since, so it was disabled.",
         )
-        schedule_notices.tell_of_restore(schedule)
+        notices.notify_restored(schedule)
         audit.record_maintenance("schedule_disabled", schedule.schedule_id, owner=schedule.creator)
 
 

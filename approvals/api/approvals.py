@@ -10,11 +10,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals import lifecycle, limits
+from approvals import hooks, lifecycle, limits
 from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
 from approvals.api.fields import BoundedList
 from approvals.api.paging import NewestFirst
-from approvals.frozen import frozen_request
 from approvals.models import Approval, approval_page
 
 
@@ -50,7 +49,7 @@ class ApprovalDetailSerializer(ApprovalSerializer):
         fields = [*ApprovalSerializer.Meta.fields, "request"]
 
     def get_request(self, approval: Approval) -> dict[str, Any] | None:
-        request = frozen_request(approval)
+        request = hooks.frozen_request.first(approval.call_id)
         return asdict(request) if request else None
 
 

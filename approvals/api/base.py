@@ -8,9 +8,9 @@ from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from approvals import hooks
 from approvals.errors import PersonRequired, require_person
 from approvals.people import Person
-from approvals.signals import decision_refused
 
 
 def person_of(request: Request) -> Person:
@@ -30,9 +30,7 @@ class IsPerson(IsAuthenticated):
         if request.method in SAFE_METHODS:
             require_person(person, page)
         elif not person.may_decide:
-            decision_refused.send(
-                type(view), person=person, route=getattr(request.resolver_match, "url_name", "")
-            )
+            hooks.decision_refused.run(person, getattr(request.resolver_match, "url_name", ""))
             raise PersonRequired(page)
         return True
 

@@ -8,7 +8,7 @@ from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals import names, rules
+from approvals import hooks, rules
 from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
 from approvals.api.fields import BoundedList
 from approvals.models import METHODS, Rule
@@ -88,7 +88,7 @@ class RuleSerializer(RefusesUnknownFields, serializers.ModelSerializer):
             try:
                 if impossible := rule.impossible_conditions():
                     raise ValidationError(impossible)
-                names.resolve_names(person, rule)
+                hooks.resolve_names.run(person, rule)
             except ValidationError as error:
                 raise serializers.ValidationError(error.message_dict) from error
         return rules.save_rule(person, rule)

@@ -2,7 +2,6 @@ from django.urls import path
 from rest_framework.routers import SimpleRouter
 
 from connected_services.api.files import FilesView, FileView
-from connected_services.api.me import MeView
 from connected_services.api.profiles import ProfileViewSet
 
 router = SimpleRouter(trailing_slash=False, use_regex_path=False)
@@ -11,6 +10,5 @@ router.register("profiles", ProfileViewSet)
 urlpatterns = [
     path("files", FilesView.as_view()),
     path("files/<uuid:file_id>", FileView.as_view()),
-    path("me", MeView.as_view()),
     *router.urls,
 ]

@@ -2,11 +2,8 @@
 
 from enum import StrEnum
 
-from django.dispatch import Signal
-
 from connected_services.models import Call
-
-reached = Signal()
+from foundation.hooks import Hook
 
 
 class Checkpoint(StrEnum):
@@ -17,4 +14,7 @@ class Checkpoint(StrEnum):
     DURING_READ_BACK = "during_read_back"
 
     def reach(self, call: Call) -> None:
-        reached.send(Checkpoint, checkpoint=self, call=call)
+        reached.run(self, call)
+
+
+reached: Hook[[Checkpoint, Call], None] = Hook()

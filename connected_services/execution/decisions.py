@@ -1,7 +1,5 @@
 """Carrying a closed approval over to its call, in the same transaction."""
 
-from typing import Any
-
 from approvals.models import Approval
 from connected_services import limits
 from connected_services.execution import ledger, receipts
@@ -9,7 +7,7 @@ from connected_services.models.call import Call, Status
 from foundation.text import one_line
 
 
-def follow_approval(approval: Approval, **signal: Any) -> None:
+def follow_approval(approval: Approval) -> None:
     waiting = Call.objects.filter(
         pk=approval.call_id, approval=approval, status=Status.APPROVAL_REQUIRED
     )

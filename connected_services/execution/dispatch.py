@@ -39,7 +39,7 @@ def dispatch(call: Call) -> None:
         ledger.move(call, receipts.authorization_required(), "parked")
         return
     try:
-        if not hooks.may_send(call):
+        if not hooks.may_send.all(call):
             ledger.hold(call)
             return
         if seconds := throttling.time_to_stay_away(credential.headers):
@@ -51,7 +51,7 @@ def dispatch(call: Call) -> None:
             ledger.postpone(call, receipts.throttled(1))
             return
         # Last, so that a rule made while NyxID was answering still counts.
-        if not (_is_permitted(call, admission, credential) and hooks.may_send(call)):
+        if not (_is_permitted(call, admission, credential) and hooks.may_send.all(call)):
             return
     except Refusal as refusal:
         _hold_back(call, refusal, credential)

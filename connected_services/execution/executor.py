@@ -17,7 +17,6 @@ from connected_services.execution import (
     management,
     payloads,
     policy,
-    queue,
     receipts,
     repeats,
 )
@@ -92,7 +91,7 @@ def submit(call: Call, submission: Submission) -> Accepted:
         metrics.count_decision(call, blocks=True)
         raise refusal
     if not call.is_read:
-        hooks.accepting_write.send(Call, call=call)
+        hooks.accepting_write.run(call)
 
     why_ask = policy.reason_to_ask(call, admission, verdict)
     runs_now = call.is_read and not (why_ask or call.origin)
@@ -130,7 +129,7 @@ def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
         else:
             call.due_at = call.queued_at + REDELIVERY
             _insert(call, receipts.pending())
-            queue.enqueue(call.pk)
+            ledger.enqueue(call.pk)
         payloads.keep_admission(call, admission)
         payloads.keep_credential(call, credential)
         if submission.explanation:

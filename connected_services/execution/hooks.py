@@ -1,24 +1,11 @@
-"""Where a higher app takes part in the life of the calls that it makes."""
-
-from collections.abc import Callable
-
-from django.dispatch import Signal
+"""Where a higher package takes part in the life of the calls that it makes."""
 
 from connected_services.models import Call
+from foundation.hooks import Hook
 
-# call: Call. Sent before a new write is accepted. A receiver may raise a Refusal.
-accepting_write = Signal()
-# call: Call. Sent inside the transaction that changes a call which has been queued.
-call_changed = Signal()
-
-Check = Callable[[Call], bool]
-_checks: list[Check] = []
-
-
-def register_check(check: Check) -> None:
-    """A check runs before a queued call leaves. False holds it back, and a Refusal ends it."""
-    _checks.append(check)
-
-
-def may_send(call: Call) -> bool:
-    return all(check(call) for check in _checks)
+# Runs before a new write is accepted, and may raise a Refusal.
+accepting_write: Hook[[Call], None] = Hook()
+# Runs before a queued call is sent. False defers the call, and a Refusal ends it.
+may_send: Hook[[Call], bool] = Hook()
+# Runs in each transaction that changes a call that has been queued.
+call_changed: Hook[[Call], None] = Hook()

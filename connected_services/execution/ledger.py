@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
@@ -9,10 +10,10 @@ from django.utils import timezone
 
 from approvals import lifecycle
 from connected_services import audit, limits, metrics
-from connected_services.execution import hooks, payloads, queue, receipts
+from connected_services.execution import hooks, payloads, receipts
 from connected_services.models.call import NOT_YET_SENT, Call, ReadBack, Status
 from connected_services.proto.contracts_pb2 import Admission, Receipt
-from foundation import statements
+from foundation import queue, statements
 from foundation.limits import REDELIVERY
 
 
@@ -46,7 +47,7 @@ def change(
             payloads.tidy(call)
         audit.record_call(call, event, actor)
         if call.queued_at:
-            hooks.call_changed.send(Call, call=call)
+            hooks.call_changed.run(call)
     metrics.note_call(call)
     return True
 
@@ -76,7 +77,7 @@ def send_to_queue(call: Call, event: str, actor: str = "", **changes: Any) -> bo
     now = timezone.now()
     changes |= {"queued_at": now, "due_at": now + REDELIVERY, "setbacks": 0}
     if queued := move(call, receipts.pending(), event, actor, **changes):
-        queue.enqueue(call.pk)
+        enqueue(call.pk)
     return queued
 
 
@@ -131,7 +132,7 @@ def mark_uncertain(call: Call, receipt: Receipt, admission: Admission | None) ->
         due_at=now + (delay or REDELIVERY),
     )
     if moved and not delay:
-        queue.enqueue(call.pk)
+        enqueue(call.pk)
     return moved
 
 
@@ -149,3 +150,7 @@ def withdraw_question(call: Call) -> None:
     """A retry may be waiting for a person when an earlier attempt turns out to have landed."""
     if call.approval:
         lifecycle.withdraw(call.approval, actor="")
+
+
+def enqueue(call_id: UUID) -> None:
+    queue.publish("connected_services.tasks.advance_call", call_id)

@@ -7,8 +7,7 @@ from django.http import Http404
 
 from approvals.errors import require_decider
 from approvals.people import Person
-from approvals.signals import policy_changed
-from connected_services import limits
+from connected_services import audit, limits
 from connected_services.models import OperationProfile
 from foundation.refusals import Refusal
 
@@ -55,16 +54,14 @@ def save_profile(person: Person, profile: OperationProfile) -> OperationProfile:
             # Saving would bring back what was deleted meanwhile.
             raise Http404
         profile.save()
-        policy_changed.send(OperationProfile, record=profile, actor=person.subject, change="saved")
+        audit.record_policy_change(profile, person.subject, "saved")
     return profile
 
 
 def delete_profile(person: Person, profile: OperationProfile) -> None:
     _require_editor(person, profile)
     with transaction.atomic():
-        policy_changed.send(
-            OperationProfile, record=profile, actor=person.subject, change="deleted"
-        )
+        audit.record_policy_change(profile, person.subject, "deleted")
         profile.delete()
 
 

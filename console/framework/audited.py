@@ -3,7 +3,7 @@ from typing import Any
 from django.db.models import Model
 from django.http import HttpRequest
 
-from approvals.signals import policy_changed
+from connected_services import audit
 from console.framework.base import EditableAdmin
 from console.sign_in.person import person_of
 
@@ -21,4 +21,4 @@ class AuditedAdmin(EditableAdmin):
 
     def _announce(self, request: HttpRequest, record: Model, change: str) -> None:
         actor = person_of(request).subject
-        policy_changed.send(self.model, record=record, actor=actor, change=change)
+        audit.record_policy_change(record, actor, change)

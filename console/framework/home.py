@@ -1,8 +1,7 @@
 """The inbox is made of sections. Any app may add one from its `admin` module."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any
 
 from django.http import HttpRequest
@@ -10,26 +9,26 @@ from django.template.loader import render_to_string
 
 from connected_services.callers.caller import Caller
 from console.sign_in.person import person_of
+from foundation.hooks import Hook
 
 # Gives the template's context, or None to leave the section out for this person.
 ContextFor = Callable[[Caller], dict[str, Any] | None]
 
 
-@dataclass(frozen=True)
-class Section:
-    position: int
-    template: str
-    context_for: ContextFor
-
-
-_sections: list[Section] = []
+# Each returns a section's position and its HTML, which is None if the section is left out.
+sections: Hook[[HttpRequest], tuple[int, str | None]] = Hook()
 
 
 def section(template: str, *, position: int) -> Callable[[ContextFor], ContextFor]:
-    """What waits for the person goes below position 100, and what only informs goes above."""
+    """Register a section. Positions below 100 are for what needs the person to act."""
 
     def register(context_for: ContextFor) -> ContextFor:
-        _sections.append(Section(position, template, context_for))
+        @sections.register
+        def render(request: HttpRequest) -> tuple[int, str | None]:
+            if (context := context_for(person_of(request))) is None:
+                return position, None
+            return position, render_to_string(template, context, request)
+
         return context_for
 
     return register
@@ -37,7 +36,5 @@ def section(template: str, *, position: int) -> Callable[[ContextFor], ContextFo
 
 def sections_for(request: HttpRequest) -> list[str]:
     return [
-        render_to_string(each.template, context, request)
-        for each in sorted(_sections, key=attrgetter("position"))
-        if (context := each.context_for(person_of(request))) is not None
+        html for _, html in sorted(sections.run(request), key=itemgetter(0)) if html is not None
     ]

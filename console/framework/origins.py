@@ -1,4 +1,4 @@
-"""What a call is a part of, such as a workflow's run. Any app may say, from its `admin` module."""
+"""Finds the run or conversation that made a call, so that the call's pages can link to it."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from connected_services.callers.caller import Caller
 from connected_services.models import Call
+from foundation.hooks import Hook
 from foundation.refusals import Refusal
 
 
@@ -13,25 +14,19 @@ from foundation.refusals import Refusal
 class Origin:
     link_text: str
     url: str
-    # Gives it the person's fresh credential. It refuses unless it already acts with theirs.
+    # Resumes it with the person's credential. Raises a Refusal if it belongs to another caller.
     resume: Callable[[], None]
 
 
-Finder = Callable[[Caller, Call], Origin | None]
-_finders: list[Finder] = []
-
-
-def register(finder: Finder) -> Finder:
-    _finders.append(finder)
-    return finder
+finders: Hook[[Caller, Call], Origin | None] = Hook()
 
 
 def origin_of(person: Caller, call: Call | None) -> Origin | None:
-    return next(filter(None, (find(person, call) for find in _finders)), None) if call else None
+    return finders.first(person, call) if call else None
 
 
 def refresh(origin: Origin | None) -> None:
-    """An answer can take longer than a token lasts, and the request that gives it has a new one."""
+    """Resume the origin after a decision, because its token may have expired during the wait."""
     if origin:
         with suppress(Refusal):
             origin.resume()

@@ -5,9 +5,9 @@ from typing import Any
 
 from django.db.models import Count, Min, QuerySet
 
-from approvals.frozen import frozen_request
 from approvals.models import Approval
 from connected_services.callers.caller import Caller
+from connected_services.execution import payloads
 from console.framework import call_details, waiting
 from foundation.limits import MIB
 
@@ -26,7 +26,7 @@ def listed(approvals: QuerySet[Approval]) -> list[dict[str, Any]]:
     """Each with its whole request, for admin/parts/request.html."""
     cards, chars = [], 0
     for approval in approvals[:LISTED_REQUESTS]:
-        card = call_details.request_context(partial(frozen_request, approval))
+        card = call_details.request_context(partial(payloads.frozen_request, approval.call_id))
         cards.append(card | {"approval": approval})
         chars += len(repr(card["frozen"]))
         if chars > LISTED_CHARS:

@@ -9,9 +9,9 @@ from django.shortcuts import redirect
 
 from approvals import lifecycle, limits
 from approvals.errors import AlreadyClosed
-from approvals.frozen import frozen_request
 from approvals.models import Approval, Risk
 from connected_services.callers.caller import Caller
+from connected_services.execution import payloads
 from connected_services.execution.actions import visible_calls
 from console.framework import call_details, filters, origins, readable, waiting, wording
 from console.framework.history import HistoryAdmin
@@ -72,7 +72,9 @@ class ApprovalAdmin(HistoryAdmin):
                 request, "admin/approval_group.html", context | _listing(group), status
             )
         subject = "change" if call and call.changes_nyxid else "call"
-        context |= call_details.request_context(lambda: frozen_request(approval)) | {
+        context |= call_details.request_context(
+            lambda: payloads.frozen_request(approval.call_id)
+        ) | {
             "title": f"Approve this {subject}?" if is_open else "Approval",
             "is_open": is_open,
             "call": call,

@@ -1,5 +1,5 @@
 """The pages. Importing a module registers its pages and its sections of the inbox."""
 
-from conversations.admin import channels, chat, inbox, studio
+from conversations.admin import channels, chat, inbox
 
-__all__ = ["channels", "chat", "inbox", "studio"]
+__all__ = ["channels", "chat", "inbox"]

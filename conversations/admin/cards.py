@@ -3,9 +3,10 @@
 from functools import partial
 from typing import Any
 
-from approvals.frozen import FrozenRequest, frozen_request
+from approvals.frozen import FrozenRequest
 from approvals.models import Risk
 from connected_services.callers.caller import Caller
+from connected_services.execution import payloads
 from connected_services.models.call import Call, Status
 from console.framework import waiting
 from console.framework.call_details import request_context
@@ -62,5 +63,7 @@ def _asking(person: Caller, call: Call) -> Card:
     if call.status != Status.APPROVAL_REQUIRED:
         return {}
     if approval := waiting.open_approvals(person).filter(call_id=call.pk).first():
-        return {"approval": approval} | request_context(partial(frozen_request, approval))
+        return {"approval": approval} | request_context(
+            partial(payloads.frozen_request, approval.call_id)
+        )
     return {}

@@ -1,4 +1,4 @@
-"""The Chat page, and the way back to it from a call."""
+"""The Chat page, the link to it from a call, and the chat panel beside Studio's editor."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.loader import render_to_string
 from django.urls import URLPattern, path, reverse
 
 from connected_services.callers.caller import Caller
@@ -17,6 +18,8 @@ from conversations import access, lifecycle
 from conversations.admin import fragments, listing, thread, wording
 from conversations.models import Conversation
 from conversations.turns import actions, hooks
+from workflows.admin.studio import panels
+from workflows.models import Workflow
 
 
 @admin.register(Conversation)
@@ -75,7 +78,7 @@ class ConversationAdmin(PersonalAdmin):
         return self.page(request, "admin/chat/chat.html", shown | context)
 
 
-@origins.register
+@origins.finders.register
 def conversation_behind(person: Caller, call: Call) -> origins.Origin | None:
     conversation = hooks.conversation_of(call)
     if not (conversation and access.visible_conversations(person).contains(conversation)):
@@ -86,3 +89,11 @@ def conversation_behind(person: Caller, call: Call) -> origins.Origin | None:
 
     url = reverse("admin:conversations_conversation_change", args=[conversation.pk])
     return origins.Origin("See the conversation", url, resume)
+
+
+@panels.register
+def studio_panel(request: HttpRequest, workflow: Workflow) -> str:
+    person = person_of(request)
+    own = Conversation.objects.filter(owner=person.subject, caller=person.agent, workflow=workflow)
+    context = thread.newest(person, own.first()) | {"workflow": workflow}
+    return render_to_string("admin/chat/panel.html", context, request)

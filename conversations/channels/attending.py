@@ -14,6 +14,7 @@ from conversations import limits
 from conversations.channels import asking, commands, halting, locks, outbox, reports, wording
 from conversations.models import Turn
 from conversations.models.channels import Dialogue, Fate, Kind, Message, Stage
+from foundation.leases import Lease
 
 
 def attend(dialogue_id: UUID) -> None:
@@ -28,21 +29,16 @@ def attend(dialogue_id: UUID) -> None:
 
 
 def _work(dialogue: Dialogue) -> None:
-    """The time at which the lease ends is also what shows whose it is."""
     row = Dialogue.objects.filter(pk=dialogue.pk)
-    ours = row.filter(Q(leased_until=None) | Q(leased_until__lte=timezone.now()))
-    while True:
-        until = timezone.now() + limits.DIALOGUE_LEASE
-        wakes = row.values_list("wakes", flat=True).first()
-        if wakes is None or not ours.update(leased_until=until, due_at=until):
-            return
-        ours = row.filter(leased_until=until)
-        # Intake may close a message that is in hand, and the next round sees what is left.
+    lease = Lease(row, limits.DIALOGUE_LEASE, token="leased_until")
+    is_held = lease.acquire(Q(leased_until=None) | Q(leased_until__lte=timezone.now()))
+    while is_held and (wakes := row.values_list("wakes", flat=True).first()) is not None:
+        # Intake may close the message that is being handled. The next pass sees what is left.
         with suppress(locks.Gone):
-            if not _do_next(dialogue):
-                no_news = ours.filter(wakes=wakes)
-                if no_news.update(leased_until=None, due_at=outbox.next_due(dialogue)):
-                    return
+            is_idle = not _do_next(dialogue)
+            if is_idle and lease.release(Q(wakes=wakes), due_at=outbox.next_due(dialogue)):
+                return
+        is_held = lease.renew()
 
 
 def _do_next(dialogue: Dialogue) -> bool:

@@ -9,7 +9,8 @@ from django.db.models import QuerySet
 
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.credentials import Credential
-from conversations.channels import outbox, waking, wording
+from conversations import waking
+from conversations.channels import outbox, wording
 from conversations.models import Turn
 from conversations.models.channels import Fate, Kind, Message, Stage
 from conversations.turns import actions

@@ -10,8 +10,8 @@ from django.utils import timezone
 from connected_services.callers import tokens
 from connected_services.nyxid import relay
 from connected_services.nyxid.relay import Callback
-from conversations import limits
-from conversations.channels import codes, commands, links, locks, outbox, secrets, waking, wording
+from conversations import limits, waking
+from conversations.channels import codes, commands, links, locks, outbox, secrets, wording
 from conversations.models.channels import Fate, Kind, Message, Registration, Sender, Stage
 from foundation.digests import digest
 from foundation.refusals import Refusal

@@ -8,12 +8,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from connected_services import vault
-from connected_services.execution.queue import publish_on_commit
 from connected_services.nyxid import broker
 from conversations import limits
 from conversations.channels import secrets
 from conversations.models.channels import Revocation
-from foundation.limits import REDELIVERY, SWEEP_BATCH
+from foundation import queue
+from foundation.limits import REDELIVERY
 
 logger = logging.getLogger(__name__)
 
@@ -43,13 +43,12 @@ def carry_out(revocation_id: UUID) -> bool:
 
 
 def sweep() -> None:
-    now = timezone.now()
-    due = Revocation.objects.filter(due_at__lte=now).order_by("due_at")
-    for revocation in due[:SWEEP_BATCH]:
-        pause = min(max(now - revocation.created_at, REDELIVERY), timedelta(hours=1))
-        if due.filter(pk=revocation.pk).update(due_at=now + pause):
-            _enqueue(revocation)
+    queue.sweep(Revocation.objects.all(), _enqueue, retry_after=_backoff)
+
+
+def _backoff(revocation: Revocation) -> timedelta:
+    return min(max(timezone.now() - revocation.created_at, REDELIVERY), timedelta(hours=1))
 
 
 def _enqueue(revocation: Revocation) -> None:
-    publish_on_commit("conversations.tasks.revoke_binding", revocation.pk)
+    queue.publish("conversations.tasks.revoke_binding", revocation.pk)

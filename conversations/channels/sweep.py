@@ -6,26 +6,19 @@ from django.conf import settings
 from django.utils import timezone
 
 from connected_services.vault import VaultKeyMissing
-from conversations import limits
-from conversations.channels import links, locks, revocations, waking
+from conversations import limits, waking
+from conversations.channels import links, locks, revocations
 from conversations.models.channels import Delivery, Dialogue, Link, Message, Sender, Stage
-from foundation.limits import REDELIVERY, SWEEP_BATCH
+from foundation import queue
+from foundation.limits import SWEEP_BATCH
 
 
 def sweep_channels() -> None:
-    _redeliver()
+    queue.sweep(Dialogue.objects.all(), lambda dialogue: waking.enqueue(dialogue.pk))
     _end_unconfirmed_links()
     revocations.sweep()
     _forget_messages()
     _forget_senders()
-
-
-def _redeliver() -> None:
-    now = timezone.now()
-    due = Dialogue.objects.filter(due_at__lte=now).order_by("due_at")
-    for dialogue_id in due.values_list("pk", flat=True)[:SWEEP_BATCH]:
-        if due.filter(pk=dialogue_id).update(due_at=now + REDELIVERY):
-            waking.enqueue(dialogue_id)
 
 
 def _end_unconfirmed_links() -> None:

@@ -1,7 +1,5 @@
 """Acting as a conversation's caller, after the request that began the turn has gone."""
 
-from collections.abc import Callable
-
 from django.conf import settings
 from django.utils import timezone
 
@@ -11,19 +9,15 @@ from connected_services.limits import CREDENTIAL_GRACE
 from connected_services.nyxid.credentials import Credential
 from conversations import content, limits
 from conversations.models import Conversation, Turn
+from foundation.hooks import Hook
 from foundation.refusals import Refusal
 
-# Gives a channel conversation's credential each time that one is needed, or raises a Refusal.
-Source = Callable[[Conversation], Credential]
-_channel_sources: list[Source] = []
+# Returns the current credential of a channel's conversation, or raises a Refusal.
+channel_credential: Hook[[Conversation], Credential] = Hook()
 
 
 class Expired(Exception):
     """Only the caller can bring a fresh token."""
-
-
-def register_channel_source(source: Source) -> None:
-    _channel_sources[:] = [source]
 
 
 def keep(turn: Turn, credential: Credential) -> None:
@@ -46,7 +40,7 @@ def caller_of(turn: Turn) -> Caller:
     """Never a person, whoever began the turn: a model decides nothing in their name."""
     conversation = turn.conversation
     if conversation.is_in_channel:
-        credential: Credential | None = _channel_sources[0](conversation)
+        credential = channel_credential.first(conversation)
     else:
         credential = kept_credentials.usable(content.credential(turn))
     if credential is None:

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from connected_services.execution import actions as call_actions
 from connected_services.models import Call
-from conversations import content, evidence, journal
+from conversations import content, evidence, journal, waking
 from conversations.models import Turn
 from conversations.models.turns import UNFINISHED, PlanStatus, StepStatus, TurnStatus
 from conversations.turns import credentials, messages, results
@@ -78,4 +78,4 @@ def _end(turn: Turn, status: TurnStatus, refusal: Refusal | None = None) -> None
         }
         journal.emit(turn, "RUN_FINISHED", runFinished=finished)
     journal.wake_open_turns(turn.conversation, but=turn.pk)
-    journal.turn_rested.send(Turn, turn=turn)
+    waking.wake_dialogue_of(turn)

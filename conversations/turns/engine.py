@@ -9,15 +9,15 @@ from uuid import UUID
 from django.utils import timezone
 
 from connected_services.execution import capacity
-from conversations import documents, evidence, journal, limits
+from conversations import documents, evidence, journal, limits, waking
 from conversations.access import ConversationNotFound
 from conversations.models import Turn
 from conversations.models.turns import UNFINISHED, PlanStatus, TurnStatus, Waiting
 from conversations.tools import profiles
 from conversations.turns import credentials, endings, messages, plans, results, rounds, steps
-from conversations.turns.lease import Fenced, Lease, Lost
+from conversations.turns.lease import Fenced, Lost, TurnLease
 from conversations.turns.steps import Wait
-from foundation.limits import REDELIVERY, SWEEP_BATCH
+from foundation import queue
 from foundation.refusals import Refusal
 
 # The other waits end with their approval, plan or call.
@@ -30,22 +30,17 @@ def advance(turn_id: UUID) -> None:
         return
     # If its caller holds its share of this worker, the sweep will bring it back.
     with capacity.worker_threads.one_for(turn.conversation.identity) as has_slot:
-        if has_slot and (lease := Lease.take(turn)):
+        if has_slot and (lease := TurnLease.acquire(turn)):
             with suppress(Lost, ConversationNotFound):
                 while not _go_on(lease):
                     pass
 
 
 def sweep_turns() -> None:
-    """Find lost messages, lost workers, and waits that have run out."""
-    now = timezone.now()
-    due = Turn.objects.filter(due_at__lte=now).order_by("due_at")
-    for turn_id in due.values_list("pk", flat=True)[:SWEEP_BATCH]:
-        if due.filter(pk=turn_id).update(due_at=now + REDELIVERY):
-            journal.enqueue(turn_id)
+    queue.sweep(Turn.objects.all(), lambda turn: journal.enqueue(turn.pk))
 
 
-def _go_on(lease: Lease) -> bool:
+def _go_on(lease: TurnLease) -> bool:
     """Do one thing. True if the turn now rests."""
     wakes = lease.refresh().wakes
     try:
@@ -65,7 +60,7 @@ def _go_on(lease: Lease) -> bool:
     return True
 
 
-def _do_next(lease: Lease) -> Wait | None:
+def _do_next(lease: TurnLease) -> Wait | None:
     turn = lease.turn
     if turn.is_fenced:
         raise Fenced
@@ -96,7 +91,7 @@ def _do_next(lease: Lease) -> Wait | None:
     return None
 
 
-def _leave_queue(lease: Lease) -> Wait | None:
+def _leave_queue(lease: TurnLease) -> Wait | None:
     with lease.changing() as turn:
         if turn.conversation.turns.filter(status=TurnStatus.ACTIVE, ended_at=None).exists():
             return Wait()
@@ -108,7 +103,7 @@ def _leave_queue(lease: Lease) -> Wait | None:
     return None
 
 
-def _rest(lease: Lease, wait: Wait, wakes: int) -> bool:
+def _rest(lease: TurnLease, wait: Wait, wakes: int) -> bool:
     """False if news has come since the turn was looked at."""
     with lease.changing(is_news=wait.reason != lease.turn.waiting_for) as turn:
         if turn.wakes != wakes:
@@ -137,10 +132,10 @@ def _note_wait(turn: Turn, wait: Wait) -> None:
         if approval := documents.approval(wait.step):
             journal.emit_custom(turn, "nyxid.approval.request", approval)
     if wait.reason:
-        journal.turn_rested.send(Turn, turn=turn)
+        waking.wake_dialogue_of(turn)
 
 
-def _end(lease: Lease, refusal: Refusal | None = None) -> None:
+def _end(lease: TurnLease, refusal: Refusal | None = None) -> None:
     """The fence comes first, so that no call can leave between the other two."""
     was_stopped = lease.refresh().is_fenced
     with lease.changing(is_news=False, even_if_fenced=True) as turn:

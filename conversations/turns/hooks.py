@@ -1,7 +1,6 @@
 """What the executor asks of a conversation before it sends, and tells it afterwards."""
 
 from contextlib import suppress
-from typing import Any
 
 from connected_services.models import Call
 from conversations import journal
@@ -44,7 +43,7 @@ def may_send(call: Call) -> bool:
     return True
 
 
-def wake_turns(call: Call, **signal: Any) -> None:
+def wake_turns(call: Call) -> None:
     """In the call's own transaction, so that no turn can miss the news."""
     if found := conversation_of(call):
         with suppress(ConversationNotFound), journal.locked(found.pk) as conversation:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import Self, TypeVar
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q
 from django.utils import timezone
 
 from conversations import journal, limits
 from conversations.models import Turn
 from conversations.turns.background import Background
+from foundation.leases import Lease
 
 Result = TypeVar("Result")
 # Seconds between looks at the turn's row while its worker waits for something slow.
@@ -25,31 +26,25 @@ class Fenced(Exception):
     """The turn has been stopped or steered."""
 
 
-class Lease:
+class TurnLease:
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
+        self._row = Turn.objects.filter(pk=turn.pk, ended_at=None)
+        self._lease = Lease(self._row, limits.TURN_LEASE, token="lease")
         self._pulsed_at = self._renewed_at = time.monotonic()
 
     @classmethod
-    def take(cls, turn: Turn) -> Self | None:
-        now = timezone.now()
-        if turn.leased_until and turn.leased_until > now:
+    def acquire(cls, turn: Turn) -> Self | None:
+        if turn.leased_until and turn.leased_until > timezone.now():
             return None
-        as_read = Turn.objects.filter(
-            pk=turn.pk, ended_at=None, lease=turn.lease, leased_until=turn.leased_until
-        )
-        until, lost = now + limits.TURN_LEASE, int(turn.leased_until is not None)
+        lease, as_read = cls(turn), Q(lease=turn.lease, leased_until=turn.leased_until)
         turn.lease += 1
-        is_taken = as_read.update(
-            lease=turn.lease,
-            leased_until=until,
-            due_at=until,
-            lost_workers=F("lost_workers") + lost,
-        )
-        return cls(turn) if is_taken else None
+        lost = F("lost_workers") + int(turn.leased_until is not None)
+        return lease if lease._lease.acquire(as_read, lease=turn.lease, lost_workers=lost) else None
 
     def refresh(self) -> Turn:
-        if (turn := self._held().select_related("conversation").first()) is None:
+        turn = self._row.filter(self._lease.held).select_related("conversation").first()
+        if turn is None:
             raise Lost
         self.turn = turn
         return turn
@@ -77,8 +72,8 @@ class Lease:
         if self.refresh().is_fenced:
             raise Fenced
         if now - self._renewed_at > limits.TURN_LEASE.total_seconds() / 4:
-            until, self._renewed_at = timezone.now() + limits.TURN_LEASE, now
-            self._held().update(leased_until=until, due_at=until)
+            self._renewed_at = now
+            self._lease.renew()
 
     def wait_for(self, work: Callable[[], Result]) -> Result:
         """If this raises `Fenced` or `Lost`, the work goes on unheeded."""
@@ -94,6 +89,3 @@ class Lease:
                 self.pulse()
         finally:
             background.abandon()
-
-    def _held(self) -> QuerySet[Turn]:
-        return Turn.objects.filter(pk=self.turn.pk, lease=self.turn.lease, ended_at=None)

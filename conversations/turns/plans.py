@@ -17,7 +17,7 @@ from conversations.models import Conversation, Plan, Step, Turn
 from conversations.models.turns import PlanStatus, StepStatus, Waiting
 from conversations.tools.toolbox import Toolbox
 from conversations.turns import endings, results
-from conversations.turns.lease import Lease
+from conversations.turns.lease import TurnLease
 from conversations.turns.steps import Wait
 from foundation.refusals import Refusal
 
@@ -28,7 +28,7 @@ _REJECTED = Refusal(
 )
 
 
-def propose(lease: Lease, caller: Caller, toolbox: Toolbox) -> None:
+def propose(lease: TurnLease, caller: Caller, toolbox: Toolbox) -> None:
     """Look at each of the round's calls without sending it, and make a plan of the writes."""
     unscreened = list(lease.turn.steps.filter(is_screened=False))
     seen = [lease.wait_for(partial(_preview, caller, toolbox, step)) for step in unscreened]
@@ -48,7 +48,7 @@ def propose(lease: Lease, caller: Caller, toolbox: Toolbox) -> None:
             _announce(turn, plan)
 
 
-def wait_for(lease: Lease, plan: Plan) -> Wait | None:
+def wait_for(lease: TurnLease, plan: Plan) -> Wait | None:
     if plan.expires_at > timezone.now():
         return Wait(Waiting.PLAN, plan.expires_at)
     with lease.changing() as turn:

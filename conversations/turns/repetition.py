@@ -20,7 +20,7 @@ def is_stuck(turn: Turn) -> bool:
     return all(call in earlier for step, call in asked if step.round > border)
 
 
-def refuse_repeated_write(call: Call, **signal: Any) -> None:
+def refuse_repeated_write(call: Call) -> None:
     """Each step has a key of its own, so the ledger would take a repeat for a new write."""
     # A person is asked about a `repeat_of`, and has confirmed a step that is in a plan.
     if call.repeat_of or keys.conversation_id_of(call) is None:

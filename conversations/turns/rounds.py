@@ -18,7 +18,7 @@ from conversations.tools.toolbox import Toolbox
 from conversations.turns import context, endings, messages, repetition, steps
 from conversations.turns.background import Background
 from conversations.turns.batching import Batch, Batcher
-from conversations.turns.lease import PULSE, Fenced, Lease
+from conversations.turns.lease import PULSE, Fenced, TurnLease
 from foundation.refusals import Refusal
 from foundation.text import is_identifier
 
@@ -26,7 +26,7 @@ _WORTH_ANOTHER_TRY = ("LLM_UNAVAILABLE", "LLM_NO_ANSWER")
 _SAY_MORE = "What was done so far stands. Send another message to go on."
 
 
-def ask_model(lease: Lease, caller: Caller, toolbox: Toolbox) -> None:
+def ask_model(lease: TurnLease, caller: Caller, toolbox: Toolbox) -> None:
     _require_budget(lease.turn)
     request = context.build(lease.turn, caller, toolbox)
     for attempt in range(1, limits.MODEL_ATTEMPTS + 1):
@@ -54,7 +54,7 @@ def _require_budget(turn: Turn) -> None:
 
 
 class _Answer:
-    def __init__(self, lease: Lease, request: context.Request) -> None:
+    def __init__(self, lease: TurnLease, request: context.Request) -> None:
         self._lease, self._request = lease, request
         self._assembly, self._batcher = Assembly(), Batcher()
         self._said: list[str] = []

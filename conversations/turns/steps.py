@@ -17,7 +17,7 @@ from conversations.models.turns import StepStatus, TurnStatus, Waiting
 from conversations.tools import keys
 from conversations.tools.toolbox import Toolbox
 from conversations.turns import browser_actions, credentials, endings, results
-from conversations.turns.lease import Lease
+from conversations.turns.lease import TurnLease
 from conversations.turns.results import Result
 from foundation.refusals import Refusal, unauthorized
 
@@ -50,7 +50,7 @@ def add(turn: Turn, calls: list[ToolCall]) -> None:
         results.announce(turn, step)
 
 
-def run(lease: Lease, caller: Caller, toolbox: Toolbox, step: Step) -> None:
+def run(lease: TurnLease, caller: Caller, toolbox: Toolbox, step: Step) -> None:
     """A step may be run again after a lost worker. Its key then finds the call that it made."""
     if step.own_effect:
         with lease.changing() as turn:
@@ -77,7 +77,7 @@ def run(lease: Lease, caller: Caller, toolbox: Toolbox, step: Step) -> None:
             results.finish(turn, step, result)
 
 
-def follow(lease: Lease, step: Step, call: Call) -> Wait | None:
+def follow(lease: TurnLease, step: Step, call: Call) -> Wait | None:
     if step.wants_retry:
         _retry(lease, step, call)
     elif call.has_ended:
@@ -90,7 +90,7 @@ def follow(lease: Lease, step: Step, call: Call) -> Wait | None:
     return None
 
 
-def _begin(lease: Lease, caller: Caller, toolbox: Toolbox, step: Step) -> None:
+def _begin(lease: TurnLease, caller: Caller, toolbox: Toolbox, step: Step) -> None:
     with lease.changing() as turn:
         if step.started_at and _is_lost_read(repeats.with_key(caller, step.key)):
             step.key = keys.new_key(turn.conversation_id)
@@ -123,7 +123,7 @@ def _perform(caller: Caller, toolbox: Toolbox, step: Step) -> tuple[Result, Call
     return results.of_reply(reply), call
 
 
-def _conclude(lease: Lease, step: Step, call: Call) -> None:
+def _conclude(lease: TurnLease, step: Step, call: Call) -> None:
     result, reason = results.of_call(call), evidence.reason_to_block(call)
     with lease.changing() as turn:
         if reason:
@@ -138,7 +138,7 @@ def _conclude(lease: Lease, step: Step, call: Call) -> None:
             endings.fail(turn, Refusal(call.error_code, call.error_message, call.next_action))
 
 
-def _retry(lease: Lease, step: Step, call: Call) -> None:
+def _retry(lease: TurnLease, step: Step, call: Call) -> None:
     caller = credentials.caller_of(lease.turn)
     # Noted first: if this worker is lost, the person is offered the retry again.
     with lease.changing():
@@ -152,7 +152,7 @@ def _retry(lease: Lease, step: Step, call: Call) -> None:
             journal.emit_custom(turn, "nyxid.step.control.changed", refused)
 
 
-def _resume(lease: Lease, step: Step, call: Call) -> Wait | None:
+def _resume(lease: TurnLease, step: Step, call: Call) -> Wait | None:
     """The turn's credential may be fresher than the call's. One that NyxID refuses is not."""
     if call.status != Status.AUTHORIZATION_REQUIRED:
         return Wait(Waiting.NYXID_APPROVAL, step=step)

@@ -1,3 +1,5 @@
+from copy import copy
+
 from playwright.sync_api import expect
 
 from console.framework import home
@@ -24,7 +26,7 @@ def test_services_are_listed_as_nyxid_has_them_now(visit, owner, tracker):
 
 
 def test_another_app_adds_a_section(visit, owner, monkeypatch):
-    monkeypatch.setattr(home, "_sections", list(home._sections))
+    monkeypatch.setattr(home, "sections", copy(home.sections))
     home.section("admin/home/account.html", position=5)(lambda person: {"subject": "added"})
 
     inbox = visit(owner).read_page("/admin/")

@@ -22,15 +22,15 @@ def hold_at(tracker):
     """Holds the tracker's write at a checkpoint. Gives what waits for that, and what ends it."""
     places, reached, released = [], threading.Event(), threading.Event()
 
-    def hold(checkpoint, call, **signal):
+    def hold(checkpoint, call):
         if checkpoint in places and call.user_service_id == tracker.id and not call.is_read:
             reached.set()
             released.wait(60)
 
-    checkpoints.reached.connect(hold)
+    checkpoints.reached.register(hold)
     yield lambda checkpoint: places.append(checkpoint) or (reached, released)
     released.set()
-    checkpoints.reached.disconnect(hold)
+    checkpoints.reached.unregister(hold)
 
 
 def status(response):

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from agent_tools.services import invoke as invoke_tool
-from connected_services.execution.queue import enqueue as deliver_call
+from connected_services.execution.ledger import enqueue as deliver_call
 from conversations import journal
 from conversations.models import Plan, Step
 from tests.support.chat import (

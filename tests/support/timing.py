@@ -20,8 +20,8 @@ def paused(checkpoint, service):
     first, arrived, released = threading.Lock(), threading.Event(), threading.Event()
     held = {}
 
-    def hold(call, **signal):
-        is_wanted = (signal["checkpoint"], call.user_service_id) == (checkpoint, service.id)
+    def hold(reached, call):
+        is_wanted = (reached, call.user_service_id) == (checkpoint, service.id)
         if is_wanted and first.acquire(blocking=False):
             held["call_id"] = str(call.pk)
             arrived.set()
@@ -31,12 +31,12 @@ def paused(checkpoint, service):
         assert arrived.wait(PATIENCE), f"No call reached {checkpoint}"
         return held
 
-    checkpoints.reached.connect(hold)
+    checkpoints.reached.register(hold)
     try:
         yield arrival
     finally:
         released.set()
-        checkpoints.reached.disconnect(hold)
+        checkpoints.reached.unregister(hold)
 
 
 def messages_lost():

@@ -169,7 +169,7 @@ class RunAdmin(HistoryAdmin):
         return wording.duration(run.created_at, run.ended_at)
 
 
-@origins.register
+@origins.finders.register
 def run_behind(person: Caller, call: Call) -> origins.Origin | None:
     step_id = step_id_of(call)
     run = actions.visible_runs(person).filter(steps=step_id).first() if step_id else None

@@ -14,15 +14,18 @@ from django.views.decorators.http import require_POST, require_safe
 from connected_services import audit
 from console.sign_in.person import person_of
 from foundation.digests import digest
+from foundation.hooks import Hook
 from foundation.refusals import invalid_arguments
 from foundation.text import parse_arguments
 from workflows import drafts
 from workflows.admin.base import get_workflow, visible_workflows, workflow_page
 from workflows.admin.editing import for_editor
-from workflows.admin.panels import panels_for
-from workflows.models import Role
+from workflows.models import Role, Workflow
 from workflows.models.runs import RunMode
 from workflows.runs import actions
+
+# Each returns the HTML of a panel that is shown to an author beside the editor.
+panels: Hook[[HttpRequest, Workflow], str] = Hook()
 
 
 class RunForm(forms.Form):
@@ -66,7 +69,7 @@ def studio(request: HttpRequest, scope_id: str, team_id: str, member_id: str) ->
     ids = {name: value.replace("\0", " ") for name, value in ids.items()}
     workflow = get_object_or_404(visible_workflows(person_of(request)), **ids)
     # The template calls `panels`, and only for an author.
-    context = {"content": for_editor(workflow), "panels": partial(panels_for, request, workflow)}
+    context = {"content": for_editor(workflow), "panels": partial(panels.run, request, workflow)}
     return workflow_page(request, workflow, "studio", context | {"form_id": uuid4()})
 
 

@@ -5,6 +5,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from connected_services.models import Call
+from foundation import queue
 from foundation.limits import IDENTIFIER_CHARS
 from workflows.models import values
 from workflows.models.bindings import Binding
@@ -111,6 +112,10 @@ class Run(models.Model):
     @property
     def error(self) -> str:
         return values.load(self, self.error_ref) or ""
+
+    @staticmethod
+    def enqueue(run_id: uuid.UUID) -> None:
+        queue.publish("workflows.tasks.advance_run", run_id)
 
     def locked(self) -> "Run":
         """The run as it is now. `no_key` lets a call's transaction go on waking its steps."""

@@ -24,7 +24,7 @@ from workflows import limits, scopes
 from workflows.binding import proofs
 from workflows.models import Binding, Role, Run, Workflow, values
 from workflows.models.runs import OPEN, Pause, RunMode, RunStatus, StepStatus
-from workflows.runs import clocks, endings, queue, rehearsals, replays, service_calls
+from workflows.runs import clocks, endings, rehearsals, replays, service_calls
 from workflows.runs.files.uploads import attach, storing
 from workflows.runs.progress import Progress
 
@@ -134,7 +134,7 @@ def _begin(
         Progress(run).begin()
         content_hash = run.binding.revision.content_hash
         audit.record_action(caller, "run_started", str(run.pk), run_id=run.pk, digest=content_hash)
-        queue.enqueue(run.pk)
+        Run.enqueue(run.pk)
 
 
 def resume(caller: Caller, run: Run) -> None:
@@ -235,7 +235,7 @@ def _wake_steps_that_lack_a_credential(run: Run, *, is_new: bool) -> None:
         clocks.follow_pauses(run)
         run.state_version += 1
         run.save()
-        queue.enqueue(run.pk)
+        Run.enqueue(run.pk)
 
 
 def require_running(run: Run) -> None:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from connected_services.execution import actions
 from connected_services.models.call import Call
-from workflows import schedule_notices
+from workflows import notices
 from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, RunMode, RunStatus, StepStatus
 from workflows.runs import clocks, frames, service_calls
@@ -20,7 +20,7 @@ def end(run: Run, status: RunStatus, code: str = "", error: str = "", actor: str
     _cancel(run.steps.filter(status__in=OPEN))
     values.retire(run)
     if (run.mode, status) == (RunMode.DURABLE, RunStatus.FAILED):
-        schedule_notices.tell_of_failure(run)
+        notices.notify_run_failed(run)
     if status != RunStatus.COMPLETED:
         # Afterwards, because a call locks its step and must not find it the other way round.
         # Should this be lost, the check before dispatch still holds the calls back.

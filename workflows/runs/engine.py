@@ -1,7 +1,7 @@
-"""A worker's loop: take a due step, look at it outside any transaction, commit what it gave.
+"""A worker's loop: lease a due step, perform it outside any transaction, and commit the result.
 
-Any number of workers may do this for one run. Looking twice is harmless: steps are pure, and a
-call is found again by its key.
+Any number of workers may do this for one run. Performing a step twice is harmless: steps are pure,
+and a call is found again by its idempotency key.
 """
 
 import time
@@ -11,12 +11,13 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
+from foundation.leases import Lease
 from foundation.limits import REDELIVERY, SWEEP_BATCH
 from workflows import limits
 from workflows.language.actions import Done, Failed
 from workflows.models import Run, StepRun
 from workflows.models.runs import RunStatus
-from workflows.runs import endings, performers, queue
+from workflows.runs import endings, performers
 from workflows.runs.progress import Progress
 from workflows.runs.results import Abort, Finding, Setback, Wait
 
@@ -24,56 +25,57 @@ from workflows.runs.results import Abort, Finding, Setback, Wait
 def advance(run_id: UUID) -> None:
     running = Run.objects.filter(pk=run_id, status=RunStatus.RUNNING)
     run = running.select_related("workflow", "binding__revision__workflow").first()
-    while run and (row := _claim_due_step(run)):
+    # A worker that loses a step leaves the rest to the winner, or they would compete for each one.
+    while run and (row := _next_due(run)) and (lease := _lease(row)):
         if row.fan_out_id and performers.is_slow(run, row):
-            _call_for_help(run)
-        finding = _look_at(run, row)
-        if not _commit(run, row, finding):
+            _enqueue_another_worker(run)
+        finding = _perform(run, row)
+        if not _commit(run, row, lease, finding):
             endings.take_back(run, row, finding.call)
 
 
 def sweep_runs() -> None:
-    """Wake runs with a due step: a delay that is over, a lost message, a lost worker."""
+    """Enqueue the runs that have a due step, after a delay, a lost message or a lost worker."""
+    # `queue.sweep` would postpone the step, and a worker only takes a step that is due.
     now = timezone.now()
     unattended = Q(run__nudged_at__lt=F("due_at")) | Q(run__nudged_at__lt=now - REDELIVERY)
     due = StepRun.objects.filter(unattended, due_at__lte=now).order_by()
     for run_id in due.values_list("run", flat=True).distinct()[:SWEEP_BATCH]:
         Run.objects.filter(pk=run_id).update(nudged_at=now)
-        queue.enqueue(run_id)
+        Run.enqueue(run_id)
 
 
 def _next_due(run: Run) -> StepRun | None:
     return run.steps.filter(due_at__lte=timezone.now()).order_by("due_at", "id").first()
 
 
-def _claim_due_step(run: Run) -> StepRun | None:
-    """A worker that loses a step leaves the rest to the winner: a crowd would fight over each."""
-    if (row := _next_due(run)) is None:
-        return None
-    as_read = StepRun.objects.filter(pk=row.pk, version=row.version)
+def _lease(row: StepRun) -> Lease | None:
+    lease = Lease(
+        StepRun.objects.filter(pk=row.pk), limits.STEP_LEASE, token="version", expiry=["due_at"]
+    )
+    as_read = Q(version=row.version)
     row.version, row.claims = row.version + 1, row.claims + 1
     row.started_at = row.started_at or timezone.now()
-    lease = timezone.now() + limits.STEP_LEASE
-    return row if as_read.update(version=row.version, claims=row.claims, due_at=lease) else None
+    return lease if lease.acquire(as_read, version=row.version, claims=row.claims) else None
 
 
-def _call_for_help(run: Run) -> None:
+def _enqueue_another_worker(run: Run) -> None:
     """Have another worker take the next due step, while this one is busy with its own."""
     now = timezone.now()
-    in_hand = run.steps.filter(due_at__gt=now, claims__gt=0)
-    if run.steps.filter(due_at__lte=now).exists() and in_hand.count() < limits.WORKERS_PER_RUN:
-        queue.enqueue(run.pk)
+    leased = run.steps.filter(due_at__gt=now, claims__gt=0)
+    if run.steps.filter(due_at__lte=now).exists() and leased.count() < limits.WORKERS_PER_RUN:
+        Run.enqueue(run.pk)
 
 
 @transaction.atomic
-def _commit(run: Run, row: StepRun, finding: Finding) -> bool:
-    """False if the step or its run has moved on meanwhile."""
+def _commit(run: Run, row: StepRun, lease: Lease, finding: Finding) -> bool:
+    """Save the result. Return False if the lease was lost or the run has ended."""
     # The lock orders all of a run's changes, and the version fences a stale worker.
     locked = run.locked()
     if locked.status != RunStatus.RUNNING:
         return False
     # Read afresh: other steps stop its clock, and mark it as having written, without a new version.
-    current = locked.steps.select_for_update(no_key=True).filter(pk=row.pk, version=row.version)
+    current = locked.steps.select_for_update(no_key=True).filter(lease.held, pk=row.pk)
     if (fresh := current.first()) is None:
         return False
     locked.binding, locked.workflow, fresh.started_at = run.binding, run.workflow, row.started_at
@@ -86,16 +88,16 @@ def _commit(run: Run, row: StepRun, finding: Finding) -> bool:
 
 
 def _do_trivial_steps(run: Run) -> None:
-    """Claiming and committing such a step by itself would cost far more than doing it."""
+    """Perform cheap steps in this transaction, since leasing each would cost far more."""
     until = time.monotonic() + limits.SHARED_COMMIT.total_seconds()
     while time.monotonic() < until and (row := _next_due(run)):
         if row.claims or not performers.is_trivial(run, row):
             return
         row.started_at = row.started_at or timezone.now()
-        Progress(run).apply(row, _look_at(run, row))
+        Progress(run).apply(row, _perform(run, row))
 
 
-def _look_at(run: Run, row: StepRun) -> Finding:
+def _perform(run: Run, row: StepRun) -> Finding:
     if row.claims > limits.STEP_CLAIMS:
         error = (
             f"Step '{row.label}' was taken by {limits.STEP_CLAIMS} workers, and none finished it."
@@ -104,7 +106,7 @@ def _look_at(run: Run, row: StepRun) -> Finding:
     started = time.monotonic()
     finding = performers.perform(run, row)
     if isinstance(finding.result, Done | Failed):
-        # A call that has ended counts, however late a worker came to look.
+        # A call that has ended counts, however late a worker saw it.
         is_late = bool(row.timeout_ms and (time.monotonic() - started) * 1000 > row.timeout_ms)
         is_late = is_late and finding.call is None
     else:

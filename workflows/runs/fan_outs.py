@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from connected_services.execution import queue as call_queue
+from connected_services.execution import ledger
 from foundation.refusals import Refusal
 from workflows.binding import proofs
 from workflows.language import model, steps
@@ -64,7 +64,7 @@ def let_next_child_in(parent: StepRun) -> bool:
     unfinished = parent.children.filter(status__in=OPEN).order_by("index")
     window = list(unfinished.values_list("call", flat=True)[: parent.concurrency])
     if len(window) == parent.concurrency and window[-1]:
-        call_queue.enqueue(window[-1])
+        ledger.enqueue(window[-1])
     return bool(window)
 
 

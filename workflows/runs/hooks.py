@@ -1,7 +1,5 @@
 """What the executor asks of a run before it sends, and tells it afterwards."""
 
-from typing import Any
-
 from django.db.models import F
 from django.utils import timezone
 
@@ -9,9 +7,9 @@ from connected_services.models.call import Call, Status
 from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.binding import proofs
-from workflows.models import Role, StepRun
+from workflows.models import Role, Run, StepRun
 from workflows.models.runs import OPEN, RunMode
-from workflows.runs import fan_outs, frames, queue
+from workflows.runs import fan_outs, frames
 from workflows.runs.service_calls import key_of, step_id_of
 
 
@@ -32,7 +30,7 @@ def may_send(call: Call) -> bool:
     return not row.nesting or fan_outs.is_its_turn(row)
 
 
-def wake_step(call: Call, **signal: Any) -> None:
+def wake_step(call: Call) -> None:
     """In the call's own transaction, so that its step cannot miss the news."""
     if call.status == Status.RUNNING or (step_id := step_id_of(call)) is None:
         return
@@ -40,4 +38,4 @@ def wake_step(call: Call, **signal: Any) -> None:
     for row in waiting.select_related("run"):
         if call.idempotency_key == key_of(row.run, row):
             waiting.update(due_at=timezone.now(), version=F("version") + 1, claims=0)
-            queue.enqueue(row.run_id)
+            Run.enqueue(row.run_id)

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from connected_services.callers.caller import Caller
 from foundation.refusals import Refusal
-from workflows import limits, schedule_notices
+from workflows import limits, notices
 from workflows.models import Firing, Run, Schedule, values
 from workflows.models.runs import RunMode
 from workflows.runs import actions
@@ -47,7 +47,7 @@ def advance(schedule_id: UUID, version: int) -> None:
             plan_next(schedule, now)
         else:
             schedule.due_at = schedule.next_fire_at
-        schedule_notices.tell_of_blocker(schedule, blocker)
+        notices.notify_blocked(schedule, blocker)
         schedule.save()
 
 

@@ -36,7 +36,7 @@ def test_a_stale_watchdog_changes_nothing(agent, tracker):
         as_the_watchdog_saw_it = Call.objects.get(pk=call["call_id"])
     ended = agent.until(call)
 
-    sweep._step_in(as_the_watchdog_saw_it)
+    sweep._recover(as_the_watchdog_saw_it)
 
     assert agent.call(call) == ended
     assert outcome(ended) == ("success", "applied")

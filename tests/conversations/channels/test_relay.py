@@ -12,8 +12,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from django.utils import timezone
 
 from connected_services.nyxid import transport
-from conversations import limits, restored
-from conversations.channels import waking, wording
+from conversations import limits, restored, waking
+from conversations.channels import wording
 from conversations.channels.sweep import sweep_channels
 from conversations.models.channels import Fate, Registration, Reply, Sender
 from tests.conversations.channels.cast import A_MOMENT

@@ -13,7 +13,7 @@ from approvals import lifecycle, notifications
 from approvals import limits as approval_limits
 from approvals.models import Approval
 from connected_services import kept_credentials, limits
-from connected_services.execution import queue, sending
+from connected_services.execution import ledger, sending
 from connected_services.execution.sweep import sweep_calls
 from connected_services.models import Call, VaultEntry
 from connected_services.nyxid.credentials import Credential
@@ -115,9 +115,9 @@ def test_a_call_that_has_waited_is_checked_again(agent, echo):
     assert (outcome(agent.call(call)), echo.proxy_requests()) == (("error", "not_applied"), [])
 
 
-@pytest.mark.past_limit("foundation.SWEEP_BATCH", "REDELIVERY")
+@pytest.mark.past_limit("SWEEP_BATCH", "REDELIVERY")
 def test_lost_messages_are_sent_again_a_batch_at_a_time(agent, echo, monkeypatch):
-    monkeypatch.setattr("connected_services.execution.sweep.SWEEP_BATCH", 2)
+    monkeypatch.setattr("foundation.limits.SWEEP_BATCH", 2)
     with messages_lost():
         calls = [ok(agent.write(echo, title, wait=0)) for title in "abc"]
     rows = Call.objects.filter(pk__in=[call["call_id"] for call in calls])
@@ -125,7 +125,7 @@ def test_lost_messages_are_sent_again_a_batch_at_a_time(agent, echo, monkeypatch
     # Before whatever other tests have left overdue.
     rows.update(due_at=timezone.now() - LONG_AGO)
 
-    with mock.patch.object(queue, "enqueue") as enqueue:
+    with mock.patch.object(ledger, "enqueue") as enqueue:
         sweep_calls()
         assert enqueue.call_count == 2
         sweep_calls()
@@ -134,10 +134,10 @@ def test_lost_messages_are_sent_again_a_batch_at_a_time(agent, echo, monkeypatch
     rows.update(due_at=None)
 
 
-@pytest.mark.past_limit("approvals.SWEEP_BATCH")
+@pytest.mark.past_limit("SWEEP_BATCH")
 def test_approvals_expire_a_batch_at_a_time(agent, echo, monkeypatch):
     lifecycle.expire_overdue()
-    monkeypatch.setattr(approval_limits, "SWEEP_BATCH", 1)
+    monkeypatch.setattr("foundation.limits.SWEEP_BATCH", 1)
     both = ask_to_delete(agent, echo, 1) | ask_to_delete(agent, echo, 2)
     both.update(expires_at=timezone.now())
 

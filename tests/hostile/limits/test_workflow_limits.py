@@ -85,7 +85,7 @@ def test_a_run_calls_for_no_more_workers_than_its_share(studio):
         in_hand = {"claims": lambda n: 1, "due_at": lambda n: leased}
         copies(due, more_in_hand, index=lambda n: first + n, **in_hand)
         with messages_lost() as send:
-            engine._call_for_help(run)
+            engine._enqueue_another_worker(run)
         return send.called
 
     assert calls_for_help(limits.WORKERS_PER_RUN - 1, first=100)
@@ -181,7 +181,7 @@ def test_a_firing_whose_message_was_lost_is_tried_again(studio):
     hello.become_due()
 
     def is_sent(at):
-        clock = mock.patch("workflows.schedules.sweep.timezone", now=lambda: at)
+        clock = mock.patch("foundation.queue.timezone", now=lambda: at)
         with clock, messages_lost() as send:
             sweep_schedules()
         return str(hello.rows.get().pk) in str(send.call_args_list)

@@ -11,12 +11,12 @@ class FragileConfig(AppConfig):
         from aevatar_site.celery import app
         from connected_services.execution import checkpoints, sweep
 
-        checkpoints.reached.connect(hold_if_ordered)
+        checkpoints.reached.register(hold_if_ordered)
         app.send_task = in_ordered_copies(app.send_task)
         sweep.sweep_calls = unless_suspended(sweep.sweep_calls)
 
 
-def hold_if_ordered(checkpoint, call, **signal):
+def hold_if_ordered(checkpoint, call):
     order = settings.DATA_DIR / f"{call.user_service_id}.{checkpoint}"
     try:
         order.rename(order.with_suffix(".held"))

@@ -22,7 +22,7 @@ from workflows.language.steps.waits.starters import signal_name
 from workflows.models import Question, Role, Run, StepRun, values
 from workflows.models.runs import Pause, RunStatus
 from workflows.models.waits import Outcome
-from workflows.runs import actions, clocks, queue
+from workflows.runs import actions, clocks
 from workflows.runs.waits import questions
 
 _READ_THE_RUN = "Read the run to see what it waits for."
@@ -104,7 +104,7 @@ def _settle(run: Run, question: Question, outcome: Outcome, text: str, caller: C
     event = "signalled" if question.kind == Pause.SIGNAL else "answered"
     target = f"{run.pk} {question.step.label}"
     audit.record_action(caller, event, target, run_id=run.pk, outcome=outcome)
-    queue.enqueue(run.pk)
+    Run.enqueue(run.pk)
 
 
 def _check(caller: Caller, question: Question, reply: Reply) -> None:

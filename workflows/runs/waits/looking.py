@@ -52,7 +52,7 @@ def _ask(action: Ask, run: Run, row: StepRun) -> Result:
     # One notice stands for all that are open at once, as a fan-out's are.
     if question.kind != Pause.SIGNAL and not questions.open_for_people(run).exists():
         title = f"Workflow “{run.workflow.name}” waits for your answer at step {row.label}"
-        notices.tell(run.invoker, "workflow.question", title, run.get_absolute_url())
+        notices.add(run.invoker, "workflow.question", title, run.get_absolute_url())
     question.save()
     return _result_of(run, question, action)
 

@@ -1,5 +1,4 @@
-from collections.abc import Callable
-from typing import Any
+"""GET /api/me: who the caller is, and which workflow scopes they belong to."""
 
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
@@ -7,20 +6,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from connected_services.api.authentication import caller_of
-from connected_services.callers.caller import Caller
 from foundation.shapes import FLAG, OBJECT, TEXT, list_of, object_of
+from workflows.api.scopes import scopes_of_caller
 
 _ME = object_of(
     subject=TEXT, credential_kind=TEXT, caller=TEXT, is_person=FLAG, scopes=list_of(OBJECT)
 )
-
-Section = Callable[[Caller], dict[str, Any]]
-_sections: list[Section] = []
-
-
-def register_section(section: Section) -> None:
-    """Let a higher app add its fields to the answer."""
-    _sections.append(section)
 
 
 class MeView(APIView):
@@ -33,6 +24,6 @@ class MeView(APIView):
                 "credential_kind": caller.kind,
                 "caller": caller.agent,
                 "is_person": caller.is_person,
-                **{name: value for add in _sections for name, value in add(caller).items()},
+                **scopes_of_caller(caller),
             }
         )
