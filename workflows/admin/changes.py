@@ -7,7 +7,7 @@ from approvals.models import Risk
 from console.framework.wording import State
 from workflows.admin.terms import Terms
 from workflows.binding.proofs import is_published
-from workflows.language.call_sites import Input
+from workflows.language.arguments import Input
 from workflows.language.problems import quoted
 
 NEW = State("New", "wait")

@@ -12,8 +12,10 @@ from console.framework.wording import State
 from workflows.language import model
 from workflows.language.children import child_step
 from workflows.language.parameters import first
-from workflows.language.primitives import FAN_OUTS, NYXID_PROXY
+from workflows.language.paths import edges
 from workflows.language.selectors import AuthoredSelector
+from workflows.language.steps import tool_of, type_of
+from workflows.language.steps.tool_call import NYXID_PROXY
 
 MARGIN = 4
 WIDTH = 220
@@ -97,10 +99,10 @@ def caption(step: model.Step) -> str:
         detail = f"{step.selector.method} {step.selector.path_template}"
     else:
         detail = first(step.parameters, "op", "workflow", "check", "signal_name", "event_type")
-        if step.type in FAN_OUTS:
+        if type_of(step.type).children:
             detail = child_step(step).type
-        elif step.tool != NYXID_PROXY:
-            detail = detail or step.tool
+        elif tool_of(step) != NYXID_PROXY:
+            detail = detail or tool_of(step)
     return f"{step.type} · {detail}" if detail else step.type
 
 
@@ -108,7 +110,7 @@ def _exits(workflow: model.Workflow) -> list[dict[int, str]]:
     """For each step, a label by the position of each step that it leads to."""
     positions = {step.id: index for index, step in enumerate(workflow.steps)}
     labels: list[dict[int, list[str]]] = [defaultdict(list) for _ in workflow.steps]
-    for edge in workflow.edges():
+    for edge in edges(workflow):
         label = "otherwise" if edge.label == model.DEFAULT_BRANCH else edge.label
         labels[positions[edge.source]][positions[edge.target]].append(label)
     return [{to: ", ".join(filter(None, words)) for to, words in each.items()} for each in labels]

@@ -1,38 +1,13 @@
 """How often one run can reach a call site, counting the workflows that call its own."""
 
 from collections import defaultdict
-from enum import IntEnum
 
 from workflows.definitions import Definition
 from workflows.language import model
 from workflows.language.call_sites import CallSite, called_workflows
-from workflows.language.primitives import is_static
-
-
-class Repetition(IntEnum):
-    ONCE = 0
-    SEVERAL_CALLERS = 1
-    EACH_WORKER = 2
-    EACH_ITEM = 3
-    LOOP = 4
-
-    @property
-    def words(self) -> str:
-        return (
-            "Once in a run",
-            "Once for each step that calls its workflow",
-            "Several times, side by side",
-            "Once for each item of a list",
-            "Again and again, in a loop",
-        )[self]
-
-
-_INSIDE = {
-    "parallel": Repetition.EACH_WORKER,
-    "race": Repetition.EACH_WORKER,
-    "foreach": Repetition.EACH_ITEM,
-    "while": Repetition.LOOP,
-}
+from workflows.language.children import children_of
+from workflows.language.paths import edges, may_jump_anywhere
+from workflows.language.step_type import Repetition
 
 
 class Repetitions:
@@ -53,7 +28,8 @@ class Repetitions:
     def _step(self, workflow_name: str, step: model.Step) -> Repetition:
         if _leads_back(self._following[workflow_name], step.id):
             return Repetition.LOOP
-        return max(_INSIDE.get(step.parent_type, Repetition.ONCE), self._workflow(workflow_name))
+        own = children_of(step.parent_type).repetition if step.is_child else Repetition.ONCE
+        return max(own, self._workflow(workflow_name))
 
     def _workflow(self, name: str) -> Repetition:
         if name not in self._of_workflow:
@@ -67,12 +43,10 @@ class Repetitions:
 
 def _following(workflow: model.Workflow) -> dict[str, set[str]]:
     following: dict[str, set[str]] = defaultdict(set)
-    for edge in workflow.edges():
+    for edge in edges(workflow):
         following[edge.source].add(edge.target)
     anywhere = set(workflow.steps_by_id)
-    return following | {
-        step.id: anywhere for step in workflow.steps if not is_static(step.jump_target)
-    }
+    return following | {step.id: anywhere for step in workflow.steps if may_jump_anywhere(step)}
 
 
 def _leads_back(following: dict[str, set[str]], step_id: str) -> bool:

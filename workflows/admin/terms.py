@@ -8,9 +8,11 @@ from functools import cached_property
 from connected_services.proto.contracts_pb2 import READ_ONLY
 from connected_services.risks import RISK_OF_METHOD, risk_name
 from workflows.admin import foresight, wording
-from workflows.admin.repetition import Repetition, Repetitions
+from workflows.admin.repetition import Repetitions
 from workflows.definitions import Definition
-from workflows.language.call_sites import CallSite, Input
+from workflows.language.arguments import Input
+from workflows.language.call_sites import CallSite
+from workflows.language.step_type import Repetition
 from workflows.proto.proofs_pb2 import Proof
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 from workflows.definitions import Definition
 from workflows.language.call_sites import call_site_id, called_workflows
-from workflows.language.children import with_inner_steps
+from workflows.language.children import steps_that_run, with_inner_steps
 from workflows.language.model import Step, Workflow
-from workflows.language.parameters import first
 from workflows.language.problems import STEP_INVALID, Problem, quoted
+from workflows.language.steps import type_of, workflow_called_by
 
 
 def raced_writes(
@@ -15,20 +15,21 @@ def raced_writes(
 ) -> Iterator[tuple[str, Problem]]:
     """Each with its workflow's name. `writes` is asked about call site ids."""
     for workflow in definition.workflows:
-        for step in workflow.steps:
-            for race in (each for each in with_inner_steps(step) if each.type == "race"):
-                if site := next(filter(writes, _sites_inside(definition, workflow, race)), None):
-                    message = (
-                        f"The race {quoted(step.id)} would send {quoted(site)} more than once."
-                    )
-                    fix = "Race only reads and model calls, and write in a step after the race."
-                    yield workflow.name, step.place().problem(STEP_INVALID, message, fix)
+        for step in steps_that_run(workflow):
+            children = type_of(step.type).children
+            if not (children and children.fix_for_writes):
+                continue
+            if site := next(filter(writes, _sites_inside(definition, workflow, step)), None):
+                message = (
+                    f"The {step.type} {quoted(step.id)} would send {quoted(site)} more than once."
+                )
+                problem = step.place().problem(STEP_INVALID, message, children.fix_for_writes)
+                yield workflow.name, problem
 
 
 def _sites_inside(definition: Definition, workflow: Workflow, race: Step) -> Iterator[str]:
     yield call_site_id(workflow, race, is_child=True)
-    inner = with_inner_steps(race)
-    names = [first(step.parameters, "workflow") for step in inner if step.type == "workflow_call"]
+    names = list(filter(None, map(workflow_called_by, with_inner_steps(race))))
     reached = set()
     while names:
         if (called := definition.by_name.get(names.pop())) and called.name not in reached:

@@ -31,19 +31,6 @@ class FanOut:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MapReduce(FanOut):
-    # What comes before the joined results in the reducer's input.
-    prefix: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Loop(FanOut):
-    most_rounds: int
-    # Whether its author chose that number, so that reaching it is no failure.
-    may_stop_short: bool
-
-
-@dataclass(frozen=True, kw_only=True)
 class Cached(FanOut):
     """Its one child runs only if nothing is stored under the key."""
 
@@ -101,3 +88,25 @@ class Ask(ABC):
 
 
 Action = Done | Failed | FanOut | CallWorkflow | CallTool | AskModel | Mark | Delay | Ask
+
+
+@dataclass(frozen=True)
+class AddChild:
+    """Start one more child of a fan-out, and wait for it."""
+
+    index: int
+    # None passes on the output of the child that has just finished.
+    input: str | None = None
+    is_reducer: bool = False
+
+
+@dataclass(frozen=True)
+class StoreInCache:
+    """Finish a fan-out with this result, and cache its output."""
+
+    result: Done
+    entry: Cached
+
+
+# What a fan-out does after a child has finished. Done and Failed finish the fan-out.
+Decision = Done | Failed | AddChild | StoreInCache

@@ -9,12 +9,11 @@ from workflows.language import limits
 from workflows.language.arguments import Input, argument_problems, inputs_of, written_arguments
 from workflows.language.children import steps_that_run
 from workflows.language.model import Step, Workflow
-from workflows.language.parameters import first
-from workflows.language.primitives import CODE_EXECUTE, FAN_OUTS, NYXID_PROXY, is_static
 from workflows.language.problems import MIGRATION_REQUIRED, SELECTION_REQUIRED, Problem, quoted
 from workflows.language.selectors import Selector
-
-__all__ = ["CHILD_SUFFIX", "CallSite", "Input", "call_site_id", "call_sites", "called_workflows"]
+from workflows.language.steps import tool_of, type_of, workflow_called_by
+from workflows.language.steps.tool_call import CODE_EXECUTE, NYXID_PROXY
+from workflows.language.text import is_static
 
 CHILD_SUFFIX = "/sub-step"
 _RETIRED_TOOL = re.compile(r"nyxid_.+__")
@@ -33,7 +32,7 @@ class CallSite:
 
     @property
     def is_code(self) -> bool:
-        return self.step.tool == CODE_EXECUTE
+        return tool_of(self.step) == CODE_EXECUTE
 
     def inputs(self) -> list[Input]:
         return inputs_of(self.arguments)
@@ -48,17 +47,17 @@ def call_sites(workflow: Workflow) -> list[CallSite]:
     sites: list[CallSite] = []
     taken: set[str] = set()
     for step in steps_that_run(workflow):
-        if step.type in FAN_OUTS and not step.is_child:
+        if type_of(step.type).children and not step.is_child:
             continue
-        problems = list(islice(_problems(step), limits.PROBLEMS))
-        if step.tool not in (NYXID_PROXY, CODE_EXECUTE) and not problems:
+        tool, problems = tool_of(step), list(islice(_problems(step), limits.PROBLEMS))
+        if tool not in (NYXID_PROXY, CODE_EXECUTE) and not problems:
             continue
         id = call_site_id(workflow, step, step.is_child)
         if id in taken:
             message = f"Two steps make the call site {quoted(id)}."
             problems.append(step.place("id").problem(SELECTION_REQUIRED, message, "Rename one."))
         taken.add(id)
-        selector = step.selector if step.tool == NYXID_PROXY else None
+        selector = step.selector if tool == NYXID_PROXY else None
         arguments = written_arguments(step)
         sites.append(
             CallSite(id, workflow.name, step, selector, step.is_child, arguments, problems)
@@ -68,24 +67,23 @@ def call_sites(workflow: Workflow) -> list[CallSite]:
 
 def called_workflows(workflow: Workflow) -> list[tuple[Step, str]]:
     """Each workflow_call with its target. `unrunnable` refuses those whose target is not fixed."""
-    calls = (step for step in steps_that_run(workflow) if step.type == "workflow_call")
-    targets = ((step, first(step.parameters, "workflow")) for step in calls)
+    targets = ((step, workflow_called_by(step)) for step in steps_that_run(workflow))
     return [(step, name) for step, name in targets if name and is_static(name)]
 
 
 def _problems(step: Step) -> Iterator[Problem]:
-    name, at_tool = quoted(step.id), step.place("parameters.tool")
+    name, tool, at_tool = quoted(step.id), tool_of(step), step.place("parameters.tool")
     if not is_static(step.type):
         message = f"The child type of step {name} must be fixed text, without ${{...}}."
         yield step.place("type").problem(SELECTION_REQUIRED, message)
-    elif not is_static(step.tool):
+    elif not is_static(tool):
         message = f"The tool of step {name} must be fixed text, without ${{...}}."
         yield at_tool.problem(SELECTION_REQUIRED, message)
-    elif _RETIRED_TOOL.match(step.tool):
+    elif _RETIRED_TOOL.match(tool):
         message = f"Step {name} names an operation as its tool."
         fix = "Use tool: nyxid_proxy, and select the operation under capability:."
         yield at_tool.problem(MIGRATION_REQUIRED, message, fix)
-    elif step.tool == NYXID_PROXY:
+    elif tool == NYXID_PROXY:
         yield from _selector_problems(step)
         yield from argument_problems(step)
     elif step.selector or step.selector_error:

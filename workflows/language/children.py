@@ -1,49 +1,46 @@
 """The steps that a fan-out, a loop or a cache runs inside itself."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from workflows.language.model import Step, Workflow
+from workflows.language.actions import Done, Failed
+from workflows.language.model import CHILD_PREFIX, Step, Workflow
 from workflows.language.parameters import first
-from workflows.language.primitives import CHILD_PREFIX, FAN_OUTS
+from workflows.language.problems import StepError
+from workflows.language.step_type import Children
+from workflows.language.steps import type_of
+from workflows.language.text import SEPARATOR, joined, well_formed
 
-_LABEL_OF_TYPE = {
-    "parallel": "sub",
-    "race": "race",
-    "while": "iter",
-    "map_reduce": "map",
-    "cache": "cached",
-}
-_ROLE_NAMES = {
-    "map_reduce": ("map_target_role", "map_role"),
-    "cache": ("child_target_role", "sub_target_role"),
-}
-_REDUCER_TYPE_NAMES = ("reduce_step_type", "reduce_type")
+
+def children_of(type_name: str) -> Children:
+    """Return the `children` of a type that is known to be a fan-out."""
+    if (children := type_of(type_name).children) is None:
+        raise ValueError(f"A {type_name} step has no children.")
+    return children
 
 
 def child_step(step: Step) -> Step:
-    type_names, default_type = FAN_OUTS[step.type]
+    children = children_of(step.type)
     names = {
         name[len(CHILD_PREFIX) :]: name
         for name in step.parameters
-        if name.lower().startswith(CHILD_PREFIX) and step.type != "map_reduce"
+        if name.lower().startswith(CHILD_PREFIX) and children.get_parameters
     }
-    role_names = _ROLE_NAMES.get(step.type, ("sub_target_role", "sub_role"))
     return Step(
         id=step.id,
-        type=first(step.parameters, *type_names) or default_type,
+        type=first(step.parameters, *children.type_parameters) or children.default_type,
         parameters={name: step.parameters[written] for name, written in names.items()},
         selector=None if step.is_child else step.selector,
         selector_error="" if step.is_child else step.selector_error,
         display_name=step.display_name,
-        role=first(step.parameters, *role_names) or step.role,
+        role=first(step.parameters, *children.role_parameters) or step.role,
         line=step.line,
         column=step.column,
         parent_type=step.type,
         mappings=frozenset(name for name, written in names.items() if written in step.mappings),
         places={
-            "type": step.place(*(f"parameters.{name}" for name in type_names)),
+            "type": step.place(*(f"parameters.{name}" for name in children.type_parameters)),
             "capability": step.place("capability"),
             **{f"parameters.{n}": step.place(f"parameters.{names[n]}") for n in names},
         },
@@ -51,23 +48,25 @@ def child_step(step: Step) -> Step:
 
 
 def reducer_of(step: Step) -> Step | None:
-    """A map_reduce has one unless its type is written, and blank."""
-    written = [name for name in _REDUCER_TYPE_NAMES if name in step.parameters]
-    step_type = first(step.parameters, *written) if written else "llm_call"
-    if step.type != "map_reduce" or not step_type:
+    """Return the step's reducer, if its type has one. A blank reducer type turns it off."""
+    if (reducer := children_of(step.type).reducer) is None:
+        return None
+    written = [name for name in reducer.type_parameters if name in step.parameters]
+    step_type = first(step.parameters, *written) if written else reducer.default_type
+    if not step_type:
         return None
     return replace(
         child_step(step),
         type=step_type,
         selector=None,
         selector_error="",
-        role=first(step.parameters, "reduce_target_role", "reduce_role") or step.role,
+        role=first(step.parameters, *reducer.role_parameters) or step.role,
         places={"type": step.place(*(f"parameters.{name}" for name in written))},
     )
 
 
 def child_label(step: Step, index: int) -> str:
-    return f"{step.id}_{_LABEL_OF_TYPE.get(step.type, 'item')}_{index}"
+    return f"{step.id}_{children_of(step.type).label}_{index}"
 
 
 def may_be_label(text: str, step: Step) -> bool:
@@ -89,6 +88,23 @@ def steps_that_run(workflow: Workflow) -> Iterator[Step]:
 def with_inner_steps(step: Step) -> Iterator[Step]:
     yield step
     # An inner fan-out that passes parameters on is refused, so nothing inside it runs.
-    if step.type in FAN_OUTS and not (step.is_child and passes_parameters(step)):
+    if type_of(step.type).children and not (step.is_child and passes_parameters(step)):
         for inner in filter(None, (child_step(step), reducer_of(step))):
             yield from with_inner_steps(inner)
+
+
+def gather(step: Step, results: Sequence[Done | Failed]) -> Done | Failed:
+    """The step's own result, from its children's in their order."""
+    try:
+        output = well_formed(joined([result.output for result in results], SEPARATOR, "the output"))
+    except StepError as error:
+        return Failed(str(error))
+    errors = {i: result.error for i, result in enumerate(results) if isinstance(result, Failed)}
+    if not errors:
+        return Done(output)
+    index = min(errors)
+    return Failed(
+        f"one or more {step.type} items failed ({len(errors)} of {len(results)}); "
+        f"{child_label(step, index)}: {errors[index]}",
+        output,
+    )

@@ -1,7 +1,10 @@
 """Checking expressions before a run: their functions, and the names that they read."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
+from workflows.language import json_text
+from workflows.language.children import child_step, children_of
 from workflows.language.expression_functions import function_for
 from workflows.language.expressions import (
     Call,
@@ -11,29 +14,24 @@ from workflows.language.expressions import (
     find_expressions,
     is_constant,
 )
-from workflows.language.filling import as_expanded
 from workflows.language.model import Step, Workflow
 from workflows.language.parameters import first
 from workflows.language.places import Finding, Place
-from workflows.language.primitives import is_static
 from workflows.language.problems import StepError, did_you_mean, quoted
-from workflows.language.steps import child_step, expandable, loop
+from workflows.language.starting import expandable
+from workflows.language.steps import type_of
+from workflows.language.text import is_static
 from workflows.language.variables import JSON_PREFIX, STEP_PREFIX, step_references
 
 _ATTRIBUTES = ("output", "success", "error", "branch_key")
 _CHILD_NAMES = ("input", "output")
-_MORE_CHILD_NAMES = {
-    "parallel": ("index", "worker"),
-    "race": ("index", "worker"),
-    "while": ("iteration", "max_iterations"),
-}
 
 
 class ExpressionChecker:
     def __init__(self, workflow: Workflow) -> None:
         self._workflow = workflow
         stored = [first(step.parameters, "target", "variable") for step in workflow.steps]
-        stored += ["user_input" for step in workflow.steps if step.type == "human_input"]
+        stored += [type_of(step.type).default_variable for step in workflow.steps]
         self._knows_all_names = all(map(is_static, stored))
         self._names = dict.fromkeys(["input", *workflow.steps_by_id, *filter(None, stored)])
 
@@ -44,7 +42,7 @@ class ExpressionChecker:
             for found in find_expressions(text):
                 at = place.within(text, found.start())
                 try:
-                    source = as_expanded(step, parameter, found[1])
+                    source = _unescaped(step, parameter, found[1])
                     yield from self._of_term(reader, parser.parse(source), at, is_needed=True)
                 except StepError as error:
                     yield Finding.of_error(at, error)
@@ -62,7 +60,7 @@ class ExpressionChecker:
 
     def _why_unknown(self, step: Step, name: str) -> Iterator[str]:
         if step.is_child:
-            known = _CHILD_NAMES + _MORE_CHILD_NAMES.get(step.parent_type, ())
+            known = _CHILD_NAMES + children_of(step.parent_type).variable_names
             if name.lower() not in known:
                 yield f"A child sees only {', '.join(known)}."
         elif name.startswith(STEP_PREFIX) and name not in self._names:
@@ -83,5 +81,14 @@ class ExpressionChecker:
 def _texts_of(step: Step) -> Iterator[tuple[Step, str, str]]:
     """Each text that is expanded, with the step whose names it sees, and its parameter."""
     yield from ((step, parameter, text) for parameter, text in expandable(step).items())
-    if step.type == "while":
-        yield child_step(step), "condition", loop.condition_of(step)
+    if children := type_of(step.type).children:
+        for parameter, text in children.expressions(step).items():
+            yield child_step(step), parameter, text
+
+
+def _unescaped(step: Step, parameter: str, source: str) -> str:
+    """Undo JSON's escapes in an expression that is written inside a JSON string."""
+    if parameter in type_of(step.type).json_parameters:
+        with suppress(ValueError):
+            return json_text.as_plain(f'"{source}"')
+    return source

@@ -1,7 +1,6 @@
 """Filling in a tool call's `arguments`, so that a value stays one value whatever it holds."""
 
 import re
-from contextlib import suppress
 from typing import Any
 
 from workflows.language import json_text
@@ -15,18 +14,6 @@ ARGUMENTS = ("arguments", "args")
 # A JSON string, or an expression outside any. Neither need be closed, so the scan is linear.
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|(?<!\$)\$\{[^}]++\}?', re.DOTALL)
 _STARTS_AS_JSON = re.compile(r'\s*[\[{][\s\[{]*"')
-
-
-def is_arguments(step: Step, parameter: str) -> bool:
-    return step.type == "tool_call" and parameter in ARGUMENTS
-
-
-def as_expanded(step: Step, parameter: str, source: str) -> str:
-    """An expression in a JSON string is read once that string's own escapes are undone."""
-    if is_arguments(step, parameter):
-        with suppress(ValueError):
-            return json_text.as_plain(f'"{source}"')
-    return source
 
 
 def fill(step: Step, parameter: str, expander: Expander) -> str:

@@ -1,6 +1,6 @@
-"""A parsed workflow, and the paths through it."""
+"""A parsed workflow and its steps."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -8,13 +8,12 @@ from typing import Literal
 
 from workflows.language import limits
 from workflows.language.actions import Done
-from workflows.language.parameters import first
 from workflows.language.places import Place
-from workflows.language.primitives import is_static
 from workflows.language.selectors import Selector
 
 DEFAULT_BRANCH = "_default"
 BRANCH_PREFIX = "branch."
+CHILD_PREFIX = "sub_param_"
 DEFAULT_ROLE = "assistant"
 Strategy = Literal["fail", "skip", "fallback"]
 
@@ -78,33 +77,6 @@ class Step:
     def is_child(self) -> bool:
         return bool(self.parent_type)
 
-    @property
-    def tool(self) -> str:
-        return first(self.parameters, "tool").lower() if self.type == "tool_call" else ""
-
-    @property
-    def parameter_branches(self) -> dict[str, str]:
-        """A switch's branch.<key> parameters. `branches` wins a key that both have."""
-        return {
-            name[len(BRANCH_PREFIX) :]: target.strip()
-            for name, target in self.parameters.items()
-            if name.lower().startswith(BRANCH_PREFIX) and self.type == "switch"
-        }
-
-    @property
-    def jump_target(self) -> str:
-        """Where a guard may send the run, as written."""
-        on_fail = first(self.parameters, "on_fail")
-        may_jump = self.type == "guard" and (on_fail.lower() == "branch" or not is_static(on_fail))
-        return first(self.parameters, "branch_target") if may_jump else ""
-
-
-@dataclass(frozen=True)
-class Edge:
-    source: str
-    target: str
-    label: str
-
 
 @dataclass(frozen=True)
 class Workflow:
@@ -133,16 +105,8 @@ class Workflow:
         branch = done.branch_key and (
             step.branches.get(done.branch_key) or step.branches.get(DEFAULT_BRANCH)
         )
-        target = done.jump or branch or self._onward(step)
+        target = done.jump or branch or self.default_next(step)
         return self.step(target) if target else None
-
-    def edges(self) -> list[Edge]:
-        return [
-            Edge(step.id, target, label)
-            for step in self.steps
-            for target, label in self._exits(step)
-            if target in self.steps_by_id
-        ]
 
     @cached_property
     def steps_by_id(self) -> Mapping[str, Step]:
@@ -152,15 +116,5 @@ class Workflow:
     def _following(self) -> Mapping[str, str]:
         return {step.id: following.id for step, following in pairwise(self.steps)}
 
-    def _onward(self, step: Step) -> str:
+    def default_next(self, step: Step) -> str:
         return step.next or self._following.get(step.id, "")
-
-    def _exits(self, step: Step) -> Iterator[tuple[str, str]]:
-        for key, target in {**step.parameter_branches, **step.branches}.items():
-            yield target, key
-        if step.type not in ("switch", "conditional"):
-            yield self._onward(step), ""
-        elif step.on_error.strategy == "skip":
-            yield self._onward(step), "on error"
-        yield step.jump_target, "check failed"
-        yield step.on_error.fallback_step or "", "on error"

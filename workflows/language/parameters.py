@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from workflows.language import json_text
+from workflows.language import json_text, limits
 from workflows.language.problems import ParameterError, StepError, quoted
+from workflows.language.text import is_name
 
 Parameters = Mapping[str, str]
 
@@ -43,6 +44,14 @@ def choice(parameters: Parameters, name: str, choices: tuple[str, ...]) -> str:
     if word not in choices:
         raise ParameterError(name, f"must be one of {', '.join(choices)}, not {quoted(word)}")
     return word
+
+
+def name_in(parameters: Parameters, *names: str) -> str:
+    """Return the first of these parameters that is given, which must be a valid name."""
+    name = first(parameters, *names)
+    if name and not is_name(name):
+        raise StepError(f"{names[0]} must be at most {limits.NAME_CHARS} printable characters")
+    return name
 
 
 def separator(parameters: Parameters, *names: str, default: str) -> str:

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from workflows.language import limits
-from workflows.language.primitives import is_static
 from workflows.language.problems import one_of, quoted
-from workflows.language.text import is_name, utf16
+from workflows.language.text import is_name, is_static, utf16
 
 FIELDS_OF_SELECTOR = {
     "nyxid_operation": ("user_service_id", "endpoint_id"),

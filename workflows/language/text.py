@@ -30,6 +30,11 @@ def well_formed(text: str) -> str:
     return utf16(text).decode("utf-16-be", "replace")
 
 
+def is_static(text: str) -> bool:
+    """Return whether the text is fixed, with no ${...} in it."""
+    return "${" not in text
+
+
 def is_name(text: str) -> bool:
     return 0 < len(text) <= limits.NAME_CHARS and text.isprintable()
 

@@ -22,6 +22,8 @@ from connected_services.models.call import NOT_YET_SENT, Status
 from foundation.refusals import Refusal, invalid_arguments
 from workflows import limits, scopes
 from workflows.binding import proofs
+from workflows.language.actions import AskModel, CallTool
+from workflows.language.steps import types_with_action
 from workflows.models import Binding, Role, Run, Workflow, values
 from workflows.models.runs import OPEN, Pause, RunMode, RunStatus, StepStatus
 from workflows.runs import clocks, endings, rehearsals, replays, service_calls
@@ -228,7 +230,8 @@ def _wake_steps_that_lack_a_credential(run: Run, *, is_new: bool) -> None:
         # A worker may have found the credential gone, and be about to park its step.
         # One that has a longer lease is asking a model, and starting over would pay twice.
         is_leased = Q(claims__gt=0, due_at__lte=timezone.now() + limits.STEP_LEASE)
-        lacking |= is_leased & Q(step_type__in=("tool_call", "llm_call"), status=StepStatus.READY)
+        calling = types_with_action(CallTool, AskModel)
+        lacking |= is_leased & Q(step_type__in=calling, status=StepStatus.READY)
     if run.steps.filter(lacking, status__in=OPEN).update(
         pause="", due_at=timezone.now(), version=F("version") + 1, claims=0
     ):

@@ -15,7 +15,7 @@ from workflows import limits
 from workflows.binding.code_service import CONTRACT
 from workflows.language.actions import Done
 from workflows.language.parameters import integer
-from workflows.language.primitives import CODE_EXECUTE
+from workflows.language.steps.tool_call import CODE_EXECUTE
 from workflows.runs.results import Failure, tool_failure
 
 LANGUAGES = ("python", "javascript", "typescript", "bash")

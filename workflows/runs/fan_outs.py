@@ -8,8 +8,10 @@ from django.utils import timezone
 from connected_services.execution import ledger
 from foundation.refusals import Refusal
 from workflows.binding import proofs
-from workflows.language import model, steps
-from workflows.language.actions import Done, Failed, FanOut
+from workflows.language import model
+from workflows.language.actions import AddChild, CallTool, Done, Failed, FanOut
+from workflows.language.children import child_label, child_step, gather, reducer_of
+from workflows.language.steps import type_of
 from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, StepStatus
 from workflows.runs import frames
@@ -28,12 +30,21 @@ def start(run: Run, parent: StepRun, fan_out: FanOut) -> None:
     queued.update(status=StepStatus.READY, due_at=timezone.now())
 
 
-def add_child(
-    run: Run, parent: StepRun, child: model.Step, label: str, index: int, **fields: Any
-) -> None:
-    """One more, which starts at once. `label` is as the language gives it."""
+def add_child(run: Run, parent: StepRun, wanted: AddChild, previous: StepRun) -> None:
+    """Add a child that starts at once. `previous` is the child that has just finished."""
+    step = frames.step_of(run, parent)
+    reducer = reducer_of(step) if wanted.is_reducer else None
+    ref = previous.output_ref if wanted.input is None else values.store(run, [wanted.input])[0]
     run.step_count += 1
-    _child(parent, child, label, index, due_at=timezone.now(), **fields).save()
+    _child(
+        parent,
+        reducer or child_step(step),
+        f"{step.id}_reduce" if reducer else child_label(step, wanted.index),
+        wanted.index,
+        input_ref=ref,
+        is_reducer=bool(reducer),
+        due_at=timezone.now(),
+    ).save()
 
 
 def reopen(rows: QuerySet[StepRun], status: StepStatus = StepStatus.READY) -> None:
@@ -78,10 +89,10 @@ def results_of(run: Run, children: list[StepRun]) -> list[Done | Failure]:
     ]
 
 
-def gather(run: Run, parent: StepRun) -> Done | Failed:
+def join_results(run: Run, parent: StepRun) -> Done | Failed:
     results = results_of(run, list(parent.children.order_by("index")))
     failures = [result for result in results if isinstance(result, Failure)]
-    joined = steps.gather(frames.step_of(run, parent), results)
+    joined = gather(frames.step_of(run, parent), results)
     if isinstance(joined, Failed) and failures:
         is_final = any(failure.is_final for failure in failures)
         return Failure(joined.error, joined.output, failures[0].code, is_final)
@@ -90,7 +101,7 @@ def gather(run: Run, parent: StepRun) -> Done | Failed:
 
 def _create_children(run: Run, parent: StepRun, fan_out: FanOut) -> None:
     step, items = frames.step_of(run, parent), fan_out.items
-    child, workers = steps.child_step(step), dict(enumerate(fan_out.workers))
+    child, workers = child_step(step), dict(enumerate(fan_out.workers))
     shares_input = set(items) == {frames.input_of(run, parent)}
     refs = [parent.input_ref] * len(items) if shares_input else values.store(run, items)
     run.step_count += len(items)
@@ -98,7 +109,7 @@ def _create_children(run: Run, parent: StepRun, fan_out: FanOut) -> None:
         _child(
             parent,
             child,
-            steps.child_label(step, index),
+            child_label(step, index),
             index,
             status=StepStatus.QUEUED,
             input_ref=ref,
@@ -125,7 +136,7 @@ def _child(parent: StepRun, child: model.Step, label: str, index: int, **fields:
 
 
 def _asks_a_person(run: Run, child: StepRun) -> bool:
-    if child.step_type != "tool_call":
+    if type_of(child.step_type).action is not CallTool:
         return False
     try:
         return proofs.live_grant(run.binding, frames.call_site_of(run, child)).pauses

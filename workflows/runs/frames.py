@@ -3,11 +3,11 @@
 from django.db.models import Q, QuerySet
 
 from workflows.definitions import definition_of
-from workflows.language import model, steps
-from workflows.language.actions import Action, Loop
+from workflows.language import model, starting
+from workflows.language.actions import Action
 from workflows.language.call_sites import call_site_id
-from workflows.language.children import reducer_of
-from workflows.language.steps import loop
+from workflows.language.children import child_step, children_of, reducer_of
+from workflows.language.step_type import Child
 from workflows.language.variables import (
     NOT_SENT,
     StepResult,
@@ -28,7 +28,7 @@ def step_of(run: Run, row: StepRun) -> model.Step:
     if not row.nesting:
         return step
     outer = step if row.nesting == 1 else step_of(run, parent_of(row))
-    return (row.is_reducer and reducer_of(outer)) or steps.child_step(outer)
+    return (row.is_reducer and reducer_of(outer)) or child_step(outer)
 
 
 def parent_of(row: StepRun) -> StepRun:
@@ -49,7 +49,7 @@ def input_of(run: Run, row: StepRun) -> str:
 def action_of(run: Run, row: StepRun) -> Action:
     """What starting the step gives. It is the same for as long as the step is open."""
     step, step_input = step_of(run, row), input_of(run, row)
-    return steps.start(step, step_input, _variables_of(run, row, step, step_input))
+    return starting.start(step, step_input, _variables_of(run, row, step, step_input))
 
 
 def call_site_of(run: Run, row: StepRun) -> str:
@@ -63,13 +63,10 @@ def sequence_of(row: StepRun) -> QuerySet[StepRun]:
 
 
 def _variables_of(run: Run, row: StepRun, step: model.Step, step_input: str) -> Variables:
-    if step.parent_type == "while" and isinstance(outer := action_of(run, parent_of(row)), Loop):
-        return loop.variables(outer, step_input, row.index)
-    if step.parent_type in ("parallel", "race"):
-        return child_variables(step_input, index=str(row.index), worker=row.worker or step.role)
-    if step.is_child:
-        return child_variables(step_input)
-    return variables_for(workflow_of(run, row), step_input, _History(run, row))
+    if not step.is_child:
+        return variables_for(workflow_of(run, row), step_input, _History(run, row))
+    child = Child(row.index, row.worker or step.role, lambda: action_of(run, parent_of(row)))
+    return child_variables(step_input, **children_of(step.parent_type).variables(child))
 
 
 class _History:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from workflows import limits
-from workflows.language import steps
 from workflows.language.actions import Ask, AskModel, Cached, CallTool, Delay, Done, FanOut, Mark
-from workflows.language.primitives import DOCUMENT_EXTRACT
 from workflows.language.selectors import PublishedSelector
+from workflows.language.steps import tool_of, type_of
+from workflows.language.steps.tool_call import DOCUMENT_EXTRACT
 from workflows.models import Run, StepRun
 from workflows.models.runs import StepStatus
 from workflows.runs import caches, frames, model_calls, service_calls
@@ -16,9 +16,9 @@ from workflows.runs.waits import looking
 
 
 def perform(run: Run, row: StepRun) -> Finding:
-    if row.step_type == "tool_call":
+    if type_of(row.step_type).action is CallTool:
         if call := service_calls.current_call(run, row):
-            return service_calls.follow(call, frames.step_of(run, row).tool)
+            return service_calls.follow(call, tool_of(frames.step_of(run, row)))
     elif row.status == StepStatus.WAITING and row.children.exists():
         return Finding(Wait())
     match action := frames.action_of(run, row):
@@ -39,15 +39,16 @@ def perform(run: Run, row: StepRun) -> Finding:
 
 def is_slow(run: Run, row: StepRun) -> bool:
     """Whether performing it waits on something. A call that it submits has a task of its own."""
-    if row.step_type != "tool_call" or row.status != StepStatus.READY:
-        return row.step_type == "llm_call"
+    action = type_of(row.step_type).action
+    if action is not CallTool or row.status != StepStatus.READY:
+        return action is AskModel
     step = frames.step_of(run, row)
-    return step.tool == DOCUMENT_EXTRACT or isinstance(step.selector, PublishedSelector)
+    return tool_of(step) == DOCUMENT_EXTRACT or isinstance(step.selector, PublishedSelector)
 
 
 def is_trivial(run: Run, row: StepRun) -> bool:
     """Whether it is sure to be quick enough to perform while the run is locked."""
-    if row.step_type not in steps.INSTANT:
+    if not type_of(row.step_type).is_instant:
         return False
     parameters = frames.step_of(run, row).parameters
     # A short template or pattern can still take seconds.

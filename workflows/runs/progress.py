@@ -12,8 +12,9 @@ from connected_services.models.call import Call, Effect
 from workflows import limits
 from workflows.definitions import definition_of
 from workflows.language import limits as language_limits
-from workflows.language import model, steps
+from workflows.language import model
 from workflows.language.actions import CallWorkflow, Done, Failed, FanOut
+from workflows.language.children import gather
 from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, RunStatus, StepStatus
 from workflows.runs import clocks, composites, endings, fan_outs, frames
@@ -185,7 +186,7 @@ class Progress:
 
     def _fan_out(self, row: StepRun, fan_out: FanOut) -> None:
         if not fan_out.items:
-            self._finish(row, steps.gather(frames.step_of(self.run, row), []))
+            self._finish(row, gather(frames.step_of(self.run, row), []))
             return
         row.concurrency = fan_out.concurrency
         self._wait(row)
@@ -196,7 +197,7 @@ class Progress:
 
     def _child_finished(self, child: StepRun) -> None:
         parent = frames.parent_of(child)
-        if result := composites.carry_on(self.run, parent, child):
+        if result := composites.after_child(self.run, parent, child):
             self._finish(parent, result)
 
     def _add_step(

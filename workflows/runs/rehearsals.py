@@ -18,8 +18,9 @@ from foundation.refusals import invalid_arguments
 from foundation.text import compact_json, json_fits, json_text
 from workflows import limits
 from workflows.definitions import definition_of
-from workflows.language.actions import Done
+from workflows.language.actions import CallTool, Done
 from workflows.language.problems import did_you_mean, quoted
+from workflows.language.steps import types_with_action
 from workflows.language.variables import NOT_SENT
 from workflows.models import Binding, Run, StepRun
 from workflows.models.runs import RunMode
@@ -81,7 +82,8 @@ def withheld_writes(run: Run) -> list[WithheldWrite]:
     """In the order of their steps. They are the invoker's data."""
     if run.mode != RunMode.REHEARSAL:
         return []
-    rows = {_withheld(run, row): row for row in run.steps.filter(step_type="tool_call")}
+    tool_calls = run.steps.filter(step_type__in=types_with_action(CallTool))
+    rows = {_withheld(run, row): row for row in tool_calls}
     kept = vault.get_all(rows)
     return [
         WithheldWrite(row, Admission.FromString(kept[name]))

@@ -19,7 +19,7 @@ from foundation.text import compact_json
 from workflows.binding import proofs
 from workflows.binding.proofs import Verified, is_published
 from workflows.language.actions import CallTool, Done
-from workflows.language.primitives import CODE_EXECUTE
+from workflows.language.steps.tool_call import CODE_EXECUTE
 from workflows.models import Run, StepRun
 from workflows.models.runs import Pause, RunMode
 from workflows.runs import admissions, code, frames, invokers, rehearsals, replays

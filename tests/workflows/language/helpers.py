@@ -7,7 +7,7 @@ from workflows.language.mistakes import Checker
 from workflows.language.model import Step
 from workflows.language.parser import parse
 from workflows.language.problems import InvalidWorkflow
-from workflows.language.steps import start
+from workflows.language.starting import start
 from workflows.language.support import check
 from workflows.language.variables import child_variables
 

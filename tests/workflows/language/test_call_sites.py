@@ -3,7 +3,8 @@ import json
 import pytest
 
 from tests.workflows.language.helpers import READ
-from workflows.language.call_sites import Input, call_sites, called_workflows
+from workflows.language.arguments import Input
+from workflows.language.call_sites import call_sites, called_workflows
 from workflows.language.parser import parse
 
 CAPABILITY = {"nyxid_request": READ}

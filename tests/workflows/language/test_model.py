@@ -3,6 +3,7 @@ import pytest
 from tests.workflows.language.helpers import workflow_of
 from workflows.language.actions import Done
 from workflows.language.model import Retry
+from workflows.language.paths import edges
 
 WORKFLOW = workflow_of("""
     - {id: route, type: switch, branches: {x: check, _default: last}, next: plain}
@@ -35,7 +36,7 @@ def test_the_run_completes_after_the_last_step():
 
 
 def test_edges_are_the_paths_that_a_run_can_take():
-    assert [(edge.source, edge.target, edge.label) for edge in WORKFLOW.edges()] == [
+    assert [(edge.source, edge.target, edge.label) for edge in edges(WORKFLOW)] == [
         ("route", "check", "x"),
         ("route", "last", "_default"),
         ("check", "last", ""),

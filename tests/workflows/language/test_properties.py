@@ -12,9 +12,10 @@ from workflows.language import json_text
 from workflows.language.actions import CallTool, Done, Failed
 from workflows.language.call_sites import call_sites, called_workflows
 from workflows.language.parser import parse
+from workflows.language.paths import edges
 from workflows.language.problems import InvalidWorkflow
 from workflows.language.selectors import FIELDS_OF_SELECTOR, InvalidSelector, parse_selector
-from workflows.language.steps import STARTERS
+from workflows.language.steps import runnable_types
 from workflows.language.support import unrunnable
 from workflows.language.text import well_formed
 from workflows.language.transforms import OPERATIONS
@@ -63,7 +64,7 @@ def read_whole(text):
             problems += site.problems
             assert all(input.name for input in site.inputs())
         assert all(name for _, name in called_workflows(workflow))
-        assert all(workflow.step(edge.target) for edge in workflow.edges())
+        assert all(workflow.step(edge.target) for edge in edges(workflow))
     for problem in problems:
         assert min(problem.line, problem.column) >= 1
         assert str(problem).isprintable()
@@ -127,7 +128,7 @@ def test_a_foreach_gets_each_element_exactly(elements):
 
 
 @given(
-    st.sampled_from(list(STARTERS)),
+    st.sampled_from(runnable_types()),
     st.dictionaries(
         st.sampled_from(
             ["tool", "arguments", "delimiter", "items", "check", "pattern", "max", "target", "on"]

@@ -5,8 +5,9 @@ import pytest
 from tests.workflows.language.helpers import error_of, output_of, started, workflow_of
 from workflows.language import limits
 from workflows.language.actions import CallTool, CallWorkflow, Done, Failed, FanOut
+from workflows.language.children import child_label, child_step, gather
 from workflows.language.model import Retry, Step
-from workflows.language.steps import child_label, child_step, gather, start
+from workflows.language.starting import start
 from workflows.language.variables import child_variables, variables_for
 
 

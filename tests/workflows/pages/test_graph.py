@@ -3,6 +3,7 @@ from hypothesis import strategies as st
 
 from workflows.admin import graph
 from workflows.language.model import Step, Workflow
+from workflows.language.paths import edges
 
 STEPS = 8
 exits = st.lists(st.sets(st.integers(0, STEPS - 1)), min_size=STEPS, max_size=STEPS)
@@ -19,7 +20,7 @@ def test_every_edge_is_drawn_and_no_step_covers_another(exits):
 
     drawn = graph.draw(workflow, {})
 
-    assert sorted(a.label for a in drawn.arrows) == sorted(e.label for e in workflow.edges())
+    assert sorted(a.label for a in drawn.arrows) == sorted(e.label for e in edges(workflow))
     assert len({(arrow.label_x, arrow.label_y) for arrow in drawn.arrows}) == len(drawn.arrows)
     tops = [node.y for node in drawn.nodes[1:]] + [drawn.height]
     assert all(node.y + node.height < top for node, top in zip(drawn.nodes, tops, strict=True))

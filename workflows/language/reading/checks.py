@@ -1,16 +1,13 @@
-"""The rules that span steps, and those of particular step types."""
+"""Validates the parsed steps: their ids, targets, types and roles."""
 
 from collections.abc import Collection, Iterable, Iterator
 
-from workflows.language import primitives
-from workflows.language.model import DEFAULT_BRANCH, DEFAULT_ROLE, Step, Workflow
-from workflows.language.parameters import first, integer
+from workflows.language.model import DEFAULT_ROLE, Step, Workflow
 from workflows.language.places import Place
-from workflows.language.problems import did_you_mean, one_of, quoted
+from workflows.language.problems import did_you_mean, quoted
 from workflows.language.reading.fields import Report
-
-_LIFECYCLES = ("singleton", "transient", "scope")
-_REQUIRED_BRANCHES = {"conditional": ("true", "false"), "switch": (DEFAULT_BRANCH,)}
+from workflows.language.steps import STEP_TYPES, names_a_type, type_of
+from workflows.language.text import is_static
 
 
 def check(workflow: Workflow, report: Report) -> None:
@@ -26,10 +23,8 @@ def check(workflow: Workflow, report: Report) -> None:
         if step.role and step.role not in roles:
             fix = did_you_mean(step.role, roles) or "Add it under roles:."
             report.add(step.place("target_role", "role"), f"Unknown role {quoted(step.role)}.", fix)
-        if step.type == "while":
-            _check_while(step, report)
-        if step.type == "workflow_call":
-            _check_workflow_call(step, report)
+        for finding in type_of(step.type).validate(step):
+            report.add(finding.place, finding.message, finding.fix)
 
 
 def _with_children(steps: Iterable[Step]) -> Iterator[Step]:
@@ -55,8 +50,8 @@ def _targets(step: Step) -> Iterator[tuple[str, str, Place]]:
     if step.on_error.fallback_step is not None:
         place = step.place("on_error.fallback_step", "on_error.fallback", "on_error")
         yield "fallback_step", step.on_error.fallback_step, place
-    if step.jump_target and primitives.is_static(step.jump_target):
-        yield "branch_target", step.jump_target, step.place("parameters.branch_target")
+    if (jump := type_of(step.type).jump_target(step)) and is_static(jump):
+        yield "branch_target", jump, step.place("parameters.branch_target")
 
 
 def _check_targets(step: Step, ids: Collection[str], report: Report) -> None:
@@ -72,37 +67,16 @@ def _check_types(step: Step, report: Report) -> None:
     named = {"type": step.type} | {
         f"parameters.{name}": value
         for name, value in step.parameters.items()
-        if value and primitives.names_a_type(name) and primitives.is_static(value)
+        if value and names_a_type(name) and is_static(value)
     }
     for path, name in named.items():
-        if name not in primitives.ALIASES_OF_TYPE:
-            fix = did_you_mean(name, primitives.ALIASES_OF_TYPE)
+        if name not in STEP_TYPES:
+            fix = did_you_mean(name, STEP_TYPES)
             report.add(step.place(path), f"Unknown step type {quoted(name)}.", fix)
 
 
 def _check_branches(step: Step, report: Report) -> None:
-    for key in _REQUIRED_BRANCHES.get(step.type, ()):
+    for key in type_of(step.type).required_branches:
         if key not in step.branches:
             message = f"The {step.type} step {quoted(step.id)} has no {quoted(key)} branch."
             report.add(step.place("branches"), message, f"Add {key}: <step id> under branches:.")
-
-
-def _check_while(step: Step, report: Report) -> None:
-    rounds = step.parameters.get("max_iterations")
-    if rounds is not None:
-        if primitives.is_static(rounds) and (integer(rounds) or 0) < 1:
-            place = step.place("parameters.max_iterations")
-            report.add(place, "max_iterations must be a positive whole number.")
-    elif not first(step.parameters, "condition"):
-        message = f"The while step {quoted(step.id)} has no end."
-        report.add(step.place(), message, "Add condition or max_iterations under parameters:.")
-
-
-def _check_workflow_call(step: Step, report: Report) -> None:
-    if not first(step.parameters, "workflow"):
-        message = f"The workflow_call step {quoted(step.id)} names no workflow."
-        report.add(step.place(), message, "Add workflow: <name> under parameters:.")
-    lifecycle = first(step.parameters, "lifecycle")
-    if lifecycle and lifecycle.lower() not in _LIFECYCLES:
-        message = f"lifecycle cannot be {quoted(lifecycle)}."
-        report.add(step.place("parameters.lifecycle"), message, one_of(lifecycle, _LIFECYCLES))

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from workflows.language import limits, primitives
+from workflows.language import limits
 from workflows.language.filling import ARGUMENTS
-from workflows.language.model import OnError, Retry, Step, Strategy
+from workflows.language.model import CHILD_PREFIX, OnError, Retry, Step, Strategy
 from workflows.language.places import Place
 from workflows.language.problems import quoted
 from workflows.language.reading import vocabulary
@@ -16,6 +16,7 @@ from workflows.language.selectors import (
     Selector,
     parse_selector,
 )
+from workflows.language.steps import canonical, names_a_type, type_of
 
 _STRATEGIES: tuple[Strategy, ...] = ("fail", "skip", "fallback")
 _MISPLACED = {
@@ -28,14 +29,15 @@ def read_step(node: Node, report: Report) -> Step:
     fields.allow(vocabulary.STEP + vocabulary.STEP_LEVEL_PARAMETERS, _MISPLACED)
     written_type = fields.text("type") or "llm_call"
     parameters, parameter_places, mappings = _parameters(fields)
-    if written_type.lower() == "foreach_llm":
-        parameters.setdefault("sub_step_type", "llm_call")
+    step_type = type_of(canonical(written_type))
+    for name, value in step_type.alias_parameters.get(written_type.lower(), {}).items():
+        parameters.setdefault(name, value)
     branches = list(_branches(fields))
     selector, selector_error = _selector(fields.section("capability"))
     on_error = fields.section("on_error").allow(vocabulary.ON_ERROR)
     return Step(
         id=fields.name("id", required=True),
-        type=primitives.canonical(written_type),
+        type=step_type.name,
         parameters=parameters,
         mappings=mappings,
         next=fields.text("next") or None,
@@ -66,11 +68,11 @@ def _parameters(step: Fields) -> tuple[dict[str, str], dict[str, Place], frozens
     mappings = frozenset(
         name
         for name, node in section.nodes.items()
-        if isinstance(node.value, dict) and name.removeprefix(primitives.CHILD_PREFIX) in ARGUMENTS
+        if isinstance(node.value, dict) and name.removeprefix(CHILD_PREFIX) in ARGUMENTS
     )
     parameters = {name: held.string(name, typed=name in mappings) for name, held in holders.items()}
-    for name in filter(primitives.names_a_type, parameters):
-        parameters[name] = primitives.canonical(parameters[name])
+    for name in filter(names_a_type, parameters):
+        parameters[name] = canonical(parameters[name])
     places = {f"parameters.{name}": held[name].place for name, held in holders.items()}
     return parameters, places, mappings
 

@@ -1,22 +1,19 @@
-"""Starting a step. Each type is a module whose `start` takes the expanded parameters."""
+"""The registry of step types. To add one, write its file here and list it in `STEP_TYPES`."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
-from workflows.language.actions import Action, Done, Failed, FanOut
-from workflows.language.children import child_label, child_step
-from workflows.language.expressions import Expander
-from workflows.language.filling import ARGUMENTS, fill, is_arguments
+from workflows.language.actions import Action, CallTool, CallWorkflow
 from workflows.language.model import Step
-from workflows.language.parameters import Parameters, first
-from workflows.language.primitives import CHILD_PREFIX, FAN_OUTS, is_static
-from workflows.language.problems import StepError, quoted
+from workflows.language.step_type import StepType
 from workflows.language.steps import (
     assign,
     cache,
+    checkpoint,
     conditional,
+    delay,
+    emit,
     foreach,
     guard,
+    human_approval,
+    human_input,
     llm_call,
     loop,
     map_reduce,
@@ -25,89 +22,94 @@ from workflows.language.steps import (
     switch,
     tool_call,
     transform,
-    waits,
+    wait_signal,
     workflow_call,
 )
-from workflows.language.steps.fan_out import gather
-from workflows.language.text import bounded, well_formed
-from workflows.language.variables import ANSWER_LOST, Variables, is_lost_answer
+from workflows.language.text import is_static
 
-__all__ = ["INSTANT", "STARTERS", "child_label", "child_step", "expandable", "gather", "start"]
-
-STARTERS: dict[str, Callable[[Step, Parameters, str], Action]] = {
-    "assign": assign.start,
-    "cache": cache.start,
-    "conditional": conditional.start,
-    "foreach": foreach.start,
-    "guard": guard.start,
-    "llm_call": llm_call.start,
-    "map_reduce": map_reduce.start,
-    "parallel": parallel.start,
-    "race": race.start,
-    "switch": switch.start,
-    "tool_call": tool_call.start,
-    "transform": transform.start,
-    "while": loop.start,
-    "workflow_call": workflow_call.start,
-    **waits.STARTERS,
+STEP_TYPES = {
+    step_type.name: step_type
+    for step_type in (
+        assign.TYPE,
+        cache.TYPE,
+        checkpoint.TYPE,
+        conditional.TYPE,
+        delay.TYPE,
+        emit.TYPE,
+        foreach.TYPE,
+        guard.TYPE,
+        human_approval.TYPE,
+        human_input.TYPE,
+        llm_call.TYPE,
+        loop.TYPE,
+        map_reduce.TYPE,
+        parallel.TYPE,
+        race.TYPE,
+        switch.TYPE,
+        tool_call.TYPE,
+        transform.TYPE,
+        wait_signal.TYPE,
+        workflow_call.TYPE,
+        # Aevatar has these too. They parse, so that a draft can hold them, but do not run here.
+        StepType(
+            "connector_call",
+            aliases=(
+                *("bridge_call", "cli_call", "mcp_call"),
+                *("http_get", "http_post", "http_put", "http_delete"),
+            ),
+        ),
+        StepType("dynamic_workflow"),
+        StepType("evaluate", aliases=("judge",)),
+        StepType("lease"),
+        StepType("notify"),
+        StepType("reflect"),
+        StepType("retrieve_facts"),
+        StepType("secure_connector_call", aliases=("secure_connector",)),
+        StepType("secure_input", aliases=("secret_input",)),
+        StepType("vote", aliases=("vote_consensus",)),
+        StepType("workflow_yaml_validate"),
+    )
 }
-# These wait for nothing: starting one finishes it.
-INSTANT = ("assign", "checkpoint", "conditional", "emit", "guard", "switch", "transform")
 
 
-def start(step: Step, input: str, variables: Variables) -> Action:
-    try:
-        if step.type not in STARTERS:
-            raise StepError(f"the step type {quoted(step.type)} is not supported")
-        input = bounded(input, "the input")
-        if is_lost_answer(input) and _reads_its_input(step):
-            raise StepError(f"the step has no input: {ANSWER_LOST}")
-        return _checked(STARTERS[step.type](step, _expanded(step, variables), input), variables)
-    except StepError as error:
-        return Failed(well_formed(str(error)))
+def type_of(name: str) -> StepType:
+    """Return the type with this canonical name. An unknown name gives a type that cannot run."""
+    return STEP_TYPES.get(name) or StepType(name)
 
 
-def expandable(step: Step) -> dict[str, str]:
-    """The parameters whose ${...} are expanded when the step starts."""
-    return {name: text for name, text in step.parameters.items() if not _is_deferred(step, name)}
+def runnable_types() -> list[str]:
+    return sorted(name for name, step_type in STEP_TYPES.items() if step_type.start)
 
 
-def _reads_its_input(step: Step) -> bool:
-    """Other than through an expression, and other than to pass it on."""
-    deciding = {"switch": ("on",), "tool_call": ARGUMENTS}
-    if step.type == "conditional":
-        return is_static(first(step.parameters, "condition"))
-    if step.type in deciding:
-        return not first(step.parameters, *deciding[step.type])
-    return step.type in ("guard", "llm_call", "transform")
+def types_with_action(*actions: type[Action]) -> list[str]:
+    return [name for name, step_type in STEP_TYPES.items() if step_type.action in actions]
 
 
-def _is_deferred(step: Step, name: str) -> bool:
-    if step.is_child:
-        return False
-    if step.type in FAN_OUTS and name.lower().startswith(CHILD_PREFIX):
-        return True
-    return (step.type, name) in (("transform", "template"), ("while", "condition"))
+def canonical(written: str) -> str:
+    """Return the canonical name for a type's name or alias. An expression stays as it is."""
+    if not is_static(written):
+        return written
+    name = written.strip().lower()
+    return next((each.name for each in STEP_TYPES.values() if name in each.aliases), name)
 
 
-def _expanded(step: Step, variables: Variables) -> Parameters:
-    expander = Expander(variables)
-    return dict(step.parameters) | {
-        name: well_formed(
-            fill(step, name, expander)
-            if is_arguments(step, name)
-            else expander.expand(text, f"the parameter {quoted(name)}")
-        )
-        for name, text in expandable(step).items()
-    }
+def names_a_type(parameter: str) -> bool:
+    """Return whether the parameter's value is the name of a step type."""
+    return parameter.endswith("_step_type") or any(
+        parameter in children.type_parameters
+        or (children.reducer and parameter in children.reducer.type_parameters)
+        for step_type in STEP_TYPES.values()
+        if (children := step_type.children)
+    )
 
 
-def _checked(action: Action, variables: Variables) -> Action:
-    match action:
-        case Done(jump=jump) if jump and not variables.can_jump_to(jump):
-            raise StepError(f"the branch leads to {quoted(jump)}, which is not a step")
-        case Done():
-            return replace(action, output=bounded(action.output, "the output"))
-        case FanOut():
-            return replace(action, items=[well_formed(item) for item in action.items])
-    return action
+def tool_of(step: Step) -> str:
+    """Return the name of the tool that the step calls, or "" if it calls none."""
+    step_type = type_of(step.type)
+    return step_type.target(step).lower() if step_type.action is CallTool else ""
+
+
+def workflow_called_by(step: Step) -> str:
+    """Return the name of the workflow that the step calls, or "" if it calls none."""
+    step_type = type_of(step.type)
+    return step_type.target(step) if step_type.action is CallWorkflow else ""

@@ -1,14 +1,21 @@
-from workflows.language import limits
+"""The `assign` step outputs a value, and stores it in a variable."""
+
 from workflows.language.actions import Done
 from workflows.language.model import Step
-from workflows.language.parameters import Parameters, first
-from workflows.language.problems import StepError
-from workflows.language.text import is_name
+from workflows.language.parameters import Parameters, first, name_in
+from workflows.language.step_type import StepType, dry_run
 
 
 def start(step: Step, parameters: Parameters, input: str) -> Done:
-    target, value = first(parameters, "target"), parameters.get("value", "")
-    if target and not is_name(target):
-        raise StepError(f"target must be at most {limits.NAME_CHARS} printable characters")
     means_the_input = first(step.parameters, "value") == "$input"
-    return Done(input if means_the_input else value, assigns=target)
+    value = input if means_the_input else parameters.get("value", "")
+    return Done(value, assigns=name_in(parameters, "target"))
+
+
+TYPE = StepType(
+    "assign",
+    parameters=("target", "value"),
+    start=start,
+    action=Done,
+    checks=(dry_run(start),),
+)

@@ -1,17 +1,25 @@
 """What the steps that run children side by side have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 
 from workflows.language import limits
-from workflows.language.actions import Done, Failed, FanOut
-from workflows.language.children import child_label
+from workflows.language.actions import FanOut
 from workflows.language.expressions import has_expression
-from workflows.language.model import Step
+from workflows.language.model import Step, Workflow
 from workflows.language.parameters import Parameters, first, listed, separator, split, whole_number
+from workflows.language.places import Finding
 from workflows.language.problems import StepError
-from workflows.language.text import SEPARATOR, is_name, joined, well_formed
+from workflows.language.step_type import Child, Start, dry_run
+from workflows.language.text import SEPARATOR, is_name, is_static
 
 DEFAULT_WORKERS = 20
+# The parameters that `items_of` and `copies` read, with those of `concurrency`.
+ITEM_PARAMETERS = ("max_concurrent_workers", "delimiter", "separator", "items")
+COPY_PARAMETERS = ("max_concurrent_workers", "workers")
+# The parameters that `Children` reads by default.
+CHILD_PARAMETERS = ("sub_step_type", "sub_target_role", "sub_role")
+WORKER_VARIABLES = ("index", "worker")
 
 
 def concurrency(parameters: Parameters) -> int:
@@ -40,18 +48,23 @@ def copies(parameters: Parameters, input: str, number: int, most: int) -> FanOut
     return FanOut([input] * (len(workers) or number), concurrency(parameters), workers=workers)
 
 
-def gather(step: Step, results: Sequence[Done | Failed]) -> Done | Failed:
-    """The step's own result, from its children's in their order."""
-    try:
-        output = well_formed(joined([result.output for result in results], SEPARATOR, "the output"))
-    except StepError as error:
-        return Failed(str(error))
-    errors = {i: result.error for i, result in enumerate(results) if isinstance(result, Failed)}
-    if not errors:
-        return Done(output)
-    index = min(errors)
-    return Failed(
-        f"one or more {step.type} items failed ({len(errors)} of {len(results)}); "
-        f"{child_label(step, index)}: {errors[index]}",
-        output,
-    )
+def worker_variables(child: Child) -> dict[str, str]:
+    return {"index": str(child.index), "worker": child.role}
+
+
+def worker_roles(step: Step) -> list[str]:
+    # A list that cannot be read is reported with the step's other parameters.
+    with suppress(StepError):
+        if is_static(workers := first(step.parameters, "workers")):
+            return listed(workers)
+    return []
+
+
+def check_items(start: Start, workflow: Workflow, step: Step) -> Iterator[Finding]:
+    """Dry-run the step, and warn if its input would override its fixed items."""
+    yield from dry_run(start)(workflow, step)
+    items = first(step.parameters, "items")
+    if items and is_static(items) and step is not workflow.first:
+        message = "These items are used only if the step's input is blank."
+        fix = "To always use them, put an assign step with them as its value before this one."
+        yield Finding(step.place("parameters.items"), message, fix, is_fault=False)

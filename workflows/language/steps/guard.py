@@ -1,11 +1,15 @@
-from collections.abc import Callable
+"""The `guard` step checks its input. If the check fails, the step fails, skips or jumps."""
+
+from collections.abc import Callable, Iterator
 
 from workflows.language import json_text, patterns
 from workflows.language.actions import Done, Failed
-from workflows.language.model import Step
+from workflows.language.model import Step, Workflow
 from workflows.language.parameters import Parameters, first, integer
+from workflows.language.places import Finding
 from workflows.language.problems import StepError, quoted
-from workflows.language.text import utf16_length
+from workflows.language.step_type import StepType
+from workflows.language.text import is_static, utf16_length
 
 
 def start(step: Step, parameters: Parameters, input: str) -> Done | Failed:
@@ -75,3 +79,28 @@ CHECKS: dict[str, Callable[[Parameters, str], str]] = {
     "max_length": _max_length,
     "contains": _contains,
 }
+
+
+def _jump_target(step: Step) -> str:
+    on_fail = first(step.parameters, "on_fail")
+    may_jump = on_fail.lower() == "branch" or not is_static(on_fail)
+    return first(step.parameters, "branch_target") if may_jump else ""
+
+
+def _check(workflow: Workflow, step: Step) -> Iterator[Finding]:
+    if all(map(is_static, step.parameters.values())) and (
+        reason := misconfiguration(step.parameters)
+    ):
+        yield Finding(step.place("parameters.check"), f"This check cannot be made: {reason}.")
+
+
+TYPE = StepType(
+    "guard",
+    aliases=("assert",),
+    parameters=("check", "pattern", "max", "max_length", "keyword", "on_fail", "branch_target"),
+    start=start,
+    action=Done,
+    reads_input=lambda step: True,
+    jump_target=_jump_target,
+    checks=(_check,),
+)

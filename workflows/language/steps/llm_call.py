@@ -1,3 +1,6 @@
+"""The `llm_call` step sends its input to a model, as one of the workflow's roles."""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from workflows.language.actions import AskModel
@@ -5,6 +8,8 @@ from workflows.language.expression_functions import as_number
 from workflows.language.model import Step, Workflow
 from workflows.language.parameters import Parameters, first, integer
 from workflows.language.problems import StepError, quoted
+from workflows.language.step_type import StepType, Unsupported
+from workflows.language.text import is_static
 
 
 @dataclass(frozen=True)
@@ -33,3 +38,19 @@ def persona(workflow: Workflow, role_id: str) -> Persona:
         raise StepError(f"max_tokens of role {quoted(role.id)} must be a positive whole number")
     system_prompt, model = (first(role.settings, name) for name in ("system_prompt", "model"))
     return Persona(system_prompt, model, None if warmth is None else float(warmth), tokens)
+
+
+def _unsupported(step: Step) -> Iterator[Unsupported]:
+    if not is_static(step.role):
+        fix = "Name the role, or choose it with workers in a parallel step."
+        yield Unsupported(step.place(), "a role whose name is not fixed", fix)
+
+
+TYPE = StepType(
+    "llm_call",
+    parameters=("prompt_prefix", "prompt"),
+    start=start,
+    action=AskModel,
+    reads_input=lambda step: True,
+    unsupported=_unsupported,
+)

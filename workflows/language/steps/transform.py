@@ -1,8 +1,65 @@
+"""The `transform` step applies one of the operations in `transforms/` to its input."""
+
+from collections.abc import Iterator
+
 from workflows.language.actions import Done
-from workflows.language.model import Step
+from workflows.language.model import Step, Workflow
 from workflows.language.parameters import Parameters
-from workflows.language.transforms import operation_for
+from workflows.language.places import Finding
+from workflows.language.problems import StepError
+from workflows.language.step_type import StepType
+from workflows.language.template import TemplateError, compile_template
+from workflows.language.template.functions import check_call
+from workflows.language.template.syntax import offset_of
+from workflows.language.text import is_static
+from workflows.language.transforms import operation_for, operation_name
 
 
 def start(step: Step, parameters: Parameters, input: str) -> Done:
     return Done(operation_for(parameters)(input, parameters))
+
+
+def _check(workflow: Workflow, step: Step) -> Iterator[Finding]:
+    name = operation_name(step.parameters)
+    if is_static(name):
+        operation_for(step.parameters)
+    if name == "template":
+        yield from _check_template(step)
+    elif name == "identity" and "template" in step.parameters:
+        place = step.place("parameters.template")
+        yield Finding(place, "This template would not be used.", "Add op: template.")
+
+
+def _check_template(step: Step) -> Iterator[Finding]:
+    source, place = step.parameters.get("template", ""), step.place("parameters.template")
+    # A child's template is expanded first, so its text is not known yet.
+    if step.is_child and not is_static(source):
+        return
+    try:
+        program = compile_template(source)
+    except TemplateError as error:
+        yield Finding(
+            place.within(source, error.offset), f"The template is invalid: {error.reason}."
+        )
+        return
+    for call in program.find_data("call"):
+        try:
+            check_call(str(call.children[0]), len(call.children) - 1)
+        except StepError as error:
+            yield Finding.of_error(place.within(source, offset_of(call)), error)
+
+
+TYPE = StepType(
+    "transform",
+    parameters=(
+        *("op", "operation", "template", "n", "count", "separator", "delimiter", "path"),
+        *("json_path", "sort_by", "order", "field", "fields", "key", "group_key", "group_by"),
+        *("value", "value_field", "aggregate", "agg", "precision", "scale"),
+        *("source_id", "source_url"),
+    ),
+    deferred_parameters=("template",),
+    start=start,
+    action=Done,
+    reads_input=lambda step: True,
+    checks=(_check,),
+)

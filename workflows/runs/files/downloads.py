@@ -8,7 +8,7 @@ from connected_services.models import Call
 from foundation.limits import MIB
 from foundation.text import compact_json
 from workflows.language.actions import Done
-from workflows.language.primitives import NYXID_PROXY
+from workflows.language.steps.tool_call import NYXID_PROXY
 from workflows.models import Run, StepRun
 from workflows.models.files import Source
 from workflows.runs.files import records

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from foundation.text import compact_json, parse_json
+from workflows.language.steps import type_of
 from workflows.models import Run, StepRun, values
 from workflows.models.files import RunFile, Source
 from workflows.runs.files import records
@@ -62,7 +63,7 @@ def _items_above(run: Run, row: StepRun) -> list[str]:
     """The item of each foreach that the step is inside, outermost first."""
     refs = []
     while parent := row.parent:
-        if parent.step_type == "foreach":
+        if (children := type_of(parent.step_type).children) and children.may_own_files:
             refs.append(row.input_ref)
         row = parent
     items = values.load_all(run, refs)

@@ -15,10 +15,10 @@ from foundation.refusals import Refusal, invalid_arguments
 from workflows import limits, scopes
 from workflows.definitions import definition_of
 from workflows.language.children import may_be_label, steps_that_run
-from workflows.language.parameters import first
-from workflows.language.primitives import is_static
 from workflows.language.problems import one_of, quoted
-from workflows.language.steps.waits.starters import signal_name
+from workflows.language.steps import type_of
+from workflows.language.steps.wait_signal import AwaitSignal, signal_name
+from workflows.language.text import is_static
 from workflows.models import Question, Role, Run, StepRun, values
 from workflows.models.runs import Pause, RunStatus
 from workflows.models.waits import Outcome
@@ -140,10 +140,11 @@ def _require_invoker(caller: Caller, run: Run) -> None:
 def _require_listener(run: Run, name: str, step_id: str) -> None:
     """A misspelt name would otherwise be kept, and the run would go on waiting."""
     written = {
-        first(step.parameters, "signal_name", "signal")
+        step_type.target(step)
         for workflow in definition_of(run.binding.revision).workflows
         for step in steps_that_run(workflow)
-        if step.type == "wait_signal" and (not step_id or may_be_label(step_id, step))
+        if (step_type := type_of(step.type)).action is AwaitSignal
+        if not step_id or may_be_label(step_id, step)
     }
     known = sorted(map(signal_name, written))
     if name not in known and all(map(is_static, written)):

@@ -7,7 +7,9 @@ from django.utils import timezone
 
 from workflows import notices
 from workflows.language.actions import Ask, Delay, Done, Failed, Mark
-from workflows.language.steps.waits.asking import AskApproval, AskInput, AwaitSignal
+from workflows.language.steps.human_approval import AskApproval
+from workflows.language.steps.human_input import AskInput
+from workflows.language.steps.wait_signal import AwaitSignal
 from workflows.models import Question, Run, StepRun, values
 from workflows.models.runs import Pause
 from workflows.models.waits import Outcome
