@@ -38,7 +38,7 @@ LIMITS_INTRO = """\
 These are constants in each package's `limits.py`; what you can change is under
 [Settings](settings.md). Input over a limit is refused and never truncated, except for labels and
 messages. A tool's `limit`, `max_results` or `wait` above its maximum is capped.
-The [sandbox](../operators/sandbox.md#limits) has its own."""
+The [sandbox](../internals/sandbox.md#limits) has its own."""
 
 Sections = dict[str, list[tuple[str, ...]]]
 
@@ -167,14 +167,10 @@ def product_modules() -> Iterator[ast.Module]:
 
 
 def refusal_status(call: ast.Call) -> str:
-    """Return the HTTP status of a refusal that this call builds, if the source states one."""
-    function = ast.unparse(call.func)
-    if function != "Refusal":
-        return "429" if function == "too_many" else ""
-    status = next(
-        (ast.unparse(each.value) for each in call.keywords if each.arg == "status"), "400"
-    )
-    return status if status.isdecimal() else ""
+    """Return the HTTP status that this call gives a refusal, or "" if it states none."""
+    # The default status says nothing: many refusals only ever end a step or a turn.
+    stated = "".join(ast.unparse(each.value) for each in call.keywords if each.arg == "status")
+    return stated if stated.isdecimal() else ""
 
 
 @cache
@@ -187,8 +183,8 @@ def scan_source() -> tuple[set[str], set[str], dict[str, set[str]]]:
                 strings.add(text)
             case ast.JoinedStr([ast.Constant(str(text)), *_]) if re.fullmatch(r"[A-Z_]+_", text):
                 prefixes.add(text)
-            case ast.Call() if first_text(node) and (status := refusal_status(node)):
-                statuses[first_text(node)].add(status)
+            case ast.Call(ast.Name("Refusal"), [ast.Constant(str(code)), *_]):
+                statuses[code].add(refusal_status(node))
     return strings, prefixes, statuses
 
 
@@ -203,7 +199,7 @@ def errors_page() -> str:
         for key, entry in entries.items():
             codes = key.split()
             *stated, meaning = [entry] if isinstance(entry, str) else entry
-            found = {status for code in codes for status in statuses.get(code, ())}
+            found = {status for code in codes for status in statuses.get(code, ()) if status}
             http = ", ".join(sorted(found | {str(status) for status in stated}))
             sections[heading].append((", ".join(f"`{code}`" for code in codes), http, meaning))
             listed.update(codes)

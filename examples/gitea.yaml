@@ -1,4 +1,4 @@
-# Puts a local Gitea behind the sandbox. docs/operators/nyxid-compatibility.md has the steps.
+# Puts a local Gitea behind the sandbox. docs/operators/sandbox.md has the steps.
 services:
   - slug: gitea
     label: Gitea

@@ -72,3 +72,24 @@ def test_links_lead_somewhere(page):
             broken.append(link)
 
     assert broken == []
+
+
+def test_the_index_lists_every_page_and_each_group_has_a_tutorial():
+    docs = ROOT / "docs"
+    pages = {str(page.relative_to(docs)) for page in docs.rglob("*.md")} - {"README.md"}
+    listed = set(re.findall(r"\]\(([^)]+)\)", (docs / "README.md").read_text()))
+
+    assert pages - listed == set()
+    assert {re.sub(r"/.*", "/tutorial.md", page) for page in pages} <= pages
+
+
+def test_the_code_names_only_pages_that_exist():
+    patterns = ("*.yaml", "examples/*", "deploy/*.conf", "templates/**/*.html")
+    folders = [path for path in ROOT.iterdir() if path.is_dir() and path.name[0] != "."]
+    files = [path for folder in folders for path in folder.rglob("*.py")]
+    files += [path for pattern in patterns for path in ROOT.glob(pattern) if path.is_file()]
+    text = "".join(path.read_text() for path in files)
+    named = set(re.findall(r"\bdocs/[\w/-]+\.md", text))
+
+    assert named
+    assert {name for name in named if not (ROOT / name).exists()} == set()

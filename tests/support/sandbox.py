@@ -233,7 +233,7 @@ class User:
         self._control("PATCH", "", {"is_active": False})
 
     def script_model(self, *lines):
-        """The first line whose conditions hold is used. See docs/operators/sandbox.md."""
+        """The first line whose conditions hold is used. See docs/internals/sandbox.md."""
         self._control("PUT", "/model-script", {"lines": lines})
 
     def model_requests(self):

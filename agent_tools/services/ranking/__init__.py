@@ -1,4 +1,4 @@
-"""Ranking catalog entries against a query. docs/agents/search.md explains the method."""
+"""Ranking catalog entries against a query. See docs/internals/search-ranking.md."""
 
 from agent_tools.services.ranking.order import rank
 
