@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from connected_services import vault
+from connected_services.kept_credentials import KeptCredential
 from conversations.models import Conversation, Step, Turn
 from foundation.text import compact_json, parse_json
 
@@ -38,8 +39,8 @@ def problem(turn: Turn) -> str:
     return f"{_of_turn(turn)}problem"
 
 
-def credential(turn: Turn) -> str:
-    return f"{_of_turn(turn)}credential"
+def credential(turn: Turn) -> KeptCredential:
+    return KeptCredential(f"{_of_turn(turn)}credential", *turn.conversation.identity)
 
 
 def answer(turn: Turn, round: int) -> str:

@@ -61,7 +61,7 @@ def resume(caller: Caller, call_id: UUID) -> Call:
     with transaction.atomic():
         call = Call.objects.select_for_update().get(pk=call.pk)
         if call.status in NOT_YET_SENT:
-            payloads.keep_credential(call, credential)
+            payloads.credential(call).keep(credential)
         if call.awaits_resume:
             ledger.send_to_queue(call, "resumed")
     return call
@@ -132,7 +132,7 @@ def _queue_again(caller: Caller, call: Call) -> Call:
         with transaction.atomic():
             if not ledger.send_to_queue(call, "retried", approval=_standing_approval(call)):
                 raise _wrong_state(call, "retried twice", "Read the call to see where it stands.")
-            payloads.keep_credential(call, caller.credential)
+            payloads.credential(call).keep(caller.credential)
     except IntegrityError as error:
         raise repeats.duplicate(caller, repeats.blocker_of(call)) from error
     return call

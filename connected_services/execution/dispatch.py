@@ -31,7 +31,7 @@ _START_OVER = "Nothing was sent. Look the service and operation up again, then m
 
 
 def dispatch(call: Call) -> None:
-    admission, credential = payloads.admission_of(call.pk), payloads.credential_of(call)
+    admission, credential = payloads.admission_of(call.pk), payloads.credential(call).usable()
     if admission is None or (secret := payloads.secret_of(call, admission)) is None:
         ledger.expire(call, "The call's request is no longer kept.")
         return
@@ -45,7 +45,7 @@ def dispatch(call: Call) -> None:
         if seconds := throttling.time_to_stay_away(credential.headers):
             ledger.hold(call, seconds)
             return
-        credential = _refreshed(call, credential)
+        credential = payloads.credential(call).refreshed(credential)
         _check_target(call, admission, credential)
         if not (call.is_read or _await_turn(credential)):
             ledger.postpone(call, receipts.throttled(1))
@@ -54,7 +54,7 @@ def dispatch(call: Call) -> None:
         if not (_is_permitted(call, admission, credential) and hooks.may_send.all(call)):
             return
     except Refusal as refusal:
-        _hold_back(call, refusal, credential)
+        _hold_back(call, refusal)
         return
     Checkpoint.BEFORE_CLAIM.reach(call)
     if _claim(call):
@@ -95,13 +95,6 @@ def _may_have_drifted(call: Call, admission: Admission) -> bool:
     age = timezone.now() - call.created_at
     has_waited = bool(call.version) or age > limits.ADMISSION_FRESHNESS
     return has_waited and not admission.selector.HasField("authored")
-
-
-def _refreshed(call: Call, credential: Credential) -> Credential:
-    fresh = delegation.refreshed(credential)
-    if fresh is not credential:
-        payloads.keep_credential(call, fresh)
-    return fresh
 
 
 def _is_permitted(call: Call, admission: Admission, credential: Credential) -> bool:
@@ -160,8 +153,8 @@ def _identity(instance: ServiceInstance, call: Call) -> tuple[str, ...]:
     )
 
 
-def _hold_back(call: Call, refusal: Refusal, credential: Credential) -> None:
-    if refusal.status_code == 401 and not credential.is_key:
+def _hold_back(call: Call, refusal: Refusal) -> None:
+    if payloads.credential(call).should_park(refusal):
         ledger.move(call, receipts.authorization_required(), "parked")
     elif retry_after := refusal.details.get("retry_after"):
         ledger.postpone(call, receipts.throttled(retry_after))

@@ -131,7 +131,7 @@ def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
             _insert(call, receipts.pending())
             ledger.enqueue(call.pk)
         payloads.keep_admission(call, admission)
-        payloads.keep_credential(call, credential)
+        payloads.credential(call).keep(credential)
         if submission.explanation:
             payloads.keep_explanation(call, submission.explanation)
         if submission.secret:

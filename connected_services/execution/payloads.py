@@ -10,10 +10,10 @@ from django.conf import settings
 from django.utils import timezone
 
 from approvals.frozen import ExplainedRequest, FrozenRequest
-from connected_services import kept_credentials, limits, request_bodies, vault
+from connected_services import limits, request_bodies, vault
 from connected_services.files import storage
+from connected_services.kept_credentials import KeptCredential
 from connected_services.models.call import UNRESOLVED, Call
-from connected_services.nyxid.credentials import Credential
 from connected_services.proto.contracts_pb2 import Admission
 from foundation.text import compact_json, parse_json
 
@@ -86,12 +86,8 @@ def secret_of(call: Call, admission: Admission) -> str | None:
     return None if stored is None else stored.decode()
 
 
-def keep_credential(call: Call, credential: Credential) -> None:
-    kept_credentials.keep(_name(call.pk, "credential"), credential)
-
-
-def credential_of(call: Call) -> Credential | None:
-    return kept_credentials.usable(_name(call.pk, "credential"))
+def credential(call: Call) -> KeptCredential:
+    return KeptCredential(_name(call.pk, "credential"), call.owner, call.caller)
 
 
 def keep_result(call: Call, result: dict[str, Any]) -> None:
@@ -125,7 +121,7 @@ def message_of(call: Call) -> Message:
 def tidy(call: Call) -> None:
     """Drop the credential once nothing will use it, and the payload some time after the end."""
     if call.has_ended or call.awaits_resume:
-        vault.drop(_name(call.pk, "credential"))
+        credential(call).drop()
     expires_at = _end_of_retention(call)
     vault.keep_until(_name(call.pk, "admission"), expires_at)
     if call.changes_nyxid:

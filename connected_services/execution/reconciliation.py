@@ -22,7 +22,7 @@ from foundation.text import json_text
 
 
 def reconcile_with_kept_credential(call: Call) -> None:
-    admission, kept = payloads.admission_of(call.pk), payloads.credential_of(call)
+    admission, kept = payloads.admission_of(call.pk), payloads.credential(call).usable()
     if admission and _is_settling(call, admission):
         return
     credential = None

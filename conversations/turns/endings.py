@@ -7,7 +7,7 @@ from connected_services.models import Call
 from conversations import content, evidence, journal, waking
 from conversations.models import Turn
 from conversations.models.turns import UNFINISHED, PlanStatus, StepStatus, TurnStatus
-from conversations.turns import credentials, messages, results
+from conversations.turns import messages, results
 from foundation.refusals import Refusal
 
 
@@ -64,7 +64,7 @@ def _end(turn: Turn, status: TurnStatus, refusal: Refusal | None = None) -> None
             "nextAction": refusal.next_action,
         }
         content.put(content.problem(turn), problem)
-    credentials.drop(turn)
+    content.credential(turn).drop()
     if status == TurnStatus.FAILED:
         journal.emit(turn, "RUN_ERROR", runError=problem)
     else:

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from connected_services.execution import capacity
-from conversations import documents, evidence, journal, limits, waking
+from conversations import content, documents, evidence, journal, limits, waking
 from conversations.access import ConversationNotFound
 from conversations.models import Turn
 from conversations.models.turns import UNFINISHED, PlanStatus, TurnStatus, Waiting
@@ -49,7 +49,7 @@ def _go_on(lease: TurnLease) -> bool:
         except credentials.Expired:
             wait = Wait(Waiting.AUTHORIZATION)
         except Refusal as refusal:
-            if not credentials.could_be_renewed(lease.turn, refusal):
+            if not credentials.should_park(lease.turn, refusal):
                 raise
             wait = Wait(Waiting.AUTHORIZATION)
         return wait is not None and _rest(lease, wait, wakes)
@@ -110,9 +110,9 @@ def _rest(lease: TurnLease, wait: Wait, wakes: int) -> bool:
             return False
         _note_wait(turn, wait)
         if wait.reason == Waiting.AUTHORIZATION:
-            credentials.drop(turn)
+            content.credential(turn).drop()
         else:
-            credentials.keep_key_through_wait(turn)
+            credentials.extend_key(turn)
         turn.leased_until, turn.due_at = None, wait.until
         if wait.reason in _UNBOUNDED and turn.waiting_since:
             turn.due_at = turn.waiting_since + limits.TURN_PATIENCE

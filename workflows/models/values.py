@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Iterable
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.utils import timezone
 
-from connected_services import kept_credentials, vault
-from connected_services.nyxid.credentials import Credential
+from connected_services import vault
+from connected_services.kept_credentials import KeptCredential
 from foundation.text import one_line
 from workflows import limits
 
@@ -46,24 +45,12 @@ def load_all(run: Run, refs: Iterable[str]) -> dict[str, str]:
     return {name.rpartition(":")[2]: content.decode() for name, content in found.items()}
 
 
-def keep_credential(run: Run, credential: Credential) -> None:
-    kept_credentials.keep(_name(run, "credential"), credential)
-
-
-def keep_credential_until(run: Run, expires_at: datetime) -> None:
-    vault.keep_until(_name(run, "credential"), expires_at)
-
-
-def credential_of(run: Run) -> Credential | None:
-    return kept_credentials.usable(_name(run, "credential"))
-
-
-def drop_credential(run: Run) -> None:
-    vault.drop(_name(run, "credential"))
+def credential(run: Run) -> KeptCredential:
+    return KeptCredential(_name(run, "credential"), run.invoker, run.caller)
 
 
 def retire(run: Run) -> None:
-    drop_credential(run)
+    credential(run).drop()
     vault.keep_all_until(_name(run, ""), timezone.now() + settings.PAYLOAD_RETENTION)
 
 

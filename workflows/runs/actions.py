@@ -132,7 +132,7 @@ def _begin(
         run.save()
         attach(run, stored)
         rehearsals.keep_stand_ins(run, stand_ins)
-        values.keep_credential(run, credential)
+        values.credential(run).keep(credential)
         Progress(run).begin()
         content_hash = run.binding.revision.content_hash
         audit.record_action(caller, "run_started", str(run.pk), run_id=run.pk, digest=content_hash)
@@ -152,9 +152,9 @@ def resume(caller: Caller, run: Run) -> None:
     with transaction.atomic():
         run = run.locked()
         require_running(run)
-        kept = values.credential_of(run)
+        kept = values.credential(run).usable()
         is_new = kept is None or kept.secret != credential.secret
-        values.keep_credential(run, credential)
+        values.credential(run).keep(credential)
         _wake_steps_that_lack_a_credential(run, is_new=is_new)
     unsent = service_calls.unsent_calls(run)
     # Each answer resumes the run, so a fan-out's other calls are left alone when they can be.

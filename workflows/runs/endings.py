@@ -46,7 +46,7 @@ def take_back(run: Run, row: StepRun, call: Call | None) -> None:
     """Undo what a worker began for a step while the step was being cancelled."""
     has_ended = Run.objects.filter(pk=run.pk).exclude(status=RunStatus.RUNNING).exists()
     if has_ended:
-        values.drop_credential(run)
+        values.credential(run).drop()
     cancelled = run.steps.filter(pk=row.pk, status=StepStatus.CANCELLED)
     if call and (cancelled.update(call=call) or has_ended):
         actions.stop_call(call, actor="")

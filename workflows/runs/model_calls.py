@@ -12,7 +12,7 @@ from workflows.language.actions import AskModel, Done
 from workflows.language.problems import StepError
 from workflows.language.steps.llm_call import persona
 from workflows.language.text import well_formed
-from workflows.models import Role, Run, StepRun
+from workflows.models import Role, Run, StepRun, values
 from workflows.runs import frames, invokers
 from workflows.runs.results import Failure, Result, Setback, Wait
 
@@ -24,9 +24,9 @@ def ask(run: Run, row: StepRun, action: AskModel) -> Result:
         return Failure(str(error), is_final=True)
     timeout = timedelta(milliseconds=row.timeout_ms) if row.timeout_ms else limits.MODEL_TIMEOUT
     try:
-        if (invoker := invokers.invoker_of(run)) is None:
+        if (invoker := values.credential(run).caller()) is None:
             return invokers.await_resume(run, row)
-        if llm.goes_through_nyxid() and (wait := invokers.stay_away(invoker)):
+        if llm.goes_through_nyxid() and (wait := invokers.back_off(invoker)):
             return wait
         if not _extend_lease(row, timeout):
             return Wait()
@@ -34,7 +34,7 @@ def ask(run: Run, row: StepRun, action: AskModel) -> Result:
         request = llm.Request(action.prompt, **asdict(role))
         return Done(well_formed(llm.complete(invoker, request, timeout.total_seconds())))
     except Refusal as refusal:
-        if invokers.needs_renewal(run, refusal):
+        if values.credential(run).should_park(refusal):
             return invokers.await_resume(run, row)
         failure = Failure(f"llm_call failed: {refusal.code}: {refusal.message}", code=refusal.code)
         return Setback(failure) if refusal.status_code == 503 else failure

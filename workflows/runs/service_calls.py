@@ -20,7 +20,7 @@ from workflows.binding import proofs
 from workflows.binding.proofs import Verified, is_published
 from workflows.language.actions import CallTool, Done
 from workflows.language.steps.tool_call import CODE_EXECUTE
-from workflows.models import Run, StepRun
+from workflows.models import Run, StepRun, values
 from workflows.models.runs import Pause, RunMode
 from workflows.runs import admissions, code, frames, invokers, rehearsals, replays
 from workflows.runs.files import downloads
@@ -71,10 +71,10 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
         group=f"{run.pk}:{row.fan_out_id}" if row.fan_out_id else "",
     )
     try:
-        if (invoker := invokers.invoker_of(run)) is None:
+        if (invoker := values.credential(run).caller()) is None:
             return Finding(invokers.await_resume(run, row))
         # Admitting a published operation reads NyxID.
-        if is_published(verified.proof) and (wait := invokers.stay_away(invoker)):
+        if is_published(verified.proof) and (wait := invokers.back_off(invoker)):
             return Finding(wait)
         submission = Submission(
             invoker,
@@ -94,7 +94,7 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
         unasked = Refusal(error.default_code, str(error), error.next_action, status=403)
         return Finding(_local_failure(tool.tool, unasked))
     except Refusal as refusal:
-        if invokers.needs_renewal(run, refusal):
+        if values.credential(run).should_park(refusal):
             return Finding(invokers.await_resume(run, row))
         failure = _local_failure(tool.tool, refusal)
         return Finding(Setback(failure) if refusal.status_code >= 500 else failure)

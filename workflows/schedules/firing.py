@@ -145,7 +145,7 @@ def _start(schedule: Schedule, holder: Caller, due_at: datetime, *, is_manual: b
     run = actions.start(holder, schedule.workflow, prompt, mode=RunMode.DURABLE)
     if key := schedule.key:
         # Nobody could resume it with this key, so it keeps the key for as long as that lasts.
-        values.keep_credential_until(run, key.expires_at)
+        values.credential(run).keep_until(key.expires_at)
     schedule.firings.create(run=run, due_at=due_at, is_manual=is_manual)
     schedule.last_run = run
     return run

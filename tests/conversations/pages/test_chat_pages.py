@@ -7,7 +7,6 @@ import pytest
 from cryptography.fernet import Fernet
 from django.utils import timezone
 
-from connected_services import vault
 from connected_services.models import VaultEntry
 from conversations import content, limits
 from conversations.models import Plan, Turn
@@ -59,7 +58,7 @@ def test_an_approval_shows_what_its_own_page_shows(me, asking):
 
 def test_an_approval_and_a_call_lead_back_and_deciding_renews_the_credential(me, asking, tracker):
     receipt = asking(chat := Chat(me))["receipt"]
-    vault.drop(content.credential(Turn.objects.get(pk=chat.turn_id)))
+    content.credential(Turn.objects.get(pk=chat.turn_id)).drop()
 
     assert page_of(chat) in me.read_page(approval_page(receipt))
     assert page_of(chat) in me.read_page(call_page(receipt))

@@ -12,9 +12,10 @@ from django.utils import timezone
 from approvals import lifecycle, notifications
 from approvals import limits as approval_limits
 from approvals.models import Approval
-from connected_services import kept_credentials, limits
+from connected_services import limits
 from connected_services.execution import ledger, sending
 from connected_services.execution.sweep import sweep_calls
+from connected_services.kept_credentials import KeptCredential
 from connected_services.models import Call, VaultEntry
 from connected_services.nyxid.credentials import Credential
 from connected_services.tasks import advance_call
@@ -171,16 +172,17 @@ def test_a_receiver_that_never_answers_is_tried_later(
 @pytest.mark.past_limit("CREDENTIAL_GRACE", "TOKEN_EXPIRY_MARGIN")
 def test_a_kept_credential_is_usable_only_so_long(db, sandbox, owner, settings):
     key, name = Credential(sandbox.key(owner)), f"test:{owner.id}"
-    kept_credentials.keep(name, key)
-    assert kept_credentials.usable(name).secret == key.secret
+    kept = KeptCredential(name, owner.id, "key:test")
+    kept.keep(key)
+    assert kept.usable().secret == key.secret
 
     later = timezone.now() + settings.APPROVAL_LIFETIME + limits.CREDENTIAL_GRACE
     with mock.patch("connected_services.vault.timezone", now=lambda: later):
-        assert kept_credentials.usable(name) is None
+        assert kept.usable() is None
 
     token = sandbox.token(owner, ttl=limits.TOKEN_EXPIRY_MARGIN.seconds)
-    kept_credentials.keep(name, Credential(token))
-    assert kept_credentials.usable(name) is None
+    kept.keep(Credential(token))
+    assert kept.usable() is None
     VaultEntry.objects.filter(name=name).delete()
 
 
