@@ -38,7 +38,7 @@ bench-peer: .venv/.installed-bench .peers/contextforge/.installed .peers/fastmcp
 proto: .venv/.installed-dev
 	$(PROTOC) --python_out=. --pyi_out=. $(PROTO)
 
-docs: .venv/.installed
+docs: | $(BIN)/python
 	$(BIN)/python -m docs.generate
 
 # Keeps the pins that still fit pyproject.toml. ARGS=--upgrade moves them all.

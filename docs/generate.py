@@ -1,8 +1,8 @@
 """Write the reference pages for settings, limits and error codes. `make docs` runs this."""
 
 import ast
-import importlib
 import re
+import runpy
 import sys
 import tomllib
 from collections import defaultdict
@@ -99,7 +99,7 @@ def limits_page() -> str:
     sections: Sections = defaultdict(list)
     for path in (path for name in PACKAGES for path in sorted((ROOT / name).rglob("limits.py"))):
         place = path.relative_to(ROOT)
-        module = importlib.import_module(".".join(place.with_suffix("").parts))
+        values = runpy.run_path(str(path))
         lines = path.read_text().splitlines(keepends=True)
         for number, line in enumerate(lines, 1):
             if not (match := re.match(r"([A-Z][A-Z0-9_]*)(: .+)? = ", line)) or match[1] in UNITS:
@@ -107,7 +107,7 @@ def limits_page() -> str:
             name = match[1]
             if not (meaning := comment_above(lines, number)):
                 raise UndocumentedError(f"Say what {name} bounds in a comment above it in {place}")
-            row = (f"`{name}`", format_limit(name, getattr(module, name)), meaning)
+            row = (f"`{name}`", format_limit(name, values[name]), meaning)
             sections[heading_above(lines, number, place.parts[0])].append(row)
     return render("Limits", "each limits.py", LIMITS_INTRO, ["Name", "Value", "Bounds"], sections)
 
