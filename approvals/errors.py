@@ -1,3 +1,5 @@
+"""The errors of rules and approvals, and the checks that a caller is a person."""
+
 from django.conf import settings
 from django.urls import reverse
 from rest_framework.exceptions import APIException
@@ -54,7 +56,7 @@ class NobodyToAsk(ApprovalsError):
 
 
 def ask_a_person(page: str = "") -> str:
-    """`page` is the path of the page on which a person does this. The default is the inbox."""
+    """Return a next action that sends a person to the path `page`, by default the inbox."""
     url = settings.PUBLIC_URL + (page or reverse("admin:index"))
     return f"Ask a person to open {url} and do it there. {HOW_TO_TRUST_A_TOKEN}"
 

@@ -1,4 +1,4 @@
-"""An approval's life: asked, then approved, denied, expired or withdrawn, once."""
+"""Creates an approval, and closes it once: approved, denied, expired or withdrawn."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -48,7 +48,7 @@ def ask(question: Question) -> Approval:
                 **fields, leads_group=leads_group, notify_at=notify_at
             )
     except IntegrityError:
-        # Another question of its group is waiting, and has told the person already.
+        # Another approval in its group is pending, and has notified the person already.
         approval = Approval.objects.create(**fields)
     if approval.notify_at:
         notifications.enqueue(approval.pk)
@@ -72,7 +72,7 @@ def decide(person: Person, approval_id: UUID, *, approved: bool, reason: str = "
 def decide_all(
     person: Person, approval_ids: Collection[UUID], *, approved: bool, reason: str = ""
 ) -> list[Approval]:
-    """Decide exactly those listed, oldest first. One that has closed meanwhile stays as it is."""
+    """Decide the listed approvals, oldest first, skipping any that have closed meanwhile."""
     require_decider(person)
     listed = Approval.objects.for_approver(person.subject).filter(pk__in=approval_ids)
     in_order = list(listed.order_by("created_at").values_list("pk", flat=True))

@@ -23,7 +23,7 @@ _METHODS_NEVER_AT = {Risk.READ_ONLY: ("PUT", "PATCH", "DELETE"), Risk.WRITE: ("D
 
 
 def path_mistake(pattern: str, placeholder: str) -> str:
-    """Why no path fits a pattern, if so. `placeholder` is how to write a part that varies."""
+    """Explain why no path can match, or return "". `placeholder` is the syntax for a wildcard."""
     if "://" in pattern or "#" in pattern or "=" in pattern.partition("?")[2]:
         return "Give a path inside the service, without a host or a query."
     if re.match(rf"({'|'.join(METHODS)})\s", pattern, re.IGNORECASE):
@@ -36,7 +36,7 @@ def path_mistake(pattern: str, placeholder: str) -> str:
 
 
 def validate_path_pattern(pattern: str) -> None:
-    """Refuse what no path could match: such a rule would protect nothing, and not say so."""
+    """Reject a pattern that no path can match, since its rule would silently protect nothing."""
     if re.search(r"\{[^{}/]*\}", pattern):
         raise ValidationError("Write * in place of a {placeholder}.")
     if mistake := path_mistake(pattern, "*"):
@@ -52,7 +52,7 @@ class Rule(models.Model):
         OWNER = "owner", "My own calls"
 
     class Decision(models.TextChoices):
-        """From the most lenient to the strictest."""
+        """Ordered from the most lenient to the strictest."""
 
         ALLOW = "allow"
         ASK = "ask"
@@ -95,7 +95,7 @@ class Rule(models.Model):
             raise ValidationError({"risk": mistake})
 
     def impossible_conditions(self) -> dict[str, str]:
-        """By field, what no call could meet, as far as that shows without NyxID."""
+        """Return, by field, the conditions that no call can meet. NyxID is not consulted."""
         found = {"risk": mistake} if (mistake := self._risk_mistake()) else {}
         try:
             validate_path_pattern(self.path_pattern)
@@ -139,17 +139,18 @@ class Contact(models.Model):
 
 class ApproverQuerySet(models.QuerySet["Approver"]):
     def answered_for_by(self, subject: str) -> models.QuerySet:
-        """Accounts' subjects. A person answers for themselves, whoever an operator names."""
+        """Return the accounts that a subject approves for. Nobody approves for another person."""
         people = Contact.objects.values("subject")
         return self.filter(person=subject).exclude(account__in=people).values("account")
 
     def owners_seen_by(self, subject: str) -> list[str]:
-        """Their own subject, then those accounts'. Given a subquery, a database may scan."""
+        """Return the subject and the accounts that it approves for."""
+        # A list, because a subquery can make the database scan the table.
         return [subject, *self.answered_for_by(subject).values_list("account", flat=True)]
 
 
 class Approver(models.Model):
-    """A person who answers for an account that cannot: an organisation or a service account."""
+    """A person who approves calls for an organisation or a service account."""
 
     account = models.CharField(
         max_length=255, help_text="The NyxID subject of the organisation or service account."
@@ -192,10 +193,10 @@ class Approval(models.Model):
     account = models.CharField(max_length=512)
     action = models.CharField(max_length=255)
     risk = models.CharField(max_length=16, choices=Risk)
-    # The asker's own words for the risk, where the usual label would mislead.
+    # Replaces the risk's usual label where that would mislead.
     risk_words = models.CharField(max_length=64, blank=True)
     why = models.TextField()
-    # Questions that arose together, such as a fan-out's writes. One of them carries the notice.
+    # Approvals that arose together, such as a fan-out's writes. Only the leader notifies.
     group = models.CharField(max_length=64, blank=True, db_index=True)
     leads_group = models.BooleanField(default=False)
 

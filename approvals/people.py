@@ -2,7 +2,7 @@ from typing import Protocol
 
 
 class Person(Protocol):
-    """Whoever is asking. The app above this one establishes who that is."""
+    """The authenticated caller, as `connected_services` supplies it."""
 
     @property
     def subject(self) -> str: ...

@@ -1,4 +1,4 @@
-"""Which rule decides a call."""
+"""Finds the rule that decides a call."""
 
 import posixpath
 import unicodedata
@@ -24,7 +24,7 @@ _RULES_IN_ORDER = """
 
 @dataclass(frozen=True)
 class Facts:
-    """All that a rule can see of a call. The mode it was written in is not among them."""
+    """The attributes of a call that a rule can match. They are the same in every request mode."""
 
     owner: str
     organisation_id: str
@@ -48,7 +48,7 @@ class Verdict:
 
 
 def judge(facts: Facts) -> Verdict:
-    """In each list the first match counts, and the strictest of the lists wins."""
+    """Take the first matching rule of each list, and return the strictest of them."""
     # An organisation's own key sees its services as personal, so the owner may be the organisation.
     organisation = facts.organisation_id or facts.owner
     rules = Rule.objects.raw(_RULES_IN_ORDER, [facts.risk, organisation, facts.owner])
@@ -78,7 +78,7 @@ def matches(rule: Rule, facts: Facts) -> bool:
 
 
 def overrides(earlier: Rule, later: Rule) -> bool:
-    """Whether `earlier` plainly matches every call that `later` does."""
+    """Return whether `earlier` is certain to match every call that `later` does."""
     exact = ("user_service_id", "catalog_slug", "risk", "tool_set", "caller")
     pairs = [(getattr(earlier, name), getattr(later, name)) for name in exact]
     paths = ("", "*", "/*", later.path_pattern.casefold())
@@ -90,7 +90,7 @@ def overrides(earlier: Rule, later: Rule) -> bool:
 
 
 def normalise_path(path: str) -> str:
-    """One spelling for every way of writing a path that a server might treat alike."""
+    """Decode and case-fold a path, so that spellings that a server may treat alike are equal."""
     while (decoded := unquote(path)) != path:
         path = decoded
     segments = unicodedata.normalize("NFKC", path).casefold().split("/")
@@ -98,7 +98,7 @@ def normalise_path(path: str) -> str:
 
 
 def readings_of(path: str) -> set[str]:
-    """Each route that a server might take this path for."""
+    """Return each path that a server might route this one as."""
     path = normalise_path(path)
     # Some servers route `/admin;x` as `/admin`, and folding Unicode can leave a `..` behind.
     bare = normalise_path("/".join(segment.partition(";")[0] for segment in path.split("/")))

@@ -1,4 +1,4 @@
-"""Whose conversation it is. Someone else's is not found."""
+"""Who may see and continue a conversation. Another caller's is reported as not found."""
 
 from uuid import UUID
 
@@ -18,12 +18,12 @@ class ConversationNotFound(Refusal):
 
 
 def visible_conversations(caller: Caller) -> QuerySet[Conversation]:
-    """As with calls: an agent sees its own, and a person all that they answer for."""
+    """Return an agent's own conversations, or all those of a person and their approved accounts."""
     if caller.is_person:
         return Conversation.objects.filter(
             owner__in=Approver.objects.owners_seen_by(caller.subject)
         )
-    # Holding a bot's key does not open what its senders wrote.
+    # Having a bot's key does not give access to what its senders wrote.
     return Conversation.objects.filter(owner=caller.subject, caller=caller.agent, channel_label="")
 
 
@@ -34,7 +34,7 @@ def get_conversation(caller: Caller, conversation_id: UUID) -> Conversation:
 
 
 def get_turn(conversation: Conversation, turn_id: UUID | None = None) -> Turn:
-    """Without an id, the newest."""
+    """Return the turn with this id, or the newest turn."""
     turns = conversation.turns.filter(pk=turn_id) if turn_id else conversation.turns
     if turn := turns.last():
         return turn

@@ -1,4 +1,4 @@
-"""What was said in a conversation. It is encrypted, and goes when its turn does."""
+"""A conversation's content in the vault, and the names it is stored under."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -35,7 +35,7 @@ def prompt(turn: Turn) -> str:
 
 
 def problem(turn: Turn) -> str:
-    """`{code, message, nextAction}`. The message may quote the model's provider."""
+    """Name the turn's error, `{code, message, nextAction}`. It may quote the model's server."""
     return f"{_of_turn(turn)}problem"
 
 
@@ -52,12 +52,12 @@ def event(turn: Turn, sequence: int) -> str:
 
 
 def arguments(step: Step) -> str:
-    """The JSON text as the model wrote it, which need not be JSON."""
+    """Name the arguments as the model wrote them, which may not be valid JSON."""
     return f"{_of_step(step)}arguments"
 
 
 def preview(step: Step) -> str:
-    """The dry run that a plan shows."""
+    """Name the dry run that a plan shows."""
     return f"{_of_step(step)}preview"
 
 

@@ -1,4 +1,4 @@
-"""A conversation as clients see it, in Aevatar's words."""
+"""Builds the API's JSON for conversations, with the field names that Aevatar's clients expect."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -141,7 +141,7 @@ def continuation(turn: Turn) -> Document:
 
 
 def pending_actions(conversation: Conversation) -> list[Step]:
-    """For each browser action that is still awaited, the step that asked for it last."""
+    """Return the latest step that requested each pending browser action."""
     steps = Step.objects.awaiting_browser(conversation).order_by("turn__number")
     steps = steps.filter(browser_action__expires_at__gt=timezone.now())
     steps = steps.select_related("browser_action", "turn__conversation")
@@ -190,7 +190,7 @@ def _params(action: BrowserAction) -> Document:
 
 
 def _readiness(step: Step, field: str, value: str | None) -> Document:
-    """Only what the client gave for exactly this service. No slug or id stands in for one."""
+    """Return the capability id that the client gave for this service. It is never derived."""
     for given in step.turn.conversation.readiness_capabilities:
         if value and given.get(field) == value:
             return {"readinessCapabilityId": given["readinessCapabilityId"]}

@@ -1,4 +1,4 @@
-"""What is known of a step's effect, and what may therefore be done about it."""
+"""Derives a step's status, external effect and available actions from its call."""
 
 from connected_services.limits import MESSAGE_CHARS
 from connected_services.models.call import Call, Effect, Status
@@ -17,7 +17,7 @@ _OF_EFFECT: dict[str, str] = {
     Effect.NOT_APPLIED: NOT_APPLIED,
     Effect.APPLIED: CONFIRMED,
     Effect.MAY_HAVE_CHANGED: MAY_HAVE_CHANGED,
-    # The provider has only taken it in.
+    # The provider has accepted it, and may not have applied it yet.
     Effect.ACCEPTED: MAY_HAVE_CHANGED,
 }
 _OF_STATUS: dict[str, str] = {
@@ -32,7 +32,7 @@ _OF_STATUS: dict[str, str] = {
 
 
 def call_of(step: Step) -> Call | None:
-    """Also one that a worker has made, and not yet noted on the step."""
+    """Return the step's call, even one that a worker has not yet recorded on the step."""
     if step.call or step.started_at is None:
         return step.call
     conversation = step.turn.conversation
@@ -50,13 +50,13 @@ def external_effect(step: Step) -> str:
 
 
 def has_unsettled_write(turn: Turn) -> bool:
-    """Whether one has left, and it is not yet known what became of it."""
+    """Return whether the turn has sent a write whose outcome is not yet known."""
     calls = filter(None, map(call_of, turn.steps.select_related("call")))
     return any(not c.is_read and c.status in (Status.RUNNING, Status.UNCERTAIN) for c in calls)
 
 
 def status(step: Step) -> str:
-    """A write is shown as its call stands now, however long ago its turn ended."""
+    """Return the step's status. A write's follows its call, even after the turn has ended."""
     if step.status in (StepStatus.PLANNED, StepStatus.SKIPPED, StepStatus.CANCELLED):
         return step.status
     if step.call and (step.write or step.status == StepStatus.RUNNING):
@@ -72,7 +72,7 @@ def status(step: Step) -> str:
 
 
 def available_actions(step: Step) -> list[str]:
-    """Nothing is offered for a write that may have happened."""
+    """Return retry and skip where they are safe: never for a write that may have happened."""
     turn, call = step.turn, step.write
     is_blocker = step.status == StepStatus.HELD and turn.status == TurnStatus.BLOCKED
     may_go_on = is_blocker and turn.is_latest and not turn.is_fenced
@@ -82,7 +82,7 @@ def available_actions(step: Step) -> list[str]:
 
 
 def reason_to_block(call: Call) -> Refusal | None:
-    """What a person should decide. A provider's refusal goes to the model, which may mend it."""
+    """Return why a person must decide, or None if the model can handle the call's result."""
     if call.is_read:
         return None
     what = one_line(str(call), MESSAGE_CHARS)
@@ -92,9 +92,9 @@ def reason_to_block(call: Call) -> Refusal | None:
             f"It is not known whether {what} happened. It was not sent again.",
             "Check the service, then resolve the call.",
         )
-    was_not_its_fault = (
+    is_transient = (
         call.unclear_at or call.http_status == 429 or call.error_code == "NYXID_UNAVAILABLE"
     )
-    if call.status == Status.ERROR and was_not_its_fault:
+    if call.status == Status.ERROR and is_transient:
         return Refusal("CHAT_WRITE_NOT_APPLIED", f"{what} did not happen.", "Retry it, or skip it.")
     return None

@@ -1,4 +1,4 @@
-"""Changing a conversation: under its lock, with the events that tell clients, in one commit.
+"""Changes a conversation under its lock, and stores the events for clients in the same commit.
 
 Locks are taken in this order: an approval, a call, a conversation, its turns. So nothing that
 changes a call may run inside `changing`.
@@ -20,17 +20,17 @@ from foundation.limits import REDELIVERY
 
 
 @contextmanager
-def locked(conversation_id: UUID, *, is_news: bool = True) -> Iterator[Conversation]:
+def locked(conversation_id: UUID, *, bump_version: bool = True) -> Iterator[Conversation]:
     with transaction.atomic():
         rows = Conversation.objects.select_for_update(no_key=True)
         if (conversation := rows.filter(pk=conversation_id).first()) is None:
             raise ConversationNotFound
         yield conversation
-        if is_news:
-            note_news(conversation)
+        if bump_version:
+            bump_state_version(conversation)
 
 
-def note_news(conversation: Conversation) -> None:
+def bump_state_version(conversation: Conversation) -> None:
     conversation.state_version += 1
     conversation.updated_at = timezone.now()
     conversation.save()
@@ -38,7 +38,7 @@ def note_news(conversation: Conversation) -> None:
 
 @contextmanager
 def changing(conversation: Conversation, turn_id: UUID) -> Iterator[Turn]:
-    """The turn as it is now, saved afterwards. The conversation must be `locked`."""
+    """Lock and yield the turn, then save it. The conversation must be `locked`."""
     turn = conversation.turns.select_for_update(no_key=True).filter(pk=turn_id).first()
     if turn is None:
         raise ConversationNotFound
@@ -57,7 +57,7 @@ def emit_custom(turn: Turn, name: str, payload: dict[str, Any]) -> None:
 
 
 def wake(turn: Turn) -> None:
-    """Have a worker look at the turn. If the message is lost, the sweep sends another."""
+    """Enqueue the turn. If the message is lost, the sweep sends another."""
     turn.wakes += 1
     turn.due_at = timezone.now() + REDELIVERY
     enqueue(turn.pk)

@@ -1,4 +1,4 @@
-"""Beginning a conversation, and forgetting one."""
+"""Creates and deletes conversations, and deletes turns whose retention has ended."""
 
 from contextlib import suppress
 
@@ -43,13 +43,13 @@ def create(
 
 
 def delete(caller: Caller, conversation: Conversation) -> None:
-    """Its calls stay in the ledger. Those that have not left never will."""
-    with journal.locked(conversation.pk, is_news=False) as locked:
+    """Delete the conversation and cancel its unsent calls. All its calls stay in the ledger."""
+    with journal.locked(conversation.pk, bump_version=False) as locked:
         under_way = [call for turn in open_turns(locked) for call in endings.unfinished_calls(turn)]
         audit.record_action(caller, "chat_deleted", f"conversation {conversation.pk}")
         for turn in open_turns(locked):
             waking.wake_dialogue_of(turn)
-        _forget(locked)
+        _delete(locked)
     for call in under_way:
         stop_call(call, caller.subject if caller.is_person else "")
 
@@ -66,14 +66,14 @@ def _drop_turn(turn: Turn) -> None:
     # Another scheduler, or its owner, may have deleted the conversation since.
     with (
         suppress(ConversationNotFound),
-        journal.locked(turn.conversation_id, is_news=False) as conversation,
+        journal.locked(turn.conversation_id, bump_version=False) as conversation,
     ):
         if _expired_turns().filter(pk=turn.pk).delete()[0]:
             content.drop(turn)
         if not conversation.turns.exists():
-            _forget(conversation)
+            _delete(conversation)
 
 
-def _forget(conversation: Conversation) -> None:
+def _delete(conversation: Conversation) -> None:
     content.drop(conversation)
     conversation.delete()

@@ -1,16 +1,19 @@
-"""Conversations after a restore. A turn that was open may have gone on, or been stopped, since."""
+"""Ends open turns and messages after a restore, since they may have continued after the backup."""
+
+from django.utils import timezone
 
 from connected_services.execution.restored import RESTORED
 from conversations import journal
-from conversations.channels import restored as restored_channels
+from conversations.channels import links, outbox
 from conversations.models import Turn
+from conversations.models.channels import Delivery, Fate, Link, Message, Registration, Reply, Stage
 from conversations.models.turns import TurnStatus
 from conversations.turns import endings
 from foundation.refusals import Refusal
 
 
 def hold() -> None:
-    restored_channels.hold()
+    _close_channels()
     refusal = Refusal(
         RESTORED,
         "The gateway was restored from a backup, and this turn may have gone on since.",
@@ -24,3 +27,15 @@ def hold() -> None:
             journal.changing(conversation, found.pk) as turn,
         ):
             endings.fail(turn, refusal)
+
+
+def _close_channels() -> None:
+    # No worker is running yet, so this takes no locks.
+    # An owner may have withdrawn the key since. A link that has ended since is dead at NyxID.
+    Registration.objects.update(restored_at=timezone.now(), lends_key=False)
+    for message in Message.objects.exclude(stage=Stage.CLOSED):
+        outbox.close(message, Fate.RESTORED)
+    unfinished = Reply.objects.filter(delivery__in=(Delivery.QUEUED, Delivery.SENDING))
+    for reply in unfinished.select_related("message"):
+        outbox.finish(reply, Delivery.UNCLEAR)
+    links.end_all(Link.objects.unconfirmed(), "restored")

@@ -2,7 +2,8 @@ from uuid import UUID
 
 from celery import shared_task
 
-from conversations.channels import attending, revocations
+from conversations.channels import engine as channel_engine
+from conversations.channels import revocations
 from conversations.turns import engine
 
 
@@ -13,9 +14,9 @@ def advance_turn(turn_id: str) -> None:
 
 @shared_task
 def attend_dialogue(dialogue_id: str) -> None:
-    attending.attend(UUID(dialogue_id))
+    channel_engine.advance(UUID(dialogue_id))
 
 
 @shared_task
 def revoke_binding(revocation_id: str) -> None:
-    revocations.carry_out(UUID(revocation_id))
+    revocations.attempt(UUID(revocation_id))

@@ -1,4 +1,4 @@
-"""A turn read back from the vault: what the person said, and each round of the model."""
+"""Reads a turn from the vault: the prompt, and each round of the model."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,7 @@ class ToolCall:
     step: Step
     # Parsed, or else the text as the model wrote it.
     arguments: Any
-    # None until it has one.
+    # None until the step has finished.
     result: dict[str, Any] | None
 
 
@@ -52,14 +52,14 @@ def read(turn: Turn) -> Record:
 
 
 def problem_of(turn: Turn) -> dict[str, str] | None:
-    """Why it failed or is blocked."""
+    """Return the error of a turn that failed or is blocked."""
     if turn.status not in (TurnStatus.FAILED, TurnStatus.BLOCKED):
         return None
     return content.get_all([content.problem(turn)], skip_locked=True).get(content.problem(turn))
 
 
 def page(conversation: Conversation, before: int | None = None) -> tuple[list[Turn], int | None]:
-    """The newest turns before that number, in order, and the number that leads further back."""
+    """Return a page of the turns before that number, and the cursor for the page before it."""
     turns = conversation.turns.filter(number__lt=before) if before else conversation.turns.all()
     found = list(turns.reverse()[: limits.TURNS_PER_PAGE + 1])
     shown = found[: limits.TURNS_PER_PAGE][::-1]

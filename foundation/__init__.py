@@ -1,1 +1,1 @@
-"""What knows nothing of the product: refusals, text, the database, streams and telemetry."""
+"""General-purpose code that knows nothing of the product."""

@@ -1,3 +1,5 @@
+"""Detects database outages, retries through them, and manages the thread's connection."""
+
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -26,18 +28,18 @@ _PRIMARY_CODE = 0xFF
 
 
 class Outage(Exception):
-    """The database is away, locked or full. What was asked of it may or may not have been done."""
+    """The database is unreachable, locked or full. The statement may or may not have run."""
 
 
 def release_connection() -> None:
-    """Hand a pooled connection back before a long wait: threads far outnumber connections."""
+    """Return a pooled connection before a long wait, since threads far outnumber connections."""
     if getattr(connection, "pool", None) and not connection.in_atomic_block:
         connection.close()
 
 
 @contextmanager
 def without_flushing() -> Iterator[None]:
-    """Commits in here survive a crash of the process, but on SQLite not yet a power cut."""
+    """Skip SQLite's disk flush. Commits then survive a process crash, but not a power cut."""
     if connection.vendor != "sqlite":
         yield
         return
@@ -50,7 +52,7 @@ def without_flushing() -> Iterator[None]:
 
 
 def is_outage(error: BaseException) -> bool:
-    """Whether the error says nothing about the query, so that it is worth trying again."""
+    """Return whether the database failed, not the query, so that a retry may succeed."""
     if not isinstance(error, Error):
         return False
     match cause := error.__cause__:
@@ -65,8 +67,8 @@ def is_outage(error: BaseException) -> bool:
 
 
 @contextmanager
-def noticing_outage() -> Iterator[None]:
-    """Raise `Outage` for one, leaving the thread ready to connect afresh."""
+def detect_outage() -> Iterator[None]:
+    """Convert a database outage into `Outage`, and release the broken connection."""
     try:
         yield
     except Error as error:
@@ -76,13 +78,13 @@ def noticing_outage() -> Iterator[None]:
         raise Outage from error
 
 
-def once_it_is_back(action: Callable[[], Result], patience: timedelta) -> Result:
-    """Try until the action is not cut off by an outage, or the patience runs out."""
-    deadline = time.monotonic() + patience.total_seconds()
+def retry_through_outage(action: Callable[[], Result], timeout: timedelta) -> Result:
+    """Retry the action after each outage, until it completes or the timeout passes."""
+    deadline = time.monotonic() + timeout.total_seconds()
     while True:
         time.sleep(limits.SAVE_RETRY_PAUSE)
         try:
-            with noticing_outage():
+            with detect_outage():
                 return action()
         except Outage:
             if time.monotonic() > deadline:

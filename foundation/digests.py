@@ -18,7 +18,7 @@ def digest(recipe: str, value: Any) -> str:
 
 
 def _with_exact_numbers(value: Any) -> Any:
-    """RFC 8785 has only doubles, so a number that none can hold is hashed as tagged text."""
+    """Replace each number that a double cannot represent with tagged text, for RFC 8785."""
     if isinstance(value, dict):
         return {name: _with_exact_numbers(item) for name, item in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""What a Content-Type says of a body."""
+"""Parses and classifies Content-Type values."""
 
 import codecs
 import re
@@ -17,7 +17,7 @@ NEVER_TEXT = (
 )
 
 _WELL_FORMED = re.compile(r"[\w!#$&^.+-]+/[\w!#$&^.+-]+ *(;[ -)+-~]*)?", re.ASCII)
-# AWS ends its own in a version, as in x-amz-json-1.1.
+# AWS appends a version, as in x-amz-json-1.1.
 _JSON_SUBTYPE = re.compile(r"(.*[+-])?json(-[\d.]+)?")
 # Python has codecs by these names too, and the first two take quadratic time.
 _NOT_CHARSETS = ("idna", "punycode", "raw-unicode-escape", "unicode-escape")
@@ -47,7 +47,7 @@ def kind_of(media_type: str) -> Kind:
         return Kind.FORM if name == FORM else Kind.MULTIPART
     if name.startswith((*NEVER_TEXT, UNKNOWN)):
         return Kind.FILE
-    # Servers add a charset to anything, so that says nothing.
+    # Servers add a charset to any type, so a charset does not show that a body is text.
     is_text = re.split("[.+-]", subtype)[-1] in _TEXT_WORDS
     return Kind.FILE if family in ("application", "model") and not is_text else Kind.TEXT
 
@@ -57,13 +57,13 @@ def essence(media_type: str) -> str:
 
 
 def charset(media_type: str) -> str:
-    """Empty if it names none."""
+    """Return the charset parameter in lower case, or an empty string."""
     # `*` starts an encoded parameter, which a charset never is and which may not decode.
     return parse_header_parameters(media_type.replace("*", ""))[1].get("charset", "").lower()
 
 
 def encoded(text: str, media_type: str) -> bytes | None:
-    """In the type's charset. None if that is unknown, or would not give the same text back."""
+    """Encode text in the type's charset. Return None if that is unknown or would lose text."""
     with suppress(LookupError, UnicodeError):
         name = codecs.lookup(charset(media_type) or "utf-8").name
         if name not in _NOT_CHARSETS and (content := text.encode(name)).decode(name) == text:
@@ -72,5 +72,5 @@ def encoded(text: str, media_type: str) -> bytes | None:
 
 
 def is_well_formed(media_type: str) -> bool:
-    """One type that can be sent in a header, and so no range such as `image/*`."""
+    """Return whether this is one valid type for a header, and not a range such as `image/*`."""
     return bool(_WELL_FORMED.fullmatch(media_type))

@@ -44,7 +44,7 @@ class ExactNumber(float):
 
 
 def parse_fraction(text: str) -> float:
-    """For a JSON number that is not written as an integer."""
+    """Parse a JSON number that has a fraction or an exponent, keeping every digit."""
     if not math.isfinite(value := float(text)):
         raise ValueError(f"{text[:32]} is not a finite number")
     try:
@@ -58,7 +58,7 @@ def is_number(value: Any) -> bool:
 
 
 def as_decimal(number: float) -> Decimal:
-    """The number as it is written, not the binary fraction nearest to that."""
+    """Return the decimal as it was written, not the nearest binary fraction."""
     if isinstance(number, ExactNumber):
         return number.decimal
     return Decimal(repr(number) if isinstance(number, float) else number)

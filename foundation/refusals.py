@@ -4,7 +4,7 @@ from rest_framework.exceptions import APIException
 
 
 class Refusal(APIException):
-    """Whatever stops a call before it is accepted. Nothing has reached the proxy."""
+    """An error with a code and a next action, raised before anything is sent to the proxy."""
 
     def __init__(
         self, code: str, message: str, next_action: str, *, status: int = 400, **details: Any

@@ -1,4 +1,4 @@
-"""Writing the shapes of responses for the OpenAPI document."""
+"""Helpers that build response schemas for the OpenAPI document."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Threads that may be held for long, shared out so that no caller can take them all."""
+"""Limits long-running threads, in total and for each caller."""
 
 import threading
 from collections import Counter
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from foundation import limits
 from foundation.refusals import Refusal, too_many
 
-# Who a slot is for: a subject and one of its agents.
+# A subject and one of its agents.
 Holder = tuple[str, str]
 
 
@@ -20,7 +20,7 @@ class Slots:
         # Re-entrant, because the garbage collector may close an abandoned stream at any moment.
         self._lock = threading.RLock()
 
-    def take(self, holder: Holder) -> bool:
+    def acquire(self, holder: Holder) -> bool:
         with self._lock:
             if self._taken >= self.size or self._held[holder] >= limits.SLOTS_PER_CALLER:
                 return False
@@ -28,7 +28,7 @@ class Slots:
             self._held[holder] += 1
         return True
 
-    def give_back(self, holder: Holder) -> None:
+    def release(self, holder: Holder) -> None:
         with self._lock:
             self._taken -= 1
             self._held[holder] -= 1
@@ -37,13 +37,13 @@ class Slots:
 
     @contextmanager
     def one_for(self, holder: Holder) -> Iterator[bool]:
-        """Yields whether there was one."""
-        is_taken = self.take(holder)
+        """Hold a slot for the block if one is free, and yield whether one was."""
+        is_acquired = self.acquire(holder)
         try:
-            yield is_taken
+            yield is_acquired
         finally:
-            if is_taken:
-                self.give_back(holder)
+            if is_acquired:
+                self.release(holder)
 
     def refusal(self, holder: Holder, noun: str, next_action: str) -> Refusal:
         if self._held[holder] >= limits.SLOTS_PER_CALLER:

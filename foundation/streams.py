@@ -1,4 +1,4 @@
-"""Server-sent events about work that goes on whether or not anyone is listening."""
+"""Streams server-sent events about background work, which continues if the client leaves."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
@@ -9,16 +9,16 @@ from django.http import StreamingHttpResponse
 from django.utils import timezone
 
 from foundation import limits
-from foundation.database import Outage, noticing_outage, release_connection
+from foundation.database import Outage, detect_outage, release_connection
 from foundation.slots import Holder, Slots
 from foundation.text import compact_json
 from foundation.watching import Watch, draining
 
-# Yields the news, then returns the row's version, or None if there will be no more.
-Look = Callable[[], Generator[bytes, None, int | None]]
+# Yields the new events, then returns the row's version, or None if there will be no more.
+Poll = Callable[[], Generator[bytes, None, int | None]]
 
 _slots = Slots(limits.OPEN_STREAMS)
-# It is also how a client that has left is noticed.
+# Writing it also detects a client that has disconnected.
 _KEEPALIVE = b": waiting\n\n"
 
 
@@ -29,7 +29,7 @@ class Stream:
 
     def __init__(self, holder: Holder, when_refused: str) -> None:
         self._holder = holder
-        if not _slots.take(self._holder):
+        if not _slots.acquire(self._holder):
             raise _slots.refusal(self._holder, "open streams", when_refused)
         self._is_open = True
 
@@ -45,13 +45,13 @@ class Stream:
     def close(self) -> None:
         if self._is_open:
             self._is_open = False
-            _slots.give_back(self._holder)
+            _slots.release(self._holder)
 
 
 def respond(
     holder: Holder, start: Callable[[], Iterator[bytes]], when_refused: str
 ) -> StreamingHttpResponse:
-    """`start` is called only if there is room for the stream, and may raise a Refusal."""
+    """Return an event stream. `start` is called only if a slot is free, and may raise a Refusal."""
     stream = Stream(holder, when_refused)
     try:
         stream.frames = start()
@@ -66,14 +66,14 @@ def frame(event: dict[str, Any]) -> bytes:
     return b"data: %b\n\n" % compact_json(event)
 
 
-def follow(watch: Watch, pk: UUID, look: Look) -> Generator[bytes, None, bool]:
-    """Look again whenever the row changes. Returns False if it had to leave before the end."""
+def follow(watch: Watch, pk: UUID, poll: Poll) -> Generator[bytes, None, bool]:
+    """Poll each time the row changes. Return False if the stream closes before the work ends."""
     opened_at = changed_at = timezone.now()
     seen_version, has_changed = -1, True
     while timezone.now() - opened_at < limits.STREAM_LIFETIME:
         if has_changed:
-            with suppress(Outage), noticing_outage():
-                if (version := (yield from look())) is None:
+            with suppress(Outage), detect_outage():
+                if (version := (yield from poll())) is None:
                     return True
                 seen_version, changed_at = version, timezone.now()
         else:
@@ -81,8 +81,8 @@ def follow(watch: Watch, pk: UUID, look: Look) -> Generator[bytes, None, bool]:
         if draining.is_set():
             break
         now = timezone.now()
-        patience = min(limits.STREAM_KEEPALIVE, opened_at + limits.STREAM_LIFETIME - now)
+        timeout = min(limits.STREAM_KEEPALIVE, opened_at + limits.STREAM_LIFETIME - now)
         has_changed = watch.wait_for_change(
-            pk, seen_version, patience.total_seconds(), (now - changed_at).total_seconds()
+            pk, seen_version, timeout.total_seconds(), (now - changed_at).total_seconds()
         )
     return False

@@ -1,4 +1,4 @@
-"""Facts about the request or task in hand, for its log lines and its span."""
+"""Attributes of the current request or task, for its log lines and its span."""
 
 from contextvars import ContextVar
 

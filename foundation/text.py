@@ -1,4 +1,4 @@
-"""Other people's text, made safe to store and show."""
+"""Sanitises untrusted text, and reads and writes JSON without losing digits."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _COMPACT = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(","
 
 
 def one_line(value: object, limit: int) -> str:
-    """A string as one printable line of at most `limit` characters. Anything else is empty."""
+    """Return a string as one printable line of at most `limit` characters, and "" otherwise."""
     if not isinstance(value, str):
         return ""
     line = _GAP.sub(" ", value[: limit * 8]).strip()
@@ -33,7 +33,7 @@ def is_identifier(value: object) -> bool:
 
 
 def json_text(value: Any, indent: int = 0) -> str:
-    """Compact unless it is to be indented. Numbers keep their digits."""
+    """Serialise to JSON, keeping every digit. It is compact unless `indent` is given."""
     # The standard encoder is far quicker, but writes any float as the nearest double.
     if indent or any(ExactNumber in map(type, level) for level in levels(value)):
         return "".join(_pieces(value, " " * indent, "\n" if indent else ""))
@@ -41,12 +41,12 @@ def json_text(value: Any, indent: int = 0) -> str:
 
 
 def compact_json(value: Any) -> bytes:
-    """A lone surrogate, which UTF-8 cannot hold, becomes its JSON escape."""
+    """Serialise to UTF-8 JSON. A lone surrogate becomes its JSON escape."""
     return json_text(value).encode(errors="backslashreplace")
 
 
 def json_fits(value: Any, max_bytes: int) -> bool:
-    """Whether `compact_json` would fit, found out without writing much more than that."""
+    """Return whether `compact_json` would fit, stopping as soon as it would not."""
     size = 0
     for piece in _pieces(value):
         size += len(piece.encode(errors="backslashreplace"))
@@ -56,7 +56,7 @@ def json_fits(value: Any, max_bytes: int) -> bool:
 
 
 def parse_json(content: bytes | str) -> Any:
-    """Raises ValueError for anything that could not be written out as JSON again."""
+    """Parse JSON. Raise ValueError for anything that could not be serialised again."""
     try:
         return json.loads(content, parse_float=parse_fraction, parse_constant=parse_fraction)
     except RecursionError as error:
@@ -64,7 +64,7 @@ def parse_json(content: bytes | str) -> Any:
 
 
 def parse_arguments(content: bytes | str) -> Any:
-    """As `parse_json`, for what will be hashed and sent on: bounded in depth, and valid Unicode."""
+    """Parse JSON that will be hashed and sent on. It must be valid Unicode of bounded depth."""
     value = parse_json(content)
     if is_deeper_than(value, limits.ARGUMENT_DEPTH):
         raise ValueError(f"it is nested deeper than {limits.ARGUMENT_DEPTH} levels")
@@ -78,7 +78,7 @@ def is_deeper_than(value: Any, depth: int) -> bool:
 
 
 def levels(value: Any) -> Iterator[list[Any]]:
-    """The value, then everything directly inside it, and so on down."""
+    """Yield the value's contents breadth first, as one list for each depth."""
     level = [value]
     while level:
         yield level

@@ -127,7 +127,7 @@ class ApprovalViewSet(viewsets.ReadOnlyModelViewSet):
     )
     @action(methods=["post"], detail=False, url_path="decide")
     def decide_all(self, request: Request) -> Response:
-        """Exactly those listed. One that has closed meanwhile keeps its status."""
+        """Decide the listed approvals. One that has closed meanwhile keeps its status."""
         decision = JointDecisionSerializer(data=request.data)
         decision.is_valid(raise_exception=True)
         approvals = lifecycle.decide_all(

@@ -1,4 +1,4 @@
-"""What every route that only a person may use has in common."""
+"""The permission and serializer base shared by the routes that only a person may use."""
 
 from collections.abc import Mapping
 from typing import Any, Protocol, cast
@@ -19,7 +19,7 @@ def person_of(request: Request) -> Person:
 
 class _HasPage(Protocol):
     def page(self) -> str:
-        """The path of the page that does in a browser what this route does."""
+        """Return the path of the page that does in a browser what this route does."""
 
 
 class IsPerson(IsAuthenticated):
@@ -36,7 +36,7 @@ class IsPerson(IsAuthenticated):
 
 
 class RefusesUnknownFields(serializers.Serializer):
-    """A misspelt condition must not quietly widen a rule."""
+    """Rejects unknown fields, so that a misspelt condition cannot silently widen a rule."""
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, Mapping) and (unknown := data.keys() - self.fields.keys()):

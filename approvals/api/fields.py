@@ -1,6 +1,6 @@
-"""Collections that refuse quickly.
+"""List and dictionary fields that reject bad input early.
 
-Django REST framework validates every item, and words a problem for each, before it counts them.
+Django REST framework validates every item, and builds each error, before it checks the length.
 """
 
 from typing import Any

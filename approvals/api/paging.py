@@ -11,7 +11,7 @@ from approvals import limits
 
 
 class NewestFirst(CursorPagination):
-    """Pages shaped `{<key>: [...], next_cursor}`, like the tools' lists."""
+    """Cursor pagination in the shape `{<key>: [...], next_cursor}`, like the tools' lists."""
 
     key: str
     ordering = "-created_at"
@@ -19,7 +19,7 @@ class NewestFirst(CursorPagination):
     page_size = limits.PAGE
 
     def decode_cursor(self, request: Request) -> Cursor | None:
-        """The position goes into a query, and Django REST framework takes it on trust."""
+        # The position goes into a query, and Django REST framework does not validate it.
         try:
             cursor = super().decode_cursor(request)
             if cursor and cursor.position is not None:

@@ -13,7 +13,7 @@ from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
 from approvals.api.fields import BoundedList
 from approvals.models import METHODS, Rule
 
-# What null stands for, so that it clears a condition.
+# The value that null stands for, so that null clears a condition.
 _NO_CONDITION: dict[str, Any] = {"methods": []} | dict.fromkeys(
     ("user_service_id", "catalog_slug", "path_pattern", "risk", "tool_set", "caller"), ""
 )

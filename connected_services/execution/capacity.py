@@ -11,7 +11,7 @@ from connected_services.callers import pending
 from connected_services.callers.caller import Caller
 from connected_services.execution import repeats
 from connected_services.models.call import UNDER_WAY, Call
-from foundation.database import Outage, noticing_outage
+from foundation.database import Outage, detect_outage
 from foundation.slots import Slots
 from foundation.watching import Watch
 
@@ -46,6 +46,6 @@ def wait_until(is_done: Callable[[Call], bool], call: Call, seconds: float) -> C
         while has_slot and not is_done(call):
             if not _calls.wait_for_change(call.pk, call.version, deadline - time.monotonic()):
                 break
-            with suppress(Outage), noticing_outage():
+            with suppress(Outage), detect_outage():
                 call = Call.objects.get(pk=call.pk)
     return call

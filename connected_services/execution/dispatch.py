@@ -24,7 +24,7 @@ from connected_services.nyxid.catalog import AUTHORITY_DRIFT, read_catalog
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.inventory import read_inventory
 from connected_services.proto.contracts_pb2 import Admission, ServiceInstance
-from foundation.database import Outage, noticing_outage, once_it_is_back
+from foundation.database import Outage, detect_outage, retry_through_outage
 from foundation.refusals import Refusal
 
 _START_OVER = "Nothing was sent. Look the service and operation up again, then make a new call."
@@ -65,7 +65,7 @@ def dispatch(call: Call) -> None:
 def _claim(call: Call) -> bool:
     """A claim can commit as its connection breaks. Abandoned, it would leave the call uncertain."""
     try:
-        with noticing_outage():
+        with detect_outage():
             return ledger.claim(call)
     except Outage:
         if call.status != Status.RUNNING:
@@ -74,7 +74,7 @@ def _claim(call: Call) -> bool:
     ours = Call.objects.filter(
         pk=call.pk, version=call.version, sent_at=call.sent_at, due_at=call.due_at
     )
-    return once_it_is_back(ours.exists, limits.SAVE_PATIENCE)
+    return retry_through_outage(ours.exists, limits.SAVE_PATIENCE)
 
 
 def _await_turn(credential: Credential) -> bool:

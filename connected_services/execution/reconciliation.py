@@ -16,7 +16,7 @@ from connected_services.models.call import Call, ReadBack, Status
 from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential
 from connected_services.proto.contracts_pb2 import Admission, Receipt
-from foundation.database import Outage, noticing_outage, once_it_is_back
+from foundation.database import Outage, detect_outage, retry_through_outage
 from foundation.refusals import Refusal
 from foundation.text import json_text
 
@@ -55,10 +55,10 @@ def reconcile(
         conclude(copy(call), finding, keeps_record=admission.view.whole_body)
 
     try:
-        with noticing_outage():
+        with detect_outage():
             save()
     except Outage:
-        once_it_is_back(save, patience)
+        retry_through_outage(save, patience)
 
 
 def conclude(call: Call, finding: Finding, *, keeps_record: bool = False) -> None:

@@ -29,7 +29,7 @@ from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import retry_after
 from connected_services.nyxid.transport import Answer, NoAnswer, NotSent, Throttled
 from connected_services.proto.contracts_pb2 import Admission
-from foundation.database import Outage, noticing_outage, once_it_is_back
+from foundation.database import Outage, detect_outage, retry_through_outage
 
 logger = logging.getLogger(__name__)
 
@@ -59,12 +59,12 @@ def _save_despite_outage(call: Call, admission: Admission, outcome: Outcome) -> 
             save()
 
     try:
-        with noticing_outage():
+        with detect_outage():
             save()
     except Outage:
         logger.warning("The database is away; the answer to %s is held for it", call.pk)
         patience = limits.SAVE_PATIENCE if call.queued_at else limits.WATCHDOG_GRACE
-        once_it_is_back(save_unless_saved, patience)
+        retry_through_outage(save_unless_saved, patience)
 
 
 def _is_saved(call: Call, outcome: Outcome, attempt: int) -> bool:

@@ -1,4 +1,4 @@
-"""What the gateway itself says inside a turn: steps, receipts, approvals, plans and actions."""
+"""Builds the cards shown inside a turn: steps, receipts, approvals, plans and browser actions."""
 
 from functools import partial
 from typing import Any
@@ -59,7 +59,7 @@ def of_plan(plan: Plan) -> Card:
 
 
 def _asking(person: Caller, call: Call) -> Card:
-    """Seeing a conversation does not make a person the approver of its calls."""
+    """Return the call's open approval, if this person is one of its approvers."""
     if call.status != Status.APPROVAL_REQUIRED:
         return {}
     if approval := waiting.open_approvals(person).filter(call_id=call.pk).first():

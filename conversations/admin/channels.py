@@ -72,8 +72,8 @@ class RegistrationAdmin(PersonalAdmin):
         return True
 
     def get_urls(self) -> list[URLPattern]:
-        views = {"lend": self.lend_view, "key": self.key_view, "remove": self.remove_view}
-        return [*_posted_to(self, views), *super().get_urls()]
+        views = {"lend": self.share_view, "key": self.key_view, "remove": self.remove_view}
+        return [*_post_routes(self, views), *super().get_urls()]
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         form = RegistrationForm(request.POST if request.method == "POST" else None)
@@ -88,10 +88,10 @@ class RegistrationAdmin(PersonalAdmin):
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         return self._bot_page(request, self.get_object(request, object_id), KeyForm())
 
-    def lend_view(self, request: HttpRequest, pk: UUID) -> HttpResponse:
-        bot, is_lent = self.get_object(request, str(pk)), request.POST.get("lend") == "yes"
-        registrations.lend_key(person_of(request), bot, is_lent=is_lent)
-        who = "Anyone who writes to the bot" if is_lent else "No sender"
+    def share_view(self, request: HttpRequest, pk: UUID) -> HttpResponse:
+        bot, is_shared = self.get_object(request, str(pk)), request.POST.get("lend") == "yes"
+        registrations.share_key(person_of(request), bot, is_shared=is_shared)
+        who = "Anyone who writes to the bot" if is_shared else "No sender"
         messages.success(request, f"{who} may now use its key.")
         return redirect(bot)
 
@@ -148,11 +148,11 @@ class LinkAdmin(PersonalAdmin):
         return links.links_of(person)
 
     def menu_items(self, request: HttpRequest) -> list[MenuItem]:
-        """Most people have none. The list of bots always leads here."""
+        """Show the item only to a person who has links. The list of bots always leads here."""
         return super().menu_items(request) if self.get_queryset(request).exists() else []
 
     def get_urls(self) -> list[URLPattern]:
-        return [*_posted_to(self, {"remove": self.remove_view}), *super().get_urls()]
+        return [*_post_routes(self, {"remove": self.remove_view}), *super().get_urls()]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         context = {"title": self.label, "links": self.get_queryset(request)}
@@ -167,7 +167,7 @@ class LinkAdmin(PersonalAdmin):
         return redirect(self.url("changelist"))
 
 
-def _posted_to(page: PersonalAdmin, views: dict[str, Callable[..., Any]]) -> list[URLPattern]:
+def _post_routes(page: PersonalAdmin, views: dict[str, Callable[..., Any]]) -> list[URLPattern]:
     return [
         path(
             f"<uuid:pk>/{name}/",

@@ -1,4 +1,4 @@
-"""What the chat's script asks for. It only reads here: its commands go to the public API."""
+"""The read-only HTML fragments that the chat's script fetches. Its commands go to the API."""
 
 from typing import Any
 from uuid import UUID
@@ -35,7 +35,7 @@ class _Query(serializers.Serializer):
 @require_safe
 @for_scripts
 def news(request: HttpRequest, pk: UUID) -> HttpResponse:
-    """The turns that the page watches, and those after the last that it has.
+    """Return the turns that the page watches, and those after the last that it has.
 
     The menu's counts come too, because a decision here changes them.
     """

@@ -1,4 +1,4 @@
-"""The list beside the chat. A busy agent or channel must not bury the person's own."""
+"""The list of conversations beside the chat, with the person's own apart from their agents'."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from conversations.models import Conversation, Turn
 
 
 def page_of(person: Caller, number: str | None, *, of_others: bool) -> dict[str, Any]:
-    """For admin/chat/parts/list.html."""
+    """Return the context for admin/chat/parts/list.html."""
     own = Q(owner=person.subject, caller=person.agent)
     conversations = access.visible_conversations(person).filter(~own if of_others else own)
     page = Paginator(conversations, limits.CONVERSATIONS_PER_PAGE).get_page(number)

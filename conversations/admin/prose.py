@@ -1,4 +1,4 @@
-"""A message as HTML. Whatever it says, it makes only paragraphs, code and bare addresses."""
+"""Renders a message as HTML that contains only paragraphs, code and bare URLs."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def _blocks(text: str) -> Iterator[SafeString]:
 
 
 def _code(lines: Iterator[str], fence: str) -> SafeString:
-    """One that is still being written has no closing fence, and runs to the end."""
+    """Render a code block. One with no closing fence yet runs to the end."""
     code = dedent("\n".join(takewhile(lambda line: line.strip() != fence, lines)))
     return format_html("<pre><code>{}</code></pre>", revealed(code, but="\t"))
 

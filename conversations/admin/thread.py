@@ -23,7 +23,7 @@ _RESUMABLE = (Waiting.AUTHORIZATION, Waiting.NYXID_APPROVAL)
 
 
 def newest(person: Caller, conversation: Conversation | None) -> dict[str, Any]:
-    """For admin/chat/parts/thread.html. Without a conversation, it is ready to begin one."""
+    """Return the context for admin/chat/parts/thread.html. A new chat has no conversation."""
     context = {"no_model": why_unusable(), "is_own": True}
     if conversation is None:
         return context
@@ -36,7 +36,7 @@ def before(person: Caller, conversation: Conversation, number: int | None) -> di
 
 
 def showing(person: Caller, conversation: Conversation, turns: list[Turn]) -> dict[str, Any]:
-    """For admin/chat/parts/turns.html."""
+    """Return the context for admin/chat/parts/turns.html."""
     awaited = {step.pk for step in documents.pending_actions(conversation)}
     steered = set(conversation.turns.filter(steers__in=turns).values_list("steers", flat=True))
     return {
@@ -50,7 +50,8 @@ def showing(person: Caller, conversation: Conversation, turns: list[Turn]) -> di
 
 
 def status(conversation: Conversation) -> dict[str, Any]:
-    """For admin/chat/parts/status.html. Read it before the turns, so that no change is missed."""
+    """Return the context for admin/chat/parts/status.html."""
+    # Call this before reading the turns, so that no change is missed.
     still_open = list(opening.open_turns(conversation))
     # The model's text raises a turn's sequence, but not the conversation's version.
     version = f"{conversation.state_version}.{sum(turn.sequence for turn in still_open)}"
@@ -71,7 +72,7 @@ def status(conversation: Conversation) -> dict[str, Any]:
 
 
 def _position(turn: Turn) -> str:
-    """It stays the same until the turn gets further, however often it is resumed."""
+    """Return a marker that changes when the turn makes progress, but not when it is resumed."""
     return f"{turn.pk}.{turn.rounds}.{turn.steps.exclude(status__in=UNFINISHED).count()}"
 
 
@@ -106,7 +107,7 @@ def _cards(
 
 
 def _may_change(step: Step) -> bool:
-    """Even after its turn has ended."""
+    """Return whether the step can still change after its turn has ended."""
     if step.call:
         can_be_retried = step.write is not None and step.call.status == Status.ERROR
         return can_be_retried or step.call.status in UNRESOLVED

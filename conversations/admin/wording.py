@@ -1,4 +1,4 @@
-"""Tools, steps, plans and waits in a person's words. The engine's own are for the model."""
+"""The labels that the pages show for tools, steps, plans and waits."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -86,12 +86,12 @@ def activity(tool_call: ToolCall) -> Activity:
 
 
 def step_state(tool_call: ToolCall) -> State | None:
-    """None for one that simply ran."""
+    """Return the step's badge, or None for a step that succeeded."""
     return _STEPS.get(evidence.status(tool_call.step))
 
 
 def plan_status(plan: Plan) -> str:
-    """A plan is over when its time is, even before a worker has recorded that."""
+    """Return the plan's status. An overdue plan is expired even before a worker records that."""
     is_overdue = plan.status == PlanStatus.PENDING and plan.expires_at <= timezone.now()
     return PlanStatus.EXPIRED if is_overdue else plan.status
 
@@ -101,7 +101,7 @@ def plan_state(plan: Plan) -> State:
 
 
 def progress(turn: Turn) -> State:
-    """Of a turn that is open."""
+    """Return the badge of an open turn."""
     if turn.is_fenced:
         return State("Stopping", "plain", "Stopping…")
     if turn.waiting_for:

@@ -1,4 +1,4 @@
-"""Doing a command once, however often a client sends it under the same request id."""
+"""Performs a command once, however often a client sends it with the same request id."""
 
 from django.db import IntegrityError, transaction
 from rest_framework.exceptions import APIException
@@ -44,7 +44,7 @@ def perform_once(
                 record.turn, record.outcome = outcome.turn, outcome.status
                 record.save(force_insert=True)
     except (APIException, IntegrityError) as error:
-        # Its twin may have won a race with it, or its conversation have been deleted.
+        # A duplicate request may have won the race, or the conversation may have been deleted.
         if first := _first(record):
             return first
         if isinstance(error, IntegrityError):

@@ -1,6 +1,6 @@
-"""Whom a channel acts as: a linked sender, or else the bot's key where its owner lends that.
+"""Decides whom a channel acts as: a linked sender, or else the bot's key if its owner shares it.
 
-It is settled when a message comes. If that authority goes, no other takes its place.
+This is fixed when a message arrives. If that authority is withdrawn, no other replaces it.
 """
 
 import time
@@ -30,7 +30,7 @@ class Withdrawn(Refusal):
 
 
 def caller_for(message: Message) -> Caller:
-    """With a new token, so that a revocation at NyxID is noticed before anything runs."""
+    """Return the message's caller with a new token, so that a revocation at NyxID is noticed."""
     if message.link_id is None:
         return _key_caller(message.registration_id)
     link = _link(message.link_id)
@@ -38,10 +38,10 @@ def caller_for(message: Message) -> Caller:
     return Caller(*_identity(link), _token(link))
 
 
-def require_standing(
+def require_authority(
     registration_id: UUID, link_id: UUID | None, identity: tuple[str, str]
 ) -> None:
-    """It asks nothing of NyxID."""
+    """Raise `Withdrawn` unless the link or the key still has this identity. NyxID is not called."""
     now = _identity(_link(link_id)) if link_id else _key_caller(registration_id).identity
     if now != identity:
         raise Withdrawn(Fate.KEY_WITHDRAWN)
@@ -58,11 +58,11 @@ def credential_for(conversation: Conversation) -> Credential:
 
 
 def may_send(call: Call) -> bool:
-    """A queued call holds a credential of its own, which may outlast the right to use it."""
+    """Refuse a queued call whose link or key was withdrawn after the call got its credential."""
     conversation = hooks.conversation_of(call)
     if conversation and conversation.is_in_channel:
         dialogue = _dialogue_of(conversation)
-        require_standing(dialogue.sender.registration_id, dialogue.link_id, conversation.identity)
+        require_authority(dialogue.sender.registration_id, dialogue.link_id, conversation.identity)
     return True
 
 
@@ -94,10 +94,10 @@ def _identity(link: Link) -> tuple[str, str]:
 def _token(link: Link) -> Credential:
     if kept := secrets.get(secrets.token(link)):
         return Credential(kept)
-    if not (binding_id := secrets.get(secrets.binding(link))):
+    if not (broker_binding_id := secrets.get(secrets.broker_binding(link))):
         raise Withdrawn(Fate.LINK_ENDED)
     try:
-        token = _exchange(binding_id)
+        token = _exchange(broker_binding_id)
     except broker.InvalidGrant as error:
         with locks.locked(link.sender.registration_id):
             links.end_all(Link.objects.filter(pk=link.pk), "revoked_at_nyxid")
@@ -110,12 +110,13 @@ def _token(link: Link) -> Credential:
     return token
 
 
-def _exchange(binding_id: str) -> Credential:
-    """A failure ends the turn and cancels even an approved write, so a short one is sat out."""
+def _exchange(broker_binding_id: str) -> Credential:
+    """Exchange a broker binding for a token, retrying through a short outage."""
+    # A failure would end the turn and cancel even an approved write.
     deadline, pause = time.monotonic() + limits.EXCHANGE_PATIENCE.total_seconds(), _FIRST_PAUSE
     while True:
         try:
-            return broker.exchange(binding_id)
+            return broker.exchange(broker_binding_id)
         except Refusal as refusal:
             if refusal.status_code < 500 or time.monotonic() + pause > deadline:
                 raise

@@ -1,4 +1,4 @@
-"""The code that confirms a link. Its form gives it away, so that it can be kept from the model."""
+"""The code that confirms a link. Its format is recognisable, so it can be kept from the model."""
 
 import re
 from secrets import randbelow
@@ -16,7 +16,7 @@ def new() -> str:
 
 
 def find(text: str, *, is_expected: bool = False) -> str:
-    """The first code in the text, if any. While one is expected, its digits alone will do."""
+    """Return the first code in the text, or "". While one is expected, its digits alone match."""
     if not is_expected:
         return exact[0] if (exact := _EXACT.search(text)) else ""
     match = _WHOLE.search(text) or _BARE.search(text)
@@ -24,12 +24,12 @@ def find(text: str, *, is_expected: bool = False) -> str:
 
 
 def possible_in(text: str) -> set[str]:
-    """Every code that a reader could take from the text."""
+    """Return every code that a reader could take from the text."""
     return {_written(match) for each in (_WHOLE, _BARE) for match in each.finditer(text)}
 
 
 def digest(secret: str) -> str:
-    """Keyed, because eight digits could be found from a plain hash."""
+    # Keyed, because eight digits could be recovered from a plain hash.
     return salted_hmac("aevatar.link.v1", secret, algorithm="sha256").hexdigest()
 
 

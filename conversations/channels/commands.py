@@ -1,4 +1,4 @@
-"""Commands and link codes. They are answered at once, and the model sees none of them."""
+"""Handles commands and link codes. They are answered at once, and the model never sees them."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -22,13 +22,13 @@ from conversations.turns import actions
 from foundation.refusals import Refusal
 
 
-def brake(message: Message) -> None:
-    """At intake, under the bot's lock: a worker may be slow or lost while the turn goes on."""
-    if apply := _BRAKES.get(message.kind):
+def apply_at_intake(message: Message) -> None:
+    """Apply /stop, /new or /unbind without waiting for a worker. Hold the bot's lock."""
+    if apply := _AT_INTAKE.get(message.kind):
         apply(message)
 
 
-def obey(message: Message) -> None:
+def execute(message: Message) -> None:
     try:
         _COMMANDS[message.kind](message)
     except Refusal as refusal:
@@ -39,14 +39,14 @@ def obey(message: Message) -> None:
 
 def _help(message: Message) -> None:
     if message.link_id and Link.objects.filter(pk=message.link_id).exists():
-        standing = wording.ACTS_AS_SENDER
+        acts_as = wording.ACTS_AS_SENDER
     elif message.link_id:
-        standing = wording.ACTS_AS_NOBODY + links.way_to_key(message)
+        acts_as = wording.ACTS_AS_NOBODY + links.unbind_hint(message)
     elif message.registration.lends_key:
-        standing = wording.ACTS_AS_OWNER
+        acts_as = wording.ACTS_AS_OWNER
     else:
-        standing = wording.NOT_RUN[Fate.NOT_LINKED]
-    _answer(message, f"{wording.HELP}\n\n{standing}")
+        acts_as = wording.NOT_RUN[Fate.NOT_LINKED]
+    _answer(message, f"{wording.HELP}\n\n{acts_as}")
 
 
 def _init(message: Message) -> None:
@@ -79,14 +79,14 @@ def _unbind(message: Message) -> None:
 
 
 def _revoke(message: Message) -> None:
-    """The rest of /unbind, which asks NyxID."""
-    revoked = [revocations.carry_out(each.pk) for each in message.revocations.all()]
+    """Finish /unbind by revoking its broker bindings at NyxID."""
+    revoked = [revocations.attempt(each.pk) for each in message.revocations.all()]
     _answer_unbind(message, wording.UNLINKED if all(revoked) else wording.UNLINKED_HERE)
 
 
 def _answer_unbind(message: Message, text: str) -> None:
-    is_lent = message.registration.lends_key
-    _answer(message, f"{text} {wording.NEXT_AS_OWNER}" if is_lent else text)
+    is_shared = message.registration.lends_key
+    _answer(message, f"{text} {wording.NEXT_AS_OWNER}" if is_shared else text)
 
 
 def _stop(message: Message) -> None:
@@ -100,7 +100,7 @@ def _new(message: Message) -> None:
 
 
 def _resume(message: Message) -> None:
-    """It approves nothing: the call is sent again, and NyxID decides."""
+    """Send again a call that waited for NyxID's own approval. NyxID still decides."""
     running = message.dialogue.messages.filter(stage=Stage.RUNNING).first()
     turn = Turn.objects.filter(pk=running.turn_id).first() if running and running.turn_id else None
     notice = reports.of_waiting(running, turn) if running and turn else None
@@ -122,7 +122,7 @@ def _answer(message: Message, text: str) -> None:
         outbox.close(message, Fate.ANSWERED, text)
 
 
-_BRAKES: dict[str, Callable[[Message], None]] = {
+_AT_INTAKE: dict[str, Callable[[Message], None]] = {
     Kind.UNBIND: _unbind,
     Kind.STOP: _stop,
     Kind.NEW: _new,

@@ -1,4 +1,4 @@
-"""Text as a platform will take it: plain, within its length, and pinging nobody."""
+"""Formats replies for a platform: plain text, within its length limit, and with no mentions."""
 
 import re
 from bisect import bisect_right
@@ -24,7 +24,7 @@ _TELEGRAM_MARKDOWN = re.compile(r"[_*`\[]")
 
 
 def compose(platform: str, text: str, own_lines: Sequence[str] = ()) -> str:
-    """The text gives way to the gateway's own lines, which come last."""
+    """Join the text and the gateway's own lines, cutting the text to leave room for them."""
     room = limits.DISCORD_REPLY_UNITS if platform == "discord" else limits.REPLY_UNITS
     # However the lines are written, they leave the text a share.
     each = room // (len(own_lines) + 1)
@@ -34,18 +34,18 @@ def compose(platform: str, text: str, own_lines: Sequence[str] = ()) -> str:
 
 
 def _fitted(platform: str, text: str, room: int) -> str:
-    """It is cut before it is escaped, so that no escape is cut in two."""
+    # The text is cut before it is escaped, so that no escape is cut in two.
     text = _UNWANTED.sub("", text).strip()[: room + 1]
-    if _units(whole := _inert(platform, text)) <= room:
+    if _units(whole := _escaped(platform, text)) <= room:
         return whole
 
     def cut_at(length: int) -> str:
-        return _inert(platform, text[:length] + wording.CUT)
+        return _escaped(platform, text[:length] + wording.CUT)
 
     return cut_at(bisect_right(range(1, len(text)), room, key=lambda n: _units(cut_at(n))))
 
 
-def _inert(platform: str, text: str) -> str:
+def _escaped(platform: str, text: str) -> str:
     text = _ACTIVE.sub(rf"\g<0>{_ZERO_WIDTH}", text)
     if platform == "telegram":
         # NyxID sends it as Markdown, and Telegram refuses a mark that is not closed.

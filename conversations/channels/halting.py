@@ -1,4 +1,4 @@
-"""Stopping the turns that answer messages."""
+"""Stops the turns that answer messages, and drops the messages that wait."""
 
 from contextlib import suppress
 from functools import partial
@@ -18,7 +18,7 @@ from foundation.refusals import Refusal
 
 
 def halt(messages: QuerySet[Message], why: Fate) -> bool:
-    """Under the bot's lock. Stopping changes calls, so it follows the commit."""
+    """Stop the messages' turns after the commit, since that changes calls. Hold the bot's lock."""
     running = [each for each in messages.filter(stage=Stage.RUNNING) if _has_open_turn(each)]
     for message in running:
         Message.objects.filter(pk=message.pk, fate="").update(fate=why)
@@ -29,7 +29,7 @@ def halt(messages: QuerySet[Message], why: Fate) -> bool:
 
 
 def drop_waiting(messages: QuerySet[Message], why: Fate) -> bool:
-    """Under the bot's lock."""
+    """Close the prompts that have not started a turn. Hold the bot's lock."""
     waiting = list(messages.filter(kind=Kind.PROMPT, stage=Stage.WAITING))
     for message in waiting:
         outbox.close(message, why, wording.NOT_RUN[why])
@@ -48,5 +48,5 @@ def stop_turn(turn_id: UUID | None) -> None:
 
 
 def _has_open_turn(message: Message) -> bool:
-    """A message runs on until a worker reports its turn, which may have ended long before."""
+    # A message stays running until a worker reports its turn, which may have ended long before.
     return bool(message.turn_id and Turn.objects.filter(pk=message.turn_id, ended_at=None).exists())

@@ -1,4 +1,4 @@
-"""Taking in a relayed message: verified, committed once, and left for a worker."""
+"""Accepts a relayed message: verifies it, stores it once, and enqueues its dialogue."""
 
 import re
 from contextlib import suppress
@@ -21,7 +21,7 @@ _COMMAND = re.compile(r"((?:<@!?\w+>|@\w+)\s+)?/([a-z]+)(?:@\w+)?", re.I)
 # What Telegram sends when a bot is opened from an address.
 _START = re.compile(r"/start [\w-]+")
 _COMMANDS: dict[str, Kind] = {k.value: k for k in Kind if k not in (Kind.PROMPT, Kind.CODE)}
-_BRAKES = (Kind.STOP, Kind.UNBIND)
+_STOPS = (Kind.STOP, Kind.UNBIND)
 
 
 def verify(token: str, body: bytes) -> Callback:
@@ -56,12 +56,12 @@ def _admit(sender: Sender, callback: Callback) -> None:
     is_exposed = links.end_exposed(sender, callback.text, is_private=callback.event.is_private)
     code = codes.find(callback.text, is_expected=sender.links.awaiting_code().exists())
     kind = Kind.CODE if code or is_exposed else _kind_of(callback)
-    lately = Message.objects.filter(
+    recent = Message.objects.filter(
         dialogue__sender=sender, received_at__gt=timezone.now() - timedelta(minutes=1)
     )
-    is_first_brake = kind in _BRAKES and not lately.filter(kind=kind).exists()
-    is_too_fast = lately.count() >= limits.MESSAGES_PER_MINUTE and not is_first_brake
-    if is_too_fast and (callback.event.is_noise or lately.filter(fate=Fate.TOO_FAST).exists()):
+    is_first_stop = kind in _STOPS and not recent.filter(kind=kind).exists()
+    is_too_fast = recent.count() >= limits.MESSAGES_PER_MINUTE and not is_first_stop
+    if is_too_fast and (callback.event.is_noise or recent.filter(fate=Fate.TOO_FAST).exists()):
         # A flood gets one notice, and leaves no more rows.
         return
     message = _record(sender, callback, kind)
@@ -72,12 +72,12 @@ def _admit(sender: Sender, callback: Callback) -> None:
     elif kind in (Kind.PROMPT, Kind.CODE):
         secrets.put(secrets.text(message), code or callback.text, limits.MESSAGE_PATIENCE)
     else:
-        commands.brake(message)
+        commands.apply_at_intake(message)
     waking.wake(message.dialogue_id)
 
 
 def _kind_of(callback: Callback) -> Kind:
-    """With words after it, a command is only being talked about."""
+    """Classify a message. A command with words after it counts as a prompt."""
     if not (match := _COMMAND.fullmatch(callback.text)):
         return Kind.HELP if _START.fullmatch(callback.text) else Kind.PROMPT
     kind = _COMMANDS.get(match[2].lower(), Kind.HELP)

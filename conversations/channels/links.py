@@ -1,4 +1,4 @@
-"""Linking a sender to their NyxID account, and ending that.
+"""Links a sender to their NyxID account, and ends links.
 
 Whoever opens the address may not be whoever asked for it. So a consent counts only once the code
 that its browser was shown comes back from the same sender, in the same chat.
@@ -27,7 +27,7 @@ START_AGAIN = "Send /init to the bot for a new one."
 
 
 class Spent(Refusal):
-    """The address may have done its work already, as when its page is reloaded."""
+    """The consent URL is unknown, expired or already used, as when its page is reloaded."""
 
     def __init__(self) -> None:
         super().__init__(
@@ -50,13 +50,13 @@ def redirect_uri() -> str:
 
 
 def invitation() -> Invitation:
-    """It asks NyxID, so it comes before the lock."""
+    """Build a consent URL. This calls NyxID, so do it before taking the lock."""
     state, verifier = token_urlsafe(32), token_urlsafe(48)
     return Invitation(broker.consent_url(redirect_uri(), state, verifier), state, verifier)
 
 
 def begin(dialogue: Dialogue, invitation: Invitation) -> None:
-    """Under the bot's lock. A confirmed link stands until this one is confirmed."""
+    """Start a link, under the bot's lock. An existing one lasts until this one is confirmed."""
     end_all(dialogue.sender.links.unconfirmed(), "superseded")
     link = dialogue.sender.links.create(
         chat_id=dialogue.chat_id,
@@ -74,10 +74,10 @@ def spend_state(state: str) -> Link:
     return link
 
 
-def take_consent(link: Link, authorization_code: str) -> str:
-    """Gives the code that the sender must type."""
+def redeem_consent(link: Link, authorization_code: str) -> str:
+    """Redeem the consent for a broker binding, and return the code that the sender must type."""
     verifier = secrets.take(secrets.verifier(link))
-    binding_id, token = broker.redeem(authorization_code, redirect_uri(), verifier)
+    broker_binding_id, token = broker.redeem(authorization_code, redirect_uri(), verifier)
     code = codes.new()
     try:
         link.subject = tokens.identify_token(token).subject
@@ -88,16 +88,16 @@ def take_consent(link: Link, authorization_code: str) -> str:
                 expires_at=timezone.now() + limits.LINK_STEP_LIFETIME,
             ):
                 raise Spent
-            secrets.put(secrets.binding(link), binding_id)
+            secrets.put(secrets.broker_binding(link), broker_binding_id)
             _audit(link, "channel_consented")
     except Refusal:
-        revocations.add(binding_id)
+        revocations.add(broker_binding_id)
         raise
     return code
 
 
 def confirm(link: Link, message: Message, code: str) -> bool:
-    """Under the bot's lock. The last wrong guess ends the link."""
+    """Check a typed code, under the bot's lock. The last wrong guess ends the link."""
     if not constant_time_compare(codes.digest(code), link.code_digest):
         link.wrong_guesses += 1
         link.save(update_fields=["wrong_guesses"])
@@ -108,7 +108,7 @@ def confirm(link: Link, message: Message, code: str) -> bool:
     link.code_digest, link.expires_at = "", None
     link.save(update_fields=["code_digest", "expires_at"])
     Sender.objects.filter(pk=link.sender_id).update(link_id=link.pk)
-    # These were written as someone who had linked.
+    # Messages sent after the code use the new link.
     since = Message.objects.filter(dialogue__sender=link.sender, pk__gt=message.pk)
     since.filter(stage=Stage.WAITING).update(link_id=link.pk)
     _audit(link, "channel_linked")
@@ -116,7 +116,7 @@ def confirm(link: Link, message: Message, code: str) -> bool:
 
 
 def end_exposed(sender: Sender, text: str, *, is_private: bool) -> bool:
-    """Under the bot's lock. Whoever forwarded the address could copy a code that others see."""
+    """End each link whose code appears where others can read it. Hold the bot's lock."""
     pending = Link.objects.awaiting_code().filter(sender__registration=sender.registration_id)
     if is_private:
         pending = pending.exclude(sender=sender)
@@ -128,7 +128,7 @@ def end_exposed(sender: Sender, text: str, *, is_private: bool) -> bool:
 
 
 def unbind(message: Message) -> bool:
-    """Under the bot's lock. True if that leaves the message with bindings to revoke."""
+    """End the sender's links, under the bot's lock. Return whether any needs revoking at NyxID."""
     sender = message.dialogue.sender
     Sender.objects.filter(pk=sender.pk).update(link_id=None)
     ended = [end(link, "unbound", by_worker=False) for link in sender.links.all()]
@@ -136,8 +136,8 @@ def unbind(message: Message) -> bool:
     return any(ended)
 
 
-def way_to_key(message: Message) -> str:
-    """For a sender whom an ended link keeps from the lent key."""
+def unbind_hint(message: Message) -> str:
+    """Return advice to send /unbind if an ended link keeps the sender from the shared key."""
     held = Sender.objects.filter(dialogues=message.dialogue_id, registration__lends_key=True)
     return (
         f" {wording.OR_UNBIND}" if message.link_id and held.filter(link_id=message.link_id) else ""
@@ -147,14 +147,14 @@ def way_to_key(message: Message) -> str:
 def end(
     link: Link, why: str, person: Caller | None = None, *, by_worker: bool = True
 ) -> Revocation | None:
-    """Under the bot's lock. The link is useless at once, whenever NyxID hears of it."""
-    binding_id = secrets.get(secrets.binding(link))
+    """End a link at once, under the bot's lock. Its broker binding is revoked afterwards."""
+    broker_binding_id = secrets.get(secrets.broker_binding(link))
     if link.subject:
         _audit(link, "channel_unlinked", person, outcome=why)
     halting.halt(_messages_by(link), Fate.LINK_ENDED)
     secrets.drop_all(link)
     link.delete()
-    return revocations.add(binding_id, by_worker=by_worker) if binding_id else None
+    return revocations.add(broker_binding_id, by_worker=by_worker) if broker_binding_id else None
 
 
 def end_all(links: QuerySet[Link], why: str, person: Caller | None = None) -> None:
@@ -176,6 +176,6 @@ def _messages_by(link: Link) -> QuerySet[Message]:
 
 
 def _audit(link: Link, event: str, person: Caller | None = None, **facts: str) -> None:
-    """In the trail of the account that is linked, which the bot's owner does not see."""
+    """Audit the event for the linked account. The bot's owner does not see it."""
     caller = person or Caller(link.subject, link.sender.registration.agent, Credential(""))
     audit.record_action(caller, event, f"link {link.pk}", **facts)

@@ -33,7 +33,7 @@ def locked(registration_id: UUID) -> Iterator[Registration]:
 
 @contextmanager
 def handling(message: Message) -> Iterator[None]:
-    """The lock, if the message is still at the stage at which it was read."""
+    """Take the bot's lock. Raise `Gone` if the message's stage has changed since it was read."""
     with locked(message.registration_id):
         if not Message.objects.filter(pk=message.pk, stage=message.stage).exists():
             raise Gone

@@ -1,4 +1,4 @@
-"""Replies: committed with what they report, then sent in order, each at most once."""
+"""Stores each reply in the commit that it reports, then sends them in order, at most once."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -23,7 +23,7 @@ _ENDINGS = {
 
 
 def close(message: Message, fate: Fate, text: str = "", own_lines: Sequence[str] = ()) -> None:
-    """Like `add`, it runs under the bot's lock. Without text, the message gets no answer."""
+    """Close a message, and add a reply if there is any text. Hold the bot's lock."""
     message.stage, message.fate = Stage.CLOSED, fate
     message.save(update_fields=["stage", "fate"])
     vault.drop(secrets.text(message))
@@ -40,7 +40,7 @@ def add(message: Message, text: str, own_lines: Sequence[str] = (), occasion: st
 
 
 def send_next(dialogue: Dialogue) -> bool:
-    """For the worker that holds the dialogue. False if no reply is due."""
+    """Send the next reply, under the dialogue's lease. Return False if none is due."""
     reply = _unfinished(dialogue).select_related("message__registration").first()
     if reply is None or reply.not_before > timezone.now():
         return False
@@ -71,7 +71,8 @@ def finish(reply: Reply, delivery: Delivery) -> None:
 
 
 def _claim(reply: Reply) -> Credential:
-    """Gives the bearer. NyxID may spend a reply token on a failure, so it is presented once."""
+    """Mark the reply as being sent, and return the credential to send it with."""
+    # NyxID may spend a reply token even on a failure, so the token is used only once.
     with locks.locked(reply.message.registration_id) as registration:
         if not _as_read(reply).update(delivery=Delivery.SENDING, attempts=reply.attempts + 1):
             raise locks.Gone

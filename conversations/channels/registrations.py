@@ -1,4 +1,4 @@
-"""What a person does to a bot of theirs."""
+"""Registers, changes and removes a person's bots."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +25,7 @@ def register(person: Caller, name: str, key: Credential) -> Registration:
     if registrations_of(person).count() >= limits.BOTS_PER_OWNER:
         message = f"You have {limits.BOTS_PER_OWNER} bots, which is the most."
         raise Refusal("CHANNEL_LIMIT", message, "Remove one first.", status=409)
-    key_id = _proven_id(person, key)
+    key_id = _verified_key_id(person, key)
     with _refusing_a_registered_key(), transaction.atomic():
         registration = Registration.objects.create(owner=person.subject, name=name, key_id=key_id)
         secrets.put(secrets.key(registration), key.secret)
@@ -34,8 +34,8 @@ def register(person: Caller, name: str, key: Credential) -> Registration:
 
 
 def replace_key(person: Caller, registration: Registration, key: Credential) -> None:
-    """Links stay: their senders trusted the owner, who has not changed."""
-    key_id = _proven_id(person, key)
+    """Replace the bot's key. Links stay, since the owner whom their senders trusted is the same."""
+    key_id = _verified_key_id(person, key)
     with _refusing_a_registered_key(), _changing(person, registration, "key_replaced") as locked:
         if secrets.get(secrets.key(locked)) != key.secret:
             _withdraw_key(locked)
@@ -44,16 +44,16 @@ def replace_key(person: Caller, registration: Registration, key: Credential) -> 
         secrets.put(secrets.key(locked), key.secret)
 
 
-def lend_key(person: Caller, registration: Registration, *, is_lent: bool) -> None:
-    with _changing(person, registration, "key_lent" if is_lent else "key_withdrawn") as locked:
-        if not is_lent:
+def share_key(person: Caller, registration: Registration, *, is_shared: bool) -> None:
+    with _changing(person, registration, "key_lent" if is_shared else "key_withdrawn") as locked:
+        if not is_shared:
             _withdraw_key(locked)
-        locked.lends_key = is_lent
+        locked.lends_key = is_shared
         locked.save(update_fields=["lends_key"])
 
 
 def remove(person: Caller, registration: Registration) -> None:
-    """The key stays valid at NyxID, and conversations stay with those whom they acted as."""
+    """Remove the bot and its links. Its key stays valid at NyxID, and its conversations remain."""
     with _changing(person, registration, "removed") as locked:
         _withdraw_key(locked)
         links.end_all(Link.objects.filter(sender__registration=locked), "bot_removed")
@@ -61,8 +61,9 @@ def remove(person: Caller, registration: Registration) -> None:
         locked.delete()
 
 
-def _proven_id(person: Caller, key: Credential) -> str:
-    """The id is never taken on trust: whoever claimed another's would get their messages."""
+def _verified_key_id(person: Caller, key: Credential) -> str:
+    """Return the key's id as NyxID lists it for this person."""
+    # An id that the person supplied could be another's, and would capture their messages.
     try:
         is_theirs = read_account(key).subject == person.subject
     except Refusal as refusal:

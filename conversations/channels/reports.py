@@ -1,4 +1,4 @@
-"""What a sender is told of a turn. The model's word is never the last on a write."""
+"""Reports a turn to its sender. The gateway, not the model, states each write's outcome."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -73,23 +73,27 @@ def _outcome(message: Message, record: transcript.Record) -> tuple[Fate, str]:
     if turn.status == TurnStatus.SUCCEEDED:
         return Fate.ANSWERED, record.rounds[-1][0] if record.rounds else ""
     if turn.status == TurnStatus.BLOCKED and problem:
-        return Fate.BLOCKED, wording.FAILED.format(why=f"{problem['message']} {_way_on(record)}")
+        return Fate.BLOCKED, wording.FAILED.format(
+            why=f"{problem['message']} {_next_action(record)}"
+        )
     if problem and not message.fate:
         why = explanation(problem["code"], problem["message"], problem["nextAction"])
-        return Fate.FAILED, wording.FAILED.format(why=why) + _where_to_look(message, record)
+        return Fate.FAILED, wording.FAILED.format(why=why) + _links_to_unknown_writes(
+            message, record
+        )
     fate = Fate(message.fate or Fate.STOPPED)
-    return fate, wording.CUT_SHORT[fate] + _where_to_look(message, record)
+    return fate, wording.CUT_SHORT[fate] + _links_to_unknown_writes(message, record)
 
 
-def _way_on(record: transcript.Record) -> str:
+def _next_action(record: transcript.Record) -> str:
     for write in _writes(record):
         if write.status == Status.UNCERTAIN:
             return wording.RESOLVE.format(url=_address(write))
     return wording.ASK_AGAIN
 
 
-def _where_to_look(message: Message, record: transcript.Record) -> str:
-    """A write in flight outlasts its turn, and no later reply tells of it."""
+def _links_to_unknown_writes(message: Message, record: transcript.Record) -> str:
+    """Link to each write whose outcome is unknown, since no later reply will report it."""
     words = wording.FOLLOW_AS_SENDER if message.link_id else wording.FOLLOW_AS_OWNER
     unknown = [write for write in _writes(record) if write.effect == Effect.MAY_HAVE_CHANGED]
     return "".join(f" {words.format(url=_address(write))}" for write in unknown)
@@ -120,7 +124,7 @@ def _write_lines(record: transcript.Record) -> list[str]:
 
 
 def _why_unsent(call: transcript.ToolCall) -> str:
-    """For a request that never became a call. Only a GET is sure not to have been a write."""
+    """Explain a possible write that never became a call. Only a GET is sure to be a read."""
     is_get = isinstance(call.arguments, dict) and call.arguments.get("method") == "GET"
     if call.step.tool != _INVOKE or call.step.call or is_get:
         return ""

@@ -1,4 +1,4 @@
-"""Having NyxID revoke the bindings that are no longer used."""
+"""Revokes unused broker bindings at NyxID, with retries."""
 
 import logging
 from datetime import timedelta
@@ -19,25 +19,25 @@ logger = logging.getLogger(__name__)
 
 
 @transaction.atomic
-def add(binding_id: str, *, by_worker: bool = True) -> Revocation:
-    """Whoever does not leave it to a worker calls `carry_out`. The sweep stands behind both."""
+def add(broker_binding_id: str, *, by_worker: bool = True) -> Revocation:
+    """Record a revocation. Without `by_worker`, call `attempt` yourself. The sweep retries both."""
     revocation = Revocation.objects.create(due_at=timezone.now() + REDELIVERY)
-    secrets.put(secrets.binding(revocation), binding_id, limits.REVOCATION_PATIENCE)
+    secrets.put(secrets.broker_binding(revocation), broker_binding_id, limits.REVOCATION_PATIENCE)
     if by_worker:
         _enqueue(revocation)
     return revocation
 
 
-def carry_out(revocation_id: UUID) -> bool:
-    """False if it must be tried again."""
+def attempt(revocation_id: UUID) -> bool:
+    """Ask NyxID to revoke the broker binding. Return False if it must be tried again."""
     if (revocation := Revocation.objects.filter(pk=revocation_id).first()) is None:
         return True
-    if not (binding_id := secrets.get(secrets.binding(revocation))):
+    if not (broker_binding_id := secrets.get(secrets.broker_binding(revocation))):
         logger.warning("NyxID never confirmed revocation %s", revocation.pk)
-    elif not broker.revoke(binding_id):
+    elif not broker.revoke(broker_binding_id):
         return False
     with transaction.atomic():
-        vault.drop(secrets.binding(revocation))
+        vault.drop(secrets.broker_binding(revocation))
         revocation.delete()
     return True
 

@@ -13,7 +13,7 @@ def put(name: str, secret: str, lifetime: timedelta | None = None) -> None:
 
 
 def get(name: str) -> str:
-    """Empty once it has expired or been dropped."""
+    """Return the secret, or "" once it has expired or been dropped."""
     return (vault.get(name) or b"").decode()
 
 
@@ -47,7 +47,7 @@ def verifier(link: Link) -> str:
     return f"channel:{link.pk}:verifier"
 
 
-def binding(holder: Link | Revocation) -> str:
+def broker_binding(holder: Link | Revocation) -> str:
     return f"channel:{holder.pk}:binding"
 
 

@@ -1,4 +1,4 @@
-"""Finding what is overdue: lost messages and workers, unconfirmed links, and old rows."""
+"""Enqueues overdue dialogues and revocations, and deletes unconfirmed links and old rows."""
 
 from contextlib import suppress
 
@@ -17,19 +17,19 @@ def sweep_channels() -> None:
     queue.sweep(Dialogue.objects.all(), lambda dialogue: waking.enqueue(dialogue.pk))
     _end_unconfirmed_links()
     revocations.sweep()
-    _forget_messages()
-    _forget_senders()
+    _delete_old_messages()
+    _delete_idle_senders()
 
 
 def _end_unconfirmed_links() -> None:
     expired = Link.objects.filter(expires_at__lte=timezone.now())
     for link in expired.select_related("sender")[:SWEEP_BATCH]:
-        # The vault may have lost the key that opens its binding, and the rest must not wait.
+        # The key that decrypts its broker binding may be missing, which must not block the rest.
         with suppress(locks.Gone, VaultKeyMissing), locks.locked(link.sender.registration_id):
             links.end_all(expired.filter(pk=link.pk), "unconfirmed")
 
 
-def _forget_messages() -> None:
+def _delete_old_messages() -> None:
     old = Message.objects.filter(
         received_at__lt=timezone.now() - limits.MESSAGE_RETENTION, stage=Stage.CLOSED
     ).exclude(replies__delivery__in=(Delivery.QUEUED, Delivery.SENDING))
@@ -37,8 +37,8 @@ def _forget_messages() -> None:
         Message.objects.filter(pk__in=batch).delete()
 
 
-def _forget_senders() -> None:
-    """Those who act by no link, once no history of theirs can be left to go on with."""
+def _delete_idle_senders() -> None:
+    """Delete unlinked senders who have been idle for longer than their history is kept."""
     cutoff = timezone.now() - max(settings.CHAT_RETENTION, limits.MESSAGE_RETENTION)
     idle = Sender.objects.filter(seen_at__lt=cutoff, links=None, link_id=None).exclude(
         dialogues__messages__stage=Stage.RUNNING

@@ -1,4 +1,4 @@
-"""The two addresses that NyxID is given: one for messages, and one for a consenting browser."""
+"""The two URLs that NyxID is given: one for messages, and one for the browser after a consent."""
 
 from datetime import timedelta
 from http import HTTPStatus
@@ -25,7 +25,7 @@ from foundation.text import one_line
 # It is NyxID's to call, and no part of the API that clients are written against.
 @extend_schema(exclude=True)
 class RelayView(APIView):
-    """The callback also carries a token of the bot's owner, which is never read."""
+    """Receives relayed messages. The bot owner's token in the callback is never read."""
 
     authentication_classes = permission_classes = ()
 
@@ -42,7 +42,7 @@ def link_callback(request: HttpRequest) -> HttpResponse:
         link = links.spend_state(request.GET.get("state", ""))
         if not (authorization_code := request.GET.get("code")):
             raise _no_consent(request.GET.get("error", ""))
-        code = links.take_consent(link, authorization_code)
+        code = links.redeem_consent(link, authorization_code)
     except links.Spent as spent:
         problem = {"title": "This address is spent", "problem": spent, "advice": spent.next_action}
         return _page(request, problem, spent.status_code)

@@ -4,7 +4,7 @@ from conversations import limits
 from conversations.models.channels import Fate
 
 _AGAIN = "Send it again if you still want it."
-# NyxID answers for a lapsed binding as it does for a revoked one.
+# NyxID reports a lapsed broker binding in the same way as a revoked one.
 _ENDED = "was ended, or lapsed from going unused"
 _LINK_AGAIN = "Send me /init in a private chat to link again."
 
@@ -24,7 +24,7 @@ NOT_RUN: dict[str, str] = {
     Fate.KEY_WITHDRAWN: "This bot's owner withdrew the key that this message was waiting to use, "
     f"so I did nothing with it. {_AGAIN}",
 }
-# For one whose turn was cut short.
+# For a message whose turn was cut short.
 CUT_SHORT: dict[str, str] = {
     Fate.STOPPED: "I stopped before I had finished.",
     Fate.LINK_ENDED: f"I stopped, because the link to your NyxID account {_ENDED}. {_LINK_AGAIN}",

@@ -41,7 +41,7 @@ class Registration(models.Model):
 
     @property
     def owner_address(self) -> str:
-        """For those who must decide whether to trust the owner. A name could be anyone's."""
+        """The owner's email address or subject. Unlike a name, neither can be made up."""
         contact = Contact.objects.filter(pk=self.owner).first()
         return contact.email if contact and contact.email else self.owner
 
@@ -53,7 +53,7 @@ class Sender(models.Model):
     platform = models.CharField(max_length=IDENTIFIER_CHARS)
     tenant = models.CharField(max_length=IDENTIFIER_CHARS, blank=True)
     platform_id = models.CharField(max_length=IDENTIFIER_CHARS)
-    # Their own choice, so it proves nothing.
+    # The sender chooses it, so it proves nothing.
     name = models.CharField(max_length=LABEL_CHARS, blank=True)
     # The link that they act by. It outlasts that link until they send /unbind or link again, so
     # that they never drop to the bot's key unawares.
@@ -84,14 +84,14 @@ class LinkQuerySet(models.QuerySet["Link"]):
 
 
 class Link(models.Model):
-    """A sender's tie to a NyxID account: begun in a chat, consented to, then confirmed there."""
+    """Links a sender to a NyxID account. It is requested, consented to, then confirmed in chat."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     sender = models.ForeignKey(Sender, models.CASCADE, "links")
     chat_id = models.CharField(max_length=IDENTIFIER_CHARS)
-    # Of OAuth's `state`, until the browser comes back with it.
+    # The digest of OAuth's `state`, until the browser returns it.
     state_digest = models.CharField(max_length=64, blank=True, db_index=True)
-    # From the consent on.
+    # Set at the consent.
     subject = models.CharField(max_length=255, blank=True, db_index=True)
     code_digest = models.CharField(max_length=64, blank=True)
     wrong_guesses = models.PositiveSmallIntegerField(default=0)
@@ -118,10 +118,10 @@ class Link(models.Model):
 
 
 class Revocation(models.Model):
-    """A binding that is no longer used, kept until NyxID shows that it is dead."""
+    """An unused broker binding, kept until NyxID confirms that it is revoked."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    # The /unbind whose reply tells of it.
+    # The /unbind message whose reply reports it.
     message = models.ForeignKey("Message", models.SET_NULL, "revocations", null=True, blank=True)
     due_at = models.DateTimeField(db_index=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -131,7 +131,7 @@ class Revocation(models.Model):
 
 
 class Dialogue(models.Model):
-    """One sender's messages in one chat. One worker at a time attends to them."""
+    """One sender's messages in one chat. One worker at a time processes them."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     sender = models.ForeignKey(Sender, models.CASCADE, "dialogues", db_index=False)
@@ -142,9 +142,9 @@ class Dialogue(models.Model):
     link_id = models.UUIDField(null=True, blank=True)
 
     leased_until = models.DateTimeField(null=True, blank=True)
-    # Counts news, so that a worker about to rest can tell that it has missed some.
+    # Counts wake-ups, so that a worker about to release its lease can detect a new one.
     wakes = models.PositiveIntegerField(default=0)
-    # When the sweep should step in, if no worker has.
+    # When the sweep enqueues it, unless a worker has done its work by then.
     due_at = models.DateTimeField(null=True, blank=True, db_index=True)
 
     class Meta:
@@ -191,12 +191,12 @@ class Fate(models.TextChoices):
 
 
 class Message(models.Model):
-    """One that NyxID relayed. The row outlasts its text, so that a duplicate is known."""
+    """A message that NyxID relayed. The row outlasts its text, so that duplicates are detected."""
 
     registration = models.ForeignKey(Registration, models.CASCADE, "messages", db_index=False)
     dialogue = models.ForeignKey(Dialogue, models.CASCADE, "messages", db_index=False)
     relay_id = models.CharField(max_length=IDENTIFIER_CHARS, unique=True)
-    # Of the platform's id for the event, if it gave one.
+    # The digest of the platform's event id, if it gave one.
     event_digest = models.CharField(max_length=96, blank=True)
     kind = models.CharField(max_length=8, choices=Kind)
     is_private = models.BooleanField()

@@ -22,7 +22,7 @@ class Conversation(models.Model):
     plan_gate = models.BooleanField(default=False)
     # For the Studio profile: the workflow that is open in the editor.
     workflow = models.ForeignKey(Workflow, models.PROTECT, null=True, blank=True, related_name="+")
-    # For one that a channel carries: who is speaking, and where, in an approver's words.
+    # For a channel's conversation: the sender and the bot, as an approver is shown them.
     channel_label = models.CharField(max_length=200, blank=True)
     # As the client gave them. Each names a service, and the capability that it stands for.
     readiness_capabilities = models.JSONField(default=list, blank=True)
@@ -53,7 +53,7 @@ class Conversation(models.Model):
 
 
 class Command(models.Model):
-    """A request that named itself, so that sending it again changes nothing."""
+    """Records a request by its id, so that sending it again changes nothing."""
 
     # A digest of the caller, the conversation, the type and the request's own id.
     key = models.CharField(max_length=96, primary_key=True)

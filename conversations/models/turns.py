@@ -63,7 +63,7 @@ class Turn(models.Model):
     status = models.CharField(max_length=32, choices=TurnStatus, default=TurnStatus.ACTIVE)
     waiting_for = models.CharField(max_length=16, choices=Waiting, blank=True)
     waiting_since = models.DateTimeField(null=True, blank=True)
-    # From then on none of its calls may leave, whatever a worker has in hand.
+    # Once set, none of its calls is sent, whatever a worker is doing.
     is_fenced = models.BooleanField(default=False)
     rounds = models.PositiveSmallIntegerField(default=0)
     tokens = models.PositiveIntegerField(default=0)
@@ -74,13 +74,13 @@ class Turn(models.Model):
     # The message that the model is writing, once some of it has been sent to clients.
     open_message = models.CharField(max_length=64, blank=True)
 
-    # Each worker that takes the turn raises this, so an earlier one changes nothing more.
+    # The lease's token. Each worker that acquires it raises this, which fences earlier workers.
     lease = models.PositiveIntegerField(default=0)
     leased_until = models.DateTimeField(null=True, blank=True)
     lost_workers = models.PositiveSmallIntegerField(default=0)
-    # Counts news, so that a worker about to rest can tell that it has missed some.
+    # Counts wake-ups, so that a worker about to release its lease can detect a new one.
     wakes = models.PositiveIntegerField(default=0)
-    # When the sweep should step in, if nothing else has moved the turn.
+    # When the sweep enqueues it, unless a worker has advanced it by then.
     due_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     ended_at = models.DateTimeField(null=True, blank=True, db_index=True)
@@ -147,7 +147,7 @@ class Step(models.Model):
     status = models.CharField(max_length=16, choices=StepStatus, default=StepStatus.PLANNED)
     started_at = models.DateTimeField(null=True, blank=True)
     has_failed = models.BooleanField(default=False)
-    # For a tool that changes something without making a call: in the words of `externalEffect`.
+    # The `externalEffect` of a tool that changes something without making a call.
     own_effect = models.CharField(max_length=32, blank=True)
 
     # The idempotency key of its call. It is committed before the tool runs.
@@ -160,7 +160,7 @@ class Step(models.Model):
     generation = models.PositiveIntegerField(default=1)
     wants_retry = models.BooleanField(default=False)
 
-    # Under the plan gate: whether it has been told apart as a read or a write, and if a write,
+    # Under the plan gate: whether it has been classified as a read or a write, and if a write,
     # its plan and the request that the plan shows.
     is_screened = models.BooleanField(default=False)
     plan = models.ForeignKey(Plan, models.CASCADE, null=True, blank=True, related_name="steps")

@@ -1,4 +1,4 @@
-"""How the Studio agent reads documentation: only through a service connected in NyxID."""
+"""Lets the Studio agent read documentation, only through a service connected in NyxID."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""The idempotency keys of a conversation's calls. By them a call is traced back to its step."""
+"""The idempotency keys of a conversation's calls, which trace a call back to its step."""
 
 import re
 from uuid import UUID, uuid4

@@ -1,4 +1,4 @@
-"""Which tools a conversation gets, for its caller as they are now."""
+"""Chooses a conversation's tools from its profile and its caller's current access."""
 
 from collections.abc import Callable, Container
 from dataclasses import replace
@@ -53,7 +53,8 @@ def _wrapped(
 
 
 def _check_draft(conversation: Conversation, context: Context, arguments: Arguments) -> None:
-    """The model acts as the author, whose own drafts could be saved over without a version."""
+    """Require a version to save the open draft, and refuse invented selectors."""
+    # The model acts as the author, who could otherwise overwrite their own edits without one.
     if (workflow := conversation.workflow) and "base_version" not in arguments:
         ids = {("member_id", workflow.member_id), ("workflow_id", workflow.workflow_id)}
         if any(arguments.get(name) == value for name, value in ids):

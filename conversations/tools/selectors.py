@@ -1,4 +1,4 @@
-"""Keeping the Studio agent from inventing a selector. A prompt alone would only ask it not to."""
+"""Refuses a draft in which the Studio agent has invented a selector."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -17,7 +17,7 @@ _NAMES_A_SELECTOR = re.compile("|".join(FIELDS_OF_SELECTOR))
 
 
 def refuse_invented(context: Context, arguments: Arguments) -> None:
-    """A selector must be one that NyxID publishes now, or one that the draft already has."""
+    """Require each selector to be one that NyxID publishes now, or that the draft already has."""
     text = arguments["workflow_yaml"]
     try:
         selecting = list(_selecting(parse(text).steps))

@@ -1,4 +1,4 @@
-"""The tools of one turn. What the model is shown and what can run are this one list."""
+"""The tools of one turn. The model is shown exactly the tools that it can run."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -51,8 +51,8 @@ class Toolbox:
         return tool is None or tool.read_only or name in (invoke.NAME, GET_CALL)
 
     def run(self, caller: Caller, name: str, written: str, key: str) -> Reply:
-        """Like a request with `Prefer: wait=0`. The turn follows a call that has not ended."""
-        reply = self._call(caller, name, partial(_usable, written), key)
+        """Run a tool without waiting for its call, as `Prefer: wait=0` does."""
+        reply = self._call(caller, name, partial(_validated, written), key)
         # Refusing the result of a change would pass for refusing the change.
         if self.is_safe_to_repeat(name) and not json_fits(reply.document, limits.TOOL_RESULT_BYTES):
             message = f"The result is larger than {limits.TOOL_RESULT_BYTES} bytes."
@@ -60,11 +60,11 @@ class Toolbox:
         return reply
 
     def preview_write(self, caller: Caller, name: str, written: str) -> dict[str, Any] | None:
-        """The dry run of a tool call that would write to a service. None for any other."""
+        """Return the dry run of a tool call that would write to a service, or else None."""
         arguments = parse_arguments(written)
         if name != invoke.NAME or (isinstance(arguments, dict) and arguments.get("dry_run")):
             return None
-        preview = self._call(caller, name, lambda: _usable(written) | {"dry_run": True}).document
+        preview = self._call(caller, name, lambda: _validated(written) | {"dry_run": True}).document
         would_write = preview["returns"] == "receipt" and preview["decision"] != "deny"
         return preview if would_write else None
 
@@ -82,7 +82,7 @@ class Toolbox:
             raise as_refusal(error) or error from None
 
 
-def _usable(written: str) -> dict[str, Any]:
+def _validated(written: str) -> dict[str, Any]:
     arguments = parse_arguments(written)
     if not (isinstance(arguments, dict) and json_fits(arguments, ARGUMENT_BYTES)):
         message = f"The arguments must be one whole JSON object, of at most {ARGUMENT_BYTES} bytes."
@@ -92,7 +92,8 @@ def _usable(written: str) -> dict[str, Any]:
 
 
 def without_key(arguments: Any) -> Any:
-    """The gateway gives each step its key. Models reuse theirs, and invent new ones to repeat."""
+    """Remove the model's idempotency key. The gateway gives each step its own."""
+    # Models reuse a key for different writes, and invent a new one to repeat a write.
     if not isinstance(arguments, dict):
         return arguments
     return {name: value for name, value in arguments.items() if name != _KEY}

@@ -1,7 +1,7 @@
-"""What a caller or a person does to a conversation that they can see.
+"""The commands that act on a conversation: say, stop, steer, retry, skip, resume and decide.
 
-Whatever makes the turn go on is for the caller that began it, whose credential it uses. A person
-who answers for that caller can stop it, and decide for it.
+Only the caller that began a conversation can continue it, since a turn uses its credential. A
+person who approves for that caller can stop it, and decide for it.
 """
 
 from collections.abc import Iterator, Mapping
@@ -46,7 +46,7 @@ _SKIPPED = Refusal(
 
 @dataclass
 class Outcome:
-    """Calls change only after the commit, so a stop's or a steer's status is final only then."""
+    """A command's result. A stop's or a steer's status is final only after the commit."""
 
     # The turn to follow from here.
     turn: Turn
@@ -59,7 +59,7 @@ def say(
     prompt: str,
     readiness_capabilities: list[dict[str, str]] | None = None,
 ) -> Outcome:
-    with _as_its_caller(caller, conversation) as locked:
+    with _locked_for_own_caller(caller, conversation) as locked:
         opening.require_idle(locked)
         if readiness_capabilities is not None:
             locked.readiness_capabilities = readiness_capabilities
@@ -67,9 +67,9 @@ def say(
 
 
 def stop(caller: Caller, turn: Turn, expected_version: int | None = None) -> Outcome:
-    """It also stops a steer that waits to follow the turn."""
+    """Stop the turn, and any steered turn that is queued behind it."""
     outcome = Outcome(turn, "already_terminal")
-    with journal.locked(turn.conversation_id, is_news=False) as conversation:
+    with journal.locked(turn.conversation_id, bump_version=False) as conversation:
         _require_version(conversation, expected_version)
         meant = opening.open_turns(conversation).filter(
             Q(pk=turn.pk) | Q(steers=turn, status=TurnStatus.QUEUED)
@@ -82,8 +82,8 @@ def stop(caller: Caller, turn: Turn, expected_version: int | None = None) -> Out
                 if stopped.status == TurnStatus.QUEUED:
                     endings.stop(stopped)
         if outcome.status == ACCEPTED:
-            journal.note_news(conversation)
-            _recall_on_commit(caller, turn, outcome, "uncancellable")
+            journal.bump_state_version(conversation)
+            _cancel_unsent_on_commit(caller, turn, outcome, "uncancellable")
     return outcome
 
 
@@ -91,17 +91,17 @@ def steer(
     caller: Caller, turn: Turn, instruction: str, expected_version: int | None = None
 ) -> Outcome:
     """End the turn, and follow it with another once each of its writes has a known outcome."""
-    with _as_its_caller(caller, turn.conversation, expected_version) as conversation:
+    with _locked_for_own_caller(caller, turn.conversation, expected_version) as conversation:
         successor = opening.open_turns(conversation).filter(status=TurnStatus.QUEUED).first()
         if successor is None:
             successor = _add_successor(caller, conversation, turn.pk, instruction)
         elif turn.pk in (successor.pk, successor.steers_id) and not successor.is_fenced:
             _add_instruction(successor, instruction)
         else:
-            raise _overtaken()
+            raise _superseded()
         outcome = Outcome(successor)
         if successor.steers:
-            _recall_on_commit(caller, successor.steers, outcome, TurnStatus.QUEUED)
+            _cancel_unsent_on_commit(caller, successor.steers, outcome, TurnStatus.QUEUED)
     return outcome
 
 
@@ -113,15 +113,15 @@ def control_step(
     expected_generation: int | None = None,
     expected_version: int | None = None,
 ) -> Outcome:
-    """`action` is retry or skip."""
+    """Retry or skip the step that blocked the turn. `action` says which."""
     with (
-        _as_its_caller(caller, turn.conversation, expected_version) as conversation,
+        _locked_for_own_caller(caller, turn.conversation, expected_version) as conversation,
         journal.changing(conversation, turn.pk) as turn,
     ):
-        step = _step_offering(action, turn, step_id, expected_generation)
+        step = _get_step_for(action, turn, step_id, expected_generation)
         opening.reopen(caller, turn)
-        news = {"stepId": str(step.pk), "action": action, "outcome": ACCEPTED}
-        journal.emit_custom(turn, "nyxid.step.control.changed", news)
+        payload = {"stepId": str(step.pk), "action": action, "outcome": ACCEPTED}
+        journal.emit_custom(turn, "nyxid.step.control.changed", payload)
         step.generation += 1
         if action == "skip":
             results.withdraw(turn, step, StepStatus.SKIPPED, _SKIPPED.document())
@@ -133,7 +133,7 @@ def control_step(
 
 def resume(caller: Caller, conversation: Conversation) -> Outcome:
     """Give the open turn, and the call that it is waiting on, the caller's fresh credential."""
-    with _as_its_caller(caller, conversation) as locked:
+    with _locked_for_own_caller(caller, conversation) as locked:
         for found in opening.open_turns(locked):
             with journal.changing(locked, found.pk) as turn:
                 credentials.keep(turn, caller.credential)
@@ -152,7 +152,7 @@ def resolve_approval(
         message = "No call of this conversation asks for such an approval."
         raise Refusal("NOT_FOUND", message, _READ_STATE, status=404)
     approvals.decide(person, approval_id, approved=approved, reason=reason)
-    transaction.on_commit(partial(_renew_if_own, person, conversation))
+    transaction.on_commit(partial(_resume_if_own, person, conversation))
     return Outcome(step.turn)
 
 
@@ -173,36 +173,36 @@ def resolve_plan(
     with journal.locked(conversation.pk) as locked, journal.changing(locked, plan.turn_id) as turn:
         _require_version(locked, expected_version)
         plans.resolve(person, turn, plan, confirmed=confirmed)
-    transaction.on_commit(partial(_renew_if_own, person, conversation))
+    transaction.on_commit(partial(_resume_if_own, person, conversation))
     return Outcome(turn)
 
 
 def continue_after_actions(
     caller: Caller, conversation: Conversation, reports: list[Mapping[str, Any]]
 ) -> Outcome:
-    """A report is only a signal. The new turn begins by asking NyxID what was really done."""
-    with _as_its_caller(caller, conversation) as locked:
+    """Start a turn that verifies the reported browser actions with NyxID."""
+    with _locked_for_own_caller(caller, conversation) as locked:
         opening.require_idle(locked)
-        to_verify = browser_actions.take_reports(locked, reports)
+        to_verify = browser_actions.apply_reports(locked, reports)
         said = ", ".join(report["disposition"] for report in reports)
         prompt = f"Browser action: {said}." if said else "Look again at the browser actions."
         turn = opening.add_turn(caller, locked, prompt, task_id=access.get_turn(locked).task_id)
         if to_verify:
-            messages.keep(turn, "")
+            messages.end_round(turn, "")
             steps.add(turn, list(map(browser_actions.verification, to_verify)))
             turn.save()
         return Outcome(turn)
 
 
-def _renew_if_own(caller: Caller, conversation: Conversation) -> None:
-    """A decision can take longer than a token lasts, and its own request has a new one."""
+def _resume_if_own(caller: Caller, conversation: Conversation) -> None:
+    """Resume the caller's own turn after a decision, since its token may have expired meanwhile."""
     if access.is_own(caller, conversation):
         with suppress(Refusal):
             resume(caller, conversation)
 
 
 @contextmanager
-def _as_its_caller(
+def _locked_for_own_caller(
     caller: Caller, conversation: Conversation, expected_version: int | None = None
 ) -> Iterator[Conversation]:
     access.require_own(caller, conversation)
@@ -220,15 +220,18 @@ def _fence(turn: Turn, control: str) -> None:
     journal.wake(turn)
 
 
-def _recall_on_commit(caller: Caller, turn: Turn, outcome: Outcome, if_too_late: str) -> None:
-    """The fence holds back every call but one that a worker has checked and is about to claim."""
+def _cancel_unsent_on_commit(
+    caller: Caller, turn: Turn, outcome: Outcome, if_too_late: str
+) -> None:
+    """Cancel the turn's unsent calls after the commit."""
+    # The fence stops every call except one that a worker has checked and is about to claim.
 
-    def recall() -> None:
+    def cancel() -> None:
         endings.cancel_unsent(turn, caller.subject if caller.is_person else "")
         if evidence.has_unsettled_write(turn):
             outcome.status = if_too_late
 
-    transaction.on_commit(recall)
+    transaction.on_commit(cancel)
 
 
 def _add_successor(
@@ -236,7 +239,7 @@ def _add_successor(
 ) -> Turn:
     with journal.changing(conversation, turn_id) as turn:
         if not turn.is_latest:
-            raise _overtaken()
+            raise _superseded()
         successor = opening.add_turn(
             caller, conversation, instruction, steers=turn, task_id=turn.task_id
         )
@@ -256,7 +259,7 @@ def _add_instruction(queued: Turn, instruction: str) -> None:
     content.put(content.prompt(queued), prompt)
 
 
-def _step_offering(action: str, turn: Turn, step_id: UUID, generation: int | None) -> Step:
+def _get_step_for(action: str, turn: Turn, step_id: UUID, generation: int | None) -> Step:
     if (step := turn.steps.filter(pk=step_id).first()) is None:
         raise Refusal("STEP_NOT_FOUND", "The turn has no such step.", _READ_STATE, status=404)
     if generation not in (None, step.generation):
@@ -278,7 +281,7 @@ def _require_version(conversation: Conversation, expected: int | None) -> None:
         raise _stale(f"The conversation is at state version {conversation.state_version}.")
 
 
-def _overtaken() -> Refusal:
+def _superseded() -> Refusal:
     return _stale("A later turn has taken this one's place.")
 
 

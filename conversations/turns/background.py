@@ -1,4 +1,4 @@
-"""Slow work in a thread of its own, so that a turn's worker stays free to notice a stop."""
+"""Runs slow work in its own thread, so that a turn's worker can still notice a stop."""
 
 import contextvars
 import queue
@@ -30,24 +30,24 @@ class Background(Generic[Item]):
         threading.Thread(target=run, args=(self._produce, items), daemon=True).start()
 
     def take(self, timeout: float) -> Iterator[Item]:
-        """Yields the next item, if one comes in time. Raises what the generator raised."""
+        """Yield the next item if one arrives in time. Re-raise the generator's exception."""
         release_connection()
         try:
-            news = self._queue.get(timeout=max(timeout, 0))
+            entry = self._queue.get(timeout=max(timeout, 0))
         except queue.Empty:
             return
-        if isinstance(news, tuple):
-            yield news[0]
+        if isinstance(entry, tuple):
+            yield entry[0]
             return
         self.has_ended = True
-        if news is not None:
-            raise news
+        if entry is not None:
+            raise entry
 
     def abandon(self) -> list[Item]:
-        """Gives what has arrived and was not taken. The generator is closed at its next item."""
+        """Return the unread items. The generator is closed when it next yields."""
         self._abandoned.set()
         waiting = [self._queue.get_nowait() for _ in range(self._queue.qsize())]
-        return [news[0] for news in waiting if isinstance(news, tuple)]
+        return [entry[0] for entry in waiting if isinstance(entry, tuple)]
 
     def _produce(self, items: Generator[Item, None, None]) -> None:
         ending = None
@@ -62,9 +62,9 @@ class Background(Generic[Item]):
             connection.close()
         self._put(ending)
 
-    def _put(self, news: tuple[Item] | Exception | None) -> bool:
+    def _put(self, entry: tuple[Item] | Exception | None) -> bool:
         while not self._abandoned.is_set():
             with suppress(queue.Full):
-                self._queue.put(news, timeout=_PUT_PAUSE)
+                self._queue.put(entry, timeout=_PUT_PAUSE)
                 return True
         return False

@@ -1,4 +1,4 @@
-"""What only a person can do on NyxID's pages. It blocks the turn, and only NyxID can confirm it."""
+"""Tracks actions that a person must do on NyxID's pages. They block the turn until verified."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -25,8 +25,8 @@ def named_by(result: Result) -> BrowserAction | None:
     return BrowserAction.objects.filter(pk=result.document["action_request_id"]).first()
 
 
-def note(turn: Turn, step: Step, result: Result, action: BrowserAction) -> None:
-    """Inside `journal.changing`: the step has begun the action, or has tried to verify it."""
+def record(turn: Turn, step: Step, result: Result, action: BrowserAction) -> None:
+    """Record that the step began or verified the action. Call it inside `journal.changing`."""
     step.browser_action = action
     earlier = Step.objects.awaiting_browser(turn.conversation).filter(browser_action=action)
     if action.status != "pending":
@@ -43,8 +43,8 @@ def note(turn: Turn, step: Step, result: Result, action: BrowserAction) -> None:
     endings.block(turn, Refusal("CHAT_BROWSER_ACTION_REQUIRED", message, next_action))
 
 
-def take_reports(conversation: Conversation, reports: list[Mapping[str, Any]]) -> list[UUID]:
-    """Gives the actions to verify. With no reports, those are all that are pending."""
+def apply_reports(conversation: Conversation, reports: list[Mapping[str, Any]]) -> list[UUID]:
+    """Apply a client's reports, and return the actions to verify: all pending ones by default."""
     waiting = Step.objects.awaiting_browser(conversation)
     if not reports:
         return list(waiting.order_by().values_list("browser_action", flat=True).distinct())

@@ -1,4 +1,4 @@
-"""What the model is shown: its instructions, its tools, and as much of the past as fits."""
+"""Builds the model's request: instructions, tools, and as much history as fits."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -56,7 +56,7 @@ def build(turn: Turn, caller: Caller, toolbox: Toolbox) -> Request:
 
 
 def _fitted(record: transcript.Record, room: int, *, is_current: bool) -> list[Message] | None:
-    """Results go first, the oldest first. What became of a write is never left out."""
+    """Fit a turn by dropping its oldest results, but never a write's. Return None if it cannot."""
     marked = list(_messages(record))
     excess = tokens_in([message for message, _ in marked]) - room
     for message, may_drop in marked[:-1] if is_current else marked:

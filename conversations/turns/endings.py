@@ -1,4 +1,4 @@
-"""The ways in which a turn ends. But for `cancel_unsent`, each runs inside `journal.changing`."""
+"""Ends a turn. Call each function but `cancel_unsent` inside `journal.changing`."""
 
 from django.utils import timezone
 
@@ -16,7 +16,7 @@ def succeed(turn: Turn) -> None:
 
 
 def block(turn: Turn, reason: Refusal) -> None:
-    """Its steps stay as they are, for a retry or a skip to go on with."""
+    """End the turn but keep its steps, so that a retry or a skip can continue it."""
     _end(turn, TurnStatus.BLOCKED, reason)
 
 
@@ -32,7 +32,7 @@ def fail(turn: Turn, refusal: Refusal) -> None:
 
 
 def cancel_unsent(turn: Turn, actor: str = "") -> list[Call]:
-    """Gives the unfinished steps' calls. One that is in flight cannot be recalled."""
+    """Cancel and return the unfinished steps' calls. One that is in flight cannot be cancelled."""
     return [call_actions.stop_call(call, actor) for call in unfinished_calls(turn)]
 
 

@@ -1,4 +1,4 @@
-"""A worker's loop: do the turn's next thing, commit it, and go on until it ends or must wait.
+"""A worker's loop: do the turn's next piece of work and commit it, until the turn ends or waits.
 
 Everything that it needs is in the database, so after a kill another worker carries on.
 """
@@ -28,11 +28,11 @@ def advance(turn_id: UUID) -> None:
     turn = Turn.objects.select_related("conversation").filter(pk=turn_id, ended_at=None).first()
     if turn is None:
         return
-    # If its caller holds its share of this worker, the sweep will bring it back.
+    # If its caller already has its share of this worker, the sweep enqueues the turn again.
     with capacity.worker_threads.one_for(turn.conversation.identity) as has_slot:
         if has_slot and (lease := TurnLease.acquire(turn)):
             with suppress(Lost, ConversationNotFound):
-                while not _go_on(lease):
+                while not _advance_once(lease):
                     pass
 
 
@@ -40,8 +40,8 @@ def sweep_turns() -> None:
     queue.sweep(Turn.objects.all(), lambda turn: journal.enqueue(turn.pk))
 
 
-def _go_on(lease: TurnLease) -> bool:
-    """Do one thing. True if the turn now rests."""
+def _advance_once(lease: TurnLease) -> bool:
+    """Do one piece of work. Return True if the turn has ended or is waiting."""
     wakes = lease.refresh().wakes
     try:
         try:
@@ -52,7 +52,7 @@ def _go_on(lease: TurnLease) -> bool:
             if not credentials.should_park(lease.turn, refusal):
                 raise
             wait = Wait(Waiting.AUTHORIZATION)
-        return wait is not None and _rest(lease, wait, wakes)
+        return wait is not None and _suspend(lease, wait, wakes)
     except Fenced:
         _end(lease)
     except Refusal as refusal:
@@ -80,7 +80,7 @@ def _do_next(lease: TurnLease) -> Wait | None:
     toolbox = lease.wait_for(lambda: profiles.toolbox_for(caller, turn.conversation))
     if turn.waiting_for or turn.open_message:
         with lease.changing() as locked:
-            _note_wait(locked, Wait())
+            _record_wait(locked, Wait())
             messages.discard_unfinished(locked)
     if step is None:
         rounds.ask_model(lease, caller, toolbox)
@@ -103,12 +103,12 @@ def _leave_queue(lease: TurnLease) -> Wait | None:
     return None
 
 
-def _rest(lease: TurnLease, wait: Wait, wakes: int) -> bool:
-    """False if news has come since the turn was looked at."""
-    with lease.changing(is_news=wait.reason != lease.turn.waiting_for) as turn:
+def _suspend(lease: TurnLease, wait: Wait, wakes: int) -> bool:
+    """Record the wait and release the lease. Return False if the turn was woken meanwhile."""
+    with lease.changing(bump_version=wait.reason != lease.turn.waiting_for) as turn:
         if turn.wakes != wakes:
             return False
-        _note_wait(turn, wait)
+        _record_wait(turn, wait)
         if wait.reason == Waiting.AUTHORIZATION:
             content.credential(turn).drop()
         else:
@@ -122,7 +122,7 @@ def _rest(lease: TurnLease, wait: Wait, wakes: int) -> bool:
     return True
 
 
-def _note_wait(turn: Turn, wait: Wait) -> None:
+def _record_wait(turn: Turn, wait: Wait) -> None:
     if wait.reason == turn.waiting_for:
         return
     turn.waiting_for, turn.waiting_since = wait.reason, timezone.now() if wait.reason else None
@@ -136,9 +136,9 @@ def _note_wait(turn: Turn, wait: Wait) -> None:
 
 
 def _end(lease: TurnLease, refusal: Refusal | None = None) -> None:
-    """The fence comes first, so that no call can leave between the other two."""
+    """Fence the turn so that no further call is sent, cancel its unsent calls, then end it."""
     was_stopped = lease.refresh().is_fenced
-    with lease.changing(is_news=False, even_if_fenced=True) as turn:
+    with lease.changing(bump_version=False, even_if_fenced=True) as turn:
         turn.is_fenced = True
     endings.cancel_unsent(turn)
     with lease.changing(even_if_fenced=True) as turn:

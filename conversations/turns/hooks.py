@@ -1,4 +1,4 @@
-"""What the executor asks of a conversation before it sends, and tells it afterwards."""
+"""The functions that conversations register with the executor's hooks."""
 
 from contextlib import suppress
 
@@ -22,7 +22,7 @@ def conversation_of(call: Call) -> Conversation | None:
 
 
 def may_send(call: Call) -> bool:
-    """The last word on a stop and on a plan, whatever a stale worker or a late message does."""
+    """Refuse a call whose turn was stopped, or that needs a confirmed plan and has none."""
     if keys.conversation_id_of(call) is None:
         return True
     conversation = conversation_of(call)
@@ -44,7 +44,7 @@ def may_send(call: Call) -> bool:
 
 
 def wake_turns(call: Call) -> None:
-    """In the call's own transaction, so that no turn can miss the news."""
+    """Wake the conversation's open turns, in the transaction that changes the call."""
     if found := conversation_of(call):
         with suppress(ConversationNotFound), journal.locked(found.pk) as conversation:
             journal.wake_open_turns(conversation)

@@ -1,4 +1,4 @@
-"""One worker's hold on a turn. It lapses unless renewed, and then another worker takes over."""
+"""A worker's lease on a turn. It expires unless renewed, and then another worker takes over."""
 
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -14,8 +14,8 @@ from conversations.turns.background import Background
 from foundation.leases import Lease
 
 Result = TypeVar("Result")
-# Seconds between looks at the turn's row while its worker waits for something slow.
-PULSE = 0.25
+# Seconds between heartbeats while the worker waits for something slow.
+HEARTBEAT_SECONDS = 0.25
 
 
 class Lost(Exception):
@@ -31,7 +31,7 @@ class TurnLease:
         self.turn = turn
         self._row = Turn.objects.filter(pk=turn.pk, ended_at=None)
         self._lease = Lease(self._row, limits.TURN_LEASE, token="lease")
-        self._pulsed_at = self._renewed_at = time.monotonic()
+        self._heartbeat_at = self._renewed_at = time.monotonic()
 
     @classmethod
     def acquire(cls, turn: Turn) -> Self | None:
@@ -50,9 +50,11 @@ class TurnLease:
         return turn
 
     @contextmanager
-    def changing(self, *, is_news: bool = True, even_if_fenced: bool = False) -> Iterator[Turn]:
+    def changing(
+        self, *, bump_version: bool = True, even_if_fenced: bool = False
+    ) -> Iterator[Turn]:
         with (
-            journal.locked(self.turn.conversation_id, is_news=is_news) as conversation,
+            journal.locked(self.turn.conversation_id, bump_version=bump_version) as conversation,
             journal.changing(conversation, self.turn.pk) as turn,
         ):
             if turn.lease != self.turn.lease or not turn.is_open:
@@ -63,12 +65,12 @@ class TurnLease:
             yield turn
         self.turn, self._renewed_at = turn, time.monotonic()
 
-    def pulse(self) -> None:
-        """Keep the lease, or raise if the work in hand is no longer wanted."""
+    def heartbeat(self) -> None:
+        """Renew the lease if that is due. Raise `Lost` or `Fenced` if the work must stop."""
         now = time.monotonic()
-        if now - self._pulsed_at < PULSE:
+        if now - self._heartbeat_at < HEARTBEAT_SECONDS:
             return
-        self._pulsed_at = now
+        self._heartbeat_at = now
         if self.refresh().is_fenced:
             raise Fenced
         if now - self._renewed_at > limits.TURN_LEASE.total_seconds() / 4:
@@ -76,7 +78,7 @@ class TurnLease:
             self._lease.renew()
 
     def wait_for(self, work: Callable[[], Result]) -> Result:
-        """If this raises `Fenced` or `Lost`, the work goes on unheeded."""
+        """Run slow work in a thread, with heartbeats. If one raises, the work is abandoned."""
 
         def once() -> Generator[Result, None, None]:
             yield work()
@@ -84,8 +86,8 @@ class TurnLease:
         background = Background(once())
         try:
             while True:
-                for result in background.take(PULSE):
+                for result in background.take(HEARTBEAT_SECONDS):
                     return result
-                self.pulse()
+                self.heartbeat()
         finally:
             background.abandon()

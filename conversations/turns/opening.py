@@ -1,4 +1,4 @@
-"""Starting a turn, or starting it again. It runs inside `journal.locked`."""
+"""Starts or reopens a turn. Call these functions inside `journal.locked`."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ def open_turns(conversation: Conversation) -> QuerySet[Turn]:
 
 
 def require_idle(conversation: Conversation) -> None:
-    """A turn that is only winding up after a stop is not in the way."""
+    """Refuse if the conversation has an open turn, other than one that is already stopping."""
     for turn in open_turns(conversation):
         if turn.status == TurnStatus.QUEUED or not turn.is_fenced:
             raise Refusal(
@@ -35,7 +35,7 @@ def require_idle(conversation: Conversation) -> None:
 
 def add_turn(caller: Caller, conversation: Conversation, prompt: str, **fields: Any) -> Turn:
     _require_room(caller)
-    # What a blocked turn had left to do is overtaken.
+    # The new turn replaces a blocked turn's remaining steps.
     left = Step.objects.filter(turn__conversation=conversation, status=StepStatus.PLANNED)
     left.filter(turn__number=conversation.last_turn, turn__status=TurnStatus.BLOCKED).update(
         status=StepStatus.CANCELLED
@@ -56,7 +56,7 @@ def add_turn(caller: Caller, conversation: Conversation, prompt: str, **fields: 
 
 
 def reopen(caller: Caller, turn: Turn) -> None:
-    """Inside `journal.changing`, for the conversation's newest turn."""
+    """Reopen the conversation's newest turn. Call it inside `journal.changing`."""
     _require_room(caller)
     turn.status, turn.ended_at = TurnStatus.ACTIVE, None
     turn.opened_after = turn.sequence

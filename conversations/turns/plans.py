@@ -1,4 +1,4 @@
-"""The plan gate: a round's writes are shown together, and none leaves until a person confirms.
+"""The plan gate: a round's writes are shown together, and none is sent until a person confirms.
 
 `hooks.may_send` is what enforces it. This module only proposes and records.
 """
@@ -29,7 +29,7 @@ _REJECTED = Refusal(
 
 
 def propose(lease: TurnLease, caller: Caller, toolbox: Toolbox) -> None:
-    """Look at each of the round's calls without sending it, and make a plan of the writes."""
+    """Dry-run each of the round's calls, and make a plan of the writes."""
     unscreened = list(lease.turn.steps.filter(is_screened=False))
     seen = [lease.wait_for(partial(_preview, caller, toolbox, step)) for step in unscreened]
     with lease.changing() as turn:
@@ -66,7 +66,7 @@ def get_plan(conversation: Conversation, plan_id: UUID) -> Plan:
 
 
 def resolve(person: Caller, turn: Turn, plan: Plan, *, confirmed: bool) -> None:
-    """Inside `journal.changing`, for a person who may decide."""
+    """Confirm or reject a plan. The caller checks the person and holds `journal.changing`."""
     status = PlanStatus.CONFIRMED if confirmed else PlanStatus.REJECTED
     is_overdue = plan.expires_at <= timezone.now()
     if is_overdue or not _close(turn, plan, status, person.subject):
@@ -82,7 +82,7 @@ def resolve(person: Caller, turn: Turn, plan: Plan, *, confirmed: bool) -> None:
 
 
 def replace_pending(turn: Turn) -> None:
-    """Inside `journal.changing`."""
+    """Withdraw the turn's pending plan. Call it inside `journal.changing`."""
     for plan in turn.plans.filter(status=PlanStatus.PENDING):
         _close(turn, plan, PlanStatus.REPLACED)
 

@@ -1,4 +1,4 @@
-"""Noticing a model that goes round in circles, as small ones do even when their calls succeed."""
+"""Detects a model that repeats its calls, as small ones do even when the calls succeed."""
 
 from typing import Any
 
@@ -11,17 +11,18 @@ from foundation.refusals import Refusal
 
 
 def is_stuck(turn: Turn) -> bool:
-    """Whether its latest rounds held only calls that it had made before them."""
+    """Return whether the latest rounds only repeated earlier calls."""
     if turn.rounds <= limits.REPEATED_ROUNDS:
         return False
     taken, border = list(turn.steps.all()), turn.rounds - limits.REPEATED_ROUNDS
-    asked = list(zip(taken, _asked(taken), strict=True))
+    asked = list(zip(taken, _tool_calls(taken), strict=True))
     earlier = [call for step, call in asked if step.round <= border]
     return all(call in earlier for step, call in asked if step.round > border)
 
 
 def refuse_repeated_write(call: Call) -> None:
-    """Each step has a key of its own, so the ledger would take a repeat for a new write."""
+    """Refuse a write that the turn has just made."""
+    # Each step has its own idempotency key, so the ledger would accept a repeat as a new write.
     # A person is asked about a `repeat_of`, and has confirmed a step that is in a plan.
     if call.repeat_of or keys.conversation_id_of(call) is None:
         return
@@ -39,16 +40,16 @@ def refuse_repeated_write(call: Call) -> None:
 
 
 def _recent_writes(step: Step) -> list[Call]:
-    """Those of its own round, and those that succeeded in the last round that changed anything."""
+    """Return this round's writes, and those applied in the last round that changed anything."""
     steps = step.turn.steps.select_related("call")
     writes = [(each.round, each.write) for each in steps if each.write]
-    landed = [(round, call) for round, call in writes if round < step.round and call.has_written]
+    applied = [(round, call) for round, call in writes if round < step.round and call.has_written]
     own_round = [call for round, call in writes if round == step.round]
-    return own_round + [call for round, call in landed if round == landed[-1][0]]
+    return own_round + [call for round, call in applied if round == applied[-1][0]]
 
 
-def _asked(steps: list[Step]) -> list[tuple[str, Any]]:
-    """Parsed, because a server may write the same arguments in another order."""
+def _tool_calls(steps: list[Step]) -> list[tuple[str, Any]]:
+    # The arguments are parsed, because a server may write the same ones in another order.
     written = content.get_all(map(content.arguments, steps))
     parsed = (transcript.parse_arguments(written[content.arguments(step)]) for step in steps)
     return [(step.tool, without_key(each)) for step, each in zip(steps, parsed, strict=True)]

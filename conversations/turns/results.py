@@ -1,4 +1,4 @@
-"""What a step gave, for the model and for clients."""
+"""Records a step's result for the model and for clients. Call these inside `journal.changing`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -38,7 +38,6 @@ def refused(refusal: Refusal) -> Result:
 
 
 def finish(turn: Turn, step: Step, result: Result, status: StepStatus = StepStatus.DONE) -> None:
-    """Like the two below, it runs inside `journal.changing`."""
     step.status, step.has_failed = status, result.has_failed
     content.put(content.result(step), result.document)
     end = {"toolCallId": step.tool_call_id, "stepId": str(step.pk), "result": result.document}

@@ -1,4 +1,4 @@
-"""One round: ask the model, pass its text on as it comes, and note the tools that it wants."""
+"""One round: call the model, stream its text to clients, and record its tool calls as steps."""
 
 import re
 import time
@@ -17,13 +17,13 @@ from conversations.models import Turn
 from conversations.tools.toolbox import Toolbox
 from conversations.turns import context, endings, messages, repetition, steps
 from conversations.turns.background import Background
-from conversations.turns.batching import Batch, Batcher
-from conversations.turns.lease import PULSE, Fenced, TurnLease
+from conversations.turns.lease import HEARTBEAT_SECONDS, Fenced, TurnLease
+from conversations.turns.messages import Batch, Batcher
 from foundation.refusals import Refusal
 from foundation.text import is_identifier
 
-_WORTH_ANOTHER_TRY = ("LLM_UNAVAILABLE", "LLM_NO_ANSWER")
-_SAY_MORE = "What was done so far stands. Send another message to go on."
+_RETRYABLE = ("LLM_UNAVAILABLE", "LLM_NO_ANSWER")
+_CONTINUE = "What was done so far stands. Send another message to go on."
 
 
 def ask_model(lease: TurnLease, caller: Caller, toolbox: Toolbox) -> None:
@@ -34,9 +34,9 @@ def ask_model(lease: TurnLease, caller: Caller, toolbox: Toolbox) -> None:
             _Answer(lease, request).write(caller)
             return
         except Refusal as refusal:
-            if refusal.code not in _WORTH_ANOTHER_TRY or attempt == limits.MODEL_ATTEMPTS:
+            if refusal.code not in _RETRYABLE or attempt == limits.MODEL_ATTEMPTS:
                 raise
-        with lease.changing(is_news=False) as turn:
+        with lease.changing(bump_version=False) as turn:
             messages.discard_unfinished(turn)
         lease.wait_for(partial(time.sleep, attempt * limits.MODEL_RETRY_PAUSE.total_seconds()))
 
@@ -44,13 +44,13 @@ def ask_model(lease: TurnLease, caller: Caller, toolbox: Toolbox) -> None:
 def _require_budget(turn: Turn) -> None:
     if turn.rounds >= limits.ROUNDS:
         message = f"The model used {limits.ROUNDS} rounds without finishing."
-        raise Refusal("CHAT_ROUND_LIMIT", message, _SAY_MORE)
+        raise Refusal("CHAT_ROUND_LIMIT", message, _CONTINUE)
     if turn.tokens >= limits.TURN_TOKENS:
         message = f"The model used {limits.TURN_TOKENS} tokens without finishing."
-        raise Refusal("CHAT_TOKEN_LIMIT", message, _SAY_MORE)
+        raise Refusal("CHAT_TOKEN_LIMIT", message, _CONTINUE)
     if repetition.is_stuck(turn):
         message = f"For {limits.REPEATED_ROUNDS} rounds the model only repeated earlier calls."
-        raise Refusal("CHAT_NO_PROGRESS", message, _SAY_MORE)
+        raise Refusal("CHAT_NO_PROGRESS", message, _CONTINUE)
 
 
 class _Answer:
@@ -77,7 +77,7 @@ class _Answer:
         try:
             self._listen(deltas)
         except Fenced:
-            self._keep_what_came()
+            self._save_partial_text()
             raise
         finally:
             deltas.abandon()
@@ -89,9 +89,13 @@ class _Answer:
         try:
             while not deltas.has_ended:
                 deadline = self._batcher.deadline
-                patience = PULSE if deadline is None else min(PULSE, deadline - time.monotonic())
-                self._take(deltas.take(patience))
-                self._lease.pulse()
+                timeout = (
+                    HEARTBEAT_SECONDS
+                    if deadline is None
+                    else min(HEARTBEAT_SECONDS, deadline - time.monotonic())
+                )
+                self._take(deltas.take(timeout))
+                self._lease.heartbeat()
         except (Fenced, Refusal):
             self._take(deltas.abandon())
             self._send(self._batcher.flush())
@@ -107,14 +111,14 @@ class _Answer:
 
     def _send(self, batch: Batch) -> None:
         if batch:
-            with self._lease.changing(is_news=False, even_if_fenced=True) as turn:
+            with self._lease.changing(bump_version=False, even_if_fenced=True) as turn:
                 messages.add(turn, batch)
             self._said += [text for kind, text in batch if kind == "text"]
 
-    def _keep_what_came(self) -> None:
+    def _save_partial_text(self) -> None:
         if self._said:
             with self._lease.changing(even_if_fenced=True) as turn:
-                messages.keep(turn, "".join(self._said))
+                messages.end_round(turn, "".join(self._said))
 
     def _conclude(self) -> None:
         text, calls = "".join(self._said), self._assembly.tool_calls
@@ -122,17 +126,17 @@ class _Answer:
             used = self._request.tokens + context.tokens_in([text, *(c.arguments for c in calls)])
         with self._lease.changing(even_if_fenced=True) as turn:
             turn.tokens += min(used, limits.TURN_TOKENS)
-            messages.keep(turn, text)
+            messages.end_round(turn, text)
             if turn.is_fenced:
                 return
-            if fault := self._fault(text):
+            if fault := self._error(text):
                 endings.fail(turn, fault)
             elif calls:
-                steps.add(turn, _well_named(calls))
+                steps.add(turn, _with_valid_names(calls))
             else:
                 endings.succeed(turn)
 
-    def _fault(self, text: str) -> Refusal | None:
+    def _error(self, text: str) -> Refusal | None:
         calls = self._assembly.tool_calls
         if self._assembly.finish_reason == "length":
             message = "The model's answer was cut off at its limit. No tool that it named was run."
@@ -145,8 +149,8 @@ class _Answer:
         return None
 
 
-def _well_named(calls: list[ToolCall]) -> list[ToolCall]:
-    """Names and ids go back to the model's server, which refuses odd or repeated ones."""
+def _with_valid_names(calls: list[ToolCall]) -> list[ToolCall]:
+    """Replace malformed names and malformed or repeated ids, which the model's server rejects."""
     named: dict[str, ToolCall] = {}
     for call in calls:
         is_usable = is_identifier(call.id) and call.id not in named

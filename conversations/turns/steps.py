@@ -1,4 +1,4 @@
-"""Running the model's tool calls, one at a time and in its order, and following their calls."""
+"""Runs the model's tool calls one at a time, in order, and waits for the calls that they make."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -24,16 +24,16 @@ from foundation.refusals import Refusal, unauthorized
 
 @dataclass(frozen=True)
 class Wait:
-    """There is nothing to do until news comes, or until this time."""
+    """The turn has nothing to do until it is woken, or until the given time."""
 
     reason: str = ""
     until: datetime | None = None
-    # What a person is asked about.
+    # The step that a person is asked about.
     step: Step | None = None
 
 
 def add(turn: Turn, calls: list[ToolCall]) -> None:
-    """Inside `journal.changing`: make steps of the newest round's calls."""
+    """Create a step for each of the newest round's tool calls, inside `journal.changing`."""
     for position, call in enumerate(calls):
         arguments = transcript.parse_arguments(call.arguments)
         step = Step(
@@ -51,7 +51,7 @@ def add(turn: Turn, calls: list[ToolCall]) -> None:
 
 
 def run(lease: TurnLease, caller: Caller, toolbox: Toolbox, step: Step) -> None:
-    """A step may be run again after a lost worker. Its key then finds the call that it made."""
+    """Run a step. If it is rerun after a lost worker, its idempotency key finds the same call."""
     if step.own_effect:
         with lease.changing() as turn:
             results.finish(turn, step, results.refused(results.INTERRUPTED))
@@ -61,7 +61,7 @@ def run(lease: TurnLease, caller: Caller, toolbox: Toolbox, step: Step) -> None:
         result, call = lease.wait_for(partial(_perform, caller, toolbox, step))
     except Refusal:
         # The credential was refused, so nothing has changed and the step can run later.
-        with lease.changing(is_news=False):
+        with lease.changing(bump_version=False):
             step.own_effect = ""
             step.save()
         raise
@@ -72,7 +72,7 @@ def run(lease: TurnLease, caller: Caller, toolbox: Toolbox, step: Step) -> None:
         if call and call.queued_at:
             results.announce(turn, step)
         elif action := browser_actions.named_by(result):
-            browser_actions.note(turn, step, result, action)
+            browser_actions.record(turn, step, result, action)
         else:
             results.finish(turn, step, result)
 
@@ -101,7 +101,7 @@ def _begin(lease: TurnLease, caller: Caller, toolbox: Toolbox, step: Step) -> No
 
 
 def _is_lost_read(call: Call | None) -> bool:
-    """Its answer went with its worker, whether or not the watchdog has noticed yet."""
+    """Return whether a read's result was lost with its worker, even before the sweep notices."""
     if call is None or call.queued_at:
         return False
     return call.status == Status.INTERRUPTED or not call.has_ended
@@ -140,7 +140,7 @@ def _conclude(lease: TurnLease, step: Step, call: Call) -> None:
 
 def _retry(lease: TurnLease, step: Step, call: Call) -> None:
     caller = credentials.caller_of(lease.turn)
-    # Noted first: if this worker is lost, the person is offered the retry again.
+    # Saved first: if this worker is lost, the person is offered the retry again.
     with lease.changing():
         step.wants_retry = False
         step.save()
@@ -153,13 +153,13 @@ def _retry(lease: TurnLease, step: Step, call: Call) -> None:
 
 
 def _resume(lease: TurnLease, step: Step, call: Call) -> Wait | None:
-    """The turn's credential may be fresher than the call's. One that NyxID refuses is not."""
+    """Resume a parked call with the turn's credential, which may be newer, a few times at most."""
     if call.status != Status.AUTHORIZATION_REQUIRED:
         return Wait(Waiting.NYXID_APPROVAL, step=step)
     if step.resumes >= limits.CALL_RESUMES:
         raise unauthorized("NyxID does not accept the caller's credential.")
     caller = credentials.caller_of(lease.turn)
-    with lease.changing(is_news=False):
+    with lease.changing(bump_version=False):
         step.resumes += 1
         step.save()
     call_actions.resume(caller, call.pk)

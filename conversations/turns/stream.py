@@ -1,4 +1,4 @@
-"""A turn as server-sent events. They are all stored, so a client can come back for the rest."""
+"""Streams a turn's events. They are all stored, so a client can reconnect for the rest."""
 
 from collections.abc import Generator, Iterator
 from uuid import UUID
@@ -15,9 +15,9 @@ _EVENTS_PER_READ = 100
 
 
 def frames(turn: Turn, after: int | None = None) -> Iterator[bytes]:
-    """From where the turn was last started, unless the client has seen up to `after`."""
+    """Yield the events after the sequence `after`, by default those since the turn last started."""
     reader = _Reader(turn.pk, turn.opened_after if after is None else after)
-    if not (yield from streams.follow(_turns, turn.pk, reader.look)):
+    if not (yield from streams.follow(_turns, turn.pk, reader.poll)):
         detached = {"turnId": str(turn.pk), "after": reader.seen}
         custom = {"name": "aevatar.run.detached", "payload": detached}
         yield streams.frame({"type": "CUSTOM", "custom": custom})
@@ -27,7 +27,7 @@ class _Reader:
     def __init__(self, turn_id: UUID, seen: int) -> None:
         self._turn_id, self.seen = turn_id, seen
 
-    def look(self) -> Generator[bytes, None, int | None]:
+    def poll(self) -> Generator[bytes, None, int | None]:
         turn = Turn.objects.filter(pk=self._turn_id).first()
         while turn and self.seen < turn.sequence:
             numbers = range(self.seen + 1, turn.sequence + 1)[:_EVENTS_PER_READ]

@@ -1,4 +1,4 @@
-"""A call that waited is checked again before it leaves."""
+"""A call that waited is checked again before it is sent."""
 
 from datetime import timedelta
 

@@ -47,8 +47,8 @@ def delete(caller, service):
 
 
 @pytest.fixture
-def untold(webhook, agent, echo):
-    """An approval whose notification no worker has heard of."""
+def unnotified(webhook, agent, echo):
+    """An approval whose notification task was lost."""
     with messages_lost():
         return Approval.objects.get(call_id=delete(agent, echo)["call_id"])
 
@@ -72,44 +72,44 @@ def test_the_webhook_is_signed_and_links_to_the_page(webhook, agent, owner, echo
     assert b"private-body" not in body
 
 
-def test_silence_gets_one_notification_and_then_expiry(webhook, untold):
-    at_once(*[lambda: notifications.notify(untold.pk)] * 4)
-    an_hour_passes(untold)
-    notifications.notify(untold.pk)
-    Approval.objects.filter(pk=untold.pk).update(expires_at=timezone.now())
+def test_silence_gets_one_notification_and_then_expiry(webhook, unnotified):
+    at_once(*[lambda: notifications.notify(unnotified.pk)] * 4)
+    an_hour_passes(unnotified)
+    notifications.notify(unnotified.pk)
+    Approval.objects.filter(pk=unnotified.pk).update(expires_at=timezone.now())
     lifecycle.expire_overdue()
 
     assert len(webhook.received) == 1
-    assert Approval.objects.get(pk=untold.pk).status == "expired"
+    assert Approval.objects.get(pk=unnotified.pk).status == "expired"
 
 
-def test_a_notification_outlives_a_worker_that_dies_holding_it(webhook, untold):
+def test_a_notification_outlives_a_worker_that_dies_holding_it(webhook, unnotified):
     with mock.patch("httpx.stream", side_effect=SystemExit), pytest.raises(SystemExit):
-        notifications.notify(untold.pk)
+        notifications.notify(unnotified.pk)
 
-    an_hour_passes(untold)
+    an_hour_passes(unnotified)
     notifications.enqueue_overdue()
 
     assert len(wait_until(lambda: webhook.received)) == 1
 
 
 @pytest.mark.past_limit("NOTIFICATION_ATTEMPTS")
-def test_a_failing_receiver_is_tried_a_bounded_number_of_times(webhook, untold, person, caplog):
+def test_a_failing_receiver_is_tried_a_bounded_number_of_times(webhook, unnotified, person, caplog):
     webhook.status = 500
     for _ in range(limits.NOTIFICATION_ATTEMPTS + 2):
-        notifications.notify(untold.pk)
-        an_hour_passes(untold)
+        notifications.notify(unnotified.pk)
+        an_hour_passes(unnotified)
 
     assert len(webhook.received) == limits.NOTIFICATION_ATTEMPTS
     assert "failed" in caplog.text
     assert "private-hook" not in caplog.text
-    assert person.decide({"approval_request_id": untold.pk}).status_code == 200
+    assert person.decide({"approval_request_id": unnotified.pk}).status_code == 200
 
 
-def test_a_closed_approval_is_not_announced(webhook, untold, person):
-    person.decide({"approval_request_id": untold.pk}, approved=False)
+def test_a_closed_approval_is_not_announced(webhook, unnotified, person):
+    person.decide({"approval_request_id": unnotified.pk}, approved=False)
 
-    notifications.notify(untold.pk)
+    notifications.notify(unnotified.pk)
 
     assert webhook.received == []
 

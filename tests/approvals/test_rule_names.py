@@ -1,4 +1,4 @@
-"""A rule takes the names that the pages show, or is refused. It is never saved dead."""
+"""A rule takes the names that the pages show. One that could match nothing is refused."""
 
 from uuid import uuid4
 

@@ -18,19 +18,19 @@ NOT_APPLIED = ("blocked", "CHAT_WRITE_NOT_APPLIED")
 
 
 @pytest.fixture
-def hold_at(tracker):
-    """Holds the tracker's write at a checkpoint. Gives what waits for that, and what ends it."""
+def pause_at(tracker):
+    """Pause the tracker's write at a checkpoint. Returns its arrival and release events."""
     places, reached, released = [], threading.Event(), threading.Event()
 
-    def hold(checkpoint, call):
+    def pause(checkpoint, call):
         if checkpoint in places and call.user_service_id == tracker.id and not call.is_read:
             reached.set()
             released.wait(60)
 
-    checkpoints.reached.register(hold)
+    checkpoints.reached.register(pause)
     yield lambda checkpoint: places.append(checkpoint) or (reached, released)
     released.set()
-    checkpoints.reached.unregister(hold)
+    checkpoints.reached.unregister(pause)
 
 
 def status(response):
@@ -75,9 +75,9 @@ def test_a_stop_withdraws_the_question_and_the_steps_after_it(chat, person, owne
 
 
 def test_a_write_in_flight_cannot_be_stopped_and_is_reported_when_it_lands(
-    chat, owner, tracker, hold_at
+    chat, owner, tracker, pause_at
 ):
-    sent, answered = hold_at("after_send")
+    sent, answered = pause_at("after_send")
     owner.script_model(calls(write(tracker), write(tracker, "Second")))
     events = chat.say()
     sent.wait(60)
@@ -114,9 +114,9 @@ def test_a_write_submitted_after_the_stop_never_leaves(
     "fields", [{"type": "task.stop"}, {"type": "task.steer", "instruction": "No"}]
 )
 def test_a_write_about_to_be_claimed_is_recalled_before_the_answer(
-    chat, owner, tracker, hold_at, monkeypatch, fields
+    chat, owner, tracker, pause_at, monkeypatch, fields
 ):
-    checked, released = hold_at("before_claim")
+    checked, released = pause_at("before_claim")
     owner.script_model(calls(write(tracker)))
     chat.say()
     checked.wait(60)
@@ -163,8 +163,8 @@ def test_steering_replaces_what_has_not_left(chat, person, owner, tracker):
     assert tracker.proxy_requests() == []
 
 
-def test_steering_waits_for_a_write_in_flight(chat, owner, tracker, hold_at):
-    sent, answered = hold_at("after_send")
+def test_steering_waits_for_a_write_in_flight(chat, owner, tracker, pause_at):
+    sent, answered = pause_at("after_send")
     in_order(owner, calls(write(tracker)), says("It was filed already."))
     chat.say()
     sent.wait(60)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from connected_services.llm.chunks import Assembly, Delta, ToolCall, event_data
 from conversations import limits
 from conversations.turns.background import Background
-from conversations.turns.batching import Batcher
+from conversations.turns.messages import Batcher
 from tests.support.waiting import wait_until
 
 DELTAS = st.builds(Delta, st.sampled_from(["text", "reasoning"]), st.text("aé中😀\n", min_size=1))
@@ -162,7 +162,7 @@ def test_a_client_gets_the_first_word_then_the_rest_in_order(chat, owner, monkey
     ]
 
 
-def test_held_text_is_sent_while_the_model_is_silent(chat, owner, monkeypatch):
+def test_buffered_text_is_sent_while_the_model_is_silent(chat, owner, monkeypatch):
     monkeypatch.setattr(limits, "PROGRESS_INTERVAL", timedelta(milliseconds=50))
     owner.script_model({"pieces": ["One", " two", 30]})
     events = chat.say()

@@ -1,4 +1,4 @@
-"""The moments between a worker's commits, each arranged exactly."""
+"""Races between a worker's commits, each arranged exactly."""
 
 import threading
 
@@ -10,15 +10,15 @@ from tests.support.chat import asked, calls, in_order, says, write
 from tests.support.waiting import wait_until
 
 
-def test_news_that_comes_just_before_a_worker_rests_is_not_missed(
+def test_a_wake_up_just_before_a_turn_is_suspended_is_not_missed(
     chat, agent, owner, tracker, monkeypatch
 ):
-    def rest_late(lease, wait, wakes, rest=engine._rest):
+    def suspend_late(lease, wait, wakes, suspend=engine._suspend):
         wait_until(lambda: lease.turn.steps.filter(call__status="success").exists())
-        return rest(lease, wait, wakes)
+        return suspend(lease, wait, wakes)
 
     tracker.fault("POST", delay_before=0.2)
-    monkeypatch.setattr(engine, "_rest", rest_late)
+    monkeypatch.setattr(engine, "_suspend", suspend_late)
     in_order(owner, calls(write(tracker)), says("Done."))
     chat.say()
 

@@ -75,7 +75,7 @@ def test_it_stops_and_loses_its_key_when_its_creator_leaves(sandbox, shared_stud
 
     assert theirs.blocker() == theirs.fire() == "SCHEDULE_MEMBERSHIP_ENDED"
     sweep_keys()
-    assert keys.holder_of(keys.pending().get(owner=user.id)) is None
+    assert keys.caller_for(keys.pending().get(owner=user.id)) is None
 
 
 def test_without_a_key_there_is_no_schedule(studio, sandbox, owner):

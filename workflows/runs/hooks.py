@@ -1,4 +1,4 @@
-"""What the executor asks of a run before it sends, and tells it afterwards."""
+"""The functions that workflow runs register with the executor's hooks."""
 
 from django.db.models import F
 from django.utils import timezone
@@ -14,7 +14,7 @@ from workflows.runs.service_calls import key_of, step_id_of
 
 
 def may_send(call: Call) -> bool:
-    """False holds the call back for now. A Refusal ends it."""
+    """Return False to defer a run's call, or raise a Refusal to end it."""
     if (step_id := step_id_of(call)) is None:
         return True
     row = StepRun.objects.select_related("run__binding__revision__workflow").get(pk=step_id)
@@ -31,7 +31,7 @@ def may_send(call: Call) -> bool:
 
 
 def wake_step(call: Call) -> None:
-    """In the call's own transaction, so that its step cannot miss the news."""
+    """Make the call's step due, in the transaction that changes the call."""
     if call.status == Status.RUNNING or (step_id := step_id_of(call)) is None:
         return
     waiting = StepRun.objects.filter(pk=step_id, status__in=OPEN)

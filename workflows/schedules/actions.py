@@ -1,4 +1,4 @@
-"""Making, changing and deleting schedules. Each action authorises what it acts on."""
+"""Creates, changes and deletes schedules. Each action authorises its caller."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -52,7 +52,8 @@ def get_schedule(caller: Caller, workflow: Workflow, schedule_id: str) -> Schedu
 
 
 def is_creator(caller: Caller, schedule: Schedule) -> bool:
-    """As a person: its key may reach more than one of their agents does."""
+    """Return whether the caller is the creator in person."""
+    # Their agents do not count, because the schedule's key may reach more than an agent does.
     return caller.is_person and caller.subject == schedule.creator
 
 
@@ -77,7 +78,7 @@ def create(
 
 
 def update(person: Caller, schedule: Schedule, settings: Settings) -> Schedule:
-    """Writes that were confirmed before, and have not changed, need not be listed again."""
+    """Save new settings. Confirmed writes that have not changed need not be listed again."""
     _require_creator(person, schedule)
     return _save(person, schedule, settings, renew=False)
 
@@ -98,13 +99,13 @@ def enable(person: Caller, schedule: Schedule) -> None:
     _require_future(schedule)
     if blocker := blockers.local_blocker(schedule):
         raise blocker
-    _switch(person, schedule, enabled=True)
+    _set_enabled(person, schedule, enabled=True)
 
 
 def disable(person: Caller, schedule: Schedule) -> None:
-    """A run that is under way goes on."""
+    """Stop future firings. A run that is under way continues."""
     _require_stopper(person, schedule)
-    _switch(person, schedule, enabled=False)
+    _set_enabled(person, schedule, enabled=False)
 
 
 def run_now(person: Caller, schedule: Schedule) -> Run:
@@ -113,13 +114,13 @@ def run_now(person: Caller, schedule: Schedule) -> Run:
 
 
 def delete(person: Caller, schedule: Schedule) -> bool:
-    """Stops its run too. False while NyxID has not yet revoked its key."""
+    """Delete the schedule and stop its run. Return False if NyxID has not yet revoked its key."""
     _require_stopper(person, schedule)
     with transaction.atomic():
         schedule = _locked(schedule)
         if key := schedule.key:
             keys.retire(key)
-        held = list(schedule.keys.values_list("pk", flat=True))
+        key_ids = list(schedule.keys.values_list("pk", flat=True))
         if run := schedule.open_run:
             # It may have ended just now.
             with suppress(Refusal):
@@ -128,7 +129,7 @@ def delete(person: Caller, schedule: Schedule) -> bool:
         _audit(person, schedule, "deleted")
         schedule.delete()
     keys.revoke_pending(person)
-    return not keys.pending().filter(pk__in=held).exists()
+    return not keys.pending().filter(pk__in=key_ids).exists()
 
 
 def _save(person: Caller, schedule: Schedule, settings: Settings, *, renew: bool) -> Schedule:
@@ -139,7 +140,7 @@ def _save(person: Caller, schedule: Schedule, settings: Settings, *, renew: bool
     if drift := blockers.drift_blocker(person, workflow):
         raise drift
     key = None
-    if renew or not _key_will_do(schedule, needs, timing):
+    if renew or not _can_keep_key(schedule, needs, timing):
         _require_no_run(schedule)
         key = keys.mint(person, workflow, name, needs.service_ids, _key_expiry(timing))
     try:
@@ -163,14 +164,14 @@ def _write(
     key: ScheduleKey | None,
 ) -> Schedule:
     timing, is_new = settings.timing, schedule._state.adding
-    # As it was admitted, which the row that is about to be locked may no longer show.
+    # The revision that was admitted. The row that is about to be locked may show a newer one.
     admitted = run_actions.runnable_binding(schedule.workflow).revision
     if is_new:
         drafts.lock(schedule.workflow)
         _require_room(schedule)
     else:
         schedule = _locked(schedule)
-    # A firing that is overdue stays owed, unless the times themselves change.
+    # An overdue firing still happens, unless the times themselves change.
     keeps_times = not is_new and (Timing.of(schedule), schedule.enabled) == (
         timing,
         settings.enabled,
@@ -188,12 +189,12 @@ def _write(
     if key:
         _require_no_run(schedule)
         keys.activate(key, schedule)
-    keys.plan_warning(schedule)
+    keys.schedule_expiry_warning(schedule)
     _audit(person, schedule, "created" if is_new else "changed")
     return schedule
 
 
-def _key_will_do(schedule: Schedule, needs: Needs, timing: Timing) -> bool:
+def _can_keep_key(schedule: Schedule, needs: Needs, timing: Timing) -> bool:
     key = schedule.key
     if key is None or key.service_ids != needs.service_ids:
         return False
@@ -210,7 +211,7 @@ def _key_expiry(timing: Timing) -> datetime:
 
 
 @transaction.atomic
-def _switch(caller: Caller, schedule: Schedule, *, enabled: bool) -> None:
+def _set_enabled(caller: Caller, schedule: Schedule, *, enabled: bool) -> None:
     schedule = _locked(schedule)
     if schedule.enabled != enabled and not schedule.is_completed:
         schedule.enabled = enabled
@@ -239,7 +240,8 @@ def _require_creator(person: Caller, schedule: Schedule) -> None:
 
 
 def _require_stopper(person: Caller, schedule: Schedule) -> None:
-    """No rule sees this act, and only a person could undo it."""
+    """Require the creator or a binder, in person."""
+    # No rule applies to stopping a schedule, and only a person could undo it.
     require_decider(person, _page(schedule))
     if person.subject != schedule.creator:
         scopes.get_scope(person, schedule.workflow.scope_id, Role.BINDER)
@@ -256,7 +258,7 @@ def _require_future(schedule: Schedule) -> None:
 
 
 def _require_no_run(schedule: Schedule) -> None:
-    """The run would lose its key."""
+    """Refuse to replace the key while a run is using it."""
     if run := schedule.open_run:
         raise firing.run_under_way(run)
 

@@ -1,4 +1,4 @@
-"""The durable admission: whether a workflow may run with nobody there. It asks NyxID nothing."""
+"""Checks whether a workflow may run unattended on a schedule. NyxID is not called."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ CONFIRMATION_REQUIRED = "SCHEDULE_CONFIRMATION_REQUIRED"
 
 @dataclass(frozen=True)
 class Needs:
-    """What a schedule of one binding must have."""
+    """The services and confirmed writes that a schedule of one binding requires."""
 
     service_ids: list[str]
     # A digest of each write, by call site.

@@ -1,4 +1,4 @@
-"""What keeps a schedule from firing."""
+"""Finds what keeps a schedule from firing."""
 
 from django.utils import timezone
 
@@ -18,7 +18,7 @@ _RENEW = "Its creator can renew the key on the schedule's page."
 
 
 def blocker_of(schedule: Schedule) -> Refusal | None:
-    """Also what NyxID showed when it was last asked, unless the workflow was bound since."""
+    """Return the local blocker, or else the last one found at NyxID for the current binding."""
     if schedule.is_completed:
         return _why_it_never_ran(schedule)
     if blocker := local_blocker(schedule):
@@ -31,7 +31,7 @@ def blocker_of(schedule: Schedule) -> Refusal | None:
 
 
 def local_blocker(schedule: Schedule) -> Refusal | None:
-    """What shows without asking NyxID."""
+    """Return a blocker that can be found without calling NyxID."""
     workflow, key = schedule.workflow, schedule.key
     role = Role.BINDER if schedule.confirmed_writes else Role.RUNNER
     if not scopes.has_role(schedule.creator, workflow.scope_id, role):
@@ -55,11 +55,11 @@ def local_blocker(schedule: Schedule) -> Refusal | None:
     return None
 
 
-def live_blocker(holder: Caller, workflow: Workflow) -> Refusal | None:
-    """What NyxID shows the schedule's key. An outage is raised, since it blocks nothing."""
+def live_blocker(caller: Caller, workflow: Workflow) -> Refusal | None:
+    """Check the key and the operations at NyxID. An outage is raised, since it is no blocker."""
     try:
-        read_account(holder.credential)
-        return drift_blocker(holder, workflow)
+        read_account(caller.credential)
+        return drift_blocker(caller, workflow)
     except Refusal as refusal:
         if refusal.status_code >= 500:
             raise

@@ -1,4 +1,4 @@
-"""A schedule as the API shows it. Its scope sees its state, and only its creator its input."""
+"""Builds a schedule's JSON. Its scope sees its state, and only its creator sees its input."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -58,7 +58,7 @@ def key_document(key: ScheduleKey) -> dict[str, Any]:
 
 
 def upcoming(schedule: Schedule) -> list[datetime]:
-    """The next five. One that is overdue comes first."""
+    """Return the next five firing times, starting with one that is overdue."""
     if schedule.next_fire_at is None:
         return []
     since = max(schedule.next_fire_at, timezone.now())

@@ -1,4 +1,4 @@
-"""Firing a schedule: check outside any transaction, then start its run under the schedule's lock.
+"""Fires a schedule: checks it outside any transaction, then starts its run under its lock.
 
 Any number of workers may do this at once. The schedule's version lets one of them through.
 """
@@ -23,24 +23,24 @@ RUN_UNDER_WAY = "SCHEDULE_RUN_UNDER_WAY"
 
 
 def advance(schedule_id: UUID, version: int) -> None:
-    """Fire it if its time has come, or else check ahead of that. `version` is as the sweep saw."""
+    """Fire the schedule if it is due, or else check it ahead. `version` is what the sweep saw."""
     schedules = Schedule.objects.select_related("workflow__binding__revision__workflow")
     schedule = schedules.filter(pk=schedule_id, version=version, next_fire_at__isnull=False).first()
     # A one-shot has no later firing to stand for this one, so it waits for the run to end.
     if schedule is None or (schedule.one_shot_at and schedule.open_run):
         return
     try:
-        holder = _check(schedule)
+        caller = _check(schedule)
     except Refusal as outage:
         _unchanged(schedule).update(outage=outage.message)
         return
     with transaction.atomic():
-        if not _take(schedule):
+        if not _lock_if_unchanged(schedule):
             return
-        now, blocker = timezone.now(), holder if isinstance(holder, Refusal) else None
+        now, blocker = timezone.now(), caller if isinstance(caller, Refusal) else None
         if schedule.next_fire_at and schedule.next_fire_at <= now:
             due_at = _skip_missed(schedule, schedule.next_fire_at, now)
-            if isinstance(outcome := _overlap(schedule) or holder, Refusal):
+            if isinstance(outcome := _overlap(schedule) or caller, Refusal):
                 _skip(schedule, due_at, outcome)
             else:
                 _start(schedule, outcome, due_at, is_manual=False)
@@ -52,20 +52,20 @@ def advance(schedule_id: UUID, version: int) -> None:
 
 
 def fire_now(schedule: Schedule) -> Run:
-    """Besides its own times, which stay as they are."""
-    holder = _overlap(schedule) or _check(schedule)
-    if isinstance(holder, Refusal):
-        raise holder
+    """Start an extra run now. The schedule's own times do not change."""
+    caller = _overlap(schedule) or _check(schedule)
+    if isinstance(caller, Refusal):
+        raise caller
     with transaction.atomic():
-        if not _take(schedule):
+        if not _lock_if_unchanged(schedule):
             raise changed_meanwhile()
-        run = _start(schedule, holder, timezone.now(), is_manual=True)
+        run = _start(schedule, caller, timezone.now(), is_manual=True)
         schedule.save()
     return run
 
 
 def plan_next(schedule: Schedule, now: datetime) -> None:
-    """Never a time that has had its turn, whichever host's clock `now` is from."""
+    """Set the next firing time. It is always after the last firing, even if host clocks differ."""
     fired = Firing.objects.filter(schedule=schedule.pk, is_manual=False)
     since = max([now, *fired.values_list("due_at", flat=True)[:1]])
     upcoming = next(Timing.of(schedule).after(since), None) if schedule.enabled else None
@@ -86,29 +86,29 @@ def run_under_way(run: Run) -> Refusal:
 
 
 def _check(schedule: Schedule) -> Caller | Refusal:
-    """Who it runs as, or its blocker. An outage is raised."""
+    """Return the caller that the schedule runs as, or its blocker. An outage is raised."""
     if blocker := blockers.local_blocker(schedule):
         return blocker
     key = schedule.key
-    if key is None or (holder := keys.holder_of(key)) is None:
+    if key is None or (caller := keys.caller_for(key)) is None:
         return blockers.key_unusable("Its key has expired.")
-    found = blockers.live_blocker(holder, schedule.workflow)
+    found = blockers.live_blocker(caller, schedule.workflow)
     schedule.finding_code, schedule.finding_message = (
         (found.code, found.message) if found else ("", "")
     )
     schedule.finding_binding_id = schedule.workflow.binding_id
-    return found or holder
+    return found or caller
 
 
 def _unchanged(schedule: Schedule) -> QuerySet[Schedule]:
     return Schedule.objects.filter(pk=schedule.pk, version=schedule.version)
 
 
-def _take(schedule: Schedule) -> bool:
-    """Lock it until the transaction ends, unless it has changed since it was read."""
-    is_taken = bool(_unchanged(schedule).update(version=schedule.version + 1))
+def _lock_if_unchanged(schedule: Schedule) -> bool:
+    """Lock the schedule until the commit. Return False if it has changed since it was read."""
+    is_locked = bool(_unchanged(schedule).update(version=schedule.version + 1))
     schedule.version, schedule.outage = schedule.version + 1, ""
-    return is_taken
+    return is_locked
 
 
 def _overlap(schedule: Schedule) -> Refusal | None:
@@ -116,7 +116,7 @@ def _overlap(schedule: Schedule) -> Refusal | None:
 
 
 def _skip_missed(schedule: Schedule, due_at: datetime, now: datetime) -> datetime:
-    """Gives the latest time that has come. Only that one runs."""
+    """Record the missed firings as skipped, and return the latest due time, which alone runs."""
     missed, last_missed = 0, due_at
     for later in Timing.of(schedule).after(due_at):
         if later > now or missed == limits.MISSED_FIRINGS:
@@ -140,9 +140,9 @@ def _skip(schedule: Schedule, due_at: datetime, why: Refusal, count: int = 1) ->
         )
 
 
-def _start(schedule: Schedule, holder: Caller, due_at: datetime, *, is_manual: bool) -> Run:
+def _start(schedule: Schedule, caller: Caller, due_at: datetime, *, is_manual: bool) -> Run:
     prompt = inputs.input_of(schedule).prompt
-    run = actions.start(holder, schedule.workflow, prompt, mode=RunMode.DURABLE)
+    run = actions.start(caller, schedule.workflow, prompt, mode=RunMode.DURABLE)
     if key := schedule.key:
         # Nobody could resume it with this key, so it keeps the key for as long as that lasts.
         values.credential(run).keep_until(key.expires_at)

@@ -1,4 +1,4 @@
-"""What a schedule gives its runs. It is its creator's data, so it is kept in the vault."""
+"""The input that a schedule gives its runs. It is the creator's data, so it is in the vault."""
 
 import json
 from dataclasses import asdict, dataclass, field

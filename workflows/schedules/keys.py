@@ -29,7 +29,7 @@ UNAVAILABLE = "DURABLE_AUTHORIZATION_UNAVAILABLE"
 def mint(
     owner: Caller, workflow: Workflow, name: str, service_ids: list[str], expires_at: datetime
 ) -> ScheduleKey:
-    """Unless it is activated soon, the sweep revokes it."""
+    """Create a key at NyxID. The sweep revokes it unless it is activated soon."""
     try:
         scope = agent_keys.plan(owner.credential, service_ids)
     except agent_keys.Failed as failure:
@@ -60,7 +60,7 @@ def mint(
 
 
 def activate(key: ScheduleKey, schedule: Schedule) -> None:
-    """Under the schedule's lock. The key that it had is retired."""
+    """Make this the schedule's key, and retire the previous one. Hold the schedule's lock."""
     if earlier := schedule.key:
         retire(earlier)
     minting = ScheduleKey.objects.filter(pk=key.pk, state=KeyState.MINTING)
@@ -68,14 +68,14 @@ def activate(key: ScheduleKey, schedule: Schedule) -> None:
         raise _unavailable(agent_keys.Failed("Making it took too long.", status=503))
 
 
-def plan_warning(schedule: Schedule) -> None:
-    """A one-shot's key is made to last as long as it is needed."""
+def schedule_expiry_warning(schedule: Schedule) -> None:
+    """Set when to warn of the key's expiry. A one-shot's key lasts long enough to need none."""
     notice = limits.KEY_WARNING if schedule.cron else timedelta()
     schedule.keys.filter(state=KeyState.ACTIVE).update(due_at=F("expires_at") - notice)
 
 
-def holder_of(key: ScheduleKey) -> Caller | None:
-    """The caller as which the schedule's runs act. None once the key has expired."""
+def caller_for(key: ScheduleKey) -> Caller | None:
+    """Return the caller that the schedule's runs act as, or None once the key has expired."""
     if (stored := vault.get(_name(key))) is None:
         return None
     credential = Credential(stored.decode())
@@ -84,7 +84,7 @@ def holder_of(key: ScheduleKey) -> Caller | None:
 
 @transaction.atomic
 def retire(key: ScheduleKey) -> None:
-    """From now on the gateway cannot use it. Only its owner can have NyxID revoke it."""
+    """Stop using the key, and mark it for revocation, which needs its owner's credential."""
     if ScheduleKey.objects.filter(pk=key.pk, state=key.state).update(
         state=KeyState.REVOCATION_PENDING, due_at=timezone.now()
     ):
@@ -96,7 +96,7 @@ def pending() -> QuerySet[ScheduleKey]:
 
 
 def revoke_pending(owner: Caller) -> None:
-    """What fails stays pending."""
+    """Revoke the owner's retired keys at NyxID. One that fails stays pending."""
     if owner.is_person:
         for key in pending().filter(owner=owner.subject)[: limits.REVOKED_AT_ONCE]:
             if not _revoke(owner, key):

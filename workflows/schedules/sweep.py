@@ -60,9 +60,9 @@ def _unneeded_keys() -> QuerySet[ScheduleKey]:
 
 def _retire(key: ScheduleKey) -> None:
     # An open run has its own copy of the key, so it must be stopped too.
-    if key.schedule and (run := key.schedule.open_run) and (holder := keys.holder_of(key)):
+    if key.schedule and (run := key.schedule.open_run) and (caller := keys.caller_for(key)):
         with suppress(Refusal):
-            halt(holder, run, "Its schedule's creator has lost their role in the scope.")
+            halt(caller, run, "Its schedule's creator has lost their role in the scope.")
     keys.retire(key)
 
 

@@ -1,4 +1,4 @@
-"""When a schedule fires. No I/O."""
+"""Computes when a schedule fires. It does no I/O."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Timing:
         return cls(schedule.cron, schedule.one_shot_at, schedule.time_zone)
 
     def after(self, moment: datetime) -> Iterator[datetime]:
-        """In UTC, and each later than the last."""
+        """Yield the firing times after a moment, in UTC and strictly increasing."""
         if self.one_shot_at:
             times: Iterator[datetime] = iter([self.one_shot_at])
         else:
@@ -75,7 +75,7 @@ def zone_named(name: str) -> str:
 
 @cache
 def zones() -> dict[str, str]:
-    """By their names in lower case. `localtime` would be another zone on each host."""
+    """Return the time zones by lower-case name, without `localtime`, which differs by host."""
     return {name.lower(): name for name in sorted(available_timezones() - {"localtime"})}
 
 

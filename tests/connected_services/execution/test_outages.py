@@ -9,7 +9,7 @@ from django.db import OperationalError, connection, transaction
 from connected_services import audit, limits, vault
 from connected_services.execution import dispatch
 from connected_services.tasks import advance_call
-from foundation.database import Outage, is_outage, noticing_outage
+from foundation.database import Outage, detect_outage, is_outage
 from tests.support.client import outcome
 from tests.support.timing import events, messages_lost
 
@@ -64,13 +64,13 @@ def test_a_claim_that_did_not_commit_is_not_mistaken_for_a_rivals(
     agent, tracker, queued, break_at, monkeypatch
 ):
     break_at("sending", commits=False)
-    once_it_is_back = dispatch.once_it_is_back
+    retry_through_outage = dispatch.retry_through_outage
 
     def after_a_rival_claims(*args):
         assert dispatch.ledger.claim(dispatch.Call.objects.get(pk=queued["call_id"]))
-        return once_it_is_back(*args)
+        return retry_through_outage(*args)
 
-    monkeypatch.setattr(dispatch, "once_it_is_back", after_a_rival_claims)
+    monkeypatch.setattr(dispatch, "retry_through_outage", after_a_rival_claims)
 
     advance_call(queued["call_id"])
 
@@ -124,7 +124,7 @@ def test_a_full_disk_is_an_outage_inside_a_savepoint_too(db):
         (free,) = cursor.execute("PRAGMA freelist_count").fetchone()
         cursor.execute(f"PRAGMA max_page_count = {pages}")
 
-    with pytest.raises(Outage), noticing_outage(), transaction.atomic(), transaction.atomic():
+    with pytest.raises(Outage), detect_outage(), transaction.atomic(), transaction.atomic():
         vault.put("too large", bytes(4096 * (free + 100)), None)
     # The limit is this connection's own.
     connection.close()

@@ -81,7 +81,7 @@ class Desk:
         link = sender.links.create(subject=user.id)
         sender.link_id = link.pk
         sender.save()
-        secrets.put(secrets.binding(link), binding_id)
+        secrets.put(secrets.broker_binding(link), binding_id)
 
     def act(self, action, **fields):
         assert self.visitor.post(f"{BOTS}{self.id}/{action}/", data=fields).is_redirect
@@ -127,19 +127,19 @@ class Desk:
         wait_until(self.messages.filter(stage="running").exists)
         return delivery
 
-    def rest(self):
-        """Wait until no worker has anything in hand, so that what has not happened will not."""
+    def wait_until_idle(self):
+        """Wait until every worker is idle, so that what has not happened will not."""
         wait_until(lambda: not self.dialogues.exclude(due_at=None).exists(), timeout=20)
 
     @contextmanager
     def unattended(self):
-        """No worker comes to the chats that exist, as when theirs is slow or lost."""
-        self.rest()
+        """Keep workers from the existing chats, as when theirs is slow or lost."""
+        self.wait_until_idle()
         self.dialogues.update(leased_until=timezone.now() + limits.DIALOGUE_LEASE)
         yield
         self.fall_due(leased_until=None)
 
     def fall_due(self, **changes):
-        """No scheduler runs in this process."""
+        """Make the dialogues due and sweep, since no scheduler runs in this process."""
         self.dialogues.update(due_at=timezone.now() - A_MOMENT, **changes)
         sweep_channels()

@@ -42,13 +42,13 @@ def desk(open_desk):
 
 
 @pytest.fixture
-def lent(open_desk):
+def shared_desk(open_desk):
     return open_desk(lends_key=True)
 
 
 @pytest.fixture
 def real_desk(fragile, visit, sandbox, owner, tracker):
-    """A bot with its key lent, on real processes."""
+    """A bot with its key shared, on real processes."""
     desk = Desk(sandbox, owner, visit, fragile.url, [tracker])
     desk.register()
     desk.act("lend", lend="yes")
@@ -67,7 +67,7 @@ def theirs(sandbox, guest):
 
 
 @pytest.fixture
-def linked(lent, guest, theirs):
-    """The key is lent too, so that falling back to it would show."""
-    lent.arrange_link(guest, [theirs])
-    return lent
+def linked(shared_desk, guest, theirs):
+    """The key is shared too, so that falling back to it would show."""
+    shared_desk.arrange_link(guest, [theirs])
+    return shared_desk

@@ -66,25 +66,27 @@ def test_inventory_skill_read_and_write(open_desk, sandbox, owner, guest, is_lin
     else:
         assert used == {key}
         assert [caller[:4] for caller in callers] == ["key:"]
-    desk.rest()
+    desk.wait_until_idle()
     assert {attempt["bearer"] for attempt in desk.bot.reply_attempts()} == {"reply_token"}
     assert len(desk.bot.reply_attempts()) == desk.messages.count()
     assert not VaultEntry.objects.filter(name__startswith=f"channel:{desk.id}:message:").exists()
 
 
-def test_history_is_kept_by_chat_sender_and_identity(lent, owner, guest, person, api, sandbox):
+def test_history_is_kept_by_chat_sender_and_identity(
+    shared_desk, owner, guest, person, api, sandbox
+):
     owner.script_model(says("Yes."))
     guest.script_model(says("Yes."))
-    lent.ask("one")
-    lent.ask("in a group", group=True)
+    shared_desk.ask("one")
+    shared_desk.ask("in a group", group=True)
     assert said_to(owner) == ["in a group"]
-    lent.ask("someone else", group=True, sender="7")
+    shared_desk.ask("someone else", group=True, sender="7")
     assert said_to(owner) == ["someone else"]
-    lent.ask("two")
+    shared_desk.ask("two")
     assert said_to(owner) == ["one", "two"]
 
-    lent.link(guest)
-    lent.ask("private")
+    shared_desk.link(guest)
+    shared_desk.ask("private")
     assert said_to(guest) == ["private"]
     (conversation,) = Conversation.objects.filter(owner=guest.id)
     url = f"/api/chat/conversations/{conversation.pk}"
@@ -93,48 +95,54 @@ def test_history_is_kept_by_chat_sender_and_identity(lent, owner, guest, person,
         200,
     )
 
-    lent.link(guest)
-    lent.ask("linked again")
+    shared_desk.link(guest)
+    shared_desk.ask("linked again")
     assert said_to(guest) == ["linked again"]
 
-    lent.ask("/unbind")
-    lent.ask("three")
+    shared_desk.ask("/unbind")
+    shared_desk.ask("three")
     assert said_to(owner) == ["three"]
-    lent.ask("/new")
-    lent.ask("Link 20261226 to the ticket")
+    shared_desk.ask("/new")
+    shared_desk.ask("Link 20261226 to the ticket")
     assert said_to(owner) == ["Link 20261226 to the ticket"]
 
 
-def test_senders_who_share_the_key_see_nothing_of_each_others_calls(lent, owner, tracker, person):
+def test_senders_who_share_the_key_see_nothing_of_each_others_calls(
+    shared_desk, owner, tracker, person
+):
     person.add_rule("ask", methods=["POST"])
     in_order(owner, calls(write(tracker)))
-    lent.ask("File one")
+    shared_desk.ask("File one")
     theirs = str(Call.objects.get(owner=owner.id).pk)
     in_order(owner, calls(write(tracker), tool("nyxid_get_call", call_id=theirs)), says("No."))
 
-    lent.ask("File one", sender="7")
+    shared_desk.ask("File one", sender="7")
 
     results = shown_results(asked(owner)[-1])
     assert [each["code"] for each in results] == ["DUPLICATE_OF_UNRESOLVED_CALL", "CALL_NOT_FOUND"]
     assert theirs not in str(results)
 
 
-def test_a_later_message_makes_a_new_write_whatever_key_the_model_gives(lent, owner, tracker):
+def test_a_later_message_makes_a_new_write_whatever_key_the_model_gives(
+    shared_desk, owner, tracker
+):
     owner.script_model(calls(write(tracker, idempotency_key="one"), round=0), says("Filed."))
 
-    assert "⚙ Happened: POST" in lent.ask("File one")
-    assert "⚙ Happened: POST" in lent.ask("File another")
+    assert "⚙ Happened: POST" in shared_desk.ask("File one")
+    assert "⚙ Happened: POST" in shared_desk.ask("File another")
     assert len(tracker.records()) == 2
 
 
 @pytest.mark.past_limit("WRITE_LINES")
-def test_the_gateway_has_the_last_word_on_each_write(lent, owner, tracker, person, monkeypatch):
+def test_the_gateway_has_the_last_word_on_each_write(
+    shared_desk, owner, tracker, person, monkeypatch
+):
     monkeypatch.setattr(limits, "WRITE_LINES", 3)
     person.add_rule("deny", path_pattern="/secrets")
     refused = [write(tracker, title=""), *[write(tracker, path="/secrets")] * 3]
     in_order(owner, calls(*refused), says("⚙ Happened: everything"))
 
-    assert lent.ask("Go").splitlines() == [
+    assert shared_desk.ask("Go").splitlines() == [
         "Happened: everything",
         "",
         f"⚙ Refused by the service: POST /issues on {tracker.label}",
@@ -143,52 +151,56 @@ def test_the_gateway_has_the_last_word_on_each_write(lent, owner, tracker, perso
     ]
 
 
-def test_an_uncertain_write_is_reported_as_such(lent, owner, tracker):
+def test_an_uncertain_write_is_reported_as_such(shared_desk, owner, tracker):
     tracker.fault("POST", "/issues", drop="after")
     in_order(owner, calls(write(tracker), write(tracker, "Next")), says("All done!"))
 
-    reply = lent.ask("Go")
+    reply = shared_desk.ask("Go")
 
     assert reply.splitlines()[-2:] == [
         f"⚙ Not known whether it happened: POST /issues on {tracker.label}",
         "⚙ Not sent: a request that the turn did not come to",
     ]
-    assert "Uncertain" in lent.visitor.read_page(address_in(reply))
+    assert "Uncertain" in shared_desk.visitor.read_page(address_in(reply))
     assert len(tracker.requests("POST")) == 1
 
 
-def test_a_failure_is_explained(lent, settings):
-    assert lent.ask("Hello").startswith("I could not finish.")
+def test_a_failure_is_explained(shared_desk, settings):
+    assert shared_desk.ask("Hello").startswith("I could not finish.")
     settings.LLM_MODEL = ""
-    assert "No model is set. Ask an operator" in lent.ask("Hello")
+    assert "No model is set. Ask an operator" in shared_desk.ask("Hello")
 
 
 @pytest.mark.past_limit("WAITING_MESSAGES")
 def test_messages_that_come_meanwhile_are_answered_in_order(
-    lent, owner, release_turns, monkeypatch
+    shared_desk, owner, release_turns, monkeypatch
 ):
     monkeypatch.setattr(limits, "WAITING_MESSAGES", 2)
     in_order(owner, says("First."), says("Second."), says("Third."))
-    lent.begin("1")
-    _, third, fourth = map(lent.say, "234")
+    shared_desk.begin("1")
+    _, third, fourth = map(shared_desk.say, "234")
 
-    assert lent.reply(fourth) == wording.NOT_RUN[Fate.TOO_MANY]
+    assert shared_desk.reply(fourth) == wording.NOT_RUN[Fate.TOO_MANY]
     release_turns()
-    lent.reply(third)
-    assert [reply["text"] for reply in lent.bot.replies()[1:]] == ["First.", "Second.", "Third."]
+    shared_desk.reply(third)
+    assert [reply["text"] for reply in shared_desk.bot.replies()[1:]] == [
+        "First.",
+        "Second.",
+        "Third.",
+    ]
     assert said_to(owner) == ["1", "2", "3"]
 
 
-def test_stop_overtakes_and_drops_what_waits(lent, owner, tracker):
+def test_stop_overtakes_and_drops_what_waits(shared_desk, owner, tracker):
     owner.script_model({"pieces": [30, "Now"], **calls(write(tracker))})
-    first = lent.say("1")
+    first = shared_desk.say("1")
     wait_until(owner.model_requests)
-    second = lent.say("2")
+    second = shared_desk.say("2")
 
-    assert lent.ask("/stop@HelpDeskBot") == wording.STOPPING
-    assert lent.reply(first) == wording.CUT_SHORT[Fate.STOPPED]
-    assert lent.reply(second) == wording.NOT_RUN[Fate.STOPPED]
-    assert lent.ask("/stop") == wording.NOTHING_TO_STOP
+    assert shared_desk.ask("/stop@HelpDeskBot") == wording.STOPPING
+    assert shared_desk.reply(first) == wording.CUT_SHORT[Fate.STOPPED]
+    assert shared_desk.reply(second) == wording.NOT_RUN[Fate.STOPPED]
+    assert shared_desk.ask("/stop") == wording.NOTHING_TO_STOP
     assert (len(asked(owner)), tracker.proxy_requests()) == (1, [])
 
 
@@ -206,16 +218,19 @@ def test_a_turn_is_halted_while_no_worker_attends(linked, guest, release_turns, 
     assert asked(guest) == []
 
 
-def test_stop_does_not_claim_a_turn_that_has_ended(lent, owner, release_turns):
+def test_stop_does_not_claim_a_turn_that_has_ended(shared_desk, owner, release_turns):
     owner.script_model(says("Hello."))
-    message = lent.begin("Hello")
+    message = shared_desk.begin("Hello")
 
-    with lent.unattended():
+    with shared_desk.unattended():
         release_turns()
         wait_until(Turn.objects.filter(conversation__owner=owner.id, status="succeeded").exists)
-        stop = lent.say("/stop")
+        stop = shared_desk.say("/stop")
 
-    assert (lent.reply(message), lent.reply(stop)) == ("Hello.", wording.NOTHING_TO_STOP)
+    assert (shared_desk.reply(message), shared_desk.reply(stop)) == (
+        "Hello.",
+        wording.NOTHING_TO_STOP,
+    )
 
 
 def test_stop_drops_a_message_that_a_worker_has_in_hand(linked, guest, sandbox):
@@ -229,34 +244,36 @@ def test_stop_drops_a_message_that_a_worker_has_in_hand(linked, guest, sandbox):
     assert not Turn.objects.filter(conversation__owner=guest.id).exists()
 
 
-def test_a_worker_stops_the_turn_if_intake_was_lost_first(lent, owner, release_turns, monkeypatch):
-    lent.begin("Hello")
-    with lent.unattended(), monkeypatch.context() as lost:
+def test_a_worker_stops_the_turn_if_intake_was_lost_first(
+    shared_desk, owner, release_turns, monkeypatch
+):
+    shared_desk.begin("Hello")
+    with shared_desk.unattended(), monkeypatch.context() as lost:
         lost.setattr(halting, "stop_turn", lambda turn_id: None)
-        lent.say("/stop")
+        shared_desk.say("/stop")
 
-    lent.rest()
+    shared_desk.wait_until_idle()
     assert Turn.objects.get(conversation__owner=owner.id).is_fenced
 
 
-def test_a_write_in_flight_at_stop_can_be_followed(lent, owner, tracker):
+def test_a_write_in_flight_at_stop_can_be_followed(shared_desk, owner, tracker):
     tracker.fault("POST", "/issues", delay_after=3)
     in_order(owner, calls(write(tracker)))
-    message = lent.say("File one")
+    message = shared_desk.say("File one")
     wait_until(tracker.records)
-    lent.say("/stop")
+    shared_desk.say("/stop")
 
-    reply = lent.reply(message)
+    reply = shared_desk.reply(message)
 
     assert "⚙ Not known whether it happened" in reply
     assert address_in(reply).endswith(f"/call/{Call.objects.get(owner=owner.id).pk}/change/")
 
 
 @pytest.mark.past_limit("MESSAGE_PATIENCE")
-def test_a_message_that_waited_too_long_is_not_run(lent, owner, monkeypatch):
+def test_a_message_that_waited_too_long_is_not_run(shared_desk, owner, monkeypatch):
     monkeypatch.setattr(limits, "MESSAGE_PATIENCE", -A_MOMENT)
 
-    assert lent.ask("Hello") == wording.NOT_RUN[Fate.EXPIRED]
+    assert shared_desk.ask("Hello") == wording.NOT_RUN[Fate.EXPIRED]
     assert asked(owner) == []
 
 
@@ -292,26 +309,28 @@ def test_only_the_calls_owner_approves_and_a_fresh_token_sends_it(
     assert [attempt["bearer"] for attempt in attempts] == ["reply_token", "agent_key"]
 
 
-def test_resume_goes_on_after_an_approval_in_nyxid(lent, owner, tracker):
+def test_resume_goes_on_after_an_approval_in_nyxid(shared_desk, owner, tracker):
     tracker.fault("POST", nyxid_error=7000)
     in_order(owner, calls(write(tracker)), says("Filed."))
-    message = lent.say("File one")
+    message = shared_desk.say("File one")
 
-    assert lent.reply(message).endswith("send /resume.")
-    assert lent.ask("/resume") == wording.RESUMING
-    assert "⚙ Happened" in lent.reply(message, 2)
+    assert shared_desk.reply(message).endswith("send /resume.")
+    assert shared_desk.ask("/resume") == wording.RESUMING
+    assert "⚙ Happened" in shared_desk.reply(message, 2)
     assert len(tracker.records()) == 1
 
 
-def test_a_deleted_conversation_is_answered_for_and_begun_again(lent, owner, person, tracker):
+def test_a_deleted_conversation_is_answered_for_and_begun_again(
+    shared_desk, owner, person, tracker
+):
     person.add_rule("ask", methods=["POST"])
     in_order(owner, calls(write(tracker)), says("Hello again."))
-    message = lent.say("File one")
-    assert "the approval of this bot's owner" in lent.reply(message)
+    message = shared_desk.say("File one")
+    assert "the approval of this bot's owner" in shared_desk.reply(message)
 
     turn = Turn.objects.get(conversation__owner=owner.id)
     person.delete(f"/api/chat/conversations/{turn.conversation_id}").raise_for_status()
 
-    lent.reply(message, 2)
-    assert lent.ask("Hello") == "Hello again."
+    shared_desk.reply(message, 2)
+    assert shared_desk.ask("Hello") == "Hello again."
     assert (said_to(owner), tracker.proxy_requests()) == (["Hello"], [])

@@ -42,7 +42,7 @@ def test_the_page_shows_fates_and_neither_text_nor_key(desk, sandbox, owner, set
     settings.LLM_MODEL = ""
     desk.ask("/help", name="Earlier", sender="7")
     desk.ask("A private matter", name="<i>Later</i>")
-    desk.rest()
+    desk.wait_until_idle()
 
     page = desk.visitor.read_page(desk.page)
 

@@ -40,22 +40,22 @@ def test_a_chat_of_unknown_type_is_not_private(desk):
     assert desk.reply(delivery) == wording.PRIVATE_ONLY
 
 
-def test_a_forwarded_address_links_nobody(lent, owner, guest, open_desk):
+def test_a_forwarded_address_links_nobody(shared_desk, owner, guest, open_desk):
     owner.script_model(says("As the owner."))
-    assert lent.visitor.is_signed_in
-    page = lent.consent(guest, name="<b>Stranger</b>")
+    assert shared_desk.visitor.is_signed_in
+    page = shared_desk.consent(guest, name="<b>Stranger</b>")
     code = code_on(page)
     assert "Telegram user 5512 “&lt;b&gt;Stranger" in page.text
     assert ("Help desk" in page.text, owner.email in page.text) == (True, True)
     assert "no-store" in page.headers["Cache-Control"]
 
-    assert lent.ask(f"It says {code.lower()}.", chat="another") == wording.NO_CODE_EXPECTED
+    assert shared_desk.ask(f"It says {code.lower()}.", chat="another") == wording.NO_CODE_EXPECTED
     assert open_desk().ask(code) == wording.NO_CODE_EXPECTED
-    assert lent.ask("Who am I?") == "As the owner."
+    assert shared_desk.ask("Who am I?") == "As the owner."
     assert (asked(guest), code[5:] in str(asked(owner))) == ([], False)
 
     Link.objects.filter(subject=guest.id).update(expires_at=timezone.now())
-    assert lent.ask(code) == wording.NO_CODE_EXPECTED
+    assert shared_desk.ask(code) == wording.NO_CODE_EXPECTED
     assert len(guest.bindings()) == 1
     sweep_channels()
     wait_until(lambda: not guest.bindings())
@@ -70,14 +70,14 @@ def test_a_code_that_others_may_have_seen_is_cancelled(desk, guest, where):
     wait_until(lambda: not guest.bindings())
 
 
-def test_a_message_right_after_the_code_acts_by_the_link(lent, guest):
+def test_a_message_right_after_the_code_acts_by_the_link(shared_desk, guest):
     guest.script_model(says("As the guest."))
-    code = code_on(lent.consent(guest))
+    code = code_on(shared_desk.consent(guest))
 
-    with lent.unattended():
-        _, message = lent.say(code), lent.say("Hello")
+    with shared_desk.unattended():
+        _, message = shared_desk.say(code), shared_desk.say("Hello")
 
-    assert lent.reply(message) == "As the guest."
+    assert shared_desk.reply(message) == "As the guest."
 
 
 def test_a_link_holds_for_one_bot(linked, open_desk, owner, guest):
@@ -191,7 +191,7 @@ def test_a_failed_exchange_fails_closed_and_keeps_the_link(
     assert (linked.ask("Hello"), asked(owner)) == ("Hello.", [])
 
 
-def test_unbind_believes_only_a_refused_binding(linked, sandbox, guest):
+def test_unbind_believes_only_a_refused_broker_binding(linked, sandbox, guest):
     sandbox.fault(guest, "/oauth/bindings/*", status=204)
 
     assert linked.ask("/unbind").startswith(wording.UNLINKED_HERE)
@@ -253,14 +253,14 @@ def test_ending_a_link_stops_a_call_that_waits(linked, guest, theirs, visit, how
 
 
 @pytest.mark.parametrize("how", ["switch", "replacement"])
-def test_withdrawing_the_key_stops_a_call_that_waits(lent, sandbox, owner, tracker, how):
-    message, _ = wait_for_approval(lent, owner, tracker, lent.visitor)
+def test_withdrawing_the_key_stops_a_call_that_waits(shared_desk, sandbox, owner, tracker, how):
+    message, _ = wait_for_approval(shared_desk, owner, tracker, shared_desk.visitor)
 
     if how == "switch":
-        lent.act("lend", lend="no")
-        assert lent.reply(message, 2).startswith(wording.CUT_SHORT[Fate.KEY_WITHDRAWN])
+        shared_desk.act("lend", lend="no")
+        assert shared_desk.reply(message, 2).startswith(wording.CUT_SHORT[Fate.KEY_WITHDRAWN])
     else:
-        lent.act("key", key=Bot.create(sandbox, owner, lent.callback_url).key)
+        shared_desk.act("key", key=Bot.create(sandbox, owner, shared_desk.callback_url).key)
 
     assert_stopped_unsent(owner, tracker)
 
@@ -281,34 +281,36 @@ def test_a_call_does_not_leave_even_if_its_turn_was_not_stopped(
 
 
 def test_nothing_that_began_on_a_key_goes_on_with_its_replacement(
-    lent, sandbox, owner, release_turns, monkeypatch
+    shared_desk, sandbox, owner, release_turns, monkeypatch
 ):
     monkeypatch.setattr(halting, "stop_turn", lambda turn_id: None)
-    running, waiting = lent.begin("1"), lent.say("2")
+    running, waiting = shared_desk.begin("1"), shared_desk.say("2")
 
-    lent.act("key", key=Bot.create(sandbox, owner, lent.callback_url).key)
+    shared_desk.act("key", key=Bot.create(sandbox, owner, shared_desk.callback_url).key)
     release_turns()
 
-    wait_until(lambda: not lent.messages.exclude(stage="closed").exists())
-    fates = dict(lent.messages.values_list("relay_id", "fate"))
+    wait_until(lambda: not shared_desk.messages.exclude(stage="closed").exists())
+    fates = dict(shared_desk.messages.values_list("relay_id", "fate"))
     assert fates == dict.fromkeys([running.message_id, waiting.message_id], Fate.KEY_WITHDRAWN)
     assert (Turn.objects.filter(conversation__owner=owner.id).count(), asked(owner)) == (1, [])
 
 
 def test_an_approved_call_does_not_leave_on_a_replaced_key(
-    lent, sandbox, owner, tracker, monkeypatch
+    shared_desk, sandbox, owner, tracker, monkeypatch
 ):
     monkeypatch.setattr(halting, "stop_turn", lambda turn_id: None)
-    _, notice = wait_for_approval(lent, owner, tracker, lent.visitor)
-    lent.act("key", key=Bot.create(sandbox, owner, lent.callback_url).key)
+    _, notice = wait_for_approval(shared_desk, owner, tracker, shared_desk.visitor)
+    shared_desk.act("key", key=Bot.create(sandbox, owner, shared_desk.callback_url).key)
 
-    approve(lent.visitor, notice).raise_for_status()
+    approve(shared_desk.visitor, notice).raise_for_status()
 
     wait_until(lambda: Call.objects.get(owner=owner.id).has_ended)
     assert tracker.proxy_requests() == []
 
 
-def test_a_binding_revoked_during_a_turn_ends_it(linked, owner, guest, release_turns, monkeypatch):
+def test_a_broker_binding_revoked_during_a_turn_ends_it(
+    linked, owner, guest, release_turns, monkeypatch
+):
     monkeypatch.setattr(limits, "SENDER_TOKEN_REUSE", -A_MOMENT)
     message = linked.begin("Hello")
     guest.revoke_bindings()

@@ -29,7 +29,7 @@ REPLY = "/channel-relay/reply"
 
 
 def deliveries(desk):
-    desk.rest()
+    desk.wait_until_idle()
     replies = Reply.objects.filter(message__registration=desk.id)
     return list(replies.values_list("delivery", flat=True))
 
@@ -98,16 +98,16 @@ def test_racing_callbacks_write_and_reply_once(real_desk, owner, tracker):
 
 
 @pytest.mark.past_limit("INCOMING_CHARS")
-def test_what_is_not_text_gets_a_plain_answer(lent, owner):
+def test_what_is_not_text_gets_a_plain_answer(shared_desk, owner):
     image = [{"content_type": "image", "url": "https://files.test/a"}]
 
-    assert lent.ask(None) == wording.NOT_RUN[Fate.NOT_TEXT]
-    assert lent.ask("File this", attachments=image) == wording.NOT_RUN[Fate.NOT_TEXT]
-    assert lent.ask("x" * (limits.INCOMING_CHARS + 1)) == wording.NOT_RUN[Fate.TOO_LONG]
-    assert lent.ask("/start") == f"{wording.HELP}\n\n{wording.ACTS_AS_OWNER}"
+    assert shared_desk.ask(None) == wording.NOT_RUN[Fate.NOT_TEXT]
+    assert shared_desk.ask("File this", attachments=image) == wording.NOT_RUN[Fate.NOT_TEXT]
+    assert shared_desk.ask("x" * (limits.INCOMING_CHARS + 1)) == wording.NOT_RUN[Fate.TOO_LONG]
+    assert shared_desk.ask("/start") == f"{wording.HELP}\n\n{wording.ACTS_AS_OWNER}"
     from_a_bot = {"message": {"from": {"is_bot": True}}}
-    lent.post(lent.bot.compose("Hello", body={"raw_platform_data": from_a_bot}))
-    assert (len(deliveries(lent)), asked(owner)) == (4, [])
+    shared_desk.post(shared_desk.bot.compose("Hello", body={"raw_platform_data": from_a_bot}))
+    assert (len(deliveries(shared_desk)), asked(owner)) == (4, [])
 
 
 @pytest.mark.past_limit("MESSAGES_PER_MINUTE")
@@ -121,10 +121,10 @@ def test_a_flood_gets_one_notice_and_can_still_stop(desk, monkeypatch):
     assert len(deliveries(desk)) == 5
 
 
-def test_a_long_answer_is_cut_and_pings_nobody(lent, owner, tracker):
+def test_a_long_answer_is_cut_and_pings_nobody(shared_desk, owner, tracker):
     in_order(owner, calls(write(tracker)), {"pieces": ["@everyone a_b *[😀` " * 500]})
 
-    reply = lent.ask("Go")
+    reply = shared_desk.ask("Go")
 
     assert reply.startswith("@\u200beveryone a_b *[😀` ")
     assert reply.endswith(f"{wording.CUT}\n\n⚙ Happened: POST /issues on {tracker.label}")
@@ -133,10 +133,10 @@ def test_a_long_answer_is_cut_and_pings_nobody(lent, owner, tracker):
 def test_an_unclear_send_is_never_repeated(desk, sandbox, owner):
     sandbox.fault(owner, REPLY, drop=True, act=True)
     desk.say("/help")
-    desk.rest()
+    desk.wait_until_idle()
     desk.bot.refuse_sends()
     desk.say("/help")
-    desk.rest()
+    desk.wait_until_idle()
     desk.fall_due()
 
     assert deliveries(desk) == ["unclear", "unclear"]
@@ -205,21 +205,25 @@ def test_a_killed_worker_repeats_no_write_and_no_reply(real_desk, fragile, sandb
     assert "may not have arrived" in real_desk.visitor.read_page(real_desk.page)
 
 
-def test_nothing_is_answered_again_after_a_restore(lent, owner, monkeypatch):
+def test_nothing_is_answered_again_after_a_restore(shared_desk, owner, monkeypatch):
     with monkeypatch.context() as broker_down:
         broker_down.setattr(waking, "enqueue", lambda dialogue_id: None)
-        lent.say("Waiting at the backup")
-        lent.say("")
-    since_the_backup = lent.bot.compose("Answered since")
+        shared_desk.say("Waiting at the backup")
+        shared_desk.say("")
+    since_the_backup = shared_desk.bot.compose("Answered since")
 
     restored.hold()
-    assert lent.bot.redeliver(since_the_backup).status == 202
-    lent.fall_due()
+    assert shared_desk.bot.redeliver(since_the_backup).status == 202
+    shared_desk.fall_due()
 
-    assert (deliveries(lent), lent.bot.reply_attempts(), asked(owner)) == (["unclear"], [], [])
-    assert not Registration.objects.get(pk=lent.id).lends_key
-    Registration.objects.filter(pk=lent.id).update(restored_at=timezone.now() - 5 * A_MOMENT)
-    assert lent.ask("/stop") == wording.NOTHING_TO_STOP
+    assert (deliveries(shared_desk), shared_desk.bot.reply_attempts(), asked(owner)) == (
+        ["unclear"],
+        [],
+        [],
+    )
+    assert not Registration.objects.get(pk=shared_desk.id).lends_key
+    Registration.objects.filter(pk=shared_desk.id).update(restored_at=timezone.now() - 5 * A_MOMENT)
+    assert shared_desk.ask("/stop") == wording.NOTHING_TO_STOP
 
 
 @pytest.mark.past_limit("MESSAGE_RETENTION")
@@ -227,7 +231,7 @@ def test_old_messages_and_unlinked_senders_are_forgotten(linked, settings):
     linked.ask("/help", sender="7")
     linked.ask("/help")
     linked.ask("/stop")
-    linked.rest()
+    linked.wait_until_idle()
     # Forgetting a sender whose link has ended would drop them to the key.
     Sender.objects.create(registration_id=linked.id, platform_id="8", link_id=uuid4())
     now, senders = timezone.now(), Sender.objects.filter(registration=linked.id)

@@ -69,7 +69,7 @@ def test_a_person_asks_denies_approves_and_reads_the_receipts(browse, owner, per
 def test_an_answer_streams_outlives_a_reload_and_can_be_stopped(browse, owner, me):
     owner.script_model({"pieces": ["So far", 30, " and the rest."]})
     page = browse(owner, CHAT)
-    # Without its timer, the page has only the stream to tell it of news.
+    # Without its timer, the page learns of changes only from the stream.
     page.add_init_script("setInterval = () => {}")
     begin(page, "Hello")
 

@@ -1,4 +1,4 @@
-"""Deleting the files that nobody claimed, and those whose run's data has expired."""
+"""Deletes the files that no run claimed, and those whose run's data has expired."""
 
 import logging
 from uuid import UUID
@@ -31,7 +31,7 @@ def _delete(file_id: UUID) -> None:
         storage.delete(file_id)
     except Exception:
         logger.exception("Could not delete file %s", file_id)
-        # So that it does not block the rest.
+        # Postpone it, so that it does not block the rest.
         StoredFile.objects.filter(pk=file_id).update(
             kept_until=timezone.now() + limits.FILE_SWEEP_RETRY
         )
