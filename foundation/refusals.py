@@ -21,18 +21,17 @@ class Refusal(APIException):
         return {**document, "details": self.details} if self.details else document
 
 
+class Unauthorized(Refusal):
+    """The caller's credential is missing, invalid or expired."""
+
+    def __init__(self, message: str) -> None:
+        next_action = "Get a valid access token or Agent Key from NyxID and call again."
+        super().__init__("NYXID_UNAUTHORIZED", message, next_action, status=401)
+
+
 def invalid_arguments(message: str, **details: Any) -> Refusal:
     return Refusal("invalid_arguments", message, "Correct the arguments and call again.", **details)
 
 
 def too_many(code: str, message: str, next_action: str, retry_after: int = 1) -> Refusal:
     return Refusal(code, message, next_action, status=429, retry_after=retry_after)
-
-
-def unauthorized(message: str) -> Refusal:
-    return Refusal(
-        "NYXID_UNAUTHORIZED",
-        message,
-        "Get a valid access token or Agent Key from NyxID and call again.",
-        status=401,
-    )

@@ -9,7 +9,7 @@ from connected_services import rate_limits
 from connected_services.callers.bearer import SECRET, caller_behind
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.credentials import Credential
-from foundation.refusals import unauthorized
+from foundation.refusals import Unauthorized
 
 _BEARER = re.compile(rf"bearer +({SECRET.pattern}) *", re.ASCII | re.IGNORECASE)
 
@@ -18,7 +18,7 @@ def identify(authorization: str) -> Caller:
     """The caller behind an Authorization header, if it is within its rate."""
     bearer = _BEARER.fullmatch(authorization)
     if not bearer:
-        raise unauthorized("The Authorization header is not `Bearer <NyxID credential>`.")
+        raise Unauthorized("The Authorization header is not `Bearer <NyxID credential>`.")
     caller = caller_behind(Credential(bearer[1]))
     rate_limits.count_requests(caller)
     return caller

@@ -7,7 +7,7 @@ from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.identity import read_account
 from connected_services.nyxid.inventory import Inventory, read_inventory
-from foundation.refusals import unauthorized
+from foundation.refusals import Unauthorized
 
 # The agent behind an access token that names no OAuth client.
 FIRST_PARTY = "first-party"
@@ -46,7 +46,7 @@ class Caller:
     def _require_still_valid(self) -> None:
         # A signature says nothing of what was revoked after it was made.
         if read_account(self.presented).subject != self.subject:
-            raise unauthorized("NyxID says that this token is someone else's.")
+            raise Unauthorized("NyxID says that this token is someone else's.")
 
     @property
     def is_operator(self) -> bool:

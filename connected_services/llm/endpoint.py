@@ -12,7 +12,7 @@ from connected_services.nyxid import transport
 from connected_services.nyxid.connections import Line
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.transport import Answer
-from foundation.refusals import Refusal, unauthorized
+from foundation.refusals import Refusal, Unauthorized
 from foundation.text import compact_json, one_line
 
 GATEWAY = "/api/v1/llm/gateway/v1"
@@ -88,7 +88,7 @@ def invalid_answer(message: str) -> Refusal:
 
 def _refusal(caller: Caller, answer: Answer) -> Refusal:
     if answer.status == 401 and goes_through_nyxid() and (own := envelope(answer)):
-        return unauthorized(own.message)
+        return Unauthorized(own.message)
     # A provider that rejects a key often quotes part of it.
     said = _BAD_KEY if answer.status == 401 else quoted(caller, answer.json)
     message = f"The model's service answered {answer.status}. {said}".strip()

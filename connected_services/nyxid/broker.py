@@ -1,17 +1,14 @@
-"""NyxID's OAuth broker: a person's consent as a binding, which is traded for short tokens."""
+"""NyxID's broker bindings: a person's lasting consent, which is exchanged for short tokens."""
 
 from base64 import b64encode
 from typing import Any
 from urllib.parse import quote
 
-from authlib.oauth2.rfc6749.parameters import prepare_grant_uri
-from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from django.conf import settings
 
 from connected_services import limits
 from connected_services.nyxid import oauth, transport
 from connected_services.nyxid.credentials import Credential
-from connected_services.nyxid.identity import DISCOVERY
 from foundation.refusals import Refusal
 from foundation.text import is_identifier, one_line
 
@@ -22,7 +19,7 @@ _CHECK_CLIENT = "Ask an operator to check this site's NyxID broker client."
 
 
 class InvalidGrant(Refusal):
-    """The binding or the code is dead, and will stay so."""
+    """NyxID has permanently rejected the broker binding or the authorization code."""
 
     def __init__(self) -> None:
         message = "NyxID no longer accepts this consent."
@@ -34,24 +31,17 @@ def is_configured() -> bool:
 
 
 def consent_url(redirect_uri: str, state: str, verifier: str) -> str:
-    endpoint = DISCOVERY.read().get("authorization_endpoint")
-    if not isinstance(endpoint, str):
-        raise DISCOVERY.invalid("it has no authorization_endpoint")
-    url: str = prepare_grant_uri(
-        endpoint,
-        settings.NYXID_BROKER_CLIENT_ID,
-        "code",
-        redirect_uri,
-        SCOPE,
-        state,
-        code_challenge=create_s256_code_challenge(verifier),
-        code_challenge_method="S256",
+    return oauth.authorization_url(
+        client_id=settings.NYXID_BROKER_CLIENT_ID,
+        redirect_uri=redirect_uri,
+        scope=SCOPE,
+        state=state,
+        verifier=verifier,
     )
-    return url
 
 
 def redeem(code: str, redirect_uri: str, verifier: str) -> tuple[str, Credential]:
-    """The new binding's id, and its first token."""
+    """Exchange an authorization code for a broker binding's id and its first token."""
     fields = {"code": code, "redirect_uri": redirect_uri, "code_verifier": verifier}
     granted = _grant("authorization_code", **fields)
     if not is_identifier(granted.get("binding_id")):
@@ -65,11 +55,12 @@ def exchange(binding_id: str) -> Credential:
 
 
 def revoke(binding_id: str) -> bool:
-    """Whether it is dead. NyxID answers 204 whatever it did, so only a refused use shows that."""
+    """Revoke a broker binding, and return whether it is confirmed as revoked."""
     basic = b64encode(":".join(quote(part, "") for part in _client()).encode()).decode()
     path = f"/oauth/bindings/{quote(binding_id, '')}"
     try:
         oauth.send("DELETE", path, {"authorization": f"Basic {basic}"})
+        # NyxID answers 204 whatever it did, so only a refused exchange confirms it.
         exchange(binding_id)
     except (Refusal, transport.TransportError) as error:
         return isinstance(error, InvalidGrant)

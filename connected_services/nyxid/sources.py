@@ -8,7 +8,7 @@ from connected_services.nyxid import transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import envelope, retry_after
 from connected_services.nyxid.transport import Answer, Body
-from foundation.refusals import Refusal, unauthorized
+from foundation.refusals import Refusal, Unauthorized
 
 TRY_LATER = "Nothing was sent to the service. Try again shortly."
 GET_PROXY_SCOPE = "Use a credential with the `proxy` scope: no service can be called without it."
@@ -60,7 +60,7 @@ class Source:
         error = envelope(answer)
         reason = f"NyxID answered {answer.status}" + (f": {error.message}" if error else ".")
         if credential and answer.status == 401:
-            return unauthorized(reason)
+            return Unauthorized(reason)
         if credential and answer.status == 403:
             return Refusal(
                 self.denied_code,

@@ -6,28 +6,28 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import jwt
-from authlib.integrations.django_client import DjangoOAuth2App, OAuth, OAuthError
 from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
-from joserfc.errors import JoseError
 
 from connected_services import limits
-from connected_services.limits import SUBJECT_CHARS
+from connected_services.callers.tokens import verified_claims
 from connected_services.nyxid import oauth, transport
 from connected_services.nyxid.credentials import Credential
-from connected_services.nyxid.identity import DISCOVERY, JWKS, USERINFO
+from connected_services.nyxid.identity import USERINFO
+from connected_services.sign_in import attempts
+from connected_services.sign_in.attempts import Attempt
 from foundation.limits import IDENTIFIER_CHARS
-from foundation.refusals import Refusal
+from foundation.refusals import Refusal, Unauthorized
 from foundation.text import is_identifier, one_line
 
 SCOPE = "openid profile email proxy"
-# NyxID answers a dead refresh token with the first two, where the standard has the third.
+# NyxID answers an expired refresh token with the first two, where the standard has the third.
 _FINAL_ERRORS = ("invalid_client", "invalid_request", "invalid_grant")
 
 
 class Rejected(Refusal):
-    """NyxID said no, and would say so again."""
+    """NyxID refused the sign-in or the refresh, and a retry would be refused too."""
 
     def __init__(self, error: str, description: object) -> None:
         reason = one_line(f"{error}. {description or ''}", limits.MESSAGE_CHARS)
@@ -61,43 +61,33 @@ def redirect_uri() -> str:
 
 
 def begin(request: HttpRequest, destination: str) -> str:
-    """The address of NyxID's sign-in page. The attempt is remembered in the session."""
-    client = _client(authorize_url=_discovered("authorization_endpoint"))
-    attempt = client.create_authorization_url(redirect_uri())
-    client.save_authorize_data(
-        request, redirect_uri=redirect_uri(), destination=destination, **attempt
+    """Start a sign-in, and return the address of NyxID's sign-in page."""
+    attempt = Attempt(destination)
+    url = oauth.authorization_url(
+        client_id=settings.NYXID_CLIENT_ID,
+        redirect_uri=redirect_uri(),
+        scope=SCOPE,
+        state=attempt.state,
+        nonce=attempt.nonce,
+        verifier=attempt.verifier,
     )
-    return str(attempt["url"])
+    attempts.save(request, attempt)
+    return url
 
 
-def destination_of(request: HttpRequest) -> str | None:
-    """Where the attempt that NyxID is answering was headed. None if this browser began none."""
-    attempt = _client().framework.get_state_data(request.session, request.GET.get("state"))
-    return attempt["destination"] if attempt else None
-
-
-def complete(request: HttpRequest) -> tuple[Identity, Tokens]:
-    """For a request that has a `destination_of`."""
+def complete(request: HttpRequest, attempt: Attempt) -> tuple[Identity, Tokens]:
+    """Finish a sign-in, given the request with which the browser returns from NyxID."""
     if error := request.GET.get("error"):
         raise _refused(error, request.GET.get("error_description"))
-    client = _client(issuer=_discovered("issuer"), jwks=JWKS.read())
-    attempt = client.framework.get_state_data(request.session, request.GET["state"])
-    client.framework.clear_state_data(request.session, request.GET["state"])
+    attempts.discard(request, attempt)
     granted = _grant(
         "authorization_code",
         code=request.GET.get("code", ""),
-        redirect_uri=attempt["redirect_uri"],
-        code_verifier=attempt["code_verifier"],
+        redirect_uri=redirect_uri(),
+        code_verifier=attempt.verifier,
     )
     with _reading_tokens():
-        claims = client.parse_id_token(
-            granted,
-            attempt["nonce"],
-            claims_options={"aud": {"essential": True, "value": settings.NYXID_CLIENT_ID}},
-        )
-        if claims is None:
-            raise ValueError("There is no ID token.")
-        subject, tokens = claims["sub"], _tokens(granted)
+        subject, tokens = _subject(granted["id_token"], attempt), _tokens(granted)
     return _identity(subject, tokens.access), tokens
 
 
@@ -109,24 +99,6 @@ def refresh(tokens: Tokens) -> Tokens:
 
 def unavailable(reason: str, *, status: int = 503) -> Refusal:
     return Refusal("NYXID_UNAVAILABLE", reason, "Try again shortly.", status=status)
-
-
-def _client(**metadata: Any) -> DjangoOAuth2App:
-    """It builds and checks, and is given no address to ask: only `transport` waits out a 429."""
-    client: DjangoOAuth2App = OAuth().register(
-        "nyxid",
-        client_id=settings.NYXID_CLIENT_ID,
-        client_kwargs={"scope": SCOPE, "code_challenge_method": "S256"},
-        **metadata,
-    )
-    return client
-
-
-def _discovered(name: str) -> str:
-    value = DISCOVERY.read().get(name)
-    if not isinstance(value, str):
-        raise DISCOVERY.invalid(f"it has no {name}")
-    return value
 
 
 def _grant(grant_type: str, **fields: str) -> dict[str, Any]:
@@ -154,8 +126,17 @@ def _refused(error: str, description: object) -> Refusal:
 def _reading_tokens() -> Iterator[None]:
     try:
         yield
-    except (JoseError, OAuthError, jwt.PyJWTError, KeyError, TypeError, ValueError) as error:
+    except (Unauthorized, jwt.PyJWTError, KeyError, TypeError, ValueError) as error:
         raise unavailable("NyxID's tokens are incomplete or not valid.", status=502) from error
+
+
+def _subject(id_token: str, attempt: Attempt) -> str:
+    client_id = settings.NYXID_CLIENT_ID
+    claims = verified_claims(id_token, audience=client_id, leeway=limits.ID_TOKEN_SKEW)
+    if claims["nonce"] != attempt.nonce or claims.get("azp") not in (None, client_id):
+        raise ValueError("The ID token is for another sign-in.")
+    subject: str = claims["sub"]
+    return subject
 
 
 def _tokens(answer: Mapping[str, Any]) -> Tokens:
@@ -167,7 +148,11 @@ def _tokens(answer: Mapping[str, Any]) -> Tokens:
 
 def _identity(subject: str, credential: Credential) -> Identity:
     info = USERINFO.read(credential)
-    if info.get("sub") != subject or not is_identifier(subject) or len(subject) > SUBJECT_CHARS:
+    if (
+        info.get("sub") != subject
+        or not is_identifier(subject)
+        or len(subject) > limits.SUBJECT_CHARS
+    ):
         raise USERINFO.invalid("its subject is malformed, or is not the one who signed in")
     email = info.get("email") if info.get("email_verified") is True else ""
     return Identity(

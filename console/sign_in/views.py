@@ -9,7 +9,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST, require_safe
 
-from connected_services.sign_in import oidc, sessions
+from connected_services.sign_in import attempts, oidc, sessions
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 
@@ -48,13 +48,14 @@ def start(request: HttpRequest) -> HttpResponse:
 @never_cache
 @require_GET
 def callback(request: HttpRequest) -> HttpResponse:
-    destination = oidc.destination_of(request)
-    if destination is None:
+    attempt = attempts.find(request)
+    if attempt is None:
         return _page(request, reverse("admin:index"), _UNKNOWN_ATTEMPT)
+    destination = attempt.destination
     if request.GET.get("error") == "access_denied":
         return _page(request, destination, _DECLINED)
     try:
-        identity, tokens = oidc.complete(request)
+        identity, tokens = oidc.complete(request, attempt)
     except Refusal as problem:
         return _page(request, destination, _about_sign_in(problem))
     sessions.start(request, identity, tokens)

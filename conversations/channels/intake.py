@@ -14,7 +14,7 @@ from conversations import limits, waking
 from conversations.channels import codes, commands, links, locks, outbox, secrets, wording
 from conversations.models.channels import Fate, Kind, Message, Registration, Sender, Stage
 from foundation.digests import digest
-from foundation.refusals import Refusal
+from foundation.refusals import Unauthorized
 
 # In a group a command follows a mention of the bot. Telegram puts the bot's name after it.
 _COMMAND = re.compile(r"((?:<@!?\w+>|@\w+)\s+)?/([a-z]+)(?:@\w+)?", re.I)
@@ -27,11 +27,12 @@ _STOPS = (Kind.STOP, Kind.UNBIND)
 def verify(token: str, body: bytes) -> Callback:
     try:
         claims = tokens.verified_claims(
-            token, audience=relay.CALLBACK_AUDIENCE, leeway=limits.CALLBACK_SKEW
+            token,
+            required=["token_type"],
+            audience=relay.CALLBACK_AUDIENCE,
+            leeway=limits.CALLBACK_SKEW,
         )
-    except Refusal as refusal:
-        if refusal.status_code != 401:
-            raise
+    except Unauthorized as refusal:
         raise relay.not_from_nyxid(refusal.message) from refusal
     return relay.read_callback(claims, body)
 

@@ -19,7 +19,7 @@ from conversations.tools.toolbox import Toolbox
 from conversations.turns import browser_actions, credentials, endings, results
 from conversations.turns.lease import TurnLease
 from conversations.turns.results import Result
-from foundation.refusals import Refusal, unauthorized
+from foundation.refusals import Refusal, Unauthorized
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ def _resume(lease: TurnLease, step: Step, call: Call) -> Wait | None:
     if call.status != Status.AUTHORIZATION_REQUIRED:
         return Wait(Waiting.NYXID_APPROVAL, step=step)
     if step.resumes >= limits.CALL_RESUMES:
-        raise unauthorized("NyxID does not accept the caller's credential.")
+        raise Unauthorized("NyxID does not accept the caller's credential.")
     caller = credentials.caller_of(lease.turn)
     with lease.changing(bump_version=False):
         step.resumes += 1

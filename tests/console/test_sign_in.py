@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx
@@ -83,6 +84,23 @@ def test_a_callback_works_once_and_only_in_the_browser_that_began(visit, sandbox
     assert len(sandbox.nyxid_requests(owner, "/oauth/token")) == 1
 
 
+def test_a_sign_in_begun_in_one_tab_survives_those_of_other_tabs(visit, sandbox, owner):
+    visitor = visit()
+    dropped, oldest, *_ = (visitor.begin_sign_in(f"/admin/{tab}") for tab in range(11))
+
+    assert visitor.get(sandbox.consent(dropped, owner)).status_code == 400
+    assert visitor.get(sandbox.consent(oldest, owner)).headers["Location"] == "/admin/1"
+
+
+def test_a_sign_in_that_took_too_long_is_refused(visit, sandbox, owner, monkeypatch):
+    visitor = visit()
+    callback = sandbox.consent(visitor.begin_sign_in(), owner)
+    monkeypatch.setattr("connected_services.limits.SIGN_IN_ATTEMPT_LIFETIME", timedelta())
+
+    assert "is over an hour old" in visitor.get(callback).text
+    assert sandbox.nyxid_requests(owner, "/oauth/token") == []
+
+
 def test_an_unreachable_nyxid_is_explained(visit, settings):
     settings.NYXID_URL = f"http://127.0.0.1:{free_port()}"
 
@@ -121,7 +139,7 @@ def test_sign_in_waits_out_the_rate_limit(visit, sandbox, owner, route, short_re
     assert len(sandbox.nyxid_requests(owner, route)) == 4
 
 
-@pytest.mark.parametrize("name", ["nonce", "aud", "iss"])
+@pytest.mark.parametrize("name", ["nonce", "aud", "azp", "iss"])
 def test_an_id_token_for_another_attempt_app_or_issuer_is_refused(visit, sandbox, owner, name):
     def signs_in(**changes):
         visitor = visit()

@@ -9,7 +9,7 @@ from connected_services.nyxid import oauth
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import DISCOVERY
 from connected_services.nyxid.inventory import read_inventory
-from connected_services.sign_in import oidc
+from connected_services.sign_in import attempts, oidc
 from foundation.refusals import Refusal
 from tests.contract.account import SITE, ask, refusal
 
@@ -31,6 +31,10 @@ def browser_request(session, query=None):
     request = RequestFactory().get("/", query)
     request.session = session
     return request
+
+
+def complete(request):
+    return oidc.complete(request, attempts.find(request))
 
 
 @pytest.fixture
@@ -55,7 +59,7 @@ def test_discovery_offers_what_sign_in_uses():
 
 
 def test_a_code_gives_the_person_and_a_token_for_the_inventory(account, callback, service):
-    identity, granted = oidc.complete(callback())
+    identity, granted = complete(callback())
 
     assert identity.subject == tokens.identify_token(granted.access).subject == account.subject
     assert not granted.access.lacks_proxy_scope
@@ -65,7 +69,7 @@ def test_a_code_gives_the_person_and_a_token_for_the_inventory(account, callback
 
 @pytest.mark.later("name the app in its tokens")
 def test_an_apps_token_is_not_taken_for_the_person(app, callback):
-    caller = tokens.identify_token(oidc.complete(callback())[1].access)
+    caller = tokens.identify_token(complete(callback())[1].access)
 
     assert (caller.agent, caller.is_person) == (f"client:{app.id}", False)
 
@@ -73,7 +77,10 @@ def test_an_apps_token_is_not_taken_for_the_person(app, callback):
 def test_declining_returns_access_denied_with_the_state(callback):
     request = callback("deny")
 
-    assert (request.GET["error"], oidc.destination_of(request)) == ("access_denied", "/admin/")
+    assert (request.GET["error"], attempts.find(request).destination) == (
+        "access_denied",
+        "/admin/",
+    )
 
 
 def test_an_app_is_refused_a_scope_that_it_was_not_registered_with(account, token):
@@ -87,18 +94,18 @@ def test_an_app_is_refused_a_scope_that_it_was_not_registered_with(account, toke
 
 def test_a_wrong_verifier_is_final(callback):
     with pytest.raises(oidc.Rejected, match="invalid_grant"):
-        oidc.complete(callback(code_challenge="A" * 43))
+        complete(callback(code_challenge="A" * 43))
 
 
 def test_a_wrong_secret_is_final(callback, settings):
     settings.NYXID_CLIENT_SECRET = "wrong"
 
     with pytest.raises(oidc.Rejected, match="invalid_client"):
-        oidc.complete(callback())
+        complete(callback())
 
 
 def test_a_refresh_rotates_the_token_and_a_lost_answer_can_be_asked_for_again(account, callback):
-    _, first = oidc.complete(callback())
+    _, first = complete(callback())
 
     lost, second = oidc.refresh(first), oidc.refresh(first)
 
@@ -111,7 +118,7 @@ def test_a_refresh_rotates_the_token_and_a_lost_answer_can_be_asked_for_again(ac
 
 
 def test_a_refresh_token_is_no_access_token(callback):
-    refresh = Credential(oidc.complete(callback())[1].refresh)
+    refresh = Credential(complete(callback())[1].refresh)
 
     assert refusal(ask("GET", "/oauth/userinfo", refresh)) == (401, 1001)
     with pytest.raises(Refusal, match="not an access token"):
@@ -121,7 +128,7 @@ def test_a_refresh_token_is_no_access_token(callback):
 def test_a_replayed_code_ends_the_sign_in(app, callback):
     request = callback()
     code = {"code": request.GET["code"], "redirect_uri": RETURN_TO}
-    _, granted = oidc.complete(request)
+    _, granted = complete(request)
 
     replay = oauth.request_token("authorization_code", app.id, app.secret, **code)
 
@@ -133,7 +140,7 @@ def test_a_replayed_code_ends_the_sign_in(app, callback):
 def test_deleting_the_app_ends_its_sign_ins(account, callback, settings):
     app = account.register_app(oidc.SCOPE, RETURN_TO)
     settings.NYXID_CLIENT_ID, settings.NYXID_CLIENT_SECRET = app.id, app.secret
-    _, granted = oidc.complete(callback())
+    _, granted = complete(callback())
 
     account.manage("DELETE", f"/developer/oauth-clients/{app.id}")
 

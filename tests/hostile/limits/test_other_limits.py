@@ -139,7 +139,7 @@ def test_a_page_waits_only_so_long_for_anothers_refresh(visit, owner, sandbox, m
 
 @pytest.mark.past_limit("SUBJECT_CHARS")
 def test_a_subject_that_cannot_be_stored_is_not_signed_in(visit, sandbox, owner, monkeypatch):
-    monkeypatch.setattr("connected_services.sign_in.oidc.SUBJECT_CHARS", len(owner.id) - 1)
+    monkeypatch.setattr("connected_services.limits.SUBJECT_CHARS", len(owner.id) - 1)
     me = visit()
 
     assert me.sign_in(sandbox, owner).is_error
