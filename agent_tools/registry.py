@@ -1,23 +1,32 @@
 """Tool sets, and the one function through which every surface runs a tool."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from jsonschema.protocols import Validator
 
 from agent_tools import slips
-from agent_tools.following import GET_CALL, INVOKE, OVER_REST, Following, without_delegated_requests
 from agent_tools.plain_schemas import plain_schema
 from approvals.errors import HOW_TO_TRUST_A_TOKEN
 from connected_services import audit, limits
 from connected_services.admission.validation import mismatch_with, validator_for
 from connected_services.callers.caller import Caller
+from connected_services.execution.advice import (
+    GET_CALL,
+    OVER_REST,
+    WITH_TOOL,
+    ConflictsWithCall,
+    FollowUp,
+)
 from connected_services.models.call import Status
+from connected_services.nyxid.catalog import without_delegated_requests
 from foundation.refusals import Refusal, invalid_arguments
 
 Arguments = dict[str, Any]
+
+INVOKE = "nyxid_invoke_operation"
 
 # Waiting, for a worker or for a person, is no failure.
 _FAILURES = (
@@ -41,6 +50,7 @@ class Context:
     attempt: audit.Attempt
     idempotency_key: str = ""
     wait: float = limits.DEFAULT_WAIT
+    follow_up: FollowUp = WITH_TOOL
 
 
 @dataclass(frozen=True)
@@ -99,9 +109,9 @@ class ToolSet:
     tools: tuple[Tool, ...]
     people_only: bool = False
 
-    @property
-    def has_get_call(self) -> bool:
-        return self.has(GET_CALL)
+    def follow_up(self, otherwise: FollowUp = OVER_REST) -> FollowUp:
+        """How this set's callers follow a call: with its own tool, if it has that."""
+        return WITH_TOOL if self.has(GET_CALL) else otherwise
 
     def has(self, name: str) -> bool:
         return any(tool.name == name for tool in self.tools)
@@ -153,25 +163,23 @@ def call_tool(
     *,
     idempotency_key: str = "",
     wait: float = limits.DEFAULT_WAIT,
-    following: Following = OVER_REST,
+    follow_up: FollowUp | None = None,
 ) -> Reply:
     """Find a tool, run it and audit any refusal, that of unreadable arguments included."""
-    attempt = audit.Attempt("unknown tool")
+    attempt, follow_up = audit.Attempt("unknown tool"), follow_up or tool_set.follow_up()
     try:
         with audit.recording_refusals(caller, attempt):
             tool = tool_set.tool(caller, name)
             attempt.target = tool.name
-            context = Context(caller, tool_set.name, attempt, idempotency_key, wait)
-            reply = run(tool, context, read_arguments())
+            context = Context(caller, tool_set.name, attempt, idempotency_key, wait, follow_up)
+            return run(tool, context, read_arguments())
+    except ConflictsWithCall as conflict:
+        conflict.next_action = conflict.advice.text(follow_up, conflict.call_id)
+        raise
     except Refusal as refusal:
         if not tool_set.has(INVOKE):
             refusal.next_action = without_delegated_requests(refusal)
-        if not tool_set.has_get_call and (call_id := refusal.details.get("call_id")):
-            refusal.next_action = following.reword(refusal.next_action, call_id)
         raise
-    if tool_set.has_get_call:
-        return reply
-    return replace(reply, document=following.applied_to(reply.document))
 
 
 def run(tool: Tool, context: Context, arguments: Any) -> Reply:

@@ -12,16 +12,15 @@ from django.utils import timezone
 
 from connected_services.models import VaultEntry
 from foundation import statements
-from foundation.refusals import Refusal
+from foundation.refusals import Unavailable
 
 
-class VaultKeyMissing(Refusal):
+class VaultKeyMissing(Unavailable):
     def __init__(self, name: str) -> None:
         super().__init__(
             "VAULT_KEY_MISSING",
             f"No key in VAULT_KEYS opens {name}.",
             "Ask an operator to put the earlier key back. Nothing has been lost.",
-            status=503,
         )
 
 

@@ -29,6 +29,30 @@ class Unauthorized(Refusal):
         super().__init__("NYXID_UNAUTHORIZED", message, next_action, status=401)
 
 
+class Forbidden(Refusal):
+    """The caller is known, and may not do this."""
+
+    def __init__(self, code: str, message: str, next_action: str, **details: Any) -> None:
+        super().__init__(code, message, next_action, status=403, **details)
+
+
+class Unavailable(Refusal):
+    """Something that the request depends on has failed, so a later attempt may succeed."""
+
+    def __init__(
+        self, code: str, message: str, next_action: str, *, status: int = 503, **details: Any
+    ) -> None:
+        super().__init__(code, message, next_action, status=status, **details)
+
+
+class RateLimited(Unavailable):
+    """The rate limit of a server that the request depends on is used up."""
+
+    def __init__(self, code: str, message: str, next_action: str, retry_after: int) -> None:
+        super().__init__(code, message, next_action, retry_after=retry_after)
+        self.retry_after = retry_after
+
+
 def invalid_arguments(message: str, **details: Any) -> Refusal:
     return Refusal("invalid_arguments", message, "Correct the arguments and call again.", **details)
 

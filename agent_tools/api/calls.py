@@ -1,7 +1,5 @@
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from typing import Any
 from uuid import UUID
 
 from drf_spectacular.utils import extend_schema
@@ -12,7 +10,6 @@ from rest_framework.response import Response
 
 from agent_tools.api import shapes
 from agent_tools.api.waiting import PREFER, preferred_wait, respond
-from agent_tools.following import OVER_REST
 from agent_tools.registry import TOOL_SETS
 from agent_tools.services.get_call import needs_its_caller
 from agent_tools.services.invoke import reply_with
@@ -21,6 +18,7 @@ from connected_services import audit, limits
 from connected_services.api.authentication import caller_of
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions, capacity, documents
+from connected_services.execution.advice import OVER_REST, FollowUp
 from connected_services.execution.executor import Accepted
 from connected_services.models.call import Call, Effect
 from foundation.limits import IDENTIFIER_CHARS
@@ -42,7 +40,7 @@ class CallViewSet(viewsets.ViewSet):
     def retrieve(self, request: Request, pk: UUID) -> Response:
         call = actions.get_call(caller_of(request), pk)
         call = capacity.wait_until(needs_its_caller, call, preferred_wait(request, default=0))
-        return Response(_for_its_set(call, documents.document(call)))
+        return Response(documents.document(call, follow_up=_follow_up_of(call)))
 
     @extend_schema(summary="Cancel a call", request=None, responses=_ENDED_OR_NOT)
     @action(methods=["post"], detail=True)
@@ -85,10 +83,10 @@ class CallViewSet(viewsets.ViewSet):
         caller = caller_of(self.request)
         with audit.recording_refusals(caller, audit.Attempt(f"{self.action} {call_id}")):
             call = act(caller, call_id)
-        reply = reply_with(Accepted(call), preferred_wait(self.request, default_wait))
-        return respond(replace(reply, document=_for_its_set(call, reply.document)))
+        wait = preferred_wait(self.request, default_wait)
+        return respond(reply_with(Accepted(call), wait, _follow_up_of(call)))
 
 
-def _for_its_set(call: Call, document: dict[str, Any]) -> dict[str, Any]:
+def _follow_up_of(call: Call) -> FollowUp:
     tool_set = TOOL_SETS.get(call.tool_set)
-    return document if tool_set and tool_set.has_get_call else OVER_REST.applied_to(document)
+    return tool_set.follow_up() if tool_set else OVER_REST

@@ -62,7 +62,7 @@ class Mutation(Action):
         arguments_digest = digests.arguments_digest(tool, {"action": self.name, **arguments})
         first = repeats.with_key(caller, key)
         if first and first.arguments_digest == arguments_digest:
-            return reply_with(Accepted(first, is_replay=True), context.wait)
+            return reply_with(Accepted(first, is_replay=True), context.wait, context.follow_up)
 
         change = self.plan(caller, arguments)
         selector = Selector.Management(
@@ -92,7 +92,7 @@ class Mutation(Action):
         attempt = context.attempt
         attempt.user_service_id, attempt.service_slug = call.user_service_id, call.service_slug
         attempt.method, attempt.digest = call.method, call.request_digest
-        return reply_with(executor.submit(call, submission), context.wait)
+        return reply_with(executor.submit(call, submission), context.wait, context.follow_up)
 
 
 def mutation(

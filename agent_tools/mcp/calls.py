@@ -6,10 +6,10 @@ resources there is a second server with that one tool, which can start nothing.
 
 from agent_tools import limits, registry
 from agent_tools.api.waiting import preferred_wait
-from agent_tools.following import GET_CALL, Following
 from agent_tools.mcp.exchange import Exchange
 from agent_tools.mcp.jsonrpc import INVALID_PARAMS, Json, ProtocolError, Request
 from agent_tools.services import get_call
+from connected_services.execution.advice import GET_CALL, FollowUp
 from connected_services.execution.repeats import calls_of
 from foundation.refusals import Refusal
 from foundation.text import compact_json
@@ -19,7 +19,7 @@ TOOL_SET = registry.ToolSet("calls", (get_call.TOOL,))
 _PREFIX = "aevatar://calls/"
 _JSON = "application/json"
 URI_TEMPLATE = _PREFIX + "{call_id}"
-OVER_MCP = Following(
+OVER_MCP = FollowUp(
     read=f"the MCP resource {URI_TEMPLATE} (or {GET_CALL}, if you have that tool)",
     resume=f"{GET_CALL} (on the MCP server at /mcp/{TOOL_SET.name}) with resume: true",
 )
@@ -53,8 +53,10 @@ def read_resource(exchange: Exchange, request: Request) -> Json:
         raise ProtocolError(INVALID_PARAMS, f"The only resources here are {URI_TEMPLATE}.")
     arguments = {"call_id": uri.removeprefix(_PREFIX), "wait": preferred_wait(exchange.http)}
     try:
-        reply = registry.call_tool(exchange.caller, TOOL_SET, GET_CALL, lambda: arguments)
+        reply = registry.call_tool(
+            exchange.caller, TOOL_SET, GET_CALL, lambda: arguments, follow_up=OVER_MCP
+        )
     except Refusal as refusal:
         raise ProtocolError(INVALID_PARAMS, refusal.message, refusal.document()) from refusal
-    text = compact_json(OVER_MCP.applied_to(reply.document)).decode()
+    text = compact_json(reply.document).decode()
     return {"contents": [{"uri": uri, "mimeType": _JSON, "text": text}]}

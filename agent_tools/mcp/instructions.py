@@ -48,4 +48,4 @@ def _without_tools(exchange: Exchange, causes: list[dict[str, str]]) -> str:
 
 
 def _about_writes(exchange: Exchange) -> str:
-    return _WRITES.format(how="nyxid_get_call" if exchange.tool_set.has_get_call else OVER_MCP.read)
+    return _WRITES.format(how=exchange.tool_set.follow_up(OVER_MCP).read)

@@ -10,6 +10,7 @@ from agent_tools.mcp.exchange import Exchange
 from agent_tools.mcp.instructions import instructions_for
 from agent_tools.mcp.jsonrpc import METHOD_NOT_FOUND, Json, ProtocolError, Request, read_request
 from connected_services.api.errors import as_refusal, internal_error
+from connected_services.execution.advice import GET_CALL
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ def _discover(exchange: Exchange, request: Request) -> Json:
 
 
 def _introduction(exchange: Exchange) -> Json:
-    offered = ["tools"] if exchange.tool_set.has_get_call else ["tools", "resources"]
+    offered = ["tools"] if exchange.tool_set.has(GET_CALL) else ["tools", "resources"]
     capabilities: Json = {name: {} for name in offered}
     return {"capabilities": capabilities, "instructions": instructions_for(exchange)}
 

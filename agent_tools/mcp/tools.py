@@ -37,7 +37,7 @@ def call_tool(exchange: Exchange, request: Request) -> Json:
             partial(usable_arguments, {} if arguments is None else arguments),
             idempotency_key=_idempotency_key(exchange, request),
             wait=preferred_wait(exchange.http),
-            following=OVER_MCP,
+            follow_up=exchange.tool_set.follow_up(OVER_MCP),
         )
     except APIException as error:
         refusal = as_refusal(error)

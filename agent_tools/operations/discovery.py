@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import starmap
 
 from agent_tools import dialects
-from agent_tools.following import without_delegated_requests
 from agent_tools.operations.tool import NAME_PREFIX, as_tool, checking_slots_only, name_of
 from agent_tools.registry import Narrowing, Offer, Tool, ToolSet
 from connected_services import limits
@@ -13,7 +12,7 @@ from connected_services.admission.profiles import Profiles
 from connected_services.admission.targets import resolve_instance
 from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic
-from connected_services.nyxid.catalog import read_catalog
+from connected_services.nyxid.catalog import read_catalog, without_delegated_requests
 from connected_services.proto.contracts_pb2 import DESTRUCTIVE, Operation, ServiceInstance
 from foundation.refusals import Refusal
 from foundation.text import json_fits

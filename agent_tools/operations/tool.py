@@ -12,6 +12,7 @@ from connected_services.admission.admit import admit_operation, only_reads
 from connected_services.admission.validation import find_mismatch
 from connected_services.callers.caller import Caller
 from connected_services.execution import executor
+from connected_services.execution.advice import Advice, ConflictsWithCall
 from connected_services.execution.executor import Submission
 from connected_services.proto.contracts_pb2 import (
     DESTRUCTIVE,
@@ -98,9 +99,9 @@ def _call(
     call.service_label, call.operation_label = labels.service, labels.operation
     try:
         accepted = executor.submit(call, submission)
-    except Refusal as refusal:
-        # The usual advice names `repeat_of`, which only the `services` set takes.
-        if refusal.code == "DUPLICATE_OF_UNRESOLVED_CALL" and refusal.details:
-            refusal.next_action = "Follow the first with nyxid_get_call. Do not send it again."
+    except ConflictsWithCall as conflict:
+        # Only the `services` set takes `repeat_of`.
+        if conflict.advice is Advice.READ_OR_REPEAT_DUPLICATE:
+            conflict.advice = Advice.READ_DUPLICATE
         raise
-    return reply_with(accepted, context.wait)
+    return reply_with(accepted, context.wait, context.follow_up)

@@ -4,6 +4,7 @@ from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services.inventory import IDENTIFIER
 from connected_services import limits
 from connected_services.execution import actions, capacity, documents
+from connected_services.execution.advice import GET_CALL
 from connected_services.models import Call
 from foundation.refusals import invalid_arguments
 
@@ -12,7 +13,7 @@ def get_call(context: Context, arguments: Arguments) -> Reply:
     find = actions.resume if arguments.get("resume") else actions.get_call
     call = find(context.caller, parse_call_id(arguments, "call_id"))
     call = capacity.wait_until(needs_its_caller, call, arguments.get("wait", 0))
-    return Reply(documents.document(call))
+    return Reply(documents.document(call, follow_up=context.follow_up))
 
 
 def needs_its_caller(call: Call) -> bool:
@@ -27,7 +28,7 @@ def parse_call_id(arguments: Arguments, name: str) -> UUID:
 
 
 TOOL = Tool(
-    name="nyxid_get_call",
+    name=GET_CALL,
     description=(
         "Get a call as it stands now. Use it, and never a second invoke, for a call that is "
         "pending, running or waiting for approval."

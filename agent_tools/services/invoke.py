@@ -17,6 +17,7 @@ from connected_services.admission.admit import (
 from connected_services.admission.builder import RAW_REQUEST_INVALID, build_delegated
 from connected_services.admission.targets import account_summary, resolve_instance
 from connected_services.execution import capacity, documents, executor, payloads, policy, repeats
+from connected_services.execution.advice import FollowUp
 from connected_services.execution.executor import Accepted, Submission
 from connected_services.models.call import Call, Status
 from connected_services.proto.contracts_pb2 import Admission, ProxyRequest, ServiceInstance, View
@@ -36,7 +37,7 @@ def invoke_operation(context: Context, arguments: Arguments) -> Reply:
     # A replay asks NyxID nothing, so an outage or a drift cannot pass for "it was never sent".
     first = None if is_dry_run else repeats.with_key(context.caller, key)
     if first and first.arguments_digest == arguments_digest:
-        return reply_with(Accepted(first, is_replay=True), context.wait)
+        return reply_with(Accepted(first, is_replay=True), context.wait, context.follow_up)
 
     submission = Submission(
         context.caller,
@@ -55,19 +56,19 @@ def invoke_operation(context: Context, arguments: Arguments) -> Reply:
     accepted = executor.submit(call, submission)
     if call.cited_skill and accepted.call is call:
         provenance.record(context.caller, call)
-    return reply_with(accepted, context.wait)
+    return reply_with(accepted, context.wait, context.follow_up)
 
 
-def reply_with(accepted: Accepted, wait: float) -> Reply:
+def reply_with(accepted: Accepted, wait: float, follow_up: FollowUp) -> Reply:
     """Wait for the call's end, but not for a person: the agent has to tell them first."""
-    call = capacity.wait_until(_is_out_of_our_hands, accepted.call, wait)
-    shown = documents.document(call, accepted.result)
+    call = capacity.wait_until(_has_ended_or_needs_someone, accepted.call, wait)
+    shown = documents.document(call, accepted.result, follow_up)
     return Reply(
         documents.as_replay(shown) if accepted.is_replay else shown, is_final=call.has_ended
     )
 
 
-def _is_out_of_our_hands(call: Call) -> bool:
+def _has_ended_or_needs_someone(call: Call) -> bool:
     return call.has_ended or call.awaits_resume or call.status == Status.APPROVAL_REQUIRED
 
 

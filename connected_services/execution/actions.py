@@ -13,6 +13,7 @@ from approvals.models import Approval, Approver
 from connected_services import limits
 from connected_services.callers.caller import Caller
 from connected_services.execution import capacity, ledger, payloads, receipts, repeats
+from connected_services.execution.advice import Advice
 from connected_services.execution.reconciliation import reconcile
 from connected_services.models.call import NOT_YET_SENT, Call, Effect, ReadBack, Status
 from foundation.refusals import Refusal
@@ -117,7 +118,7 @@ def _require_retryable(call: Call) -> None:
         next_action = "Only a failed or uncertain write can be retried, unless it was cancelled."
         raise _wrong_state(call, "retried", next_action)
     if call.is_being_read_back:
-        raise _wrong_state(call, "retried while it is being read back", receipts.POLL)
+        raise _wrong_state(call, "retried while it is being read back", Advice.POLL.text())
 
 
 def _queue_again(caller: Caller, call: Call) -> Call:

@@ -25,7 +25,7 @@ from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.inventory import read_inventory
 from connected_services.proto.contracts_pb2 import Admission, ServiceInstance
 from foundation.database import Outage, detect_outage, retry_through_outage
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, RateLimited, Refusal, Unauthorized, Unavailable
 
 _START_OVER = "Nothing was sent. Look the service and operation up again, then make a new call."
 
@@ -54,7 +54,7 @@ def dispatch(call: Call) -> None:
         if not (_is_permitted(call, admission, credential) and hooks.may_send.all(call)):
             return
     except Refusal as refusal:
-        _hold_back(call, refusal)
+        _record_refusal(call, refusal)
         return
     Checkpoint.BEFORE_CLAIM.reach(call)
     if _claim(call):
@@ -114,7 +114,7 @@ def _is_permitted(call: Call, admission: Admission, credential: Credential) -> b
             if not ledger.move(call, receipts.approval_required(), "asked", approval=approval):
                 transaction.set_rollback(True)
     except NobodyToAsk as error:
-        raise Refusal(error.default_code, str(error), error.next_action, status=403) from error
+        raise Forbidden(error.default_code, str(error), error.next_action) from error
     return False
 
 
@@ -122,7 +122,7 @@ def _check_approval(approval: Approval, call: Call, admission: Admission) -> Non
     approved = (Approval.Status.APPROVED, call.pk, management.request_digest(admission, call.owner))
     if (approval.status, approval.call_id, approval.digest) != approved:
         message = "The approval is not for this exact call."
-        raise Refusal("approval_grant_mismatch", message, _START_OVER, status=403)
+        raise Forbidden("approval_grant_mismatch", message, _START_OVER)
 
 
 def _check_for_drift(call: Call, admission: Admission, credential: Credential) -> None:
@@ -153,15 +153,15 @@ def _identity(instance: ServiceInstance, call: Call) -> tuple[str, ...]:
     )
 
 
-def _hold_back(call: Call, refusal: Refusal) -> None:
-    if payloads.credential(call).should_park(refusal):
-        ledger.move(call, receipts.authorization_required(), "parked")
-    elif retry_after := refusal.details.get("retry_after"):
-        ledger.postpone(call, receipts.throttled(retry_after))
-    elif refusal.status_code >= 500 and refusal.code != delegation.REFRESH_FAILED:
-        ledger.postpone(call, receipts.unreachable())
-    else:
-        is_denial = refusal.status_code == 403 and refusal.code != delegation.REFRESH_FAILED
-        status = Status.DENIED if is_denial else Status.ERROR
-        receipt = receipts.not_applied(status, refusal.code, refusal.message, refusal.next_action)
-        ledger.move(call, receipt, "ended")
+def _record_refusal(call: Call, refusal: Refusal) -> None:
+    match refusal:
+        case Unauthorized() if payloads.credential(call).should_park(refusal):
+            ledger.move(call, receipts.authorization_required(), "parked")
+        case RateLimited():
+            ledger.postpone(call, receipts.throttled(refusal.retry_after))
+        case Unavailable():
+            ledger.postpone(call, receipts.unreachable())
+        case Forbidden():
+            ledger.move(call, receipts.refused(Status.DENIED, refusal), "ended")
+        case _:
+            ledger.move(call, receipts.refused(Status.ERROR, refusal), "ended")

@@ -1,32 +1,35 @@
 """A call as its caller sees it: a read projection or an effect receipt."""
 
-import re
 from typing import Any
 
 from connected_services import limits
-from connected_services.execution import payloads
+from connected_services.execution import advice, payloads
+from connected_services.execution.advice import WITH_TOOL, FollowUp
 from connected_services.execution.projection import READ_AGAIN, READ_AS_A_FILE, TOO_LARGE
 from connected_services.models.call import Call, Status
 from foundation.text import compact_json
 
 _READ_STATUSES: dict[str, str] = {Status.SUCCESS: "succeeded", Status.ERROR: "failed"}
 _SET_WITH_SELECT = "services"
-_TRY_AGAIN = re.compile(r"(try again|call again|then retry)\.$")
-# No longer than `receipts.POLL`, for which `room_for_data` leaves room.
+_NEW_KEY = "A new call needs a new idempotency key."
+# No longer than `Advice.POLL`, for which `room_for_data` leaves room.
 _REPLAYED = "Nothing was sent now: this is the key's first call."
+_NOT_KEPT = "READ_RESULT_NOT_KEPT"
 _NO_RESULT = {
-    "error_code": "READ_RESULT_NOT_KEPT",
+    "error_code": _NOT_KEPT,
     "error_message": "The read succeeded, but its result is no longer kept.",
     "next_action": READ_AGAIN,
 }
 
 
-def document(call: Call, result: dict[str, Any] | None = None) -> dict[str, Any]:
-    shown = _document(call, result)
-    # The same key would only bring back this call.
-    is_spent = call.idempotency_key and call.has_ended and not call.origin
-    if is_spent and _TRY_AGAIN.search(shown["next_action"] or ""):
-        return shown | {"next_action": f"{shown['next_action']} Use a new idempotency key."}
+def document(
+    call: Call, result: dict[str, Any] | None = None, follow_up: FollowUp = WITH_TOOL
+) -> dict[str, Any]:
+    shown = _document(call, result, follow_up)
+    has_failed = call.status in (Status.ERROR, Status.EXPIRED) or shown["error_code"] == _NOT_KEPT
+    # A repeat under the same key would only return this call.
+    if has_failed and call.idempotency_key and not call.origin:
+        return shown | {"next_action": f"{shown['next_action'] or ''} {_NEW_KEY}".strip()}
     return shown
 
 
@@ -38,16 +41,16 @@ def as_replay(shown: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _document(call: Call, result: dict[str, Any] | None) -> dict[str, Any]:
+def _document(call: Call, result: dict[str, Any] | None, follow_up: FollowUp) -> dict[str, Any]:
     if not call.is_read:
-        return _effect_receipt(call)
+        return _effect_receipt(call, follow_up)
     if call.origin or call.mode == "skill":
         # Its result went to whatever made the call.
-        return _read_projection(call)
+        return _read_projection(call, follow_up)
     if result is None and call.has_ended:
         result = payloads.result_of(call)
     is_gone = result is None and call.status == Status.SUCCESS
-    shown = _read_projection(call) | (_NO_RESULT if is_gone else result or {})
+    shown = _read_projection(call, follow_up) | (_NO_RESULT if is_gone else result or {})
     return shown if call.tool_set == _SET_WITH_SELECT else _without_select(shown)
 
 
@@ -57,7 +60,7 @@ def cited_skill(call: Call) -> dict[str, Any]:
 
 def room_for_data(call: Call) -> int:
     """While a read runs, its other fields are at least as long as when it has succeeded."""
-    return limits.PROJECTION_BYTES - len(compact_json(_read_projection(call)))
+    return limits.PROJECTION_BYTES - len(compact_json(_read_projection(call, WITH_TOOL)))
 
 
 def _without_select(shown: dict[str, Any]) -> dict[str, Any]:
@@ -72,7 +75,7 @@ def _without_select(shown: dict[str, Any]) -> dict[str, Any]:
     return shown | {"next_action": advice, "retry_hints": hints}
 
 
-def _effect_receipt(call: Call) -> dict[str, Any]:
+def _effect_receipt(call: Call, follow_up: FollowUp) -> dict[str, Any]:
     return {
         "kind": "connected_service_effect_receipt",
         "call_id": str(call.pk),
@@ -81,11 +84,11 @@ def _effect_receipt(call: Call) -> dict[str, Any]:
         "resource_id": call.resource_id or None,
         "identifiers": call.identifiers,
         "read_back": call.read_back or None,
-        **_shared_fields(call),
+        **_shared_fields(call, follow_up),
     }
 
 
-def _read_projection(call: Call) -> dict[str, Any]:
+def _read_projection(call: Call, follow_up: FollowUp) -> dict[str, Any]:
     status = _READ_STATUSES.get(call.status, call.status)
     return {
         "kind": "connected_service_read_projection",
@@ -97,11 +100,11 @@ def _read_projection(call: Call) -> dict[str, Any]:
         "file": None,
         "next_page": None,
         "retry_hints": None,
-        **_shared_fields(call),
+        **_shared_fields(call, follow_up),
     }
 
 
-def _shared_fields(call: Call) -> dict[str, Any]:
+def _shared_fields(call: Call, follow_up: FollowUp) -> dict[str, Any]:
     local_approval_id = str(call.approval_id) if call.approval_id else None
     message = payloads.message_of(call)
     return {
@@ -112,7 +115,7 @@ def _shared_fields(call: Call) -> dict[str, Any]:
         "error_code": call.error_code or None,
         "error_message": message.text or None,
         "error_message_untrusted": message.is_untrusted,
-        "next_action": call.next_action or None,
+        "next_action": advice.next_action(call, follow_up) or None,
         "retry_after": call.retry_after,
         "provenance": {
             "source_kind": "nyxid_connected_service",

@@ -11,6 +11,7 @@ from django.utils import timezone
 from approvals import lifecycle
 from connected_services import audit, limits, metrics
 from connected_services.execution import hooks, payloads, receipts
+from connected_services.execution.advice import Advice
 from connected_services.models.call import NOT_YET_SENT, Call, ReadBack, Status
 from connected_services.proto.contracts_pb2 import Admission, Receipt
 from foundation import queue, statements
@@ -122,7 +123,7 @@ def mark_uncertain(call: Call, receipt: Receipt, admission: Admission | None) ->
     if admission is None or not admission.profile.HasField("read_back"):
         return move(call, receipt, "ended", unclear_at=now)
     delay = read_back_delay(admission)
-    receipt.next_action = f"The gateway is checking with the service. {receipts.POLL}"
+    receipt.next_action = Advice.AWAIT_READ_BACK.text()
     moved = move(
         call,
         receipt,

@@ -5,6 +5,7 @@ from http import HTTPStatus
 
 from connected_services import expressions, limits
 from connected_services.execution import access_refusals, receipts
+from connected_services.execution.advice import NYXID_APPROVAL_REQUIRED, Advice
 from connected_services.execution.identifiers import resource_id_in
 from connected_services.models.call import Effect, Status
 from connected_services.nyxid.errors import (
@@ -33,7 +34,7 @@ _NYXID_REFUSALS = {
     1002: (Status.DENIED, "NYXID_PROXY_FORBIDDEN", _ASK_OWNER),
     9000: (Status.DENIED, "NYXID_PROXY_SERVICE_SCOPE_FORBIDDEN", _ASK_OWNER),
     8103: (Status.DENIED, "NYXID_OPERATION_AUTHORITY_ACCESS_DENIED", _ASK_OWNER),
-    7000: (Status.DENIED, "NYXID_APPROVAL_REQUIRED", _ASK_OWNER),
+    7000: (Status.DENIED, NYXID_APPROVAL_REQUIRED, _ASK_OWNER),
     7001: (
         Status.DENIED,
         "NYXID_APPROVAL_FAILED",
@@ -113,8 +114,8 @@ def _from_nyxid(error: NyxIdError, http_status: int) -> Receipt:
     if error.code == 7000 and error.approval_id:
         receipt = receipts.not_started(
             Status.APPROVAL_REQUIRED,
-            "Ask the owner to approve it in NyxID, then call nyxid_get_call with resume: true.",
-            "NYXID_APPROVAL_REQUIRED",
+            Advice.AWAIT_NYXID_APPROVAL.text(),
+            NYXID_APPROVAL_REQUIRED,
             error.message,
         )
     else:

@@ -21,7 +21,7 @@ from connected_services.proto.contracts_pb2 import (
     ServiceInstance,
 )
 from connected_services.risks import RISK_OF_METHOD, risk_name
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 from foundation.text import one_line
 
 DENIED_BY_RULE = "POLICY_DENIED"
@@ -62,7 +62,7 @@ def denial(verdict: Verdict) -> Refusal | None:
         return None
     message = f"The {verdict.rule.level}'s rules deny {verdict.rule.conditions}."
     rule = rule_summary(verdict.rule)
-    return Refusal(DENIED_BY_RULE, message, ASK_ABOUT_RULE, status=403, rule=rule)
+    return Forbidden(DENIED_BY_RULE, message, ASK_ABOUT_RULE, rule=rule)
 
 
 def reason_to_ask(call: Call, admission: Admission, verdict: Verdict) -> str:

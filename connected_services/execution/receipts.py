@@ -1,9 +1,10 @@
 """The receipts that the gateway writes in its own words."""
 
+from connected_services.execution.advice import Advice
 from connected_services.models.call import Effect, Status
 from connected_services.proto.contracts_pb2 import Receipt
+from foundation.refusals import Refusal
 
-POLL = "Ask again with nyxid_get_call. Do not send the call again."
 DO_NOT_REPEAT = (
     "Do not send this write again. Check the service, or ask its owner to resolve the call."
 )
@@ -21,6 +22,10 @@ def not_applied(status: str, code: str, message: str, next_action: str) -> Recei
     return _receipt(status, Effect.NOT_APPLIED, code, message, next_action)
 
 
+def refused(status: str, refusal: Refusal) -> Receipt:
+    return not_applied(status, refusal.code, refusal.message, refusal.next_action)
+
+
 def uncertain(code: str, message: str) -> Receipt:
     return _receipt(Status.UNCERTAIN, Effect.MAY_HAVE_CHANGED, code, message, DO_NOT_REPEAT)
 
@@ -30,24 +35,21 @@ def applied(resource_id: str = "") -> Receipt:
 
 
 def pending() -> Receipt:
-    return not_started(Status.PENDING, POLL)
+    return not_started(Status.PENDING, Advice.POLL.text())
 
 
 def running() -> Receipt:
-    return _receipt(Status.RUNNING, Effect.MAY_HAVE_CHANGED, "", "", POLL)
+    return _receipt(Status.RUNNING, Effect.MAY_HAVE_CHANGED, "", "", Advice.POLL.text())
 
 
 def approval_required() -> Receipt:
-    return not_started(
-        Status.APPROVAL_REQUIRED,
-        "Show the person approval_url, then wait with nyxid_get_call. Do not send the call again.",
-    )
+    return not_started(Status.APPROVAL_REQUIRED, Advice.AWAIT_APPROVAL.text())
 
 
 def authorization_required() -> Receipt:
     return not_started(
         Status.AUTHORIZATION_REQUIRED,
-        "Call nyxid_get_call with resume: true and a fresh credential. Any approval still stands.",
+        Advice.RENEW_CREDENTIAL.text(),
         "NYXID_UNAUTHORIZED",
         "The caller's credential expired before the call could be sent.",
     )

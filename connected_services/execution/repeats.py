@@ -5,6 +5,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from connected_services.callers.caller import Caller
+from connected_services.execution.advice import Advice, ConflictsWithCall
 from connected_services.models.call import UNRESOLVED, Call, Effect, Status
 from foundation.refusals import Refusal
 
@@ -25,13 +26,8 @@ def first_under_key(caller: Caller, call: Call) -> Call | None:
     """The call that already has this one's key. It must be the same request."""
     first = with_key(caller, call.idempotency_key)
     if first and first.request_digest != call.request_digest:
-        raise Refusal(
-            "tool_admission_conflict",
-            "This idempotency key was already used for a different request.",
-            "Use a new key for a new request, or read the first call with nyxid_get_call.",
-            status=409,
-            call_id=str(first.pk),
-        )
+        message = "This idempotency key was already used for a different request."
+        raise ConflictsWithCall("tool_admission_conflict", message, Advice.USE_NEW_KEY, first.pk)
     return first
 
 
@@ -68,17 +64,12 @@ def blocker_of(call: Call) -> Call | None:
 
 
 def duplicate(caller: Caller, blocker: Call | None) -> Refusal:
-    if blocker and (blocker.owner, blocker.caller) == (caller.subject, caller.agent):
-        details = {"call_id": str(blocker.pk)}
-        next_action = (
-            "Read that call with nyxid_get_call. If a second one is really wanted, "
-            "send it again with `repeat_of` set to details.call_id, and a person will be asked."
-        )
-    else:
-        details = {}
-        next_action = "Another caller made it. Wait for it to end, or ask its owner to resolve it."
+    code = "DUPLICATE_OF_UNRESOLVED_CALL"
     message = "An identical write is still unresolved, so this one was not sent."
-    return Refusal("DUPLICATE_OF_UNRESOLVED_CALL", message, next_action, status=409, **details)
+    if blocker and (blocker.owner, blocker.caller) == (caller.subject, caller.agent):
+        return ConflictsWithCall(code, message, Advice.READ_OR_REPEAT_DUPLICATE, blocker.pk)
+    next_action = "Another caller made it. Wait for it to end, or ask its owner to resolve it."
+    return Refusal(code, message, next_action, status=409)
 
 
 def provider_key_for(call: Call) -> str:

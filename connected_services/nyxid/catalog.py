@@ -11,9 +11,9 @@ from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.entries import Entry, read_entry
 from connected_services.nyxid.operations import Parameters, parse_operation
 from connected_services.nyxid.schemas import ContractError
-from connected_services.nyxid.sources import Source
+from connected_services.nyxid.sources import ProxyScopeMissing, Source
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal, Unauthorized
 from foundation.text import is_identifier, one_line
 
 USE_DELEGATED = (
@@ -157,9 +157,7 @@ class Catalog:
 def read_catalog(credential: Credential) -> Catalog:
     try:
         document = CONFIG.read(credential)
-    except Refusal as refusal:
-        if refusal.status_code != 401:
-            raise
+    except Unauthorized as refusal:
         # The inventory has just accepted this credential, so the fault is the catalog's.
         raise CONFIG.unavailable(refusal.message, status=502) from refusal
     match document:
@@ -171,6 +169,20 @@ def read_catalog(credential: Credential) -> Catalog:
         } if _DIGEST.fullmatch(catalog_digest):
             return Catalog(_group(services, "service_id"))
     raise CONFIG.invalid("it is not contract version 1.0 with a digest, a user and services")
+
+
+def is_catalog_failure(refusal: Refusal) -> bool:
+    """Whether only the catalog could not be read, so that a request without it may work."""
+    return refusal.code == CONFIG.unavailable_code and not isinstance(refusal, ProxyScopeMissing)
+
+
+def without_delegated_requests(refusal: Refusal) -> str:
+    """A refusal's next action for a caller who cannot make delegated requests."""
+    if not is_catalog_failure(refusal):
+        return refusal.next_action
+    if isinstance(refusal, Forbidden):
+        return "Use an Agent Key or an access token: this credential may not read the catalog."
+    return "Try again shortly. If it goes on, ask an operator to run `aevatar doctor`."
 
 
 def _has_id(entry: Any, id_field: str) -> bool:

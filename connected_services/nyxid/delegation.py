@@ -6,9 +6,11 @@ from connected_services import limits
 from connected_services.nyxid import transport
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.errors import envelope
-from foundation.refusals import Refusal
+from foundation.refusals import RateLimited, Refusal
 
-REFRESH_FAILED = "NYXID_CHAT_DELEGATION_REFRESH_FAILED"
+_REFRESH_FAILED = "NYXID_CHAT_DELEGATION_REFRESH_FAILED"
+_NOT_REFRESHED = "The delegation token is about to expire and could not be refreshed."
+_GET_ANOTHER = "Nothing was sent to the service. Get a new delegation token and call again."
 
 
 def refreshed(credential: Credential) -> Credential:
@@ -25,7 +27,8 @@ def refreshed(credential: Credential) -> Credential:
             timeout=limits.REFRESH_TIMEOUT,
         )
     except transport.Throttled as error:
-        raise _failed(str(error), status=503, retry_after=error.retry_after) from error
+        message = f"{_NOT_REFRESHED} {error}"
+        raise RateLimited(_REFRESH_FAILED, message, _GET_ANOTHER, error.retry_after) from error
     except transport.TransportError as error:
         raise _failed(str(error), status=503) from error
     match answer.json:
@@ -44,11 +47,6 @@ def _is_delegation(token: str) -> bool:
         return False
 
 
-def _failed(reason: str, *, status: int, **details: int) -> Refusal:
-    return Refusal(
-        REFRESH_FAILED,
-        f"The delegation token is about to expire and could not be refreshed. {reason}",
-        "Nothing was sent to the service. Get a new delegation token and call again.",
-        status=status,
-        **details,
-    )
+def _failed(reason: str, *, status: int) -> Refusal:
+    # Not `Unavailable`, which is retried: the token would expire before the next attempt.
+    return Refusal(_REFRESH_FAILED, f"{_NOT_REFRESHED} {reason}", _GET_ANOTHER, status=status)

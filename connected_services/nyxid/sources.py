@@ -8,10 +8,14 @@ from connected_services.nyxid import transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import envelope, retry_after
 from connected_services.nyxid.transport import Answer, Body
-from foundation.refusals import Refusal, Unauthorized
+from foundation.refusals import Forbidden, RateLimited, Refusal, Unauthorized, Unavailable
 
 TRY_LATER = "Nothing was sent to the service. Try again shortly."
 GET_PROXY_SCOPE = "Use a credential with the `proxy` scope: no service can be called without it."
+
+
+class ProxyScopeMissing(Forbidden):
+    """The credential lacks the `proxy` scope."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Source:
                 timeout=limits.NYXID_TIMEOUT,
             )
         except transport.Throttled as error:
-            raise self.unavailable(str(error), status=503, retry_after=error.retry_after) from error
+            raise self._rate_limited(str(error), error.retry_after) from error
         except transport.TransportError as error:
             raise self.unavailable(str(error), status=503) from error
         if not answer.is_success:
@@ -46,15 +50,17 @@ class Source:
             raise self.invalid("it is not a whole JSON object")
         return answer.json
 
-    def unavailable(self, reason: str, *, status: int, **details: Any) -> Refusal:
+    def unavailable(self, reason: str, *, status: int) -> Unavailable:
         message = f"NyxID's {self.name} is unavailable. {reason}"
-        return Refusal(
-            self.unavailable_code, message, self.when_unavailable, status=status, **details
-        )
+        return Unavailable(self.unavailable_code, message, self.when_unavailable, status=status)
 
-    def invalid(self, reason: str) -> Refusal:
+    def invalid(self, reason: str) -> Unavailable:
         message = f"NyxID's {self.name} cannot be used: {reason}."
-        return Refusal(self.invalid_code, message, self.when_unavailable, status=502)
+        return Unavailable(self.invalid_code, message, self.when_unavailable, status=502)
+
+    def _rate_limited(self, reason: str, seconds: int) -> RateLimited:
+        message = f"NyxID's {self.name} is unavailable. {reason}"
+        return RateLimited(self.unavailable_code, message, self.when_unavailable, seconds)
 
     def _refused(self, answer: Answer, credential: Credential | None) -> Refusal:
         error = envelope(answer)
@@ -62,13 +68,12 @@ class Source:
         if credential and answer.status == 401:
             return Unauthorized(reason)
         if credential and answer.status == 403:
-            return Refusal(
-                self.denied_code,
-                f"This credential may not read NyxID's {self.name}. {reason}",
-                GET_PROXY_SCOPE if "scope for proxy access" in reason else self.when_denied,
-                status=403,
-                credential_kind=credential.kind,
-            )
+            message = f"This credential may not read NyxID's {self.name}. {reason}"
+            details = {"credential_kind": credential.kind}
+            # NyxID gives this refusal no code of its own.
+            if "scope for proxy access" in reason:
+                return ProxyScopeMissing(self.denied_code, message, GET_PROXY_SCOPE, **details)
+            return Forbidden(self.denied_code, message, self.when_denied, **details)
         if answer.status == 429:
-            return self.unavailable(reason, status=503, retry_after=retry_after(answer) or 1)
+            return self._rate_limited(reason, retry_after(answer) or 1)
         return self.unavailable(reason, status=502)

@@ -6,13 +6,13 @@ from functools import partial
 from uuid import UUID
 
 from agent_tools import registry
-from agent_tools.following import GET_CALL
 from agent_tools.registry import Arguments, Context, Reply, Tool, ToolSet
 from agent_tools.services import invoke
 from agent_tools.services.get_call import parse_call_id
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
 from connected_services.execution import repeats
+from connected_services.execution.advice import GET_CALL
 from conversations.models import Conversation
 from conversations.models.conversations import Profile
 from conversations.tools import documentation, keys, selectors

@@ -8,11 +8,11 @@ from typing import Any, Self
 from rest_framework.exceptions import APIException
 
 from agent_tools import dialects, registry
-from agent_tools.following import GET_CALL
 from agent_tools.registry import Narrowing, Reply, Tool, ToolSet
 from agent_tools.services import invoke
 from connected_services.api.errors import as_refusal
 from connected_services.callers.caller import Caller
+from connected_services.execution.advice import GET_CALL
 from connected_services.limits import ARGUMENT_BYTES
 from conversations import limits
 from conversations.transcript import parse_arguments

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from connected_services.nyxid.catalog import USE_DELEGATED
-from connected_services.nyxid.sources import GET_PROXY_SCOPE
+from connected_services.nyxid.catalog import is_catalog_failure
+from connected_services.nyxid.sources import GET_PROXY_SCOPE, ProxyScopeMissing
 from foundation.refusals import Refusal
 
 SOURCE_UNAVAILABLE = "NYXID_SOURCE_UNAVAILABLE"
@@ -29,8 +29,9 @@ class Blocked(Exception):
 
 def unreadable(refusal: Refusal) -> Blocked:
     # An older NyxID, or a delegation token, never gives the catalog, however often it is asked.
-    is_catalog = refusal.next_action == USE_DELEGATED
-    otherwise = " A step with nyxid_request needs no catalog." if is_catalog else ""
+    otherwise = (
+        " A step with nyxid_request needs no catalog." if is_catalog_failure(refusal) else ""
+    )
     if refusal.status_code >= 500:
         next_action = "The workflow is not at fault. Try again when NyxID is back."
         return Blocked("SOURCE_STALE", SOURCE_UNAVAILABLE, refusal.message, next_action + otherwise)
@@ -41,6 +42,6 @@ def unreadable(refusal: Refusal) -> Blocked:
         else "NYXID_ADMISSION_SOURCE_CREDENTIAL_REQUIRED"
     )
     next_action = "Use a valid access token or Agent Key." + otherwise
-    if refusal.next_action == GET_PROXY_SCOPE:
+    if isinstance(refusal, ProxyScopeMissing):
         next_action = GET_PROXY_SCOPE
     return Blocked("SERVICE_ACCESS_DENIED", code, refusal.message, next_action)

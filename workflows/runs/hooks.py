@@ -4,7 +4,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from connected_services.models.call import Call, Status
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 from workflows import scopes
 from workflows.binding import proofs
 from workflows.models import Role, Run, StepRun
@@ -25,7 +25,7 @@ def may_send(call: Call) -> bool:
     role = Role.BINDER if run.mode == RunMode.DURABLE and not call.is_read else Role.RUNNER
     if not scopes.has_role(run.invoker, run.binding.revision.workflow.scope_id, role):
         message = f"The invoker no longer has the {role} role in the scope."
-        raise Refusal("ROLE_REQUIRED", message, "Ask an admin of the scope.", status=403)
+        raise Forbidden("ROLE_REQUIRED", message, "Ask an admin of the scope.")
     proofs.live_grant(run.binding, frames.call_site_of(run, row))
     return not row.nesting or fan_outs.is_its_turn(row)
 
