@@ -25,6 +25,7 @@ PACKAGES = [
     "aevatar_site",
 ]
 UNITS = {"KIB", "MIB", "SECOND"}
+REFUSAL_TYPES = {"Forbidden": "403", "ConflictsWithCall": "409", "Unavailable": "503"}
 UPPER_CASE_CODE = re.compile(r"[A-Z]+(_[A-Z0-9]+)+")
 
 SETTINGS_INTRO = """\
@@ -185,6 +186,8 @@ def scan_source() -> tuple[set[str], set[str], dict[str, set[str]]]:
                 prefixes.add(text)
             case ast.Call(ast.Name("Refusal"), [ast.Constant(str(code)), *_]):
                 statuses[code].add(refusal_status(node))
+            case ast.Call(ast.Name(name), [ast.Constant(str(code)), *_]) if name in REFUSAL_TYPES:
+                statuses[code].add(refusal_status(node) or REFUSAL_TYPES[name])
     return strings, prefixes, statuses
 
 

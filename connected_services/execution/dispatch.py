@@ -19,7 +19,7 @@ from connected_services.execution import (
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.sending import send_and_save
 from connected_services.models.call import Call, Status
-from connected_services.nyxid import delegation, throttling
+from connected_services.nyxid import throttling
 from connected_services.nyxid.catalog import AUTHORITY_DRIFT, read_catalog
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.inventory import read_inventory
