@@ -1,4 +1,5 @@
 import json
+import time
 from datetime import timedelta
 from urllib.parse import parse_qsl, urlsplit
 
@@ -17,6 +18,17 @@ from tests.support.stack import free_port
 
 def vault_name(user):
     return f"sign-in:{SignIn.objects.get(subject=user.id).pk}:tokens"
+
+
+def signs_in(visitor, sandbox, owner, **changes):
+    """Whether a sign-in succeeds when these claims of its ID token are changed."""
+    address = visitor.begin_sign_in()
+    claims = {"aud": sandbox.client_id, "nonce": httpx.URL(address).params["nonce"]} | changes
+    granted = {"access_token": sandbox.token(owner), "refresh_token": "r"}
+    granted["id_token"] = sandbox.token(owner, claims=claims)
+    sandbox.fault(owner, "/oauth/token", status=200, json=granted)
+    visitor.get(sandbox.consent(address, owner))
+    return visitor.is_signed_in
 
 
 def test_sign_in_asks_for_a_code_with_pkce_and_the_proxy_scope(visit, site):
@@ -84,6 +96,7 @@ def test_a_callback_works_once_and_only_in_the_browser_that_began(visit, sandbox
     assert len(sandbox.nyxid_requests(owner, "/oauth/token")) == 1
 
 
+@pytest.mark.past_limit("SIGN_IN_ATTEMPTS")
 def test_a_sign_in_begun_in_one_tab_survives_those_of_other_tabs(visit, sandbox, owner):
     visitor = visit()
     dropped, oldest, *_ = (visitor.begin_sign_in(f"/admin/{tab}") for tab in range(11))
@@ -92,6 +105,13 @@ def test_a_sign_in_begun_in_one_tab_survives_those_of_other_tabs(visit, sandbox,
     assert visitor.get(sandbox.consent(oldest, owner)).headers["Location"] == "/admin/1"
 
 
+@pytest.mark.past_limit("ID_TOKEN_SKEW")
+@pytest.mark.parametrize(("seconds_ago", "is_accepted"), [(60, True), (180, False)])
+def test_an_id_token_may_only_just_have_expired(visit, sandbox, owner, seconds_ago, is_accepted):
+    assert signs_in(visit(), sandbox, owner, exp=int(time.time()) - seconds_ago) == is_accepted
+
+
+@pytest.mark.past_limit("SIGN_IN_ATTEMPT_LIFETIME")
 def test_a_sign_in_that_took_too_long_is_refused(visit, sandbox, owner, monkeypatch):
     visitor = visit()
     callback = sandbox.consent(visitor.begin_sign_in(), owner)
@@ -141,17 +161,8 @@ def test_sign_in_waits_out_the_rate_limit(visit, sandbox, owner, route, short_re
 
 @pytest.mark.parametrize("name", ["nonce", "aud", "azp", "iss"])
 def test_an_id_token_for_another_attempt_app_or_issuer_is_refused(visit, sandbox, owner, name):
-    def signs_in(**changes):
-        visitor = visit()
-        address = visitor.begin_sign_in()
-        claims = {"aud": sandbox.client_id, "nonce": httpx.URL(address).params["nonce"]} | changes
-        granted = {"access_token": sandbox.token(owner), "refresh_token": "r"}
-        granted["id_token"] = sandbox.token(owner, claims=claims)
-        sandbox.fault(owner, "/oauth/token", status=200, json=granted)
-        visitor.get(sandbox.consent(address, owner))
-        return visitor.is_signed_in
-
-    assert (signs_in(), signs_in(**{name: "https://other.test"})) == (True, False)
+    assert signs_in(visit(), sandbox, owner)
+    assert not signs_in(visit(), sandbox, owner, **{name: "https://other.test"})
 
 
 def test_a_wrong_client_secret_points_to_the_operator(visit, sandbox, owner, settings):
