@@ -12,7 +12,7 @@ from conversations.turns import endings
 from foundation.refusals import Refusal
 
 
-def hold() -> None:
+def end_open_work() -> None:
     _close_channels()
     refusal = Refusal(
         RESTORED,
@@ -30,7 +30,7 @@ def hold() -> None:
 
 
 def _close_channels() -> None:
-    # No worker is running yet, so this takes no locks.
+    """Close open messages, replies and links. No worker is running yet, so no lock is needed."""
     # An owner may have withdrawn the key since. A link that has ended since is dead at NyxID.
     Registration.objects.update(restored_at=timezone.now(), lends_key=False)
     for message in Message.objects.exclude(stage=Stage.CLOSED):

@@ -26,7 +26,7 @@ def hold(ask_for: timedelta, backup: str = "") -> None:
     audit.record_maintenance("restored", backup, outcome="held")
     restored_workflows.hold()
     restored_calls.hold(ask_for)
-    restored_conversations.hold()
+    restored_conversations.end_open_work()
     # Their people may have signed out, and their refresh tokens may have been used up.
     for sign_in_id in list(SignIn.objects.values_list("pk", flat=True)):
         tokens.drop(sign_in_id)

@@ -13,7 +13,6 @@ from agent_tools.api.waiting import PREFER, preferred_wait, respond
 from agent_tools.registry import TOOL_SETS
 from agent_tools.services.get_call import needs_its_caller
 from agent_tools.services.invoke import reply_with
-from approvals.api.base import RefusesUnknownFields
 from connected_services import audit, limits
 from connected_services.api.authentication import caller_of
 from connected_services.callers.caller import Caller
@@ -21,6 +20,7 @@ from connected_services.execution import actions, capacity, documents
 from connected_services.execution.advice import OVER_REST, FollowUp
 from connected_services.execution.executor import Accepted
 from connected_services.models.call import Call, Effect
+from foundation.fields import RefusesUnknownFields
 from foundation.limits import IDENTIFIER_CHARS
 
 _ENDED_OR_NOT = {200: shapes.CALL, 202: shapes.CALL}

@@ -11,10 +11,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from approvals import hooks, lifecycle, limits
-from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
-from approvals.api.fields import BoundedList
+from approvals.api.base import IsPerson, person_of
 from approvals.api.paging import NewestFirst
 from approvals.models import Approval, approval_page
+from foundation.fields import BoundedList, RefusesUnknownFields, StrictBooleanField
 
 
 class ApprovalSerializer(serializers.ModelSerializer):
@@ -51,13 +51,6 @@ class ApprovalDetailSerializer(ApprovalSerializer):
     def get_request(self, approval: Approval) -> dict[str, Any] | None:
         request = hooks.frozen_request.first(approval.call_id)
         return asdict(request) if request else None
-
-
-class StrictBooleanField(serializers.BooleanField):
-    def to_internal_value(self, data: Any) -> bool:
-        if not isinstance(data, bool):
-            raise serializers.ValidationError("Must be true or false.")
-        return data
 
 
 class DecisionSerializer(RefusesUnknownFields):

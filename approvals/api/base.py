@@ -1,9 +1,7 @@
-"""The permission and serializer base shared by the routes that only a person may use."""
+"""The permission for the routes that only a person may use."""
 
-from collections.abc import Mapping
-from typing import Any, Protocol, cast
+from typing import Protocol, cast
 
-from rest_framework import serializers
 from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.views import APIView
@@ -33,12 +31,3 @@ class IsPerson(IsAuthenticated):
             hooks.decision_refused.run(person, getattr(request.resolver_match, "url_name", ""))
             raise PersonRequired(page)
         return True
-
-
-class RefusesUnknownFields(serializers.Serializer):
-    """Rejects unknown fields, so that a misspelt condition cannot silently widen a rule."""
-
-    def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, Mapping) and (unknown := data.keys() - self.fields.keys()):
-            raise serializers.ValidationError(dict.fromkeys(sorted(unknown), "Unknown field."))
-        return super().to_internal_value(data)

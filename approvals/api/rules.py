@@ -9,9 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from approvals import hooks, rules
-from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
-from approvals.api.fields import BoundedList
+from approvals.api.base import IsPerson, person_of
 from approvals.models import METHODS, Rule
+from foundation.fields import BoundedList, RefusesUnknownFields
 
 # The value that null stands for, so that null clears a condition.
 _NO_CONDITION: dict[str, Any] = {"methods": []} | dict.fromkeys(

@@ -9,8 +9,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals.api.base import IsPerson, RefusesUnknownFields, person_of
-from approvals.api.fields import BoundedList, FailFastDict
+from approvals.api.base import IsPerson, person_of
 from approvals.api.rules import MethodField
 from approvals.models import METHODS
 from connected_services.api.authentication import caller_of
@@ -18,6 +17,7 @@ from connected_services.conditions.checking import Checker
 from connected_services.limits import PROFILE_IDENTIFIERS
 from connected_services.models import OperationProfile
 from connected_services.profiles import editing, shipped
+from foundation.fields import BoundedList, FailFastDict, RefusesUnknownFields
 
 _STATED = [f for f in OperationProfile._meta.concrete_fields if f.name not in ("id", "owner")]
 

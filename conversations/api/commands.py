@@ -5,9 +5,6 @@ from typing import Any, ClassVar
 from rest_framework import serializers
 
 from approvals import limits as approval_limits
-from approvals.api.approvals import StrictBooleanField
-from approvals.api.base import RefusesUnknownFields
-from approvals.api.fields import BoundedList
 from connected_services.callers.caller import Caller
 from conversations import access, lifecycle, limits
 from conversations.models import Conversation, Turn
@@ -15,6 +12,7 @@ from conversations.models.conversations import Profile
 from conversations.turns import actions
 from conversations.turns.actions import Outcome
 from conversations.turns.browser_actions import DISPOSITIONS
+from foundation.fields import BoundedList, RefusesUnknownFields, StrictBooleanField
 from foundation.limits import IDENTIFIER_CHARS
 from foundation.refusals import Refusal, invalid_arguments
 from workflows import scopes

@@ -8,8 +8,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from approvals import limits as approval_limits
-from approvals.api.approvals import StrictBooleanField
 from connected_services.api.authentication import caller_of
+from foundation.fields import StrictBooleanField
 from workflows.api.fields import OPTIONAL, name_field, text_field, validated
 from workflows.api.runs import run_of
 from workflows.runs import actions

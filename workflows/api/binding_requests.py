@@ -4,8 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from approvals.api.approvals import StrictBooleanField
-from approvals.api.fields import BoundedList
+from foundation.fields import BoundedList, StrictBooleanField
 from workflows import limits
 from workflows.api import fields
 from workflows.api.fields import OPTIONAL

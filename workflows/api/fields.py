@@ -5,7 +5,7 @@ from typing import Any
 from rest_framework import serializers
 from rest_framework.request import Request
 
-from approvals.api.fields import BoundedList, FailFastDict
+from foundation.fields import BoundedList, FailFastDict
 from foundation.text import compact_json, is_identifier
 from workflows import limits
 from workflows.identifiers import validate_identifier

@@ -9,11 +9,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from approvals.api.approvals import StrictBooleanField
-from approvals.api.fields import FailFastDict
 from approvals.api.paging import NewestFirst
 from connected_services import audit
 from connected_services.api.authentication import caller_of
+from foundation.fields import FailFastDict, StrictBooleanField
 from foundation.refusals import invalid_arguments
 from workflows import limits, scopes
 from workflows.api import fields

@@ -209,12 +209,12 @@ def test_a_turn_is_halted_while_no_worker_attends(linked, guest, release_turns, 
     message = linked.begin("File one")
 
     with linked.unattended():
-        brake = linked.say(command)
+        halting_message = linked.say(command)
         assert Turn.objects.get(conversation__owner=guest.id).is_fenced
         release_turns()
 
     assert linked.reply(message).startswith("I stopped")
-    assert linked.reply(brake).startswith(("Stopping", "Your next", wording.UNLINKED))
+    assert linked.reply(halting_message).startswith(("Stopping", "Your next", wording.UNLINKED))
     assert asked(guest) == []
 
 

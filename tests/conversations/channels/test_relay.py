@@ -212,7 +212,7 @@ def test_nothing_is_answered_again_after_a_restore(shared_desk, owner, monkeypat
         shared_desk.say("")
     since_the_backup = shared_desk.bot.compose("Answered since")
 
-    restored.hold()
+    restored.end_open_work()
     assert shared_desk.bot.redeliver(since_the_backup).status == 202
     shared_desk.fall_due()
 
