@@ -1,6 +1,6 @@
-"""A workflow together with the children that it calls: what a revision holds and hashes."""
+"""A workflow together with the child workflows that it calls, as a revision stores it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -8,10 +8,13 @@ from foundation.digests import digest
 from foundation.refusals import Refusal
 from workflows import limits
 from workflows.language import model, support
-from workflows.language.call_sites import CallSite, call_sites, called_workflows
+from workflows.language.call_sites import CallSite, call_site_id, call_sites, called_workflows
+from workflows.language.children import steps_that_run, with_inner_steps
 from workflows.language.mistakes import Checker
+from workflows.language.model import Step, Workflow
 from workflows.language.parser import parse
-from workflows.language.problems import InvalidWorkflow, Problem
+from workflows.language.problems import STEP_INVALID, InvalidWorkflow, Problem, quoted
+from workflows.language.steps import type_of, workflow_called_by
 from workflows.models import Revision, Scope
 
 INVALID = "INVALID_USER_WORKFLOW_REQUEST"
@@ -36,11 +39,11 @@ class Definition:
 
     @cached_property
     def checked(self) -> dict[str, tuple[list[Problem], list[Problem]]]:
-        """By workflow: what blocks binding without NyxID being asked, and the warnings."""
+        """The errors and the warnings of each workflow, by name. NyxID is not asked."""
         checker, found = Checker(), {}
         for workflow in self.workflows:
-            faults, warnings = support.check(workflow, checker)
-            found[workflow.name] = support.unrunnable(workflow) + faults, warnings
+            errors, warnings = support.check(workflow, checker)
+            found[workflow.name] = support.unrunnable(workflow) + errors, warnings
         return found
 
     def warnings(self) -> list[dict[str, object]]:
@@ -117,7 +120,7 @@ def definition_of(revision: Revision) -> Definition:
 
 
 def refuse_foreign_text(yaml: str, inline_yamls: Mapping[str, str]) -> None:
-    """Refuse what no amount of editing makes a draft: another product's export, a bomb."""
+    """Refuse text that cannot be saved even as a draft: too large, or not a workflow."""
     if len(inline_yamls) > limits.CHILD_WORKFLOWS:
         raise _invalid(f"A workflow may have at most {limits.CHILD_WORKFLOWS} children.")
     for child, text in [("", yaml), *inline_yamls.items()]:
@@ -129,7 +132,7 @@ def refuse_foreign_text(yaml: str, inline_yamls: Mapping[str, str]) -> None:
 
 
 def problem_document(problem: Problem, workflow: str = "") -> dict[str, object]:
-    """`workflow` names the child that has the problem, if a child does."""
+    """Return a problem as JSON. `workflow` names the child workflow that has it, if any."""
     return {
         "code": problem.code,
         "message": problem.message,
@@ -146,7 +149,7 @@ def _defined(yaml: str, inline_yamls: tuple[tuple[str, str], ...]) -> Definition
 
 
 def _as_hashed(text: str) -> str:
-    """A browser, or an editor on Windows, saves the same workflow with other line ends."""
+    """Normalise the byte order mark and line endings, which differ between editors."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
@@ -167,3 +170,31 @@ def _invalid(message: str, **details: object) -> Refusal:
     refusal = Refusal(INVALID, message, "Correct the workflow and send it again.")
     refusal.details = details
     return refusal
+
+
+def raced_writes(
+    definition: Definition, writes: Callable[[str], bool]
+) -> Iterator[tuple[str, Problem]]:
+    """Yield (workflow name, problem) for each race whose children would repeat a write."""
+    for workflow in definition.workflows:
+        for step in steps_that_run(workflow):
+            children = type_of(step.type).children
+            if not (children and children.fix_for_writes):
+                continue
+            if site := next(filter(writes, _sites_inside(definition, workflow, step)), None):
+                message = (
+                    f"The {step.type} {quoted(step.id)} would send {quoted(site)} more than once."
+                )
+                problem = step.place().problem(STEP_INVALID, message, children.fix_for_writes)
+                yield workflow.name, problem
+
+
+def _sites_inside(definition: Definition, workflow: Workflow, race: Step) -> Iterator[str]:
+    yield call_site_id(workflow, race, is_child=True)
+    names = list(filter(None, map(workflow_called_by, with_inner_steps(race))))
+    reached = set()
+    while names:
+        if (called := definition.by_name.get(names.pop())) and called.name not in reached:
+            reached.add(called.name)
+            names += [name for _, name in called_workflows(called)]
+    yield from (site.id for site in definition.call_sites.values() if site.workflow_name in reached)

@@ -1,4 +1,4 @@
-"""Saving drafts. A save calls nothing and grants nothing, so one that cannot run is kept too."""
+"""Saves drafts. Saving calls no service and grants nothing, so a draft need not be runnable."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -64,7 +64,9 @@ def save(
         workflow.name = name or workflow.name
         if Content.of(newest) == content:
             workflow.save()
-        elif base_version == newest.version or (base_version is None and _is_free(caller, newest)):
+        elif base_version == newest.version or (
+            base_version is None and _may_overwrite(caller, newest)
+        ):
             _add_version(caller, workflow, content)
         else:
             raise changed_meanwhile(workflow)
@@ -92,7 +94,7 @@ def changed_meanwhile(workflow: Workflow) -> Refusal:
     )
 
 
-def _is_free(caller: Caller, newest: Draft) -> bool:
+def _may_overwrite(caller: Caller, newest: Draft) -> bool:
     binding = newest.workflow.binding
     is_bound = binding is not None and binding.draft_version == newest.version
     return is_bound or (newest.author, newest.author_agent) == (caller.subject, caller.agent)

@@ -10,5 +10,5 @@ validate_identifier = RegexValidator(
 
 
 def new_id(kind: str) -> str:
-    """Random, so that no identity can be read off another."""
+    """Return a random id, so that no id can be derived from another."""
     return f"{kind}-{secrets.token_hex(16)}"

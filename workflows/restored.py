@@ -1,4 +1,4 @@
-"""Workflows after a restore. Runs went on, schedules fired and grants were revoked unseen."""
+"""Makes runs, grants and schedules safe after a restore, since the backup may be out of date."""
 
 from collections.abc import Mapping
 
@@ -35,14 +35,14 @@ def hold() -> None:
 
 @transaction.atomic
 def trust_grants() -> None:
-    """An operator's word that no revocation is forgotten. Restored runs go on asking."""
+    """Record an operator's confirmation that no revocation is missing. Restored runs still ask."""
     if Binding.objects.filter(is_restored=True).update(is_restored=False):
         audit.record_maintenance("released", "grants")
 
 
 @transaction.atomic
 def revoke_again(revokers: Mapping[str, str]) -> int:
-    """Takes who revoked each grant, by its id. Gives how many were live."""
+    """Revoke grants, given each one's revoker by grant id. Returns how many were live."""
     live = BoundCallSite.objects.filter(revoked_at=None).only("binding", "call_site_id")
     rows = [row for row in live if str(row.grant_id) in revokers]
     for row in rows:
@@ -57,7 +57,7 @@ def open_runs() -> QuerySet[Run]:
     return Run.objects.filter(status=RunStatus.RUNNING, is_restored=True)
 
 
-def doubted_workflows() -> QuerySet[Workflow]:
+def with_restored_binding() -> QuerySet[Workflow]:
     return Workflow.objects.filter(binding__is_restored=True)
 
 

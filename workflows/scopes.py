@@ -23,7 +23,7 @@ def personal_scope(subject: str) -> Scope:
 
 
 def memberships_of(subject: str) -> list[Membership]:
-    """The personal scope first."""
+    """Return a person's memberships, with the personal scope first."""
     personal_scope(subject)
     mine = Membership.objects.filter(subject=subject).select_related("scope")
     return list(
@@ -42,7 +42,7 @@ def has_role(subject: str, scope_id: str, role: Role) -> bool:
 
 
 def get_scope(caller: Caller, scope_id: str, role: Role = Role.VIEWER) -> Scope:
-    """An agent has its owner's role."""
+    """Return the scope if the caller has this role in it. An agent has its owner's role."""
     memberships = Membership.objects.select_related("scope")
     membership = memberships.filter(subject=caller.subject, scope_id=scope_id).first()
     if membership is None:

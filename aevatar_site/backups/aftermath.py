@@ -52,7 +52,7 @@ def status() -> str:
             *(f"  {each.schedule_id}  creator {each.creator}" for each in schedules),
             f"Runs that ask before each write: {restored_workflows.open_runs().count()}",
             "Workflows that ask before each write, until bound again or released: "
-            f"{restored_workflows.doubted_workflows().count()}",
+            f"{restored_workflows.with_restored_binding().count()}",
             f"Every new write by an agent is asked about: {asking}",
         ]
     )

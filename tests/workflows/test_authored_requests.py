@@ -30,7 +30,7 @@ def test_a_route_is_sent_as_it_is_spelt(studio, echo, path, values, sent):
     assert echo.requests()[0]["path"] == sent
 
 
-def test_slots_cannot_join_into_a_way_out(studio, echo):
+def test_slots_cannot_combine_into_a_path_traversal(studio, echo):
     leaving = call("get", request(echo, path="/a/.{b}"), {"path_params": {"b": "${input}"}})
 
     assert ending(studio.bind(workflow(leaving)).run("."))[0] == "failed"

@@ -103,7 +103,7 @@ def test_retry_runs_a_program_again_only_if_it_never_began(studio, runner, cause
     assert (ending(detail), len(runner.requests())) == (("failed", cause), runs)
 
 
-def test_rules_revocation_and_rehearsal_hold_code_back(studio, person, runner):
+def test_rules_revocation_and_rehearsal_keep_code_from_running(studio, person, runner):
     member = studio.bind(program())
 
     with person.stream("POST", f"{member.url}/rehearse/chat:stream") as response:
@@ -115,7 +115,7 @@ def test_rules_revocation_and_rehearsal_hold_code_back(studio, person, runner):
     assert runner.proxy_requests() == []
 
 
-def test_only_binding_patches_a_route_and_only_what_falls_short(api, sandbox, owner, studio):
+def test_only_binding_patches_a_route_and_only_the_fields_that_differ(api, sandbox, owner, studio):
     service = sandbox.service(
         owner, "code", forward_access_token=True, delegation_token_scope="llm:proxy proxy:*"
     )
@@ -170,7 +170,7 @@ def test_only_a_person_with_write_authority_patches(api, sandbox, owner, studio)
         ({"drop": True}, (502, "CODE_EXECUTION_ROUTE_REPAIR_UNVERIFIED")),
     ],
 )
-def test_a_patch_that_did_not_hold_binds_nothing_and_is_not_sent_again(
+def test_a_patch_that_did_not_apply_binds_nothing_and_is_not_sent_again(
     sandbox, owner, studio, fault, expected
 ):
     service = sandbox.service(owner, "code")
@@ -193,7 +193,7 @@ def test_a_route_that_changes_otherwise_meanwhile_is_not_trusted(sandbox, owner,
     assert refusal(response) == (502, "CODE_EXECUTION_ROUTE_REPAIR_UNVERIFIED")
 
 
-def test_a_route_that_nobody_may_change_gets_a_twin(sandbox, owner, studio):
+def test_a_route_that_nobody_may_change_gets_a_second_connection(sandbox, owner, studio):
     provided = sandbox.service(owner, "code", auto_connected=True)
 
     member = studio.bind(program())

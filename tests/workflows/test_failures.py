@@ -50,7 +50,7 @@ def writing(studio, tracker):
     return bind
 
 
-def times_pass(run, **times):
+def make_steps_due(run, **times):
     StepRun.objects.filter(run=run.id).exclude(due_at=None).update(due_at=timezone.now(), **times)
     engine.advance(run.id)
 
@@ -75,7 +75,7 @@ def test_a_retry_waits_for_its_delay(writing, tracker):
 
     assert StepRun.objects.get(run=run.id).due_at > timezone.now() + timedelta(seconds=20)
     assert len(tracker.proxy_requests()) == 1
-    times_pass(run)
+    make_steps_due(run)
     assert (ending(run.until()), titles(tracker)) == (COMPLETED, ["a"])
 
 
@@ -118,7 +118,7 @@ def test_retried_children_go_on_from_the_step_that_failed(studio, tracker, echo)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_write_that_was_only_looked_for_is_retried_under_its_key(writing, owner, tracker, kind):
+def test_a_write_that_a_read_back_missed_is_retried_under_its_key(writing, owner, tracker, kind):
     tracker.update(honours_idempotency_key=True)
     keyed = {"key_parameter": "request_key", "honours_idempotency_key": True}
     ProfileFactory(owner=owner.id, reads_back=True, **keyed)
@@ -159,7 +159,7 @@ def test_a_timeout_does_not_count_the_wait_for_a_person(writing, tracker, kind):
     run = writing(kind, unattended=False, timeout_ms=600_000).start("a")
     (step,) = run.paused_steps()
     clocks = StepRun.objects.filter(run=run.id).exclude(timeout_at=None)
-    times_pass(run)
+    make_steps_due(run)
     assert not clocks.exists()
 
     with paused(Checkpoint.AFTER_SEND, tracker):
@@ -198,12 +198,12 @@ def in_outage(sandbox, owner, studio, tracker):
     return start
 
 
-def test_a_run_sits_out_a_short_outage(sandbox, owner, tracker, in_outage):
+def test_a_run_survives_a_short_outage(sandbox, owner, tracker, in_outage):
     _, run = in_outage()
     assert "operation_source_unavailable" in ok(run.get())["steps"][0]["error"]
 
     sandbox.clear_faults(owner)
-    times_pass(run)
+    make_steps_due(run)
 
     assert (ending(run.until()), len(tracker.requests())) == (COMPLETED, 1)
 
@@ -212,7 +212,7 @@ def test_a_long_outage_is_reported_as_one_and_needs_no_rebinding(sandbox, owner,
     member, run = in_outage()
 
     for _ in range(call_limits.SEND_ATTEMPTS):
-        times_pass(run)
+        make_steps_due(run)
 
     assert ending(run.until()) == ("failed", "operation_source_unavailable")
     sandbox.clear_faults(owner)

@@ -263,7 +263,7 @@ def test_a_published_get_gives_a_file_on_request_and_a_write_never(studio, track
 
 @hypothesis.settings(max_examples=25)
 @given(st.lists(st.sampled_from([0, 1, sealing.BLOCK_BYTES - 1, sealing.BLOCK_BYTES]), max_size=4))
-def test_a_sealed_file_opens_whole_or_not_at_all(sizes):
+def test_an_encrypted_file_decrypts_whole_or_not_at_all(sizes):
     chunks, key = [bytes([index]) * size for index, size in enumerate(sizes)], sealing.new_key()
     blocks = list(sealing.seal(chunks, key))
 

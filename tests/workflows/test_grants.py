@@ -169,7 +169,7 @@ def test_a_value_filled_in_at_run_time_cannot_leave_its_contract(studio, echo):
 
 
 @pytest.mark.parametrize("unattended", [False, True])
-def test_a_rule_that_denies_binds_a_workflow(studio, person, tracker, unattended):
+def test_a_rule_that_denies_applies_to_a_workflow(studio, person, tracker, unattended):
     member = studio.bind(workflow(write("file", tracker)), unattended=unattended)
     person.add_rule("deny", methods=["POST"], tool_set="workflow")
 
@@ -199,7 +199,7 @@ def test_a_read_only_post_does_not_pause(studio, echo):
 
 
 @pytest.mark.parametrize("bound_by_its_key", [False, True])
-def test_an_organisations_rules_bind_whoever_bound_the_workflow(
+def test_an_organisations_rules_apply_whoever_bound_the_workflow(
     api, sandbox, owner, shared_studio, person, bound_by_its_key
 ):
     organisation = sandbox.organisation({owner: "admin"})

@@ -41,7 +41,7 @@ def test_a_workflow_reads_then_writes_once_its_invoker_approves(person, tracker)
     assert event == {"runFinished": {"result": {"output": f"Filed {issue['id']}"}}}
 
 
-def test_a_fan_out_asks_about_all_its_writes_at_once_and_sends_them_in_turn(person, tracker):
+def test_a_fan_out_asks_about_all_its_writes_at_once_and_sends_them_in_order(person, tracker):
     titles = ["first", "second", "first"]
     each = call_each("file", request(tracker, "POST"), {"body": {"title": "${input}"}}, at_once=1)
     run = Studio(person).bind(workflow(each)).start(json.dumps(titles))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from tests.support.studio import ending, step, steps_of, workflow
-from tests.workflows.language.helpers import faults, warnings, workflow_of
+from tests.workflows.language.helpers import errors, warnings, workflow_of
 from workflows.language.actions import Done, Failed, FanOut
 from workflows.language.call_sites import call_sites
 from workflows.language.parameters import whole_number
@@ -85,7 +85,7 @@ def test_its_parameters_and_its_childrens_variables_are_checked():
           parameters: {needed: few, neded: 2, voter: assign, sub_param_value: "${seat} ${chair}"}
     """)
 
-    number, variable = faults(checked)
+    number, variable = errors(checked)
     assert "needed must be a whole number" in number.message
     assert variable.fix == "A child sees only input, output, seat."
     assert [each.fix for each in warnings(checked)] == ["Did you mean 'needed'?"]

@@ -90,7 +90,7 @@ def test_ids_that_do_not_all_match_decide_nothing(studio, person, tracker):
     assert len(inbox(person)) == 2
 
 
-def test_a_no_is_not_retried_but_can_be_handled(studio, person, tracker):
+def test_a_denial_is_not_retried_but_can_be_handled(studio, person, tracker):
     fallback = {"strategy": "fallback", "fallback_step": "report"}
     steps = write("file", tracker, retry=RETRY, on_error=fallback), assign("report", "${input}")
     run = studio.bind(workflow(*steps)).start()

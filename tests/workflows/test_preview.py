@@ -166,7 +166,7 @@ def test_an_unreadable_inventory_is_not_a_missing_service(
     assert blocked(studio.preview(workflow(write("file", tracker)))) == expected
 
 
-def test_a_durable_preview_refuses_only_a_post_that_is_said_to_read(studio, tracker):
+def test_a_durable_preview_refuses_only_a_post_declared_read_only(studio, tracker):
     search = call("search", request(tracker, "POST", risk="read_only"))
 
     (item,) = ok(studio.preview(workflow(write("file", tracker)), executionMode="durable"))["items"]

@@ -1,4 +1,4 @@
-"""The upgrade that stops a broad `only_reads` from applying tells whoever can mend it."""
+"""The upgrade that disables a broad `only_reads` notifies whoever can fix the profile."""
 
 from importlib import import_module
 
@@ -11,7 +11,7 @@ migration = import_module("workflows.migrations.0009_tell_of_broad_profiles")
 
 
 @pytest.mark.usefixtures("worker")
-def test_owners_and_operators_are_told_once(sandbox, owner, settings, mail):
+def test_owners_and_operators_are_notified_once(sandbox, owner, settings, mail):
     operator, careful = sandbox.user("Operator"), sandbox.user("Careful")
     settings.OPERATORS = {operator.id}
     stored = [

@@ -109,7 +109,7 @@ def test_decisions_and_resumes_race_with_the_worker_without_a_deadlock(
 
 
 @pytest.mark.parametrize("backend", ["postgresql"], indirect=True)
-def test_a_step_commits_while_a_decision_holds_its_call(person, tracker, fragile):
+def test_a_step_commits_while_a_decision_locks_its_call(person, tracker, fragile):
     """The decision goes on to lock the step, so a step that waited for it would deadlock."""
     run = Studio(person).bind(workflow(write("file", tracker))).start()
     (step,) = run.paused_steps()

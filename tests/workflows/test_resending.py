@@ -1,4 +1,4 @@
-"""Which writes `retry` sends again, and what a step makes of a write's doubtful answer."""
+"""Which writes `retry` sends again, and how a step treats a write's ambiguous response."""
 
 import pytest
 
@@ -48,7 +48,9 @@ def test_a_write_that_the_service_refused_is_not_sent_again(retrying, tracker, k
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("fault", [{"respond": {"status": 429}}, {"nyxid_error": 8004}])
-def test_one_that_was_throttled_or_never_reached_it_is(retrying, tracker, kind, fault):
+def test_a_write_that_was_rate_limited_or_never_arrived_is_sent_again(
+    retrying, tracker, kind, fault
+):
     tracker.fault("POST", **fault)
 
     assert ending(retrying(kind).run("a")) == ("completed", None)
@@ -76,7 +78,7 @@ def test_a_child_does_not_start_over_past_a_refusal_that_it_skipped(studio, trac
 
 
 @pytest.mark.parametrize("answer", [{"status": 408}, {"json": {"ok": False}}])
-def test_a_doubtful_answer_parks_the_run(retrying, tracker, answer):
+def test_an_ambiguous_response_parks_the_run(retrying, tracker, answer):
     tracker.fault("POST", times=None, act=True, respond=answer)
 
     retrying().start("a").until("awaiting_reconciliation")

@@ -1,4 +1,4 @@
-"""What reaches a service is the right value, or nothing does."""
+"""A step sends the exact value to a service, or fails without sending anything."""
 
 import json
 from contextlib import contextmanager
@@ -98,7 +98,7 @@ def test_a_filter_that_is_null_does_not_vanish(studio, echo):
 @pytest.mark.parametrize(
     ("limit", "status"), [({}, "failed"), ({"max_iterations": 10}, "completed")]
 )
-def test_a_loop_stops_short_only_where_its_author_said(studio, limit, status):
+def test_a_loop_stops_at_its_limit_only_if_the_author_set_it(studio, limit, status):
     counting = {"step": "assign", "sub_param_value": "${add(input, 1)}"}
     loop = step("count", "while", condition="lt(output, 11)", **counting, **limit)
 
@@ -175,7 +175,7 @@ def test_a_bound_revision_that_would_now_be_refused_sends_nothing(studio, tracke
     assert ending(waiting.until()) == ("failed", INVALID)
     for member in (misspelt, race):
         assert refusal(member.invoke()) == (409, INVALID)
-    assert "'nope' names nothing" in misspelt.invoke().json()["message"]
+    assert "'nope' is not defined" in misspelt.invoke().json()["message"]
     assert tracker.proxy_requests() == []
 
 
@@ -234,7 +234,7 @@ def test_both_examples_can_be_rehearsed(sandbox, owner, studio):
 
 
 @pytest.mark.past_limit("REHEARSED_REPEATS")
-def test_a_rehearsal_does_not_go_round_for_an_answer_that_cannot_come(studio, tracker):
+def test_a_rehearsal_does_not_loop_for_a_response_that_cannot_come(studio, tracker):
     branches = {"branches": {"done": "end", "_default": "post"}}
     poll = step("check", "switch", branches, on="${steps.post.json.state}")
     member = studio.bind(workflow(write("post", tracker), poll, assign("end", "1")))

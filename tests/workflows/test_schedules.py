@@ -68,12 +68,12 @@ def test_a_firing_runs_with_a_key_for_exactly_its_services(
 
 def test_the_durable_rules_refuse_before_a_key_is_minted(api, sandbox, owner, studio, tracker):
     asks = studio.bind(workflow(write("file", tracker)))
-    said_to_read = call("search", request(tracker, "POST", risk="read_only"))
+    declared_read_only = call("search", request(tracker, "POST", risk="read_only"))
     unattended = studio.bind(workflow(write("file", tracker, "Other")), unattended=True)
 
     assert refusal(post_schedule(asks, **WRITES)) == (400, INTERACTIVE)
     assert (
-        refusal(post_schedule(studio.bind(workflow(said_to_read), unattended=True)))[1]
+        refusal(post_schedule(studio.bind(workflow(declared_read_only), unattended=True)))[1]
         == INTERACTIVE
     )
     assert refusal(post_schedule(unattended)) == (400, "SCHEDULE_CONFIRMATION_REQUIRED")
@@ -278,7 +278,7 @@ def test_it_stops_when_its_grant_ends(filing, tracker):
     assert tracker.proxy_requests() == []
 
 
-def test_its_creator_is_told_of_the_first_failed_run_in_a_row(studio, owner, mail):
+def test_its_creator_is_notified_of_the_first_failed_run_in_a_row(studio, owner, mail):
     failing = schedule(studio.bind(workflow(step("check", "guard"))))
 
     for _ in range(2):

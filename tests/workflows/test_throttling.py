@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("worker")
 
 
 def swept_until_ended(run):
-    """It looks seldom: a busy poll in this process would slow the worker below any rate."""
+    """Sweep until the run ends, polling slowly so as not to starve the in-process worker."""
     ended = Run.objects.filter(pk=run.id).exclude(ended_at=None)
 
     def has_ended():
@@ -58,7 +58,7 @@ def test_published_reads_wait_for_the_catalog_too(studio, owner, tracker):
     assert len(tracker.requests()) == 6
 
 
-def test_a_write_that_nyxid_turns_away_goes_later_on_the_same_approval(studio, tracker):
+def test_a_rate_limited_write_is_sent_later_on_the_same_approval(studio, tracker):
     run = studio.bind(workflow(write("file", tracker, "Once"))).start()
     tracker.fault("POST", nyxid_error=1005, retry_after=1)
 

@@ -1,4 +1,4 @@
-"""Steps that wait for the clock, a person or a signal, and those that leave a mark."""
+"""Steps that wait for the clock, a person or a signal, and those that record an event."""
 
 from datetime import datetime, timedelta
 
@@ -26,7 +26,7 @@ BRANCHING = (
 )
 
 
-def time_runs_out(run):
+def expire_questions(run):
     Question.objects.filter(step__run=run.id).update(expires_at=timezone.now())
     StepRun.objects.filter(run=run.id).exclude(pause="").update(due_at=timezone.now())
     engine.advance(run.id)
@@ -56,7 +56,7 @@ def test_the_sweep_ends_a_delay_and_a_timeout_cuts_one_short(studio, sweeping):
     assert ending(cut.until()) == ("failed", "WORKFLOW_STEP_TIMEOUT")
 
 
-def test_marks_reach_the_stream_and_only_the_invoker(shared_studio, colleague):
+def test_events_reach_the_stream_and_only_the_invoker(shared_studio, colleague):
     emit = step("tell", "publish", event_type="order.seen", payload="Saw ${input}")
     member = shared_studio.bind(workflow(step("half", "checkpoint"), emit))
 
@@ -100,7 +100,7 @@ def test_an_approval_branches(studio, answer, output):
     assert run.until()["finalOutput"] == output
 
 
-def test_a_no_is_not_retried_and_differs_from_silence(studio):
+def test_a_rejection_is_not_retried_and_differs_from_a_timeout(studio):
     member = studio.bind(workflow(APPROVAL | {"retry": {"max_attempts": 2, "delay_ms": 0}}))
     refused, ignored = member.start(), member.start()
     refused.questions()
@@ -108,7 +108,7 @@ def test_a_no_is_not_retried_and_differs_from_silence(studio):
     ok(refused.resume(stepId="ask", approved=False))
     for _ in range(2):
         ignored.questions()
-        time_runs_out(ignored)
+        expire_questions(ignored)
 
     assert ending(refused.until()) == ("failed", "WORKFLOW_ANSWER_DECLINED")
     assert ending(ignored.until()) == ("failed", "WORKFLOW_WAIT_EXPIRED")
@@ -144,14 +144,14 @@ def test_of_two_answers_at_once_one_counts_and_may_be_repeated(studio):
     ok(run.resume(stepId="ask", approved=yes.is_success))
 
 
-def test_an_input_is_stored_under_its_variable_or_skipped_in_silence(studio):
+def test_an_input_is_stored_under_its_variable_or_skipped_on_timeout(studio):
     ask = step("ask", "human_input", variable="city", on_timeout="skip")
     member = studio.bind(workflow(ask, assign("say", "${default(city, '')}|${input}")))
     answered, silent = member.start("before"), member.start("before")
     answered.questions(), silent.questions()
 
     ok(answered.resume(stepId="ask", approved=False, userInput="Łódź\n"))
-    time_runs_out(silent)
+    expire_questions(silent)
 
     assert answered.until()["finalOutput"] == "Łódź\n|Łódź\n"
     assert silent.until()["finalOutput"] == "|before"
@@ -226,7 +226,7 @@ def test_a_signal_that_never_comes_fails_its_step(studio, sweeping):
     assert "timed out after 100ms" in steps_of(detail)["hold"]["error"]
 
 
-def test_a_skipped_no_still_takes_its_branch(studio):
+def test_a_skipped_rejection_still_takes_its_branch(studio):
     ask = BRANCHING[0] | {"parameters": {}, "on_error": {"strategy": "skip"}}
     run = studio.bind(workflow(ask, *BRANCHING[1:])).start()
     run.questions()

@@ -1,9 +1,10 @@
-"""What the pages of one workflow have in common."""
+"""Helpers that the workflow pages share."""
 
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -14,7 +15,8 @@ from django.urls import reverse
 from connected_services.callers.caller import Caller
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
-from workflows import scopes
+from foundation.text import is_identifier
+from workflows import limits, scopes
 from workflows.admin import wording
 from workflows.models import Role, Workflow
 
@@ -65,7 +67,7 @@ def part(request: HttpRequest, name: str, context: dict[str, Any]) -> str:
 
 
 def for_scripts(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """A script gets a refusal as JSON, not as a page."""
+    """Make a view return a refusal as JSON instead of a page."""
 
     @wraps(view)
     def refusing_in_json(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -75,3 +77,13 @@ def for_scripts(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse
             return JsonResponse(refusal.document(), status=refusal.status_code)
 
     return refusing_in_json
+
+
+class NameField(forms.CharField):
+    def __init__(self, max_length: int = limits.NAME_CHARS, **options: Any) -> None:
+        super().__init__(max_length=max_length, **options)
+
+    def validate(self, value: str) -> None:
+        super().validate(value)
+        if not is_identifier(value):
+            raise forms.ValidationError("Use one line of printable text.")

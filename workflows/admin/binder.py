@@ -1,4 +1,4 @@
-"""The binder's page: confirming each call site of a draft, and revoking grants."""
+"""The binder's pages: confirming a draft's call sites, revoking grants, and reviewing drift."""
 
 import json
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from connected_services import audit
 from connected_services.callers.caller import Caller
@@ -19,12 +19,13 @@ from workflows import scopes
 from workflows.admin import changes, differences
 from workflows.admin.base import get_workflow, workflow_page
 from workflows.admin.terms import Terms, terms_of
-from workflows.binding import convergence, grants, plans, proofs
+from workflows.binding import grants, plans, proofs, route_repair
 from workflows.binding.blockers import SOURCE_UNAVAILABLE
 from workflows.binding.grants import Confirmation
 from workflows.binding.plans import Plan
 from workflows.binding.proofs import Verified
 from workflows.definitions import define_in, definition_of
+from workflows.drift.reports import report_on
 from workflows.models import Draft, Role, Workflow
 from workflows.models.bindings import revision_id
 
@@ -109,7 +110,7 @@ def _confirm(binder: Caller, workflow: Workflow, posted: QueryDict) -> None:
         raise
     if plan.route_change and posted.get("route_change") != plan.route_change.change_digest:
         raise _stale("The change to the code service's route is not the one that you confirmed.")
-    convergence.then(consent, partial(grants.bind, workflow, workflow.version))
+    route_repair.repair_then_bind(consent, partial(grants.bind, workflow, workflow.version))
 
 
 def _read_confirmation(value: str) -> tuple[str, str, str]:
@@ -163,7 +164,21 @@ def _review(
         "route_change": plan.route_change,
         "differences": differing,
         "cards": [Card(each, change_of.get(each.key), grant_of.get(each.key)) for each in drafted],
-        "is_settled": bound
+        "is_up_to_date": bound
         and is_intact
         and not (changed or differing or plan.route_change or workflow.binding_requested_at),
     }
+
+
+@require_safe
+def drift(request: HttpRequest, pk: int) -> HttpResponse:
+    workflow = get_workflow(request, pk)
+    try:
+        reports = report_on(person_of(request), workflow.scope.workflows.all())
+    except Refusal as refusal:
+        return workflow_page(request, workflow, "drift", {"outage": refusal})
+    context = {
+        "report": next((each for each in reports if each.workflow == workflow), None),
+        "others": [r for r in reports if r.workflow != workflow and r.status == "drifted"],
+    }
+    return workflow_page(request, workflow, "drift", context)

@@ -24,7 +24,7 @@ class Change:
 
 
 def between(bound: list[Terms], drafted: list[Terms], unchecked: set[str]) -> list[Change]:
-    """`unchecked` are call sites that the draft still has, but that could not be admitted."""
+    """List the changed call sites. `unchecked` ones failed admission, and are not "removed"."""
     earlier, changes = {terms.key: terms for terms in bound}, []
     for terms in drafted:
         before = earlier.pop(terms.key, None)
@@ -39,7 +39,7 @@ def between(bound: list[Terms], drafted: list[Terms], unchecked: set[str]) -> li
 
 
 def _widenings(before: Terms, after: Terms) -> Iterator[str]:
-    """Whatever might let it do something that it could not do before."""
+    """Describe each change that may let the call site do more than before."""
     old, new = before.proof, after.proof
     if new.contract.risk > old.contract.risk:
         yield f"Its risk rises from “{Risk(before.risk).label}” to “{Risk(after.risk).label}”."
@@ -96,7 +96,7 @@ def _narrowings(before: Terms, after: Terms) -> Iterator[str]:
 
 
 def _values(terms: Terms) -> dict[str, Input]:
-    """By name. The key "a.b" and a "b" inside "a" have one name, and neither may hide the other."""
+    """Return the inputs by name, numbering repeats: a key "a.b" and a "b" inside "a" collide."""
     values: dict[str, Input] = {}
     for position, each in enumerate(terms.inputs):
         values[f"{each.name} ({position + 1})" if each.name in values else each.name] = each

@@ -36,7 +36,7 @@ class Difference:
 
 
 class _Matcher(SequenceMatcher[str]):
-    """Some texts take difflib cubic time. Past the deadline, what is left counts as changed."""
+    """A matcher that gives up at a deadline, because some texts take difflib cubic time."""
 
     def __init__(self, old: list[str], new: list[str], deadline: float) -> None:
         super().__init__(None, old, new)

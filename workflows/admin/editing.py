@@ -1,4 +1,4 @@
-"""What Studio's script asks while the author types. Only `save` changes anything."""
+"""The JSON endpoints behind Studio's editor. Only `save` changes anything."""
 
 from contextlib import suppress
 from typing import Any
@@ -30,7 +30,7 @@ from workflows.models import Role, Workflow
 @require_POST
 @for_scripts
 def check(request: HttpRequest, pk: int) -> JsonResponse:
-    """Problems and graphs, without asking NyxID. Each names its document; "" is the main one."""
+    """Return problems and graphs by document, without asking NyxID. "" is the main document."""
     workflow, (content, _) = get_workflow(request, pk), _posted(request)
     problems: list[dict[str, Any]] = []
     parsed: dict[str, model.Workflow] = {}
@@ -67,15 +67,15 @@ def readiness(request: HttpRequest, pk: int) -> JsonResponse:
     with suppress(Refusal):
         definition = define_in(workflow.scope, content.yaml, content.inline_yamls)
         plan = plans.plan(person_of(request), definition)
-        faults, gaps = plans.static_blockers(definition)
-        live = [each for each in plan.blockers if each not in faults]
+        errors, gaps = plans.static_blockers(definition)
+        live = [each for each in plan.blockers if each not in errors]
         blockers = [each for each in live if each.code != SOURCE_UNAVAILABLE]
         sites = terms_of(definition, (site.proof for site in plan.sites))
         context |= {
             "sites": sites,
-            "will_fail": any(each.foreseen_failure for each in sites),
+            "will_fail": any(each.predicted_failure for each in sites),
             "is_bound": _is_bound(workflow, definition),
-            "is_sound": not (faults or gaps),
+            "is_valid": not (errors or gaps),
             "blockers": blockers,
             "outage": next((each for each in live if each.code == SOURCE_UNAVAILABLE), None),
         }
@@ -105,7 +105,7 @@ def save(request: HttpRequest, pk: int) -> JsonResponse:
 @require_POST
 @for_scripts
 def newest(request: HttpRequest, pk: int) -> JsonResponse:
-    """A version saved elsewhere, and the conflict to show instead if the author has typed."""
+    """Return the newest version, and the conflict to show if the author has unsaved edits."""
     workflow, (content, body) = get_workflow(request, pk, Role.AUTHOR), _posted(request)
     shown = {
         "name": workflow.name,
@@ -177,7 +177,7 @@ def _is_bound(workflow: Workflow, definition: Definition) -> bool:
 
 
 def _blockers(definition: Definition, documents: dict[str, str]) -> list[dict[str, Any]]:
-    faults, gaps = plans.static_blockers(definition)
+    errors, gaps = plans.static_blockers(definition)
     return [
         _problem(
             {
@@ -188,12 +188,12 @@ def _blockers(definition: Definition, documents: dict[str, str]) -> list[dict[st
             },
             documents.get(each.workflow),
         )
-        for each in faults + gaps
+        for each in errors + gaps
     ]
 
 
 def _warnings(definition: Definition, documents: dict[str, str]) -> list[dict[str, Any]]:
-    """Not of the children that were copied in from the scope, which this editor cannot change."""
+    """Return the warnings, except for children copied from the scope, which are not editable."""
     return [
         _problem(warning, documents[name], "warning")
         for warning in definition.warnings()
@@ -202,7 +202,7 @@ def _warnings(definition: Definition, documents: dict[str, str]) -> list[dict[st
 
 
 def _sites(definition: Definition, documents: dict[str, str]) -> list[dict[str, Any]]:
-    """Where each call site is now, and its request, whose change calls for new readiness."""
+    """Return each call site's line and request. The editor rechecks a request that changes."""
     return [
         {
             "id": site.id,
@@ -217,9 +217,9 @@ def _sites(definition: Definition, documents: dict[str, str]) -> list[dict[str, 
 def _problem(
     found: dict[str, Any], document: str | None, severity: str = "error"
 ) -> dict[str, Any]:
-    """`document` is None for a problem in one of the scope's other workflows."""
-    told = {name: found.get(name) for name in ("message", "fix", "line", "column")}
-    return told | {"document": document, "severity": severity}
+    """Format a problem. `document` is None if it is in another workflow of the scope."""
+    fields = {name: found.get(name) for name in ("message", "fix", "line", "column")}
+    return fields | {"document": document, "severity": severity}
 
 
 def _graph(request: HttpRequest, workflow: model.Workflow) -> str:

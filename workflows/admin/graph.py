@@ -35,7 +35,7 @@ SHRINKABLE_WIDTH = 440
 
 @dataclass(frozen=True)
 class Mark:
-    """What a page adds to a step."""
+    """The link and the state that a page adds to a step."""
 
     href: str
     state: State | None = None
@@ -117,7 +117,7 @@ def _exits(workflow: model.Workflow) -> list[dict[int, str]]:
 
 
 def _lanes(side: list[dict[int, str]]) -> dict[int, int]:
-    """A lane for each target, shared by the edges into it. Short ones run nearest the steps."""
+    """Assign a lane to each target, shared by the edges into it. Short edges run innermost."""
     spans: dict[int, tuple[int, int]] = {}
     for source, targets in enumerate(side):
         for target in targets:
@@ -139,10 +139,10 @@ def _down(node: Node, label: str) -> Arrow:
 
 
 def _round(start: int, end: int, lane: int, label: str) -> Arrow:
-    edge, turn = MARGIN + WIDTH, CORNER if end > start else -CORNER
+    edge, bend = MARGIN + WIDTH, CORNER if end > start else -CORNER
     x = edge + LABEL_ROOM + LANE_SPACING * lane
     path = (
-        f"M{edge} {start}H{x - CORNER}q{CORNER} 0 {CORNER} {turn}"
-        f"V{end - turn}q0 {turn} {-CORNER} {turn}H{edge}{HEAD_LEFT}"
+        f"M{edge} {start}H{x - CORNER}q{CORNER} 0 {CORNER} {bend}"
+        f"V{end - bend}q0 {bend} {-CORNER} {bend}H{edge}{HEAD_LEFT}"
     )
     return Arrow(path, label, edge + 6, start - 4)

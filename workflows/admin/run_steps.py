@@ -48,7 +48,7 @@ class Value:
 
 
 def listing(run: Run, parent: StepRun | None, query: QueryDict) -> dict[str, Any]:
-    """For parts/steps.html. The query may give a `page` and a `status`."""
+    """Return the context for parts/steps.html. The query may give a `page` and a `status`."""
     steps, status = run.steps.filter(parent=parent), query.get("status", "")
     if status in wording.STEP_STATES:
         steps = steps.filter(Q(pause=status) | Q(pause="", status=status))
@@ -60,7 +60,7 @@ def listing(run: Run, parent: StepRun | None, query: QueryDict) -> dict[str, Any
 
 
 def tallies_of(steps: QuerySet[StepRun]) -> dict[int, list[Tally]]:
-    """By parent."""
+    """Count the steps by parent and status."""
     tallies = defaultdict(list)
     counted = steps.values_list("parent", "pause", "status").annotate(Count("pk"))
     for parent, pause, status, count in counted.order_by("status", "pause"):
@@ -69,7 +69,7 @@ def tallies_of(steps: QuerySet[StepRun]) -> dict[int, list[Tally]]:
 
 
 def graph_of(run: Run, caller: StepRun | None) -> graph.Graph | None:
-    """The root workflow, or the one that a step called. A step shows its latest visit."""
+    """Draw the root workflow, or the one that `caller` called, with each step's latest state."""
     steps = run.steps.filter(parent=caller, nesting=0)
     visits = list(steps.values_list("pk", "workflow_name", "step_id", "pause", "status"))
     if not visits:
@@ -86,7 +86,7 @@ def graph_of(run: Run, caller: StepRun | None) -> graph.Graph | None:
 
 
 def value_of(run: Run, ref: str) -> Value | None:
-    """None once it is no longer kept."""
+    """Return a value for display, or None if it has expired."""
     text = values.load(run, ref)
     if text is None:
         return None
@@ -105,6 +105,6 @@ def _indented(text: str) -> str:
 
 
 def _state(status: str, inside: list[Tally]) -> State:
-    """A step whose items wait for a person waits for that person too."""
+    """Return the state to show for a step. If one of its children is paused, so is the step."""
     paused = (each.state for each in inside if each.status in wording.PAUSES)
     return next(paused, wording.STEP_STATES[status])

@@ -1,4 +1,4 @@
-"""Runs. Their scope sees their state, and only their invoker their data."""
+"""The run pages. A scope's members see a run's state, and only its invoker sees its data."""
 
 from functools import partial
 from typing import Any
@@ -44,7 +44,7 @@ class RunAdmin(HistoryAdmin):
         return actions.visible_runs(person).select_related("workflow")
 
     def reach(self, request: HttpRequest, in_time: Q, size: int) -> Reach:
-        """Back to where neither the person nor any one workflow has over `size` runs."""
+        """Limit a search to a period in which no workflow or person has over `size` runs."""
         person, runs = person_of(request), Run.objects.filter(in_time)
         edge = Subquery(nth_newest_time(runs.filter(workflow=OuterRef("pk")), size))
         edges = dict(visible_workflows(person).annotate(edge=edge).values_list("pk", "edge"))
@@ -199,7 +199,7 @@ def _state(request: HttpRequest, run: Run) -> dict[str, Any]:
         "approvals": _approvals(person, paused),
         "uncertain": _uncertain(person, paused),
         "is_parked": paused.filter(pause=Pause.AUTHORIZATION).exists(),
-        "may_resume": actions.is_its_caller(person, run),
+        "may_resume": actions.is_credential_owner(person, run),
         "may_stop": sees_data
         or scopes.has_role(person.subject, run.workflow.scope_id, Role.BINDER),
     }

@@ -17,8 +17,7 @@ from connected_services import audit
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows import limits
-from workflows.admin.base import get_workflow, workflow_page
-from workflows.admin.forms import NameField
+from workflows.admin.base import NameField, get_workflow, workflow_page
 from workflows.admin.terms import Terms, terms_of
 from workflows.binding import proofs
 from workflows.definitions import definition_of

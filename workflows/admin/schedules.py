@@ -1,4 +1,4 @@
-"""Schedules. Their scope sees their state, and only their creator their input."""
+"""The schedule pages. A scope's members see the state, and only the creator sees the input."""
 
 import re
 from collections.abc import Callable
@@ -68,8 +68,8 @@ class ScheduleAdmin(PersonalAdmin):
             scope__in=scopes.scopes_of(person.subject, Role.RUNNER),
             pk__in=[chosen] if re.fullmatch(r"[0-9]{1,18}", chosen) else [],
         )
-        in_sight = Q(workflow__in=visible_workflows(person)) | Q(owner=person.subject)
-        context = {"workflow": runnable.first(), "pending_keys": keys.pending().filter(in_sight)}
+        visible = Q(workflow__in=visible_workflows(person)) | Q(owner=person.subject)
+        context = {"workflow": runnable.first(), "pending_keys": keys.pending().filter(visible)}
         return super().changelist_view(request, context)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:

@@ -15,7 +15,7 @@ from console.sign_in.person import person_of
 from foundation.limits import IDENTIFIER_CHARS
 from foundation.refusals import Refusal
 from workflows import scopes
-from workflows.admin.forms import NameField
+from workflows.admin.base import NameField
 from workflows.identifiers import validate_identifier
 from workflows.models import Role, Scope
 

@@ -1,4 +1,4 @@
-"""Ready steps, as the YAML that Studio inserts."""
+"""Generates the YAML of the steps that Studio inserts."""
 
 import json
 import re
@@ -27,7 +27,7 @@ _Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?[0-9][0-
 
 
 def for_operation(instance: ServiceInstance, operation: Operation) -> str:
-    """Its arguments hold what the contract requires, and a comment names the rest."""
+    """Return a step with the operation's required arguments, and a comment naming the rest."""
     arguments: dict[str, Any] = {}
     optional = []
     for parameter in operation.parameters:
@@ -112,5 +112,5 @@ def _scalar(text: str) -> str:
 
 
 def _comment(text: str) -> str:
-    """A line break in a provider's text would end the comment, and the rest would be YAML."""
+    """Make a provider's text safe for a YAML comment, which a line break would end."""
     return "".join(char if char.isprintable() else " " for char in text[:SUMMARY_CHARS]).strip()

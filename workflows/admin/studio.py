@@ -1,4 +1,4 @@
-"""Studio's page, and the forms on it that leave it."""
+"""Studio's page, and its forms for requesting a binding and starting a run."""
 
 from functools import partial
 from typing import Any
@@ -48,7 +48,7 @@ class RunForm(forms.Form):
         return given
 
     def idempotency_key(self, mode: RunMode) -> str:
-        """The same for a second press. A form that has been changed since starts a new run."""
+        """Return a key that is the same if the form is submitted again unchanged."""
         if not (form_id := self.cleaned_data["form_id"]):
             return ""
         files = [[each.name, each.size] for each in self.files.getlist("files")]

@@ -1,19 +1,27 @@
-"""All that a binder agrees to at one call site."""
+"""The terms that a binder confirms for one call site."""
 
 import json
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 
-from connected_services.proto.contracts_pb2 import READ_ONLY
+from connected_services.admission.bodies import Lookups
+from connected_services.admission.typed import SLOT_OF_LOCATION
+from connected_services.proto.contracts_pb2 import READ_ONLY, File
 from connected_services.risks import RISK_OF_METHOD, risk_name
-from workflows.admin import foresight, wording
+from foundation import media_types
+from foundation.refusals import Refusal
+from workflows.admin import wording
 from workflows.admin.repetition import Repetitions
 from workflows.definitions import Definition
-from workflows.language.arguments import Input
+from workflows.language import json_text
+from workflows.language.arguments import Input, read_arguments
 from workflows.language.call_sites import CallSite
+from workflows.language.expressions import has_expression
 from workflows.language.step_type import Repetition
 from workflows.proto.proofs_pb2 import Proof
+from workflows.runs import admissions
 
 
 @dataclass(frozen=True)
@@ -26,7 +34,7 @@ class Terms:
 
     @property
     def key(self) -> tuple[str, str]:
-        """Unlike the call site's id, it survives a new name and a move into a fan-out."""
+        """Identifies the call site across a renaming of the workflow or a move into a fan-out."""
         return self.child, self.site.step.id
 
     @property
@@ -46,7 +54,7 @@ class Terms:
         return self.proof.contract.risk != READ_ONLY
 
     @property
-    def is_said_to_read(self) -> bool:
+    def is_declared_read_only(self) -> bool:
         return not self.writes and RISK_OF_METHOD[self.proof.contract.method] != READ_ONLY
 
     @property
@@ -65,12 +73,12 @@ class Terms:
         return [*named, "a body"] if contract.HasField("body") else named
 
     @cached_property
-    def foreseen_failure(self) -> str:
-        return foresight.foreseen_failure(self.site, self.proof)
+    def predicted_failure(self) -> str:
+        return _predict_failure(self.site, self.proof)
 
     @property
     def confirmation(self) -> str:
-        """The value of its checkbox."""
+        """The value of the call site's confirmation checkbox."""
         return json.dumps([self.site.id, self.proof.contract.digest, self.risk])
 
 
@@ -81,3 +89,35 @@ def terms_of(definition: Definition, proofs: Iterable[Proof]) -> list[Terms]:
         child = "" if site.workflow_name == definition.root.name else site.workflow_name
         found.append(Terms(site, proof, repetitions.of(site), child))
     return found
+
+
+_ANY_FILE = Lookups(find_file=lambda file_id: File(media_type=media_types.UNKNOWN))
+
+
+def _predict_failure(site: CallSite, proof: Proof) -> str:
+    """Return why the step's written arguments would fail in every run, or "". It blocks nothing."""
+    filled_later = [each.name.lower() for each in site.inputs() if not each.is_fixed]
+    has_no_shape = "arguments" in filled_later or any(map(has_expression, filled_later))
+    if site.arguments is None or has_no_shape:
+        return ""
+    try:
+        admissions.build(*_with_stand_ins(proof, site.arguments), _ANY_FILE)
+    except Refusal as refusal:
+        # The value is not known yet, so a complaint about it or its parent proves nothing.
+        argument = refusal.details.get("argument", "").lower()
+        is_unknown = any(name.startswith(argument) for name in filled_later)
+        return "" if is_unknown and refusal.code.endswith("INVALID") else refusal.message
+    return ""
+
+
+def _with_stand_ins(proof: Proof, text: str) -> tuple[Proof, str]:
+    """Replace the parameters that are filled in at run time with values that pass validation."""
+    if not proof.contract.parameters:
+        return proof, text
+    proof, arguments = deepcopy(proof), read_arguments(text)
+    for parameter in proof.contract.parameters:
+        slot = arguments.get(SLOT_OF_LOCATION[parameter.location], {})
+        value = slot.get(parameter.name)
+        if isinstance(value, str) and has_expression(value):
+            slot[parameter.name], parameter.schema_json = "1", "{}"
+    return proof, json_text.write(arguments)

@@ -1,4 +1,4 @@
-"""Workflows, requests and runs in a person's words."""
+"""Display text for the states of workflows, runs and schedules, and for requests."""
 
 from datetime import datetime
 

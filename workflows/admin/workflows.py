@@ -17,9 +17,8 @@ from console.framework.base import PersonalAdmin
 from console.framework.menu import MenuItem
 from console.sign_in.person import person_of
 from workflows import drafts, scopes
-from workflows.admin import binder, drift, editing, history, inbox, schedule_form, studio, wording
-from workflows.admin.base import VisibleOnlyFilter, visible_workflows
-from workflows.admin.forms import NameField
+from workflows.admin import binder, editing, history, inbox, schedule_form, studio, wording
+from workflows.admin.base import NameField, VisibleOnlyFilter, visible_workflows
 from workflows.drafts import Content
 from workflows.models import Role, Team, Workflow
 
@@ -80,7 +79,7 @@ class WorkflowAdmin(PersonalAdmin):
             ("schedule", schedule_form.create, "schedule"),
             ("bind", binder.bind, "bind"),
             ("revoke", binder.revoke, "revoke"),
-            ("drift", drift.drift, "drift"),
+            ("drift", binder.drift, "drift"),
             ("versions", history.history, "versions"),
             ("versions/<int:version>", history.history, "versions"),
             ("versions/<int:version>/restore", history.restore, "restore"),

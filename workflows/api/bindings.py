@@ -1,3 +1,5 @@
+"""The endpoints that preview, bind and revoke, and report drift."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
@@ -26,6 +28,7 @@ from workflows.binding import grants, plans, proofs, publishing
 from workflows.binding.code_service import CodeRoute
 from workflows.binding.publishing import Target
 from workflows.drafts import Content
+from workflows.drift.reports import report_on
 from workflows.models import Binding, Role, Team, Workflow
 from workflows.models.bindings import revision_id
 from workflows.proto.proofs_pb2 import Proof
@@ -66,7 +69,7 @@ def _route_change(route: CodeRoute) -> dict[str, Any]:
     return {
         "userServiceId": route.instance.user_service_id,
         "serviceLabel": route.instance.label,
-        "action": "connect" if route.needs_twin else "update",
+        "action": "connect" if route.needs_second_connection else "update",
         "changes": route.changes,
     }
 
@@ -264,3 +267,13 @@ class RevokeView(APIView):
         call_site_id = validated(bodies.Revocation, request)["callSiteId"]
         grants.revoke(binder, workflow, call_site_id)
         return Response({"callSiteId": call_site_id, "revoked": True})
+
+
+@extend_schema(tags=["Binding"])
+class DriftView(APIView):
+    @extend_schema(summary="Compare a scope's proofs with the live catalog", responses=dict)
+    def get(self, request: Request, scope_id: str) -> Response:
+        """It reads the catalog once, with the caller's credential, and changes nothing."""
+        caller = caller_of(request)
+        reports = report_on(caller, scopes.get_scope(caller, scope_id).workflows.all())
+        return Response({"workflows": [report.document() for report in reports]})

@@ -1,8 +1,11 @@
+"""The endpoints that start, rehearse, read and stop runs, and download their files."""
+
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.http import StreamingHttpResponse
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -13,9 +16,9 @@ from approvals import limits as approval_limits
 from approvals.api.paging import NewestFirst
 from connected_services import audit
 from connected_services.api.authentication import caller_of
-from connected_services.api.file_transfer import form_files
+from connected_services.api.file_transfer import attachment, form_files
 from connected_services.limits import ARGUMENT_BYTES
-from foundation import streams
+from foundation import media_types, streams
 from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.api import fields, uploading
@@ -24,6 +27,7 @@ from workflows.api.fields import OPTIONAL, validated
 from workflows.models import Role, Run
 from workflows.models.runs import RunMode
 from workflows.runs import actions, documents, stream
+from workflows.runs.files import access
 
 
 class Invocation(serializers.Serializer):
@@ -73,7 +77,7 @@ def _start(request: Request, scope_id: str, member_id: str, mode: RunMode) -> Ru
     caller = caller_of(request)
     with audit.recording_refusals(caller, audit.Attempt("invoke")):
         workflow = scopes.get_member(caller, scope_id, member_id, Role.RUNNER)
-        with uploading.room_for(request):
+        with uploading.limiting_large_requests(request):
             body = validated(Invocation, request)
             return actions.start(
                 caller,
@@ -167,3 +171,36 @@ class StopView(APIView):
         run = run_of(request, scope_id, member_id, run_id)
         actions.stop(caller_of(request), run, validated(Stopping, request).get("reason", ""))
         return Response({"accepted": True, "runId": str(run.pk)})
+
+
+# Rehearsing has its own routes, so that no misspelt field can turn it into a real run.
+@extend_schema_view(post=extend_schema(summary="Rehearse: make the reads, and show the writes"))
+class RehearseView(InvokeView):
+    mode = RunMode.REHEARSAL
+
+
+@extend_schema_view(
+    post=extend_schema(summary="Rehearse and follow it", operation_id="rehearse_and_stream")
+)
+class RehearseStreamView(StreamView):
+    mode = RunMode.REHEARSAL
+
+
+@extend_schema(tags=["Runs"])
+class FilesView(APIView):
+    @extend_schema(summary="List a run's files", operation_id="list_run_files", responses=dict)
+    def get(self, request: Request, run_id: UUID) -> Response:
+        files = access.list_files(caller_of(request), run_id)
+        return Response({"files": [f.ref() | {"url": settings.PUBLIC_URL + f.url} for f in files]})
+
+
+@extend_schema(tags=["Runs"])
+class FileView(APIView):
+    @extend_schema(
+        summary="Download a run's file",
+        operation_id="download_run_file",
+        responses={(200, media_types.UNKNOWN): bytes},
+    )
+    def get(self, request: Request, run_id: UUID, file_id: UUID) -> StreamingHttpResponse:
+        file = access.get_file(caller_of(request), run_id, file_id)
+        return attachment(file.name, file.content)

@@ -53,7 +53,7 @@ class InlineFile(serializers.Serializer):
     def validate(self, attrs: dict[str, Any]) -> UploadedFile:
         content, declared = attrs["dataBase64"], attrs.get("sizeBytes")
         if declared not in (None, len(content)):
-            problem = f"It is {declared}, but dataBase64 holds {len(content)} bytes."
+            problem = f"It is {declared}, but dataBase64 has {len(content)} bytes."
             raise serializers.ValidationError({"sizeBytes": problem})
         return InlineUpload(
             BytesIO(content), attrs.get("name"), attrs.get("mediaType"), len(content)
@@ -111,14 +111,14 @@ def text_too_large() -> Refusal:
 
 
 @contextmanager
-def room_for(request: Request) -> Iterator[None]:
-    """A JSON body is read into memory whole, so large requests take turns."""
+def limiting_large_requests(request: Request) -> Iterator[None]:
+    """Limit how many large requests are read at once, since each is read into memory whole."""
     if _checked_length(request) <= ARGUMENT_BYTES:
         yield
         return
     release_connection()
     if not _large_invocations.acquire(timeout=limits.LARGE_INVOCATION_WAIT):
-        message = "The gateway is taking in too many large uploads. No run was started."
+        message = "The gateway is receiving too many large uploads. No run was started."
         raise Refusal("TOO_MANY_UPLOADS", message, "Try again in a moment.", status=429)
     try:
         yield

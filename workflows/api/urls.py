@@ -1,16 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from workflows.api import (
-    answers,
-    bindings,
-    drafts,
-    drift,
-    files,
-    rehearsals,
-    runs,
-    schedules,
-    scopes,
-)
+from workflows.api import answers, bindings, drafts, runs, schedules, scopes
 
 member_routes = [
     path("binding", bindings.BindingView.as_view()),
@@ -23,8 +13,8 @@ member_routes = [
     path("runs/<uuid:run_id>:stop", runs.StopView.as_view()),
     path("runs/<uuid:run_id>:resume", answers.ResumeView.as_view()),
     path("runs/<uuid:run_id>:signal", answers.SignalView.as_view()),
-    path("rehearse/chat", rehearsals.RehearseView.as_view()),
-    path("rehearse/chat:stream", rehearsals.RehearseStreamView.as_view()),
+    path("rehearse/chat", runs.RehearseView.as_view()),
+    path("rehearse/chat:stream", runs.RehearseStreamView.as_view()),
 ]
 schedule_routes = [
     path("preview", schedules.PreviewView.as_view()),
@@ -36,8 +26,8 @@ schedule_routes = [
 ]
 run_routes = [
     path("<uuid:run_id>", runs.RunView.as_view()),
-    path("<uuid:run_id>/files", files.FilesView.as_view()),
-    path("<uuid:run_id>/files/<uuid:file_id>", files.FileView.as_view(), name="run-file"),
+    path("<uuid:run_id>/files", runs.FilesView.as_view()),
+    path("<uuid:run_id>/files/<uuid:file_id>", runs.FileView.as_view(), name="run-file"),
 ]
 scope_routes: list[URLPattern | URLResolver] = [
     path("teams", scopes.TeamsView.as_view()),
@@ -49,7 +39,7 @@ scope_routes: list[URLPattern | URLResolver] = [
     path("members/<id:member_id>/", include(member_routes)),
     path("workflows/<id:workflow_id>/schedules", schedules.SchedulesView.as_view()),
     path("workflows/<id:workflow_id>/schedules/", include(schedule_routes)),
-    path("drift", drift.DriftView.as_view()),
+    path("drift", bindings.DriftView.as_view()),
 ]
 draft_routes = [
     path("<id:workflow_id>", drafts.DraftView.as_view()),

@@ -1,4 +1,4 @@
-"""What stands between a call site and its binding."""
+"""The reasons why a call site cannot be bound."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The service that runs `code_execute` steps, and what its route must be. Nothing here writes."""
+"""Finds the service that runs `code_execute` steps, and the changes that its route needs."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,12 +33,12 @@ class CodeRoute:
     # Empty if the route fits as it is.
     patch: dict[str, Any] = field(default_factory=dict)
     # The change is made by connecting the service again, under the second slug.
-    needs_twin: bool = False
+    needs_second_connection: bool = False
 
     @property
     def change_digest(self) -> str:
-        """Ties a binder's confirmation to the change that they were shown."""
-        change = [self.instance.user_service_id, self.patch, self.needs_twin]
+        """A digest of the change, which ties a binder's confirmation to what they were shown."""
+        change = [self.instance.user_service_id, self.patch, self.needs_second_connection]
         return digest("aevatar.route-change.v1", change) if self.patch else ""
 
     @property
@@ -48,7 +48,7 @@ class CodeRoute:
 
 
 def find(caller: Caller, inventory: Inventory) -> CodeRoute:
-    """The route that fits or, for a person who may change it, the one that can be made to."""
+    """Return a usable route or, for a person who may change it, one that can be repaired."""
     ready, routes = _ready(inventory), read_routes(caller.credential)
     candidates = [
         CodeRoute(row.instance, route, ROUTE.patch_for(route), row.is_auto_connected)
@@ -57,10 +57,12 @@ def find(caller: Caller, inventory: Inventory) -> CodeRoute:
     ]
     if fitting := [each for each in candidates if not each.patch]:
         return _preferred(fitting)
-    changeable = [each for each in candidates if each.route.is_writable and not each.needs_twin]
+    changeable = [
+        each for each in candidates if each.route.is_writable and not each.needs_second_connection
+    ]
     if not changeable:
-        _refuse_unready_twin(inventory)
-        changeable = [each for each in candidates if each.needs_twin]
+        _refuse_unready_second_connection(inventory)
+        changeable = [each for each in candidates if each.needs_second_connection]
     if changeable and caller.may_decide:
         return _preferred(changeable)
     raise Blocked(
@@ -86,8 +88,8 @@ def _ready(inventory: Inventory) -> list[Listing]:
     raise Blocked(status, "CODE_EXECUTION_ROUTE_MISSING", message, found.next_action)
 
 
-def _refuse_unready_twin(inventory: Inventory) -> None:
-    """Its slug is taken, so connecting again would fail."""
+def _refuse_unready_second_connection(inventory: Inventory) -> None:
+    """Refuse if the second slug is taken by a connection that is not ready."""
     for row in inventory.listings:
         if row.instance.service_slug == SLUGS[1] and row.obstacle:
             found, code = row.diagnostic(), "CODE_EXECUTION_ROUTE_MISSING"

@@ -37,14 +37,14 @@ class Confirmation:
 
 @dataclass(frozen=True)
 class Consent:
-    """A plan and confirmations that have been found to fit each other."""
+    """A plan whose confirmations have been checked."""
 
     binder: Caller
     plan: Plan
     unattended: frozenset[str]
     alias: str
-    # Settled here, since it may take a request to NyxID and binding is a transaction.
-    is_a_persons: bool
+    # Decided here, since it may take a request to NyxID and binding is a transaction.
+    is_by_person: bool
 
 
 def check(
@@ -55,7 +55,7 @@ def check(
     workflow_ids: Collection[str],
     alias: str = "",
 ) -> Consent:
-    """`workflow_ids` are the ids that a confirmation may give. With "", it may give none."""
+    """Check confirmations against a plan. Each must name one of `workflow_ids`, which may be ""."""
     plans.refuse(plan.blockers + plan.gaps)
     planned = {site.proof.call_site_id: site.proof for site in plan.sites}
     authored = [site_id for site_id, proof in planned.items() if proof.is_authored]
@@ -94,14 +94,14 @@ def check(
 
 
 def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
-    """Make the consented plan runnable, provided that the draft is still the one it came from."""
+    """Bind the plan, unless the draft has changed since `draft_version`."""
     binder, definition = consent.binder, consent.plan.definition
     scopes.get_scope(binder, workflow.scope_id, Role.BINDER)
     with transaction.atomic():
         workflow = drafts.lock(workflow)
         if workflow.version != draft_version:
             raise drafts.changed_meanwhile(workflow)
-        if not consent.is_a_persons and (reason := _why_only_a_person_binds(workflow)):
+        if not consent.is_by_person and (reason := _why_only_a_person_binds(workflow)):
             message = f"{reason}, so only a person binds it again."
             page = reverse("admin:workflows_workflow_bind", args=[workflow.pk])
             raise _refused("BINDER_REQUIRED", message, ask_a_person(page), 403)
@@ -122,7 +122,7 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
         )
         for site in consent.plan.sites:
             grant = _grant(workflow, site.proof, consent)
-            row = proofs.sealed(binding, site.proof, grant)
+            row = proofs.bound_call_site(binding, site.proof, grant)
             row.save()
             _audit_grant(binder, row, site.proof, grant)
         workflow.binding = binding
@@ -158,7 +158,7 @@ def _why_only_a_person_binds(workflow: Workflow) -> str:
 
 
 def _grants_of_step(workflow: Workflow, call_site_id: str) -> QuerySet[BoundCallSite]:
-    """A step's call site gets another id when its workflow is renamed or it becomes a fan-out."""
+    """Return a step's grants in all bindings, also under the call site ids it had earlier."""
     rows = BoundCallSite.objects.filter(binding__revision__workflow=workflow)
     steps = {
         (root, site_id): site_id.removeprefix(f"{root}/").removesuffix(CHILD_SUFFIX)

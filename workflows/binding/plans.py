@@ -1,4 +1,4 @@
-"""What binding a definition would admit, and all that stands in its way. A plan grants nothing."""
+"""Plans a binding: the proofs that it would store, and its blockers. A plan grants nothing."""
 
 from dataclasses import asdict, dataclass, replace
 
@@ -8,9 +8,8 @@ from foundation.refusals import Refusal
 from workflows.binding import code_service
 from workflows.binding.blockers import SOURCE_UNAVAILABLE, Blocked, Blocker
 from workflows.binding.code_service import CodeRoute
-from workflows.binding.races import raced_writes
 from workflows.binding.readiness import LiveFacts
-from workflows.definitions import Definition
+from workflows.definitions import Definition, raced_writes
 from workflows.language.call_sites import CallSite
 from workflows.language.problems import Problem
 from workflows.language.selectors import AuthoredSelector
@@ -30,7 +29,7 @@ class PlannedSite:
 
     @property
     def is_personal(self) -> bool:
-        """Only the account's owner could run it."""
+        """Whether the service is personal, so that only its owner could run the step."""
         return not self.proof.instance.HasField("organisation")
 
 
@@ -79,22 +78,22 @@ def plan(caller: Caller, definition: Definition) -> Plan:
         )
         proof.instance.ClearField("recommended_skill_refs")
         sites.append(PlannedSite(site, proof))
-    faults, gaps = static_blockers(definition)
+    errors, gaps = static_blockers(definition)
     writes = {site.call_site.id for site in sites if site.writes}
     blockers += [
         _from_problem(definition, *raced) for raced in raced_writes(definition, writes.__contains__)
     ]
     route_change = code_route if code_route and code_route.patch else None
-    return Plan(definition, sites, faults + blockers, gaps, route_change)
+    return Plan(definition, sites, errors + blockers, gaps, route_change)
 
 
 def static_blockers(definition: Definition) -> tuple[list[Blocker], list[Blocker]]:
-    """The faults and the gaps that show without asking NyxID."""
-    faults: list[Blocker] = []
+    """Return the errors and the gaps that can be found without asking NyxID."""
+    errors: list[Blocker] = []
     gaps: list[Blocker] = []
     for site in definition.call_sites.values():
         found = [_from_problem(definition, site.workflow_name, p, site.id) for p in site.problems]
-        (faults if site.step.selector or site.step.selector_error else gaps).extend(found)
+        (errors if site.step.selector or site.step.selector_error else gaps).extend(found)
     for name, (problems, _) in definition.checked.items():
         gaps += [_from_problem(definition, name, problem) for problem in problems]
     for workflow, step, name in definition.missing_children():
@@ -106,11 +105,11 @@ def static_blockers(definition: Definition) -> tuple[list[Blocker], list[Blocker
             "Send it in inlineWorkflowYamls, or bind it in this scope first.",
         )
         gaps.append(_from_problem(definition, workflow.name, problem))
-    return faults, gaps
+    return errors, gaps
 
 
 def refuse(blockers: list[Blocker]) -> None:
-    """Clients look for blocker codes in the message, so it names each one."""
+    """Raise a Refusal if there are blockers. Its message names each code, as clients expect."""
     if not blockers:
         return
     first = next((b for b in blockers if b.code == SOURCE_UNAVAILABLE), blockers[0])

@@ -1,4 +1,4 @@
-"""Sealing a call site's proof and grant, and checking them before each use."""
+"""Stores a call site's proof and grant with a digest, and verifies them before each use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,8 +9,7 @@ from google.protobuf.message import DecodeError
 from connected_services.proto.contracts_pb2 import READ_ONLY
 from foundation.digests import digest
 from foundation.refusals import Refusal
-from workflows.binding.races import raced_writes
-from workflows.definitions import Definition, definition_of, problem_document
+from workflows.definitions import Definition, definition_of, problem_document, raced_writes
 from workflows.language.call_sites import CallSite
 from workflows.language.selectors import AuthoredSelector
 from workflows.models import Binding, BoundCallSite, Revision
@@ -20,13 +19,13 @@ ADMISSION_REQUIRED = "NYXID_OPERATION_ADMISSION_REQUIRED"
 _REBIND = "Nothing was sent. Ask a binder to bind the workflow again."
 
 
-def _seal_v1(proof: Proof, grant: Grant) -> str:
+def _digest_v1(proof: Proof, grant: Grant) -> str:
     facts = [MessageToDict(part, preserving_proto_field_name=True) for part in (proof, grant)]
     return digest("aevatar.proof.v1", facts)
 
 
-# A stored seal is checked with the recipe that made it. Add recipes; never change one.
-RECIPES: dict[str, Callable[[Proof, Grant], str]] = {"v1": _seal_v1}
+# A stored digest is checked with the recipe that made it. Add recipes; never change one.
+RECIPES: dict[str, Callable[[Proof, Grant], str]] = {"v1": _digest_v1}
 CURRENT_RECIPE = "v1"
 
 
@@ -45,7 +44,7 @@ def is_published(proof: Proof) -> bool:
     return not (proof.is_authored or proof.is_code)
 
 
-def sealed(binding: Binding, proof: Proof, grant: Grant) -> BoundCallSite:
+def bound_call_site(binding: Binding, proof: Proof, grant: Grant) -> BoundCallSite:
     return BoundCallSite(
         binding=binding,
         call_site_id=proof.call_site_id,
@@ -56,13 +55,13 @@ def sealed(binding: Binding, proof: Proof, grant: Grant) -> BoundCallSite:
 
 
 def verify_all(binding: Binding) -> list[Verified]:
-    """Every call site's proof, revoked or not."""
-    definition = _as_bound(binding.revision)
+    """Verify and return every call site's proof and grant, including revoked ones."""
+    definition = _verified_definition(binding.revision)
     rows = {row.call_site_id: row for row in binding.call_sites.all()}
     return [_verify(binding, site, rows.get(site.id)) for site in definition.call_sites.values()]
 
 
-def require_sound(binding: Binding) -> None:
+def require_bindable(binding: Binding) -> None:
     """Refuse a revision that was bound under earlier rules, and could not be bound now."""
     definition = definition_of(binding.revision)
 
@@ -71,7 +70,7 @@ def require_sound(binding: Binding) -> None:
         row = site and binding.call_sites.filter(call_site_id=site_id).first()
         return bool(site and _verify(binding, site, row or None).grant.risk != READ_ONLY)
 
-    found = [(name, each) for name, (faults, _) in definition.checked.items() for each in faults]
+    found = [(name, each) for name, (errors, _) in definition.checked.items() for each in errors]
     if found := found + list(raced_writes(definition, writes)):
         name, problem = found[0]
         raise Refusal(
@@ -84,8 +83,8 @@ def require_sound(binding: Binding) -> None:
 
 
 def live_grant(binding: Binding, call_site_id: str) -> Verified:
-    require_sound(binding)
-    site = _as_bound(binding.revision).call_sites.get(call_site_id)
+    require_bindable(binding)
+    site = _verified_definition(binding.revision).call_sites.get(call_site_id)
     if site is None:
         raise _not_admitted(f"{call_site_id} is not a call site of this revision.")
     verified = _verify(binding, site, binding.call_sites.filter(call_site_id=call_site_id).first())
@@ -95,7 +94,7 @@ def live_grant(binding: Binding, call_site_id: str) -> Verified:
     return verified
 
 
-def _as_bound(revision: Revision) -> Definition:
+def _verified_definition(revision: Revision) -> Definition:
     definition = definition_of(revision)
     if not definition.has_hash(revision.content_hash):
         raise _not_admitted("The revision's text is not what was bound.")
@@ -105,12 +104,12 @@ def _as_bound(revision: Revision) -> Definition:
 def _verify(binding: Binding, site: CallSite, row: BoundCallSite | None) -> Verified:
     if row is None:
         raise _not_admitted(f"{site.id} has no proof.")
-    recipe, _, seal = row.seal.partition(":")
+    recipe, _, stored = row.seal.partition(":")
     try:
         proof, grant = Proof.FromString(bytes(row.proof)), Grant.FromString(bytes(row.grant))
     except DecodeError as error:
         raise _not_admitted(f"The proof of {site.id} cannot be read.") from error
-    is_intact = recipe in RECIPES and RECIPES[recipe](proof, grant) == seal
+    is_intact = recipe in RECIPES and RECIPES[recipe](proof, grant) == stored
     if not (is_intact and _proves(proof, site) and _grants(grant, proof, binding)):
         raise _not_admitted(f"The proof of {site.id} is not the one that was bound.")
     return Verified(row, proof, grant)

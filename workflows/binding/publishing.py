@@ -10,7 +10,7 @@ from django.db import transaction
 from connected_services.callers.caller import Caller
 from foundation.digests import digest
 from workflows import drafts
-from workflows.binding import convergence, grants, plans
+from workflows.binding import grants, plans, route_repair
 from workflows.binding.grants import Confirmation, Consent
 from workflows.definitions import Definition, define_in
 from workflows.drafts import Content
@@ -33,7 +33,7 @@ class Target:
 
 
 def provisioned(team: Team, display_name: str) -> Target:
-    """Provisioning the same name again finds the same workflow. Clients compute these ids too."""
+    """Derive a target's ids from its team and name, in the same way as clients do."""
     key = hashlib.sha256(f"{team.scope_id}\n{team.team_id}\n{display_name}".encode()).hexdigest()[
         :32
     ]
@@ -43,7 +43,7 @@ def provisioned(team: Team, display_name: str) -> Target:
 
 
 def default_workflow_id(scope: Scope, definition: Definition) -> str:
-    """For a preview and a bind that name no workflow, and must still agree on one."""
+    """Derive an id from the content, so that a preview and a bind that give none agree."""
     return (
         f"workflow-{digest('aevatar.workflow-id.v1', [scope.pk, definition.content_hash()])[-32:]}"
     )
@@ -56,7 +56,7 @@ def save_and_bind(
     confirmations: list[Confirmation],
     also_check: Callable[[Consent], object] | None = None,
 ) -> Workflow:
-    """Both happen or neither does. `also_check` may refuse before anything has changed."""
+    """Save and bind atomically. `also_check` may refuse before anything has changed."""
     scope = target.team.scope
     definition = define_in(scope, content.yaml, content.inline_yamls)
     previewed_as = default_workflow_id(scope, definition)
@@ -72,7 +72,7 @@ def save_and_bind(
     if also_check:
         also_check(consent)
     target = replace(target, workflow_id=workflow_id)
-    return convergence.then(consent, partial(_save_and_bind, target, content))
+    return route_repair.repair_then_bind(consent, partial(_save_and_bind, target, content))
 
 
 @transaction.atomic
@@ -102,7 +102,7 @@ def bind_newest_draft(
     alias: str = "",
     base_version: int | None = None,
 ) -> Workflow:
-    """Bind a text that the request does not carry, so an author may have changed it unseen."""
+    """Bind the stored draft. The request must show that its binder has seen that version."""
     if base_version not in (None, workflow.version):
         raise drafts.changed_meanwhile(workflow)
     draft = workflow.draft
@@ -116,6 +116,8 @@ def bind_newest_draft(
         workflow_ids={workflow.workflow_id},
         alias=alias if shows_text else "",
     )
-    convergence.then(replace(consent, alias=alias), partial(grants.bind, workflow, draft.version))
+    route_repair.repair_then_bind(
+        replace(consent, alias=alias), partial(grants.bind, workflow, draft.version)
+    )
     workflow.refresh_from_db()
     return workflow

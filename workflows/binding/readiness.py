@@ -1,4 +1,4 @@
-"""Admitting one selector against NyxID's live facts, or naming what is in the way."""
+"""Checks a selector against NyxID's current inventory and catalog."""
 
 from django.utils.functional import cached_property
 
@@ -110,7 +110,7 @@ class LiveFacts:
 
 
 def authored_contract(selector: AuthoredSelector) -> Operation:
-    """An author's request in a published operation's shape, so that one builder serves both."""
+    """Convert an authored request to an Operation, so that one request builder serves both."""
     declared = {
         "path": selector.slots,
         "query": selector.query_parameters,

@@ -1,4 +1,4 @@
-"""What a draft still needs, as far as shows without asking NyxID."""
+"""Reports what a draft needs before it can run, without asking NyxID."""
 
 from typing import Any
 
@@ -18,16 +18,16 @@ def is_bound_as_drafted(workflow: Workflow) -> bool:
 
 
 def draft_blockers(draft: Draft) -> list[dict[str, Any]]:
-    """Each is `{code, message, fix, line, column, workflow}`."""
+    """Return the draft's blockers, each as `{code, message, fix, line, column, workflow}`."""
     try:
         definition = define_in(draft.workflow.scope, draft.yaml, draft.inline_yamls)
     except Refusal as refusal:
         problems: list[dict[str, Any]] | None = refusal.details.get("problems")
         return problems or [_blocker(refusal.code, refusal.message, refusal.next_action)]
-    faults, gaps = plans.static_blockers(definition)
+    errors, gaps = plans.static_blockers(definition)
     blockers = [
         _blocker(b.code, b.message, b.next_action, b.line, b.column, b.workflow)
-        for b in gaps + faults
+        for b in gaps + errors
     ]
     if blockers or (
         draft.version == draft.workflow.version and is_bound_as_drafted(draft.workflow)

@@ -1,4 +1,4 @@
-"""Holding a published operation's proof against the live catalog."""
+"""Compares a published operation's proof with the live catalog."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,4 @@
-"""How two contracts of one operation differ, in a person's words. No I/O."""
+"""Describes in plain sentences how two contracts of one operation differ."""
 
 import json
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ def _changes(old: Operation, new: Operation) -> Iterator[str]:
 
 
 def _inputs(operation: Operation) -> dict[str, tuple[bool, Any]]:
-    """Whether each is required, and its schema."""
+    """Return, by name, whether each input is required and its schema."""
     inputs = {_name(p): (p.required, json.loads(p.schema_json)) for p in operation.parameters}
     if operation.HasField("body"):
         inputs["body"] = (operation.body.required, json.loads(operation.body.schema_json or "{}"))

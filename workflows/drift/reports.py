@@ -56,7 +56,7 @@ class Report:
 
 
 def report_on(caller: Caller, workflows: QuerySet[Workflow]) -> list[Report]:
-    """Of those that are bound. If NyxID cannot say, it raises: an outage is no drift."""
+    """Report on the bound workflows. Raises a Refusal if the catalog cannot be read."""
     catalog, reports = cache(lambda: read_catalog(caller.credential)), []
     for workflow in workflows.select_related("binding__revision__workflow"):
         if workflow.binding is None:

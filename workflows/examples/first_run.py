@@ -49,7 +49,7 @@ LEAVE_REQUEST = Example(
 
 
 def add(agent: httpx.Client) -> str | None:
-    """Gives the first one's Studio path. A scope that already has workflows is left as it is."""
+    """Add the examples to a scope with no workflows. Returns the first example's Studio path."""
     if existing := _json(agent.get(DRAFTS))["workflows"]:
         return next(
             (w["studioUrl"] for w in existing if w["workflowName"] == BUG_DIGEST.name), None

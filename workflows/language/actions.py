@@ -1,4 +1,4 @@
-"""What starting a step gives: its result, or the work that the engine must do to get one."""
+"""The actions that starting a step can give: its result, or work for the engine to do."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Done:
+    """The step succeeded. It may take a branch, jump to a step, or assign its output."""
+
     output: str
     branch_key: str = ""
     jump: str = ""
@@ -22,6 +24,8 @@ class Failed:
 
 @dataclass(frozen=True)
 class FanOut:
+    """Run one child for each item, at most `concurrency` at a time."""
+
     items: list[str]
     concurrency: int
     # The items are then the files that the step can see, which only the engine knows.
@@ -32,7 +36,7 @@ class FanOut:
 
 @dataclass(frozen=True, kw_only=True)
 class Cached(FanOut):
-    """Its one child runs only if nothing is stored under the key."""
+    """A fan-out whose one child runs only if the cache has no entry for the key."""
 
     key: str
     seconds: int
@@ -55,7 +59,7 @@ class AskModel:
 
 
 @dataclass(frozen=True)
-class Mark:
+class RecordEvent:
     """Record an event on the run, and pass the input on."""
 
     input: str
@@ -71,7 +75,7 @@ class Delay:
 
 @dataclass(frozen=True)
 class Ask(ABC):
-    """Wait for something from outside the run."""
+    """Wait for an answer or a signal from outside the run."""
 
     input: str
     milliseconds: int
@@ -87,7 +91,7 @@ class Ask(ABC):
     def unanswered(self) -> Done | Failed: ...
 
 
-Action = Done | Failed | FanOut | CallWorkflow | CallTool | AskModel | Mark | Delay | Ask
+Action = Done | Failed | FanOut | CallWorkflow | CallTool | AskModel | RecordEvent | Delay | Ask
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def argument_problems(step: Step) -> Iterator[Problem]:
         yield place.problem(ARGUMENT_INVALID, f"{error}.", fix)
         return
     if len(inputs_of(text)) > limits.ARGUMENT_VALUES:
-        message = f"arguments holds more than {limits.ARGUMENT_VALUES:,} values."
+        message = f"arguments has more than {limits.ARGUMENT_VALUES:,} values."
         yield place.problem(ARGUMENT_INVALID, message, "Build them in the previous step.")
     for key, value in arguments.items():
         yield from _key_problems(key, value, place)
@@ -108,12 +108,12 @@ def inputs_of(text: str | None) -> list[Input]:
     except json_text.InvalidJson:
         return [Input("arguments", text, is_fixed=not has_expression(text))]
     leaves = (leaf for key in arguments for leaf in _leaves(_shortened(key), arguments[key], True))
-    # One more than may be bound, so that the excess can be told.
+    # One more than may be bound, so that an excess can be detected.
     return list(islice(leaves, limits.ARGUMENT_VALUES + 1))
 
 
 def has_fixed_program(step: Step) -> bool:
-    """Whether a code_execute step runs what its binder was shown, and no text of a run's."""
+    """Return whether a code_execute step's code and language contain no expression."""
     try:
         # A bare ${...} is one value, which may be an input or the timeout.
         arguments = read_arguments(with_bare_values_as_null(written_arguments(step) or ""))
@@ -139,6 +139,6 @@ def _leaves(name: str, value: Any, has_fixed_name: bool) -> Iterator[Input]:
 
 
 def _shortened(name: str) -> str:
-    """Every leaf repeats the keys above it, so long ones would multiply."""
+    # Every leaf repeats the keys above it, so long keys would multiply in size.
     half = limits.NAME_CHARS // 2
     return name if len(name) <= limits.NAME_CHARS else f"{name[:half]}...{name[-half:]}"

@@ -43,7 +43,7 @@ def call_site_id(workflow: Workflow, step: Step, is_child: bool) -> str:
 
 
 def call_sites(workflow: Workflow) -> list[CallSite]:
-    """Every step that calls a service, that might, or that has a selector, reached or not."""
+    """Return every step that calls a service, might call one, or has a selector."""
     sites: list[CallSite] = []
     taken: set[str] = set()
     for step in steps_that_run(workflow):
@@ -66,7 +66,7 @@ def call_sites(workflow: Workflow) -> list[CallSite]:
 
 
 def called_workflows(workflow: Workflow) -> list[tuple[Step, str]]:
-    """Each workflow_call with its target. `unrunnable` refuses those whose target is not fixed."""
+    """Return each step that calls a workflow by a fixed name, with that name."""
     targets = ((step, workflow_called_by(step)) for step in steps_that_run(workflow))
     return [(step, name) for step, name in targets if name and is_static(name)]
 

@@ -70,7 +70,7 @@ def child_label(step: Step, index: int) -> str:
 
 
 def may_be_label(text: str, step: Step) -> bool:
-    """Whether a run could show this step under that name."""
+    """Return whether a run could give this step that label."""
     suffix = r"(_[a-z]+_[0-9]+|_reduce)+" if step.is_child else ""
     return bool(re.fullmatch(re.escape(step.id) + suffix, text))
 
@@ -80,7 +80,7 @@ def passes_parameters(step: Step) -> bool:
 
 
 def steps_that_run(workflow: Workflow) -> Iterator[Step]:
-    """Each step, and after it those that it runs inside itself."""
+    """Yield each step, followed by its children."""
     for step in workflow.steps:
         yield from with_inner_steps(step)
 
@@ -94,7 +94,7 @@ def with_inner_steps(step: Step) -> Iterator[Step]:
 
 
 def gather(step: Step, results: Sequence[Done | Failed]) -> Done | Failed:
-    """The step's own result, from its children's in their order."""
+    """Join the children's results, in order, into the fan-out's own result."""
     try:
         output = well_formed(joined([result.output for result in results], SEPARATOR, "the output"))
     except StepError as error:

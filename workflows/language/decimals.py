@@ -16,7 +16,7 @@ _NUMBER = re.compile(
 
 
 def read(text: str) -> Decimal | None:
-    """The number that the text spells, if any. Commas may only group digits: 1,5 is not 15."""
+    """Parse a number, or return None. Commas may only group digits: 1,5 is not 15."""
     text = text.strip()
     if text.startswith("(") and text.endswith(")"):
         text = f"-{text[1:-1]}"
@@ -26,12 +26,12 @@ def read(text: str) -> Decimal | None:
 
 
 def is_short(spelling: str) -> bool:
-    """Whether a number fits as it is, as nearly all do."""
+    """Return whether a number's text is short enough to need no rounding."""
     return len(spelling) <= limits.DECIMAL_PLACES and "E" not in spelling.upper()
 
 
 def fit(number: Decimal) -> Decimal:
-    """Drop the decimal places that there is no room for."""
+    """Round a number to the supported precision. Raises StepError if it is out of range."""
     if is_short(str(number)):
         return number
     if number.copy_abs() < limits.DECIMAL_MAGNITUDE:
@@ -57,8 +57,8 @@ def rounded(number: Decimal, places: int) -> Decimal:
     return number.quantize(_unit(places), ROUND_HALF_UP, EXACT)
 
 
-def spell(number: int | float | Decimal) -> str:
-    """Never with an exponent, and never as minus zero."""
+def format_number(number: int | float | Decimal) -> str:
+    """Format a number without an exponent, and never as minus zero."""
     exact = EXACT.normalize(Decimal(repr(number))) if isinstance(number, float) else Decimal(number)
     return f"{exact or exact.copy_abs():f}"
 

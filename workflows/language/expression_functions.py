@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,3})?", re.AS
 # Such as the postcode 01234, or the commit 0e1234.
 _ID_NOT_NUMBER = re.compile(r"\s*0[0-9eE]")
 _CONDITIONS = {"true": True, "1": True, "false": False, "0": False}
-# Text is true unless it is blank, but nobody would mean these to be.
+# Other text counts as true. These read as false, so they fail the step instead.
 _READS_AS_FALSE = frozenset({"no", "n", "off", "null", "none", "[]", "{}"})
 
 
@@ -49,7 +49,7 @@ def as_number(text: str) -> Decimal | None:
 
 
 def as_condition(text: str) -> bool:
-    """For a condition that decides where a run goes."""
+    """Parse true, false, 1 or 0. Any other text raises StepError."""
     if (value := _CONDITIONS.get(text.strip().lower())) is None:
         raise StepError(f"the condition must give true, false, 1 or 0, and gave {quoted(text)}")
     return value
@@ -93,21 +93,21 @@ def _arithmetic(name: str, combine: Callable[..., Decimal], arguments: Arguments
         numbers.insert(0, Decimal(0))
     exact = Context(prec=limits.NUMBER_CHARS, Emax=limits.NUMBER_CHARS, Emin=0, traps=[Inexact])
     try:
-        return decimals.spell(exact.normalize(reduce(partial(combine, exact), numbers)))
+        return decimals.format_number(exact.normalize(reduce(partial(combine, exact), numbers)))
     except Inexact as error:
         raise StepError(f"{name}() gives more than {limits.NUMBER_CHARS} digits") from error
 
 
 def _divide(exact: Context, dividend: Decimal, divisor: Decimal) -> Decimal:
-    """A quotient may never end. This one has a decimal's places beyond the dividend's digits."""
+    """Divide, and round to the dividend's digits plus the supported decimal places."""
     if not divisor:
         raise StepError("cannot divide by zero")
     digits = len(dividend.as_tuple().digits) + limits.DECIMAL_PLACES - 1
     return Context(prec=digits).divide(dividend, divisor)
 
 
-def _compare(name: str, holds: Callable[[Decimal, Decimal], bool], arguments: Arguments) -> str:
-    return _flag(holds(*_numbers(name, arguments)))
+def _compare(name: str, compare: Callable[[Decimal, Decimal], bool], arguments: Arguments) -> str:
+    return _flag(compare(*_numbers(name, arguments)))
 
 
 def _eq(arguments: Arguments) -> str:

@@ -1,4 +1,4 @@
-"""Checking expressions before a run: their functions, and the names that they read."""
+"""Checks the functions and variable names in a workflow's expressions before a run."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -56,7 +56,7 @@ class ExpressionChecker:
                 yield from self._of_term(step, argument, at, is_needed and index not in optional)
         elif isinstance(term, Name) and not is_constant(term.name):
             for fix in self._why_unknown(step, term.name):
-                yield Finding(at, f"{quoted(term.name)} names nothing.", fix, is_fault=is_needed)
+                yield Finding(at, f"{quoted(term.name)} is not defined.", fix, is_error=is_needed)
 
     def _why_unknown(self, step: Step, name: str) -> Iterator[str]:
         if step.is_child:
@@ -79,7 +79,7 @@ class ExpressionChecker:
 
 
 def _texts_of(step: Step) -> Iterator[tuple[Step, str, str]]:
-    """Each text that is expanded, with the step whose names it sees, and its parameter."""
+    """Yield (step whose variables apply, parameter, text) for each text that is expanded."""
     yield from ((step, parameter, text) for parameter, text in expandable(step).items())
     if children := type_of(step.type).children:
         for parameter, text in children.expressions(step).items():

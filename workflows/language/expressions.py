@@ -45,7 +45,7 @@ def unescaped(literal: str) -> str:
 
 
 def is_constant(name: str) -> bool:
-    """Whether a name that no variable has stands for itself."""
+    """Return whether a name is a number or a boolean, and so needs no variable."""
     return as_number(name) is not None or name.lower() in ("true", "false")
 
 
@@ -96,7 +96,7 @@ class Expander:
         self._budget = TextBudget()
 
     def expand(self, text: str, what: str = "the value", *, escapes_to_come: int = 0) -> str:
-        """Each time that the text will be escaped for JSON afterwards stands for one json(...)."""
+        """Expand each ${...}. json(...) is skipped once for each JSON escaping still to come."""
         pieces = []
         end = 0
         for found in find_expressions(text):
@@ -106,7 +106,7 @@ class Expander:
         return joined([*pieces, unescaped(text[end:])], "", what)
 
     def json_of(self, text: str) -> str | None:
-        """The field's own JSON text, if the text is exactly `${steps.<id>.json.<path>}`."""
+        """Return the field's JSON text if the text is exactly `${steps.<id>.json.<path>}`."""
         found = _EXPRESSION.fullmatch(text.removesuffix("\n"))
         if not (found and isinstance(term := self._parser.parse(found[1]), Name)):
             return None

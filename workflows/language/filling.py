@@ -1,4 +1,4 @@
-"""Filling in a tool call's `arguments`, so that a value stays one value whatever it holds."""
+"""Expands a tool call's `arguments` so that each inserted value stays a single JSON value."""
 
 import re
 from typing import Any
@@ -28,7 +28,7 @@ def with_bare_values_as_null(written: str) -> str:
 
 
 def _json_text(written: str, expander: Expander, depth: int) -> str:
-    """`depth` is the number of JSON strings that the text is itself inside."""
+    """Expand the expressions in JSON text that is nested inside `depth` JSON strings."""
     size = len(written)
 
     def filled(token: re.Match[str]) -> str:
@@ -68,7 +68,7 @@ def _typed(value: Any, expander: Expander, slot: str = "") -> Any:
 
 
 def _string(text: str, expander: Expander, depth: int = 0) -> str:
-    """Some APIs take JSON inside a string, and a value must stay inside its string there too."""
+    """Expand a string. If it contains JSON, inserted values are escaped for that JSON too."""
     if _STARTS_AS_JSON.match(text) and json_text.members(with_bare_values_as_null(text)):
         return _json_text(text, expander, depth + 1)
     return expander.expand(text, escapes_to_come=depth + 1)

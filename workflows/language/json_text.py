@@ -70,7 +70,7 @@ def members(text: str, *, is_valid: bool = False) -> dict[str, str]:
 
 
 def as_plain(json_value: str) -> str:
-    """A string without its quotes and escapes, and any other value as it is written."""
+    """Unquote a JSON string. Any other JSON value is returned as it is written."""
     return str(json.loads(json_value)) if json_value.startswith('"') else json_value
 
 
@@ -87,12 +87,12 @@ def quote(text: str) -> str:
 
 
 def quote_for_html(text: str) -> str:
-    """As .NET writes a string by default."""
+    """Quote a string with HTML characters escaped, as .NET does by default."""
     return _ESCAPED_FOR_HTML.sub(_escape_for_html, json.dumps(text))
 
 
 def write(value: Any, *, indent: str = "", quote: Callable[[str], str] = quote) -> str:
-    """Stops at the size limit: a value that holds one list many times can be vast as text."""
+    """Serialise a value. Raises StepError as soon as the text exceeds the size limit."""
     pieces: list[str] = []
     size = 0
 
@@ -107,7 +107,7 @@ def write(value: Any, *, indent: str = "", quote: Callable[[str], str] = quote) 
             add(quote(value) if isinstance(value, str) else _scalar(value))
             return
         if depth == limits.JSON_DEPTH:
-            raise StepError(f"the value {_TOO_DEEP}, or holds itself")
+            raise StepError(f"the value {_TOO_DEEP}, or contains itself")
         is_object = isinstance(value, dict)
         margin = "\n" + indent * depth if indent and value else ""
         add("{" if is_object else "[")
@@ -125,7 +125,11 @@ def write(value: Any, *, indent: str = "", quote: Callable[[str], str] = quote) 
 def _scalar(value: Any) -> str:
     if isinstance(value, Verbatim):
         return value.text
-    return json.dumps(value) if value is None or isinstance(value, bool) else decimals.spell(value)
+    return (
+        json.dumps(value)
+        if value is None or isinstance(value, bool)
+        else decimals.format_number(value)
+    )
 
 
 def _escape_for_html(match: re.Match[str]) -> str:
@@ -148,7 +152,7 @@ def _holds(text: str, opening: str) -> bool:
 
 
 def _children(text: str) -> Iterator[str]:
-    """What a valid array or object holds, keys included."""
+    """Yield the JSON text of each key and value in a valid array or object."""
     inside = text.strip()[1:-1]
     end = 0
     while (gap := _PUNCTUATION.match(inside, end)) and gap.end() < len(inside):

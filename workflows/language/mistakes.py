@@ -1,4 +1,4 @@
-"""What shows before a run: steps that could only fail, and things that authors rarely mean."""
+"""Finds mistakes before a run: steps that are certain to fail, and likely slips."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from workflows.language.paths import unreachable_steps
 from workflows.language.places import Finding, Place
 from workflows.language.problems import ParameterError, StepError, did_you_mean, quoted
 from workflows.language.steps import type_of
-from workflows.language.steps.llm_call import persona
+from workflows.language.steps.llm_call import role_settings
 from workflows.language.text import is_static
 
 _UNUSED_STEP_FIELDS = """allowed_tools tool_sets value_lifecycle presentation interaction_spec
@@ -20,7 +20,7 @@ _READ_IN_A_ROLE = ("id", "name", "system_prompt", "model", "temperature", "max_t
 
 
 class Checker:
-    """Checks any number of workflows within one allowance. A run still fails on what it skips."""
+    """Checks workflows until their parameters add up to `CHECKED_CHARS`, then stops."""
 
     def __init__(self) -> None:
         self._checked = 0
@@ -30,8 +30,8 @@ class Checker:
         yield from _unused_in_workflow(workflow)
         for step in steps_that_run(workflow):
             if self._checked > limits.CHECKED_CHARS:
-                message = "The workflow is too long to look for mistakes from here on."
-                yield Finding(step.place(), message, is_fault=False)
+                message = "The workflow is too long to check from here on."
+                yield Finding(step.place(), message, is_error=False)
                 break
             self._checked += sum(map(len, step.parameters.values()))
             yield from _run_checks_of_type(workflow, step)
@@ -55,7 +55,7 @@ def _run_checks_of_type(workflow: Workflow, step: Step) -> Iterator[Finding]:
 def _role_mistakes(workflow: Workflow, step: Step) -> Iterator[Finding]:
     for role_id in filter(is_static, _roles_used(step)):
         try:
-            persona(workflow, role_id)
+            role_settings(workflow, role_id)
         except StepError as error:
             fix = did_you_mean(role_id, [role.id for role in workflow.roles if role.id != role_id])
             yield Finding.of_error(step.place("parameters.workers"), error, fix)
@@ -100,4 +100,4 @@ def _unused_in_step(step: Step) -> Iterator[Finding]:
 
 
 def _unused(place: Place, message: str, fix: str = "") -> Finding:
-    return Finding(place, message, fix or "Remove it.", is_fault=False)
+    return Finding(place, message, fix or "Remove it.", is_error=False)

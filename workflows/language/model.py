@@ -69,7 +69,7 @@ class Step:
     places: Mapping[str, Place] = field(default_factory=dict, repr=False, compare=False)
 
     def place(self, *paths: str) -> Place:
-        """Where the first of these fields is written, or else where the step is."""
+        """Return the position of the first of these fields that is written, or else of the step."""
         written = (self.places[path] for path in paths if path in self.places)
         return next(written, Place(self.line, self.column))
 
@@ -96,12 +96,12 @@ class Workflow:
         return self.steps_by_id[id]
 
     def role(self, id: str) -> Role | None:
-        """The default role exists without being declared."""
+        """Return the role with this id. The default role exists without being declared."""
         roles = (*self.roles, Role(DEFAULT_ROLE))
         return next((role for role in roles if role.id == (id or DEFAULT_ROLE)), None)
 
     def after(self, step: Step, done: Done) -> Step | None:
-        """The step that follows a success, or None when the run is complete."""
+        """Return the step that follows a success, or None when the run is complete."""
         branch = done.branch_key and (
             step.branches.get(done.branch_key) or step.branches.get(DEFAULT_BRANCH)
         )

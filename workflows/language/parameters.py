@@ -16,7 +16,7 @@ _ESCAPES = {"\\n": "\n", "\\r": "\r", "\\t": "\t"}
 
 
 def first(parameters: Parameters, *names: str) -> str:
-    """The first of these parameters that is not blank, trimmed."""
+    """Return the first of these parameters that is not blank, trimmed."""
     return next(filter(None, (parameters.get(name, "").strip() for name in names)), "")
 
 
@@ -27,7 +27,7 @@ def integer(text: str) -> int | None:
 def whole_number(
     parameters: Parameters, *names: str, least: int = 1, most: int | None = None
 ) -> int | None:
-    """The first of these parameters that is given."""
+    """Parse the first of these parameters that is given. Returns None if none is."""
     for name in filter(lambda name: first(parameters, name), names):
         number = integer(parameters[name])
         if number is None or number < least or (most is not None and number > most):
@@ -39,7 +39,7 @@ def whole_number(
 
 
 def choice(parameters: Parameters, name: str, choices: tuple[str, ...]) -> str:
-    """In lower case. The first choice is the default."""
+    """Return the parameter in lower case, or the first choice if it is blank."""
     word = first(parameters, name).lower() or choices[0]
     if word not in choices:
         raise ParameterError(name, f"must be one of {', '.join(choices)}, not {quoted(word)}")
@@ -81,7 +81,7 @@ def split(text: str, delimiter: str) -> list[str]:
 
 
 def _refuse_other_json(text: str) -> None:
-    """Null, or an array that was cut off, would otherwise pass for an item."""
+    # Otherwise null, or a truncated array, would be taken for a single item.
     if text == "null":
         raise StepError("the list is null")
     if _STARTS_AS_AN_ARRAY.match(text):

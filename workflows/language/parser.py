@@ -1,4 +1,4 @@
-"""From YAML text to a workflow, or to everything that is wrong with it."""
+"""Parses YAML text into a workflow, or raises InvalidWorkflow with its problems."""
 
 from workflows.language.model import Role, Workflow
 from workflows.language.problems import (
@@ -28,7 +28,7 @@ def parse(text: str) -> Workflow:
 
 
 def _refuse_foreign_fields(root: Node) -> None:
-    """An export from another product is refused by the field that gives it away."""
+    """Refuse unknown root fields, which usually mean an export from another product."""
     fields = root.value if isinstance(root.value, dict) else {}
     if foreign := [name for name in fields if name not in vocabulary.ROOT]:
         raise InvalidWorkflow(_foreign_field(root, name) for name in foreign)

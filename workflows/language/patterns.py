@@ -1,4 +1,4 @@
-"""An author's regular expression, bounded in what it costs to compile and to search."""
+"""Compiles and searches with an author's regular expression, within time and size limits."""
 
 import re
 
@@ -14,8 +14,8 @@ _VERBOSE = re.compile(r"\(\?\w*x")
 _BARRED = re.compile(r"(?<!\\)(?:\\\\)*\(\?(?:R|[+-]?[0-9]|&|P[>&]|\w*[fV])")
 
 
-def fault(pattern: str) -> str:
-    """Why the pattern cannot be used, or nothing."""
+def error_in(pattern: str) -> str:
+    """Return why the pattern cannot be used, or "" if it can."""
     if not pattern:
         return "pattern is missing"
     if len(pattern) > limits.PATTERN_CHARS:
@@ -46,7 +46,7 @@ def _compile(pattern: str) -> regex.Pattern[str]:
 
 
 def _unrolled_length(pattern: str, is_verbose: bool) -> int:
-    """An upper bound. Compiling copies what is repeated, and no timeout covers that."""
+    """Return an upper bound on the compiled size. No timeout covers compiling."""
     of_groups = of_one_character = 1
     for before, count in _REPEAT.findall(pattern):
         if "#" in count:

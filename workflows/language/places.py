@@ -1,4 +1,4 @@
-"""Where in the YAML something was written."""
+"""Positions in the YAML text, and the findings that point to them."""
 
 import re
 from dataclasses import dataclass, field
@@ -42,12 +42,12 @@ class Place:
 
 @dataclass(frozen=True)
 class Finding:
-    """Something wrong in a step. A fault blocks binding, and anything else is a warning."""
+    """A mistake in a step. An error blocks binding, and a warning does not."""
 
     place: Place
     message: str
     fix: str = ""
-    is_fault: bool = True
+    is_error: bool = True
 
     @classmethod
     def of_error(cls, place: Place, error: StepError, fix: str = "") -> "Finding":
@@ -55,5 +55,5 @@ class Finding:
         return cls(place, f"This step would fail: {text}{'' if text[-1] in '.?' else '.'}", fix)
 
     def as_problem(self) -> Problem:
-        code = STEP_INVALID if self.is_fault else LIKELY_MISTAKE
+        code = STEP_INVALID if self.is_error else LIKELY_MISTAKE
         return self.place.problem(code, self.message, self.fix)

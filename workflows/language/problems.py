@@ -1,4 +1,4 @@
-"""What can be wrong with a workflow, and how it is put to the author."""
+"""The language's error codes and exceptions, and helpers for wording their messages."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ class ParameterError(StepError):
 
 
 def quoted(text: str) -> str:
-    """Someone's text for a message: short, on one line, with invisible characters spelled out."""
+    """Quote untrusted text for a message: short, on one line, with invisible characters escaped."""
     start = text[: limits.QUOTED_CHARS]
     shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in start)
     return f"'{shown}'" if start == text else f"'{shown}...'"
@@ -74,6 +74,6 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 def one_of(word: str, known: Iterable[str]) -> str:
-    """The nearest of a few choices, or else all of them."""
+    """Suggest the nearest choice, or else list all of them."""
     choices = list(known)
     return did_you_mean(word, choices) or f"Use one of: {', '.join(choices)}."

@@ -189,10 +189,10 @@ def _slots(path: str) -> tuple[str, ...]:
     if not path.startswith("/") or path == "/":
         raise InvalidSelector("path_template must start with / and name something after it.")
     if barred := _NOT_IN_A_PATH.search(path):
-        raise InvalidSelector(f"path_template cannot hold {quoted(barred[0])}.")
+        raise InvalidSelector(f"path_template cannot contain {quoted(barred[0])}.")
     for segment in path.split("/"):
         if segment in (".", ".."):
-            raise InvalidSelector(f"path_template cannot hold the segment {quoted(segment)}.")
+            raise InvalidSelector(f"path_template cannot contain the segment {quoted(segment)}.")
         if set("{}") & set(_SLOT.sub("", segment)):
             raise InvalidSelector(
                 f"The segment {quoted(segment)} of path_template has a brace that is not a slot's. "

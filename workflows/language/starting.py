@@ -27,7 +27,7 @@ def start(step: Step, input: str, variables: Variables) -> Action:
 
 
 def expandable(step: Step) -> dict[str, str]:
-    """The parameters whose ${...} are expanded when the step starts."""
+    """Return the parameters whose ${...} are expanded when the step starts."""
     return {name: text for name, text in step.parameters.items() if not _is_deferred(step, name)}
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
-from workflows.language.actions import Action, Decision, Done, Failed, Mark
+from workflows.language.actions import Action, Decision, Done, Failed, RecordEvent
 from workflows.language.model import Step, Workflow
 from workflows.language.parameters import Parameters, first
 from workflows.language.places import Finding, Place
@@ -168,7 +168,7 @@ class StepType:
     @property
     def is_instant(self) -> bool:
         """Whether starting a step of this type also finishes it."""
-        return self.action in (Done, Mark)
+        return self.action in (Done, RecordEvent)
 
     def target(self, step: Step) -> str:
         return first(step.parameters, *self.target_parameters)

@@ -1,4 +1,4 @@
-"""What parses but cannot be bound, and what can be bound but is probably a mistake."""
+"""Reports the features that parse but cannot run here, and collects errors and warnings."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -31,15 +31,15 @@ def unrunnable(workflow: Workflow) -> list[Problem]:
 
 
 def check(workflow: Workflow, checker: Checker) -> tuple[list[Problem], list[Problem]]:
-    """The faults that block binding, and the warnings."""
-    faults: list[Problem] = []
+    """Return the errors, which block binding, and the warnings."""
+    errors: list[Problem] = []
     warnings: list[Problem] = []
     for finding in checker.findings(workflow):
-        if len(found := faults if finding.is_fault else warnings) < limits.PROBLEMS:
+        if len(found := errors if finding.is_error else warnings) < limits.PROBLEMS:
             found.append(finding.as_problem())
-        if len(faults) == limits.PROBLEMS:
+        if len(errors) == limits.PROBLEMS:
             break
-    return faults, sorted(warnings, key=lambda problem: (problem.line, problem.column))
+    return errors, sorted(warnings, key=lambda problem: (problem.line, problem.column))
 
 
 def _unrunnable(workflow: Workflow) -> Iterator[Problem]:

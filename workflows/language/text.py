@@ -15,7 +15,7 @@ def byte_size(text: str) -> int:
 
 
 def utf16(text: str) -> bytes:
-    """Sorts in the ordinal order of .NET."""
+    """Encode as UTF-16, whose bytes sort in the ordinal order of .NET."""
     return text.encode("utf-16-be", "surrogatepass")
 
 
@@ -24,7 +24,7 @@ def utf16_length(text: str) -> int:
 
 
 def well_formed(text: str) -> str:
-    """The text with U+FFFD for each lone surrogate, which a JSON escape can make."""
+    """Replace each lone surrogate, which a JSON escape can produce, with U+FFFD."""
     if text.isascii() or not _SURROGATE.search(text):
         return text
     return utf16(text).decode("utf-16-be", "replace")
@@ -50,13 +50,13 @@ def bounded(text: str, what: str) -> str:
 
 
 def joined(parts: Sequence[str], separator: str, what: str) -> str:
-    """Measures before it joins, so that an oversize result is never built."""
+    """Join the parts. The size is checked first, so an oversize result is never built."""
     check_size(sum(map(byte_size, parts)) + byte_size(separator) * (len(parts) - 1), what)
     return separator.join(parts)
 
 
 class TextBudget:
-    """Bounds the time and memory that one step spends on many values, each within its own limit."""
+    """Limits the total amount of text that one step processes."""
 
     def __init__(self) -> None:
         self._left = limits.TEXT_WORK_BYTES

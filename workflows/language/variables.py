@@ -22,7 +22,7 @@ _INDEX = re.compile(r"\[([0-9]+)\]")
 
 
 class NoValue(StepError):
-    """A name has no value, or is null. `default` and `isBlank` allow that."""
+    """A variable is undefined or null. `default` and `isBlank` catch this."""
 
     def __init__(self, name: str, reason: str) -> None:
         super().__init__(f"{quoted(name)} has no value: {reason}")
@@ -47,7 +47,7 @@ class History(Protocol):
 
 class Variables(Protocol):
     def read(self, name: str) -> str:
-        """Raises NoValue."""
+        """Return a variable's value. Raises NoValue if it has none."""
 
     def read_json(self, name: str) -> str | None:
         """The JSON text of `steps.<id>.json.<path>`, and None for any other kind of name."""
@@ -56,7 +56,7 @@ class Variables(Protocol):
 
 
 def is_lost_answer(output: str) -> bool:
-    """Whether it stands in for a write's answer, or is a fan-out's output that holds one."""
+    """Return whether an output contains the placeholder for a write's lost response."""
     return _LOST_END in output and any(
         each.startswith('{"effect":') and each.endswith(_LOST_END)
         for each in output.split(SEPARATOR)
@@ -72,7 +72,7 @@ def child_variables(item: str, **more: str) -> Variables:
 
 
 def step_references(workflow: Workflow, name: str) -> Iterator[tuple[str, str]]:
-    """Each way to read steps.<id>.<attribute>. There can be several, as an id may hold dots."""
+    """Yield each (id, attribute) reading of steps.<id>.<attribute>. An id may contain dots."""
     path = name.removeprefix(STEP_PREFIX)
     for index, char in enumerate(path[: limits.NAME_CHARS + 1]):
         if char == "." and path[:index] in workflow.steps_by_id:
@@ -80,7 +80,7 @@ def step_references(workflow: Workflow, name: str) -> Iterator[tuple[str, str]]:
 
 
 class _RunVariables:
-    """Asks the history only for what an expression names."""
+    """The variables of a top-level step, loaded from the run's history on demand."""
 
     def __init__(self, workflow: Workflow, input: str, history: History) -> None:
         self._workflow, self._input = workflow, input
@@ -137,7 +137,7 @@ class _RunVariables:
                     yield result, attribute
 
     def _at(self, json_value: str, path: str) -> str | None:
-        """A name may hold dots, as `@odata.count` does, so the longest that fits is taken."""
+        """Follow a dotted path. The longest key wins, since `@odata.count` contains a dot."""
         is_nested = False
         while path:
             members, is_nested = self._members(json_value, is_valid=is_nested), True

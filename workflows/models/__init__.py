@@ -1,8 +1,7 @@
 from workflows.models.bindings import Binding, BoundCallSite, Revision
 from workflows.models.drafts import Draft, Workflow
-from workflows.models.files import RunFile
 from workflows.models.notices import Notice
-from workflows.models.runs import Run, StepRun
+from workflows.models.runs import Run, RunFile, StepRun
 from workflows.models.schedules import Firing, Schedule, ScheduleKey
 from workflows.models.scopes import Membership, Role, Scope, Team
 from workflows.models.waits import EarlySignal, Question, RunEvent

@@ -8,7 +8,7 @@ from workflows.models.drafts import Workflow
 
 
 class Revision(models.Model):
-    """A workflow's YAML and its children's, known by their hash. It is never changed."""
+    """The immutable YAML of a workflow and its children, identified by their hash."""
 
     workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="revisions")
     content_hash = models.CharField(max_length=96)
@@ -35,11 +35,11 @@ def is_revision_id(text: str) -> bool:
 
 
 class Binding(models.Model):
-    """One binder's act of making a revision runnable. A run keeps the binding it started with."""
+    """Makes a revision runnable. A run keeps the binding that it started with."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     revision = models.ForeignKey(Revision, models.PROTECT, related_name="bindings")
-    # A client's own name for the revision. It holds only while this binding is the current one.
+    # A client's own name for the revision. It applies only while this binding is the current one.
     alias = models.CharField(max_length=IDENTIFIER_CHARS, blank=True)
     draft_version = models.PositiveIntegerField()
     bound_by = models.CharField(max_length=255)
@@ -60,7 +60,7 @@ class Binding(models.Model):
 
 
 class BoundCallSite(models.Model):
-    """A call site's proof and grant. Read them through `binding.proofs.verify`."""
+    """A call site's proof and grant. Read them through `binding.proofs`, which verifies them."""
 
     binding = models.ForeignKey(Binding, models.PROTECT, related_name="call_sites")
     call_site_id = models.CharField(max_length=512)
@@ -82,5 +82,5 @@ class BoundCallSite(models.Model):
 
     @property
     def grant_id(self) -> uuid.UUID:
-        """Its name in the audit trail. A row's number could be given out again after a restore."""
+        """The grant's id in the audit trail. A primary key could be reused after a restore."""
         return uuid.uuid5(self.binding_id, self.call_site_id)

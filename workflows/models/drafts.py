@@ -8,7 +8,7 @@ from workflows.models.scopes import Scope, Team
 
 
 class Workflow(models.Model):
-    """A team's workflow member. Its three ids are separate, and none stands in for another."""
+    """A team's workflow. Its member, workflow and published service ids are independent."""
 
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="workflows")
     team = models.ForeignKey(Team, models.PROTECT, related_name="workflows")
@@ -46,7 +46,7 @@ class Workflow(models.Model):
 
 
 class Draft(models.Model):
-    """One save. Drafts are only ever added, so they are the workflow's history."""
+    """One saved version of a workflow. Drafts are never changed, so they form its history."""
 
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="drafts")
     version = models.PositiveIntegerField()

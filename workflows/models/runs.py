@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
-from connected_services.models import Call
+from connected_services.models import Call, StoredFile
 from foundation import queue
 from foundation.limits import IDENTIFIER_CHARS
 from workflows.models import values
@@ -28,7 +28,7 @@ class RunMode(models.TextChoices):
 
 
 class StepStatus(models.TextChoices):
-    # A fan-out's child, before its turn.
+    # A fan-out's child, waiting for a free slot.
     QUEUED = "queued"
     READY = "ready"
     # On a call, its children, the clock, a person or a signal.
@@ -53,7 +53,7 @@ OPEN = [StepStatus.QUEUED, StepStatus.READY, StepStatus.WAITING]
 
 
 class Run(models.Model):
-    """Its inputs, outputs, errors and credential are in the vault."""
+    """One run of a binding. Its inputs, outputs, errors and credential are in the vault."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="runs", db_index=False)
@@ -76,12 +76,12 @@ class Run(models.Model):
     stored_bytes = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
     ended_at = models.DateTimeField(null=True, blank=True)
-    # When a worker last moved it on, or was told of it by the sweep.
+    # When a worker last moved it on, or the sweep last enqueued it.
     nudged_at = models.DateTimeField(auto_now_add=True)
     # It came back from a backup, after which it may have gone on.
     is_restored = models.BooleanField(default=False, db_default=False)
 
-    # A value never changes, and one step's output is the next one's input. See `runs.values`.
+    # A value never changes, and one step's output is the next one's input. See `values`.
     last_value: tuple[str, str | None] = ("", None)
     # Set on a run that a repeated invocation found by its key.
     is_replay = False
@@ -118,12 +118,12 @@ class Run(models.Model):
         queue.publish("workflows.tasks.advance_run", run_id)
 
     def locked(self) -> "Run":
-        """The run as it is now. `no_key` lets a call's transaction go on waking its steps."""
+        """Lock and reload the run. `no_key` lets a call's transaction still update its steps."""
         return Run.objects.select_for_update(no_key=True).get(pk=self.pk)
 
 
 class StepRun(models.Model):
-    """One visit to a step. Steps with one parent and round share their variables."""
+    """One execution of a step. Steps with the same parent and round share their variables."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="steps")
     parent = models.ForeignKey(
@@ -143,7 +143,7 @@ class StepRun(models.Model):
     # The outermost fan-out above it, whose approvals go together.
     fan_out_id = models.PositiveBigIntegerField(null=True, blank=True)
     concurrency = models.PositiveSmallIntegerField(default=0)
-    # The role that a parallel or a race gave this child.
+    # The role that its fan-out gave this child.
     worker = models.CharField(max_length=255, blank=True)
     is_reducer = models.BooleanField(default=False)
 
@@ -155,7 +155,7 @@ class StepRun(models.Model):
     assigns = models.TextField(blank=True)
     error_code = models.CharField(max_length=96, blank=True)
     error_ref = models.CharField(max_length=32, blank=True)
-    # A person's no, a missing grant or a write that reached its service: `retry` does not apply.
+    # After a denial, a missing grant or a write that reached its service, `retry` is off.
     is_final = models.BooleanField(default=False)
     # A call is locked before its step. Checking a constraint would lock them the other way round.
     call = models.ForeignKey(
@@ -195,3 +195,25 @@ class StepRun(models.Model):
     @property
     def error(self) -> str:
         return (self.error_ref and values.load(self.run, self.error_ref)) or ""
+
+
+class Source(models.TextChoices):
+    UPLOAD = "ChatInput", "Uploaded"
+    DOWNLOAD = "ConnectedServiceResource", "Downloaded"
+
+
+class RunFile(models.Model):
+    """A file of a run. Its name, type, digest and key are stored with the run's values."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="files")
+    stored = models.OneToOneField(StoredFile, models.CASCADE, related_name="+")
+    source = models.CharField(max_length=32, choices=Source)
+    size = models.PositiveBigIntegerField()
+    details_ref = models.CharField(max_length=32)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return str(self.stored_id)

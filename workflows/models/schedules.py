@@ -29,9 +29,9 @@ class Schedule(models.Model):
     one_shot_at = models.DateTimeField(null=True, blank=True)
     time_zone = models.CharField(max_length=64)
     enabled = models.BooleanField(default=True)
-    # Null while it is disabled, and once a one-shot has had its turn.
+    # Null while it is disabled, and once a one-shot's time has passed.
     next_fire_at = models.DateTimeField(null=True, blank=True)
-    # When a worker should next look at it: to check ahead of a firing, or to fire.
+    # When a worker should next handle it: to check ahead of a firing, or to fire.
     due_at = models.DateTimeField(null=True, blank=True, db_index=True)
     last_run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="+")
 
@@ -41,7 +41,7 @@ class Schedule(models.Model):
     finding_binding_id = models.UUIDField(null=True, blank=True)
     # Why a due firing waits for NyxID. It is tried again by itself.
     outage = models.TextField(blank=True)
-    # The blocker that its creator was last told of.
+    # The blocker that its creator was last notified of.
     told_code = models.CharField(max_length=96, blank=True)
 
     # Every change raises it, so that work which began before the change does nothing.
@@ -71,7 +71,7 @@ class Schedule(models.Model):
 
     @property
     def was_rebound_by_another(self) -> bool:
-        """Any step can decide what a write sends, so its creator must look at all of them."""
+        """Whether someone else has bound a revision that the creator has not confirmed."""
         binding = self.workflow.binding
         if binding is None or binding.bound_by == self.creator:
             return False
@@ -87,7 +87,7 @@ class Schedule(models.Model):
 
     @property
     def open_run(self) -> Run | None:
-        """Its runs never overlap, so only the last one can be under way."""
+        """The run that is under way, if any. A schedule's runs never overlap."""
         return Run.objects.filter(pk__in=[self.last_run_id], status=RunStatus.RUNNING).first()
 
 
@@ -137,7 +137,7 @@ class ScheduleKey(models.Model):
 
 
 class Firing(models.Model):
-    """A time that came: the run that it started, or why it started none."""
+    """One due time of a schedule: the run that it started, or why it was skipped."""
 
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="firings")
     run = models.OneToOneField(Run, models.CASCADE, null=True, blank=True, related_name="firing")

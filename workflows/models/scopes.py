@@ -5,7 +5,7 @@ from workflows.identifiers import IDENTIFIER_CHARS, validate_identifier
 
 
 class Role(models.TextChoices):
-    """Each role can do all that the ones before it can."""
+    """A role in a scope. Each role includes the ones before it."""
 
     VIEWER = "viewer"
     RUNNER = "runner"
@@ -18,7 +18,7 @@ class Role(models.TextChoices):
 
 
 class Scope(models.Model):
-    """Who shares a set of workflows. It says nothing of whose NyxID account a run uses."""
+    """A group of people who share workflows. It does not decide whose credential a run uses."""
 
     id = models.CharField(primary_key=True, max_length=IDENTIFIER_CHARS, editable=False)
     name = models.CharField(max_length=limits.NAME_CHARS)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def store(run: Run, texts: list[str]) -> list[str]:
-    """Gives a reference to each. The caller saves the run."""
+    """Store the texts, and return a reference to each. The caller saves the run."""
     contents = {secrets.token_hex(8): text.encode(errors="replace") for text in texts}
     vault.put_all({_name(run, ref): content for ref, content in contents.items()})
     run.stored_bytes += sum(map(len, contents.values()))
@@ -29,12 +29,12 @@ def store(run: Run, texts: list[str]) -> list[str]:
 
 
 def store_error(run: Run, error: str) -> str:
-    """An error often quotes the value that caused it."""
+    """Store an error message in the vault, because it often quotes the run's data."""
     return store(run, [one_line(error, limits.ERROR_CHARS)])[0] if error else ""
 
 
 def load(run: Run, ref: str) -> str | None:
-    """None if there is no such value, or no longer."""
+    """Return a stored value, or None if it is missing or has expired."""
     if run.last_value[0] != ref:
         run.last_value = ref, load_all(run, [ref]).get(ref)
     return run.last_value[1]
@@ -49,7 +49,8 @@ def credential(run: Run) -> KeptCredential:
     return KeptCredential(_name(run, "credential"), run.invoker, run.caller)
 
 
-def retire(run: Run) -> None:
+def start_retention(run: Run) -> None:
+    """Drop the run's credential, and set its values to expire after the retention period."""
     credential(run).drop()
     vault.keep_all_until(_name(run, ""), timezone.now() + settings.PAYLOAD_RETENTION)
 

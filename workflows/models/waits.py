@@ -11,7 +11,7 @@ class Outcome(models.TextChoices):
 
 
 class Question(models.Model):
-    """What one try of a step waits for from outside the run. Its texts are the run's values."""
+    """The answer or signal that one try of a step waits for. Its texts are in the vault."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     step = models.ForeignKey(StepRun, models.CASCADE, related_name="questions", db_index=False)
@@ -52,7 +52,7 @@ class EarlySignal(models.Model):
 
 
 class RunEvent(models.Model):
-    """The mark that a `checkpoint` or an `emit` step leaves."""
+    """An event that a `checkpoint` or an `emit` step recorded."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="events")
     step = models.ForeignKey(StepRun, models.CASCADE, related_name="+")

@@ -51,11 +51,11 @@ def visible_runs(caller: Caller) -> QuerySet[Run]:
 
 
 def is_invoker(caller: Caller, run: Run) -> bool:
-    """Whether they may see its data. As with calls, a person sees what their agents ran."""
+    """Return whether the caller may see the run's data. A person sees their agents' runs."""
     return run.invoker == caller.subject and (caller.is_person or run.caller == caller.agent)
 
 
-def is_its_caller(caller: Caller, run: Run) -> bool:
+def is_credential_owner(caller: Caller, run: Run) -> bool:
     """Whether the run acts with this caller's credential."""
     return (run.invoker, run.caller) == (caller.subject, caller.agent)
 
@@ -80,7 +80,7 @@ def runnable_binding(workflow: Workflow, revision_id: str = "") -> Binding:
         next_action = "Leave revisionId out to run the bound revision."
         raise Refusal("WORKFLOW_REVISION_MISMATCH", message, next_action, status=409)
     proofs.verify_all(binding)
-    proofs.require_sound(binding)
+    proofs.require_bindable(binding)
     return binding
 
 
@@ -95,7 +95,7 @@ def start(
     stand_ins: dict[str, Any] | None = None,
     idempotency_key: str = "",
 ) -> Run:
-    """Under a key that this caller has used before, it gives that run and starts nothing."""
+    """Start a run, or return the caller's earlier run with the same idempotency key."""
     if stand_ins and mode != RunMode.REHEARSAL:
         raise invalid_arguments("standIns are for rehearse/chat. This route sends real writes.")
     scopes.get_scope(caller, workflow.scope_id, Role.RUNNER)
@@ -103,14 +103,14 @@ def start(
     stand_ins, run.idempotency_key = stand_ins or {}, idempotency_key
     if idempotency_key:
         run.request_digest = replays.request_digest(run, prompt, revision_id, uploads, stand_ins)
-    if first := replays.first_under_key(run):
+    if first := replays.earlier_run_with_key(run):
         return first
     try:
         run.binding = runnable_binding(workflow, revision_id)
         _begin(caller, run, prompt, uploads, stand_ins)
     except (IntegrityError, Refusal):
-        # Its twin may have won a race, and taken the key or the caller's last room for a run.
-        if first := replays.first_under_key(run):
+        # A concurrent duplicate may have taken the key, or the caller's last free run slot.
+        if first := replays.earlier_run_with_key(run):
             return first
         raise
     return run
@@ -131,7 +131,7 @@ def _begin(
         (run.input_ref,) = values.store(run, [prompt])
         run.save()
         attach(run, stored)
-        rehearsals.keep_stand_ins(run, stand_ins)
+        rehearsals.store_stand_ins(run, stand_ins)
         values.credential(run).keep(credential)
         Progress(run).begin()
         content_hash = run.binding.revision.content_hash
@@ -140,8 +140,8 @@ def _begin(
 
 
 def resume(caller: Caller, run: Run) -> None:
-    """Give the run, and its calls that have not left, the invoker's fresh credential."""
-    if not is_its_caller(caller, run):
+    """Give the invoker's fresh credential to the run and to its unsent calls."""
+    if not is_credential_owner(caller, run):
         raise Refusal(
             "credential_denied",
             "A run only ever uses the credential of the caller that started it.",
@@ -155,11 +155,11 @@ def resume(caller: Caller, run: Run) -> None:
         kept = values.credential(run).usable()
         is_new = kept is None or kept.secret != credential.secret
         values.credential(run).keep(credential)
-        _wake_steps_that_lack_a_credential(run, is_new=is_new)
+        _wake_parked_steps(run, is_new=is_new)
     unsent = service_calls.unsent_calls(run)
     # Each answer resumes the run, so a fan-out's other calls are left alone when they can be.
-    wanting = unsent if is_new else unsent.filter(_AWAITS_RESUME)
-    for call_id in wanting.values_list("pk", flat=True):
+    to_resume = unsent if is_new else unsent.filter(_AWAITS_RESUME)
+    for call_id in to_resume.values_list("pk", flat=True):
         call_actions.resume(caller, call_id)
 
 
@@ -170,21 +170,21 @@ def answer(caller: Caller, run: Run, given: Answer) -> None:
     if (approval.status, approval.decided_by) == (wanted, caller.subject) and caller.may_decide:
         return
     # A decision can take longer than a token lasts, and this request has brought a new one.
-    if is_its_caller(caller, run):
+    if is_credential_owner(caller, run):
         resume(caller, run)
     lifecycle.decide(caller, approval.pk, approved=given.approved, reason=given.reason)
 
 
 def stop(caller: Caller, run: Run, reason: str = "") -> None:
-    """Nothing more is sent. A write already in flight still gets its receipt."""
+    """Stop a run. Nothing more is sent, but a write in flight still gets its receipt."""
     if not is_invoker(caller, run):
         scopes.get_scope(caller, run.workflow.scope_id, Role.BINDER)
         require_decider(caller, reverse("admin:workflows_run_change", args=[run.pk]))
-    halt(caller, run, reason)
+    stop_unchecked(caller, run, reason)
 
 
-def halt(caller: Caller, run: Run, reason: str) -> None:
-    """As `stop`, for a caller who has been authorised otherwise."""
+def stop_unchecked(caller: Caller, run: Run, reason: str) -> None:
+    """Stop a run without checking that the caller may."""
     with transaction.atomic():
         run = run.locked()
         if run.status == RunStatus.STOPPED:
@@ -223,8 +223,8 @@ def _approval_named(run: Run, given: Answer) -> Approval:
     return approval
 
 
-def _wake_steps_that_lack_a_credential(run: Run, *, is_new: bool) -> None:
-    """A step whose call is parked is woken by that call."""
+def _wake_parked_steps(run: Run, *, is_new: bool) -> None:
+    """Make parked steps due again. A step with a parked call is woken by that call instead."""
     lacking = Q(pause=Pause.AUTHORIZATION) & ~Q(call__status__in=NOT_YET_SENT)
     if is_new:
         # A worker may have found the credential gone, and be about to park its step.
@@ -235,7 +235,7 @@ def _wake_steps_that_lack_a_credential(run: Run, *, is_new: bool) -> None:
     if run.steps.filter(lacking, status__in=OPEN).update(
         pause="", due_at=timezone.now(), version=F("version") + 1, claims=0
     ):
-        clocks.follow_pauses(run)
+        clocks.sync_with_pauses(run)
         run.state_version += 1
         run.save()
         Run.enqueue(run.pk)

@@ -54,7 +54,7 @@ def lookups_for(run: Run, row: StepRun, proof: Proof) -> Lookups:
 def admit(
     invoker: Caller, verified: Verified, request: ProxyRequest, view: View, origin: Origin
 ) -> Admission:
-    """Only a published operation asks NyxID anything: it is held against today's catalog."""
+    """Build the admission. A published operation is first checked against the live catalog."""
     proof, contract = verified.proof, verified.proof.contract
     if not is_published(proof):
         selector = Selector(authored=Selector.Authored(contract_digest=contract.digest))
@@ -70,7 +70,7 @@ def admit(
             )
         )
     profile = freeze_profile(invoker.subject, proof.instance, request)
-    # The binder's word makes a POST a read, not a profile's. Rules still see it as a write.
+    # Only the binder can declare a POST a read; a profile cannot. Rules still see it as a write.
     profile.only_reads = contract.risk == READ_ONLY and not profile.risk
     admission = Admission(
         instance=proof.instance,
@@ -92,7 +92,7 @@ def admit(
 
 
 def _file_for(run: Run, row: StepRun, ref: str) -> File | None:
-    """One that the step can see, or else one of the invoker's own."""
+    """Find a file among those that the step can see, or else among the invoker's own."""
     if (file_id := visibility.id_in(ref)) and (file := visibility.file_named(run, row, file_id)):
         return storage.in_request(file.name, file.media_type, file.content)
     return caller_files.own_for_request((run.invoker, run.caller), ref)
@@ -102,7 +102,7 @@ def _catalog_of(invoker: Caller) -> Catalog:
     try:
         return read_catalog(invoker.credential)
     except Refusal as refusal:
-        # A rejected credential looks like the catalog's own fault. The inventory tells them apart.
+        # A rejected credential looks like a catalog failure. Reading the inventory shows which.
         if refusal.status_code == 502:
             read_inventory(invoker.credential)
         raise
@@ -113,7 +113,7 @@ def _parse(text: str) -> dict[str, Any]:
     try:
         arguments = parse_arguments(text.encode())
     except ValueError as error:
-        problem = f"must be JSON once filled in ({error}); write ${{json(…)}} round a text value"
+        problem = f"must be JSON once filled in ({error}); write ${{json(…)}} around a text value"
         raise bad_argument(code, "arguments", problem) from error
     if not isinstance(arguments, dict):
         raise bad_argument(code, "arguments", "must be a JSON object")

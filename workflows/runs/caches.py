@@ -1,4 +1,4 @@
-"""What `cache` steps have stored. An entry belongs to one caller and one binding."""
+"""Stores the outputs of `cache` steps. An entry belongs to one caller and one binding."""
 
 import json
 from datetime import timedelta
@@ -11,8 +11,7 @@ from django.utils.crypto import salted_hmac
 from connected_services import vault
 from workflows.language.actions import Cached
 from workflows.models import Run, StepRun
-from workflows.models.files import Source
-from workflows.models.runs import RunMode
+from workflows.models.runs import RunMode, Source
 from workflows.runs.files import visibility
 from workflows.runs.files.records import ARTIFACT
 
@@ -27,7 +26,7 @@ def store(run: Run, row: StepRun, action: Cached, output: str) -> None:
     if ARTIFACT in output and run.files.filter(source=Source.DOWNLOAD).exists():
         return
     expires_at = timezone.now() + timedelta(seconds=action.seconds)
-    # Afterwards, so that no transaction holds an entry that another run is waiting for.
+    # After the commit, so that no transaction locks an entry that another run is waiting for.
     name = _name(run, row, action.key)
     transaction.on_commit(partial(vault.put, name, output.encode(), expires_at))
 

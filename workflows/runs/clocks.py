@@ -1,4 +1,4 @@
-"""`timeout_ms` measures the machine. While a run waits for a person, its clocks are stopped."""
+"""Tracks each step's `timeout_ms`, which does not count the time spent waiting for a person."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -15,7 +15,8 @@ def start(row: StepRun) -> None:
         row.timeout_at = timezone.now() + timedelta(milliseconds=row.timeout_ms)
 
 
-def follow_pauses(run: Run) -> None:
+def sync_with_pauses(run: Run) -> None:
+    """Stop the run's timeouts while it waits for a person, and restart them afterwards."""
     timed = run.steps.filter(status=StepStatus.WAITING, timeout_ms__isnull=False)
     if _awaiting_people(run.pk).exists():
         timed.update(timeout_at=None)

@@ -1,4 +1,4 @@
-"""The wire of a `code_execute` step. The code runs in the service behind NyxID, never here."""
+"""Builds the request of a `code_execute` step and reads its response. No code runs here."""
 
 import base64
 import re
@@ -56,7 +56,7 @@ def request_for(arguments: dict[str, Any]) -> ProxyRequest:
 
 
 def _with_inputs(script: str, language: str, inputs: Any) -> str:
-    """The service takes only a program. In base64, no value can become part of its syntax."""
+    """Prepend the inputs to the program, in base64 so that no value can change its syntax."""
     if not isinstance(inputs, dict):
         raise bad_argument(_INVALID, "inputs", "must be an object")
     if language != "bash":
@@ -87,8 +87,8 @@ def result_of(body: str) -> Done | Failure:
         case {"success": bool(), "output": {"exit_code": int(status)} as output} if status:
             code = _code_of(answer.get("error"))
             # A traceback ends with its cause.
-            said = one_line(str(output.get("stderr") or "")[-MESSAGE_CHARS:], MESSAGE_CHARS)
-            message = f"The program exited with {status}. {said}".strip()
+            stderr = one_line(str(output.get("stderr") or "")[-MESSAGE_CHARS:], MESSAGE_CHARS)
+            message = f"The program exited with {status}. {stderr}".strip()
             return tool_failure(CODE_EXECUTE, code, message, _output(False, output))
     message = "The code may have run, but its result was lost or cannot be read."
     return tool_failure(CODE_EXECUTE, "CODE_EXECUTION_RESULT_INVALID", message, is_final=True)

@@ -14,7 +14,7 @@ _SUCCESS: dict[str, bool] = {StepStatus.SUCCEEDED: True, StepStatus.FAILED: Fals
 
 
 def status_of(run: Run, rows: list[StepRun] | None = None) -> str:
-    """While it runs, the first thing that it needs of a person, if it needs any."""
+    """Return the run's status or, if it is paused, the first thing that it waits for."""
     if run.status != RunStatus.RUNNING:
         return run.status
     stored = run.steps.exclude(pause="").order_by().values_list("pause", flat=True).distinct()
@@ -23,7 +23,7 @@ def status_of(run: Run, rows: list[StepRun] | None = None) -> str:
 
 
 def summary(run: Run, rows: list[StepRun] | None = None) -> dict[str, Any]:
-    """Given its steps as they were read, it agrees with them."""
+    """Return the run's summary. Pass `rows` to keep it consistent with steps already loaded."""
     return {
         "runId": str(run.pk),
         "workflowName": run.binding.revision.name,

@@ -18,17 +18,17 @@ def end(run: Run, status: RunStatus, code: str = "", error: str = "", actor: str
     run.status, run.ended_at = status, timezone.now()
     run.error_code, run.error_ref = code, values.store_error(run, error)
     _cancel(run.steps.filter(status__in=OPEN))
-    values.retire(run)
+    values.start_retention(run)
     if (run.mode, status) == (RunMode.DURABLE, RunStatus.FAILED):
         notices.notify_run_failed(run)
     if status != RunStatus.COMPLETED:
-        # Afterwards, because a call locks its step and must not find it the other way round.
-        # Should this be lost, the check before dispatch still holds the calls back.
+        # After the commit, because a call is always locked before its step.
+        # Should this be lost, the check before dispatch still stops the calls.
         transaction.on_commit(partial(cancel_unsent_calls, run, actor))
 
 
 def cancel_steps_inside(run: Run, parent: StepRun) -> None:
-    """A write that has left still gets its receipt. Nothing else of theirs is sent."""
+    """Cancel a step's unfinished descendants. A write in flight still gets its receipt."""
     cancelled: set[int] = set()
     level = [parent.pk]
     while level:
@@ -38,12 +38,12 @@ def cancel_steps_inside(run: Run, parent: StepRun) -> None:
         if rows.filter(call__is_read=False).exists():
             frames.mark_as_written(parent)
         _cancel(rows)
-    clocks.follow_pauses(run)
+    clocks.sync_with_pauses(run)
     transaction.on_commit(partial(_cancel_calls_of, run, cancelled))
 
 
-def take_back(run: Run, row: StepRun, call: Call | None) -> None:
-    """Undo what a worker began for a step while the step was being cancelled."""
+def undo_for_cancelled_step(run: Run, row: StepRun, call: Call | None) -> None:
+    """Cancel the call, and drop the credential, that a worker added to a cancelled step."""
     has_ended = Run.objects.filter(pk=run.pk).exclude(status=RunStatus.RUNNING).exists()
     if has_ended:
         values.credential(run).drop()

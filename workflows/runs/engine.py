@@ -19,7 +19,7 @@ from workflows.models import Run, StepRun
 from workflows.models.runs import RunStatus
 from workflows.runs import endings, performers
 from workflows.runs.progress import Progress
-from workflows.runs.results import Abort, Finding, Setback, Wait
+from workflows.runs.results import Abort, StepOutcome, TransientFailure, Wait
 
 
 def advance(run_id: UUID) -> None:
@@ -31,7 +31,7 @@ def advance(run_id: UUID) -> None:
             _enqueue_another_worker(run)
         finding = _perform(run, row)
         if not _commit(run, row, lease, finding):
-            endings.take_back(run, row, finding.call)
+            endings.undo_for_cancelled_step(run, row, finding.call)
 
 
 def sweep_runs() -> None:
@@ -68,7 +68,7 @@ def _enqueue_another_worker(run: Run) -> None:
 
 
 @transaction.atomic
-def _commit(run: Run, row: StepRun, lease: Lease, finding: Finding) -> bool:
+def _commit(run: Run, row: StepRun, lease: Lease, finding: StepOutcome) -> bool:
     """Save the result. Return False if the lease was lost or the run has ended."""
     # The lock orders all of a run's changes, and the version fences a stale worker.
     locked = run.locked()
@@ -97,12 +97,12 @@ def _do_trivial_steps(run: Run) -> None:
         Progress(run).apply(row, _perform(run, row))
 
 
-def _perform(run: Run, row: StepRun) -> Finding:
+def _perform(run: Run, row: StepRun) -> StepOutcome:
     if row.claims > limits.STEP_CLAIMS:
         error = (
             f"Step '{row.label}' was taken by {limits.STEP_CLAIMS} workers, and none finished it."
         )
-        return Finding(Abort("WORKFLOW_STEP_LOST", error))
+        return StepOutcome(Abort("WORKFLOW_STEP_LOST", error))
     started = time.monotonic()
     finding = performers.perform(run, row)
     if isinstance(finding.result, Done | Failed):
@@ -112,9 +112,9 @@ def _perform(run: Run, row: StepRun) -> Finding:
     else:
         is_late = bool(row.timeout_at and row.timeout_at <= timezone.now())
         is_working = isinstance(finding.result, Wait) and not finding.result.pause
-        is_late = is_late and (is_working or isinstance(finding.result, Setback))
+        is_late = is_late and (is_working or isinstance(finding.result, TransientFailure))
     if is_late:
-        return Finding(
+        return StepOutcome(
             Abort("WORKFLOW_STEP_TIMEOUT", f"TIMEOUT after {row.timeout_ms}ms"), finding.call
         )
     return finding

@@ -1,4 +1,4 @@
-"""A step's children: made at once, let in a few at a time, and joined in their order."""
+"""Runs a fan-out's children, and carries out what its step type decides as they finish."""
 
 from typing import Any
 
@@ -8,18 +8,26 @@ from django.utils import timezone
 from connected_services.execution import ledger
 from foundation.refusals import Refusal
 from workflows.binding import proofs
-from workflows.language import model
-from workflows.language.actions import AddChild, CallTool, Done, Failed, FanOut
-from workflows.language.children import child_label, child_step, gather, reducer_of
+from workflows.language.actions import (
+    Action,
+    AddChild,
+    CallTool,
+    Done,
+    Failed,
+    FanOut,
+    StoreInCache,
+)
+from workflows.language.children import child_label, child_step, children_of, gather, reducer_of
+from workflows.language.model import Step
 from workflows.language.steps import type_of
 from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, StepStatus
-from workflows.runs import frames
+from workflows.runs import caches, endings, frames
 from workflows.runs.results import Failure
 
 
 def start(run: Run, parent: StepRun, fan_out: FanOut) -> None:
-    """On a retry, only the children that failed run again."""
+    """Create and start a fan-out's children. On a retry, only those that failed run again."""
     if parent.children.exists():
         reopen(parent.children.filter(status=StepStatus.FAILED), status=StepStatus.QUEUED)
     else:
@@ -59,15 +67,15 @@ def reopen(rows: QuerySet[StepRun], status: StepStatus = StepStatus.READY) -> No
     )
 
 
-def is_its_turn(child: StepRun) -> bool:
-    """Writes that need approval are all put to the person at once, and then sent in their turn."""
+def is_within_concurrency(child: StepRun) -> bool:
+    """Return whether a child may send. Children that need approval all start at once."""
     parent = frames.parent_of(child)
     ahead = parent.children.filter(status__in=OPEN, index__lt=child.index).order_by()
     return ahead[: parent.concurrency].count() < parent.concurrency
 
 
-def let_next_child_in(parent: StepRun) -> bool:
-    """False once every child has finished."""
+def start_next_child(parent: StepRun) -> bool:
+    """Start the next queued child, if any. Returns False once every child has finished."""
     queued = parent.children.filter(status=StepStatus.QUEUED).order_by("index")
     if following := queued.values_list("pk", flat=True).first():
         StepRun.objects.filter(pk=following).update(status=StepStatus.READY, due_at=timezone.now())
@@ -119,7 +127,7 @@ def _create_children(run: Run, parent: StepRun, fan_out: FanOut) -> None:
     )
 
 
-def _child(parent: StepRun, child: model.Step, label: str, index: int, **fields: Any) -> StepRun:
+def _child(parent: StepRun, child: Step, label: str, index: int, **fields: Any) -> StepRun:
     return StepRun(
         run_id=parent.run_id,
         parent=parent,
@@ -142,3 +150,53 @@ def _asks_a_person(run: Run, child: StepRun) -> bool:
         return proofs.live_grant(run.binding, frames.call_site_of(run, child)).pauses
     except Refusal:
         return False
+
+
+def after_child(run: Run, parent: StepRun, child: StepRun) -> Done | Failed | None:
+    """Return the parent's result, or None while it has children to wait for."""
+    children, state = children_of(parent.step_type), _State(run, parent, child)
+    if (decision := children.after_child(state)) is None:
+        if start_next_child(parent):
+            return None
+        decision = children.after_all(state)
+    elif not isinstance(decision, AddChild) and parent.children.filter(status__in=OPEN).exists():
+        endings.cancel_steps_inside(run, parent)
+    match decision:
+        case AddChild():
+            add_child(run, parent, decision, previous=child)
+            return None
+        case StoreInCache():
+            caches.store(run, parent, decision.entry, decision.result.output)
+            return decision.result
+    return decision
+
+
+class _State:
+    """Implements `FanOutState`, loading only what the step type asks for."""
+
+    def __init__(self, run: Run, parent: StepRun, child: StepRun) -> None:
+        self._run, self._parent, self._child = run, parent, child
+        self.child_index = child.index
+        self.child_succeeded = child.status == StepStatus.SUCCEEDED
+        self.child_is_instant = type_of(child.step_type).is_instant
+        self.child_is_reducer = child.is_reducer
+
+    def step(self) -> Step:
+        return frames.step_of(self._run, self._parent)
+
+    def action(self) -> Action:
+        return frames.action_of(self._run, self._parent)
+
+    def child_result(self) -> Done | Failed:
+        return results_of(self._run, [self._child])[0]
+
+    def successes(self, limit: int) -> list[Done]:
+        rows = self._parent.children.filter(status=StepStatus.SUCCEEDED).order_by("index")
+        results = results_of(self._run, list(rows[:limit]))
+        return [result for result in results if isinstance(result, Done)]
+
+    def joined(self) -> Done | Failed:
+        return join_results(self._run, self._parent)
+
+    def has_reducer(self) -> bool:
+        return reducer_of(self.step()) is not None

@@ -1,4 +1,4 @@
-"""From a step's row back to its place in the workflow, and to the variables it can see."""
+"""Maps a step's row to its definition in the workflow, and to the variables that it can see."""
 
 from django.db.models import Q, QuerySet
 
@@ -36,7 +36,7 @@ def parent_of(row: StepRun) -> StepRun:
 
 
 def mark_as_written(row: StepRun) -> None:
-    """And every step around it. The caller saves the row."""
+    """Mark a step and its ancestors as having written. The caller saves the row."""
     row.wrote, step = True, row
     while step.parent_id and not (step := parent_of(step)).wrote:
         StepRun.objects.filter(pk=step.pk).update(wrote=True)
@@ -47,7 +47,7 @@ def input_of(run: Run, row: StepRun) -> str:
 
 
 def action_of(run: Run, row: StepRun) -> Action:
-    """What starting the step gives. It is the same for as long as the step is open."""
+    """Return the step's action, which stays the same for as long as the step is open."""
     step, step_input = step_of(run, row), input_of(run, row)
     return starting.start(step, step_input, _variables_of(run, row, step, step_input))
 
@@ -70,7 +70,7 @@ def _variables_of(run: Run, row: StepRun, step: model.Step, step_input: str) -> 
 
 
 class _History:
-    """Loads only what an expression names, so a step's cost does not grow with the run."""
+    """Loads earlier steps' results on demand, so a step's cost does not grow with the run."""
 
     def __init__(self, run: Run, row: StepRun) -> None:
         self._run = run

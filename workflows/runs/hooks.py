@@ -10,7 +10,7 @@ from workflows.binding import proofs
 from workflows.models import Role, Run, StepRun
 from workflows.models.runs import OPEN, RunMode
 from workflows.runs import fan_outs, frames
-from workflows.runs.service_calls import key_of, step_id_of
+from workflows.runs.service_calls import idempotency_key_of, step_id_of
 
 
 def may_send(call: Call) -> bool:
@@ -19,7 +19,7 @@ def may_send(call: Call) -> bool:
         return True
     row = StepRun.objects.select_related("run__binding__revision__workflow").get(pk=step_id)
     run = row.run
-    if row.status not in OPEN or call.idempotency_key != key_of(run, row):
+    if row.status not in OPEN or call.idempotency_key != idempotency_key_of(run, row):
         message = "The run has ended, or has moved past this call."
         raise Refusal("WORKFLOW_RUN_ENDED", message, "Start a new run.", status=409)
     role = Role.BINDER if run.mode == RunMode.DURABLE and not call.is_read else Role.RUNNER
@@ -27,7 +27,7 @@ def may_send(call: Call) -> bool:
         message = f"The invoker no longer has the {role} role in the scope."
         raise Forbidden("ROLE_REQUIRED", message, "Ask an admin of the scope.")
     proofs.live_grant(run.binding, frames.call_site_of(run, row))
-    return not row.nesting or fan_outs.is_its_turn(row)
+    return not row.nesting or fan_outs.is_within_concurrency(row)
 
 
 def wake_step(call: Call) -> None:
@@ -36,6 +36,6 @@ def wake_step(call: Call) -> None:
         return
     waiting = StepRun.objects.filter(pk=step_id, status__in=OPEN)
     for row in waiting.select_related("run"):
-        if call.idempotency_key == key_of(row.run, row):
+        if call.idempotency_key == idempotency_key_of(row.run, row):
             waiting.update(due_at=timezone.now(), version=F("version") + 1, claims=0)
             Run.enqueue(row.run_id)

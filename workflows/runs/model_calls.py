@@ -1,4 +1,4 @@
-"""An `llm_call` step. It changes nothing, so it needs no grant, and a lost one is asked again."""
+"""Performs an `llm_call` step. It changes nothing, so it needs no grant and can be repeated."""
 
 from dataclasses import asdict
 from datetime import timedelta
@@ -10,16 +10,18 @@ from foundation.refusals import Refusal
 from workflows import limits, scopes
 from workflows.language.actions import AskModel, Done
 from workflows.language.problems import StepError
-from workflows.language.steps.llm_call import persona
+from workflows.language.steps.llm_call import role_settings
 from workflows.language.text import well_formed
 from workflows.models import Role, Run, StepRun, values
 from workflows.runs import frames, invokers
-from workflows.runs.results import Failure, Result, Setback, Wait
+from workflows.runs.results import Failure, Result, TransientFailure, Wait
 
 
 def ask(run: Run, row: StepRun, action: AskModel) -> Result:
     try:
-        role = persona(frames.workflow_of(run, row), row.worker or frames.step_of(run, row).role)
+        role = role_settings(
+            frames.workflow_of(run, row), row.worker or frames.step_of(run, row).role
+        )
     except StepError as error:
         return Failure(str(error), is_final=True)
     timeout = timedelta(milliseconds=row.timeout_ms) if row.timeout_ms else limits.MODEL_TIMEOUT
@@ -37,10 +39,10 @@ def ask(run: Run, row: StepRun, action: AskModel) -> Result:
         if values.credential(run).should_park(refusal):
             return invokers.await_resume(run, row)
         failure = Failure(f"llm_call failed: {refusal.code}: {refusal.message}", code=refusal.code)
-        return Setback(failure) if refusal.status_code == 503 else failure
+        return TransientFailure(failure) if refusal.status_code == 503 else failure
 
 
 def _extend_lease(row: StepRun, by: timedelta) -> bool:
-    """False if the step has moved on, and what this worker finds no longer counts."""
+    """Extend the step's lease. Returns False if this worker has lost it."""
     held = StepRun.objects.filter(pk=row.pk, version=row.version)
     return bool(held.update(due_at=timezone.now() + by + limits.STEP_LEASE))

@@ -1,9 +1,18 @@
-"""Starting a step, and handing what it asks for to the part of the engine that can do it."""
+"""Starts a step, and dispatches its action to the part of the engine that performs it."""
 
 from dataclasses import replace
 
 from workflows import limits
-from workflows.language.actions import Ask, AskModel, Cached, CallTool, Delay, Done, FanOut, Mark
+from workflows.language.actions import (
+    Ask,
+    AskModel,
+    Cached,
+    CallTool,
+    Delay,
+    Done,
+    FanOut,
+    RecordEvent,
+)
 from workflows.language.selectors import PublishedSelector
 from workflows.language.steps import tool_of, type_of
 from workflows.language.steps.tool_call import DOCUMENT_EXTRACT
@@ -11,34 +20,34 @@ from workflows.models import Run, StepRun
 from workflows.models.runs import StepStatus
 from workflows.runs import caches, frames, model_calls, service_calls
 from workflows.runs.files import extraction, visibility
-from workflows.runs.results import Finding, Wait
-from workflows.runs.waits import looking
+from workflows.runs.results import StepOutcome, Wait
+from workflows.runs.waits import performing
 
 
-def perform(run: Run, row: StepRun) -> Finding:
+def perform(run: Run, row: StepRun) -> StepOutcome:
     if type_of(row.step_type).action is CallTool:
         if call := service_calls.current_call(run, row):
-            return service_calls.follow(call, tool_of(frames.step_of(run, row)))
+            return service_calls.outcome_of(call, tool_of(frames.step_of(run, row)))
     elif row.status == StepStatus.WAITING and row.children.exists():
-        return Finding(Wait())
+        return StepOutcome(Wait())
     match action := frames.action_of(run, row):
         case CallTool() if action.tool == DOCUMENT_EXTRACT:
-            return Finding(extraction.extract(run, row, action))
+            return StepOutcome(extraction.extract(run, row, action))
         case CallTool():
             return service_calls.submit(run, row, action)
         case AskModel():
-            return Finding(model_calls.ask(run, row, action))
-        case Mark() | Delay() | Ask():
-            return Finding(looking.look(run, row, action))
+            return StepOutcome(model_calls.ask(run, row, action))
+        case RecordEvent() | Delay() | Ask():
+            return StepOutcome(performing.perform(run, row, action))
         case Cached() if (stored := caches.load(run, row, action)) is not None:
-            return Finding(Done(stored))
+            return StepOutcome(Done(stored))
         case FanOut(over_files=True):
-            return Finding(replace(action, items=visibility.refs_seen_by(run, row)))
-    return Finding(action)
+            return StepOutcome(replace(action, items=visibility.refs_seen_by(run, row)))
+    return StepOutcome(action)
 
 
 def is_slow(run: Run, row: StepRun) -> bool:
-    """Whether performing it waits on something. A call that it submits has a task of its own."""
+    """Return whether performing the step blocks the worker. A submitted call has its own task."""
     action = type_of(row.step_type).action
     if action is not CallTool or row.status != StepStatus.READY:
         return action is AskModel
@@ -47,7 +56,7 @@ def is_slow(run: Run, row: StepRun) -> bool:
 
 
 def is_trivial(run: Run, row: StepRun) -> bool:
-    """Whether it is sure to be quick enough to perform while the run is locked."""
+    """Return whether the step is quick enough to perform while the run is locked."""
     if not type_of(row.step_type).is_instant:
         return False
     parameters = frames.step_of(run, row).parameters

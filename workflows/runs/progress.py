@@ -1,4 +1,4 @@
-"""Moving a run on by one finding. Everything here happens under the run's lock."""
+"""Applies a step's outcome to its run. Everything here happens under the run's lock."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -17,8 +17,8 @@ from workflows.language.actions import CallWorkflow, Done, Failed, FanOut
 from workflows.language.children import gather
 from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, RunStatus, StepStatus
-from workflows.runs import clocks, composites, endings, fan_outs, frames
-from workflows.runs.results import Abort, Failure, Finding, Setback, UnderLock, Wait
+from workflows.runs import clocks, endings, fan_outs, frames
+from workflows.runs.results import Abort, Failure, StepOutcome, TransientFailure, UnderLock, Wait
 
 TOO_LARGE = "WORKFLOW_LIMIT_EXCEEDED"
 
@@ -32,26 +32,26 @@ class Progress:
         self._add_step(root, root.first, self.run.input_ref)
         self.run.save()
 
-    def apply(self, row: StepRun, finding: Finding) -> None:
-        """The caller saves the run."""
-        if isinstance(finding.result, UnderLock):
-            finding = replace(finding, result=finding.result.settle(self.run, row))
+    def apply(self, row: StepRun, outcome: StepOutcome) -> None:
+        """Record the outcome, and add the steps that follow from it. The caller saves the run."""
+        if isinstance(outcome.result, UnderLock):
+            outcome = replace(outcome, result=outcome.result.apply(self.run, row))
         was_paused, row.claims = bool(row.pause), 0
-        wait = finding.result if isinstance(finding.result, Wait) else Wait()
+        wait = outcome.result if isinstance(outcome.result, Wait) else Wait()
         row.pause = wait.pause
-        if finding.call:
-            row.call = finding.call
-            if not finding.call.is_read and finding.call.has_ended:
-                self._note_write(row, finding.call)
-        self._act_on(row, finding)
+        if outcome.call:
+            row.call = outcome.call
+            if not outcome.call.is_read and outcome.call.has_ended:
+                self._record_write(row, outcome.call)
+        self._handle(row, outcome)
         if self.run.status == RunStatus.RUNNING:
             if bool(row.pause) or was_paused:
-                clocks.follow_pauses(self.run)
+                clocks.sync_with_pauses(self.run)
             self._enforce_limits()
         self.run.state_version += 1
 
-    def _act_on(self, row: StepRun, finding: Finding) -> None:
-        match result := finding.result:
+    def _handle(self, row: StepRun, outcome: StepOutcome) -> None:
+        match result := outcome.result:
             case Done() | Failed():
                 self._finish(row, result)
             case Wait():
@@ -60,11 +60,11 @@ class Progress:
                 self._fan_out(row, result)
             case CallWorkflow():
                 self._call_workflow(row, result.name)
-            case Setback() if row.setbacks + 1 < call_limits.SEND_ATTEMPTS:
+            case TransientFailure() if row.setbacks + 1 < call_limits.SEND_ATTEMPTS:
                 row.setbacks += 1
                 clocks.start(row)
                 self._start_again(row, 2 ** (row.setbacks - 1), result.failure)
-            case Setback():
+            case TransientFailure():
                 self._finish(row, result.failure)
             case Abort():
                 self._record(row, Failure(result.error, code=result.code))
@@ -99,7 +99,7 @@ class Progress:
             self._child_finished(row)
         elif isinstance(result, Done):
             following = frames.workflow_of(self.run, row).after(step, result)
-            self._go_on(row, following, result.output, row.output_ref)
+            self._continue(row, following, result.output, row.output_ref)
         else:
             self._handle_error(row, step, result)
 
@@ -132,9 +132,9 @@ class Progress:
         else:
             self._leave_workflow(row, failure)
             return
-        self._go_on(row, following, output, values.store(self.run, [output])[0])
+        self._continue(row, following, output, values.store(self.run, [output])[0])
 
-    def _go_on(self, row: StepRun, following: model.Step | None, output: str, ref: str) -> None:
+    def _continue(self, row: StepRun, following: model.Step | None, output: str, ref: str) -> None:
         if following is None:
             self._leave_workflow(row, Done(output), ref)
         elif row.index + 1 >= limits.STEPS_IN_SEQUENCE:
@@ -197,7 +197,7 @@ class Progress:
 
     def _child_finished(self, child: StepRun) -> None:
         parent = frames.parent_of(child)
-        if result := composites.after_child(self.run, parent, child):
+        if result := fan_outs.after_child(self.run, parent, child):
             self._finish(parent, result)
 
     def _add_step(
@@ -215,8 +215,8 @@ class Progress:
             **place,
         )
 
-    def _note_write(self, row: StepRun, call: Call) -> None:
-        # A write that was only looked for may yet land, and only its own step keeps its key.
+    def _record_write(self, row: StepRun, call: Call) -> None:
+        # A write that a read-back missed may still arrive, and only this step has its key.
         if (
             call.effect != Effect.NOT_APPLIED
             or call.unclear_at
@@ -235,7 +235,7 @@ class Progress:
 
 
 def _save(row: StepRun, **changes: Any) -> None:
-    """Raising the version makes a worker that is still looking at the old state start afresh."""
+    """Save the row with a new version, which invalidates any worker's lease on it."""
     for name, value in changes.items():
         setattr(row, name, value)
     row.version = F("version") + 1

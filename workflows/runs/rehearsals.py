@@ -1,4 +1,4 @@
-"""A rehearsal's writes: built and judged like any other, then kept to be shown and not sent."""
+"""A rehearsal's writes, which are built and checked as usual, then stored instead of sent."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -38,8 +38,8 @@ class WithheldWrite:
         return payloads.readable_request(self.admission)
 
     @property
-    def why_it_would_ask(self) -> str:
-        """Empty if a real run would send it without asking."""
+    def approval_reason(self) -> str:
+        """Why a real run would ask for approval, or "" if it would not."""
         return self.admission.origin.ask_because
 
     def document(self) -> dict[str, Any]:
@@ -53,17 +53,17 @@ class WithheldWrite:
             "query": request.query,
             "headers": dict(sorted(request.headers.items())),
             "body": _body_text(request),
-            "approvalRequired": bool(self.why_it_would_ask),
-            "approvalReason": self.why_it_would_ask or None,
+            "approvalRequired": bool(self.approval_reason),
+            "approvalReason": self.approval_reason or None,
         }
 
 
 def withhold(run: Run, row: StepRun, call: Call, admission: Admission) -> UnderLock | Abort:
-    """A rule that would refuse the write refuses it here too."""
+    """Store a write instead of sending it. A rule that would deny it still does."""
     verdict = policy.verdict_on(call, admission)
     if denial := policy.denial(verdict):
         raise denial
-    if _is_going_round(run, row, admission):
+    if _is_looping(run, row, admission):
         message = (
             f"The rehearsal came to the same write in step '{row.label}' "
             f"{limits.REHEARSED_REPEATS + 1} times. The loop seems to wait for an answer that a "
@@ -71,15 +71,17 @@ def withhold(run: Run, row: StepRun, call: Call, admission: Admission) -> UnderL
         )
         return Abort("WORKFLOW_REHEARSAL_LOOP", message)
     admission.origin.ask_because = policy.reason_to_ask(call, admission, verdict)
-    # It has an expiry of its own, because the run may have ended and retired its values.
+    # It has an expiry of its own, because the run may have ended and its values expired.
     expires_at = timezone.now() + settings.PAYLOAD_RETENTION
     vault.put(_withheld(run, row), admission.SerializeToString(), expires_at)
     stand_in = vault.get(_stand_in(run, frames.call_site_of(run, row)))
-    return UnderLock(partial(_as_if_sent, NOT_SENT if stand_in is None else stand_in.decode()))
+    return UnderLock(
+        partial(_finish_as_written, NOT_SENT if stand_in is None else stand_in.decode())
+    )
 
 
 def withheld_writes(run: Run) -> list[WithheldWrite]:
-    """In the order of their steps. They are the invoker's data."""
+    """Return a rehearsal's writes in step order. Show them only to its invoker."""
     if run.mode != RunMode.REHEARSAL:
         return []
     tool_calls = run.steps.filter(step_type__in=types_with_action(CallTool))
@@ -92,8 +94,8 @@ def withheld_writes(run: Run) -> list[WithheldWrite]:
     ]
 
 
-def keep_stand_ins(run: Run, answers: dict[str, Any]) -> None:
-    """What each named call site is taken to have answered, for the steps after it."""
+def store_stand_ins(run: Run, answers: dict[str, Any]) -> None:
+    """Store the responses that the rehearsal's withheld writes give, by call site."""
     _require_call_sites(run.binding, answers)
     if not json_fits(answers, ARGUMENT_BYTES):
         raise invalid_arguments(f"standIns may take at most {ARGUMENT_BYTES} bytes.")
@@ -108,13 +110,13 @@ def keep_stand_ins(run: Run, answers: dict[str, Any]) -> None:
 
 
 def _body_text(request: ProxyRequest) -> str | None:
-    """As it would be sent, or as JSON that describes its parts and files."""
+    """Return the body as it would be sent, or as JSON that describes its parts and files."""
     if request.parts or request.HasField("file"):
         return json_text(request_bodies.value_of(request))
     return request_bodies.text_of(request)
 
 
-def _is_going_round(run: Run, row: StepRun, admission: Admission) -> bool:
+def _is_looping(run: Run, row: StepRun, admission: Admission) -> bool:
     # A fan-out's items may be alike, and they end. A `while` has a limit of its own.
     if row.nesting:
         return False
@@ -124,8 +126,8 @@ def _is_going_round(run: Run, row: StepRun, admission: Admission) -> bool:
     return requests.count(admission.request) == limits.REHEARSED_REPEATS
 
 
-def _as_if_sent(output: str, run: Run, row: StepRun) -> Done:
-    """So that a retry passes over it, as it would in a run."""
+def _finish_as_written(output: str, run: Run, row: StepRun) -> Done:
+    """Mark the step as having written, so that a retry skips it as it would in a real run."""
     frames.mark_as_written(row)
     return Done(output)
 

@@ -21,15 +21,17 @@ def request_digest(
     uploads: Sequence[UploadedFile],
     stand_ins: dict[str, Any],
 ) -> str:
-    """What was asked, and not what was bound then: a repeat still fits after a rebinding."""
+    """Digest the request but not the binding, so that a repeat still matches after rebinding."""
     files = [[each.name, names.media_type_of(each), _sha256(each)] for each in uploads]
     asked = [run.workflow_id, run.mode, prompt, revision_id, files, stand_ins]
     return digest("aevatar.invocation.v1", asked)
 
 
-def first_under_key(run: Run) -> Run | None:
-    """The run that already has this one's key. It must be for the same request."""
-    if not (run.idempotency_key and (first := _under_key(run).filter(caller=run.caller).first())):
+def earlier_run_with_key(run: Run) -> Run | None:
+    """Return the earlier run with this idempotency key. Refuses a different request."""
+    if not (
+        run.idempotency_key and (first := _runs_with_key(run).filter(caller=run.caller).first())
+    ):
         return None
     if first.request_digest != run.request_digest:
         raise Refusal(
@@ -44,14 +46,14 @@ def first_under_key(run: Run) -> Run | None:
 
 
 def may_repeat_a_lost_run(run: Run) -> bool:
-    """A new SECRET_KEY renames each Agent Key, which then no longer finds its earlier runs."""
+    """Return whether the same request ran before SECRET_KEY changed every Agent Key's name."""
     if not (run.idempotency_key and (changed_at := restored.secret_key_changed_at())):
         return False
-    twins = _under_key(run).filter(request_digest=run.request_digest).exclude(pk=run.pk)
-    return twins.filter(created_at__lt=changed_at).exists()
+    identical = _runs_with_key(run).filter(request_digest=run.request_digest).exclude(pk=run.pk)
+    return identical.filter(created_at__lt=changed_at).exists()
 
 
-def _under_key(run: Run) -> QuerySet[Run]:
+def _runs_with_key(run: Run) -> QuerySet[Run]:
     # Repeating the constraint's condition lets the database use its partial index.
     keyed = Run.objects.exclude(idempotency_key="")
     return keyed.filter(invoker=run.invoker, idempotency_key=run.idempotency_key)

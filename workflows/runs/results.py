@@ -1,4 +1,4 @@
-"""What looking at a step can give, beyond what the language itself gives."""
+"""The results of performing a step, in addition to the language's own actions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,8 +14,10 @@ STEP_FAILED = "WORKFLOW_STEP_FAILED"
 
 @dataclass(frozen=True)
 class Failure(Failed):
+    """A failed step, with its error code."""
+
     code: str = STEP_FAILED
-    # Trying again could repeat a write, or would only ask the same person or miss the same grant.
+    # True if a retry could repeat a write, or would meet the same denial or missing grant.
     is_final: bool = False
 
     @classmethod
@@ -40,29 +42,33 @@ class Abort:
 
 @dataclass(frozen=True)
 class Wait:
+    """The step has not finished. `pause` names what it needs from outside, if anything."""
+
     pause: str = ""
-    # Look again after this long, even if nothing has happened.
+    # Perform the step again after this long, even if nothing has happened.
     at_most: timedelta | None = None
 
 
 @dataclass(frozen=True)
-class Setback:
-    """Nothing was changed and the step is not at fault, so it starts again. Else, `failure`."""
+class TransientFailure:
+    """A failure, such as an outage, that is retried a few times without counting as an attempt."""
 
     failure: Failure
 
 
-Result = Done | Failed | FanOut | CallWorkflow | Abort | Wait | Setback
+Result = Done | Failed | FanOut | CallWorkflow | Abort | Wait | TransientFailure
 
 
 @dataclass(frozen=True)
 class UnderLock:
-    """Adds something to the run, such as a question or a file, in the step's own transaction."""
+    """Work to do in the step's own transaction, such as adding a question or a file to the run."""
 
-    settle: Callable[[Run, StepRun], Result]
+    apply: Callable[[Run, StepRun], Result]
 
 
 @dataclass(frozen=True)
-class Finding:
+class StepOutcome:
+    """What performing a step gave, and the call that it made, if any."""
+
     result: Result | UnderLock
     call: Call | None = None

@@ -1,4 +1,4 @@
-"""A step that calls a service: one call through the executor for each try, and what comes of it."""
+"""Performs a step that calls a service. Each try submits one call to the executor."""
 
 from dataclasses import replace
 from functools import partial
@@ -24,7 +24,15 @@ from workflows.models import Run, StepRun, values
 from workflows.models.runs import Pause, RunMode
 from workflows.runs import admissions, code, frames, invokers, rehearsals, replays
 from workflows.runs.files import downloads
-from workflows.runs.results import Failure, Finding, Result, Setback, UnderLock, Wait, tool_failure
+from workflows.runs.results import (
+    Failure,
+    Result,
+    StepOutcome,
+    TransientFailure,
+    UnderLock,
+    Wait,
+    tool_failure,
+)
 
 TOOL_SET = "workflow"
 _ORIGIN = "workflow-step:"
@@ -38,31 +46,33 @@ def step_id_of(call: Call) -> int | None:
 
 
 def current_call(run: Run, row: StepRun) -> Call | None:
-    """Found by its key, so a worker that died just after submitting cannot submit another."""
+    """Find this try's call by its idempotency key, even if its worker died after submitting."""
     keyed = Call.objects.exclude(idempotency_key="").order_by()
-    mine = keyed.filter(owner=run.invoker, caller=run.caller, idempotency_key=key_of(run, row))
+    mine = keyed.filter(
+        owner=run.invoker, caller=run.caller, idempotency_key=idempotency_key_of(run, row)
+    )
     return next((call for call in mine if call.origin == f"{_ORIGIN}{row.pk}"), None)
 
 
 def unsent_calls(run: Run) -> QuerySet[Call]:
-    """Also those that a worker has submitted and not yet noted on their step."""
+    """Return the run's unsent calls, including those not yet recorded on their step."""
     unsent = Call.objects.filter(UNDER_WAY, status__in=NOT_YET_SENT)
     mine = unsent.filter(owner=run.invoker, caller=run.caller)
     return mine.filter(idempotency_key__startswith=f"run:{run.pk}:").order_by("created_at")
 
 
-def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
+def submit(run: Run, row: StepRun, tool: CallTool) -> StepOutcome:
     try:
-        # Before any credential is touched.
+        # Check the grant before any credential is loaded.
         verified = proofs.live_grant(run.binding, frames.call_site_of(run, row))
     except Refusal as refusal:
         count_missing_proof()
-        return Finding(_local_failure(tool.tool, refusal))
+        return StepOutcome(_local_failure(tool.tool, refusal))
     try:
         lookups = admissions.lookups_for(run, row, verified.proof)
         request, view = admissions.build(verified.proof, tool.arguments, lookups)
     except Refusal as refusal:
-        return Finding(_local_failure(tool.tool, refusal))
+        return StepOutcome(_local_failure(tool.tool, refusal))
     view.runs_a_program = tool.tool == CODE_EXECUTE
     origin = Origin(
         id=f"{_ORIGIN}{row.pk}",
@@ -72,36 +82,36 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> Finding:
     )
     try:
         if (invoker := values.credential(run).caller()) is None:
-            return Finding(invokers.await_resume(run, row))
+            return StepOutcome(invokers.await_resume(run, row))
         # Admitting a published operation reads NyxID.
         if is_published(verified.proof) and (wait := invokers.back_off(invoker)):
-            return Finding(wait)
+            return StepOutcome(wait)
         submission = Submission(
             invoker,
             TOOL_SET,
             admissions.admit(invoker, verified, request, view, origin),
             arguments_digest(tool.tool, {"arguments": tool.arguments}),
-            idempotency_key=key_of(run, row),
+            idempotency_key=idempotency_key_of(run, row),
         )
         call = executor.draft(submission)
         call.grant_id, call.run_id = verified.row.grant_id, run.pk
         if run.is_restored and not call.is_read:
             call.restored_at = timezone.now()
         if run.mode == RunMode.REHEARSAL and not call.is_read:
-            return Finding(rehearsals.withhold(run, row, call, submission.admission))
-        return follow(executor.submit(call, submission).call, tool.tool)
+            return StepOutcome(rehearsals.withhold(run, row, call, submission.admission))
+        return outcome_of(executor.submit(call, submission).call, tool.tool)
     except NobodyToAsk as error:
         unasked = Refusal(error.default_code, str(error), error.next_action, status=403)
-        return Finding(_local_failure(tool.tool, unasked))
+        return StepOutcome(_local_failure(tool.tool, unasked))
     except Refusal as refusal:
         if values.credential(run).should_park(refusal):
-            return Finding(invokers.await_resume(run, row))
+            return StepOutcome(invokers.await_resume(run, row))
         failure = _local_failure(tool.tool, refusal)
-        return Finding(Setback(failure) if refusal.status_code >= 500 else failure)
+        return StepOutcome(TransientFailure(failure) if refusal.status_code >= 500 else failure)
 
 
-def follow(call: Call, tool: str) -> Finding:
-    return Finding(_wait_for(call) or _result_of(call, tool), call)
+def outcome_of(call: Call, tool: str) -> StepOutcome:
+    return StepOutcome(_wait_for(call) or _result_of(call, tool), call)
 
 
 def _reason_to_ask(run: Run, verified: Verified) -> str:
@@ -123,7 +133,7 @@ def _wait_for(call: Call) -> Wait | None:
 def _result_of(call: Call, tool: str) -> Result | UnderLock:
     result = payloads.result_of(call) or {}
     if "file" in result:
-        return UnderLock(partial(downloads.adopt, call, result["file"]))
+        return UnderLock(partial(downloads.add_to_run, call, result["file"]))
     if call.status == Status.UNCERTAIN:
         return Wait(Pause.RECONCILIATION)
     body = result.get("body")
@@ -140,12 +150,16 @@ def _result_of(call: Call, tool: str) -> Result | UnderLock:
     failure = _call_failure(tool, call)
     # The restore kept it from being sent, so the step starts again and asks whether to send it.
     if call.restored_at and call.error_code == receipts.RESOLVED_NOT_APPLIED:
-        return Setback(failure)
-    return Setback(failure) if call.status in (Status.INTERRUPTED, Status.SUCCESS) else failure
+        return TransientFailure(failure)
+    return (
+        TransientFailure(failure)
+        if call.status in (Status.INTERRUPTED, Status.SUCCESS)
+        else failure
+    )
 
 
 def _result_of_program(body: str) -> Result:
-    """A program that failed may have made some of its changes, so `retry` does not run it again."""
+    """Read a program's result. A failure is final, since the program may have made changes."""
     result = code.result_of(body)
     if isinstance(result, Failure) and result.code != code.NOT_STARTED:
         return replace(result, is_final=True)
@@ -166,7 +180,7 @@ def _call_failure(tool: str, call: Call) -> Failure:
     return tool_failure(tool, name, message, output, is_final=is_final)
 
 
-def key_of(run: Run, row: StepRun) -> str:
+def idempotency_key_of(run: Run, row: StepRun) -> str:
     # A row is one step, or one item of it, at one visit.
     return f"run:{run.pk}:{row.pk}:{row.tries}"
 

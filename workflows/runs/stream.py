@@ -21,32 +21,32 @@ _EVENT_OF_QUESTION: dict[str, str] = {
 def frames(run: Run) -> Iterator[bytes]:
     ids = {"actorId": str(run.pk), "runId": str(run.pk)}
     yield streams.frame(_custom("aevatar.run.context", **ids, replayed=run.is_replay))
-    if not (yield from streams.follow(_runs, run.pk, _News(run).look)):
+    if not (yield from streams.follow(_runs, run.pk, _Updates(run).poll)):
         status = documents.status_of(run)
         yield streams.frame(_custom("aevatar.run.detached", runId=str(run.pk), status=status))
 
 
-class _News:
-    """What has happened since the stream last looked. A look that fails misses nothing."""
+class _Updates:
+    """Tracks which events a stream has sent. A poll that fails loses none."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._last_mark = 0
+        self._last_event = 0
         self._pauses: set[tuple[Any, ...]] = set()
 
-    def look(self) -> Generator[bytes, None, int | None]:
+    def poll(self) -> Generator[bytes, None, int | None]:
         self._run.refresh_from_db()
-        yield from map(streams.frame, self.marks())
+        yield from map(streams.frame, self.events())
         yield from map(streams.frame, self.pauses())
         if self._run.status == RunStatus.RUNNING:
             return self._run.state_version
         yield streams.frame(_ending(self._run))
         return None
 
-    def marks(self) -> Iterator[dict[str, Any]]:
-        events = list(self._run.events.filter(pk__gt=self._last_mark).select_related("step"))
+    def events(self) -> Iterator[dict[str, Any]]:
+        events = list(self._run.events.filter(pk__gt=self._last_event).select_related("step"))
         marks = list(questions.event_documents(self._run, events))
-        self._last_mark = events[-1].pk if events else self._last_mark
+        self._last_event = events[-1].pk if events else self._last_event
         for mark in marks:
             yield _custom(f"aevatar.workflow.{mark['kind']}", runId=str(self._run.pk), **mark)
 

@@ -124,7 +124,7 @@ def delete(person: Caller, schedule: Schedule) -> bool:
         if run := schedule.open_run:
             # It may have ended just now.
             with suppress(Refusal):
-                run_actions.halt(person, run, "Its schedule was deleted.")
+                run_actions.stop_unchecked(person, run, "Its schedule was deleted.")
         inputs.drop(schedule)
         _audit(person, schedule, "deleted")
         schedule.delete()

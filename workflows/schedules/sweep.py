@@ -12,7 +12,7 @@ from workflows import limits, notices
 from workflows.models import Membership, Role, Schedule, ScheduleKey
 from workflows.models.runs import RunStatus
 from workflows.models.schedules import KeyState
-from workflows.runs.actions import halt
+from workflows.runs.actions import stop_unchecked
 from workflows.schedules import keys
 
 
@@ -62,7 +62,7 @@ def _retire(key: ScheduleKey) -> None:
     # An open run has its own copy of the key, so it must be stopped too.
     if key.schedule and (run := key.schedule.open_run) and (caller := keys.caller_for(key)):
         with suppress(Refusal):
-            halt(caller, run, "Its schedule's creator has lost their role in the scope.")
+            stop_unchecked(caller, run, "Its schedule's creator has lost their role in the scope.")
     keys.retire(key)
 
 

@@ -85,7 +85,7 @@ def _existing(team: Team, member_id: str | None, workflow_id: str | None) -> Wor
             "member_team_mismatch", "The member is in another team.", _LIST_THEM, status=409
         )
     if workflow and workflow_id not in (None, workflow.workflow_id):
-        message = "The member holds another workflow."
+        message = "The member has another workflow."
         raise Refusal("member_kind_mismatch", message, _LIST_THEM, status=409)
     return workflow
 
@@ -99,7 +99,7 @@ def _check_text(arguments: Arguments) -> None:
     if not is_identifier(arguments["display_name"]):
         raise invalid_arguments("`display_name` must be one line of text.", argument="display_name")
     if "\0" in arguments["workflow_yaml"]:
-        raise invalid_arguments("`workflow_yaml` must not hold NUL.", argument="workflow_yaml")
+        raise invalid_arguments("`workflow_yaml` must not contain NUL.", argument="workflow_yaml")
 
 
 _TEXT = {"type": "string"}

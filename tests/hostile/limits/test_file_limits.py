@@ -44,7 +44,7 @@ def test_large_uploads_take_turns(studio, monkeypatch):
 
     with ExitStack() as under_way:
         for _ in range(limits.LARGE_INVOCATIONS):
-            under_way.enter_context(uploading.room_for(large))
+            under_way.enter_context(uploading.limiting_large_requests(large))
         assert refusal(member.invoke("x" * ARGUMENT_BYTES)) == (429, "TOO_MANY_UPLOADS")
         assert member.invoke("small").is_success
 

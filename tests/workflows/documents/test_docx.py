@@ -186,7 +186,7 @@ def test_a_long_document_is_read_only_as_far_as_is_wanted():
 
 
 def test_a_document_of_pictures_fails():
-    with pytest.raises(Unreadable, match="holds no text"):
+    with pytest.raises(Unreadable, match="contains no text"):
         read(paragraph(IMAGE))
 
 

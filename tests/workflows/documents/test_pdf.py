@@ -34,7 +34,7 @@ def test_an_amount_stays_under_its_heading_on_a_later_page(size):
     assert abs(credit.index("900.00") - heading.index("Credit")) <= 1
 
 
-def test_a_rule_parts_cells_however_close_their_text_is():
+def test_a_rule_separates_cells_however_close_their_text_is():
     rules = "".join(f"{x} 690 m {x} 715 l S\n" for x in (62, 90, 120))
 
     assert words(at(50, 700, "12") + at(63, 700, "34") + rules) == "12 | 34 | |"
@@ -65,7 +65,7 @@ def test_hebrew_is_read_from_the_right_and_its_numbers_from_the_left():
     assert pdf_layout.rendered([pdf_layout.lines_of(glyphs, [])]) == ["תשלום 1,250"]
 
 
-def test_turned_pages_nested_content_and_an_owner_password_hide_nothing():
+def test_rotated_pages_nested_content_and_an_owner_password_hide_nothing():
     form = stream(at(50, 600, "Nested"), "/Subtype/Form/BBox[0 0 600 800]")
 
     assert words("Pay 900", page_entries="/Rotate 90") == "Pay 900"
@@ -121,7 +121,7 @@ def test_what_is_not_read_is_named(pages, options, what):
 
 
 def test_a_scan_fails_even_with_a_stamp_on_it():
-    with pytest.raises(Unreadable, match="holds no text"):
+    with pytest.raises(Unreadable, match="contains no text"):
         read(IMAGE, page_entries="/Annots[<</Subtype/Stamp>>]")
 
 

@@ -49,7 +49,7 @@ def error_of(action):
     return action.error
 
 
-def faults(workflow):
+def errors(workflow):
     return check(workflow, Checker())[0]
 
 

@@ -81,7 +81,7 @@ def test_two_steps_cannot_share_a_call_site():
     assert "Two steps" in sites[1].problems[0].message
 
 
-def test_inputs_tell_fixed_values_from_filled_ones():
+def test_inputs_distinguish_fixed_values_from_filled_ones():
     arguments = (
         '{"path_params":{"id":"p-${input}"},'
         '"body":{"fields":{"Kg":1.50,"Note":"$${x}"},"tags":["a",{}],"${input}":true}}'

@@ -155,7 +155,7 @@ def test_a_byte_order_mark_and_crlf_change_nothing():
         ("- id: a\n  template: {{ x }}", (4, 16), "single quotes"),
         ("- id: a\n  template: {{ x }} y", (4, 23), "single quotes"),
         ("- id: a\n  value: {a: ${input}}", (4, 17), "unquoted ${...}"),
-        ("- id: a\n  prompt: Note: this", (4, 17), "holds a colon"),
+        ("- id: a\n  prompt: Note: this", (4, 17), "contains a colon"),
         ("- id: a\n  prompt: 'it's'", (4, 17), "quote twice"),
         ('- id: a\n  prompt: "open\n- id: b', (4, 13), "Close the quote"),
         ('- id: a\n  prompt: "\\d"', (4, 14), "backslash"),

@@ -1,4 +1,4 @@
-"""Whatever the text, the language answers in its own terms."""
+"""On any text, the language gives a result or one of its own errors, and never crashes."""
 
 import json
 from contextlib import suppress
@@ -7,7 +7,7 @@ from decimal import Decimal
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.workflows.language.helpers import READ, document, faults, output_of, started, warnings
+from tests.workflows.language.helpers import READ, document, errors, output_of, started, warnings
 from workflows.language import json_text
 from workflows.language.actions import CallTool, Done, Failed
 from workflows.language.call_sites import call_sites, called_workflows
@@ -15,7 +15,7 @@ from workflows.language.parser import parse
 from workflows.language.paths import edges
 from workflows.language.problems import InvalidWorkflow
 from workflows.language.selectors import FIELDS_OF_SELECTOR, InvalidSelector, parse_selector
-from workflows.language.steps import runnable_types
+from workflows.language.steps import runnable_types, type_of
 from workflows.language.support import unrunnable
 from workflows.language.text import well_formed
 from workflows.language.transforms import OPERATIONS
@@ -59,7 +59,7 @@ def read_whole(text):
     except InvalidWorkflow as error:
         problems = error.problems
     else:
-        problems = unrunnable(workflow) + faults(workflow) + warnings(workflow)
+        problems = unrunnable(workflow) + errors(workflow) + warnings(workflow)
         for site in call_sites(workflow):
             problems += site.problems
             assert all(input.name for input in site.inputs())
@@ -138,8 +138,11 @@ def test_a_foreach_gets_each_element_exactly(elements):
     ),
     any_text | json_texts,
 )
-def test_any_step_starts(type, parameters, input):
-    assert_storable(started(type, input, **parameters))
+def test_any_step_starts_with_the_action_that_its_type_declares(type, parameters, input):
+    action = started(type, input, **parameters)
+
+    assert action.__class__ in (type_of(type).action, Failed)
+    assert_storable(action)
 
 
 @given(soup(r"( ) [ ] { } ? * + | \ ^ a 1 , < > P x i # \p \g \N"))

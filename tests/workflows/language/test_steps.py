@@ -50,7 +50,7 @@ def test_a_switch_key_must_equal_the_value(on, input, key):
     assert switched(on, input) == Done(input, branch_key=key)
 
 
-def test_a_switch_searches_only_when_told_to():
+def test_a_switch_searches_only_with_match_contains():
     assert switched("it is approved", match="contains").branch_key == "approved"
     assert "equals, contains" in error_of(switched("approved", match="regex"))
 

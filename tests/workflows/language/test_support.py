@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.workflows.language.helpers import READ, document, faults, warnings, workflow_of
+from tests.workflows.language.helpers import READ, document, errors, warnings, workflow_of
 from workflows.language.parser import parse
 from workflows.language.support import unrunnable
 
@@ -37,7 +37,7 @@ def test_a_policy_for_the_whole_run_is_refused():
     assert [problem.line for problem in unrunnable(parse(text))] == [4]
 
 
-def test_a_sound_workflow_gets_no_remarks():
+def test_a_valid_workflow_gets_no_problems():
     workflow = workflow_of("""
         - {id: a.1, type: assign, parameters: {target: kg, value: "${add(input, 1)}"}}
         - {id: b, type: assign, value: "${kg} ${b} ${steps.a.1.json.x} ${if(true, 'x', 2)} $${y}"}
@@ -72,7 +72,7 @@ def test_a_sound_workflow_gets_no_remarks():
             "fixed text",
         ),
         ("type: guard, parameters: {check: regex}", "pattern is missing"),
-        ("type: while, parameters: {condition: 'lt(iteraton, 3)'}", "'iteraton' names nothing"),
+        ("type: while, parameters: {condition: 'lt(iteraton, 3)'}", "'iteraton' is not defined"),
         ("type: parallel, workers: nobody", "no role 'nobody'"),
         ("type: parallel, count: many", "count must be a whole number"),
         ("type: delay, duration_ms: 5s", "duration_ms must be a whole number"),
@@ -80,9 +80,9 @@ def test_a_sound_workflow_gets_no_remarks():
         ("type: human_approval, timeout_ms: 3600000", "Use timeout_seconds"),
     ],
 )
-def test_a_step_that_could_only_go_wrong_is_a_fault(fields, words):
-    [fault] = faults(workflow_of(f"- {{id: fetch, {fields}}}"))
-    assert (fault.code, words in str(fault)) == ("WORKFLOW_STEP_INVALID", True), fault
+def test_a_step_that_is_certain_to_fail_is_an_error(fields, words):
+    [error] = errors(workflow_of(f"- {{id: fetch, {fields}}}"))
+    assert (error.code, words in str(error)) == ("WORKFLOW_STEP_INVALID", True), error
 
 
 @pytest.mark.parametrize(
@@ -126,9 +126,9 @@ def test_a_template_error_is_placed_in_the_yaml(written, place):
     steps = (
         f"- id: a\n  display_name: 包裹\n  op: template\n  template: {written}\n  type: transform"
     )
-    [fault] = faults(workflow_of(steps))
-    assert fault.message == "The template is invalid: unexpected '*'."
-    assert (fault.line, fault.column) == place
+    [error] = errors(workflow_of(steps))
+    assert error.message == "The template is invalid: unexpected '*'."
+    assert (error.line, error.column) == place
 
 
 @pytest.mark.past_limit("CHECKED_CHARS")
@@ -155,7 +155,7 @@ def test_a_likely_mistake_in_a_composite_or_a_wait_is_a_warning(fields, words):
 def test_a_role_is_checked_where_a_model_uses_it():
     roles = "roles: [{id: assistant, temperature: warm, allowed_tools: [search]}]\n"
 
-    assert faults(parse(roles + document("- {id: a, type: assign}"))) == []
+    assert errors(parse(roles + document("- {id: a, type: assign}"))) == []
     asking = parse(roles + document("- {id: a}"))
-    [temperature], [tools] = (map(str, found) for found in (faults(asking), warnings(asking)))
+    [temperature], [tools] = (map(str, found) for found in (errors(asking), warnings(asking)))
     assert ("from 0 to 2" in temperature, "gets no tools" in tools) == (True, True)

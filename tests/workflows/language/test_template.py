@@ -147,7 +147,7 @@ EXCESSES = {
     "128 MiB": "{{ s = ''; for a in data; s = s + '" + "x" * 100 + "'; end }}",
     "2,000,000 operations": "{{ l = [1]; for a in data; l = l + l; end }}",
     "supported range": "{{ n = 2; for a in data; n = n * n; end }}",
-    "holds itself": "{{ o = {}; o.o = o; json(o) }}",
+    "contains itself": "{{ o = {}; o.o = o; json(o) }}",
     "too deeply to compare": "{{ a = []; b = []; x = append(a, a); x = append(b, b); a == b }}",
 }
 

@@ -84,7 +84,7 @@ def test_an_item_without_a_value_is_neither_least_nor_most(order, first):
     assert json.loads(transformed("json_extract", items, sort_by="p", order=order))[0]["p"] == first
 
 
-def test_json_extract_keeps_every_item_unless_told():
+def test_json_extract_keeps_every_item_by_default():
     assert json.loads(transformed("json_extract", "[7,6,5,4,3,2,1]")) == [7, 6, 5, 4, 3, 2, 1]
 
 
@@ -154,7 +154,7 @@ def test_feed_items(feed):
     [
         ("json_parse", "{}", {}, "needs a path"),
         ("json_parse", "{}", {"path": "a"}, "'a' was not found"),
-        ("json_parse", '{"a":1}', {"path": "a"}, "does not hold a string"),
+        ("json_parse", '{"a":1}', {"path": "a"}, "is not a string"),
         ("json_parse", '{"a":"{"}', {"path": "a"}, "not valid JSON"),
         ("sum", "1 two", {}, "'two' is not a number"),
         ("sum", "[]", {}, "no numbers"),

@@ -1,4 +1,4 @@
-"""Reading one mapping's fields, noting each problem and carrying on."""
+"""Reads the fields of one YAML mapping, and collects problems instead of raising them."""
 
 from collections.abc import Collection
 from typing import TypeVar
@@ -68,7 +68,7 @@ class Fields:
         return node.value if isinstance(node.value, list) else []
 
     def string(self, name: str, *, typed: bool = False) -> str:
-        """Any value as a parameter: null is empty, and a list or mapping is compact JSON."""
+        """Return a field as text: null is empty, and a list or mapping is compact JSON."""
         node = self[name]
         if isinstance(node.value, str | None):
             return node.value or ""
@@ -94,7 +94,7 @@ class Fields:
         return text
 
     def integer(self, name: str, *, default: int, least: int, most: int) -> int:
-        """A number outside the range counts as the nearest one inside it."""
+        """Return a field as a whole number, clamped to the range."""
         text = self.text(name)
         number = integer(text)
         if text and number is None:
@@ -102,7 +102,7 @@ class Fields:
         return default if number is None else min(max(number, least), most)
 
     def choice(self, name: str, choices: tuple[Choice, ...]) -> Choice:
-        """The first choice is the default."""
+        """Return a field as one of the choices. The first is the default."""
         text = self.text(name)
         if text and text.lower() not in choices:
             message = f"{name} cannot be {quoted(text)}."

@@ -105,7 +105,7 @@ def _branch_target(node: Node, report: Report) -> str:
 
 
 def _selector(capability: Fields) -> tuple[Selector | None, str]:
-    """The selector, or why it is invalid. A draft may have an unfinished one."""
+    """Return the selector, or why it is invalid. A draft may have an unfinished one."""
     capability.allow(FIELDS_OF_SELECTOR)
     for kind, known in FIELDS_OF_SELECTOR.items():
         if isinstance(capability[kind].value, dict):

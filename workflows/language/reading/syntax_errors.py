@@ -1,4 +1,4 @@
-"""Turning the YAML parser's complaints into a place and a likely fix."""
+"""Converts the YAML parser's errors into problems with a position and a likely fix."""
 
 import re
 
@@ -27,8 +27,8 @@ _FIX_FOR_LINE = {
     r"^ *\t": "Indent with spaces, not tabs.",
     **_FIX_FOR_BROKEN_KEY,
     r"^[ -]*[\w.]+: +'.*'.*'": "Inside single quotes, write a single quote twice: ''.",
-    r"""^[ -]*[\w.]+: +(?![\s'"]).*\$\{""": f"This value holds an unquoted ${{...}}. {QUOTE_IT}",
-    r"""^[ -]*[\w.]+: +(?![\s'"\[{]).*:(\s|$)""": f"This value holds a colon. {QUOTE_IT}",
+    r"""^[ -]*[\w.]+: +(?![\s'"]).*\$\{""": f"This value contains an unquoted ${{...}}. {QUOTE_IT}",
+    r"""^[ -]*[\w.]+: +(?![\s'"\[{]).*:(\s|$)""": f"This value contains a colon. {QUOTE_IT}",
     r"^[ -]*[\w.]+: +(\{\{|[@`%*&!])": QUOTE_IT,
 }
 _FIX_FOR_COMPLAINT = {
@@ -42,7 +42,7 @@ _FIX_FOR_COMPLAINT = {
 def bad_character(text: str) -> Problem | None:
     if not (found := _BAD_CHARACTER.search(text)):
         return None
-    message = f"YAML cannot hold the character U+{ord(found[0]):04X}."
+    message = f"YAML cannot contain the character U+{ord(found[0]):04X}."
     fix = "Remove it, and save the file as UTF-8."
     return Place().after(text[: found.start()]).problem(YAML_INVALID, message, fix)
 

@@ -29,10 +29,10 @@ _LOOKS_COMPUTED = re.compile(
 def start(step: Step, parameters: Parameters, input: str) -> Done:
     written, condition = _written_condition(step), first(parameters, "condition").casefold()
     if has_expression(written) or condition in ("true", "false", "1", "0"):
-        holds = as_condition(condition)
+        is_true = as_condition(condition)
     else:
-        holds = _has_keyword(input.casefold(), condition)
-    return Done(input, branch_key="true" if holds else "false")
+        is_true = _has_keyword(input.casefold(), condition)
+    return Done(input, branch_key="true" if is_true else "false")
 
 
 def _written_condition(step: Step) -> str:

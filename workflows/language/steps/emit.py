@@ -1,14 +1,14 @@
 """The `emit` step records an event with a payload on the run, and passes its input on."""
 
-from workflows.language.actions import Mark
+from workflows.language.actions import RecordEvent
 from workflows.language.model import Step
 from workflows.language.parameters import Parameters, name_in
 from workflows.language.step_type import StepType, dry_run
 
 
-def start(step: Step, parameters: Parameters, input: str) -> Mark:
+def start(step: Step, parameters: Parameters, input: str) -> RecordEvent:
     event_type = name_in(parameters, "event_type") or "custom"
-    return Mark(input, event_type, parameters.get("payload", input))
+    return RecordEvent(input, event_type, parameters.get("payload", input))
 
 
 TYPE = StepType(
@@ -16,6 +16,6 @@ TYPE = StepType(
     aliases=("publish",),
     parameters=("event_type", "payload"),
     start=start,
-    action=Mark,
+    action=RecordEvent,
     checks=(dry_run(start),),
 )

@@ -1,4 +1,4 @@
-"""What the steps that run children side by side have in common."""
+"""Parameters, variables and checks that the fan-out steps share."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -41,7 +41,7 @@ def items_of(step: Step, parameters: Parameters, input: str) -> list[str]:
 
 
 def copies(parameters: Parameters, input: str, number: int, most: int) -> FanOut:
-    """Children that all get the same input: one for each of `workers`, or else `number`."""
+    """Fan out over copies of the input: one for each of `workers`, or else `number`."""
     workers = tuple(listed(first(parameters, "workers")))
     if len(workers) > most or not all(map(is_name, workers)):
         raise StepError(f"workers must list at most {most} roles")
@@ -67,4 +67,4 @@ def check_items(start: Start, workflow: Workflow, step: Step) -> Iterator[Findin
     if items and is_static(items) and step is not workflow.first:
         message = "These items are used only if the step's input is blank."
         fix = "To always use them, put an assign step with them as its value before this one."
-        yield Finding(step.place("parameters.items"), message, fix, is_fault=False)
+        yield Finding(step.place("parameters.items"), message, fix, is_error=False)

@@ -14,8 +14,8 @@ from workflows.language.text import is_static, utf16_length
 
 def start(step: Step, parameters: Parameters, input: str) -> Done | Failed:
     check = check_of(parameters)
-    if fault := misconfiguration(parameters):
-        raise StepError(f"guard check {quoted(check)} cannot be made: {fault}")
+    if error := misconfiguration(parameters):
+        raise StepError(f"guard check {quoted(check)} cannot be made: {error}")
     reason = CHECKS[check](parameters, input)
     on_fail, target = first(parameters, "on_fail").lower(), first(parameters, "branch_target")
     if not reason or on_fail == "skip":
@@ -30,10 +30,10 @@ def check_of(parameters: Parameters) -> str:
 
 
 def misconfiguration(parameters: Parameters) -> str:
-    """Why this check cannot be made, whatever its input."""
+    """Return why this check cannot be made on any input, or "" if it can."""
     match check_of(parameters):
         case "regex":
-            return patterns.fault(parameters.get("pattern", ""))
+            return patterns.error_in(parameters.get("pattern", ""))
         case "max_length" if (integer(first(parameters, "max")) or 0) < 1:
             return "max must be a positive whole number"
         case "contains" if not parameters.get("keyword"):

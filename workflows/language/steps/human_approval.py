@@ -26,7 +26,7 @@ DECISIONS = ("reject", "rejected", *APPROVING)
 @dataclass(frozen=True)
 class AskApproval(Ask):
     rejection_fails: bool
-    silence_approves: bool
+    approves_on_timeout: bool
 
     def answered(self, text: str) -> Done:
         return Done(text.strip() or self.input, branch_key="true")
@@ -36,7 +36,7 @@ class AskApproval(Ask):
         return self._rejected("Human approval rejected", feedback if text.strip() else self.input)
 
     def unanswered(self) -> Done | Failed:
-        if self.silence_approves:
+        if self.approves_on_timeout:
             return self.answered("")
         return self._rejected("Human approval timed out", self.input)
 
@@ -52,7 +52,7 @@ def start(step: Step, parameters: Parameters, input: str) -> AskApproval:
         timeout_of(step, durations(parameters, TIMEOUTS), limits.DEFAULT_APPROVAL_WAIT),
         first(parameters, "prompt", "message") or "Approve this step?",
         rejection_fails=fails(parameters, "on_reject"),
-        silence_approves=choice(parameters, "timeout_default_decision", DECISIONS) in APPROVING,
+        approves_on_timeout=choice(parameters, "timeout_default_decision", DECISIONS) in APPROVING,
     )
 
 

@@ -21,7 +21,7 @@ from workflows.language.steps.waiting import (
 @dataclass(frozen=True)
 class AskInput(Ask):
     variable: str
-    silence_fails: bool
+    fails_without_answer: bool
 
     def answered(self, text: str) -> Done:
         return Done(text, assigns=self.variable)
@@ -33,7 +33,7 @@ class AskInput(Ask):
         return self._without_input("Human input timed out")
 
     def _without_input(self, error: str) -> Done | Failed:
-        return Failed(error, self.input) if self.silence_fails else Done(self.input)
+        return Failed(error, self.input) if self.fails_without_answer else Done(self.input)
 
 
 def start(step: Step, parameters: Parameters, input: str) -> AskInput:
@@ -42,7 +42,7 @@ def start(step: Step, parameters: Parameters, input: str) -> AskInput:
         timeout_of(step, durations(parameters, TIMEOUTS), limits.DEFAULT_INPUT_WAIT),
         first(parameters, "prompt", "message") or "Please provide input:",
         variable=name_in(parameters, "variable") or TYPE.default_variable,
-        silence_fails=fails(parameters, "on_timeout"),
+        fails_without_answer=fails(parameters, "on_timeout"),
     )
 
 

@@ -13,8 +13,8 @@ from workflows.language.text import is_static
 
 
 @dataclass(frozen=True)
-class Persona:
-    """What a role says about the model's call."""
+class RoleSettings:
+    """The model settings of one role."""
 
     system_prompt: str
     model: str
@@ -27,17 +27,17 @@ def start(step: Step, parameters: Parameters, input: str) -> AskModel:
     return AskModel(f"{prefix}\n\n{input}" if prefix else input)
 
 
-def persona(workflow: Workflow, role_id: str) -> Persona:
+def role_settings(workflow: Workflow, role_id: str) -> RoleSettings:
     if (role := workflow.role(role_id)) is None:
         raise StepError(f"there is no role {quoted(role_id)}")
     temperature, max_tokens = (first(role.settings, name) for name in ("temperature", "max_tokens"))
-    warmth, tokens = as_number(temperature), integer(max_tokens)
-    if temperature and (warmth is None or not 0 <= warmth <= 2):
+    number, tokens = as_number(temperature), integer(max_tokens)
+    if temperature and (number is None or not 0 <= number <= 2):
         raise StepError(f"the temperature of role {quoted(role.id)} must be from 0 to 2")
     if max_tokens and (tokens or 0) < 1:
         raise StepError(f"max_tokens of role {quoted(role.id)} must be a positive whole number")
     system_prompt, model = (first(role.settings, name) for name in ("system_prompt", "model"))
-    return Persona(system_prompt, model, None if warmth is None else float(warmth), tokens)
+    return RoleSettings(system_prompt, model, None if number is None else float(number), tokens)
 
 
 def _unsupported(step: Step) -> Iterator[Unsupported]:

@@ -52,13 +52,13 @@ def _should_repeat(step: Step, loop: Loop, output: str, finished: int) -> bool:
     if finished >= loop.max_rounds and loop.has_explicit_limit:
         return False
     variables = child_variables(output, **_round_variables(loop, finished))
-    holds = as_condition(Expander(variables).expand(_condition(step)))
-    if holds and finished >= loop.max_rounds:
+    is_true = as_condition(Expander(variables).expand(_condition(step)))
+    if is_true and finished >= loop.max_rounds:
         raise StepError(
-            f"the condition still holds after {finished} rounds; write max_iterations to allow "
+            f"the condition is still true after {finished} rounds; write max_iterations to allow "
             "more, or to stop there"
         )
-    return holds
+    return is_true
 
 
 def _condition(step: Step) -> str:

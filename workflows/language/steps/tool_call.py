@@ -67,14 +67,14 @@ def _check_arguments(workflow: Workflow, step: Step) -> Iterator[Finding]:
         for name, value in given.items():
             if name not in declared:
                 message = f"The selector does not declare {quoted(name)}, given in {key}."
-                yield Finding(place, message, did_you_mean(name, declared), is_fault=False)
+                yield Finding(place, message, did_you_mean(name, declared), is_error=False)
             elif isinstance(value, dict | list):
                 message = f"{quoted(name)} in {key} must be a string, a number or a boolean."
-                yield Finding(place, message, is_fault=False)
+                yield Finding(place, message, is_error=False)
         for name in declared if key == "path_params" else ():
             if name not in given:
                 message = f"The slot {quoted(name)} has no value."
-                yield Finding(place, message, "Add it to path_params.", is_fault=False)
+                yield Finding(place, message, "Add it to path_params.", is_error=False)
 
 
 TYPE = StepType(

@@ -46,6 +46,6 @@ def only_for(type_name: str, *names: str) -> Check:
             if first(step.parameters, name):
                 place = step.place(f"parameters.{name}")
                 message = f"Only a {type_name} step reads {name}."
-                yield Finding(place, message, "Use on_error here.", is_fault=False)
+                yield Finding(place, message, "Use on_error here.", is_error=False)
 
     return check

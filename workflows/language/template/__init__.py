@@ -1,9 +1,9 @@
 """The template op: a subset of Scriban, with no built-ins beyond seven functions."""
 
 from workflows.language import json_text
-from workflows.language.template.errors import TemplateError
 from workflows.language.template.evaluator import Evaluator
 from workflows.language.template.syntax import compile_template
+from workflows.language.template.tokens import TemplateError
 from workflows.language.template.values import read_number
 
 __all__ = ["TemplateError", "compile_template", "render"]

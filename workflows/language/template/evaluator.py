@@ -5,15 +5,23 @@ from typing import Any
 
 from workflows.language import limits
 from workflows.language.problems import StepError, did_you_mean, quoted
-from workflows.language.template import access, functions, operators
-from workflows.language.template.errors import TemplateError
-from workflows.language.template.meter import Meter
-from workflows.language.template.printing import to_text
+from workflows.language.template import functions, operators
 from workflows.language.template.syntax import Node, offset_of
-from workflows.language.template.values import OwnList, OwnObject, Value, is_true, kind_of
+from workflows.language.template.tokens import TemplateError
+from workflows.language.template.values import (
+    Meter,
+    OwnList,
+    OwnObject,
+    Value,
+    is_true,
+    kind_of,
+    read_member,
+    to_text,
+    write_member,
+)
 from workflows.language.text import byte_size, check_size
 
-# A statement gives "break" or "continue" to the loop round it, or nothing.
+# A statement gives "break" or "continue" to the loop around it, or nothing.
 Jump = str | None
 _INPUT = "data"
 
@@ -65,7 +73,7 @@ class Evaluator:
             self._set(str(target.children[0]), value)
         else:
             *path, last = target.children
-            access.write(self._path(*path), self._run(last), value, self._meter)
+            write_member(self._path(*path), self._run(last), value, self._meter)
 
     def _set(self, name: str, value: Value) -> None:
         if name == _INPUT:
@@ -102,7 +110,7 @@ class Evaluator:
         self._loops[-1] = {"index": index, "first": index == 0, "last": index == length - 1}
 
     def _loop_state(self, name: str) -> Value:
-        return access.read(self._loops[-1] if self._loops else None, name, self._meter)
+        return read_member(self._loops[-1] if self._loops else None, name, self._meter)
 
     def _choice(self, condition: Node, then: Node, otherwise: Node) -> Value:
         return self._run(then if is_true(self._run(condition)) else otherwise)
@@ -128,7 +136,7 @@ class Evaluator:
     def _path(self, start: Node, *keys: Node) -> Value:
         value = self._run(start)
         for key in keys:
-            value = access.read(value, self._run(key), self._meter)
+            value = read_member(value, self._run(key), self._meter)
         return value
 
     def _variable(self, name: str) -> Value:

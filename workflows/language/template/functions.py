@@ -8,14 +8,15 @@ from decimal import Decimal
 
 from workflows.language import decimals
 from workflows.language.problems import StepError, one_of, quoted
-from workflows.language.template.meter import Meter
-from workflows.language.template.printing import to_json, to_text
 from workflows.language.template.values import (
+    Meter,
     OwnList,
     Value,
     is_number,
     kind_of,
     to_decimal,
+    to_json,
+    to_text,
     to_whole,
 )
 from workflows.language.text import utf16

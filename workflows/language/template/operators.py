@@ -7,9 +7,8 @@ from decimal import Decimal
 
 from workflows.language import decimals, limits
 from workflows.language.problems import StepError
-from workflows.language.template.meter import Meter
-from workflows.language.template.printing import to_text
 from workflows.language.template.values import (
+    Meter,
     Numeric,
     OwnList,
     Value,
@@ -18,6 +17,7 @@ from workflows.language.template.values import (
     is_true,
     kind_of,
     to_decimal,
+    to_text,
 )
 from workflows.language.text import joined
 
@@ -96,7 +96,7 @@ def _as_texts(left: Value, right: Value, meter: Meter) -> tuple[str, str]:
 
 
 def _are_numeric(left: Value, right: Value) -> bool:
-    """Beside a number, a boolean counts as 1 or 0."""
+    """Return whether both count as numbers. Beside a number, a boolean counts as 1 or 0."""
     numbers = is_number(left) + is_number(right)
     return numbers == 2 or (numbers == 1 and bool in (type(left), type(right)))
 

@@ -1,4 +1,4 @@
-"""From a template's text to a checked syntax tree."""
+"""Parses a template's text into a checked syntax tree."""
 
 import re
 from decimal import Decimal
@@ -9,8 +9,7 @@ from lark import Lark, Token, Tree, UnexpectedToken
 
 from workflows.language import decimals, limits
 from workflows.language.problems import StepError, quoted
-from workflows.language.template.errors import TemplateError
-from workflows.language.template.tokens import Tokenizer
+from workflows.language.template.tokens import TemplateError, Tokenizer
 from workflows.language.template.values import in_range
 from workflows.language.text import byte_size, well_formed
 
@@ -24,7 +23,7 @@ _WRAPPERS = ("block", "print", "assign", "pair", "index", "member")
 
 
 def compile_template(source: str) -> Node:
-    """A fan-out renders one template many times, so small ones are remembered."""
+    """Parse a template. Small ones are cached, because a fan-out renders one many times."""
     return (_remembered if len(source) <= limits.CACHED_TEMPLATE_CHARS else _compile)(source)
 
 
@@ -72,7 +71,7 @@ def _parse(source: str) -> Node:
 
 
 def _prepare(node: Node, source: str, *, depth: int, in_loop: bool) -> None:
-    """Refuse what the grammar cannot, and replace each token with its plain value."""
+    """Check the rules that the grammar cannot express, and replace tokens with their values."""
     try:
         _check(node, depth, in_loop)
         node.data = str(node.data)

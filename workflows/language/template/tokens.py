@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 
 from lark import Token
 
-from workflows.language.problems import quoted
-from workflows.language.template.errors import TemplateError
+from workflows.language.places import Place
+from workflows.language.problems import StepError, quoted
 
 BREAK = "_BREAK"
 
@@ -103,3 +103,10 @@ def _trim_end(text: str, opening: re.Match[str]) -> str:
     if opening["trim"] == "-":
         return text.rstrip()
     return text.rstrip(" \t") if opening["trim"] == "~" else text
+
+
+class TemplateError(StepError):
+    def __init__(self, reason: str, source: str, offset: int) -> None:
+        place = Place().after(source[:offset])
+        super().__init__(f"template line {place.line}, column {place.column}: {reason}")
+        self.reason, self.offset = reason, offset

@@ -6,8 +6,14 @@ from workflows.language import json_text, limits
 from workflows.language.parameters import Parameters, choice, first, listed
 from workflows.language.problems import ParameterError, StepError, quoted
 from workflows.language.transforms.lines import how_many
-from workflows.language.transforms.moments import read_moment
-from workflows.language.transforms.paths import INDENT, MISSING, Path, as_decimal, as_text
+from workflows.language.transforms.values import (
+    INDENT,
+    MISSING,
+    Path,
+    as_decimal,
+    as_text,
+    read_time,
+)
 
 
 def json_extract(input: str, parameters: Parameters) -> str:
@@ -23,7 +29,7 @@ def json_parse(input: str, parameters: Parameters) -> str:
         raise StepError("json_parse needs a path")
     text = Path(path).require(json_text.read(input, "the input"), "json_parse path")
     if not isinstance(text, str):
-        raise StepError(f"json_parse path {quoted(path)} does not hold a string")
+        raise StepError(f"json_parse path {quoted(path)} is not a string")
     return json_text.write(json_text.read(text, f"the string at {quoted(path)}"), indent=INDENT)
 
 
@@ -45,13 +51,13 @@ def _extract(input: str, parameters: Parameters, fields: list[Path]) -> Any:
 
 
 def _sorted(items: list[Any], key: Path, *, descending: bool) -> list[Any]:
-    """Items without a value come last either way, so that none is taken for the least or most."""
+    """Sort the items by a key. Items without a value come last in either order."""
     _require_somewhere([key], items)
     found = [(key.find(item), item) for item in items]
     ranked = [(_rank(value), item) for value, item in found if value not in (MISSING, None)]
     if len(kinds := {kind for (kind, _), _ in ranked}) > 1:
         raise StepError(
-            f"{quoted(key.text)} cannot be sorted: it holds {' and '.join(sorted(kinds))}"
+            f"{quoted(key.text)} cannot be sorted: it mixes {' and '.join(sorted(kinds))}"
         )
     ranked.sort(key=lambda each: each[0], reverse=descending)
     return [item for _, item in ranked] + [
@@ -60,7 +66,7 @@ def _sorted(items: list[Any], key: Path, *, descending: bool) -> list[Any]:
 
 
 def _require_somewhere(paths: list[Path], items: list[Any]) -> None:
-    """Some items may lack a field. If all do, its name is wrong."""
+    """Raise StepError for a path that no item has, since its name is then probably wrong."""
     for path in paths if items else ():
         if all(path.find(item) is MISSING for item in items):
             raise StepError(f"the field {quoted(path.text)} was not found")
@@ -92,6 +98,6 @@ def _rank(value: Any) -> tuple[str, Any]:
         return "booleans", value
     if (number := as_decimal(value)) is not None:
         return "numbers", number
-    if isinstance(value, str) and (moment := read_moment(value)):
+    if isinstance(value, str) and (moment := read_time(value)):
         return "times", moment
     return "text", as_text(value).upper()

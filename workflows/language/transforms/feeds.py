@@ -9,8 +9,7 @@ from defusedxml.ElementTree import fromstring
 from workflows.language import json_text
 from workflows.language.parameters import Parameters, first
 from workflows.language.problems import StepError
-from workflows.language.transforms.moments import read_moment
-from workflows.language.transforms.paths import INDENT
+from workflows.language.transforms.values import INDENT, read_time
 
 
 def extract_items(input: str, parameters: Parameters) -> str:
@@ -53,8 +52,8 @@ def _atom_item(entry: Element) -> dict[str, str]:
 
 
 def _timestamp(text: str) -> str:
-    """In .NET's round-trip form, with seven decimal places."""
-    moment = read_moment(text)
+    """Format a time in .NET's round-trip form, with seven decimal places."""
+    moment = read_time(text)
     return moment.isoformat(timespec="microseconds").replace("+", "0+") if moment else ""
 
 

@@ -40,7 +40,7 @@ def distinct(input: str, parameters: Parameters) -> str:
 def split_items(input: str, parameters: Parameters) -> str:
     items = split(input, _separator(parameters))
     if any(SEPARATOR in item for item in items):
-        raise StepError("an item holds a line of ---, which would make two items of it")
+        raise StepError("an item contains a line of ---, which would make two items of it")
     return joined(items, SEPARATOR, "the output")
 
 

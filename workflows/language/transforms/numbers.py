@@ -11,7 +11,7 @@ from workflows.language import decimals, json_text
 from workflows.language.parameters import Parameters, first, integer
 from workflows.language.problems import StepError, quoted
 from workflows.language.text import utf16
-from workflows.language.transforms.paths import INDENT, Path, as_decimal, as_text
+from workflows.language.transforms.values import INDENT, Path, as_decimal, as_text
 
 Combine = Callable[[Decimal, Decimal], Decimal]
 
@@ -28,7 +28,7 @@ def round_number(input: str, parameters: Parameters) -> str:
     number, *others = _numbers(input, parameters)
     if others:
         raise StepError(f"round needs one number, and was given {len(others) + 1}")
-    return decimals.spell(_to_precision(number, parameters))
+    return decimals.format_number(_to_precision(number, parameters))
 
 
 def group_by(input: str, parameters: Parameters) -> str:
@@ -60,7 +60,9 @@ def _aggregate(aggregate: str, numbers: list[Decimal]) -> Decimal:
 
 
 def _fold(combine: Combine, input: str, parameters: Parameters) -> str:
-    return decimals.spell(_to_precision(_reduce(combine, _numbers(input, parameters)), parameters))
+    return decimals.format_number(
+        _to_precision(_reduce(combine, _numbers(input, parameters)), parameters)
+    )
 
 
 def _reduce(combine: Combine, numbers: list[Decimal]) -> Decimal:
@@ -77,7 +79,7 @@ def _numbers(input: str, parameters: Parameters) -> list[Decimal]:
         is_array = isinstance(document, list)
         values = [path.require(item, "the value") for item in document] if is_array else [document]
     if not values:
-        raise StepError("the input holds no numbers")
+        raise StepError("the input has no numbers")
     return list(map(_number, values))
 
 

@@ -1,4 +1,4 @@
-"""A run's files as its invoker gets them. To anyone else there are none."""
+"""Lists and fetches a run's files, for its invoker only."""
 
 from uuid import UUID
 
@@ -11,7 +11,7 @@ from workflows.runs.files.records import File
 
 
 def files_of(caller: Caller, run: Run) -> list[File]:
-    """Oldest first. A page shows each one's `name`, `size` and `source`, and links to its `url`."""
+    """Return the run's files, oldest first, or none if the caller is not its invoker."""
     return records.load(run, run.files.all()) if actions.is_invoker(caller, run) else []
 
 

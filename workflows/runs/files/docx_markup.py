@@ -87,7 +87,7 @@ class Simplifier:
         return [element(_RENAMED.get(node.name, node.name), node.attributes, self.content(node))]
 
     def _state(self, run: XmlElement) -> str:
-        """Formatting that changes what the words mean."""
+        """Return "hidden" or "struck out" if the run is formatted that way, or else ""."""
         if run.name != "w:r":
             return ""
         styles = (value(run, "w:rPr", "w:rStyle"), self._paragraph_style)
@@ -158,7 +158,7 @@ class Simplifier:
 
 
 def with_paragraphs_joined(nodes: Iterable[XmlElement]) -> Iterator[XmlElement]:
-    """A paragraph whose end a tracked change removes runs on into the next."""
+    """Join each paragraph whose end a tracked change removes with the next one."""
     carried: Elements = []
     for node, following in pairwise(chain(nodes, [element("end")])):
         if node.name != "w:p":

@@ -24,7 +24,7 @@ class Numbering:
         self._begun: set[tuple[str, int]] = set()
 
     def next_label(self, paragraph: XmlElement) -> str:
-        """Count the paragraph. Empty if it is in no list."""
+        """Count the paragraph and return its number or bullet, or "" if it is in no list."""
         sources = [paragraph, *self._package.styles(value(paragraph, "w:pPr", "w:pStyle"))]
         list_id = first_value(sources, "w:pPr", "w:numPr", "w:numId")
         if list_id not in self._lists:
@@ -60,7 +60,7 @@ class Numbering:
         return re.sub("%([1-9])", number, value(level, "w:lvlText") or "")
 
     def _definition(self, list_id: str) -> XmlElement:
-        """A definition may only point to a list style, which points to the real one."""
+        """Return a list's definition, following a link to a list style if it has one."""
         definition = self._definitions.get(value(self._lists[list_id], "w:abstractNumId") or "")
         if definition and (style := value(definition, "w:numStyleLink")):
             linked = (
@@ -71,7 +71,7 @@ class Numbering:
 
 
 def _formatted(number: int, style: str) -> str:
-    """In digits, for a style of another script."""
+    """Format a list number. Styles of other scripts fall back to digits."""
     text = ""
     if style.endswith("Letter") and number > 0:
         repeats, letter = divmod(number - 1, 26)

@@ -22,7 +22,7 @@ class Package:
         self._styles = by_attribute(styles, "w:style", "w:styleId")
 
     def part(self, path: str) -> XmlElement:
-        """An empty element for an empty path."""
+        """Return the XML part at this path, or an empty element for an empty path."""
         return _converted(self._parsed(path)) if path else element("absent")
 
     def body(self) -> tuple[list[XmlElement], Iterator[XmlElement]]:
@@ -34,7 +34,7 @@ class Package:
         return list(map(_converted, body.iterfind(".//{*}sectPr"))), map(_converted, body)
 
     def _parsed(self, path: str) -> ElementTree.Element:
-        """Mammoth's own parser takes many times the time and memory."""
+        # Mammoth's own parser takes many times the time and memory.
         with self._zip.open(self._names[path.lower()]) as xml:
             return ElementTree.parse(xml).getroot()
 
@@ -45,7 +45,7 @@ class Package:
         return by_attribute(root, "relationships:Relationship", "Id")
 
     def path_of(self, kind: str, source: str) -> str:
-        """Of the part of this kind that `source` refers to. Empty if there is none."""
+        """Return the path of the part of this kind that `source` refers to, or ""."""
         for relationship in self.relationships(source).values():
             if relationship.attributes["Type"].endswith(f"/{kind}"):
                 return target(source, relationship)

@@ -38,12 +38,12 @@ class _Document:
         parts = [*self._margins(sections, "header"), text, *self._margins(sections, "footer")]
         parts += [note for kind in ("footnote", "endnote", "comment") for note in self._notes(kind)]
         if not self._has_text:
-            raise Unreadable("it holds no text, and a scan is not read")
+            raise Unreadable("it contains no text, and a scan is not read")
         self._reading.text = "\n".join(dict.fromkeys(parts))
         return self._reading
 
     def _margins(self, sections: list[XmlElement], kind: str) -> Iterator[str]:
-        """The headers or the footers. Word keeps those that are switched off."""
+        """Yield the headers or the footers. Those that are switched off are labelled hidden."""
         package = self._package
         settings = package.part(package.path_of("settings", package.main))
         is_shown = {
@@ -120,7 +120,7 @@ def _rows(table: Any) -> Iterator[list[str]]:
 
 
 def _cell(cell: Any) -> str:
-    """On one line and without tabs, so that the row keeps its columns."""
+    """Render a cell on one line and without tabs, so that the row keeps its columns."""
     blocks = (
         " ".join(f"[{' | '.join(cells)}]" for cells in _rows(block))
         if isinstance(block, documents.Table)

@@ -1,4 +1,4 @@
-"""Giving a run the file that one of its calls has downloaded."""
+"""Adds the file that a call has downloaded to its run."""
 
 from typing import Any
 
@@ -10,16 +10,16 @@ from foundation.text import compact_json
 from workflows.language.actions import Done
 from workflows.language.steps.tool_call import NYXID_PROXY
 from workflows.models import Run, StepRun
-from workflows.models.files import Source
+from workflows.models.runs import Source
 from workflows.runs.files import records
 from workflows.runs.results import Failure, tool_failure
 
 
-def adopt(call: Call, found: dict[str, Any], run: Run, row: StepRun) -> Done | Failure:
+def add_to_run(call: Call, found: dict[str, Any], run: Run, row: StepRun) -> Done | Failure:
     content = Content(**found["content"])
     if not records.has_room(run, content.size):
         most = f"{limits.FILES_HELD} files, of {limits.FILE_BYTES_HELD // MIB} MiB together"
-        message = f"A run holds at most {most}."
+        message = f"A run may have at most {most}."
         return tool_failure(NYXID_PROXY, "WORKFLOW_LIMIT_EXCEEDED", message, is_final=True)
     file = records.add(run, Source.DOWNLOAD, found["name"], found["media_type"], content)
     if file is None:

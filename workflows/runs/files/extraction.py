@@ -67,7 +67,7 @@ def extract(run: Run, row: StepRun, tool: CallTool) -> Result:
 
 
 def _arguments(text: str) -> dict[str, Any]:
-    """Without written arguments they are the step's input, which may be any prompt."""
+    """Parse the arguments. They default to the step's input, so other text counts as none."""
     with suppress(ValueError):
         if isinstance(arguments := parse_arguments(text.encode()), dict):
             return arguments
@@ -100,7 +100,7 @@ def _file_for(run: Run, row: StepRun, arguments: dict[str, Any]) -> File:
 
 
 def _kind_of(file: File) -> str:
-    """By its type or, since many clients send a vague one, by its name."""
+    """Choose a reader by media type or, since many clients send a vague one, by file name."""
     declared = media_types.essence(file.media_type)
     for media_type in (declared, _TYPES.guess_type(file.name.lower())[0] or ""):
         if kind := TEXT if _is_text(media_type) else _KINDS.get(media_type):

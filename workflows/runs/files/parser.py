@@ -17,7 +17,7 @@ from workflows.runs.files.reading import Unreadable
 
 
 def main(kind: str, wanted: str, memory: str) -> dict[str, Any]:
-    # macOS refuses this limit. The time limit still holds there.
+    # macOS refuses this limit. The time limit still applies there.
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_AS, (int(memory), int(memory)))
     reader = import_module(f"workflows.runs.files.{kind}")

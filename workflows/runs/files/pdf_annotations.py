@@ -35,7 +35,7 @@ class Annotations:
         return text
 
     def rest(self) -> list[str]:
-        """After the last page: the fields that are on none, and what is not read."""
+        """Return the lines after the last page: fields that are on no page, and unread content."""
         form = _dictionary(self._catalog.get("AcroForm"))
         fields = [field for field in _leaves(form.get("Fields")) if "V" in _inherited(field)]
         lines = [self._field(field) for field in fields if _name(field) not in self._shown]
@@ -65,7 +65,7 @@ class Annotations:
 
 
 def _button(widget: Dictionary, value: str) -> str:
-    """Each radio button of a group has a state of its own, and the group's value names one."""
+    """Render a checkbox or a radio button. A radio group's value names its selected button."""
     value = value.removeprefix("/") or _text(widget.get("AS"))
     normal = resolve1(_dictionary(widget.get("AP")).get("N"))
     states = [str(state) for state in normal if state != "Off"] if type(normal) is dict else []
@@ -75,7 +75,7 @@ def _button(widget: Dictionary, value: str) -> str:
 
 
 def _lineage(field: Dictionary) -> list[Dictionary]:
-    """Its ancestors, and last the field."""
+    """Return the field's ancestors, followed by the field."""
     lineage: list[Dictionary] = []
     while field and not any(field is known for known in lineage):
         lineage.insert(0, field)
@@ -105,7 +105,7 @@ def _list(value: object) -> list[Any]:
 
 
 def _text(value: Any) -> str:
-    """On one line."""
+    """Convert a PDF value to one line of text."""
     match value := resolve1(value):
         case PDFStream():
             return _text(value.get_data())

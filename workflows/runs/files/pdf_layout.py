@@ -55,7 +55,7 @@ Line = list[Span]
 
 
 def lines_of(glyphs: Iterable[Span], rules: list[Rule]) -> list[Line]:
-    """From top to bottom. The glyphs come in the order in which they are drawn."""
+    """Group glyphs, given in drawing order, into lines from top to bottom."""
     rows: list[Line] = []
     for word in sorted(_words(glyphs), key=lambda word: -word.baseline):
         top = rows[-1][0] if rows else None
@@ -75,7 +75,7 @@ def lines_of(glyphs: Iterable[Span], rules: list[Rule]) -> list[Line]:
 
 
 def mark_struck_out(glyphs: list[Span], strokes: list[Span]) -> None:
-    """Label what a horizontal line strikes out, which would otherwise read as if it stood."""
+    """Label the text that a horizontal line strikes out."""
     by_height = sorted(glyphs, key=_baseline)
     struck = set()
     for stroke in strokes:
@@ -100,7 +100,7 @@ def mark_struck_out(glyphs: list[Span], strokes: list[Span]) -> None:
 
 
 def rendered(pages: list[list[Line]]) -> list[str]:
-    """On one grid for all the pages, since a table's headings may be on an earlier one."""
+    """Render all pages on one grid, since a table's headings may be on an earlier page."""
     lines = [line for page in pages for line in page]
     margin = min((line[0].left for line in lines), default=0)
     pitch = min(_PITCHES, key=lambda pitch: sum(_set(line, margin, pitch)[1] for line in lines))
@@ -163,7 +163,7 @@ def _joint(word: Span, following: Span) -> str:
 
 
 def _set(line: Line, margin: float, pitch: float) -> tuple[str, int]:
-    """The line's text, and how many of its cells the one before pushed out of place."""
+    """Return the line's text, and how many of its cells were pushed out of their column."""
     text, pushed, previous = "", 0, None
     for span in line:
         column = round((span.left - margin) / pitch)
@@ -176,17 +176,17 @@ def _set(line: Line, margin: float, pitch: float) -> tuple[str, int]:
 
 
 def _as_drawn(glyph: str) -> str:
-    """A glyph may stand for several letters."""
+    """Return the letters of one glyph, which may be a ligature, in drawing order."""
     if _BACKWARDS.match(glyph):
         return glyph[::-1]
     return unicodedata.normalize("NFKC", glyph) if _LIGATURE.match(glyph) else glyph
 
 
 def _in_reading_order(text: str) -> str:
-    """Hebrew and Arabic are drawn from their end, but the numbers in them are not."""
+    """Reverse Hebrew and Arabic text, which is drawn from its end, but not its numbers."""
 
-    def turned(run: re.Match[str]) -> str:
+    def reversed_run(run: re.Match[str]) -> str:
         return _NUMBER.sub(lambda number: number[0][::-1], run[0][::-1])
 
     is_wholly_backwards = _BACKWARDS.search(text) and not re.search("[A-Za-z]", text)
-    return re.sub(".+" if is_wholly_backwards else _BACKWARDS, turned, text)
+    return re.sub(".+" if is_wholly_backwards else _BACKWARDS, reversed_run, text)

@@ -85,14 +85,14 @@ def read(file: BinaryIO, wanted: int) -> Reading:
         _check_whole(document, len(pages))
         gaps[-1] += annotations.rest()
     if not (has_text or annotations.has_values):
-        raise Unreadable("it holds no text, and a scan is not read")
+        raise Unreadable("it contains no text, and a scan is not read")
     texts = ([text, *marks] for text, marks in zip(pdf_layout.rendered(pages), gaps, strict=True))
     reading.text = "\n\n".join("\n".join(filter(None, page)) for page in texts)
     return reading
 
 
 def _check_whole(document: PDFDocument, found: int) -> None:
-    """pdfminer passes over a page that it cannot find."""
+    """Raise Unreadable if pages are missing, which pdfminer skips silently."""
     count = resolve1(dict_value(document.catalog.get("Pages", {})).get("Count", 0))
     if found < count:
         raise Unreadable(f"it is damaged, and has only {found} of its {count} pages")
@@ -115,7 +115,7 @@ def _placed(page: PDFPage, matrix: Matrix, annotations: Annotations, number: int
 
 
 def _lines(glyphs: dict[int, list[Span]], notes: list[Span], items: list[LTItem]) -> list[Line]:
-    """Upright text first, then what runs in other directions."""
+    """Return the page's lines: upright text first, then rotated text."""
     edges = [
         (min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
         for item in items
@@ -127,13 +127,13 @@ def _lines(glyphs: dict[int, list[Span]], notes: list[Span], items: list[LTItem]
     pdf_layout.mark_struck_out(glyphs[0], strokes)
     lines = pdf_layout.lines_of(glyphs[0] + notes, rules)
     for degrees in sorted(glyphs.keys() - {0}):
-        turned = pdf_layout.lines_of(glyphs[degrees], [])
+        rotated = pdf_layout.lines_of(glyphs[degrees], [])
         # Their coordinates may be far off the page, which would widen every line's margin.
         margin = min((line[0].left for line in lines), default=0)
-        shift = margin - min((line[0].left for line in turned), default=0)
-        for span in (span for line in turned for span in line):
+        shift = margin - min((line[0].left for line in rotated), default=0)
+        for span in (span for line in rotated for span in line):
             span.left, span.right = span.left + shift, span.right + shift
-        lines += turned
+        lines += rotated
     return lines
 
 

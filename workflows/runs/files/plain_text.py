@@ -36,7 +36,7 @@ def read(blocks: Iterator[bytes], media_type: str, wanted: int) -> str:
 
 
 def _codec(start: bytes, media_type: str) -> str:
-    """As in a browser, a byte order mark outranks the label, and Latin-1 means Windows-1252."""
+    """Choose a codec as a browser does: a byte order mark wins, and Latin-1 is Windows-1252."""
     for codec, marks in _BYTE_ORDER_MARKS.items():
         if start.startswith(marks):
             return codec

@@ -6,7 +6,7 @@ CHECKBOX = {True: "☒", False: "☐"}
 
 
 class Unreadable(Exception):
-    """Its message ends the sentence "The file cannot be read: …"."""
+    """A file cannot be read. The message completes "The file cannot be read: …"."""
 
 
 @dataclass

@@ -15,7 +15,7 @@ from connected_services import limits
 from connected_services.files import storage
 from connected_services.files.storage import Content
 from workflows.models import Run, values
-from workflows.models.files import RunFile, Source
+from workflows.models.runs import RunFile, Source
 
 ARTIFACT = "workflow-file://"
 
@@ -37,7 +37,7 @@ class File:
 
     @property
     def source(self) -> str:
-        """In a person's words."""
+        """The display name of where the file came from."""
         return Source(self.row.source).label
 
     @property
@@ -62,7 +62,7 @@ class File:
 
 
 def add(run: Run, source: Source, name: str, media_type: str, content: Content) -> File | None:
-    """Under the run's lock, and the caller saves the run. None if the content is gone."""
+    """Add a file to a locked run, which the caller saves. Returns None if its content is gone."""
     if not storage.claim(content, expiry_of(run, timezone.now())):
         return None
     details = {"name": name, "media_type": media_type, "content": asdict(content)}
@@ -72,7 +72,7 @@ def add(run: Run, source: Source, name: str, media_type: str, content: Content) 
 
 
 def load(run: Run, rows: Iterable[RunFile]) -> list[File]:
-    """Leaves out those that have expired."""
+    """Return the files of these rows, except those that have expired."""
     by_ref = {row.details_ref: row for row in rows}
     texts = values.load_all(run, by_ref)
     return [_file(row, json.loads(texts[ref])) for ref, row in by_ref.items() if ref in texts]
@@ -84,7 +84,7 @@ def has_room(run: Run, size: int) -> bool:
 
 
 def expiry_of(run: Run, running_at: datetime) -> datetime:
-    """When its files go or, until it has ended, the earliest that they can."""
+    """Return when the run's files expire or, if it is still running, the earliest possible time."""
     expiry: datetime = (run.ended_at or running_at) + settings.PAYLOAD_RETENTION
     return expiry
 

@@ -11,7 +11,7 @@ from foundation.limits import MIB
 from foundation.refusals import Refusal
 from workflows import limits
 from workflows.models import Run
-from workflows.models.files import Source
+from workflows.models.runs import Source
 from workflows.runs.files import records
 
 Stored = list[tuple[UploadedFile, Content]]
@@ -34,7 +34,7 @@ def too_large() -> Refusal:
 
 @contextmanager
 def storing(uploads: Sequence[UploadedFile]) -> Iterator[Stored]:
-    """Store them ahead of the transaction that starts their run, and delete them if it fails."""
+    """Store uploads before the transaction that starts their run, and delete them if it fails."""
     check_count(len(uploads))
     if sum(upload.size or 0 for upload in uploads) > limits.UPLOAD_BYTES:
         raise too_large()
@@ -49,7 +49,7 @@ def storing(uploads: Sequence[UploadedFile]) -> Iterator[Stored]:
 
 
 def attach(run: Run, stored: Stored) -> None:
-    """The caller saves the run."""
+    """Add the stored uploads to the run. The caller saves the run."""
     for number, (upload, content) in enumerate(stored, 1):
         name = upload.name or f"file-{number}"
         if not records.add(run, Source.UPLOAD, name, names.media_type_of(upload), content):

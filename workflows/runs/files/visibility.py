@@ -9,7 +9,7 @@ from django.db.models import Q
 from foundation.text import compact_json, parse_json
 from workflows.language.steps import type_of
 from workflows.models import Run, StepRun, values
-from workflows.models.files import RunFile, Source
+from workflows.models.runs import RunFile, Source
 from workflows.runs.files import records
 from workflows.runs.files.records import File
 
@@ -30,7 +30,7 @@ def file_named(run: Run, row: StepRun, file_id: UUID) -> File | None:
 
 
 def id_in(ref: Any) -> UUID | None:
-    """From a file ref, its JSON text, or either of its ids. Nothing else in a ref is believed."""
+    """Return the file id in a file ref, its JSON text or one of its ids. The rest is ignored."""
     if isinstance(ref, str):
         with suppress(ValueError):
             ref = parse_json(ref.encode())
@@ -46,7 +46,7 @@ def id_in(ref: Any) -> UUID | None:
 
 
 def _current(run: Run, row: StepRun) -> Q:
-    """A foreach's child whose item is a file's ref has that file, as has everything under it."""
+    """Select the step's files: the uploads or, inside a foreach over files, the item's file."""
     current = Q(source=Source.UPLOAD)
     for item in _items_above(run, row):
         file_id = id_in(item) if item.startswith("{") else None

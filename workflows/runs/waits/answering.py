@@ -1,4 +1,4 @@
-"""Answering a run's question, and sending it a signal. Both are its invoker's to do."""
+"""Answers a run's questions and delivers its signals. Only the run's invoker may do either."""
 
 from dataclasses import dataclass
 from uuid import UUID
@@ -30,7 +30,7 @@ _READ_THE_RUN = "Read the run to see what it waits for."
 
 @dataclass(frozen=True)
 class Reply:
-    """It names its question by either id."""
+    """An answer to a question, which is identified by its step id or its own id."""
 
     step_id: str = ""
     question_id: UUID | None = None
@@ -44,7 +44,7 @@ class Reply:
 
 
 def answer(caller: Caller, run: Run, reply: Reply) -> None:
-    """Giving the same answer twice changes nothing."""
+    """Answer an open question. Giving the same answer twice changes nothing."""
     _require_invoker(caller, run)
     named = Q(kind__in=questions.FOR_PEOPLE) & _at_step(reply.step_id)
     named &= Q(pk=reply.question_id) if reply.question_id else Q()
@@ -57,31 +57,29 @@ def answer(caller: Caller, run: Run, reply: Reply) -> None:
         match list(questions.open_at(run.steps.all()).filter(named)[:2]):
             case [question]:
                 _check(caller, question, reply)
-                _settle(run, question, reply.outcome_of(question), reply.text, caller)
+                _record_answer(run, question, reply.outcome_of(question), reply.text, caller)
             case []:
-                _refuse_unless_repeated(caller, run, named, reply)
+                _refuse_unless_same_answer(caller, run, named, reply)
             case _:
                 message = "Several questions are open at this step, so none was answered."
                 raise Refusal("QUESTION_AMBIGUOUS", message, "Add questionId.", status=409)
 
 
 def signal(caller: Caller, run: Run, name: str, payload: str = "", step_id: str = "") -> bool:
-    """It wakes the step that has waited longest. False if it is kept for a step to come."""
+    """Deliver a signal to the longest-waiting step. Returns False if it was buffered instead."""
     _require_invoker(caller, run)
     name = signal_name(name)
-    _require_listener(run, name, step_id)
+    _require_awaited(run, name, step_id)
     _renew_credential(caller, run)
     with transaction.atomic():
         run = run.locked()
         actions.require_running(run)
         waiting = questions.open_at(run.steps.all()).filter(kind=Pause.SIGNAL, name=name)
         if question := waiting.filter(_at_step(step_id)).first():
-            _settle(run, question, Outcome.ANSWERED, payload, caller)
+            _record_answer(run, question, Outcome.ANSWERED, payload, caller)
             return True
         if run.early_signals.count() >= limits.EARLY_SIGNALS:
-            message = (
-                f"The run already holds {limits.EARLY_SIGNALS} signals that no step has taken."
-            )
+            message = f"The run already has {limits.EARLY_SIGNALS} signals that no step has taken."
             raise Refusal("TOO_MANY_SIGNALS", message, _READ_THE_RUN, status=429)
         (ref,) = values.store(run, [payload])
         run.early_signals.create(name=name, step_label=step_id, payload_ref=ref)
@@ -90,7 +88,9 @@ def signal(caller: Caller, run: Run, name: str, payload: str = "", step_id: str 
     return False
 
 
-def _settle(run: Run, question: Question, outcome: Outcome, text: str, caller: Caller) -> None:
+def _record_answer(
+    run: Run, question: Question, outcome: Outcome, text: str, caller: Caller
+) -> None:
     question.outcome, question.answered_by = outcome, caller.subject
     (question.answer_ref,) = values.store(run, [text])
     question.save()
@@ -98,7 +98,7 @@ def _settle(run: Run, question: Question, outcome: Outcome, text: str, caller: C
     StepRun.objects.filter(pk=question.step_id).update(
         pause="", due_at=timezone.now(), version=F("version") + 1, claims=0
     )
-    clocks.follow_pauses(run)
+    clocks.sync_with_pauses(run)
     run.state_version += 1
     run.save()
     event = "signalled" if question.kind == Pause.SIGNAL else "answered"
@@ -114,7 +114,7 @@ def _check(caller: Caller, question: Question, reply: Reply) -> None:
             raise invalid_arguments("This step asks for a yes or a no. Give `approved`.")
 
 
-def _refuse_unless_repeated(caller: Caller, run: Run, named: Q, reply: Reply) -> None:
+def _refuse_unless_same_answer(caller: Caller, run: Run, named: Q, reply: Reply) -> None:
     last = Question.objects.filter(named, step__run=run).last()
     if last and (last.outcome, last.answered_by) == (reply.outcome_of(last), caller.subject):
         _check(caller, last, reply)
@@ -137,8 +137,8 @@ def _require_invoker(caller: Caller, run: Run) -> None:
     scopes.get_scope(caller, run.workflow.scope_id, Role.RUNNER)
 
 
-def _require_listener(run: Run, name: str, step_id: str) -> None:
-    """A misspelt name would otherwise be kept, and the run would go on waiting."""
+def _require_awaited(run: Run, name: str, step_id: str) -> None:
+    """Refuse a signal that no step waits for, so that a misspelt name is not buffered."""
     written = {
         step_type.target(step)
         for workflow in definition_of(run.binding.revision).workflows
@@ -155,6 +155,6 @@ def _require_listener(run: Run, name: str, step_id: str) -> None:
 
 
 def _renew_credential(caller: Caller, run: Run) -> None:
-    """A wait can outlast a token, and this request has brought a new one."""
-    if run.status == RunStatus.RUNNING and actions.is_its_caller(caller, run):
+    """Give the run this request's credential, since its own may have expired while it waited."""
+    if run.status == RunStatus.RUNNING and actions.is_credential_owner(caller, run):
         actions.resume(caller, run)

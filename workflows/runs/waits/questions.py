@@ -26,7 +26,7 @@ def open_for_people(run: Run) -> QuerySet[Question]:
 
 
 def documents(run: Run, steps: QuerySet[StepRun]) -> dict[int, dict[str, Any]]:
-    """By step."""
+    """Return the open questions as JSON, by the primary key of their step."""
     found = list(open_at(steps))
     prompts = values.load_all(run, (question.prompt_ref for question in found))
     return {q.step_id: _document(q, prompts.get(q.prompt_ref, "")) for q in found}

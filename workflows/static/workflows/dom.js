@@ -1,6 +1,6 @@
 export const byId = (id) => document.getElementById(id);
 
-/** Children that are strings stay text. */
+/** Create an element. String children become text, never markup. */
 export function element(tag, className, ...children) {
   const made = document.createElement(tag);
   if (className) made.className = className;

@@ -31,7 +31,7 @@ export class Editor {
     return this.#area.value;
   }
 
-  /** For text that the author did not write. It leaves the focus where it is. */
+  /** Replace the text with a version saved elsewhere, without moving the focus. */
   set text(text) {
     if (text === this.text) return;
     const caret = this.caret;
@@ -44,7 +44,7 @@ export class Editor {
     return this.#area.selectionStart;
   }
 
-  /** Through execCommand, the only edit that a browser adds to its undo history. */
+  /** Edit with execCommand, the only way that a browser adds to its undo history. */
   replace(start, end, text) {
     this.#area.focus({ preventScroll: true });
     this.#area.setSelectionRange(start, end);

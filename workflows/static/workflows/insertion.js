@@ -2,7 +2,7 @@
 
 import { indentOf } from "./highlight.js";
 
-/** After the step that holds the caret, or else after the last one. */
+/** Insert after the step that contains the caret, or else after the last one. */
 export function insertStep(editor, step) {
   let lines = editor.text.split("\n");
   const caretLine = editor.text.slice(0, editor.caret).split("\n").length - 1;

@@ -1,4 +1,4 @@
-// Asking the server from a page.
+// JSON requests from a page to the server.
 
 export const SIGNED_OUT = "You are signed out. Sign in again in another tab.";
 

@@ -164,7 +164,7 @@ function onChange() {
   checkSoon();
 }
 
-/** One at a time, or a second save would take the first for someone else's. */
+/** Saves run one at a time, or the second would see the first as a conflict. */
 let saving = Promise.resolve(true);
 const save = (over) => (saving = saving.then(() => send(over)));
 

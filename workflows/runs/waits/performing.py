@@ -1,4 +1,4 @@
-"""Looking at a step that waits. The wait is a row with a deadline, and holds no worker."""
+"""Performs the steps that wait or record an event. A wait is a row, and occupies no worker."""
 
 from datetime import timedelta
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 from django.utils import timezone
 
 from workflows import notices
-from workflows.language.actions import Ask, Delay, Done, Failed, Mark
+from workflows.language.actions import Ask, Delay, Done, Failed, RecordEvent
 from workflows.language.steps.human_approval import AskApproval
 from workflows.language.steps.human_input import AskInput
 from workflows.language.steps.wait_signal import AwaitSignal
@@ -17,9 +17,9 @@ from workflows.runs.results import Failure, Result, UnderLock, Wait
 from workflows.runs.waits import questions
 
 
-def look(run: Run, row: StepRun, action: Mark | Delay | Ask) -> Result | UnderLock:
-    if isinstance(action, Mark):
-        return UnderLock(partial(_mark, action))
+def perform(run: Run, row: StepRun, action: RecordEvent | Delay | Ask) -> Result | UnderLock:
+    if isinstance(action, RecordEvent):
+        return UnderLock(partial(_record_event, action))
     if isinstance(action, Delay):
         now = timezone.now()
         left = (row.started_at or now) + timedelta(milliseconds=action.milliseconds) - now
@@ -29,7 +29,7 @@ def look(run: Run, row: StepRun, action: Mark | Delay | Ask) -> Result | UnderLo
     return UnderLock(partial(_ask, action))
 
 
-def _mark(action: Mark, run: Run, row: StepRun) -> Done:
+def _record_event(action: RecordEvent, run: Run, row: StepRun) -> Done:
     (name_ref,) = values.store(run, [action.name])
     (payload_ref,) = [""] if action.payload is None else values.store(run, [action.payload])
     run.events.create(step=row, name_ref=name_ref, payload_ref=payload_ref)
@@ -71,13 +71,13 @@ def _result_of(run: Run, question: Question, action: Ask) -> Result:
     if question.outcome == Outcome.ANSWERED:
         return action.answered(text)
     if question.outcome == Outcome.DECLINED:
-        return _coded(action.declined(text), "WORKFLOW_ANSWER_DECLINED", is_final=True)
+        return _with_code(action.declined(text), "WORKFLOW_ANSWER_DECLINED", is_final=True)
     if (left := question.expires_at - timezone.now()) > timedelta():
         return Wait(question.kind, at_most=left)
-    return _coded(action.unanswered(), "WORKFLOW_WAIT_EXPIRED", is_final=False)
+    return _with_code(action.unanswered(), "WORKFLOW_WAIT_EXPIRED", is_final=False)
 
 
-def _coded(result: Done | Failed, code: str, *, is_final: bool) -> Result:
+def _with_code(result: Done | Failed, code: str, *, is_final: bool) -> Result:
     if isinstance(result, Done):
         return result
     return Failure(result.error, result.output, code, is_final, branch_key=result.branch_key)

@@ -1,6 +1,9 @@
-"""Dotted paths into JSON, where digits index an array."""
+"""Reads values out of JSON by dotted path, where digits index an array, and converts them."""
 
+from contextlib import suppress
+from datetime import UTC, datetime
 from decimal import Decimal
+from email.utils import parsedate_to_datetime
 from typing import Any
 
 from workflows.language import decimals, json_text
@@ -45,3 +48,12 @@ def as_decimal(value: Any) -> Decimal | None:
 def _index(segment: str, items: list[Any]) -> int | None:
     index = integer(segment)
     return index if index is not None and 0 <= index < len(items) else None
+
+
+def read_time(text: str) -> datetime | None:
+    """An ISO 8601 or RFC 822 time, in UTC. One without a zone is taken as UTC."""
+    for read in (datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError, OverflowError, IndexError):
+            moment = read(text.strip())
+            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    return None

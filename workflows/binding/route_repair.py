@@ -1,4 +1,4 @@
-"""Making the code service's route fit its contract: at bind, by one write, then a read-back.
+"""Repairs the code service's route at binding, with one write and then a read-back.
 
 NyxID has no compare-and-swap, so a change that someone else makes between our read and our
 write can be overwritten. The read-back notices any other.
@@ -28,8 +28,8 @@ from workflows.proto.proofs_pb2 import Proof
 Bound = TypeVar("Bound")
 
 
-def then(consent: Consent, bind: Callable[[Consent], Bound]) -> Bound:
-    """Change the route if the plan needs that, then bind."""
+def repair_then_bind(consent: Consent, bind: Callable[[Consent], Bound]) -> Bound:
+    """Repair the code service's route if the plan needs that, then bind."""
     wanted = consent.plan.route_change
     if wanted is None:
         return bind(consent)
@@ -37,12 +37,15 @@ def then(consent: Consent, bind: Callable[[Consent], Bound]) -> Bound:
     with transaction.atomic():
         bind(consent)
         transaction.set_rollback(True)
-    instance = _converge(consent.binder, wanted)
-    sites = [_on(instance, site) if site.proof.is_code else site for site in consent.plan.sites]
+    instance = _repair(consent.binder, wanted)
+    sites = [
+        _with_instance(instance, site) if site.proof.is_code else site
+        for site in consent.plan.sites
+    ]
     return bind(replace(consent, plan=replace(consent.plan, sites=sites)))
 
 
-def _converge(binder: Caller, wanted: CodeRoute) -> ServiceInstance:
+def _repair(binder: Caller, wanted: CodeRoute) -> ServiceInstance:
     outcome = "unverified"
     try:
         _write(binder, wanted)
@@ -64,7 +67,7 @@ def _converge(binder: Caller, wanted: CodeRoute) -> ServiceInstance:
 
 
 def _write(binder: Caller, wanted: CodeRoute) -> None:
-    """Sent once. Whatever is not a clear refusal is left for the read-back to judge."""
+    """Send the change once. Only a clear refusal raises; the read-back decides all other cases."""
     try:
         answer = management.send(
             _request(wanted),
@@ -74,24 +77,24 @@ def _write(binder: Caller, wanted: CodeRoute) -> None:
         )
     except transport.TransportError:
         return
-    twin_exists = wanted.needs_twin and answer.status == 409
-    if 400 <= answer.status < 500 and answer.status not in (408, 429) and not twin_exists:
-        said = error.message if (error := envelope(answer)) else f"It answered {answer.status}."
-        raise _refusal("REJECTED", f"NyxID refused to change the route. {said}", 409)
+    is_connected = wanted.needs_second_connection and answer.status == 409
+    if 400 <= answer.status < 500 and answer.status not in (408, 429) and not is_connected:
+        detail = error.message if (error := envelope(answer)) else f"It answered {answer.status}."
+        raise _refusal("REJECTED", f"NyxID refused to change the route. {detail}", 409)
 
 
 def _request(wanted: CodeRoute) -> ProxyRequest:
-    if not wanted.needs_twin:
+    if not wanted.needs_second_connection:
         path = management.route("user-services", wanted.instance.user_service_id)
         return management.change("PUT", path, wanted.patch)
     kept = ("forward_access_token", "inject_delegation_token", "delegation_token_scope", "node_id")
-    twin = {name: wanted.route.fields[name] for name in kept if wanted.route.fields.get(name)}
-    twin |= wanted.patch | {
+    connection = {name: wanted.route.fields[name] for name in kept if wanted.route.fields.get(name)}
+    connection |= wanted.patch | {
         "service_slug": code_service.CATALOG_SLUG,
         "slug": code_service.SLUGS[1],
         "label": "Code execution for Aevatar",
     }
-    return management.change("POST", management.route("keys"), twin)
+    return management.change("POST", management.route("keys"), connection)
 
 
 def _read_back(binder: Caller, wanted: CodeRoute) -> ServiceInstance:
@@ -100,7 +103,7 @@ def _read_back(binder: Caller, wanted: CodeRoute) -> ServiceInstance:
     except (Refusal, Blocked) as error:
         message = "The route may have been changed, but NyxID does not show it as it should be."
         raise _refusal("UNVERIFIED", message, 502) from error
-    is_as_asked = wanted.needs_twin or (
+    is_as_asked = wanted.needs_second_connection or (
         found.instance == wanted.instance and found.route.is_patched(wanted.route, wanted.patch)
     )
     if found.patch or not is_as_asked:
@@ -108,7 +111,7 @@ def _read_back(binder: Caller, wanted: CodeRoute) -> ServiceInstance:
     return found.instance
 
 
-def _on(instance: ServiceInstance, site: PlannedSite) -> PlannedSite:
+def _with_instance(instance: ServiceInstance, site: PlannedSite) -> PlannedSite:
     proof = Proof()
     proof.CopyFrom(site.proof)
     proof.instance.CopyFrom(instance)
@@ -118,5 +121,5 @@ def _on(instance: ServiceInstance, site: PlannedSite) -> PlannedSite:
 
 def _refusal(suffix: str, message: str, status: int) -> Refusal:
     code = f"CODE_EXECUTION_ROUTE_REPAIR_{suffix}"
-    next_action = "Nothing was bound or sent again. Look at the service in NyxID, then bind anew."
+    next_action = "Nothing was bound or sent again. Check the service in NyxID, then bind again."
     return Refusal(code, f"{code}: {message}", next_action, status=status)
