@@ -16,6 +16,7 @@ SCHEDULE_RESTORED = "SCHEDULE_RESTORED_FROM_BACKUP"
 
 @transaction.atomic
 def hold() -> None:
+    """Disable the schedules, and make restored runs and grants ask before they write."""
     now = timezone.now()
     Run.objects.filter(status=RunStatus.RUNNING).update(is_restored=True)
     Binding.objects.update(is_restored=True)

@@ -70,7 +70,7 @@ class ScopeAdmin(PersonalAdmin):
         return self.page(request, "admin/workflows/new.html", context, 400 if form.errors else 200)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
-        # No id holds a NUL, which PostgreSQL would fail on.
+        # No id contains a NUL, which PostgreSQL would fail on.
         scope, person = self.get_object(request, object_id.replace("\0", " ")), person_of(request)
         role_form = RoleForm(request.POST if "role" in request.POST else None)
         team_form = TeamForm(request.POST if "name" in request.POST else None)

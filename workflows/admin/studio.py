@@ -65,7 +65,7 @@ def studio(request: HttpRequest, scope_id: str, team_id: str, member_id: str) ->
         "member_id": member_id,
         "workflow_id": request.GET.get("workflowId", ""),
     }
-    # No id holds a NUL, which PostgreSQL would fail on.
+    # No id contains a NUL, which PostgreSQL would fail on.
     ids = {name: value.replace("\0", " ") for name, value in ids.items()}
     workflow = get_object_or_404(visible_workflows(person_of(request)), **ids)
     # The template calls `panels`, and only for an author.

@@ -4,7 +4,7 @@ from django.db import models
 
 
 class Notice(models.Model):
-    """Something that a person is told once. It links to a page, and holds none of a run's data."""
+    """A one-off notification. It links to a page, and contains none of a run's data."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     person = models.CharField(max_length=255)

@@ -44,5 +44,5 @@ def ask(run: Run, row: StepRun, action: AskModel) -> Result:
 
 def _extend_lease(row: StepRun, by: timedelta) -> bool:
     """Extend the step's lease. Returns False if this worker has lost it."""
-    held = StepRun.objects.filter(pk=row.pk, version=row.version)
-    return bool(held.update(due_at=timezone.now() + by + limits.STEP_LEASE))
+    leased = StepRun.objects.filter(pk=row.pk, version=row.version)
+    return bool(leased.update(due_at=timezone.now() + by + limits.STEP_LEASE))

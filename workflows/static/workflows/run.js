@@ -32,10 +32,10 @@ function show(part, html) {
 
 async function load(step) {
   const inside = step.lastElementChild;
-  const turn = (step.turn = (step.turn ?? 0) + 1);
+  const request = (step.request = (step.request ?? 0) + 1);
   try {
     const { html } = await ask(step.dataset.url + (step.dataset.query ?? ""));
-    if (turn === step.turn) show(inside, html);
+    if (request === step.request) show(inside, html);
   } catch (error) {
     lastShown.delete(inside);
     inside.replaceChildren(element("p", "notice wait", error.message));

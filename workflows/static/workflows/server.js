@@ -29,14 +29,14 @@ export async function answerOf(response) {
 export function newestOnly(onAnswer, onFailure) {
   let asked = 0;
   return async (url, body) => {
-    const turn = ++asked;
+    const request = ++asked;
     let answer;
     try {
       answer = await ask(url, body);
     } catch (error) {
-      if (turn === asked) onFailure(error);
+      if (request === asked) onFailure(error);
       return;
     }
-    if (turn === asked) onAnswer(answer);
+    if (request === asked) onAnswer(answer);
   };
 }
