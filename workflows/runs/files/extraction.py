@@ -33,7 +33,7 @@ _TYPES = mimetypes.MimeTypes()
 _TYPES.add_type(_DOCX, ".docx")
 for _ending in (".jsonl", ".log", ".md", ".ndjson", ".toml", ".yaml", ".yml"):
     _TYPES.add_type("text/plain", _ending)
-_PACKAGE_ROOT = Path(__file__).parents[2]
+_PACKAGE_ROOT = Path(__file__).parents[3]
 _PARSER = (sys.executable, "-m", "workflows.runs.files.parser")
 _parsers = threading.BoundedSemaphore(limits.PARSERS)
 
