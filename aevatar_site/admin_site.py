@@ -36,14 +36,14 @@ class Site(admin.AdminSite):
 
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
         @wraps(view)
-        def explaining_refusals(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        def with_refusal_page(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
             try:
                 return view(request, *args, **kwargs)
             except APIException as refusal:
                 context = self.each_context(request) | {"title": "Not done", "refusal": refusal}
                 return render(request, "admin/refused.html", context, status=refusal.status_code)
 
-        return super().admin_view(explaining_refusals, cacheable)
+        return super().admin_view(with_refusal_page, cacheable)
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         # Importing an app's pages registers them here, so the site must exist first.

@@ -1,4 +1,4 @@
-"""Every refusal, whoever raises it, as `{code, message, next_action, details?}`."""
+"""The API's error handlers. Every error is sent as `{code, message, next_action, details?}`."""
 
 import sys
 from typing import Any

@@ -15,4 +15,4 @@ app.steps["consumer"].add("aevatar_site.heartbeat:Heartbeat")
 
 @signals.setup_logging.connect
 def keep_django_logging(**kwargs: Any) -> None:
-    """Celery leaves logging alone when this signal has a receiver."""
+    """Do nothing: Celery leaves logging alone when this signal has a receiver."""

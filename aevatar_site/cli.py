@@ -1,4 +1,4 @@
-"""The `aevatar` command: Django's manage.py, installed."""
+"""The `aevatar` command, which is the installed form of manage.py."""
 
 import os
 import signal
@@ -27,7 +27,7 @@ def main() -> None:
 
 
 def _load_settings() -> None:
-    """Fail now. Django would carry on without its apps, and call our commands unknown."""
+    # Otherwise Django would continue without its apps, and report our commands as unknown.
     try:
         settings.INSTALLED_APPS  # noqa: B018
     except Exception as error:

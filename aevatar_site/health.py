@@ -27,14 +27,14 @@ _latest_lock = threading.Lock()
 @require_safe
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
-    return _report(database=_database_takes_a_write)
+    return _report(database=_database_is_writable)
 
 
 @require_safe
 @never_cache
 def readyz(request: HttpRequest) -> JsonResponse:
     return _report(
-        database=_database_takes_a_write,
+        database=_database_is_writable,
         broker=_broker_answers,
         worker=_worker_is_alive,
         nyxid=transport.is_reachable,
@@ -42,7 +42,8 @@ def readyz(request: HttpRequest) -> JsonResponse:
 
 
 def _report(**checks: Check) -> JsonResponse:
-    """A frozen server never answers, so checks run in threads that the request can give up on."""
+    """Run the checks, and respond with 503 if any fails or times out."""
+    # They run in threads, so that the request can time out on a server that never answers.
     results = {name: _start_or_join(check) for name, check in checks.items()}
     wait(results.values(), limits.HEALTH_CHECK_TIMEOUT)
     passed = {name: result.done() and result.result() for name, result in results.items()}
@@ -51,7 +52,8 @@ def _report(**checks: Check) -> JsonResponse:
 
 
 def _start_or_join(check: Check) -> Future[bool]:
-    """Requests share a check that is under way, so a stuck one holds only one connection."""
+    """Start a check, or return the run of it that is already in progress."""
+    # Requests share a run, so that a stuck check uses only one connection.
     with _latest_lock:
         if check not in _latest or _latest[check].done():
             result: Future[bool] = Future()
@@ -71,8 +73,8 @@ def _run(check: Check, result: Future[bool]) -> None:
         connection.close()
 
 
-def _database_takes_a_write() -> bool:
-    """One that is locked, full or read-only still answers a read."""
+def _database_is_writable() -> bool:
+    # A database that is locked, full or read-only still answers a read.
     with without_flushing(), transaction.atomic():
         WorkerHeartbeat.objects.create(name=f"health check {uuid4()}", seen_at=Now()).delete()
     return True

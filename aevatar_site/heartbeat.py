@@ -1,4 +1,4 @@
-"""Signs of life: a worker's while it is connected to the broker, a scheduler's while it sweeps."""
+"""Heartbeats: a worker's while it is connected to the broker, a scheduler's while it sweeps."""
 
 import logging
 import os
@@ -22,7 +22,7 @@ def worker_name(pid: int) -> str:
 
 
 def beat_for_scheduler() -> None:
-    """One of the sweeps, so a scheduler that is stuck in another falls silent."""
+    """Record the scheduler's heartbeat. It runs as a sweep, so it stops if another sweep hangs."""
     name, beats = worker_name(os.getpid()), SchedulerHeartbeat.objects
     if not beats.filter(name=name, seen_at__gt=Now() - HEARTBEAT_INTERVAL).exists():
         SchedulerHeartbeat(name=name, seen_at=Now()).save()
@@ -30,7 +30,7 @@ def beat_for_scheduler() -> None:
 
 
 class Heartbeat(bootsteps.StartStopStep):
-    """Beats from a thread of its own: a worker whose every thread is waiting is still alive."""
+    """Records the worker's heartbeat from its own thread, so that a busy worker counts as alive."""
 
     requires = ("celery.worker.consumer.tasks:Tasks",)
     thread: threading.Thread | None = None
@@ -50,18 +50,18 @@ class Heartbeat(bootsteps.StartStopStep):
 
 def _beat_until(stopping: threading.Event) -> None:
     name = worker_name(os.getpid())
-    with _outlasting_outage():
+    with _logging_database_errors():
         WorkerHeartbeat.objects.expired().delete()
     while not stopping.is_set():
-        with _outlasting_outage():
+        with _logging_database_errors():
             WorkerHeartbeat(name=name, seen_at=Now()).save()
         stopping.wait(HEARTBEAT_INTERVAL.total_seconds())
-    with _outlasting_outage():
+    with _logging_database_errors():
         WorkerHeartbeat.objects.filter(name=name).delete()
 
 
 @contextmanager
-def _outlasting_outage() -> Iterator[None]:
+def _logging_database_errors() -> Iterator[None]:
     try:
         yield
     except Error as error:

@@ -38,7 +38,7 @@ class DiscreetFormatter(logging.Formatter):
 
 
 class JSONFormatter(DiscreetFormatter):
-    """One object to a line, with what is known of the request or task in hand."""
+    """Print one JSON object per line, with the fields of the current request or task."""
 
     def format(self, record: logging.LogRecord) -> str:
         line = {

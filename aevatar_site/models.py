@@ -35,7 +35,7 @@ class WorkerHeartbeat(Heartbeat):
 
 
 class SchedulerHeartbeat(Heartbeat):
-    """A scheduler that is getting through its sweeps."""
+    """A scheduler that is running its sweeps."""
 
 
 class SharedSecret(models.Model):

@@ -1,4 +1,4 @@
-"""Copying the database out as it is at one moment, and into an empty one.
+"""Dumping a consistent snapshot of the database, and loading one into an empty database.
 
 A copy lacks the `Continuity` row, so however it is loaded, `serve` knows that it is one.
 """
@@ -34,7 +34,7 @@ def dump(folder: Path) -> None:
 
 
 def load(folder: Path) -> None:
-    """All of it or nothing."""
+    """Load the dump in `folder`, in one transaction."""
     path = folder / FILE_NAMES[connection.vendor]
     connection.close()
     if connection.vendor == "postgresql":

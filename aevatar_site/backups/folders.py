@@ -19,11 +19,14 @@ _FILES = "files"
 
 
 def back_up(folder: Path, *, with_secrets: bool) -> Manifest:
-    """Safe while the gateway runs. It migrates nothing, so it can come before an upgrade."""
+    """Write a backup into an empty folder.
+
+    It is safe while the gateway runs. It applies no migration, so it can come before an upgrade.
+    """
     applied = MigrationRecorder(connection).applied_migrations()
     if not applied:
         raise CommandError("The database is empty. Check AEVATAR_DATA_DIR and DATABASE_URL.")
-    secrets.require_the_gateways_own()
+    secrets.require_same_as_gateway()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise CommandError(f"{folder} is not empty. Each backup needs a folder of its own.")
@@ -50,23 +53,24 @@ def back_up(folder: Path, *, with_secrets: bool) -> Manifest:
 
 
 def restore(folder: Path, *, secrets_may_be_lost: bool) -> Manifest:
-    """The database goes last, so a restore that is cut short can be run again."""
+    """Restore a backup's secrets, files and database."""
     contents = manifest.read(folder)
-    _require_fit(contents)
+    _require_restorable(contents)
     secrets.adopt(folder, contents, may_be_lost=secrets_may_be_lost)
     copies = _storage_in(folder)
     for name in _names_in(copies):
         with copies.open(name) as content:
             default_storage.delete(name)
             default_storage.save(name, content)
+    # Last, so that an interrupted restore can be run again.
     databases.load(folder)
     if secrets_may_be_lost:
-        secrets.forget_lost()
+        secrets.clear_fingerprints()
     return contents
 
 
 @contextmanager
-def explaining_failure(what: str) -> Iterator[None]:
+def as_command_error(what: str) -> Iterator[None]:
     try:
         yield
     except (OSError, DatabaseError, sqlite3.Error) as error:
@@ -74,7 +78,7 @@ def explaining_failure(what: str) -> Iterator[None]:
         raise CommandError(f"Cannot {what}: {reason}") from error
 
 
-def _require_fit(contents: Manifest) -> None:
+def _require_restorable(contents: Manifest) -> None:
     if contents.database != connection.vendor:
         raise CommandError(
             f"The backup is of a {contents.database} database, and this gateway uses "

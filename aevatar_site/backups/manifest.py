@@ -38,7 +38,7 @@ def write(folder: Path, manifest: Manifest) -> None:
 
 
 def read(folder: Path) -> Manifest:
-    """Checks every file that it lists."""
+    """Read a backup's manifest, and verify the checksum of every file that it lists."""
     manifest = _parse(folder / NAME)
     for name, expected in manifest.sha256.items():
         if not (folder / name).is_file() or _sha256(folder / name) != expected:

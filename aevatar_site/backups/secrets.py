@@ -19,8 +19,9 @@ def fingerprints() -> dict[str, str]:
     return {name: _fingerprint(shared_secrets.in_use(name)[0]) for name in NAMES}
 
 
-def require_the_gateways_own() -> None:
-    """A job without the gateway's environment generates its own, which open nothing."""
+def require_same_as_gateway() -> None:
+    """Refuse to back up with secrets other than those the gateway last started with."""
+    # A job run without the gateway's environment generates new secrets, which decrypt nothing.
     if shared_secrets.are_recorded() and (unlike := shared_secrets.differences()):
         raise CommandError(
             f"The gateway last started with another {' and '.join(unlike)}. Give this command the "
@@ -34,14 +35,16 @@ def copy_generated(backup: Path) -> None:
             shutil.copy(settings.DATA_DIR / name.lower(), backup)
 
 
-def not_in(backup: Path) -> list[str]:
+def missing_from(backup: Path) -> list[str]:
     return [name for name in NAMES if not (backup / name.lower()).exists()]
 
 
 def adopt(backup: Path, manifest: Manifest, *, may_be_lost: bool) -> None:
     """Use the secrets that the backup was made with, or refuse before changing anything."""
-    unlike = [name for name in NAMES if not _fits(name, manifest)]
-    copied = [name for name in unlike if name not in not_in(backup) and not environment.text(name)]
+    unlike = [name for name in NAMES if not _matches_backup(name, manifest)]
+    copied = [
+        name for name in unlike if name not in missing_from(backup) and not environment.text(name)
+    ]
     if (lacking := [name for name in unlike if name not in copied]) and not may_be_lost:
         raise CommandError(
             f"The backup was made with another {' and '.join(lacking)}. Set that in the "
@@ -57,17 +60,17 @@ def adopt(backup: Path, manifest: Manifest, *, may_be_lost: bool) -> None:
     settings.VAULT_KEYS = data_folder.vault_keys(settings.DATA_DIR)
 
 
-def forget_lost() -> None:
-    """Or the restored database would turn away every host for having other secrets."""
+def clear_fingerprints() -> None:
+    """Delete the recorded fingerprints, so that hosts with new secrets can start."""
     if shared_secrets.are_recorded():
         SharedSecret.objects.all().delete()
 
 
 def has_lost_secret_key(manifest: Manifest) -> bool:
-    return not _fits("SECRET_KEY", manifest)
+    return not _matches_backup("SECRET_KEY", manifest)
 
 
-def _fits(name: str, manifest: Manifest) -> bool:
+def _matches_backup(name: str, manifest: Manifest) -> bool:
     return manifest.secrets.get(name, "") in map(_fingerprint, shared_secrets.in_use(name))
 
 

@@ -1,4 +1,4 @@
-"""Settings that load, and yet would not do what was meant."""
+"""Checks for settings that load but are probably mistakes."""
 
 import os
 from collections.abc import Iterator
@@ -13,10 +13,10 @@ from django.core import checks
 from aevatar_site.doctor.report import CREDENTIAL_VARIABLE, Finding, fix, note, ok, warn
 from aevatar_site.settings import environment
 
-_LIKENESS = 0.88
+_MIN_SIMILARITY = 0.88
 
 
-def examine() -> Iterator[Finding]:
+def check() -> Iterator[Finding]:
     yield ok(f"The settings load. The data folder is {settings.DATA_DIR}.")
     if not os.access(settings.DATA_DIR, os.W_OK):
         yield fix(
@@ -61,7 +61,9 @@ def _misspelt_variables() -> Iterator[Finding]:
     for name in sorted(os.environ.keys() - known):
         guesses = (name.upper(), name.upper().removeprefix("AEVATAR_"))
         meant = [
-            match for each in guesses for match in get_close_matches(each, unset, 1, _LIKENESS)
+            match
+            for each in guesses
+            for match in get_close_matches(each, unset, 1, _MIN_SIMILARITY)
         ]
         if meant:
             yield warn(f"{name} is set, and is no setting.", f"Did you mean {meant[0]}?")

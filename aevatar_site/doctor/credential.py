@@ -1,4 +1,4 @@
-"""What NyxID lets one credential read, tried with the gateway's own parsers.
+"""Checks of what NyxID lets one credential read, made with the gateway's own parsers.
 
 Every request is a GET of one of NyxID's own routes. Nothing goes to the proxy, and a delegation
 token is not refreshed.
@@ -13,7 +13,7 @@ from django.conf import settings
 
 from aevatar_site.doctor import symptoms
 from aevatar_site.doctor.report import Finding, Level, fix, note, ok, warn
-from aevatar_site.doctor.symptoms import OTHER_VERSION, shown
+from aevatar_site.doctor.symptoms import OTHER_VERSION, redact_url
 from connected_services import limits
 from connected_services.callers import bearer
 from connected_services.diagnostics import Diagnostic
@@ -77,11 +77,11 @@ _EXTRAS: dict[Feature, Callable[[Credential], object]] = {
 
 
 def cleaned(pasted: str) -> str:
-    """Without what tends to be copied along with it."""
+    """Strip whitespace, quotes and an `Authorization: Bearer` prefix from a pasted credential."""
     return re.sub(r"(?i)^(authorization: *)?bearer +", "", pasted.strip("\ufeff \t\r\n\"'"))
 
 
-def examine(secret: str) -> Iterator[Finding]:
+def check(secret: str) -> Iterator[Finding]:
     credential = Credential(secret)
     if not (bearer.SECRET.fullmatch(secret) and _is_readable(credential)):
         yield fix("This is neither a NyxID key nor a token. It was not sent.", _GET_ANOTHER)
@@ -89,7 +89,7 @@ def examine(secret: str) -> Iterator[Finding]:
     try:
         caller = bearer.caller_behind(credential)
     except Refusal as refusal:
-        yield _unidentified(credential, refusal)
+        yield _diagnose_identity(credential, refusal)
         return
     role = "It may decide approvals." if caller.is_person else "It cannot decide approvals."
     yield ok(f"It is {_KINDS[credential.kind]} of the subject {caller.subject}. {role}")
@@ -99,17 +99,17 @@ def examine(secret: str) -> Iterator[Finding]:
     try:
         inventory = read_inventory(credential)
     except Refusal as refusal:
-        yield _failed(_CALLS, credential, refusal)
+        yield _diagnose(_CALLS, credential, refusal)
         return
-    yield from _services(inventory)
+    yield from _check_services(inventory)
     if not credential.lacks_proxy_scope:
-        yield from _operations(credential, inventory)
+        yield from _check_operations(credential, inventory)
     for feature, read in _EXTRAS.items():
         try:
             read(credential)
             yield ok(f"{feature.name}: GET {feature.path} is understood.")
         except Refusal as refusal:
-            yield _failed(feature, credential, refusal)
+            yield _diagnose(feature, credential, refusal)
     yield note("No service was called, so NyxID's proxy is untried.", "Make one read through it.")
 
 
@@ -120,26 +120,28 @@ def _is_readable(credential: Credential) -> bool:
         return False
 
 
-def _unidentified(credential: Credential, refusal: Refusal) -> Finding:
+def _diagnose_identity(credential: Credential, refusal: Refusal) -> Finding:
     if credential.is_key:
         lookup = Feature("Finding the key's owner", USERINFO.path, (Kind.API_KEY,), Level.FIX)
-        return _failed(lookup, credential, refusal)
+        return _diagnose(lookup, credential, refusal)
     text = refusal.message
     match refusal.__cause__:
         case jwt.ExpiredSignatureError():
             return fix("The token has expired.", "Get a new one. They last 15 minutes or less.")
         case jwt.InvalidIssuerError():
-            issuer = shown(str(credential.claims.get("iss")))
+            issuer = redact_url(str(credential.claims.get("iss")))
             advice = "NyxID must put the issuer of its discovery document in its tokens."
             return fix(f"The token's issuer, {issuer}, is not the one that NyxID names.", advice)
         case jwt.InvalidAudienceError():
-            audience = shown(str(credential.claims.get("aud")))
-            text = f"The token is meant for {audience}, and not for {shown(settings.NYXID_URL)}."
+            audience = redact_url(str(credential.claims.get("aud")))
+            text = (
+                f"The token is meant for {audience}, and not for {redact_url(settings.NYXID_URL)}."
+            )
             return fix(text, "If that is this NyxID's own address, set NYXID_URL to it.")
     return fix(one_line(text, limits.MESSAGE_CHARS), _GET_ANOTHER)
 
 
-def _services(inventory: Inventory) -> Iterator[Finding]:
+def _check_services(inventory: Inventory) -> Iterator[Finding]:
     listed, ready = len(inventory.listings), len(inventory.ready)
     if inventory.unreadable:
         count = inventory.unreadable[0].count
@@ -156,11 +158,11 @@ def _services(inventory: Inventory) -> Iterator[Finding]:
         yield note(f"Skills cannot be loaded: {ornn.SLUG} is not among the usable services.")
 
 
-def _operations(credential: Credential, inventory: Inventory) -> Iterator[Finding]:
+def _check_operations(credential: Credential, inventory: Inventory) -> Iterator[Finding]:
     try:
         catalog = read_catalog(credential)
     except Refusal as refusal:
-        yield _failed(_TYPED, credential, refusal)
+        yield _diagnose(_TYPED, credential, refusal)
         return
     admitted, left_out = 0, []
     for instance in inventory.ready:
@@ -178,9 +180,10 @@ def _notes(diagnostics: list[Diagnostic]) -> Iterator[Finding]:
         yield note(f"There are {len(rest)} more like these.")
 
 
-def _failed(feature: Feature, credential: Credential, refusal: Refusal) -> Finding:
-    """A refusal is worded for an agent, so ask once more and look at the answer itself."""
-    answer = symptoms.ask(feature.path, credential)
+def _diagnose(feature: Feature, credential: Credential, refusal: Refusal) -> Finding:
+    """Diagnose a failed read by repeating the request and inspecting NyxID's raw response."""
+    # The refusal's own message is written for an agent, not an operator.
+    answer = symptoms.fetch(feature.path, credential)
     if isinstance(answer, Finding):
         found = answer
     elif (error := envelope(answer)) and answer.status == 401:
@@ -200,5 +203,5 @@ def _failed(feature: Feature, credential: Credential, refusal: Refusal) -> Findi
     else:
         is_shape = "cannot be used" in refusal.message
         unexplained = fix(refusal.message, OTHER_VERSION if is_shape else "Run this again.")
-        found = symptoms.of_answer(feature.path, answer, _ROUTE_ABSENT) or unexplained
+        found = symptoms.diagnose(feature.path, answer, _ROUTE_ABSENT) or unexplained
     return Finding(feature.when_broken, f"{feature.name}: {found.text}", found.advice)

@@ -1,4 +1,4 @@
-"""What NyxID tells anyone: that it is NyxID, its issuer, keys, clock, version and sign-in."""
+"""Checks of NyxID that need no credential: its issuer, keys, clock, version and sign-in."""
 
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
@@ -11,7 +11,7 @@ from django.utils import timezone
 from aevatar_site.doctor import symptoms
 from aevatar_site.doctor.configuration import is_local
 from aevatar_site.doctor.report import Finding, fix, note, ok, warn
-from aevatar_site.doctor.symptoms import POINT_AT_API, shown
+from aevatar_site.doctor.symptoms import POINT_AT_API, redact_url
 from connected_services.callers.caller import FIRST_PARTY
 from connected_services.nyxid import versions
 from connected_services.nyxid.identity import DISCOVERY, JWKS, read_issuer
@@ -44,15 +44,15 @@ class Deployment:
         # Set once the address has shown itself to be an issuer with signing keys.
         self.discovery: dict[str, Any] | None = None
 
-    def examine(self) -> Iterator[Finding]:
-        if problem := _unusable_url():
+    def check(self) -> Iterator[Finding]:
+        if problem := _check_url():
             yield problem
             return
         answer = _public_document(DISCOVERY.path)
         if isinstance(answer, Finding):
             yield answer
             return
-        clock = _clock(answer)
+        clock = _check_clock(answer)
         if isinstance(keys := _public_document(JWKS.path), Finding):
             yield keys
             return
@@ -62,20 +62,20 @@ class Deployment:
             yield fix(refusal.message, POINT_AT_API)
             return
         self.discovery = answer.json
-        yield ok(f"{shown(settings.NYXID_URL)} answers. Signing keys: {len(issuer.keys)}.")
+        yield ok(f"{redact_url(settings.NYXID_URL)} answers. Signing keys: {len(issuer.keys)}.")
         if issuer.name.rstrip("/") != settings.NYXID_URL:
             yield warn(
-                f"It calls itself {shown(issuer.name)}, which is not NYXID_URL. A token counts "
-                "only if it names that issuer, and one of the two as its audience.",
+                f"It calls itself {redact_url(issuer.name)}, which is not NYXID_URL. A token "
+                "counts only if it names that issuer, and one of the two as its audience.",
                 "Unless you reach NyxID by an internal address on purpose, set NYXID_URL to the "
                 "issuer, or correct NyxID's own base URL. Checking an access token settles it.",
             )
         yield clock
         version = versions.read()
-        yield from _version(version)
-        yield from _trusted_clients(version)
+        yield from _check_version(version)
+        yield from _check_trusted_clients(version)
 
-    def sign_in(self) -> Iterator[Finding]:
+    def check_sign_in(self) -> Iterator[Finding]:
         register = (
             f"a confidential OAuth client in NyxID with the redirect URI {oidc.redirect_uri()} "
             f"and the scopes `{oidc.SCOPE}`"
@@ -101,11 +101,11 @@ class Deployment:
                 "Set AEVATAR_PUBLIC_URL to the address that they open.",
             )
         if self.discovery is not None:
-            yield from _sign_in_support(self.discovery)
+            yield from _check_sign_in_support(self.discovery)
         yield note("Only signing in can try the client's id and secret.", f"It must be {register}.")
 
 
-def _unusable_url() -> Finding | None:
+def _check_url() -> Finding | None:
     parts = urlsplit(settings.NYXID_URL)
     if not settings.NYXID_URL:
         return fix(
@@ -121,13 +121,13 @@ def _unusable_url() -> Finding | None:
 
 
 def _public_document(path: str) -> Answer | Finding:
-    answer = symptoms.ask(path)
+    answer = symptoms.fetch(path)
     if isinstance(answer, Finding):
         return answer
-    return symptoms.of_answer(path, answer, POINT_AT_API) or answer
+    return symptoms.diagnose(path, answer, POINT_AT_API) or answer
 
 
-def _version(version: versions.Version | None) -> Iterator[Finding]:
+def _check_version(version: versions.Version | None) -> Iterator[Finding]:
     needed = f"Everything works from {versions.OLDEST_COMPLETE}."
     if version is None:
         yield note(f"GET /health does not give its version. {needed}")
@@ -138,7 +138,7 @@ def _version(version: versions.Version | None) -> Iterator[Finding]:
         yield from map(note, _WHEN_OLDER)
 
 
-def _trusted_clients(version: versions.Version | None) -> Iterator[Finding]:
+def _check_trusted_clients(version: versions.Version | None) -> Iterator[Finding]:
     is_older = version is not None and version < versions.OLDEST_COMPLETE
     remove = f"Take `{FIRST_PARTY}` out of AEVATAR_TRUSTED_CLIENTS, and decide in the browser."
     if FIRST_PARTY in settings.TRUSTED_CLIENTS:
@@ -158,7 +158,7 @@ def _trusted_clients(version: versions.Version | None) -> Iterator[Finding]:
         )
 
 
-def _clock(answer: Answer) -> Finding:
+def _check_clock(answer: Answer) -> Finding:
     try:
         ahead = (
             timezone.now() - parsedate_to_datetime(answer.headers.get("date", ""))
@@ -174,7 +174,7 @@ def _clock(answer: Answer) -> Finding:
     )
 
 
-def _sign_in_support(discovery: dict[str, Any]) -> Iterator[Finding]:
+def _check_sign_in_support(discovery: dict[str, Any]) -> Iterator[Finding]:
     if not isinstance(discovery.get("authorization_endpoint"), str):
         yield fix("NyxID names no authorization_endpoint.", symptoms.OTHER_VERSION)
         return

@@ -1,4 +1,4 @@
-"""Findings, and printing them. It needs no settings, because they may be what is broken."""
+"""The doctor's findings and their printing. It reads no settings, since they may be broken."""
 
 import re
 import textwrap
@@ -47,7 +47,7 @@ def fix(text: str, advice: str) -> Finding:
     return Finding(Level.FIX, text, advice)
 
 
-def without(text: str, secret: str) -> str:
+def redact(text: str, secret: str) -> str:
     return re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[hidden]", text) if secret else text
 
 
@@ -61,7 +61,7 @@ class Report:
         self._credential = credential
 
     def section(self, title: str, findings: Iterable[Finding]) -> bool:
-        """Print each as it is found. True if none must be fixed."""
+        """Print a title and its findings as they arrive. Return True if none must be fixed."""
         self._write(title)
         before = self._counts[Level.FIX]
         try:
@@ -73,8 +73,8 @@ class Report:
             self._print(fix(text, "Fix anything above. If it still happens, report it as a bug."))
         return self._counts[Level.FIX] == before
 
-    def conclude(self) -> int:
-        """Gives the exit status."""
+    def summarize(self) -> int:
+        """Print the totals and return the exit status."""
         to_fix, warnings = self._counts[Level.FIX], self._counts[Level.WARN]
         self._write(f"\n{to_fix or 'Nothing'} to fix, {warnings or 'nothing'} to look at.")
         return 1 if to_fix else 0
@@ -87,7 +87,7 @@ class Report:
 
     def _wrapped(self, text: str, start: str) -> str:
         return textwrap.fill(
-            _CREDENTIALS.sub("[hidden]", without(text, self._credential)),
+            _CREDENTIALS.sub("[hidden]", redact(text, self._credential)),
             _WIDTH,
             initial_indent=start,
             subsequent_indent=_INDENT,
@@ -105,4 +105,4 @@ def report_unloadable_settings(error: Exception) -> int:
     )
     report = Report(print)
     report.section("Settings", [fix(text, advice)])
-    return report.conclude()
+    return report.summarize()

@@ -1,4 +1,4 @@
-"""The gateway's own parts: database, broker, worker and scheduler."""
+"""Checks of the gateway's own parts: database, broker, worker and scheduler."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -14,7 +14,7 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from aevatar_site.celery import app
-from aevatar_site.doctor.report import Finding, fix, ok, warn, without
+from aevatar_site.doctor.report import Finding, fix, ok, redact, warn
 from aevatar_site.models import HEARTBEAT_LIFETIME, SchedulerHeartbeat, WorkerHeartbeat
 from aevatar_site.serving import shared_secrets
 from connected_services import limits, vault
@@ -23,12 +23,12 @@ from connected_services.models import AuditKey, Call, Continuity, VaultEntry
 from connected_services.models.call import UNDER_WAY, Status
 from foundation.text import one_line
 
-_UNDUE_WAIT = timedelta(minutes=2)
+_STUCK_AFTER = timedelta(minutes=2)
 _SAMPLED_SECRETS = 20
 _SAME_SETTINGS = "If it is running, run this with the same environment and folder that it has."
 
 
-def database() -> Iterator[Finding]:
+def check_database() -> Iterator[Finding]:
     is_postgresql = connection.vendor == "postgresql"
     try:
         if is_postgresql:
@@ -66,7 +66,7 @@ def database() -> Iterator[Finding]:
         yield ok("Every migration is applied.")
 
 
-def stored_data() -> Iterator[Finding]:
+def check_stored_data() -> Iterator[Finding]:
     if not Continuity.objects.exists():
         yield fix(
             "This database is a copy from a backup, and the restore is not finished.",
@@ -95,7 +95,7 @@ def stored_data() -> Iterator[Finding]:
             yield fix("This host cannot seal the audit trail.", str(error))
 
 
-def broker() -> Iterator[Finding]:
+def check_broker() -> Iterator[Finding]:
     is_redis = settings.CELERY_BROKER_URL.startswith("redis")
     name = "Redis" if is_redis else "The embedded broker"
     try:
@@ -113,7 +113,7 @@ def broker() -> Iterator[Finding]:
         )
 
 
-def processes() -> Iterator[Finding]:
+def check_processes() -> Iterator[Finding]:
     for role, beats, consequence in (
         ("worker", WorkerHeartbeat, "no write is sent"),
         ("scheduler", SchedulerHeartbeat, "nothing expires, recovers or runs on a schedule"),
@@ -126,15 +126,15 @@ def processes() -> Iterator[Finding]:
                 f"Start `aevatar serve`, or `aevatar serve --only {role}`. {_SAME_SETTINGS}",
             )
     queued = Call.objects.filter(UNDER_WAY, status=Status.PENDING, setbacks=0)
-    if stuck := queued.filter(queued_at__lt=timezone.now() - _UNDUE_WAIT).count():
+    if stuck := queued.filter(queued_at__lt=timezone.now() - _STUCK_AFTER).count():
         yield warn(
-            f"Calls that no worker has taken in {_UNDUE_WAIT.seconds} s: {stuck}.",
+            f"Calls that no worker has taken in {_STUCK_AFTER.seconds} s: {stuck}.",
             "Give every process the same BROKER_URL and AEVATAR_BROKER_PREFIX, or add a worker.",
         )
 
 
 def _reason(error: Exception) -> str:
     reason = str(error).partition("\n")[0]
-    reason = without(reason, connection.settings_dict["PASSWORD"])
-    reason = without(reason, unquote(urlsplit(settings.CELERY_BROKER_URL).password or ""))
+    reason = redact(reason, connection.settings_dict["PASSWORD"])
+    reason = redact(reason, unquote(urlsplit(settings.CELERY_BROKER_URL).password or ""))
     return one_line(reason, limits.MESSAGE_CHARS)

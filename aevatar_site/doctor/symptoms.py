@@ -1,4 +1,4 @@
-"""Asking NyxID for one document, and saying what is wrong with how it answers."""
+"""Fetching one document from NyxID, and diagnosing a failed response."""
 
 import socket
 import ssl
@@ -24,8 +24,8 @@ OTHER_VERSION = (
 )
 
 
-def ask(path: str, credential: Credential | None = None) -> Answer | Finding:
-    """The only request that the doctor makes by itself. It follows no redirect."""
+def fetch(path: str, credential: Credential | None = None) -> Answer | Finding:
+    """GET a path from NyxID without following redirects. Return a finding if it is unreachable."""
     try:
         return transport.send(
             "GET",
@@ -40,8 +40,8 @@ def ask(path: str, credential: Credential | None = None) -> Answer | Finding:
         return fix("NYXID_URL is not a usable address.", "Look for a stray or invisible character.")
 
 
-def of_answer(path: str, answer: Answer, when_absent: str) -> Finding | None:
-    """None for a JSON object, whatever is in it."""
+def diagnose(path: str, answer: Answer, when_absent: str) -> Finding | None:
+    """Return what is wrong with a response, or None if it is a successful JSON object."""
     error = envelope(answer)
     said = f"GET {path} answered {answer.status}" + (f" ({error.message})" if error else "")
     if 300 <= answer.status < 400:
@@ -65,15 +65,15 @@ def of_answer(path: str, answer: Answer, when_absent: str) -> Finding | None:
     return None
 
 
-def shown(url: str) -> str:
-    """Without the parts that may hold a secret."""
+def redact_url(url: str) -> str:
+    """Return a URL without its user info, query and fragment, which may hold secrets."""
     bare = one_line(url, limits.MESSAGE_CHARS).partition("?")[0].partition("#")[0]
     scheme, separator, rest = bare.rpartition("://")
     return scheme + separator + rest.rpartition("@")[2]
 
 
 def _redirected(path: str, answer: Answer) -> Finding:
-    target = shown(answer.headers.get("location", ""))
+    target = redact_url(answer.headers.get("location", ""))
     if target.startswith(("http://", "https://")) and target.endswith(path):
         advice = f"If that is your NyxID, set NYXID_URL={target.removesuffix(path)}"
     else:
@@ -85,7 +85,7 @@ def _redirected(path: str, answer: Answer) -> Finding:
 
 
 def _unreachable(error: BaseException) -> Finding:
-    place = shown(urlsplit(settings.NYXID_URL).netloc)
+    place = redact_url(urlsplit(settings.NYXID_URL).netloc)
     for cause in _causes(error):
         match cause:
             case socket.gaierror():

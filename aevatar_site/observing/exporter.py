@@ -24,7 +24,7 @@ DATABASE_WAIT = 3
 
 @contextmanager
 def serving(address: Address) -> Iterator[dict[str, str]]:
-    """Yields the variable that makes a child keep its counts where this can add them up."""
+    """Serve the metrics. Yield the environment that makes child processes report to this server."""
     with TemporaryDirectory(prefix="aevatar-metrics-") as folder:
         registry = CollectorRegistry()
         MultiProcessCollector(registry, folder)
@@ -38,7 +38,7 @@ def serving(address: Address) -> Iterator[dict[str, str]]:
 
 
 class Backlog(Collector):
-    """Read from the database at each scrape, so every host gives the same figures."""
+    """Gauges read from the database at each scrape, so every host gives the same figures."""
 
     def collect(self) -> list[GaugeMetricFamily]:
         found: SimpleQueue[list[GaugeMetricFamily]] = SimpleQueue()

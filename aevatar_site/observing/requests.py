@@ -1,4 +1,4 @@
-"""Observing each request by its route's pattern: the path itself is the caller's text."""
+"""Logs, traces and metrics of requests, by route pattern, since a path may hold callers' data."""
 
 from collections.abc import Callable
 from functools import cache

@@ -1,4 +1,4 @@
-"""Carrying a request's id and trace through the broker, and observing the task at its other end."""
+"""Logs, traces and metrics of Celery tasks, which inherit their request's id and trace."""
 
 from typing import Any
 
@@ -16,12 +16,12 @@ _durations = Histogram(
 
 
 def connect() -> None:
-    signals.before_task_publish.connect(_pass_on)
+    signals.before_task_publish.connect(_add_trace_headers)
     signals.task_prerun.connect(_begin)
     signals.task_postrun.connect(_finish)
 
 
-def _pass_on(headers: dict[str, Any], **signal: Any) -> None:
+def _add_trace_headers(headers: dict[str, Any], **signal: Any) -> None:
     headers["request_id"] = telemetry.facts().get("request_id", "")
     propagator.inject(headers)
 

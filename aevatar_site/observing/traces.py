@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 
 def export() -> None:
-    """The SDK reads the endpoint, headers and sampler from the OTEL_ variables."""
+    """Start exporting spans. The OTEL_ variables give the endpoint, headers and sampler."""
     service = {"service.name": settings.SERVICE_NAME, "service.version": version("aevatar-connect")}
     provider = TracerProvider(resource=Resource.create(service))
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))

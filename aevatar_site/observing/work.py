@@ -33,7 +33,7 @@ class Work:
         self._started = time.perf_counter()
 
     def finish(self, name: str, attributes: dict[str, Any], *, outcome: str, failed: bool) -> float:
-        """Gives the seconds that it took."""
+        """End the span, write the access log line, and return the elapsed seconds."""
         seconds = time.perf_counter() - self._started
         if self._span.is_recording():
             facts = {f"aevatar.{fact}": value for fact, value in telemetry.facts().items()}

@@ -1,1 +1,1 @@
-"""What `aevatar serve` is made of."""
+"""The parts of `aevatar serve`: migration, the supervisor and the processes that it runs."""

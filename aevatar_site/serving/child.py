@@ -12,7 +12,7 @@ from dataclasses import dataclass
 # The guard leads the group and reads a pipe that only the supervisor holds. However the
 # supervisor ends, even by SIGKILL, the pipe closes and the guard stops the group.
 GUARD = "trap '' TERM; read _; kill -TERM 0; sleep \"$1\"; kill -KILL 0"
-# Seconds. Once the supervisor has been killed, nobody is waiting for a long goodbye.
+# Seconds. Once the supervisor has been killed, its children get no longer than this to stop.
 LONGEST_GUARD_WAIT = 8
 
 

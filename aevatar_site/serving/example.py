@@ -12,7 +12,7 @@ TIMEOUT = 10
 
 
 def add(gateway_url: str, sandbox_url: str) -> str | None:
-    """Gives the address of its Studio page. The gateway serves without it, so this never fails."""
+    """Add the example and return its Studio page's URL. On failure, log it and return None."""
     try:
         with httpx.Client(base_url=gateway_url, timeout=TIMEOUT, trust_env=False) as agent:
             key = agent.get(f"{sandbox_url}/_sandbox/demo/agent-key").raise_for_status().text

@@ -1,4 +1,4 @@
-"""Migrate the database and join its other hosts, one process at a time."""
+"""Migrate the database and check this host's secrets against it, one process at a time."""
 
 import fcntl
 import os

@@ -19,7 +19,7 @@ class Address:
 
     @property
     def reachable_ip(self) -> IPv4Address | IPv6Address:
-        """Where a client on this machine connects, even when it listens on every interface."""
+        """The IP that a local client connects to: loopback, if listening on every interface."""
         if not self.ip.is_unspecified:
             return self.ip
         return IPv6Address("::1") if self.ip.version == 6 else LOOPBACK

@@ -38,7 +38,7 @@ def web(address: Address) -> Role:
         *("--workers", str(settings.WEB_WORKERS), "--blocking-threads", str(settings.WEB_THREADS)),
         *("--backpressure", str(settings.WEB_CONNECTIONS)),
     ]
-    return Role("web", command, GRACE_PERIOD, lambda pid: _answers(address))
+    return Role("web", command, GRACE_PERIOD, lambda pid: _is_healthy(address))
 
 
 def worker() -> Role:
@@ -49,14 +49,15 @@ def scheduler() -> Role:
     return Role("scheduler", [*AEVATAR, "scheduler"], GRACE_PERIOD)
 
 
-def patient(role: Role) -> Role:
-    """The role as one of several hosts runs it: others take new work, so it finishes its own."""
+def with_long_grace_period(role: Role) -> Role:
+    """Return the role with a grace period long enough to finish any call in flight."""
+    # For one of several hosts: the others take new work while this one stops.
     longest_call = settings.PROXY_TIMEOUT + WATCHDOG_GRACE.total_seconds()
     return replace(role, grace_period=math.ceil(longest_call))
 
 
-def allow_many_connections() -> None:
-    """A held call needs two sockets, and many systems start a process with room for 1,024."""
+def raise_open_file_limit() -> None:
+    # A waiting call needs two sockets, and many systems limit a process to 1,024 open files.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
     if soft != resource.RLIM_INFINITY and soft < wanted:
@@ -94,7 +95,7 @@ def _accepts_connections(address: Address) -> bool:
     return True
 
 
-def _answers(address: Address) -> bool:
+def _is_healthy(address: Address) -> bool:
     probe = HTTPConnection(str(address.reachable_ip), address.port, timeout=PROBE_TIMEOUT)
     try:
         with closing(probe):

@@ -29,7 +29,8 @@ _IF_LOST = {
 
 
 def refuse_generated() -> None:
-    """A secret that was set may be a change that was meant. One that was generated is not."""
+    """Refuse to start if a generated secret differs from the one that the database records."""
+    # A secret set in the environment may have been changed on purpose, so `check` only warns.
     for name, harm in differences().items() if are_recorded() else ():
         if not environment.text(name):
             raise CommandError(
@@ -42,7 +43,7 @@ def refuse_generated() -> None:
 
 @transaction.atomic
 def check() -> None:
-    """Record this host's secrets, and hold writes if SECRET_KEY has changed."""
+    """Record this host's secrets. If SECRET_KEY has changed, make agents' writes need approval."""
     refuse_generated()
     for name, harm in differences().items():
         logger.warning(
@@ -63,13 +64,13 @@ def are_recorded() -> bool:
 
 
 def differences() -> dict[str, str]:
-    """The secrets that this host does not share, each with the harm. It records nothing."""
+    """Return the name of each secret that differs from the recorded one, with the consequence."""
     recorded = SharedSecret.objects.filter(name__in=_HARM).values_list("name", "fingerprint")
     return {name: _HARM[name] for name, theirs in recorded if theirs not in _fingerprints(name)}
 
 
 def in_use(name: str) -> list[str]:
-    """Newest first."""
+    """Return this host's values of a secret, newest first."""
     return settings.VAULT_KEYS if name == "VAULT_KEYS" else [settings.SECRET_KEY]
 
 

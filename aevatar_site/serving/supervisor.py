@@ -30,13 +30,13 @@ class Slot:
 
 
 class Supervisor:
-    """A context manager: however the block is left, every child is stopped."""
+    """A context manager that runs child processes, and stops them all when it exits."""
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
         self._stages: list[list[Slot]] = []
         self.stopping = False
-        self._is_hurried = False
+        self._skips_grace_period = False
 
     def __enter__(self) -> Self:
         self._previous_handlers = {
@@ -63,19 +63,19 @@ class Supervisor:
             for child in (slot.child for slot in stage):
                 if not child.is_running():
                     raise CommandError(f"The {child.role.name} process could not start.")
-                _notice_readiness(child)
+                _update_readiness(child)
 
     def run(self) -> None:
         """Replace children that die, until a stop signal arrives."""
         while not self.stopping:
             for stage in self._stages:
                 for slot in stage:
-                    self._tend(slot)
+                    self._poll(slot)
             time.sleep(TICK)
 
     def _request_stop(self, number: int, frame: object) -> None:
         # A second Ctrl-C does not wait. A process manager may repeat SIGTERM and mean no more.
-        self._is_hurried = self.stopping and number == signal.SIGINT
+        self._skips_grace_period = self.stopping and number == signal.SIGINT
         self.stopping = True
 
     def _stop(self, children: Sequence[Child]) -> None:
@@ -84,16 +84,18 @@ class Supervisor:
         asked_at = time.monotonic()
         for child in sorted(children, key=lambda child: child.role.grace_period):
             deadline = asked_at + child.role.grace_period
-            while child.is_running() and time.monotonic() < deadline and not self._is_hurried:
+            while (
+                child.is_running() and time.monotonic() < deadline and not self._skips_grace_period
+            ):
                 time.sleep(TICK)
                 if not child.ready:
                     # granian's workers miss a SIGTERM that comes while they load the site.
                     child.ask_group_to_stop()
             child.kill()
 
-    def _tend(self, slot: Slot) -> None:
+    def _poll(self, slot: Slot) -> None:
         if slot.child.is_running():
-            _notice_readiness(slot.child)
+            _update_readiness(slot.child)
         elif slot.restart_at is None:
             _schedule_restart(slot)
         elif time.monotonic() >= slot.restart_at:
@@ -101,7 +103,7 @@ class Supervisor:
             slot.restart_at = None
 
 
-def _notice_readiness(child: Child) -> None:
+def _update_readiness(child: Child) -> None:
     if not child.ready and child.role.is_ready(child.process.pid):
         child.ready = True
         logger.info("%s is ready (pid %d)", child.role.name, child.process.pid)

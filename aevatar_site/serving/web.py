@@ -1,4 +1,4 @@
-"""What granian serves: the site, in a process that notices when it is asked to stop."""
+"""The WSGI application that granian serves, which ends its streams on a stop signal."""
 
 import os
 import signal
@@ -11,7 +11,8 @@ __all__ = ["application"]
 
 
 def _drain_when_signalled() -> None:
-    """granian keeps SIGTERM's handler to itself, and would wait for every stream to end."""
+    """Set `draining` on SIGTERM or SIGINT, or granian would wait for every stream to end."""
+    # granian installs its own signal handlers, so this watches the wakeup descriptor instead.
     reader, writer = os.pipe()
     os.set_blocking(writer, False)
     signal.set_wakeup_fd(writer)

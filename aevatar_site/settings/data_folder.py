@@ -18,7 +18,7 @@ MIN_SECRET_KEY_LENGTH = 32
 def prepare() -> Path:
     # AEVATAR_DATA_DIR: The data folder.
     folder = Path(environment.text("AEVATAR_DATA_DIR", ".data")).expanduser().resolve()
-    with explaining_failure(folder):
+    with as_configuration_error(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A folder that already holds files may be shared, so its mode is not ours to change.
         if folder.stat().st_uid == os.geteuid() and not any(folder.iterdir()):
@@ -52,7 +52,7 @@ def vault_keys(folder: Path) -> list[str]:
 
 
 @contextmanager
-def explaining_failure(path: Path) -> Iterator[None]:
+def as_configuration_error(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -66,7 +66,7 @@ def _secret(name: str, folder: Path, generate: Callable[[], str]) -> tuple[str, 
     if value := environment.text(name):
         return value, name
     path = folder / name.lower()
-    with explaining_failure(path):
+    with as_configuration_error(path):
         if not path.exists():
             _create_once(path, generate())
         return path.read_text(errors="replace").strip(), f"{name} in {path}"

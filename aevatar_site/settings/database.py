@@ -36,7 +36,7 @@ def configure(data_dir: Path) -> dict[str, Any]:
 
 def _sqlite(path: Path) -> dict[str, Any]:
     # SQLite would create the file world-readable. Its journals copy the file's mode.
-    with data_folder.explaining_failure(path):
+    with data_folder.as_configuration_error(path):
         if not path.exists():
             path.touch(mode=0o600)
     return {

@@ -61,7 +61,7 @@ def seconds(name: str, default: float) -> float:
 
 
 def number(name: str, lowest: float, highest: float) -> float | None:
-    """Return None if it is unset."""
+    """Return a number within the bounds, or None if the variable is unset."""
     if not (value := text(name)):
         return None
     with suppress(ValueError):
@@ -88,7 +88,7 @@ def origin(name: str, default: str) -> str:
 
 
 def origins(name: str) -> frozenset[str]:
-    """Return origins as a browser writes them. An extension's has a scheme of its own."""
+    """Return origins as a browser writes them. Any scheme is allowed, for browser extensions."""
     listed = filter(None, (each.strip().lower() for each in text(name).split(",")))
     found = frozenset(each.removesuffix("/") for each in listed)
     if not all(re.fullmatch(r"[a-z][a-z0-9+.-]*://[^/?#@*\s]+", each) for each in found):

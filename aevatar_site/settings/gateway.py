@@ -1,4 +1,4 @@
-"""How the gateway reaches NyxID, treats calls and tells people."""
+"""Settings for reaching NyxID, making calls and notifying people."""
 
 from datetime import timedelta
 

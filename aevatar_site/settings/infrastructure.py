@@ -1,4 +1,4 @@
-"""Where data lives and how work travels: data folder, secrets, database, broker."""
+"""Settings for the data folder, secrets, database and broker."""
 
 import re
 from pathlib import Path

@@ -29,9 +29,9 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "aevatar_site.observing.requests.middleware",
-    "aevatar_site.tls.assume_https",
+    "aevatar_site.middleware.assume_https",
     "django.middleware.security.SecurityMiddleware",
-    "aevatar_site.admin_headers.content_security_policy",
+    "aevatar_site.middleware.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

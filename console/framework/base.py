@@ -1,4 +1,4 @@
-"""What every page has in common: it shows a person their own rows and nothing else."""
+"""Base classes for pages, which show a person only their own rows."""
 
 from typing import Any
 
@@ -67,7 +67,8 @@ class PersonalAdmin(admin.ModelAdmin):
             raise BadRequest(f"The filters are longer than {SEARCH_QUERY_CHARS} characters.")
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """Django would take any lookup on any column from the address, `__regex` among them."""
+        """Allow only simple lookups, on `id` and the fields in `list_filter`."""
+        # Django would accept any lookup on any column from the URL, including `__regex`.
         offered = {each[0] if isinstance(each, tuple) else each for each in self.list_filter}
         field, _, comparison = lookup.partition("__")
         is_plain = comparison in ("", "exact", "in", "isnull", "id__exact")
@@ -79,7 +80,7 @@ class PersonalAdmin(admin.ModelAdmin):
         return super().changelist_view(request, context | (extra_context or {}))
 
     def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> Any:
-        """Django's history shows everyone's edits. The audit trail takes its place."""
+        # Django's history shows everyone's edits. The audit trail takes its place.
         raise Http404
 
     def has_module_permission(self, request: HttpRequest) -> bool:
@@ -99,7 +100,7 @@ class PersonalAdmin(admin.ModelAdmin):
 
 
 class EditableAdmin(PersonalAdmin):
-    """Adds forms. Django runs a submitted one in a transaction, where NyxID must not be asked."""
+    """A PersonalAdmin with forms to add, change and delete rows."""
 
     change_form_template = "admin/personal_form.html"
     delete_confirmation_template = "admin/personal_delete.html"
@@ -108,7 +109,7 @@ class EditableAdmin(PersonalAdmin):
         raise NotImplementedError
 
     def before_transaction(self, person: Caller) -> None:
-        """Read here whatever the form will need from NyxID."""
+        """Override to read what the form needs from NyxID, before Django opens its transaction."""
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         self.before_transaction(person_of(request))
@@ -128,6 +129,6 @@ class EditableAdmin(PersonalAdmin):
         return self.has_change_permission(request, obj)
 
     def log_addition(self, *args: Any, **kwargs: Any) -> Any:
-        """The audit trail is the only log."""
+        """Skip Django's admin log, since changes go to the audit trail."""
 
     log_change = log_deletions = log_addition

@@ -1,4 +1,4 @@
-"""What the pages of a call and of its approval both show."""
+"""Helpers shared by a call's page and its approval's page."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,15 +15,18 @@ RELOAD_SECONDS = 2
 
 
 def request_context(read: Callable[[], FrozenRequest | None]) -> dict[str, Any]:
-    """For admin/parts/request.html."""
+    """Return the context for admin/parts/request.html, which shows a call's frozen request."""
     try:
         frozen = read()
     except VaultKeyMissing:
         return {"frozen": None, "is_locked": True}
-    return {"frozen": frozen, "has_invisible": frozen and _hides_text(list(vars(frozen).values()))}
+    return {
+        "frozen": frozen,
+        "has_invisible": frozen and _contains_invisible(list(vars(frozen).values())),
+    }
 
 
-def reloading_while_in_flight(
+def reload_while_in_flight(
     request: HttpRequest, response: HttpResponse, call: Call | None
 ) -> HttpResponse:
     # A reload would take a message away before it had been read.
@@ -32,9 +35,9 @@ def reloading_while_in_flight(
     return response
 
 
-def _hides_text(value: Any) -> bool:
+def _contains_invisible(value: Any) -> bool:
     if isinstance(value, dict):
         value = [*value, *value.values()]
     if isinstance(value, list | tuple):
-        return any(map(_hides_text, value))
+        return any(map(_contains_invisible, value))
     return isinstance(value, str) and has_invisible(value)

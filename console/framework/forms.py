@@ -17,7 +17,7 @@ from foundation.refusals import Refusal
 
 
 def accounts_of(person: Caller) -> list[ServiceInstance] | None:
-    """None while NyxID cannot list them."""
+    """Return the person's accounts, or None if NyxID cannot list them."""
     try:
         return [listing.instance for listing in person.inventory.listings]
     except Refusal:
@@ -36,7 +36,7 @@ def checker_of(request: HttpRequest) -> Checker:
 
 
 class SuggestingInput(forms.TextInput):
-    """Free text, with suggestions: a label for each value."""
+    """A text input with a datalist of suggestions, given as a label for each value."""
 
     def __init__(self, suggestions: Mapping[str, str]) -> None:
         super().__init__({"autocomplete": "off"})
@@ -50,7 +50,7 @@ class SuggestingInput(forms.TextInput):
 
 
 class ServiceForm(forms.ModelForm):
-    """For a model that names services by `user_service_id` and `catalog_slug`."""
+    """A form for a model that names services by `user_service_id` and `catalog_slug`."""
 
     person: ClassVar[Caller]
     checker: ClassVar[Checker]
@@ -109,6 +109,7 @@ class ServiceFormAdmin(EditableAdmin):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def problems(self, request: HttpRequest, record: Record) -> list[str]:
-        """Only for those who may edit it: others may not see the services that it names."""
+        """Return the record's problems, or none if the person may not edit it."""
+        # Other people may not be allowed to see the services that it names.
         is_editor = self.may_edit(person_of(request), record)
         return checker_of(request).problems(record) if is_editor else []

@@ -1,6 +1,6 @@
-"""Lists that only ever grow. Each reads one stretch of time, so its cost does not grow with them.
+"""Lists of ever-growing tables. Each reads one time window, so its cost stays constant.
 
-Counts, filters, search and sorting all work within the stretch.
+Counts, filters, search and sorting all work within the window.
 docs/internals/large-tables.md has the reasons.
 """
 
@@ -23,7 +23,7 @@ from console import limits
 from console.framework.base import PersonalAdmin
 from console.sign_in.person import person_of
 
-Reach = tuple[QuerySet, datetime | None]
+RowsAndStart = tuple[QuerySet, datetime | None]
 
 BEFORE_VAR = "before"
 _BEFORE = forms.DateTimeField(
@@ -36,14 +36,14 @@ _BEFORE = forms.DateTimeField(
 
 
 @dataclass(frozen=True)
-class Stretch:
+class TimeWindow:
     rows: QuerySet
     # None where there is nothing older, and nothing newer.
     since: datetime | None
     before: datetime | None
 
 
-class StretchList(ChangeList):
+class WindowedList(ChangeList):
     def get_filters_params(self, params: Any = None) -> dict[str, Any]:
         lookups = super().get_filters_params(params)
         lookups.pop(BEFORE_VAR, None)
@@ -51,61 +51,68 @@ class StretchList(ChangeList):
 
     def get_results(self, request: HttpRequest) -> None:
         super().get_results(request)
-        self.stretch: Stretch = cast(Any, request).stretch
-        since = self.stretch.since
+        self.window: TimeWindow = cast(Any, request).window
+        since = self.window.since
         self.older_url = since and self.get_query_string({BEFORE_VAR: since.isoformat()})
         self.newest_url = self.get_query_string(remove=[BEFORE_VAR])
 
 
 class HistoryAdmin(PersonalAdmin):
-    """For a model with an index on `owner` and `created_at`. Any other redefines `reach`."""
+    """A list that shows one time window of its rows.
+
+    The model needs an index on `owner` and `created_at`, or else an override of
+    `rows_and_window_start`.
+    """
 
     change_list_template = "admin/history_list.html"
 
-    def reach(self, request: HttpRequest, in_time: Q, size: int) -> Reach:
-        """All the rows to list, and the time back to which no owner has over `size` of them."""
+    def rows_and_window_start(self, request: HttpRequest, in_time: Q, size: int) -> RowsAndStart:
+        """Return the person's rows, and the start of a window of up to `size` rows per owner."""
         owners = Approver.objects.owners_seen_by(person_of(request).subject)
         each_owners = (self.model.objects.filter(in_time, owner=owner) for owner in owners)
         edges = [edge for rows in each_owners for edge in nth_newest_time(rows, size)]
         return self.rows_for(person_of(request)), max(edges, default=None)
 
-    def named_by(self, rows: QuerySet, term: str) -> Iterable[QuerySet]:
-        """Rows that an index finds by this exact search term, however old they are."""
+    def exact_matches(self, rows: QuerySet, term: str) -> Iterable[QuerySet]:
+        """Return indexed lookups of an exact search term, which also search outside the window."""
         return []
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[ChangeList]:
-        return StretchList
+        return WindowedList
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        stretch = getattr(request, "stretch", None)
-        return stretch.rows.all() if stretch else super().get_queryset(request)
+        window = getattr(request, "window", None)
+        return window.rows.all() if window else super().get_queryset(request)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         self.refuse_unusable_filters(request)
-        cast(Any, request).stretch = self._stretch(request)
+        cast(Any, request).window = self._window(request)
         return super().changelist_view(request, extra_context)
 
-    def _stretch(self, request: HttpRequest) -> Stretch:
+    def _window(self, request: HttpRequest) -> TimeWindow:
         before = _before(request)
-        size = limits.SEARCHED_ROWS if before and _is_narrowed(request) else limits.LISTED_ROWS
+        size = limits.SEARCHED_ROWS if before and _is_filtered(request) else limits.LISTED_ROWS
         in_time = Q(created_at__lt=before) if before else Q()
-        everything, since = self.reach(request, in_time, size)
+        everything, since = self.rows_and_window_start(request, in_time, size)
         if since:
             in_time &= Q(created_at__gte=since)
         rows = everything.filter(in_time)
         if in_time and (term := request.GET.get(SEARCH_VAR, "").strip()):
-            found = (each.values_list("pk", flat=True) for each in self.named_by(everything, term))
+            found = (
+                each.values_list("pk", flat=True) for each in self.exact_matches(everything, term)
+            )
             if named := [pk for each in found for pk in each[: self.list_per_page]]:
                 rows |= self.model.objects.filter(pk__in=named)
-        return Stretch(rows, since, before)
+        return TimeWindow(rows, since, before)
 
 
 def nth_newest_time(rows: QuerySet, n: int) -> QuerySet:
-    """Empty if there are fewer. An index must give the rows in this order."""
+    """Select the `created_at` of the nth newest row, or nothing if there are fewer rows."""
+    # This is fast only if an index gives the rows in this order.
     return rows.order_by("-created_at").values_list("created_at", flat=True)[n - 1 : n]
 
 
-def as_id(term: str) -> UUID | None:
+def parse_uuid(term: str) -> UUID | None:
     try:
         return UUID(term)
     except ValueError:
@@ -120,6 +127,6 @@ def _before(request: HttpRequest) -> datetime | None:
         return None
 
 
-def _is_narrowed(request: HttpRequest) -> bool:
+def _is_filtered(request: HttpRequest) -> bool:
     arranging = {BEFORE_VAR, PAGE_VAR, *IGNORED_PARAMS} - {SEARCH_VAR}
     return any(value for name, value in request.GET.items() if name not in arranging)

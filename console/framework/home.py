@@ -11,7 +11,7 @@ from connected_services.callers.caller import Caller
 from console.sign_in.person import person_of
 from foundation.hooks import Hook
 
-# Gives the template's context, or None to leave the section out for this person.
+# Returns the template's context, or None to leave the section out for this person.
 ContextFor = Callable[[Caller], dict[str, Any] | None]
 
 

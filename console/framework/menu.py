@@ -26,7 +26,7 @@ class MenuItem:
 
 
 def menu_for(request: HttpRequest, admins: Iterable[ModelAdmin]) -> list[tuple[MenuItem, bool]]:
-    """The items in order, each with whether it is the current one."""
+    """Return the menu's items in order, each with whether it is the current page."""
     items = [
         MenuItem(0, "Inbox", reverse("admin:index")),
         MenuItem(29, "Overview", reverse("admin:overview")),

@@ -25,7 +25,7 @@ def origin_of(person: Caller, call: Call | None) -> Origin | None:
     return finders.first(person, call) if call else None
 
 
-def refresh(origin: Origin | None) -> None:
+def resume(origin: Origin | None) -> None:
     """Resume the origin after a decision, because its token may have expired during the wait."""
     if origin:
         with suppress(Refusal):

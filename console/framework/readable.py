@@ -1,4 +1,4 @@
-"""Other people's text and JSON as HTML that hides nothing from the person who reads it."""
+"""Rendering untrusted text and JSON as HTML, with invisible characters made visible."""
 
 import json
 import re
@@ -27,12 +27,12 @@ def has_invisible(text: str) -> bool:
 
 
 def visible(text: object) -> SafeString:
-    """Escaped, with each invisible or direction-changing character shown as its code point."""
+    """Escape text, and show each invisible or direction-changing character as its code point."""
     return mark_safe(f"<bdi>{revealed(str(text))}</bdi>")
 
 
 def revealed(text: str, but: str = "") -> SafeString:
-    """`visible`, for a piece of a longer text. The characters in `but` stay as they are."""
+    """Like `visible`, for part of a longer text. The characters in `but` stay as they are."""
 
     def reveal(match: re.Match[str]) -> str:
         character = match[0]
@@ -43,7 +43,7 @@ def revealed(text: str, but: str = "") -> SafeString:
 
 
 def exact_json(value: Any) -> str:
-    """JSON text in which every invisible character is an escape."""
+    """Return JSON text with every invisible character escaped."""
     text = json_text(value)
     if len(text) <= OUTLINE_CHARS:
         text = json_text(value, indent=2)
@@ -53,7 +53,7 @@ def exact_json(value: Any) -> str:
 
 
 def outline(value: Any) -> SafeString:
-    """JSON as nested names and values, with text laid out as its reader would see it."""
+    """Render JSON as nested HTML lists, with strings shown as plain text."""
     is_short = len(json_text(value)) <= OUTLINE_CHARS
     return _outline(value, OUTLINE_DEPTH if is_short else 0)
 

@@ -1,4 +1,4 @@
-"""What waits for a person."""
+"""Queries for the approvals and calls that wait for a person."""
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -16,7 +16,7 @@ def open_approvals(person: Caller) -> QuerySet[Approval]:
 
 
 def uncertain_calls(person: Caller) -> QuerySet[Call]:
-    """Those that the gateway cannot settle by itself."""
+    """Return the person's uncertain calls that no read-back is going to resolve."""
     uncertain = visible_calls(person).filter(UNDER_WAY, status=Status.UNCERTAIN)
     return uncertain.exclude(read_back__in=[ReadBack.PENDING, ReadBack.RUNNING])
 

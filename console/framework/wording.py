@@ -1,4 +1,4 @@
-"""States in a person's words. A receipt's own `next_action` is written for the agent."""
+"""Labels and explanations of states, for people. A receipt's `next_action` is for agents."""
 
 from dataclasses import dataclass
 
@@ -76,7 +76,7 @@ def call_state(call: Call) -> State:
 
 
 def approval_status(approval: Approval) -> str:
-    """An approval is over when its time is, even before the sweep has recorded that."""
+    """Return the status, counting an overdue approval as expired before the sweep records it."""
     is_overdue = approval.expires_at <= timezone.now()
     is_unanswered = approval.status == Approval.Status.PENDING
     return Approval.Status.EXPIRED if is_unanswered and is_overdue else approval.status

@@ -1,1 +1,1 @@
-"""Running totals of calls, kept off the request path, so that plotting them reads no call."""
+"""The overview page. It plots running totals that a sweep keeps, so it reads no calls."""

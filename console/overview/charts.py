@@ -26,7 +26,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Slot:
-    """A stretch of time along the bottom."""
+    """One interval on the time axis, with its values."""
 
     label: str
     tick: str
@@ -68,12 +68,14 @@ class Chart:
 
 def counts(series: Sequence[Series], slots: Sequence[Slot]) -> Chart:
     step = _round_count(max(sum(slot.values) for slot in slots) / _GRIDLINES)
-    columns = _columns(series, slots, _count, lambda values: _stack(values, step * _GRIDLINES))
-    return Chart(True, series, _gridlines(step, _short_count), columns)
+    columns = _columns(
+        series, slots, _format_count, lambda values: _stack(values, step * _GRIDLINES)
+    )
+    return Chart(True, series, _gridlines(step, _format_short_count), columns)
 
 
 def shares(series: Sequence[Series], slots: Sequence[Slot]) -> Chart:
-    columns = _columns(series, slots, _count, lambda values: _stack(values, sum(values)))
+    columns = _columns(series, slots, _format_count, lambda values: _stack(values, sum(values)))
     return Chart(True, series, _gridlines(1 / _GRIDLINES, "{:.0%}".format), columns)
 
 
@@ -86,12 +88,15 @@ def durations(series: Sequence[Series], slots: Sequence[Slot]) -> Chart:
         return [(100 - 100 * value / (step * _GRIDLINES), 0) for value in values]
 
     return Chart(
-        False, series, _gridlines(step, duration), _columns(series, slots, duration, place)
+        False,
+        series,
+        _gridlines(step, format_duration),
+        _columns(series, slots, format_duration, place),
     )
 
 
-def duration(seconds: float) -> str:
-    """To two figures, which is all that a tally knows."""
+def format_duration(seconds: float) -> str:
+    """Format a duration to two significant figures, which is a tally's precision."""
     units = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
     size, unit = next((each for each in units if seconds >= each[0]), (0.001, "ms"))
     return f"{float(f'{seconds / size:.2g}'):g} {unit}"
@@ -137,10 +142,10 @@ def _round_count(least: float) -> float:
     return next(float(scale * step) for step in (1, 2, 3, 4, 5, 10) if scale * step >= least)
 
 
-def _count(value: float) -> str:
+def _format_count(value: float) -> str:
     return f"{value:,.0f}"
 
 
-def _short_count(value: float) -> str:
+def _format_short_count(value: float) -> str:
     size, suffix = next((each for each in ((1e6, "M"), (1e3, "k")) if value >= each[0]), (1, ""))
     return f"{value / size:g}{suffix}"

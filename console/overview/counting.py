@@ -29,7 +29,7 @@ def count_new_events() -> None:
     if not (events := list(_events_after(mark.event_id))):
         return
     now = timezone.now()
-    changes = _changes([each for each in events if _is_of_a_call(each)], mark.event_id, now)
+    changes = _changes([each for each in events if _is_call_event(each)], mark.event_id, now)
     with transaction.atomic():
         # Of several schedulers, the one that moves the mark does the counting.
         if TallyMark.objects.filter(pk=1, event_id=mark.event_id).update(event_id=events[-1].id):
@@ -37,7 +37,7 @@ def count_new_events() -> None:
 
 
 def behind_since() -> datetime | None:
-    """When the oldest event that is not yet counted happened, if it has waited unduly."""
+    """Return the time of the oldest uncounted event if counting has fallen behind, else None."""
     counted = TallyMark.objects.filter(pk=1).values_list("event_id", flat=True).first() or 0
     uncounted = AuditEvent.objects.filter(id__gt=counted).order_by("id")
     oldest = uncounted.values_list("created_at", flat=True).first()
@@ -55,7 +55,7 @@ def _events_after(last_id: int) -> Iterator[Any]:
         yield event
 
 
-def _is_of_a_call(event: Any) -> bool:
+def _is_call_event(event: Any) -> bool:
     return event.call_id is not None and event.outcome in _STATUSES
 
 
@@ -70,7 +70,7 @@ def _changes(events: list[Any], counted_id: int, now: datetime) -> Changes:
     found: defaultdict[tuple[str, datetime], Counter[str]] = defaultdict(Counter)
     for event in events:
         if call := calls.get(event.call_id):
-            for time, name, change in _effects(event, latest.get(call.id), call):
+            for time, name, change in _increments(event, latest.get(call.id), call):
                 found[event.owner, finest.start_of(time)][name] += change
             latest[call.id] = event
 
@@ -87,11 +87,15 @@ def _latest_events(call_ids: set[Any], counted_id: int) -> dict[Any, Any]:
     # Written as a range of ids, this would tempt SQLite to read the whole trail.
     counted = AuditEvent.objects.filter(call_id__in=call_ids).exclude(id__gt=counted_id)
     events = sorted(counted.order_by().values_list(*_EVENT_FIELDS, named=True))
-    return {event.call_id: event for event in events if _is_of_a_call(event)}
+    return {event.call_id: event for event in events if _is_call_event(event)}
 
 
-def _effects(event: Any, previous: Any, call: Any) -> Iterator[tuple[datetime, str, int]]:
-    """A call counts once, when it was made, under its latest status. A wait counts when it ends."""
+def _increments(event: Any, previous: Any, call: Any) -> Iterator[tuple[datetime, str, int]]:
+    """Yield (time, counter, change) for each counter that an audit event changes.
+
+    A call counts once, at the time it was made, under its latest status. A duration counts at the
+    time it ends.
+    """
     yield call.created_at, event.outcome, 1
     if previous:
         yield call.created_at, previous.outcome, -1

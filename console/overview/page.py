@@ -79,7 +79,7 @@ def _panels(owners: list[str], period: Period) -> list[Panel]:
         chart = charts.durations(
             list(PERCENTILES), slots(lambda b: b.percentiles(measure, *shares))
         )
-        figures = map(charts.duration, overall.percentiles(measure, *shares))
+        figures = map(charts.format_duration, overall.percentiles(measure, *shares))
         return chart, list(zip(PERCENTILES, figures, strict=False))
 
     no_calls = "No calls in this period."

@@ -20,7 +20,7 @@ class Period:
         return time - (time - _EPOCH) % self.step
 
     def starts(self, now: datetime) -> list[datetime]:
-        """Oldest first. The last bar is still filling."""
+        """Return each bar's start time, oldest first. The last bar contains `now`."""
         return [self.start_of(now) - self.step * back for back in reversed(range(self.bars))]
 
     def tick_at(self, start: datetime) -> str:

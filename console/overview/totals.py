@@ -1,4 +1,4 @@
-"""What a tally counts. Durations are counted in ranges, so that tallies can be added together."""
+"""The counters in a tally. Durations are counted in ranges, so that tallies can be summed."""
 
 import math
 from bisect import bisect_left
@@ -36,7 +36,7 @@ class Totals(Counter[str]):
         return self.of([READS, WRITES])
 
     def percentiles(self, measure: str, *shares: float) -> list[float]:
-        """In seconds, by nearest rank. Empty if nothing was measured."""
+        """Return nearest-rank percentiles in seconds, or an empty list if there is no data."""
         prefix = f"{measure}:"
         ranges = sorted(
             (int(name.removeprefix(prefix)), count)

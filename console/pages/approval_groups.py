@@ -16,14 +16,14 @@ LISTED_REQUESTS = 200
 LISTED_CHARS = 2 * MIB
 
 
-def open_with(person: Caller, approval: Approval) -> QuerySet[Approval]:
+def open_in_group(person: Caller, approval: Approval) -> QuerySet[Approval]:
     if not approval.group:
         return Approval.objects.none()
     return waiting.open_approvals(person).filter(group=approval.group)
 
 
-def listed(approvals: QuerySet[Approval]) -> list[dict[str, Any]]:
-    """Each with its whole request, for admin/parts/request.html."""
+def request_cards(approvals: QuerySet[Approval]) -> list[dict[str, Any]]:
+    """Return a card with the whole request for each approval that fits on one page."""
     cards, chars = [], 0
     for approval in approvals[:LISTED_REQUESTS]:
         card = call_details.request_context(partial(payloads.frozen_request, approval.call_id))
@@ -34,13 +34,13 @@ def listed(approvals: QuerySet[Approval]) -> list[dict[str, Any]]:
     return cards
 
 
-def entries(approvals: QuerySet[Approval], limit: int) -> list[tuple[Approval, int]]:
-    """The most urgent, each with how many it stands for. A group makes one entry."""
+def inbox_entries(approvals: QuerySet[Approval], limit: int) -> list[tuple[Approval, int]]:
+    """Return the inbox's (approval, count) entries, soonest to expire first, one per group."""
     found = [(approval, 1) for approval in approvals.filter(group="")[:limit]]
     groups = approvals.exclude(group="").values("group")
     counted = groups.annotate(size=Count("pk"), soonest=Min("expires_at")).order_by("soonest")
     for group in counted[:limit]:
-        # A member that deletes speaks for it, if there is one: "destructive" sorts first.
+        # A destructive member represents the group, if there is one: "destructive" sorts first.
         members = approvals.filter(group=group["group"]).order_by("risk", "expires_at")
         found += [(approval, group["size"]) for approval in members[:1]]
     return sorted(found, key=lambda entry: entry[0].expires_at)[:limit]

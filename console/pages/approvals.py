@@ -61,15 +61,15 @@ class ApprovalAdmin(HistoryAdmin):
         origin = origins.origin_of(person, call)
         form = DecisionForm(request.POST if request.method == "POST" else None)
         if form.is_valid():
-            origins.refresh(origin)
+            origins.resume(origin)
             return self._decide(request, approval, **form.cleaned_data)
 
         is_open = wording.approval_status(approval) == Approval.Status.PENDING
         context = {"approval": approval, "origin": origin, "form": form}
         status = 400 if form.errors else 200
-        if is_open and (group := approval_groups.open_with(person, approval)).count() > 1:
+        if is_open and (group := approval_groups.open_in_group(person, approval)).count() > 1:
             return self.page(
-                request, "admin/approval_group.html", context | _listing(group), status
+                request, "admin/approval_group.html", context | _group_context(group), status
             )
         subject = "change" if call and call.changes_nyxid else "call"
         context |= call_details.request_context(
@@ -81,7 +81,7 @@ class ApprovalAdmin(HistoryAdmin):
             "next_approval": waiting.open_approvals(person).exclude(pk=approval.pk).first(),
         }
         response = self.page(request, "admin/approval.html", context, status)
-        return call_details.reloading_while_in_flight(request, response, call)
+        return call_details.reload_while_in_flight(request, response, call)
 
     def _decide(
         self,
@@ -95,14 +95,14 @@ class ApprovalAdmin(HistoryAdmin):
         try:
             if listed:
                 decided = lifecycle.decide_all(person, listed, approved=approved, reason=reason)
-                _report(request, decided, approved)
+                _report_decisions(request, decided, approved)
             else:
                 approval = lifecycle.decide(person, approval.pk, approved=approved, reason=reason)
-                if approval_groups.open_with(person, approval).exists():
-                    _report(request, [approval], approved)
+                if approval_groups.open_in_group(person, approval).exists():
+                    _report_decisions(request, [approval], approved)
         except AlreadyClosed as closed:
             messages.warning(request, f"Your answer was not recorded. {closed}")
-        following = approval_groups.open_with(person, approval).first()
+        following = approval_groups.open_in_group(person, approval).first()
         return redirect(self.url("change", (following or approval).pk))
 
     @admin.display(ordering="action")
@@ -126,8 +126,8 @@ class ApprovalAdmin(HistoryAdmin):
         return filters.ago(approval.created_at)
 
 
-def _listing(group: QuerySet[Approval]) -> dict[str, Any]:
-    cards = approval_groups.listed(group)
+def _group_context(group: QuerySet[Approval]) -> dict[str, Any]:
+    cards = approval_groups.request_cards(group)
     return {
         "title": f"Approve these {len(cards)} calls?",
         "cards": cards,
@@ -137,7 +137,7 @@ def _listing(group: QuerySet[Approval]) -> dict[str, Any]:
     }
 
 
-def _report(request: HttpRequest, decided: list[Approval], approved: bool) -> None:
+def _report_decisions(request: HttpRequest, decided: list[Approval], approved: bool) -> None:
     wanted = Approval.Status.APPROVED if approved else Approval.Status.DENIED
     count = sum(approval.status == wanted for approval in decided)
     if count:

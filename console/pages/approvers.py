@@ -6,8 +6,9 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 
 from approvals.models import Approver, Contact
+from connected_services import audit
 from connected_services.callers.caller import Caller
-from console.framework.audited import AuditedAdmin
+from console.framework.base import EditableAdmin
 from console.sign_in.person import person_of
 
 
@@ -23,7 +24,7 @@ class ApproverForm(forms.ModelForm):
 
 
 @admin.register(Approver)
-class ApproverAdmin(AuditedAdmin):
+class ApproverAdmin(EditableAdmin):
     menu_position = 70
     introduction = (
         "An organisation or a service account cannot approve anything, so a person answers for "
@@ -50,3 +51,11 @@ class ApproverAdmin(AuditedAdmin):
         if not self.has_add_permission(request):
             raise Http404
         return super().add_view(request, *args, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Approver, form: Any, change: bool) -> None:
+        obj.save()
+        audit.record_policy_change(obj, person_of(request).subject, "saved")
+
+    def delete_model(self, request: HttpRequest, obj: Approver) -> None:
+        audit.record_policy_change(obj, person_of(request).subject, "deleted")
+        obj.delete()

@@ -10,7 +10,7 @@ from approvals.models import Approver, Contact
 from connected_services.callers.caller import Caller
 from connected_services.models import AuditEvent
 from console.framework import filters, readable
-from console.framework.history import HistoryAdmin, as_id
+from console.framework.history import HistoryAdmin, parse_uuid
 
 
 @admin.register(AuditEvent)
@@ -30,8 +30,8 @@ class AuditEventAdmin(HistoryAdmin):
         names = Contact.objects.filter(pk=OuterRef("actor")).values("name")
         return AuditEvent.objects.filter(owner__in=owners).annotate(actor_name=Subquery(names))
 
-    def named_by(self, rows: QuerySet, term: str) -> list[QuerySet]:
-        return [rows.filter(call_id__in=[as_id(term)]).order_by("-id")]
+    def exact_matches(self, rows: QuerySet, term: str) -> list[QuerySet]:
+        return [rows.filter(call_id__in=[parse_uuid(term)]).order_by("-id")]
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         event = self.get_object(request, object_id)

@@ -17,7 +17,7 @@ from connected_services.execution import actions, payloads
 from connected_services.models import AuditEvent
 from connected_services.models.call import NAMES_A_RECORD, NOT_YET_SENT, Call, Effect, Status
 from console.framework import call_details, filters, origins, readable, waiting, wording
-from console.framework.history import HistoryAdmin, as_id
+from console.framework.history import HistoryAdmin, parse_uuid
 from console.framework.menu import MenuItem
 from console.sign_in.person import person_of
 from foundation.limits import IDENTIFIER_CHARS
@@ -58,8 +58,11 @@ class CallAdmin(HistoryAdmin):
     def rows_for(self, person: Caller) -> QuerySet[Call]:
         return actions.visible_calls(person)
 
-    def named_by(self, rows: QuerySet, term: str) -> list[QuerySet]:
-        return [rows.filter(pk__in=[as_id(term)]), rows.filter(NAMES_A_RECORD, resource_id=term)]
+    def exact_matches(self, rows: QuerySet, term: str) -> list[QuerySet]:
+        return [
+            rows.filter(pk__in=[parse_uuid(term)]),
+            rows.filter(NAMES_A_RECORD, resource_id=term),
+        ]
 
     def menu_items(self, request: HttpRequest) -> list[MenuItem]:
         count = waiting.uncertain_calls(person_of(request)).count()
@@ -76,13 +79,13 @@ class CallAdmin(HistoryAdmin):
         ]
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
-        """The call's page. Posting to it resolves the call."""
+        """Show a call. A POST resolves it, if it is uncertain."""
         call = self.get_object(request, object_id)
         form = ResolutionForm(request.POST if request.method == "POST" else None)
         if form.is_valid():
             return self._resolve(request, call, **form.cleaned_data)
         approvals = Approval.objects.for_approver(person_of(request).subject)
-        context = _request_of(call) | {
+        context = _request_context(call) | {
             "title": "Call",
             "call": call,
             "origin": origins.origin_of(person_of(request), call),
@@ -92,12 +95,12 @@ class CallAdmin(HistoryAdmin):
             "can_cancel": call.status in (*NOT_YET_SENT, Status.RUNNING),
         }
         response = self.page(request, "admin/call.html", context, 400 if form.errors else 200)
-        return call_details.reloading_while_in_flight(request, response, call)
+        return call_details.reload_while_in_flight(request, response, call)
 
     def attention_view(self, request: HttpRequest) -> HttpResponse:
         uncertain = waiting.uncertain_calls(person_of(request)).order_by("created_at")
         page = Paginator(uncertain, ATTENTION_PAGE).get_page(request.GET.get("page"))
-        cards = [{"call": call, **_request_of(call)} for call in page]
+        cards = [{"call": call, **_request_context(call)} for call in page]
         context = {"title": "Needs attention", "page": page, "cards": cards}
         return self.page(request, "admin/attention.html", context)
 
@@ -115,7 +118,7 @@ class CallAdmin(HistoryAdmin):
     ) -> HttpResponse:
         person, applied = person_of(request), effect == Effect.APPLIED
         resource_id = one_line(resource_id, IDENTIFIER_CHARS)
-        origins.refresh(origins.origin_of(person, call))
+        origins.resume(origins.origin_of(person, call))
         try:
             with audit.recording_refusals(person, audit.Attempt(f"resolve {call.pk}")):
                 actions.resolve(person, call.pk, applied=applied, resource_id=resource_id)
@@ -147,5 +150,5 @@ class CallAdmin(HistoryAdmin):
         return filters.ago(call.created_at)
 
 
-def _request_of(call: Call) -> dict[str, Any]:
+def _request_context(call: Call) -> dict[str, Any]:
     return call_details.request_context(lambda: payloads.frozen_request(call.pk))

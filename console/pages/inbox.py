@@ -19,19 +19,19 @@ SECTION_ROWS = 10
 @section("admin/home/approvals.html", position=10)
 def approvals(person: Caller) -> dict[str, Any]:
     still_open = waiting.open_approvals(person)
-    rows, total = approval_groups.entries(still_open, SECTION_ROWS), still_open.count()
+    rows, total = approval_groups.inbox_entries(still_open, SECTION_ROWS), still_open.count()
     return {"rows": rows, "total": total, "has_more": total > sum(size for _, size in rows)}
 
 
 @section("admin/home/uncertain.html", position=20)
 def uncertain_calls(person: Caller) -> dict[str, Any] | None:
-    calls = _first(waiting.uncertain_calls(person))
+    calls = _section_context(waiting.uncertain_calls(person))
     return calls if calls["total"] else None
 
 
 @section("admin/home/parked.html", position=30)
 def parked_calls(person: Caller) -> dict[str, Any] | None:
-    calls = _first(waiting.parked_calls(person))
+    calls = _section_context(waiting.parked_calls(person))
     return calls if calls["total"] else None
 
 
@@ -61,7 +61,7 @@ def account(person: Caller) -> dict[str, Any]:
     return {"subject": person.subject, "is_operator": person.is_operator}
 
 
-def _first(rows: QuerySet) -> dict[str, Any]:
+def _section_context(rows: QuerySet) -> dict[str, Any]:
     total = rows.count()
     return {"rows": rows[:SECTION_ROWS], "total": total, "has_more": total > SECTION_ROWS}
 

@@ -9,7 +9,7 @@ from foundation.refusals import Refusal
 
 
 class QueryField(forms.CharField):
-    """Parameters as `name=value`, one to a line."""
+    """A field for query parameters, typed as one `name=value` per line."""
 
     def prepare_value(self, value: Any) -> Any:
         if not isinstance(value, dict):
@@ -30,7 +30,7 @@ class QueryField(forms.CharField):
 
 
 class LinesField(forms.CharField):
-    """A list of texts, one to a line."""
+    """A field for a list of strings, typed one per line."""
 
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(value) if isinstance(value, list) else value

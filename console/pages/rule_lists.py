@@ -28,7 +28,7 @@ class RuleList:
 
 
 def lists_of(person: Caller) -> list[RuleList]:
-    """While NyxID is down nobody's organisations are known, and the other lists still work."""
+    """Return the rule lists that apply to a person, without organisations' while NyxID is down."""
     organisations = {}
     with suppress(Refusal):
         organisations = person.administered_organisations()

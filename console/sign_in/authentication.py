@@ -11,7 +11,10 @@ from console.sign_in.person import person_of
 
 
 class BrowserAuthentication(SessionAuthentication):
-    """A signed-in browser. Listed after BearerAuthentication, it sees no Authorization header."""
+    """Authenticates a signed-in browser by its session cookie.
+
+    It is listed after BearerAuthentication, so it never sees an Authorization header.
+    """
 
     def authenticate(self, request: Request) -> tuple[Caller, None] | None:
         person = person_of(request)

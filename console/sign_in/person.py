@@ -1,4 +1,4 @@
-"""The person behind a browser's request."""
+"""Identifying the signed-in person who made a browser's request."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -14,10 +14,10 @@ from foundation.refusals import Refusal
 
 
 class BrowserCaller(Caller):
-    """It can decide while NyxID is down. Only what needs its token is refused then."""
+    """A signed-in person. While NyxID is down, only actions that need their token are refused."""
 
     def _require_still_valid(self) -> None:
-        """A session is checked each time that its token is refreshed."""
+        """Do nothing: a session is checked whenever its token is refreshed."""
 
     @cached_property
     def credential(self) -> Credential:
@@ -41,7 +41,7 @@ class BrowserCaller(Caller):
 def middleware(
     get_response: Callable[[HttpRequest], HttpResponse],
 ) -> Callable[[HttpRequest], HttpResponse]:
-    """Set `request.person`. It is false when nobody is signed in, and free until it is used."""
+    """Set `request.person`, a lazy object that is false when nobody is signed in."""
 
     def with_person(request: HttpRequest) -> HttpResponse:
         cast(Any, request).person = SimpleLazyObject(lambda: _identify(request))
@@ -51,7 +51,7 @@ def middleware(
 
 
 def person_of(request: HttpRequest) -> Caller:
-    """`request.person`, with its type."""
+    """Return `request.person`, typed as a Caller."""
     return cast(Caller, cast(Any, request).person)
 
 

@@ -118,13 +118,13 @@ def undone(db):
 
 def test_migrations_behind_and_ahead(undone):
     recorder = MigrationRecorder(connection)
-    assert problems(services.database()) == []
+    assert problems(services.check_database()) == []
 
     recorder.record_unapplied("sessions", "0001_initial")
-    assert "not yet applied: 1, beginning with sessions." in problems(services.database())[0]
+    assert "not yet applied: 1, beginning with sessions." in problems(services.check_database())[0]
 
     recorder.record_applied("workflows", "9999_later")
-    assert "newer version" in problems(services.database())[0]
+    assert "newer version" in problems(services.check_database())[0]
 
 
 def test_vault_keys_that_open_nothing(undone, settings):
@@ -132,7 +132,7 @@ def test_vault_keys_that_open_nothing(undone, settings):
     audit_keys.newest()
     settings.VAULT_KEYS = ["A" * 43 + "="]
 
-    assert problems(services.stored_data()) == [
+    assert problems(services.check_stored_data()) == [
         "No key in VAULT_KEYS opens what the vault holds.",
         "This host cannot seal the audit trail.",
     ]
@@ -142,7 +142,7 @@ def test_an_unfinished_restore_and_a_secret_that_other_hosts_lack(undone):
     Continuity.objects.all().delete()
     SharedSecret.objects.update_or_create(name="SECRET_KEY", defaults={"fingerprint": "another"})
 
-    restore, secret = problems(services.stored_data())
+    restore, secret = problems(services.check_stored_data())
 
     assert "the restore is not finished" in restore
     assert secret.startswith("SECRET_KEY differs")
@@ -155,10 +155,10 @@ def test_a_silent_scheduler_and_calls_that_no_worker_takes(agent, tracker):
         receipt = agent.write(tracker, wait=0).json()
     age(receipt, timedelta(minutes=3))
     beat_for_scheduler()
-    assert "No scheduler" not in " ".join(problems(services.processes()))
+    assert "No scheduler" not in " ".join(problems(services.check_processes()))
     SchedulerHeartbeat.objects.update(seen_at=timezone.now() - timedelta(minutes=1))
 
-    found = " ".join(problems(services.processes()))
+    found = " ".join(problems(services.check_processes()))
     agent.act(receipt, "cancel")
 
     assert "No scheduler has been seen" in found
@@ -175,6 +175,6 @@ def test_a_check_that_breaks_counts_as_a_failure_and_quotes_nothing():
     report = Report(lines.append)
 
     assert not report.section("Part", broken())
-    assert report.conclude() == 1
+    assert report.summarize() == 1
     assert "broke off with KeyError" in lines[1]
     assert "private" not in "".join(lines)

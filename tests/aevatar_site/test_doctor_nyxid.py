@@ -36,7 +36,7 @@ def doctor(db, sandbox, settings, monkeypatch):
     """Gives the exit status and the words. The gateway's own parts are tested elsewhere."""
     settings.NYXID_CLIENT_ID, settings.NYXID_CLIENT_SECRET = "client", "client-secret"
     settings.TRUSTED_CLIENTS = set()
-    for check in ("database", "stored_data", "processes"):
+    for check in ("check_database", "check_stored_data", "check_processes"):
         monkeypatch.setattr(services, check, list)
 
     def run(credential=""):

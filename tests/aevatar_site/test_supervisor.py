@@ -105,7 +105,7 @@ def test_a_second_ctrl_c_does_not_wait_for_the_work(supervisor, tmp_path):
 
 
 def test_a_role_that_runs_alone_is_given_time_for_the_longest_call(settings):
-    assert roles.patient(roles.worker()).grace_period > settings.PROXY_TIMEOUT
+    assert roles.with_long_grace_period(roles.worker()).grace_period > settings.PROXY_TIMEOUT
 
 
 def test_a_child_that_misses_sigterm_as_it_starts_is_asked_again(supervisor, tmp_path):

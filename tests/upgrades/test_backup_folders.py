@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from django.core.management import CommandError, call_command
 from django.db import connection, transaction
 
-from aevatar_site.backups import forgotten, manifest, secrets
+from aevatar_site.backups import lost_changes, manifest, secrets
 from aevatar_site.serving import shared_secrets
 from connected_services.audit_chain import files
 from connected_services.models import AuditEvent
@@ -140,7 +140,7 @@ def test_a_forgotten_get_is_listed_if_it_was_a_write(person, tracker, tmp_path):
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("DROP TRIGGER audit_refuses_delete")
         AuditEvent.objects.filter(user_service_id=tracker.id).delete()
-        listed = forgotten.changes_in(export, None)
+        listed = lost_changes.changes_in(export, None)
         transaction.set_rollback(True)
 
     calls = [row for row in listed if "call_id" in row]

@@ -16,7 +16,7 @@ from connected_services.callers.caller import Caller
 from connected_services.execution.actions import visible_calls
 from connected_services.models import Call
 from console.framework import filters, origins, readable, waiting
-from console.framework.history import HistoryAdmin, Reach, as_id, nth_newest_time
+from console.framework.history import HistoryAdmin, RowsAndStart, parse_uuid, nth_newest_time
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows import limits, scopes
@@ -43,7 +43,7 @@ class RunAdmin(HistoryAdmin):
     def rows_for(self, person: Caller) -> QuerySet[Run]:
         return actions.visible_runs(person).select_related("workflow")
 
-    def reach(self, request: HttpRequest, in_time: Q, size: int) -> Reach:
+    def rows_and_window_start(self, request: HttpRequest, in_time: Q, size: int) -> RowsAndStart:
         """Limit a search to a period in which no workflow or person has over `size` runs."""
         person, runs = person_of(request), Run.objects.filter(in_time)
         edge = Subquery(nth_newest_time(runs.filter(workflow=OuterRef("pk")), size))
@@ -59,8 +59,8 @@ class RunAdmin(HistoryAdmin):
         # The same runs as `rows_for`, whose join no index can serve.
         return rows.filter(Q(workflow__in=edges) | Q(invoker=person.subject)), since
 
-    def named_by(self, rows: QuerySet, term: str) -> list[QuerySet]:
-        return [rows.filter(pk__in=[as_id(term)])]
+    def exact_matches(self, rows: QuerySet, term: str) -> list[QuerySet]:
+        return [rows.filter(pk__in=[parse_uuid(term)])]
 
     def get_urls(self) -> list[URLPattern]:
         routes: list[tuple[str, Any, str]] = [

@@ -16,7 +16,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(conn_params)
-        if not (self.pool and _has_news(connection)):
+        if not (self.pool and _has_unread_data(connection)):
             return connection
         try:
             self.pool.check_connection(connection)
@@ -27,8 +27,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return connection
 
 
-def _has_news(connection: psycopg.Connection) -> bool:
-    """A server writes to an idle connection only to end it, so silence spares a round trip."""
+def _has_unread_data(connection: psycopg.Connection) -> bool:
+    # A server writes to an idle connection only to close it, so a quiet one needs no health check.
     socket = select.poll()
     socket.register(connection, select.POLLIN)
     return bool(socket.poll(0))

@@ -1,6 +1,6 @@
 """SQLite for a process with many threads.
 
-SQLite admits one writer, and the others poll for their turn with ever longer sleeps, so under
+SQLite admits one writer, and the others poll for the lock with ever longer sleeps, so under
 load some wait for seconds. Here a process's threads queue on a lock instead, and the first of them
 queues with other processes on a file.
 """
@@ -21,7 +21,7 @@ _write_lock = threading.Lock()
 
 @cache
 def _lock_file(database: str, pid: int) -> int:
-    """One for each process: a descriptor that was inherited would share its parent's lock."""
+    # Cached by pid, because an inherited descriptor would share the parent process's lock.
     return os.open(f"{database}-lock", os.O_CREAT | os.O_RDWR, 0o600)
 
 
@@ -77,7 +77,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             busy.sqlite_errorcode = sqlite3.SQLITE_BUSY
             raise OperationalError(*busy.args) from busy
         try:
-            self._among_processes(fcntl.LOCK_EX)
+            self._flock(fcntl.LOCK_EX)
         except BaseException:
             _write_lock.release()
             raise
@@ -86,8 +86,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _release_write_lock(self) -> None:
         if self.holds_write_lock:
             self.holds_write_lock = False
-            self._among_processes(fcntl.LOCK_UN)
+            self._flock(fcntl.LOCK_UN)
             _write_lock.release()
 
-    def _among_processes(self, operation: int) -> None:
+    def _flock(self, operation: int) -> None:
         fcntl.flock(_lock_file(self.settings_dict["NAME"], os.getpid()), operation)

@@ -1,4 +1,4 @@
-"""Make a write outside any transaction queue for the same lock as a transaction."""
+"""SQL compilers that take the write lock for a write made outside a transaction."""
 
 from typing import Any
 

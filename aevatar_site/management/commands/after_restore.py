@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from aevatar_site.backups import aftermath, folders, forgotten, holding_options
+from aevatar_site.backups import folders, lost_changes, recovery
 from aevatar_site.serving.migration import migrate
 from connected_services.execution import restored as restored_calls
 from workflows import restored as restored_workflows
@@ -18,7 +18,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add_action = parser.add_subparsers(dest="action", required=True).add_parser
-        holding_options.add_to(add_action("hold", help="After restoring by your own means."))
+        recovery.add_options(add_action("hold", help="After restoring by your own means."))
         add_action("status", help="List what is still held.")
         compare = add_action("compare", help="List what was forgotten, and revoke grants again.")
         compare.add_argument("export", type=Path, metavar="EXPORT", help="a later audit export")
@@ -27,24 +27,24 @@ class Command(BaseCommand):
         release.add_argument("what", choices=RELEASES)
 
     def handle(self, action: str, **options: Any) -> None:
-        with folders.explaining_failure("use the database"):
+        with folders.as_command_error("use the database"):
             match action:
                 case "hold":
                     migrate()
-                    holding_options.apply(options)
+                    recovery.finish(options)
                 case "release":
                     RELEASES[options["what"]]()
                 case "compare":
                     self._compare(options["export"], options["key"])
                     return
-            aftermath.require_finished()
-            self.stdout.write(aftermath.status())
+            recovery.require_finished()
+            self.stdout.write(recovery.status())
 
     def _compare(self, export: Path, key_file: Path | None) -> None:
-        changes = forgotten.changes_in(export, key_file)
+        changes = lost_changes.changes_in(export, key_file)
         self.stdout.write(f"Changes in the export that this database lacks: {len(changes)}")
         for row in changes:
-            self.stdout.write(f"  {forgotten.describe(row)}")
+            self.stdout.write(f"  {lost_changes.describe(row)}")
         revokers = {
             row["grant_id"]: row["owner"]
             for row in changes

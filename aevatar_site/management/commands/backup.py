@@ -18,10 +18,10 @@ class Command(BaseCommand):
         )
 
     def handle(self, folder: Path, without_secrets: bool, **options: Any) -> None:
-        with folders.explaining_failure("back up"):
+        with folders.as_command_error("back up"):
             contents = folders.back_up(folder, with_secrets=not without_secrets)
         self.stdout.write(f"Backed up the gateway as of {contents.taken_at} to {folder}.")
-        if absent := secrets.not_in(folder):
+        if absent := secrets.missing_from(folder):
             self.stdout.write(f"A restore also needs {' and '.join(absent)}, which it leaves out.")
         if "VAULT_KEYS" not in absent:
             self.stdout.write("It holds the key to the credentials in it. Keep it secret.")

@@ -23,27 +23,29 @@ class Command(BaseCommand):
 
     def handle(self, *, no_input: bool, **options: Any) -> None:
         report = Report(self.stdout.write)
-        report.section("Settings", configuration.examine())
-        has_database = report.section("Database", services.database())
+        report.section("Settings", configuration.check())
+        has_database = report.section("Database", services.check_database())
         if has_database:
-            report.section("Stored data", services.stored_data())
-        report.section("Broker", services.broker())
+            report.section("Stored data", services.check_stored_data())
+        report.section("Broker", services.check_broker())
         unseen = [note("Not checked: they report through the database.")]
-        report.section("Worker and scheduler", services.processes() if has_database else unseen)
+        report.section(
+            "Worker and scheduler", services.check_processes() if has_database else unseen
+        )
 
         nyxid = Deployment()
-        report.section("NyxID", nyxid.examine())
-        report.section("Sign-in", nyxid.sign_in())
+        report.section("NyxID", nyxid.check())
+        report.section("Sign-in", nyxid.check_sign_in())
         if nyxid.discovery is None:
             text = "Not checked: none is sent until NYXID_URL answers as NyxID does."
             report.section("Credential", [note(text)])
         elif secret := credential.cleaned(_given_credential(may_ask=not no_input)):
             report.hide(secret)
-            report.section("Credential", credential.examine(secret))
+            report.section("Credential", credential.check(secret))
         else:
             advice = f"To see what NyxID offers one, put a key or token in {CREDENTIAL_VARIABLE}."
             report.section("Credential", [note("None was given.", advice)])
-        if status := report.conclude():
+        if status := report.summarize():
             sys.exit(status)
 
 
@@ -58,7 +60,7 @@ def _given_credential(*, may_ask: bool) -> str:
 
 
 def _refuse_arguments(message: str) -> NoReturn:
-    """argparse would repeat the argument, which may be a credential."""
+    # argparse's own error would print the argument, which may be a credential.
     print(
         "aevatar doctor: that is not one of its options; see --help. A credential is never an "
         f"argument, where others could read it: set {CREDENTIAL_VARIABLE}, or wait to be asked.",

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from aevatar_site.backups import aftermath, folders, holding_options, secrets
+from aevatar_site.backups import folders, recovery, secrets
 from aevatar_site.serving.migration import migrate
 from connected_services.execution import restored
 
@@ -16,7 +16,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("folder", type=Path, metavar="FOLDER")
-        holding_options.add_to(parser)
+        recovery.add_options(parser)
         parser.add_argument(
             "--secrets-lost",
             action="store_true",
@@ -24,11 +24,11 @@ class Command(BaseCommand):
         )
 
     def handle(self, folder: Path, secrets_lost: bool, **options: Any) -> None:
-        with folders.explaining_failure("restore"):
+        with folders.as_command_error("restore"):
             contents = folders.restore(folder, secrets_may_be_lost=secrets_lost)
             migrate()
             if secrets.has_lost_secret_key(contents):
                 restored.hold_for_new_secret_key(timedelta(hours=options["ask_hours"]))
-            holding_options.apply(options, f"backup of {contents.taken_at}")
+            recovery.finish(options, f"backup of {contents.taken_at}")
             self.stdout.write(f"Restored the gateway as of {contents.taken_at}.")
-            self.stdout.write(aftermath.status())
+            self.stdout.write(recovery.status())

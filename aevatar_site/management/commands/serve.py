@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
-from aevatar_site.backups import aftermath
+from aevatar_site.backups import recovery
 from aevatar_site.observing import exporter
 from aevatar_site.serving import banner, example, ports, roles
 from aevatar_site.serving.migration import migrate
@@ -48,11 +48,11 @@ class Command(BaseCommand):
             variables |= roles.sandbox_settings(sandbox)
         available = [roles.web(address), roles.worker(), roles.scheduler()]
         if options["only"]:
-            available = [roles.patient(role) for role in available]
+            available = [roles.with_long_grace_period(role) for role in available]
 
         migrate()
-        aftermath.require_finished()
-        roles.allow_many_connections()
+        recovery.require_finished()
+        roles.raise_open_file_limit()
         with _metrics(options) as counting, Supervisor(variables | counting) as supervisor:
             if sandbox:
                 supervisor.start([roles.sandbox(sandbox, public_url, options["sandbox_services"])])

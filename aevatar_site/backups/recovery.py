@@ -1,16 +1,21 @@
-"""What a restored database must not do by itself: it has forgotten all that followed its backup."""
+"""Finishing a restore: pausing the work that may already have been done since the backup."""
 
+from argparse import ArgumentParser, ArgumentTypeError
 from datetime import timedelta
+from typing import Any
 
 from django.core.management import CommandError
 from django.db import transaction
 
+from aevatar_site.limits import DEFAULT_ASK_HOURS
 from connected_services import audit
 from connected_services.execution import restored as restored_calls
 from connected_services.models import Continuity, SignIn
 from connected_services.sign_in import tokens
 from conversations import restored as restored_conversations
 from workflows import restored as restored_workflows
+
+MAX_ASK_HOURS = 24 * 365
 
 
 def require_finished() -> None:
@@ -22,7 +27,7 @@ def require_finished() -> None:
 
 
 @transaction.atomic
-def hold(ask_for: timedelta, backup: str = "") -> None:
+def pause_work(ask_for: timedelta, backup: str = "") -> None:
     audit.record_maintenance("restored", backup, outcome="held")
     restored_workflows.hold()
     restored_calls.hold(ask_for)
@@ -34,8 +39,8 @@ def hold(ask_for: timedelta, backup: str = "") -> None:
 
 
 @transaction.atomic
-def carry_on(backup: str = "") -> None:
-    """For a gateway that was stopped before its backup, and has not run since."""
+def finish_without_pausing(backup: str = "") -> None:
+    """Finish a restore without pausing anything, when nothing has run since the backup."""
     audit.record_maintenance("restored", backup, outcome="nothing_since")
     Continuity.objects.get_or_create(pk=1)
 
@@ -56,3 +61,33 @@ def status() -> str:
             f"Every new write by an agent is asked about: {asking}",
         ]
     )
+
+
+def add_options(parser: ArgumentParser) -> None:
+    """Add the options that `restore` and `after_restore hold` share, which `finish` reads."""
+    add = parser.add_mutually_exclusive_group().add_argument
+    add(
+        "--ask-hours",
+        type=_hours,
+        default=DEFAULT_ASK_HOURS,
+        metavar="N",
+        help="for how long a person is asked about agents' writes (default: %(default)s)",
+    )
+    add(
+        "--nothing-since",
+        action="store_true",
+        help="hold nothing: the gateway was stopped before the backup, and has not run since",
+    )
+
+
+def finish(options: dict[str, Any], backup: str = "") -> None:
+    if options["nothing_since"]:
+        finish_without_pausing(backup)
+    else:
+        pause_work(timedelta(hours=options["ask_hours"]), backup)
+
+
+def _hours(text: str) -> int:
+    if not text.isdecimal() or int(text) > MAX_ASK_HOURS:
+        raise ArgumentTypeError(f"give a whole number from 0 to {MAX_ASK_HOURS}")
+    return int(text)

@@ -1,4 +1,4 @@
-"""Learning from a later audit export what a restored database has forgotten."""
+"""Finding the changes that a restore lost, by comparing the database with a later audit export."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -16,14 +16,14 @@ _CHANGE_NOTHING = ("refused", "model_answered", "skill_cited")
 
 
 def changes_in(export: Path, key_file: Path | None) -> list[Line]:
-    """The export's rows that this database lacks, without reads. Of a call, only the last."""
+    """Return the export's changes that this database lacks, with only the last row of each call."""
     try:
         trusted = files.read_keys(key_file) if key_file else keys.public_keys()
         report = verify(files.read_export(export), trusted)
         if report.problems:
             raise CommandError(verify_command.describe(report))
         rows = (read.line for read in files.read_export(export) if _is_change(read.line))
-        latest = {row.get("call_id", row["id"]): row for row in _not_here(rows)}
+        latest = {row.get("call_id", row["id"]): row for row in _missing_rows(rows)}
     except files.Unreadable as error:
         raise CommandError(str(error)) from error
     return list(latest.values())
@@ -42,7 +42,7 @@ def _is_change(line: Line) -> bool:
     return is_row and not line.get("is_read") and line["event"] not in _CHANGE_NOTHING
 
 
-def _not_here(rows: Iterator[Line]) -> Iterator[Line]:
+def _missing_rows(rows: Iterator[Line]) -> Iterator[Line]:
     while batch := list(islice(rows, _ROWS_PER_QUERY)):
         # An id alone says nothing: the restored database gives the later ones out again.
         stored = AuditEvent.objects.filter(id__in=[row["id"] for row in batch]).values()
