@@ -16,7 +16,7 @@ from connected_services.callers.caller import Caller
 from connected_services.execution.actions import visible_calls
 from connected_services.models import Call
 from console.framework import filters, origins, readable, waiting
-from console.framework.history import HistoryAdmin, RowsAndStart, parse_uuid, nth_newest_time
+from console.framework.history import HistoryAdmin, RowsAndStart, nth_newest_time, parse_uuid
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows import limits, scopes
