@@ -2,13 +2,12 @@ from celery import shared_task
 
 from connected_services.execution import capacity, dispatch, reconciliation
 from connected_services.models.call import Call, ReadBack, Status
-from foundation import statements
 
 
 @shared_task
 def advance_call(call_id: str) -> None:
     """Do whatever the row says is next, so that a stale or repeated message does nothing."""
-    if (call := statements.get(Call, id=call_id)) is None:
+    if (call := Call.objects.filter(pk=call_id).first()) is None:
         return
     with capacity.worker_threads.one_for((call.owner, call.caller)) as has_slot:
         if not has_slot:

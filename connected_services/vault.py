@@ -11,7 +11,6 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from connected_services.models import VaultEntry
-from foundation import statements
 from foundation.refusals import Unavailable
 
 
@@ -25,8 +24,7 @@ class VaultKeyMissing(Unavailable):
 
 
 def put(name: str, content: bytes, expires_at: datetime | None) -> None:
-    entry = VaultEntry(name, _cipher().encrypt(content).decode(), expires_at)
-    statements.insert(entry, or_replace=True)
+    put_all({name: content}, expires_at)
 
 
 def put_all(contents: dict[str, bytes], expires_at: datetime | None = None) -> None:
@@ -40,7 +38,7 @@ def put_all(contents: dict[str, bytes], expires_at: datetime | None = None) -> N
 
 
 def get(name: str) -> bytes | None:
-    entry = statements.get(VaultEntry, name=name)
+    entry = VaultEntry.objects.filter(name=name).first()
     if entry is None or (entry.expires_at and entry.expires_at <= timezone.now()):
         return None
     return _opened(entry, _cipher())
@@ -60,11 +58,11 @@ def keep_all_until(prefix: str, expires_at: datetime) -> None:
 
 
 def keep_until(name: str, expires_at: datetime | None) -> None:
-    statements.update(VaultEntry, {"name": name}, {"expires_at": expires_at})
+    VaultEntry.objects.filter(name=name).update(expires_at=expires_at)
 
 
 def drop(name: str) -> None:
-    statements.delete(VaultEntry, {"name": name})
+    VaultEntry.objects.filter(name=name).delete()
 
 
 def drop_all(prefix: str) -> None:

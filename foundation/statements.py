@@ -1,7 +1,7 @@
-"""The few statements that every call runs, written once for each shape.
+"""Cached SQL for the four statements that every read runs.
 
-The ORM builds a statement afresh each time, at several times the cost of running it. Columns and
-conversions still come from the model. No signal is sent. Use the ORM for everything else.
+The ORM compiles a statement each time, which adds a quarter to a read's CPU time. Columns and
+conversions still come from the model, and no signal is sent. Use the ORM for everything else.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,9 +18,9 @@ Record = TypeVar("Record", bound=Model)
 _PLAIN = (BooleanField, CharField, IntegerField, TextField)
 
 
-def insert(record: Model, *, or_replace: bool = False) -> None:
-    """The record is not told an id that the database generates."""
-    fields, sql = _insertion(type(record), or_replace)
+def insert(record: Model) -> None:
+    """Insert a row. An id that the database generates is not set on the record."""
+    fields, sql = _insertion(type(record))
     _write(sql, fields, [field.pre_save(record, add=True) for field in fields])
     record._state.adding, record._state.db = False, DEFAULT_DB_ALIAS
 
@@ -31,20 +31,8 @@ def update(model: type[Model], where: Mapping[str, Any], changes: Mapping[str, A
     return _write(sql, fields, [*changes.values(), *where.values()])
 
 
-def delete(model: type[Model], where: Mapping[str, Any]) -> int:
-    """Nothing cascades."""
-    fields, sql = _deletion(model, tuple(where))
-    return _write(sql, fields, where.values())
-
-
-def get(model: type[Record], **where: Any) -> Record | None:
-    fields = _fields(model, tuple(where))
-    values = _prepared(fields, where.values(), connections[DEFAULT_DB_ALIAS])
-    return next(iter(select(model, _equalities(fields, " AND "), values)), None)
-
-
 def select(model: type[Record], condition: str, values: Sequence[Any]) -> list[Record]:
-    """`condition` is SQL that the program wrote, with a `%s` for each value."""
+    """Return the rows that meet `condition`, which is literal SQL with a `%s` for each value."""
     connection = connections[DEFAULT_DB_ALIAS]
     sql, names, converters = _selection(model)
     with connection.cursor() as cursor:
@@ -59,7 +47,7 @@ def select(model: type[Record], condition: str, values: Sequence[Any]) -> list[R
 def _write(sql: str, fields: Sequence[Field], values: Iterable[Any]) -> int:
     connection = connections[DEFAULT_DB_ALIAS]
     prepared = _prepared(fields, values, connection)
-    # On SQLite, writers queue for their turn.
+    # On SQLite, writers queue for the write lock.
     with getattr(connection, "writing", nullcontext)(), connection.cursor() as cursor:
         cursor.execute(sql, prepared)
         return int(cursor.rowcount)
@@ -75,14 +63,10 @@ def _prepared(fields: Sequence[Field], values: Iterable[Any], connection: Any) -
 
 
 @cache
-def _insertion(model: type[Model], or_replace: bool) -> tuple[list[Field], str]:
+def _insertion(model: type[Model]) -> tuple[list[Field], str]:
     fields = [field for field in model._meta.concrete_fields if field != model._meta.auto_field]
     places = ", ".join(["%s"] * len(fields))
     sql = f'INSERT INTO "{model._meta.db_table}" ({_columns(fields)}) VALUES ({places})'
-    if or_replace:
-        others = (field.column for field in fields if not field.primary_key)
-        changes = ", ".join(f'"{column}" = EXCLUDED."{column}"' for column in others)
-        sql += f' ON CONFLICT ("{model._meta.pk.column}") DO UPDATE SET {changes}'
     return fields, sql
 
 
@@ -95,12 +79,6 @@ def _update(
         f'UPDATE "{model._meta.db_table}" SET {_equalities(changes, ", ")} '
         f"WHERE {_equalities(where, ' AND ')}"
     )
-
-
-@cache
-def _deletion(model: type[Model], matched: tuple[str, ...]) -> tuple[list[Field], str]:
-    where = _fields(model, matched)
-    return where, f'DELETE FROM "{model._meta.db_table}" WHERE {_equalities(where, " AND ")}'
 
 
 @cache

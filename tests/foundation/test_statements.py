@@ -15,10 +15,15 @@ pytestmark = pytest.mark.usefixtures("db")
 MOMENT = datetime(2100, 1, 2, 3, 4, 5, 678, tzinfo=UTC)
 
 
+def selected(call):
+    (found,) = statements.select(Call, "request_digest = %s", [call.request_digest])
+    return found
+
+
 def test_a_row_is_the_same_whichever_of_the_two_wrote_or_read_it(agent, tracker):
     receipt = agent.invoke(tracker, method="DELETE", relative_path="/issues/1").json()
     original = Call.objects.get(pk=receipt["call_id"])
-    assert model_to_dict(statements.get(Call, id=receipt["call_id"])) == model_to_dict(original)
+    assert model_to_dict(selected(original)) == model_to_dict(original)
 
     facts = {"cited_skill": {"name": "%s é"}, "unclear_at": MOMENT, "request_digest": "other"}
     copy = Call(**{f.attname: getattr(original, f.attname) for f in Call._meta.fields[1:]} | facts)
@@ -26,13 +31,12 @@ def test_a_row_is_the_same_whichever_of_the_two_wrote_or_read_it(agent, tracker)
     statements.insert(copy)
 
     assert model_to_dict(Call.objects.get(pk=copy.pk)) == model_to_dict(copy)
-    assert model_to_dict(statements.get(Call, id=copy.pk)) == model_to_dict(copy)
-    assert statements.delete(Call, {"id": copy.pk}) == 1
+    assert model_to_dict(selected(copy)) == model_to_dict(copy)
+    copy.delete()
 
 
 def test_an_update_changes_only_rows_that_match_every_condition(owner):
-    statements.insert(VaultEntry(owner.id, "first", None))
-    statements.insert(VaultEntry(owner.id, "second", None), or_replace=True)
+    statements.insert(VaultEntry(owner.id, "second", None))
 
     def expire(ciphertext):
         where = {"name": owner.id, "ciphertext": ciphertext}
@@ -40,7 +44,7 @@ def test_an_update_changes_only_rows_that_match_every_condition(owner):
 
     assert (expire("first"), expire("second")) == (0, 1)
     assert VaultEntry.objects.get(name=owner.id).expires_at == MOMENT
-    assert statements.delete(VaultEntry, {"name": owner.id}) == 1
+    VaultEntry.objects.filter(name=owner.id).delete()
 
 
 def test_commits_wait_for_the_disk_again_after_a_failure():
