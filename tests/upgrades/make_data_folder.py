@@ -1,7 +1,7 @@
-"""Makes a data folder with a released version's own code, for `test_first_version.py`.
+"""Makes a data folder with a released version's own code, for `test_data_folders.py`.
 
-    git worktree add ../released 1aa19ac
-    PYTHONPATH=../released python tests/upgrades/make_data_folder.py tests/upgrades/first_version
+    git worktree add ../released 8cddbaa
+    PYTHONPATH=../released python tests/upgrades/make_data_folder.py tests/upgrades/version_2
 
 It writes NAME.tar.gz, the folder, and NAME.json, what that version answered about it. The secrets
 in the folder were generated for it, and its credentials are the sandbox's.
@@ -17,6 +17,7 @@ from pathlib import Path
 
 import httpx
 
+from tests.support import chat
 from tests.support.client import Api
 from tests.support.sandbox import Sandbox
 from tests.support.stack import Stack
@@ -80,9 +81,22 @@ def make_workflows(agent, person, tracker):
     }
 
 
+def make_conversations(owner, person, tracker):
+    chat.in_order(owner, chat.says("Hello."), chat.calls(chat.write(tracker, "From chat")))
+    finished, waiting = chat.Chat(person), chat.Chat(person)
+    finished.say("Say hello").end()
+    rule = person.add_rule("ask", methods=["POST"])
+    events = waiting.say("File an issue")
+    events.until("nyxid.approval.request")
+    events.close()
+    person.delete(f"/api/policy-rules/{rule['id']}").raise_for_status()
+    return {"finished": finished.id, "waiting": waiting.id}
+
+
 def answers_about(person, made):
     paths = [
         *("/api/policy-rules", "/api/approvals", made["schedule"]),
+        *(f"/api/chat/conversations/{each}" for each in made["conversations"].values()),
         *(f"{member}/binding" for member in made["members"].values()),
         *(f"/api/workflow/observatory/runs/{run}" for run in made["runs"].values()),
         *(f"/api/calls/{call}" for name, call in made["calls"].items() if name not in MOVING),
@@ -100,11 +114,13 @@ def answers_on(url):
 def fill(sandbox, data_dir):
     # A shipped profile reads the tracker's writes back. None does for the notes.
     owner, (tracker, notes) = sandbox.demo_user(), map(sandbox.demo_service, ("tracker", "notes"))
-    with Stack(data_dir, sandbox.url, env={"AEVATAR_PROXY_TIMEOUT": "30"}) as stack:
+    env = {"AEVATAR_PROXY_TIMEOUT": "30", "AEVATAR_LLM_MODEL": chat.MODEL}
+    with Stack(data_dir, sandbox.url, env=env) as stack:
         agent, person = Api(sandbox.demo_key(), stack.url), Api(sandbox.token(owner), stack.url)
         stack.manage("shell", "--command", PROFILE.format(owner=owner.id, service=tracker.id))
         calls = make_calls(agent, person, tracker, notes)
         made = make_workflows(agent, person, tracker)
+        made["conversations"] = make_conversations(owner, person, tracker)
 
         notes.fault("POST", delay_after=60)
         calls["running"] = agent.until(

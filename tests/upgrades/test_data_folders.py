@@ -1,6 +1,6 @@
-"""Today's code opens a data folder that the first release made, and carries on with its work.
+"""Today's code opens a data folder of each format version, and carries on with its work.
 
-`make_data_folder.py` made the folder. It is never made again: a later release gets its own.
+`make_data_folder.py` made the folders. None is made again: a later version gets its own.
 """
 
 import json
@@ -16,20 +16,25 @@ import pytest
 
 from connected_services.audit_chain import files
 from connected_services.audit_chain.verification import verify
+from tests.support.chat import MODEL, Chat, in_order, says
 from tests.support.client import Api, outcome, refusal
 from tests.support.commands import run_together
 from tests.support.sandbox import Sandbox
 from tests.support.stack import Stack
 from tests.support.studio import Member, Run, ending, ok, titles
 
-ARCHIVE = Path(__file__).with_name("first_version.tar.gz")
-MADE = json.loads(ARCHIVE.with_name("first_version.json").read_text())
-CALLS = {name: {"call_id": call_id} for name, call_id in MADE["calls"].items()}
 # These cannot be changed, and their times are signed.
 AUDIT, SEALS = "connected_services_auditevent", "connected_services_auditseal"
 LEDGER = "connected_services_call"
 # Long enough for the write that was in flight to count as lost.
 DOWNTIME = timedelta(minutes=2)
+NOT_KEPT = {
+    # A place in the queue under NyxID's rate limit, which lasted seconds and was nobody's data.
+    (LEDGER, "turn_at"),
+    # These move to the vault, which `test_messages.py` checks.
+    (LEDGER, "error_message"),
+    ("conversations_turn", "problem"),
+}
 APPLIED = ("success", "applied")
 
 
@@ -47,9 +52,8 @@ def columns_of(database):
 
 
 def still_kept(columns):
-    """All but the turns under NyxID's rate limit, which were nobody's data and lasted seconds."""
     return {
-        table: [name for name in names if name != "turn_at"]
+        table: [name for name in names if (table, name) not in NOT_KEPT]
         for table, names in columns.items()
         if table != "connected_services_pace"
     }
@@ -62,9 +66,9 @@ def rows_of(database, columns):
     }
 
 
-def make_recent(database):
-    """Move every time forward, as if the first version had only just been stopped."""
-    age = datetime.now(UTC) - datetime.fromisoformat(MADE["made_at"]) - DOWNTIME
+def make_recent(database, made_at):
+    """Move every time forward, as if the old version had only just been stopped."""
+    age = datetime.now(UTC) - datetime.fromisoformat(made_at) - DOWNTIME
     database.create_function("later", 1, lambda t: t and str(datetime.fromisoformat(t) + age))
     database.execute("BEGIN")
     for table, columns in columns_of(database).items():
@@ -74,28 +78,33 @@ def make_recent(database):
     database.execute("COMMIT")
 
 
-@pytest.fixture(scope="module")
-def upgraded(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("first_version")
-    with tarfile.open(ARCHIVE) as archive:
+@pytest.fixture(scope="module", params=["version_1", "version_2"])
+def upgraded(request, tmp_path_factory):
+    folder, stem = tmp_path_factory.mktemp(request.param), Path(__file__).with_name(request.param)
+    made = json.loads(stem.with_suffix(".json").read_text())
+    with tarfile.open(stem.with_suffix(".tar.gz")) as archive:
         archive.extractall(folder / "old", filter="data")
     with connect(folder / "old") as database:
-        make_recent(database)
+        make_recent(database, made["made_at"])
     shutil.copytree(folder / "old", folder / "data")
     (folder / "state").mkdir()
-    (folder / "state/seed").write_bytes(bytes.fromhex(MADE["sandbox_seed"]))
+    (folder / "state/seed").write_bytes(bytes.fromhex(made["sandbox_seed"]))
 
-    with Sandbox.start(folder) as sandbox, Stack(folder / "data", sandbox.url) as stack:
+    env = {"AEVATAR_LLM_MODEL": MODEL}
+    with Sandbox.start(folder) as sandbox, Stack(folder / "data", sandbox.url, env=env) as stack:
         token = sandbox.token(sandbox.demo_user())
         with Api(sandbox.demo_key(), stack.url) as agent, Api(token, stack.url) as person:
             yield SimpleNamespace(
                 folder=folder,
+                made=made,
+                calls={name: {"call_id": call_id} for name, call_id in made["calls"].items()},
+                owner=sandbox.demo_user(),
                 stack=stack,
                 agent=agent,
                 person=person,
                 tracker=sandbox.demo_service("tracker"),
                 notes=sandbox.demo_service("notes"),
-                answers={path: ok(person.get(path)) for path in MADE["answers"]},
+                answers={path: ok(person.get(path)) for path in made["answers"]},
             )
 
 
@@ -118,15 +127,15 @@ def is_time(text):
 
 
 def member(upgraded, name):
-    return Member(upgraded.person, MADE["members"][name], {})
+    return Member(upgraded.person, upgraded.made["members"][name], {})
 
 
 def times_sent(upgraded, title):
     return titles(upgraded.tracker).count(title)
 
 
-def test_the_api_answers_as_the_first_version_did(upgraded):
-    assert differences(MADE["answers"], upgraded.answers) == []
+def test_the_api_answers_as_the_old_version_did(upgraded):
+    assert differences(upgraded.made["answers"], upgraded.answers) == []
 
 
 def test_a_services_message_has_left_the_plain_column(upgraded):
@@ -134,7 +143,7 @@ def test_a_services_message_has_left_the_plain_column(upgraded):
     with connect(upgraded.folder / "old") as old, connect(upgraded.folder / "data") as new:
         assert old.execute(quoting).fetchall() == [("Not now",)]
         assert new.execute(f"{quoting} AND service_refused").fetchall() == [("",)]
-    assert upgraded.agent.call(CALLS["failed"])["error_message"] == "Not now"
+    assert upgraded.agent.call(upgraded.calls["failed"])["error_message"] == "Not now"
 
 
 def test_a_backup_from_before_the_upgrade_restores_every_row(upgraded):
@@ -142,8 +151,6 @@ def test_a_backup_from_before_the_upgrade_restores_every_row(upgraded):
     with connect(old.data_dir) as database:
         columns = columns_of(database)
         kept = still_kept(columns)
-        # Services' messages move to the vault, which another test sees to.
-        kept[LEDGER] = [name for name in kept[LEDGER] if name != "error_message"]
         before = rows_of(database, kept)
     restored.data_dir.mkdir()
 
@@ -161,15 +168,15 @@ def test_a_backup_from_before_the_upgrade_restores_every_row(upgraded):
 def test_calls_carry_on_and_none_is_sent_twice(upgraded):
     agent, tracker = upgraded.agent, upgraded.tracker
 
-    ok(upgraded.person.decide(agent.call(CALLS["waiting"])))
-    ok(agent.act(CALLS["failed"], "retry"))
+    ok(upgraded.person.decide(agent.call(upgraded.calls["waiting"])))
+    ok(agent.act(upgraded.calls["failed"], "retry"))
     replayed = agent.write(tracker, "Applied", idempotency_key="one").json()
 
     for name in ("queued", "waiting", "failed"):
-        assert outcome(agent.until(CALLS[name])) == APPLIED
+        assert outcome(agent.until(upgraded.calls[name])) == APPLIED
         assert times_sent(upgraded, name.title()) == 1
-    assert outcome(agent.until(CALLS["running"])) == ("uncertain", "may_have_changed")
-    assert replayed["call_id"] == MADE["calls"]["applied"]
+    assert outcome(agent.until(upgraded.calls["running"])) == ("uncertain", "may_have_changed")
+    assert replayed["call_id"] == upgraded.made["calls"]["applied"]
     repeated = agent.write(upgraded.notes, "Unclear", "/notes")
     assert refusal(repeated) == (409, "DUPLICATE_OF_UNRESOLVED_CALL")
     assert upgraded.notes.proxy_requests() == []
@@ -184,7 +191,7 @@ def test_rules_and_profiles_still_apply(upgraded):
 
 
 def test_the_paused_run_keeps_its_file_and_finishes(upgraded):
-    run = Run(upgraded.person, MADE["members"]["paused"], MADE["runs"]["paused"])
+    run = Run(upgraded.person, upgraded.made["members"]["paused"], upgraded.made["runs"]["paused"])
     listing = f"/api/workflow/observatory/runs/{run.id}/files"
     (file,) = ok(upgraded.person.get(listing))["files"]
 
@@ -199,11 +206,23 @@ def test_grants_hold_revocations_hold_and_the_schedule_fires(upgraded):
     assert ending(member(upgraded, "revoked").run())[1] == "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED"
 
     # The sandbox forgot the schedule's key when it stopped.
-    ok(person.post(f"{MADE['schedule']}:renew-key"))
-    fired = ok(person.post(f"{MADE['schedule']}:run-now"))
+    ok(person.post(f"{upgraded.made['schedule']}:renew-key"))
+    fired = ok(person.post(f"{upgraded.made['schedule']}:run-now"))
 
-    run = Run(person, MADE["members"]["nightly"], fired["runId"])
+    run = Run(person, upgraded.made["members"]["nightly"], fired["runId"])
     assert (ending(run.until())[0], times_sent(upgraded, "Nightly")) == ("completed", 1)
+
+
+@pytest.mark.parametrize("upgraded", ["version_2"], indirect=True)
+def test_a_turn_that_waited_for_approval_finishes(upgraded):
+    in_order(upgraded.owner, says("Filed."))
+    chat = Chat(upgraded.person, upgraded.made["conversations"]["waiting"])
+    events = chat.follow()
+
+    request_id = chat.turn()["pendingApproval"]["requestId"]
+    ok(chat.send("approval.resolve", requestId=request_id, approved=True))
+
+    assert (events.end(), times_sent(upgraded, "From chat")) == (("succeeded", "Filed."), 1)
 
 
 def test_the_old_audit_chain_goes_on_and_stays_append_only(upgraded):
