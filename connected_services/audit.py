@@ -24,7 +24,7 @@ _TARGET_CHARS = 128
 
 @dataclass
 class Attempt:
-    """What has been established about a request so far, should it be refused."""
+    """The facts known about a request so far, which are recorded if it is refused."""
 
     target: str
     user_service_id: str = ""
@@ -59,7 +59,7 @@ def record_call(call: Call, event: str, actor: str = "") -> None:
 
 
 def record_action(caller: Caller, event: str, target: str, **facts: str | UUID) -> None:
-    """Something done in a higher app, such as granting a call site."""
+    """Record a caller's action that is not a call, such as granting a call site."""
     AuditEvent.objects.create(
         event=event,
         owner=caller.subject,
@@ -71,7 +71,7 @@ def record_action(caller: Caller, event: str, target: str, **facts: str | UUID) 
 
 
 def record_maintenance(event: str, target: str, **facts: str | UUID) -> None:
-    """Something done with the `aevatar` command, which does not know who is typing."""
+    """Record an action of the `aevatar` command, which has no known actor."""
     AuditEvent.objects.create(event=event, target=target[:_TARGET_CHARS], **facts)
 
 
@@ -114,7 +114,7 @@ def record_refused_decision(person: Person, route: str) -> None:
 
 
 def is_repeated_429(caller: Caller, refusal: APIException) -> bool:
-    """A flood of refused requests must not become a flood of audit rows."""
+    """Whether this caller got the same 429 recently. A flood is audited once per interval."""
     if refusal.status_code != HTTPStatus.TOO_MANY_REQUESTS:
         return False
     key = f"flood:{hash(caller.identity)}:{refusal.get_codes()}"

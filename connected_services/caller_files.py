@@ -39,7 +39,7 @@ class File:
 
 
 def add(identity: Identity, file: File) -> None:
-    """Give a caller content that has just been stored. If it has no room, that is deleted."""
+    """Register a newly stored file as the caller's, or delete it if the caller is over quota."""
     content, (owner, caller) = file.content, identity
     expires_at = timezone.now() + settings.PAYLOAD_RETENTION
     if not _has_room(identity, content.size):
@@ -48,7 +48,7 @@ def add(identity: Identity, file: File) -> None:
         next_action = "Remove files that are no longer needed, with DELETE /api/files/{file_id}."
         raise Refusal("TOO_MANY_FILES", f"A caller holds at most {most}.", next_action, status=409)
     with transaction.atomic():
-        if not storage.claim(content, expires_at):
+        if not storage.keep_until(content, expires_at):
             raise storage.StorageFailed("Storing the file took too long.")
         CallerFile.objects.create(
             stored_id=content.id,
@@ -61,7 +61,7 @@ def add(identity: Identity, file: File) -> None:
 
 
 def get(caller: Caller, file_id: UUID) -> File:
-    if file := _find(_reached_by(caller), file_id):
+    if file := _find(_visible_to(caller), file_id):
         return file
     message = "This caller has no such file, or it is no longer kept."
     raise Refusal("FILE_NOT_FOUND", message, "Upload or download it again.", status=404)
@@ -73,11 +73,11 @@ def delete(caller: Caller, file_id: UUID) -> None:
 
 
 def for_request(caller: Caller, file_id: str) -> contracts_pb2.File | None:
-    return _for_request(_reached_by(caller), file_id)
+    return _for_request(_visible_to(caller), file_id)
 
 
 def own_for_request(identity: Identity, file_id: str) -> contracts_pb2.File | None:
-    return _for_request(_held_by(identity), file_id)
+    return _for_request(_owned_by(identity), file_id)
 
 
 def _for_request(rows: QuerySet[CallerFile], file_id: str) -> contracts_pb2.File | None:
@@ -95,18 +95,18 @@ def _find(rows: QuerySet[CallerFile], file_id: UUID) -> File | None:
     return File(details["name"], details["media_type"], Content(**details["content"]))
 
 
-def _reached_by(caller: Caller) -> QuerySet[CallerFile]:
+def _visible_to(caller: Caller) -> QuerySet[CallerFile]:
     if caller.is_person:
         return CallerFile.objects.filter(owner=caller.subject)
-    return _held_by(caller.identity)
+    return _owned_by(caller.identity)
 
 
-def _held_by(identity: Identity) -> QuerySet[CallerFile]:
+def _owned_by(identity: Identity) -> QuerySet[CallerFile]:
     return CallerFile.objects.filter(owner=identity[0], caller=identity[1])
 
 
 def _has_room(identity: Identity, size: int) -> bool:
-    kept = _held_by(identity).filter(expires_at__gt=timezone.now())
+    kept = _owned_by(identity).filter(expires_at__gt=timezone.now())
     held = kept.aggregate(count=Count("pk"), size=Sum("size", default=0))
     return bool(held["count"] < limits.FILES_HELD and held["size"] + size <= limits.FILE_BYTES_HELD)
 

@@ -20,7 +20,7 @@ _INCIDENTAL = (
 
 
 def request_digest(admission: Admission) -> str:
-    """What the provider would receive, whichever mode or key order it was written in."""
+    """Digest what the provider would receive, regardless of the call's mode or key order."""
     request = admission.request
     facts = {
         "user_service_id": admission.instance.user_service_id,

@@ -23,7 +23,7 @@ _TEXT_TOO_LONG = f"it builds a text of more than {limits.RESPONSE_BYTES} bytes"
 class Functions(functions.Functions):
     @signature({"types": ["string"]}, {"types": ["number"]}, {"types": ["number"]})
     def _func_substring(self, text: str, start: float, end: float) -> str:
-        """JMESPath cannot slice a string, and one long text must be readable in parts."""
+        # JMESPath cannot slice a string, and a long text must be readable in parts.
         return text[int(start) : int(end)]
 
     @signature({"types": ["string"]}, {"types": ["array-string"]})

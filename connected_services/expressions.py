@@ -17,8 +17,8 @@ from foundation.text import levels, one_line, parse_json
 _CHARACTERS_PER_STEP = 16
 _LEVELS_PER_STEP = 8
 # These cost the same however large their arguments are.
-_GLANCING = ("length", "not_null", "to_array", "type")
-_SIDE_BY_SIDE = ("multi_select_dict", "multi_select_list")
+_CONSTANT_TIME = ("length", "not_null", "to_array", "type")
+_MULTI_SELECTS = ("multi_select_dict", "multi_select_list")
 _JSON_LITERAL = re.compile(r"`((?:[^`\\]|\\.)*)`", re.DOTALL)
 _TOO_MANY_STEPS = f"it takes more than {limits.EXPRESSION_STEPS} steps; slice lists first"
 
@@ -29,7 +29,7 @@ class ExpressionError(ValueError):
 
 
 class _Parser(parser.Parser):
-    """jmespath's own would round the numbers in a literal."""
+    """A JMESPath parser that keeps the numbers in a literal exact."""
 
     _CACHE: ClassVar[dict[str, Any]] = {}
 
@@ -50,9 +50,9 @@ _UNMETERED = visitor.TreeInterpreter(_OPTIONS)
 
 
 class Evaluator(visitor.TreeInterpreter):
-    """Evaluates any number of expressions within one allowance of steps.
+    """Evaluates any number of expressions within one budget of steps.
 
-    jmespath sorts, compares or joins whole lists in one move, so those are paid for in advance.
+    jmespath sorts, compares or joins a whole list in one call, so those are charged in advance.
     """
 
     def __init__(self) -> None:
@@ -69,7 +69,7 @@ class Evaluator(visitor.TreeInterpreter):
             raise ExpressionError(reason) from error
 
     def holds(self, expression: str, data: Any) -> bool:
-        """True only for JSON's `true`: anything else, an error included, proves nothing."""
+        """Whether the expression gives exactly `true`. An error counts as false."""
         try:
             return self.evaluate(expression, data) is True
         except ExpressionError:
@@ -83,7 +83,7 @@ class Evaluator(visitor.TreeInterpreter):
         name, arguments = node["value"], [self.visit(child, value) for child in node["children"]]
         if name == "to_string" or (name == "contains" and isinstance(arguments[-1], dict | list)):
             self._spend_on_all_of(arguments[0])
-        elif name not in _GLANCING:
+        elif name not in _CONSTANT_TIME:
             self._spend(sum(map(_breadth, arguments)))
         result = _FUNCTIONS.call_function(name, arguments)
         if name in ("join", "to_string"):
@@ -94,14 +94,14 @@ class Evaluator(visitor.TreeInterpreter):
         left, right = (self.visit(child, value) for child in node["children"])
         if isinstance(left, dict | list | str) and type(left) is type(right):
             self._spend_on_all_of(min(left, right, key=len))
-        return _UNMETERED.visit(_given(node, left, right), value)
+        return _UNMETERED.visit(_with_operands(node, left, right), value)
 
     def visit_flatten(self, node: Any, value: Any) -> Any:
         if isinstance(nested := self.visit(node["children"][0], value), list):
             # The projection that follows pays for each item, but only once they are all in memory.
             self._require(sum(len(each) for each in nested if isinstance(each, list)))
             self._spend(sum(each == [] for each in nested))
-        return _UNMETERED.visit(_given(node, nested), value)
+        return _UNMETERED.visit(_with_operands(node, nested), value)
 
     def _spend_on_all_of(self, value: Any) -> None:
         for depth, level in enumerate(levels(value)):
@@ -127,7 +127,8 @@ def holds(expression: str, data: Any) -> bool:
 
 
 def names_absent_from(data: Any, expression: str) -> list[str]:
-    """JMESPath reads a misspelt name, or text in double quotes, as a field that is null."""
+    """List the field names that the expression reads and that occur nowhere in the data."""
+    # JMESPath reads a misspelt name, or text in double quotes, as a field that is null.
     tree = _Parser().parse(expression).parsed
     nodes = list(_nodes(tree))
     read = {node["value"] for node in nodes if node.get("type") == "field"}
@@ -162,8 +163,8 @@ def _nodes(node: Any) -> Iterator[Any]:
             yield from _nodes(child)
 
 
-def _given(node: Any, *operands: Any) -> Any:
-    """The node, with its operands already evaluated."""
+def _with_operands(node: Any, *operands: Any) -> Any:
+    """Return a copy of the node whose children are the operands, as literals."""
     return node | {"children": [{"type": "literal", "value": each} for each in operands]}
 
 
@@ -174,7 +175,7 @@ def _breadth(value: Any) -> int:
 
 
 def _check_calls(node: Any, may_be_reference: bool = False) -> None:
-    """What jmespath finds out only once it has the data, or never."""
+    """Check function names, argument counts and `&`, which jmespath checks late or never."""
     if not isinstance(node, dict):
         return
     if node["type"] == "expref" and not may_be_reference:
@@ -201,4 +202,4 @@ def _growth(node: Any) -> int:
         return 1
     children = [_growth(child) for child in node["children"]]
     is_merge = node["type"] == "function_expression" and node["value"] == "merge"
-    return max(sum(children), 1) if node["type"] in _SIDE_BY_SIDE or is_merge else prod(children)
+    return max(sum(children), 1) if node["type"] in _MULTI_SELECTS or is_merge else prod(children)

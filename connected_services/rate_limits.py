@@ -1,4 +1,4 @@
-"""Each caller's rate of requests. It is counted in the process, so it costs no round trip."""
+"""Each caller's rate limit. It is counted in memory, in each process."""
 
 import math
 import threading
@@ -18,7 +18,10 @@ _lock = threading.Lock()
 
 
 def count_requests(caller: Caller, requests: int = 1, *, counted: int = 0) -> None:
-    """Refuse requests beyond the caller's rate. They then cost nothing, even those `counted`."""
+    """Charge requests to the caller's rate limit, or refuse them.
+
+    `counted` of them have been charged already, and a refusal refunds those.
+    """
     if not (rate := settings.CALLER_RATE_LIMIT):
         return
     if (wait := _spend(caller.identity, (requests - counted) / rate)) <= 0:
@@ -37,7 +40,7 @@ def count_requests(caller: Caller, requests: int = 1, *, counted: int = 0) -> No
 
 
 def _spend(identity: tuple[str, str], seconds: float) -> float:
-    """Spend part of the caller's burst, or say how many seconds it is short."""
+    """Spend part of the caller's burst. A positive result is the shortfall: nothing was spent."""
     with _lock:
         now = time.monotonic()
         paid_at = max(_paid_at.get(identity, now), now) + seconds

@@ -1,4 +1,4 @@
-"""A frozen request's body, read back for a person, a digest or a profile."""
+"""Decodes a frozen request's body, for display, digests and profiles."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -42,7 +42,7 @@ def value_of(request: ProxyRequest) -> Any:
 
 
 def text_of(request: ProxyRequest) -> str | None:
-    """None if the body is parts or a file, or there is none."""
+    """Return the body as text, or None if it is multipart, a file or absent."""
     charset = media_types.charset(content_type_of(request)) or "utf-8"
     return request.body.decode(charset) if request.HasField("body") else None
 
@@ -55,7 +55,7 @@ def files_in(request: ProxyRequest) -> list[File]:
 def _by_name(pairs: Iterable[tuple[str, Any]]) -> Any:
     runs = [(name, [value for _, value in run]) for name, run in groupby(pairs, itemgetter(0))]
     fields = [{name: values if len(values) > 1 else values[0]} for name, values in runs]
-    # Where names take turns, as in `item[][id]` and `item[][count]`, their order has a meaning.
+    # Where names alternate, as in `item[][id]` and `item[][count]`, their order matters.
     if len(dict(runs)) < len(runs):
         return fields
     return {name: value for field in fields for name, value in field.items()}

@@ -6,12 +6,12 @@ from connected_services.models.call import Call, ReadBack, Status
 
 @shared_task
 def advance_call(call_id: str) -> None:
-    """Do whatever the row says is next, so that a stale or repeated message does nothing."""
+    """Dispatch or reconcile a call, by its state. A stale or repeated message does nothing."""
     if (call := Call.objects.filter(pk=call_id).first()) is None:
         return
     with capacity.worker_threads.one_for((call.owner, call.caller)) as has_slot:
         if not has_slot:
-            # Its caller holds its share of this worker. The sweep will bring it back.
+            # The caller is using its whole share of this worker. The sweep requeues the call.
             return
         if call.status == Status.PENDING:
             dispatch.dispatch(call)

@@ -41,7 +41,7 @@ def get(name: str) -> bytes | None:
     entry = VaultEntry.objects.filter(name=name).first()
     if entry is None or (entry.expires_at and entry.expires_at <= timezone.now()):
         return None
-    return _opened(entry, _cipher())
+    return _decrypt(entry, _cipher())
 
 
 def get_all(names: Collection[str], *, skip_locked: bool = False) -> dict[str, bytes]:
@@ -49,7 +49,7 @@ def get_all(names: Collection[str], *, skip_locked: bool = False) -> dict[str, b
     cipher, found = _cipher(), {}
     for name, entry in live.in_bulk(names).items():
         with suppress(VaultKeyMissing) if skip_locked else nullcontext():
-            found[name] = _opened(entry, cipher)
+            found[name] = _decrypt(entry, cipher)
     return found
 
 
@@ -71,13 +71,13 @@ def drop_all(prefix: str) -> None:
 
 def drop_expired() -> None:
     expired = VaultEntry.objects.filter(expires_at__lte=timezone.now())
-    # Looking first spares SQLite a write lock on nearly every sweep.
+    # Checking first spares SQLite a write lock on nearly every sweep.
     if expired.exists():
         expired.delete()
 
 
 def rotate() -> tuple[int, list[str]]:
-    """Encrypt everything under the first key. Gives the count, and the names no key opens."""
+    """Re-encrypt every entry under the first key. Return the count, and the unreadable names."""
     cipher, rotated, unreadable = _cipher(), 0, []
     for name in list(VaultEntry.objects.values_list("name", flat=True)):
         for entry in VaultEntry.objects.filter(name=name):
@@ -100,7 +100,7 @@ def _starting_with(prefix: str) -> QuerySet[VaultEntry]:
     return entries
 
 
-def _opened(entry: VaultEntry, cipher: MultiFernet) -> bytes:
+def _decrypt(entry: VaultEntry, cipher: MultiFernet) -> bytes:
     try:
         return cipher.decrypt(entry.ciphertext)
     except InvalidToken as error:

@@ -65,7 +65,7 @@ def is_reserved_parameter(name: str) -> bool:
 
 
 def overrides_method(name: str) -> bool:
-    """`_method` makes several web frameworks treat a POST as another method."""
+    """Whether a web framework could read this name as `_method`, and change a POST's method."""
     return bool(_METHOD_OVERRIDE.match(unquote(name)))
 
 

@@ -87,7 +87,7 @@ def check(secret: str) -> Iterator[Finding]:
         yield fix("This is neither a NyxID key nor a token. It was not sent.", _GET_ANOTHER)
         return
     try:
-        caller = bearer.caller_behind(credential)
+        caller = bearer.identify_caller(credential)
     except Refusal as refusal:
         yield _diagnose_identity(credential, refusal)
         return
@@ -151,7 +151,7 @@ def _check_services(inventory: Inventory) -> Iterator[Finding]:
         text = f"Calls: {ready} of {listed} listed services can be used."
         yield ok(text) if ready else warn(text, "Make at least one of them ready.")
     elif not inventory.unreadable:
-        empty = inventory.emptiness()
+        empty = inventory.why_empty()
         yield warn(empty.message, empty.next_action)
     yield from _notes([row.diagnostic() for row in inventory.listings if row.obstacle])
     if not any(ornn.SLUG in (each.catalog_slug, each.service_slug) for each in inventory.ready):

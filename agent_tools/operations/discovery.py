@@ -70,7 +70,7 @@ def _discover(caller: Caller, narrowing: Narrowing) -> tuple[Offered, Counter[st
         for operation in operations:
             if not _mentions(instance, operation, words):
                 continue
-            if profiles.raised(instance, operation).risk == DESTRUCTIVE:
+            if profiles.with_minimum_risk(instance, operation).risk == DESTRUCTIVE:
                 left_out["DESTRUCTIVE_NOT_OFFERED"] += 1
             else:
                 offered.append((instance, operation, profiles.only_reads(instance, operation)))

@@ -20,7 +20,7 @@ def describe_operation(context: Context, arguments: Arguments) -> Reply:
     profiles = Profiles(caller.subject)
     return Reply(
         {
-            **operation_summary(instance, profiles.raised(instance, operation)),
+            **operation_summary(instance, profiles.with_minimum_risk(instance, operation)),
             "description": operation.description,
             "operation_digest": operation.digest,
             "input_schema": plain_schema(input_schema(operation)),

@@ -4,7 +4,7 @@ from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services import cursors, no_match
 from agent_tools.skills import recommendations
 from connected_services import limits
-from connected_services.admission.targets import absence_of_id, account_summary
+from connected_services.admission.targets import account_summary, why_id_is_absent
 from connected_services.diagnostics import Diagnostic, report
 from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
 from connected_services.nyxid.sources import GET_PROXY_SCOPE
@@ -26,7 +26,7 @@ def list_services(context: Context, arguments: Arguments) -> Reply:
     if not matches and words and not ids:
         diagnostics += no_match.diagnose(context.caller, arguments["query"])
     elif not matches and not diagnostics:
-        diagnostics.append(inventory.absence("this query") if words else inventory.emptiness())
+        diagnostics.append(inventory.why_absent("this query") if words else inventory.why_empty())
     diagnostics += recommendations.add_inherited_names(context.caller, ready[page])
     if context.caller.presented.lacks_proxy_scope:
         diagnostics.insert(0, _NO_PROXY_SCOPE)
@@ -53,7 +53,9 @@ def explain(listings: list[Listing], *, is_narrowed: bool) -> list[Diagnostic]:
 def _absences(inventory: Inventory, ids: list[str]) -> list[Diagnostic]:
     listed = {row.instance.user_service_id for row in inventory.listings}
     return [
-        absence_of_id(inventory, missing) for missing in dict.fromkeys(ids) if missing not in listed
+        why_id_is_absent(inventory, missing)
+        for missing in dict.fromkeys(ids)
+        if missing not in listed
     ]
 
 

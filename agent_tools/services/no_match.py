@@ -28,7 +28,7 @@ def diagnose(caller: Caller, query: str) -> list[Diagnostic]:
     related = [row for row in inventory.listings if wanted & _words(names_of(row.instance))]
     diagnostics = [_related(row) for row in related[: limits.SUGGESTIONS]]
     if not related:
-        diagnostics.append(inventory.absence("this query"))
+        diagnostics.append(inventory.why_absent("this query"))
     try:
         offered = read_public_catalog(caller.credential)
     except Refusal as refusal:

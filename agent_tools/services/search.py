@@ -57,7 +57,7 @@ def find_operations(
     for offering in offerings:
         diagnostics += offering.diagnostics()
     if not inventory.listings:
-        diagnostics.append(inventory.emptiness())
+        diagnostics.append(inventory.why_empty())
     elif not found:
         message, next_action = "No published operation matches.", _after_no_match(query, offerings)
         diagnostics.insert(0, Diagnostic("NO_MATCHING_OPERATION", message, next_action))
@@ -95,7 +95,9 @@ def _best_matches(query: str, offerings: list[Offering], enough: int | None) -> 
 def with_raised_risks(caller: Caller, shown: list[Candidate]) -> list[Candidate]:
     """Apart from finding, so that profiles are matched to one page and not to a whole catalog."""
     profiles = Profiles(caller.subject)
-    return [(instance, profiles.raised(instance, operation)) for instance, operation in shown]
+    return [
+        (instance, profiles.with_minimum_risk(instance, operation)) for instance, operation in shown
+    ]
 
 
 def operation_summary(instance: ServiceInstance, operation: Operation) -> dict[str, Any]:

@@ -76,7 +76,7 @@ class Library:
         )
         if found and found[0].obstacle is None:
             return found[0].instance
-        why = found[0].diagnostic() if found else inventory.absence(ornn.SLUG)
+        why = found[0].diagnostic() if found else inventory.why_absent(ornn.SLUG)
         raise Refusal(
             "exact_skill_loader_unavailable",
             f"Skills are read from the service {ornn.SLUG}. {why.message}",

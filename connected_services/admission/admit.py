@@ -1,4 +1,4 @@
-"""Freezing and classifying a call. Nothing here reaches the proxy."""
+"""Admission: classifies a call and freezes its request. Nothing here sends one."""
 
 from functools import partial
 from typing import Any
@@ -41,7 +41,7 @@ def admit_delegated(
 def admit_document(
     caller: Caller, instance: ServiceInstance, skill: SkillRef, request: ProxyRequest, view: View
 ) -> Admission:
-    """A delegated request in all but its provenance: the skill's text is not even read."""
+    """Admit a delegated request that cites a skill. The skill's text is not read."""
     selector = Selector(document=Selector.Document(skill=skill))
     selector.document.skill.ClearField("dependencies")
     return _freeze(caller, instance, selector, request, RISK_OF_METHOD[request.method], view)
@@ -91,7 +91,7 @@ def admit_operation(
 
 
 def only_reads(admission: Admission) -> bool:
-    """Whether the caller gets a projection. For rules, a POST that only reads is still a write."""
+    """Whether the call returns a projection. Rules still treat a read-only POST as a write."""
     return admission.risk == READ_ONLY or admission.profile.only_reads
 
 

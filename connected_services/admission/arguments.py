@@ -1,4 +1,4 @@
-"""A caller's values as the text of a request, and the refusal of one that cannot be that."""
+"""Converts a caller's values to request text, and refuses those that cannot be converted."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -39,9 +39,9 @@ def is_file(value: Any) -> bool:
 
 
 def bracketed(name: str, value: Any, *, brackets_lists: bool) -> Iterator[tuple[str, Any]]:
-    """Each innermost value with its name in a form, such as `items[0][price]`.
+    """Flatten a value into form fields, with names such as `items[0][price]`.
 
-    Null is left out. An empty list or object is given as it is, since a form has no way to say it.
+    Null is left out. An empty list or object is yielded unchanged, since a form cannot encode it.
     """
     if _has_members(value) and isinstance(value, dict):
         for key, item in value.items():

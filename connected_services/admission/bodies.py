@@ -37,7 +37,7 @@ class Lookups:
 
 
 def attach(request: ProxyRequest, body: Any, lookups: Lookups) -> None:
-    """With no Content-Type among the request's headers, a file has its own and the rest is JSON."""
+    """Encode the body into the request. Content-Type defaults to a file's own, or else to JSON."""
     if is_file(body):
         _attach_file(request, request_files.file_in(body, "body", lookups.find_file))
         return
@@ -45,14 +45,14 @@ def attach(request: ProxyRequest, body: Any, lookups: Lookups) -> None:
     kind = media_types.kind_of(content_type)
     if kind is Kind.FILE:
         raise _invalid(f"must be a file, {_AS_A_FILE}, to be sent as {content_type}")
-    is_structured = kind is Kind.JSON or _holds_fields(content_type)
+    is_structured = kind is Kind.JSON or _is_form(content_type)
     if is_structured and media_types.charset(content_type) not in ("", "utf-8", "utf8"):
         raise _invalid(f"can be sent only in UTF-8, and not as {content_type}")
     request.headers["content-type"] = content_type
     if kind is Kind.JSON:
         request.body = _json(body)
     elif kind is Kind.TEXT or isinstance(body, str):
-        request.body = _as_written(body, content_type)
+        request.body = _encode_text(body, content_type)
     elif kind is Kind.FORM:
         request.body = _form(_fields(request, body, lookups))
     else:
@@ -60,7 +60,8 @@ def attach(request: ProxyRequest, body: Any, lookups: Lookups) -> None:
 
 
 def parsed_if_json_text(body: Any, content_type: str) -> Any:
-    """A model often writes an object out as text. Where fields are wanted, it can mean no other."""
+    """Parse a body given as JSON text, if the content type takes fields or it names a file."""
+    # A model often writes an object as a string.
     start = body.lstrip()[:1] if isinstance(body, str) else ""
     if start not in ("{", "["):
         return body
@@ -77,8 +78,8 @@ def parsed_if_json_text(body: Any, content_type: str) -> Any:
 
 def _attach_file(request: ProxyRequest, file: File) -> None:
     content_type = request.headers.get("content-type", file.media_type)
-    # Nobody has seen its fields, and one of them could be `_method`.
-    if _holds_fields(content_type):
+    # A file's content is not inspected, and one of its fields could be `_method`.
+    if _is_form(content_type):
         raise _invalid(f'must be fields, such as {{"file": {_AS_A_FILE}}}, for {content_type}')
     request_files.check_total([file])
     request.headers["content-type"] = content_type
@@ -94,27 +95,28 @@ def _json(body: Any) -> bytes:
     return content
 
 
-def _as_written(body: Any, content_type: str) -> bytes:
+def _encode_text(body: Any, content_type: str) -> bytes:
     if not isinstance(body, str):
         raise _invalid(f"must be a string to be sent as {content_type}")
     if media_types.kind_of(content_type) is Kind.FORM:
         for pair in re.split("[&;]", body):
             _check_name(unquote_plus(pair.partition("=")[0]))
-    elif _holds_fields(content_type):
+    elif _is_form(content_type):
         if "boundary=" not in content_type.lower():
             raise _invalid("must be an object of fields, or else Content-Type names its boundary")
         if _OVERRIDE_IN_PARTS.search(unquote(body).replace("\\", "")):
             raise _reserved("_method")
-    return request_files.in_its_charset(body, content_type, "body")
+    return request_files.encode_in_charset(body, content_type, "body")
 
 
-def _holds_fields(content_type: str) -> bool:
+def _is_form(content_type: str) -> bool:
     name = media_types.essence(content_type)
     return name == media_types.FORM or name.startswith("multipart/")
 
 
 def _fields(request: ProxyRequest, body: Any, lookups: Lookups) -> Iterator[tuple[str, Any]]:
-    """Each is text or a file. Names repeat their parents', so a small body can be a huge form."""
+    """Yield the form's fields as (name, text or file), within the limits on a form's size."""
+    # Nested names repeat their parents', so a small body can expand to a huge form.
     if not isinstance(body, dict):
         raise _invalid("must be an object, with a member for each field of the form")
     _check_nested_names(body)

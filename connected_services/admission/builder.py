@@ -1,4 +1,4 @@
-"""The one request builder. It does no I/O, and every mode ends in `build_request`."""
+"""Builds the request for every mode of call. It does no I/O."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -61,14 +61,14 @@ def build_request(
     *,
     accept: str = media_types.JSON,
 ) -> ProxyRequest:
-    """All but the body, which `bodies.attach` adds."""
+    """Build a request without its body, which `bodies.attach` adds."""
     request = ProxyRequest(method=method, path=path, query=_encode_query(query))
     request.headers.update({"accept": accept} | _checked_headers(headers))
     return request
 
 
 def query_pairs(name: str, value: Any, delimiter: str = "") -> Pairs:
-    """A list repeats its key unless a delimiter is given. Null is left out."""
+    """Convert a value to query pairs. A list repeats its key, unless there is a delimiter."""
     if value is None or value == []:
         return []
     if isinstance(value, dict):

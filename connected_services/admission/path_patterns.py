@@ -11,13 +11,13 @@ _IN_NO_PATTERN = "\uffff"
 
 
 def path_values(pattern: str, path: str) -> dict[str, str] | None:
-    """What each `{placeholder}` stands for, or None if the path does not fit."""
+    """Return each `{placeholder}`'s value, or None if the path does not match the pattern."""
     match = _compiled(pattern).fullmatch(unquote(path).rstrip("/"))
     return match and dict(zip(wire.PLACEHOLDER.findall(pattern), match.groups(), strict=True))
 
 
-def stand_in(template: str) -> str:
-    """A path that fits a pattern only if the template does, whatever fills its placeholders."""
+def sample_path(template: str) -> str:
+    """Return a path that matches a pattern only if every path of the template does."""
     return wire.PLACEHOLDER.sub(_IN_NO_PATTERN, template)
 
 

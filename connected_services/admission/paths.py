@@ -1,4 +1,4 @@
-"""Request paths that cannot leave their service."""
+"""Validates and encodes request paths, so that none can escape its service."""
 
 import re
 from urllib.parse import quote, unquote_to_bytes
@@ -16,7 +16,7 @@ class UnsafePath(ValueError):
 
 
 def relative_path(path: str) -> str:
-    """A path as its author wrote it, decoded once and encoded again."""
+    """Validate a caller's path, and normalise its percent-encoding."""
     if _SCHEME.match(path) or path.startswith("//"):
         raise UnsafePath("must be a path inside the service, not a URL")
     if "?" in path or "#" in path:
@@ -27,7 +27,7 @@ def relative_path(path: str) -> str:
 
 
 def fill_template(template: str, values: dict[str, str]) -> str:
-    """A template with each value encoded once, inside one segment."""
+    """Fill a path template, encoding each value so that it stays in one segment."""
     parts = wire.PLACEHOLDER.split(template)
     parts[::2] = map(_encode_literal, parts[::2])
     parts[1::2] = (quote(values[name], safe=",@") for name in parts[1::2])

@@ -1,4 +1,4 @@
-"""Freezing the profiles that fit a request into its admission."""
+"""Finds the profiles that match a request, and merges them for its admission."""
 
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
@@ -32,18 +32,18 @@ _RISKS = {risk_name(risk): risk for risk in (WRITE, DESTRUCTIVE)}
 
 
 class Profiles:
-    """The profiles of one owner's calls, read once however often they are asked about."""
+    """Looks up one owner's profiles, with at most one query for each method."""
 
     def __init__(self, owner: str) -> None:
         self._owner = owner
         self._by_method: dict[str, list[OperationProfile]] = {}
 
     def brackets_lists(self, instance: ServiceInstance, method: str, path: str) -> bool:
-        """Known before the body is encoded, which the rest of a profile is not."""
+        """Whether a form sends lists as `name[]`. It is needed before the body is encoded."""
         return _brackets_lists(each for each, _ in self._matching(instance, method, path))
 
-    def least_risk(self, instance: ServiceInstance, method: str, path: str) -> Risk:
-        """The highest that any profile states. As in a rule, no spelling of the path avoids it."""
+    def minimum_risk(self, instance: ServiceInstance, method: str, path: str) -> Risk:
+        """Return the highest risk that any profile states, under any spelling of the path."""
         raising = [each for each in self._candidates(instance, method) if each.risk]
         readings = {path, *readings_of(path)} if raising else set()
         risks = (
@@ -53,12 +53,14 @@ class Profiles:
         )
         return max(risks, default=RISK_UNSPECIFIED)
 
-    def raised(self, instance: ServiceInstance, operation: Operation) -> Operation:
-        """With the risk that every call of it has, and the same digest.
+    def with_minimum_risk(self, instance: ServiceInstance, operation: Operation) -> Operation:
+        """Return the operation with the risk that profiles give all its calls, and the same digest.
 
-        One call's path values may fit a profile that says more.
+        One call's path values may match a profile that raises it further.
         """
-        risk = self.least_risk(instance, operation.method, path_patterns.stand_in(operation.path))
+        risk = self.minimum_risk(
+            instance, operation.method, path_patterns.sample_path(operation.path)
+        )
         if risk <= operation.risk:
             return operation
         raised = deepcopy(operation)
@@ -66,18 +68,18 @@ class Profiles:
         return raised
 
     def only_reads(self, instance: ServiceInstance, operation: Operation) -> bool:
-        """Whether a call of it returns a projection, unless its path values raise its risk."""
-        method, path = operation.method, path_patterns.stand_in(operation.path)
-        if self.least_risk(instance, method, path):
+        """Whether the operation returns a projection, unless its path values raise its risk."""
+        method, path = operation.method, path_patterns.sample_path(operation.path)
+        if self.minimum_risk(instance, method, path):
             return False
         matching = self._matching(instance, method, path)
         return operation.risk == READ_ONLY or any(each.declares_a_read for each, _ in matching)
 
     def freeze(self, instance: ServiceInstance, request: ProxyRequest) -> Profile:
-        """Each fact but the risk comes from the most particular profile that states it."""
+        """Merge the matching profiles. The most specific one wins each fact, except the risk."""
         matching = list(self._matching(instance, request.method, request.path))
         frozen = Profile(
-            risk=self.least_risk(instance, request.method, request.path),
+            risk=self.minimum_risk(instance, request.method, request.path),
             brackets_lists=_brackets_lists(each for each, _ in matching),
         )
         for profile, values in matching:
@@ -118,7 +120,7 @@ def freeze_profile(owner: str, instance: ServiceInstance, request: ProxyRequest)
 
 
 def brackets_lists(owner: str, instance: ServiceInstance, method: str, path: str) -> bool:
-    """A query of its own. To share one with the freezing, ask one `Profiles` for both."""
+    # This makes its own query. Use one `Profiles` to share a query with `freeze`.
     return Profiles(owner).brackets_lists(instance, method, path)
 
 

@@ -1,4 +1,4 @@
-"""The files in a request's body: given in its arguments, or named by their id."""
+"""Resolves the files in a request's body, given inline or by id."""
 
 import base64
 import hashlib
@@ -46,7 +46,7 @@ def check_total(files: Collection[File]) -> None:
         raise Refusal("FILES_TOO_LARGE", message, "Send fewer or smaller files.", status=413)
 
 
-def in_its_charset(text: str, media_type: str, argument: str) -> bytes:
+def encode_in_charset(text: str, media_type: str, argument: str) -> bytes:
     if (content := media_types.encoded(text, media_type)) is None:
         problem = f"cannot be written in the charset {media_types.charset(media_type)}"
         raise bad_argument(BODY_INVALID, argument, problem)
@@ -54,7 +54,8 @@ def in_its_charset(text: str, media_type: str, argument: str) -> bytes:
 
 
 def require_files(body: Any, schema: Any) -> None:
-    """A path or base64 given for a file would be sent as a field's text."""
+    """Refuse a value that is not a file in a field that the schema declares binary."""
+    # Otherwise a path or a base64 string would be sent as the field's text.
     fields = schema.get("properties", {}) if isinstance(schema, dict) else {}
     for name, value in body.items() if isinstance(body, dict) else ():
         match fields.get(name):
@@ -64,15 +65,15 @@ def require_files(body: Any, schema: Any) -> None:
                     raise bad_argument(BODY_INVALID, f"body.{name}", problem)
 
 
-def with_stand_ins(body: Any) -> Any:
-    """A form as its schema sees it: a file is a string, and null is left out."""
+def for_validation(body: Any) -> Any:
+    """Prepare a form for validation: replace each file with a string, and drop nulls."""
     if isinstance(body, list):
-        return list(map(with_stand_ins, body))
+        return list(map(for_validation, body))
     if not isinstance(body, dict):
         return body
     if is_file(body):
         return FILE
-    return {name: with_stand_ins(item) for name, item in body.items() if item is not None}
+    return {name: for_validation(item) for name, item in body.items() if item is not None}
 
 
 def _inline(given: Any, argument: str) -> File:
@@ -91,7 +92,7 @@ def _inline(given: Any, argument: str) -> File:
         problem = "must be a media type, such as application/pdf"
         raise bad_argument(BODY_INVALID, f"{argument}.media_type", problem)
     if given.get("base64") is None:
-        content = in_its_charset(given["text"], media_type, f"{argument}.text")
+        content = encode_in_charset(given["text"], media_type, f"{argument}.text")
     else:
         content = _decoded(given["base64"], f"{argument}.base64")
     sha256 = hashlib.sha256(content).hexdigest()

@@ -1,4 +1,4 @@
-"""Choosing the one exact instance that a call names, or none."""
+"""Resolves the id or slug in a call to exactly one service instance."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
 from connected_services.proto.contracts_pb2 import ServiceInstance
 from foundation.refusals import Refusal, invalid_arguments
 
-_NEVER_MEANT = (Obstacle.SERVICE_NOT_ALLOWED, Obstacle.SERVICE_DISABLED)
+_NEVER_CANDIDATES = (Obstacle.SERVICE_NOT_ALLOWED, Obstacle.SERVICE_DISABLED)
 
 
 def resolve_instance(
@@ -35,11 +35,11 @@ def account_summary(instance: ServiceInstance) -> dict[str, str | None]:
     }
 
 
-def absence_of_id(inventory: Inventory, given: str) -> Diagnostic:
-    """Why no listing has this id. A model often gives a slug in its place."""
-    meant = _meant_by_slug(inventory, given)
+def why_id_is_absent(inventory: Inventory, given: str) -> Diagnostic:
+    """Explain why no account has this id. A model often gives a slug instead."""
+    meant = _candidates_for_slug(inventory, given)
     if not meant:
-        return inventory.absence("this user_service_id", user_service_id=given)
+        return inventory.why_absent("this user_service_id", user_service_id=given)
     next_action = ids_in_place_of(given, (listing.instance for listing in meant))
     if all(listing.obstacle for listing in meant):
         next_action = f"{meant[0].diagnostic().next_action} {next_action}"
@@ -47,7 +47,7 @@ def absence_of_id(inventory: Inventory, given: str) -> Diagnostic:
 
 
 def ids_in_place_of(slug: str, instances: Iterable[ServiceInstance]) -> str:
-    """Advice that names the accounts with this slug. Empty if there is none."""
+    """Return advice that lists the ids of the accounts with this slug, or "" if there are none."""
     meant = [instance for instance in instances if _has_slug(instance, slug)]
     if len(meant) < 2:
         return f"Use the user_service_id {meant[0].user_service_id}." if meant else ""
@@ -68,13 +68,13 @@ def _by_id(inventory: Inventory, user_service_id: str, slug: str | None) -> List
                 status=409,
             )
         return listing
-    raise _not_visible(absence_of_id(inventory, user_service_id))
+    raise _not_visible(why_id_is_absent(inventory, user_service_id))
 
 
 def _by_slug(inventory: Inventory, slug: str) -> Listing:
-    candidates = _meant_by_slug(inventory, slug)
+    candidates = _candidates_for_slug(inventory, slug)
     if not candidates:
-        raise _not_visible(inventory.absence("this service_slug"))
+        raise _not_visible(inventory.why_absent("this service_slug"))
     if len(candidates) > 1:
         raise Refusal(
             "operation_ambiguous",
@@ -89,10 +89,12 @@ def _by_slug(inventory: Inventory, slug: str) -> Listing:
     return candidates[0]
 
 
-def _meant_by_slug(inventory: Inventory, slug: str) -> list[Listing]:
+def _candidates_for_slug(inventory: Inventory, slug: str) -> list[Listing]:
     matches = [listing for listing in inventory.listings if _has_slug(listing.instance, slug)]
-    # An account that is only out of order may be the one meant, so it still counts.
-    return [listing for listing in matches if listing.obstacle not in _NEVER_MEANT] or matches[:1]
+    # A temporarily unusable account may be the intended one, so it is still a candidate.
+    return [listing for listing in matches if listing.obstacle not in _NEVER_CANDIDATES] or matches[
+        :1
+    ]
 
 
 def _has_slug(instance: ServiceInstance, slug: str) -> bool:

@@ -1,4 +1,4 @@
-"""Filling a published operation's contract with a caller's arguments."""
+"""Builds a typed call's request from a published operation and a caller's arguments."""
 
 import json
 from typing import Any
@@ -15,8 +15,8 @@ from connected_services.admission.builder import (
     query_pairs,
     refuse_reserved_parameters,
 )
-from connected_services.admission.request_files import require_files, with_stand_ins
-from connected_services.admission.slips import as_declared
+from connected_services.admission.coercion import coerce
+from connected_services.admission.request_files import for_validation, require_files
 from connected_services.admission.validation import Mismatch, find_mismatch
 from connected_services.proto.contracts_pb2 import Operation, ProxyRequest
 from foundation import media_types
@@ -45,12 +45,16 @@ def build_typed(
     _check_response_mode(operation, arguments)
     headers = {
         parameter.name: _joined(parameter, value)
-        for parameter, value in _bind(operation, arguments, "header")
+        for parameter, value in _checked_arguments(operation, arguments, "header")
     }
     request = build_request(
         operation.method,
         _path(operation, arguments),
-        [pair for bound in _bind(operation, arguments, "query") for pair in _pairs(*bound)],
+        [
+            pair
+            for each in _checked_arguments(operation, arguments, "query")
+            for pair in _pairs(*each)
+        ],
         headers,
         accept="*/*" if returns_file(operation, arguments) else _accept(operation),
     )
@@ -65,10 +69,10 @@ def returns_file(operation: Operation, arguments: dict[str, Any]) -> bool:
     return operation.binary_response or arguments.get("response_mode") == "file_artifact"
 
 
-def _bind(
+def _checked_arguments(
     operation: Operation, arguments: dict[str, Any], location: str
 ) -> list[tuple[Operation.Parameter, Any]]:
-    """Each given argument of one slot with its declaration, checked."""
+    """Validate one location's arguments, and pair each with its declared parameter."""
     slot = SLOT_OF_LOCATION[location]
     unknown, missing, invalid = _CODES[location]
     given = _slot(arguments, location)
@@ -78,17 +82,17 @@ def _bind(
             known = one_line(", ".join(declared), KIB) or "none"
             raise _bad(unknown, f"{slot}.{name}", f"is not declared (known here: {known})")
 
-    bound = []
+    valid = []
     for name, parameter in declared.items():
         # An empty list or object would put nothing in the request.
         if given.get(name) not in (None, [], {}):
             schema, argument = json.loads(parameter.schema_json), f"{slot}.{parameter.name}"
-            if isinstance(value := as_declared(given[name], schema, argument), Mismatch):
+            if isinstance(value := coerce(given[name], schema, argument), Mismatch):
                 _refuse(value, invalid)
-            bound.append((parameter, value))
+            valid.append((parameter, value))
         elif parameter.required:
             raise _bad(missing, f"{slot}.{parameter.name}", "must be given, and not empty")
-    return bound
+    return valid
 
 
 def _slot(arguments: dict[str, Any], location: str) -> dict[str, Any]:
@@ -112,7 +116,9 @@ def _key(name: str, location: str) -> str:
 
 
 def _path(operation: Operation, arguments: dict[str, Any]) -> str:
-    values = {p.name: _joined(p, value) for p, value in _bind(operation, arguments, "path")}
+    values = {
+        p.name: _joined(p, value) for p, value in _checked_arguments(operation, arguments, "path")
+    }
     for name, value in values.items():
         if not paths.is_slot_value(value):
             problem = "must be one path segment: not empty, `.` or `..`, and without / \\ ? # or ${"
@@ -153,7 +159,7 @@ def _attach_body(request: ProxyRequest, operation: Operation, body: Any, lookups
     if kind in (Kind.TEXT, Kind.FILE) or (is_file(body) and not content_type):
         # The schema of a document describes what it holds, which is the provider's to check.
         schema = {}
-    checked = with_stand_ins(body) if kind is not Kind.JSON or is_file(body) else body
+    checked = for_validation(body) if kind is not Kind.JSON or is_file(body) else body
     _refuse(find_mismatch(checked, schema, "body"), "BODY_INVALID")
     if kind is Kind.MULTIPART:
         require_files(body, schema)

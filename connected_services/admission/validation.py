@@ -39,8 +39,9 @@ class _OutOfTime(Exception):
     pass
 
 
-def _keywords_in_time(schema: Any) -> Any:
-    """Each part of a value may meet each part of a schema, and both can be huge."""
+def _keywords_before_deadline(schema: Any) -> Any:
+    """Return the schema's keywords, or raise `_OutOfTime` once the deadline has passed."""
+    # Validation can cost the value's size times the schema's, and both can be huge.
     if time.thread_time() > _deadline.get():
         raise _OutOfTime
     return schema.items()
@@ -55,7 +56,7 @@ def _unless_nullable(keyword: _Keyword) -> _Keyword:
 
 
 def _any_of(validator: Any, branches: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
-    """jsonschema's own keeps every error of every branch, each with a copy of the value."""
+    # jsonschema's `anyOf` keeps every error of every branch, each with a copy of the value.
     if all(next(validator.descend(value, branch), None) for branch in branches):
         yield ValidationError("no branch")
 
@@ -93,7 +94,7 @@ _Validator = validators.create(
         "additionalProperties": _additional,
     },
     type_checker=Draft202012Validator.TYPE_CHECKER,
-    applicable_validators=_keywords_in_time,
+    applicable_validators=_keywords_before_deadline,
 )
 
 
@@ -122,7 +123,7 @@ def mismatch_with(validator: Validator, value: Any, name: str = "") -> Mismatch 
     begun = _deadline.set(time.thread_time() + limits.VALIDATION_SECONDS)
     try:
         first = next(iter(validator.iter_errors(value)), None)
-        error = first and _most_telling(validator, first)
+        error = first and _most_specific_error(validator, first)
     except _OutOfTime:
         expected = f"small enough to check against its schema in {limits.VALIDATION_SECONDS} s"
         return Mismatch(name or "arguments", expected)
@@ -135,8 +136,8 @@ def mismatch_with(validator: Validator, value: Any, name: str = "") -> Mismatch 
     return Mismatch(one_line(argument, limits.MESSAGE_CHARS), one_line(_expected(error), KIB))
 
 
-def _most_telling(validator: Any, error: Any) -> Any:
-    """Where only one alternative is of the value's type, that is the one its author meant."""
+def _most_specific_error(validator: Any, error: Any) -> Any:
+    """Descend into the only alternative that has the value's type, if there is exactly one."""
     if error.validator not in ("anyOf", "oneOf"):
         return error
     branches = error.validator_value[:_BRANCHES_EXPLAINED]
@@ -145,7 +146,7 @@ def _most_telling(validator: Any, error: Any) -> Any:
     meant = [cause for cause in error.context if cause.validator != "type" or cause.relative_path]
     if len(meant) == 1 and len(branches) == len(error.validator_value):
         meant[0].parent, error.context = error, []
-        return _most_telling(validator, meant[0])
+        return _most_specific_error(validator, meant[0])
     return error
 
 

@@ -6,7 +6,7 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
 from connected_services import rate_limits
-from connected_services.callers.bearer import SECRET, caller_behind
+from connected_services.callers.bearer import SECRET, identify_caller
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.credentials import Credential
 from foundation.refusals import Unauthorized
@@ -15,11 +15,11 @@ _BEARER = re.compile(rf"bearer +({SECRET.pattern}) *", re.ASCII | re.IGNORECASE)
 
 
 def identify(authorization: str) -> Caller:
-    """The caller behind an Authorization header, if it is within its rate."""
+    """Identify the caller from an Authorization header, and apply its rate limit."""
     bearer = _BEARER.fullmatch(authorization)
     if not bearer:
         raise Unauthorized("The Authorization header is not `Bearer <NyxID credential>`.")
-    caller = caller_behind(Credential(bearer[1]))
+    caller = identify_caller(Credential(bearer[1]))
     rate_limits.count_requests(caller)
     return caller
 
@@ -29,7 +29,7 @@ def caller_of(request: Request) -> Caller:
 
 
 class BearerAuthentication(BaseAuthentication):
-    """An Authorization header settles who is calling. If it is bad, nothing else is tried."""
+    """Authenticates by the Authorization header. A bad header never falls back to a session."""
 
     def authenticate(self, request: Request) -> tuple[Caller, None] | None:
         authorization = request.META.get("HTTP_AUTHORIZATION")

@@ -1,4 +1,4 @@
-"""Every refusal, whoever raises it, as a `Refusal`."""
+"""Converts any exception that the API can raise to a `Refusal`."""
 
 from collections.abc import Iterator
 from itertools import islice

@@ -1,4 +1,4 @@
-"""What the routes that take and serve files have in common."""
+"""Helpers for the routes that receive and serve files."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -27,7 +27,7 @@ def declared_length(request: Request) -> int:
 
 
 def form_files(request: Request) -> list[UploadedFile]:
-    """Whatever their fields are called."""
+    """Return every uploaded file, from any field of the form."""
     return [file for _, files in request.FILES.lists() for file in files]
 
 

@@ -1,4 +1,4 @@
-"""JSON in and out of the API, within its limits."""
+"""The API's JSON parser and renderer, with their size limits."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ def read_body(stream: IO[Any] | HttpRequest, max_bytes: int = limits.ARGUMENT_BY
 
 
 def usable_arguments(value: Any) -> Any:
-    """Hold arguments that came inside another message to the rules for a request body."""
+    """Apply a request body's JSON limits to arguments that came inside another message."""
     if is_deeper_than(value, ARGUMENT_DEPTH):
         raise invalid_arguments(f"`arguments` is nested deeper than {ARGUMENT_DEPTH} levels.")
     with _explaining_bad_json("`arguments`"):
@@ -60,7 +60,7 @@ class BoundedJSONParser(BaseParser):
 
 
 class CompactJSONRenderer(BaseRenderer):
-    """Renders exactly the bytes that size limits are measured in."""
+    """Renders compact JSON, the form in which size limits are measured."""
 
     media_type = "application/json"
     format = "json"
@@ -76,7 +76,7 @@ class CompactJSONRenderer(BaseRenderer):
 
 
 class AlwaysJSON(DefaultContentNegotiation):
-    """A body is JSON unless its view takes its Content-Type, so `curl -d` is understood."""
+    """Parses an unsupported Content-Type as JSON, so `curl -d` works, and always renders JSON."""
 
     def select_parser(self, request: Any, parsers: Any) -> Any:
         return super().select_parser(request, parsers) or parsers[0]

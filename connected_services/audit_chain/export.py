@@ -1,4 +1,4 @@
-"""Writing the chain out. Seals go as they were signed, and rows as the database has them now."""
+"""Exports the audit chain: seals as they were signed, and rows as they are stored now."""
 
 import json
 from collections.abc import Iterator
@@ -15,10 +15,10 @@ _SEALS_PER_QUERY = 100
 
 
 def export(since: datetime | None = None, until: datetime | None = None) -> Iterator[str]:
-    """Seals what is pending, then gives the period's lines."""
+    """Seal the pending rows, then yield the period's lines."""
     sealing.seal_pending()
     period = Period(*(lines.timestamp(moment) if moment else None for moment in (since, until)))
-    first, last = _seals_of(since, until)
+    first, last = _seal_range(since, until)
     header = {
         "type": "export",
         "format": lines.FORMAT,
@@ -35,8 +35,8 @@ def export(since: datetime | None = None, until: datetime | None = None) -> Iter
         yield from map(_text, _rows_of(seal, period))
 
 
-def _seals_of(since: datetime | None, until: datetime | None) -> tuple[int, int]:
-    """The first and last number. With no seal to export they are 1 and 0."""
+def _seal_range(since: datetime | None, until: datetime | None) -> tuple[int, int]:
+    """Return the period's first and last seal numbers, or (1, 0) if there are no seals."""
     seals = AuditSeal.objects.all()
     if until:
         seals = seals.filter(earliest_at__lt=until)
@@ -50,7 +50,7 @@ def _seals_of(since: datetime | None, until: datetime | None) -> tuple[int, int]
 
 
 def _seals(first: int, last: int) -> Iterator[AuditSeal]:
-    """In pages: a cursor would hold a snapshot open for as long as the reader takes."""
+    # Read in pages: a cursor would keep a snapshot open for as long as the reader takes.
     in_order = AuditSeal.objects.filter(number__lte=last).order_by("number")
     while page := list(in_order.filter(number__gte=first)[:_SEALS_PER_QUERY]):
         yield from page

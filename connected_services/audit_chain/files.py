@@ -38,7 +38,7 @@ def key_file(keys: Keys) -> str:
 
 
 def read_keys(path: Path) -> Keys:
-    with _text_of(path) as file:
+    with _open_text(path) as file:
         text = file.read(limits.KEY_FILE_CHARS + 1)
     if len(text) > limits.KEY_FILE_CHARS or not (blocks := _PEM.findall(text)):
         raise Unreadable(f"{path} is not a key file, as `aevatar audit public-key` prints one.")
@@ -48,8 +48,8 @@ def read_keys(path: Path) -> Keys:
 
 
 def read_export(path: Path) -> Iterator[Read]:
-    """Every line that is not blank."""
-    with _text_of(path) as file:
+    """Parse each line of an export that is not blank."""
+    with _open_text(path) as file:
         for number, text in enumerate(iter(lambda: file.readline(limits.LINE_CHARS + 1), ""), 1):
             if len(text) > limits.LINE_CHARS:
                 raise Unreadable(
@@ -61,7 +61,7 @@ def read_export(path: Path) -> Iterator[Read]:
 
 
 @contextmanager
-def _text_of(path: Path) -> Iterator[TextIO]:
+def _open_text(path: Path) -> Iterator[TextIO]:
     try:
         with path.open("rb") as file:
             # PowerShell saves a command's output as UTF-16.
@@ -84,7 +84,7 @@ def _load_key(block: str, path: Path) -> Ed25519PublicKey:
 
 def _parse(number: int, text: str) -> Read:
     try:
-        line = json.loads(text, object_pairs_hook=_without_repeats, parse_float=_number)
+        line = json.loads(text, object_pairs_hook=_reject_repeated_keys, parse_float=_number)
         if isinstance(line, dict):
             return Read(number, line, lines.sha256(lines.canonical(line)))
     except (ValueError, RecursionError):
@@ -93,12 +93,12 @@ def _parse(number: int, text: str) -> Read:
 
 
 def _number(text: str) -> int | float:
-    """To RFC 8785, 1.0 is 1."""
+    # RFC 8785's canonical JSON writes 1.0 as 1.
     return int(number) if (number := float(text)).is_integer() else number
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> Line:
-    """A reader that keeps the first of two `outcome`s would see what was never signed."""
+def _reject_repeated_keys(pairs: list[tuple[str, Any]]) -> Line:
+    # With a repeated key, another parser could keep a value that was never signed.
     if len(line := dict(pairs)) != len(pairs):
         raise ValueError("A name is repeated.")
     return line

@@ -1,4 +1,4 @@
-"""The signing keys. They are in the database, so every host has them, under `VAULT_KEYS`."""
+"""The audit signing keys, stored in the database and encrypted under `VAULT_KEYS`."""
 
 import base64
 import hmac
@@ -17,7 +17,7 @@ from connected_services.models import AuditKey
 
 def signing_key() -> Ed25519PrivateKey:
     try:
-        return _open(newest())
+        return _decrypt(newest())
     except InvalidToken:
         raise ImproperlyConfigured(
             "No key in VAULT_KEYS opens the audit signing key. Use the gateway's own, or put the "
@@ -26,25 +26,26 @@ def signing_key() -> Ed25519PrivateKey:
 
 
 def public_keys() -> dict[str, Ed25519PublicKey]:
-    """By id, newest first. They come from the private keys, which the database cannot forge."""
+    """Return the public keys by id, newest first."""
+    # Derived from the encrypted private keys, so write access to the database cannot forge one.
     keys = [signing_key().public_key()]
     for stored in AuditKey.objects.order_by("-number"):
         with suppress(InvalidToken):
-            keys.append(_open(stored).public_key())
+            keys.append(_decrypt(stored).public_key())
     return {lines.key_id(key): key for key in keys}
 
 
 @transaction.atomic
 def rotate() -> str:
-    """Sign with a new key from now on. Gives its id."""
+    """Create a new signing key, and return its id."""
     stored = AuditKey.objects.create(number=newest().number + 1, ciphertext=_generate())
-    key_id = lines.key_id(_open(stored).public_key())
+    key_id = lines.key_id(_decrypt(stored).public_key())
     audit.record_maintenance("audit_key_rotated", key_id)
     return key_id
 
 
-def encrypt_again() -> None:
-    """Under the first of `VAULT_KEYS`. A key that none of them opens is left as it is."""
+def reencrypt() -> None:
+    """Re-encrypt the keys under the first of `VAULT_KEYS`, skipping any that is unreadable."""
     for stored in AuditKey.objects.all():
         with suppress(InvalidToken):
             stored.ciphertext = _cipher().rotate(stored.ciphertext).decode()
@@ -52,7 +53,7 @@ def encrypt_again() -> None:
 
 
 def newest() -> AuditKey:
-    """It makes the first, if there is none."""
+    """Return the newest key, creating the first if there is none."""
     stored = AuditKey.objects.order_by("number").last()
     return stored or AuditKey.objects.get_or_create(number=1, defaults={"ciphertext": _generate})[0]
 
@@ -61,7 +62,7 @@ def _generate() -> str:
     return _cipher().encrypt(Ed25519PrivateKey.generate().private_bytes_raw()).decode()
 
 
-def _open(stored: AuditKey) -> Ed25519PrivateKey:
+def _decrypt(stored: AuditKey) -> Ed25519PrivateKey:
     return Ed25519PrivateKey.from_private_bytes(_cipher().decrypt(stored.ciphertext))
 
 

@@ -28,12 +28,13 @@ class Period:
 
 
 def timestamp(moment: datetime) -> str:
-    """Always of one length, so that comparing the texts compares the times."""
+    """Format a time at a fixed width, so that the strings sort chronologically."""
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def row(columns: Mapping[str, Any]) -> Line:
-    """Empty columns are left out, so a column that is added later changes no earlier row."""
+    """Convert an audit row to its export line."""
+    # Empty columns are left out, so adding a column does not change the hashes of earlier rows.
     filled = {name: _plain(value) for name, value in columns.items() if value not in (None, "")}
     return {"type": "row", **filled}
 

@@ -1,8 +1,8 @@
-"""Adding audit rows to the chain, after their requests are over.
+"""Adds audit rows to the chain in signed batches, outside the requests that wrote them.
 
-New rows are those above the last seal's highest id. PostgreSQL gives out an id before its
-transaction commits, so a lower one can appear later: ids that were passed over are kept as gaps,
-and looked at again.
+New rows are those above the last seal's highest id. PostgreSQL assigns an id before its transaction
+commits, so a lower one can appear later. Skipped ids are therefore recorded as gaps, and checked
+again.
 """
 
 import json
@@ -21,7 +21,7 @@ Row = dict[str, Any]
 
 
 def sweep() -> None:
-    """A backlog is worked off over several sweeps, so that the other sweeps keep their pace."""
+    """Add a bounded number of seals, so that a backlog does not delay the other sweeps."""
     watched = AuditGap.objects.filter(noticed_at__gt=timezone.now() - limits.GAP_WATCH)
     for _ in range(limits.SEALS_PER_SWEEP):
         if not _add_seal(watched):
@@ -29,7 +29,7 @@ def sweep() -> None:
 
 
 def seal_pending() -> None:
-    """Every row that has been committed, however late."""
+    """Seal every committed row, including those in old gaps."""
     while _add_seal(AuditGap.objects.all()):
         pass
 
@@ -43,11 +43,11 @@ def hash_of(seal: AuditSeal) -> str:
 
 
 def _add_seal(gaps: QuerySet[AuditGap]) -> bool:
-    """True if rows may be left."""
+    """Seal one batch of rows. Return whether more may remain."""
     # Read first. Whatever another scheduler seals from here on takes this seal's number.
     last = last_seal()
     highest_id = _highest_id(last) if last else 0
-    filling = [gap for gap in _with_rows(gaps) if gap.last_id < highest_id]
+    filling = [gap for gap in _gaps_with_rows(gaps) if gap.last_id < highest_id]
     rows: list[Row] = []
     for gap in filling:
         rows += _rows(limits.ROWS_PER_SEAL - len(rows), id__range=(gap.first_id, gap.last_id))
@@ -55,7 +55,8 @@ def _add_seal(gaps: QuerySet[AuditGap]) -> bool:
     if not rows:
         return False
 
-    seal, ids = _seal(rows, last, max(rows[-1]["id"], highest_id)), [row["id"] for row in rows]
+    seal = _build_seal(rows, last, max(rows[-1]["id"], highest_id))
+    ids = [row["id"] for row in rows]
     beyond = AuditGap(highest_id + 1, seal.highest_id, timezone.now())
     with transaction.atomic():
         try:
@@ -63,13 +64,14 @@ def _add_seal(gaps: QuerySet[AuditGap]) -> bool:
         except IntegrityError:
             return True
         AuditGap.objects.filter(pk__in=[gap.pk for gap in filling]).delete()
-        left = (part for gap in (*filling, beyond) for part in _without(gap, ids))
+        left = (part for gap in (*filling, beyond) for part in _split_gap(gap, ids))
         AuditGap.objects.bulk_create(left, ignore_conflicts=True)
     return len(rows) == limits.ROWS_PER_SEAL
 
 
 def _highest_id(seal: AuditSeal) -> int:
-    """As it was signed. Raising the column would keep rows out of a chain that still verifies."""
+    # Read from the signed line: tampering with the column could keep rows out of the chain
+    # unnoticed.
     try:
         return int(json.loads(seal.line)["highest_id"])
     except (KeyError, TypeError, ValueError):
@@ -77,7 +79,7 @@ def _highest_id(seal: AuditSeal) -> int:
         return seal.highest_id
 
 
-def _with_rows(gaps: QuerySet[AuditGap]) -> list[AuditGap]:
+def _gaps_with_rows(gaps: QuerySet[AuditGap]) -> list[AuditGap]:
     inside = AuditEvent.objects.filter(id__gte=OuterRef("first_id"), id__lte=OuterRef("last_id"))
     # Asking for the lowest id keeps PostgreSQL on the index. For EXISTS it may scan the table.
     found = gaps.alias(row_id=Subquery(inside.order_by("id").values("id")[:1]))
@@ -89,7 +91,7 @@ def _rows(count: int, **ids: Any) -> list[Row]:
     return [dict(row) for row in AuditEvent.objects.filter(**ids).order_by("id").values()[:count]]
 
 
-def _seal(rows: list[Row], last: AuditSeal | None, highest_id: int) -> AuditSeal:
+def _build_seal(rows: list[Row], last: AuditSeal | None, highest_id: int) -> AuditSeal:
     number = last.number + 1 if last else 1
     line = {
         "type": "seal",
@@ -111,7 +113,7 @@ def _seal(rows: list[Row], last: AuditSeal | None, highest_id: int) -> AuditSeal
     )
 
 
-def _without(gap: AuditGap, ascending_ids: Iterable[int]) -> Iterator[AuditGap]:
+def _split_gap(gap: AuditGap, ascending_ids: Iterable[int]) -> Iterator[AuditGap]:
     first_id = gap.first_id
     inside = [each for each in ascending_ids if gap.first_id <= each <= gap.last_id]
     for taken in (*inside, gap.last_id + 1):

@@ -21,16 +21,18 @@ class Report:
 
 
 def verify(export: Iterator[Read], keys: Keys, earlier_head: str = "") -> Report:
-    """`earlier_head` is the head of another export, whose chain this one must carry on."""
+    """Verify an export. `earlier_head` is an earlier export's head, which it must extend."""
     header = _header(next(export, None))
     if why := _why_not_signed(header, keys):
         return Report(header, problems=[f"The header {why}. Nothing else was checked."])
     check = _Check(header, keys, earlier_head)
     for read in export:
-        check.take(read)
-        if check.doubts > limits.PROBLEMS_FOUND:
+        check.check_line(read)
+        if check.problem_count > limits.PROBLEMS_FOUND:
             stop = f"Too much is wrong, and checking stopped at line {read.number}."
-            return Report(header, problems=[stop, *check.problems, *check.strays_in_words()])
+            return Report(
+                header, problems=[stop, *check.problems, *check.describe_misplaced_rows()]
+            )
     check.finish()
     return Report(header, check.rows, check.problems)
 
@@ -68,31 +70,31 @@ class _Check:
         self.seal_hash = ""
         # The current seal's rows by id: their places in it, and their hashes until they come.
         self.places: dict[int, int] = {}
-        self.awaited: dict[int, str] = {}
+        self.expected: dict[int, str] = {}
         self.last_row: int | None = None
-        # A row that is both absent from its seal and astray under another has been moved.
+        # A row that is both absent from its seal and misplaced under another has been moved.
         self.absent: dict[int, str] = {}
-        self.astray: list[tuple[int, int, str]] = []
+        self.misplaced: list[tuple[int, int, str]] = []
 
     @property
-    def doubts(self) -> int:
-        return len(self.problems) + len(self.absent) + len(self.astray)
+    def problem_count(self) -> int:
+        return len(self.problems) + len(self.absent) + len(self.misplaced)
 
-    def take(self, read: Read) -> None:
+    def check_line(self, read: Read) -> None:
         match read.line:
             case {"type": "row", "id": int(row_id)}:
-                self._take_row(row_id, read)
+                self._check_row(row_id, read)
             case {"type": "seal"}:
-                self._take_seal(read)
+                self._check_seal(read)
             case {"type": "export"}:
                 self.problems.append(f"Line {read.number} starts a second export.")
             case _:
                 self.problems.append(f"Line {read.number} is damaged: it is no row and no seal.")
 
     def finish(self) -> None:
-        tail = {row for row in self.awaited if self.places[row] > self._place_of_last_row()}
-        self.absent |= self.awaited
-        self.problems += self.strays_in_words()
+        tail = {row for row in self.expected if self.places[row] > self._place_of_last_row()}
+        self.absent |= self.expected
+        self.problems += self.describe_misplaced_rows()
         self.problems += [
             f"Row {row} was removed{', or the file was cut short' if row in tail else ''}."
             for row in self.absent
@@ -108,9 +110,9 @@ class _Check:
                 "restored from a backup, unless this export's period leaves that seal out."
             )
 
-    def strays_in_words(self) -> list[str]:
+    def describe_misplaced_rows(self) -> list[str]:
         found = []
-        for row, number, row_hash in self.astray:
+        for row, number, row_hash in self.misplaced:
             if (sealed := self.absent.pop(row, None)) is None:
                 what = "was added or repeated: no seal lists it here"
             else:
@@ -119,9 +121,9 @@ class _Check:
             found.append(f"Row {row} (line {number}) {what}.")
         return found
 
-    def _take_row(self, row: int, read: Read) -> None:
-        if (sealed := self.awaited.pop(row, None)) is None:
-            self.astray.append((row, read.number, read.hash))
+    def _check_row(self, row: int, read: Read) -> None:
+        if (sealed := self.expected.pop(row, None)) is None:
+            self.misplaced.append((row, read.number, read.hash))
             return
         name = f"Row {row} (line {read.number})"
         if read.hash != sealed:
@@ -130,11 +132,11 @@ class _Check:
             self.problems.append(f"{name} was reordered: it belongs before row {self.last_row}.")
         self.last_row, self.rows = row, self.rows + 1
 
-    def _take_seal(self, read: Read) -> None:
+    def _check_seal(self, read: Read) -> None:
         entries = lines.entries(read.line)
-        self.absent |= self.awaited
-        self.awaited = {row: row_hash for row, time, row_hash in entries if time in self.period}
-        self.places = {row: place for place, row in enumerate(self.awaited)}
+        self.absent |= self.expected
+        self.expected = {row: row_hash for row, time, row_hash in entries if time in self.period}
+        self.places = {row: place for place, row in enumerate(self.expected)}
         span = f"rows {entries[0][0]} to {entries[-1][0]}" if entries else "no rows"
         name = f"The seal of {span} (line {read.number})"
         if why := _why_not_signed(read.line, self.keys):

@@ -38,7 +38,8 @@ class Caller:
 
     @cached_property
     def may_decide(self) -> bool:
-        """For a trusted token this asks NyxID, so read it before opening a transaction."""
+        """Whether the caller is a person with a valid token. Read it outside a transaction."""
+        # For a trusted token this queries NyxID.
         if self.is_person:
             self._require_still_valid()
         return self.is_person
@@ -62,13 +63,13 @@ class Caller:
         return read_inventory(self.credential)
 
     def administered_organisations(self) -> dict[str, str]:
-        """Names by id. NyxID shows an organisation's role beside each of its services."""
+        """Return, by id, the names of the inventory's organisations that the caller administers."""
         organisations = (listing.instance.organisation for listing in self.inventory.listings)
         return {org.id: org.name for org in organisations if org.role == "admin"}
 
 
 def describe_agent(agent: str) -> str:
-    """An agent's id in the words its owner would use."""
+    """Return an agent's display name."""
     kind, _, name = agent.partition(":")
     return {
         "key": f"Agent Key {name[:8]}",

@@ -10,7 +10,8 @@ from foundation.refusals import too_many
 
 
 def require_room(unfinished: QuerySet[Any], noun: str) -> None:
-    """It takes no lock, so requests that arrive together may each take the last place."""
+    """Refuse if the caller has reached its limit of unfinished work."""
+    # There is no lock, so concurrent requests may each take the last place.
     most = settings.CALLER_PENDING_LIMIT
     if most and unfinished.order_by()[most - 1 :].exists():
         raise too_many(

@@ -91,7 +91,7 @@ def verified_claims(
 
 
 def _issuer_with(key_id: str | None) -> Issuer:
-    """NyxID's signing keys, fetched again when they are old or one is unknown."""
+    """Return NyxID's signing keys, refetching them if they are stale or lack this key id."""
     if fetched := _issuers.get(settings.NYXID_URL):
         known = key_id in fetched.issuer.keys
         max_age = limits.SIGNING_KEY_MEMORY if known else limits.SIGNING_KEY_REFETCH

@@ -18,7 +18,7 @@ _NAMES = {
 
 
 def agent_id(name: str, owners: list[str]) -> str:
-    """The id for a name. The pages shorten some ids, so those are looked up among `owners`."""
+    """Resolve an agent's name to its id. A shortened id is looked up among `owners`' agents."""
     folded = name.casefold()
     for agent in _WITHOUT_A_NAME:
         if folded in (agent, describe_agent(agent).casefold()):
@@ -27,7 +27,9 @@ def agent_id(name: str, owners: list[str]) -> str:
         if folded.startswith(f"{kind}:") and pattern.fullmatch(name[len(kind) + 1 :]):
             return name
         words = describe_agent(f"{kind}:").casefold()
-        if folded.startswith(words) and (seen := _seen(kind, name[len(words) :], owners)):
+        if folded.startswith(words) and (
+            seen := _find_in_audit_trail(kind, name[len(words) :], owners)
+        ):
             return seen
     # The name is not repeated: someone may have pasted the key itself.
     raise ValidationError(
@@ -40,7 +42,7 @@ def has_acted_for(agent: str, owners: list[str]) -> bool:
     return AuditEvent.objects.filter(owner__in=owners, caller__iexact=agent).exists()
 
 
-def _seen(kind: str, shown: str, owners: list[str]) -> str | None:
+def _find_in_audit_trail(kind: str, shown: str, owners: list[str]) -> str | None:
     events = AuditEvent.objects.filter(owner__in=owners, caller__istartswith=f"{kind}:{shown}")
     wanted = describe_agent(f"{kind}:").casefold() + shown.casefold()
     agents = events.order_by().values_list("caller", flat=True).distinct()

@@ -50,7 +50,7 @@ class Checker:
             raise ValidationError(errors)
 
     def problems(self, stored: Record) -> list[str]:
-        """Why a stored record matches no call. What NyxID cannot confirm now is left out."""
+        """List why a stored record matches no call, leaving out what NyxID cannot confirm now."""
         found, resolved = {}, copy(stored)
         try:
             self.resolve_names(resolved)

@@ -18,7 +18,7 @@ _DEMO_SLUG = "demo-tracker"
 
 
 class Services:
-    """What NyxID shows one person, for one request. An outage is raised as a `Refusal`."""
+    """One person's accounts and services, cached for one request. An outage raises a `Refusal`."""
 
     def __init__(self, person: Caller) -> None:
         self._person = person
@@ -29,7 +29,7 @@ class Services:
         return [listing.instance for listing in self._person.inventory.listings]
 
     def read_catalog(self) -> list[Connectable] | Refusal:
-        """A failure is remembered too, so that NyxID is not asked again inside a transaction."""
+        # A failure is cached too, so that NyxID is not asked again inside a transaction.
         if self._catalog is None:
             try:
                 self._catalog = read_public_catalog(self._person.credential)
@@ -71,8 +71,8 @@ class Services:
         if len(meant) == 1:
             return meant.pop()
         if meant:
-            raise ValidationError(f"Several services have this name: {_some(sorted(meant))}.")
-        known = f" You use {_some(sorted(connected))}." if connected else ""
+            raise ValidationError(f"Several services have this name: {_short_list(sorted(meant))}.")
+        known = f" You use {_short_list(sorted(connected))}." if connected else ""
         raise ValidationError(f"NyxID lists no service with this slug or name.{known}")
 
     def _accounts_named(self, name: str) -> list[ServiceInstance]:
@@ -99,10 +99,10 @@ def _not_a_service(account: ServiceInstance) -> str:
 
 
 def _with_ids(accounts: Iterable[ServiceInstance]) -> str:
-    return _some([f"{each.service_slug} ({each.user_service_id})" for each in accounts])
+    return _short_list([f"{each.service_slug} ({each.user_service_id})" for each in accounts])
 
 
-def _some(names: list[str]) -> str:
+def _short_list(names: list[str]) -> str:
     rest = len(names) - limits.DIAGNOSTICS
     return ", ".join(names[: limits.DIAGNOSTICS]) + (f" and {rest} more" if rest > 0 else "")
 

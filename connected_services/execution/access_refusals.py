@@ -1,7 +1,7 @@
-"""Whether a provider's no is about the connection's OAuth scopes or about one resource.
+"""Diagnoses a provider's refusal as a missing OAuth scope or a lack of access to one resource.
 
-NyxID drops `WWW-Authenticate`, so the only evidence is the error's own machine-readable reason.
-Prose is never read: "permission" means either, and a guess sends a person on a useless errand.
+NyxID drops `WWW-Authenticate`, so the only evidence is the error's machine-readable reason. The
+message is never parsed: "permission" can mean either, and a wrong guess misleads the owner.
 """
 
 from typing import Any, NamedTuple
@@ -45,7 +45,7 @@ _DEPTH = 4
 
 
 def diagnose(body: Any) -> Diagnosis | None:
-    """None without evidence, and with evidence for both."""
+    """Return the diagnosis for an error body, or None if it supports neither or both."""
     found = {_REASONS[reason] for reason in _reasons(body, _DEPTH) if reason in _REASONS}
     return found.pop() if len(found) == 1 else None
 

@@ -20,7 +20,7 @@ from foundation.refusals import Refusal
 
 
 def visible_calls(caller: Caller) -> QuerySet[Call]:
-    """An agent sees its own calls. A person sees all of theirs, and of accounts they answer for."""
+    """Return an agent's own calls, or a person's and those on accounts they approve for."""
     if not caller.is_person:
         return repeats.calls_of(caller)
     return Call.objects.filter(owner__in=Approver.objects.owners_seen_by(caller.subject))
@@ -42,7 +42,7 @@ def cancel(caller: Caller, call_id: UUID) -> Call:
 
 
 def stop_call(call: Call, actor: str) -> Call:
-    """Cancel a call that has not left. One in flight is only never sent again."""
+    """Cancel an unsent call. A call in flight is only marked so that it is not sent again."""
     while call.status in (*NOT_YET_SENT, Status.RUNNING):
         if call.status == Status.RUNNING:
             is_done = ledger.change(call, "cancel_requested", actor, cancel_requested=True)
@@ -57,7 +57,7 @@ def stop_call(call: Call, actor: str) -> Call:
 
 
 def resume(caller: Caller, call_id: UUID) -> Call:
-    """Give a call that has not left the same caller's fresh credential."""
+    """Store the caller's fresh credential for an unsent call, and requeue it if it is parked."""
     call, credential = _own_call(caller, call_id), caller.credential
     with transaction.atomic():
         call = Call.objects.select_for_update().get(pk=call.pk)
@@ -94,11 +94,11 @@ def retry(caller: Caller, call_id: UUID) -> Call:
     if call.effect != Effect.NOT_APPLIED or is_unproven:
         message = "The write may have happened, and nothing proves that it did not."
         raise Refusal("RETRY_NOT_SAFE", message, receipts.DO_NOT_REPEAT, status=409)
-    return _queue_again(caller, call)
+    return _requeue(caller, call)
 
 
 def resolve(person: Caller, call_id: UUID, *, applied: bool, resource_id: str = "") -> Call:
-    """Record what a person found when they looked at the service themselves."""
+    """Record a person's finding on whether an uncertain write happened."""
     require_decider(person, reverse("admin:connected_services_call_change", args=[call_id]))
     if applied:
         receipt = receipts.applied(resource_id)
@@ -121,7 +121,7 @@ def _require_retryable(call: Call) -> None:
         raise _wrong_state(call, "retried while it is being read back", Advice.POLL.text())
 
 
-def _queue_again(caller: Caller, call: Call) -> Call:
+def _requeue(caller: Caller, call: Call) -> Call:
     later = repeats.identical_writes(call).filter(ended_at__gt=call.created_at)
     if blocker := repeats.blocker_of(call):
         raise repeats.duplicate(caller, blocker)
@@ -131,7 +131,7 @@ def _queue_again(caller: Caller, call: Call) -> Call:
     capacity.require_room_to_queue(caller, call)
     try:
         with transaction.atomic():
-            if not ledger.send_to_queue(call, "retried", approval=_standing_approval(call)):
+            if not ledger.send_to_queue(call, "retried", approval=_reusable_approval(call)):
                 raise _wrong_state(call, "retried twice", "Read the call to see where it stands.")
             payloads.credential(call).keep(caller.credential)
     except IntegrityError as error:
@@ -139,7 +139,7 @@ def _queue_again(caller: Caller, call: Call) -> Call:
     return call
 
 
-def _standing_approval(call: Call) -> Approval | None:
+def _reusable_approval(call: Call) -> Approval | None:
     approval = call.approval
     if approval is None or approval.expires_at <= timezone.now():
         return None

@@ -1,4 +1,4 @@
-"""An answer's whole body, for a caller that is a program."""
+"""Returns an answer's whole body, for a caller that is a program."""
 
 from connected_services import limits
 from connected_services.execution import projection
@@ -10,7 +10,7 @@ from connected_services.proto.contracts_pb2 import Admission, Profile
 
 
 def whole_body(answer: Answer, admission: Admission, *, is_read: bool) -> Outcome:
-    """A write's receipt stands even if its body is of no use: it has happened all the same."""
+    """Return the receipt with the body as text. An unusable body fails a read, but not a write."""
     receipt = (
         receipt_for(answer, admission.profile) if is_read else receipt_for_write(answer, admission)
     )

@@ -1,4 +1,4 @@
-"""Caps on the threads and queue places that calls may hold, so that other callers get one."""
+"""Limits the threads and queue places that one caller's calls may use."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -38,7 +38,7 @@ def require_room_to_queue(caller: Caller, call: Call) -> None:
 
 
 def wait_until(is_done: Callable[[Call], bool], call: Call, seconds: float) -> Call:
-    """The call once it is done or the time is up, or at once if too many are waiting already."""
+    """Wait until the call is done or the time is up. Return at once if too many are waiting."""
     if is_done(call):
         return call
     deadline = time.monotonic() + seconds

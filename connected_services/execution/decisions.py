@@ -1,4 +1,4 @@
-"""Carrying a closed approval over to its call, in the same transaction."""
+"""Applies a closed approval to its call, in the same transaction."""
 
 from approvals.models import Approval
 from connected_services import limits

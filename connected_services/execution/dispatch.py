@@ -1,4 +1,4 @@
-"""A worker's part: check a queued call once more, claim it, send it."""
+"""The worker's side of a queued call: rechecks it, claims it and sends it."""
 
 import time
 
@@ -40,14 +40,14 @@ def dispatch(call: Call) -> None:
         return
     try:
         if not hooks.may_send.all(call):
-            ledger.hold(call)
+            ledger.defer(call)
             return
-        if seconds := throttling.time_to_stay_away(credential.headers):
-            ledger.hold(call, seconds)
+        if seconds := throttling.seconds_to_defer(credential.headers):
+            ledger.defer(call, seconds)
             return
         credential = payloads.credential(call).refreshed(credential)
         _check_target(call, admission, credential)
-        if not (call.is_read or _await_turn(credential)):
+        if not (call.is_read or _wait_for_rate_limit(credential)):
             ledger.postpone(call, receipts.throttled(1))
             return
         # Last, so that a rule made while NyxID was answering still counts.
@@ -63,23 +63,25 @@ def dispatch(call: Call) -> None:
 
 
 def _claim(call: Call) -> bool:
-    """A claim can commit as its connection breaks. Abandoned, it would leave the call uncertain."""
+    """Claim the call, and after a database outage check whether the claim committed."""
+    # A commit can succeed as its connection breaks. Abandoning it would leave the call uncertain.
     try:
         with detect_outage():
             return ledger.claim(call)
     except Outage:
         if call.status != Status.RUNNING:
             raise
-    # The two times tell this claim from one that another worker has made since.
+    # The two timestamps distinguish this claim from one that another worker has made since.
     ours = Call.objects.filter(
         pk=call.pk, version=call.version, sent_at=call.sent_at, due_at=call.due_at
     )
     return retry_through_outage(ours.exists, limits.SAVE_PATIENCE)
 
 
-def _await_turn(credential: Credential) -> bool:
-    """A write waits before its claim, where it can still be stopped and a kill leaves no doubt."""
-    return throttling.await_turn(credential.headers, time.monotonic() + limits.THROTTLED_WAIT)
+def _wait_for_rate_limit(credential: Credential) -> bool:
+    # A write waits before its claim, where it can be cancelled and a crash cannot make it
+    # uncertain.
+    return throttling.acquire(credential.headers, time.monotonic() + limits.THROTTLED_WAIT)
 
 
 def _check_target(call: Call, admission: Admission, credential: Credential) -> None:
@@ -98,7 +100,7 @@ def _may_have_drifted(call: Call, admission: Admission) -> bool:
 
 
 def _is_permitted(call: Call, admission: Admission, credential: Credential) -> bool:
-    """Whether today's rules let the call leave. If they now want a person, one is asked."""
+    """Whether the current rules allow sending the call. If they require an approval, request it."""
     verdict = policy.verdict_on(call, admission)
     if denial := policy.denial(verdict):
         raise denial

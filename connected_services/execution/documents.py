@@ -34,7 +34,7 @@ def document(
 
 
 def as_replay(shown: dict[str, Any]) -> dict[str, Any]:
-    """The document for a request that only found an earlier call by its key."""
+    """Mark a call's document as a replay: the request matched an earlier idempotency key."""
     return shown | {
         "replayed": True,
         "next_action": f"{_REPLAYED} {shown['next_action'] or ''}".strip(),
@@ -59,12 +59,13 @@ def cited_skill(call: Call) -> dict[str, Any]:
 
 
 def room_for_data(call: Call) -> int:
-    """While a read runs, its other fields are at least as long as when it has succeeded."""
+    """Return the bytes that the projection's other fields leave for `data`."""
+    # They are at least as long while a read runs as when it has succeeded.
     return limits.PROJECTION_BYTES - len(compact_json(_read_projection(call, WITH_TOOL)))
 
 
 def _without_select(shown: dict[str, Any]) -> dict[str, Any]:
-    """The usual advice on a large read names arguments that other sets do not have."""
+    """Reword the advice on a large read for a tool set that has no `select` or `outline`."""
     if shown["next_action"] == READ_AS_A_FILE:
         return shown | {"next_action": "This tool cannot give a file. Tell the person."}
     if shown["error_code"] != TOO_LARGE:

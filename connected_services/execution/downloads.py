@@ -1,4 +1,4 @@
-"""A call whose answer is a file: streamed into the storage, never held in memory."""
+"""Streams an answer that is a file into the storage, without loading it into memory."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +15,7 @@ from connected_services.execution.projection import Outcome
 from connected_services.files import storage
 from connected_services.models import Call
 from connected_services.nyxid.credentials import Credential
-from connected_services.nyxid.transport import Arriving, Body, Incomplete
+from connected_services.nyxid.transport import Body, Incomplete, StreamedAnswer
 from connected_services.proto.contracts_pb2 import Admission
 from foundation import media_types
 from foundation.media_types import Kind
@@ -28,12 +28,12 @@ _USE_THE_FILE = (
 )
 
 
-def is_file(arriving: Arriving, call: Call, admission: Admission) -> bool:
-    view, headers = admission.view, arriving.headers
-    if not arriving.is_success or view.whole_body:
-        return arriving.is_success and view.as_file
-    is_empty = call.method == "HEAD" or arriving.status == 204
-    # Whoever selects from an answer takes it for data, as an object store may not have.
+def is_file(streamed: StreamedAnswer, call: Call, admission: Admission) -> bool:
+    view, headers = admission.view, streamed.headers
+    if not streamed.is_success or view.whole_body:
+        return streamed.is_success and view.as_file
+    is_empty = call.method == "HEAD" or streamed.status == 204
+    # A caller that selects from an answer wants data, whatever type an object store gave it.
     if not call.is_read or is_empty or view.raw or view.select or view.outline:
         return False
     kind = media_types.kind_of(headers.get("content-type", ""))
@@ -44,26 +44,30 @@ def is_file(arriving: Arriving, call: Call, admission: Admission) -> bool:
     return is_wanted and (kind is not Kind.JSON or "content-disposition" in headers)
 
 
-def download(answer: Arriving, call: Call, admission: Admission, credential: Credential) -> Outcome:
+def download(
+    answer: StreamedAnswer, call: Call, admission: Admission, credential: Credential
+) -> Outcome:
     try:
         file = caller_files.File(
             _name(answer, admission.request.path),
             one_line(answer.headers.get("content-type"), limits.MEDIA_TYPE_CHARS)
             or media_types.UNKNOWN,
-            storage.save(_without(credential, answer.all_of_it(settings.FILE_ARTIFACT_BYTES))),
+            storage.save(
+                _refuse_if_leaking(credential, answer.strict_pieces(settings.FILE_ARTIFACT_BYTES))
+            ),
         )
         # A program's step takes the file into its own run.
         if not admission.view.whole_body:
             caller_files.add((call.owner, call.caller), file)
     except Refusal as refusal:
-        return _without_file(call, refusal.code, refusal.message, refusal.next_action)
+        return _download_failed(call, refusal.code, refusal.message, refusal.next_action)
     except Incomplete as incomplete:
         if incomplete.args[0] is Body.TOO_LARGE:
             message = f"The file is larger than {settings.FILE_ARTIFACT_BYTES} bytes."
             next_action = "Ask an operator to raise AEVATAR_FILE_ARTIFACT_MIB."
-            return _without_file(call, "file_artifact_too_large", message, next_action)
+            return _download_failed(call, "file_artifact_too_large", message, next_action)
         code = "NYXID_CONNECTED_SERVICE_READ_UNVERIFIED"
-        return _without_file(call, code, "The file was cut short.", projection.READ_AGAIN)
+        return _download_failed(call, code, "The file was cut short.", projection.READ_AGAIN)
     receipt = receipts.applied()
     receipt.http_status = answer.status
     if admission.view.whole_body:
@@ -72,8 +76,9 @@ def download(answer: Arriving, call: Call, admission: Admission, credential: Cre
     return Outcome(receipt, {"file": file.document()})
 
 
-def _without(credential: Credential, pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """A provider can echo the caller's token, and a file cannot be redacted without harm."""
+def _refuse_if_leaking(credential: Credential, pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Pass the pieces through, and raise a Refusal if they contain the caller's credential."""
+    # A provider can echo the token, and redacting it would corrupt the file.
     secret, tail = credential.secret.encode(), b""
     for piece in pieces:
         if secret in (seen := tail + piece):
@@ -84,19 +89,19 @@ def _without(credential: Credential, pieces: Iterator[bytes]) -> Iterator[bytes]
         yield piece
 
 
-def _without_file(call: Call, code: str, message: str, next_action: str) -> Outcome:
-    """A GET that was declared a write has happened all the same."""
+def _download_failed(call: Call, code: str, message: str, next_action: str) -> Outcome:
+    """Return the outcome of a failed download: a read fails, but a write was still applied."""
     if call.is_read:
         return projection.failed(code, message, next_action)
     return Outcome(receipts.applied())
 
 
-def _name(answer: Arriving, path: str) -> str:
+def _name(answer: StreamedAnswer, path: str) -> str:
     header, name = Message(), unquote(path.rstrip("/").rpartition("/")[2])
     header["content-disposition"] = one_line(answer.headers.get("content-disposition"), 2048)
     with suppress(TypeError, ValueError):
         given = header.get_params([], header="content-disposition")
-        # `filename*` is a tuple here, and wins over the plain one that stands in for it.
+        # `filename*` is a tuple here, and takes precedence over the plain `filename`.
         names = sorted((v for k, v in given if k == "filename"), key=lambda v: isinstance(v, str))
         name = (names and collapse_rfc2231_value(names[0])) or name
     return one_line(name, limits.FILE_NAME_CHARS) or "file"

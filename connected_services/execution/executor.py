@@ -1,4 +1,4 @@
-"""The one way in for every call: rules, start-once claim, then a worker or the proxy."""
+"""Accepts every call: applies the rules and idempotency checks, then queues or sends it."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -52,7 +52,7 @@ class Accepted:
 
 
 def draft(submission: Submission) -> Call:
-    """The ledger row that a submission would become."""
+    """Build the unsaved ledger row for a submission."""
     caller, admission = submission.caller, submission.admission
     kind = admission.selector.WhichOneof("kind") or "delegated"
     call = Call(
@@ -80,11 +80,11 @@ def draft(submission: Submission) -> Call:
 
 
 def submit(call: Call, submission: Submission) -> Accepted:
-    """Accept a drafted call, or give the one that already has its key."""
+    """Accept a drafted call, or return the earlier call with the same idempotency key."""
     caller, admission = submission.caller, submission.admission
-    # In this order, a twin that commits between the two lookups is found by its key.
+    # In this order, a duplicate that commits between the two lookups is found by its key.
     blocker = None if call.is_read else repeats.blocker_of(call)
-    if first := repeats.first_under_key(caller, call):
+    if first := repeats.earlier_with_key(caller, call):
         return Accepted(first, is_replay=True)
     verdict = policy.verdict_on(call, admission)
     if refusal := policy.denial(verdict) or (blocker and repeats.duplicate(caller, blocker)):
@@ -101,7 +101,7 @@ def submit(call: Call, submission: Submission) -> Accepted:
     try:
         return _read_now(call, submission) if runs_now else _commit(call, submission, why_ask)
     except IntegrityError as error:
-        if first := repeats.first_under_key(caller, call):
+        if first := repeats.earlier_with_key(caller, call):
             return Accepted(first, is_replay=True)
         raise repeats.duplicate(caller, repeats.identical_writes(call).first()) from error
 

@@ -1,4 +1,4 @@
-"""Where a higher package takes part in the life of the calls that it makes."""
+"""Hooks through which a higher package takes part in the calls that it makes."""
 
 from connected_services.models import Call
 from foundation.hooks import Hook

@@ -1,4 +1,4 @@
-"""What a receipt passes on of a write's answer: enough to address the record, and no prose."""
+"""Extracts a record's identifiers from a write's answer, for its receipt. Free text is left out."""
 
 import re
 from itertools import islice
@@ -19,7 +19,7 @@ _OTHER_ID = re.compile(r"\w{1,60}_id", re.ASCII)
 
 
 def identifiers_in(record: Any, profile: Profile) -> dict[str, Any]:
-    """Past the limit, a profile's come first and other records' ids last."""
+    """Return a bounded number of identifiers: the profile's, then the usual ones, then `*_id`."""
     found = {name: _at(record, at) for name, at in sorted(profile.identifier_pointers.items())}
     if isinstance(record, dict):
         for name in (*_USUAL, *filter(_OTHER_ID.fullmatch, record)):

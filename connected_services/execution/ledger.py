@@ -19,7 +19,7 @@ from foundation.limits import REDELIVERY
 
 
 def receipt_fields(receipt: Receipt) -> dict[str, Any]:
-    """The receipt as the call's plain columns hold it."""
+    """Convert a receipt to the call's column values. An untrusted message is left out."""
     fields = {
         field.name: None
         if field.has_presence and not receipt.HasField(field.name)
@@ -32,9 +32,9 @@ def receipt_fields(receipt: Receipt) -> dict[str, Any]:
 def change(
     call: Call, event: str, actor: str = "", *, quote: str | None = None, **changes: Any
 ) -> bool:
-    """Change the call if nobody has since it was read. False means that someone else won.
+    """Update the call if its version is unchanged. Return False if another update won.
 
-    `quote` replaces the service's message in the vault. An empty one drops it.
+    `quote` replaces the service's message in the vault. An empty one deletes it.
     """
     changes["version"] = call.version + 1
     with transaction.atomic():
@@ -45,7 +45,7 @@ def change(
         if quote is not None:
             payloads.keep_message(call, quote)
         if call.queued_at and call.status != Status.RUNNING:
-            payloads.tidy(call)
+            payloads.apply_retention(call)
         audit.record_call(call, event, actor)
         if call.queued_at:
             hooks.call_changed.run(call)
@@ -54,7 +54,7 @@ def change(
 
 
 def move(call: Call, receipt: Receipt, event: str, actor: str = "", **changes: Any) -> bool:
-    """Give the call a new receipt. Unless told otherwise, nothing more is due for it."""
+    """Give the call a new receipt. Only a parked call stays due, unless `changes` sets `due_at`."""
     now = timezone.now()
     is_open = receipt.status in (*NOT_YET_SENT, Status.RUNNING)
     is_parked = receipt.status == Status.AUTHORIZATION_REQUIRED or (
@@ -82,15 +82,15 @@ def send_to_queue(call: Call, event: str, actor: str = "", **changes: Any) -> bo
     return queued
 
 
-def hold(call: Call, seconds: float = 0) -> None:
-    """Leave a call in the queue, for `seconds` if given. The wait does not count against it."""
+def defer(call: Call, seconds: float = 0) -> None:
+    """Leave a call queued, for `seconds` if given, and restart its queue timeout."""
     now = timezone.now()
     due = {"due_at": now + timedelta(seconds=seconds)} if seconds else {}
     Call.objects.filter(pk=call.pk, version=call.version).update(queued_at=now, **due)
 
 
 def claim(call: Call) -> bool:
-    """Win the sole right to send. From this commit on, the write may have happened."""
+    """Claim the call for sending. Once this commits, the write may have happened."""
     return move(
         call,
         receipts.running(),
@@ -106,7 +106,7 @@ def watchdog_deadline() -> datetime:
 
 
 def postpone(call: Call, otherwise: Receipt) -> bool:
-    """Try again later a call that provably reached no provider, a bounded number of times."""
+    """Retry with backoff a call that reached no provider, or at the limit record `otherwise`."""
     if call.cancel_requested:
         return move(call, receipts.cancelled(), "cancelled")
     is_throttled = otherwise.error_code == receipts.TOO_MANY_REQUESTS
@@ -138,7 +138,7 @@ def mark_uncertain(call: Call, receipt: Receipt, admission: Admission | None) ->
 
 
 def read_back_delay(admission: Admission) -> timedelta:
-    """Looking before the write has settled could not prove its absence."""
+    """Return how long to wait before a read-back can prove that the write did not happen."""
     plan = admission.profile.read_back
     return timedelta(seconds=0 if plan.honours_idempotency_key else plan.settles_after_seconds)
 
@@ -147,8 +147,9 @@ def expire(call: Call, message: str) -> bool:
     return move(call, receipts.too_late(Status.EXPIRED, message), "expired")
 
 
-def withdraw_question(call: Call) -> None:
-    """A retry may be waiting for a person when an earlier attempt turns out to have landed."""
+def withdraw_approval(call: Call) -> None:
+    """Withdraw the call's approval request, if it is still open."""
+    # A retry may be awaiting approval when an earlier attempt turns out to have succeeded.
     if call.approval:
         lifecycle.withdraw(call.approval, actor="")
 

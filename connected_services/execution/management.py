@@ -38,7 +38,8 @@ _OTHERWISE = (Status.ERROR, "NYXID_MANAGEMENT_REJECTED", "Nothing was changed. C
 
 
 def request_digest(admission: Admission, owner: str) -> str:
-    """Where no instance is named, two people's identical requests change different accounts."""
+    """Digest a request. For a change to NyxID, include the instance or else the owner."""
+    # Without an instance, two people's identical requests change different accounts.
     of_request = digests.request_digest(admission)
     if not admission.selector.HasField("management"):
         return of_request

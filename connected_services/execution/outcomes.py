@@ -1,4 +1,4 @@
-"""What an answer from the proxy proves. No I/O."""
+"""Converts an answer from the proxy to a receipt. It does no I/O."""
 
 from contextlib import suppress
 from http import HTTPStatus
@@ -94,13 +94,14 @@ def receipt_for_write(answer: Answer, admission: Admission) -> Receipt:
         if receipt.next_action == _REFUSED:
             receipt.next_action = _REFUSED_OR_REDIRECTED
     elif receipt.status == Status.SUCCESS and _hints_at_failure(answer, admission):
-        receipt = _quoting(answer, receipts.uncertain(_REPORTED_FAILURE, ""))
+        receipt = _with_provider_message(answer, receipts.uncertain(_REPORTED_FAILURE, ""))
         receipt.http_status = answer.status
     return receipt
 
 
 def _hints_at_failure(answer: Answer, admission: Admission) -> bool:
-    """Only a profile knows whether such a field is about the write, or a part of its record."""
+    """Whether a 2xx body has `ok` or `success` set to false, and no profile interprets it."""
+    # Such a field may describe the write or be part of its record.
     if admission.profile.succeeded_when or admission.view.runs_a_program:
         return False
     fields = answer.json if isinstance(answer.json, dict) else {}
@@ -127,7 +128,7 @@ def _from_nyxid(error: NyxIdError, http_status: int) -> Receipt:
 
 
 def _cause(error: NyxIdError) -> int:
-    """The code that NyxID uses elsewhere for what a 1000 means here."""
+    """Map NyxID's generic code 1000 to the specific code that its message implies."""
     if error.code == 1000 and any(text in error.message for text in _UNUSABLE_CREDENTIAL):
         return 8004
     if error.code == 1000 and any(text in error.message for text in _WRONG_ROUTE):
@@ -137,7 +138,7 @@ def _cause(error: NyxIdError) -> int:
 
 def _from_success(answer: Answer, profile: Profile) -> Receipt:
     has_body = bool(answer.content) or answer.body is not Body.WHOLE
-    if profile.succeeded_when and has_body and (failure := _failure_inside(answer, profile)):
+    if profile.succeeded_when and has_body and (failure := _failure_in_body(answer, profile)):
         return failure
     receipt = receipts.applied(resource_id_in(answer, profile))
     if answer.status == 202:
@@ -148,7 +149,7 @@ def _from_success(answer: Answer, profile: Profile) -> Receipt:
     return receipt
 
 
-def _failure_inside(answer: Answer, profile: Profile) -> Receipt | None:
+def _failure_in_body(answer: Answer, profile: Profile) -> Receipt | None:
     has_succeeded = None
     if answer.json is not None:
         with suppress(expressions.ExpressionError):
@@ -161,18 +162,19 @@ def _failure_inside(answer: Answer, profile: Profile) -> Receipt | None:
         return receipts.uncertain("NYXID_CONNECTED_SERVICE_EFFECT_UNVERIFIED", message)
     if not profile.refused_when or expressions.holds(profile.refused_when, answer.json):
         return _refused(answer, _REPORTED_FAILURE, _REFUSED)
-    return _quoting(answer, receipts.uncertain(_REPORTED_FAILURE, ""))
+    return _with_provider_message(answer, receipts.uncertain(_REPORTED_FAILURE, ""))
 
 
 def is_refusal(answer: Answer) -> bool:
-    """A 408 may come from a proxy that gave up on a service which was still at work."""
+    """Whether the status shows that the request was rejected: any 4xx except 408."""
+    # A 408 may come from a proxy that timed out while the service was still working.
     return 400 <= answer.status < 500 and answer.status != HTTPStatus.REQUEST_TIMEOUT
 
 
 def _from_provider(answer: Answer) -> Receipt:
     by_status = f"NYXID_PROXY_HTTP_{answer.status}"
     if not is_refusal(answer) or may_be_unknown_error(answer):
-        return _quoting(answer, receipts.uncertain(by_status, ""))
+        return _with_provider_message(answer, receipts.uncertain(by_status, ""))
     return _refused(answer, *_PROVIDER_REFUSALS.get(answer.status, (by_status, _REFUSED)))
 
 
@@ -180,10 +182,10 @@ def _refused(answer: Answer, code: str, next_action: str) -> Receipt:
     code, next_action = access_refusals.diagnose(answer.json) or (code, next_action)
     receipt = receipts.not_applied(Status.ERROR, code, "", next_action)
     receipt.service_refused = True
-    return _quoting(answer, receipt)
+    return _with_provider_message(answer, receipt)
 
 
-def _quoting(answer: Answer, receipt: Receipt) -> Receipt:
+def _with_provider_message(answer: Answer, receipt: Receipt) -> Receipt:
     said = one_line(_provider_message(answer), limits.MESSAGE_CHARS)
     receipt.error_message = said or f"The service answered {answer.status} without a message."
     receipt.error_message_untrusted = bool(said)

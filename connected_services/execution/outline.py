@@ -35,7 +35,7 @@ def _shape(value: Any, depth: int, width: int) -> Any:
 
 
 def _typical(items: list[Any]) -> Any:
-    """One item standing for the list: for objects, with every key that any of them fills."""
+    """Return a representative item. For objects, merge the keys that any of them fills."""
     objects = [item for item in items if isinstance(item, dict)]
     if not objects:
         return next((item for item in items if item is not None), None)

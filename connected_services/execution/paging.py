@@ -1,6 +1,6 @@
-"""Noticing that an answer may be one page of several, and saying how to ask for the next.
+"""Detects that an answer may be one page of several, and advises how to get the next.
 
-The advice is in our words and uses only names from this file. A provider's cursor goes beside it.
+The advice uses only text and names from this file. A provider's cursor is returned beside it.
 """
 
 from typing import Any, NamedTuple
@@ -52,16 +52,16 @@ class NextPage(NamedTuple):
 
 def next_page(answer: Answer, admission: Admission) -> NextPage | None:
     fields, items = _fields(answer.json), _items(answer.json)
-    if _says(fields, has_more=False):
+    if _has_flag(fields, has_more=False):
         return None
     parameters = _Parameters(admission)
     for field, usual in _CURSORS.items():
         # Some services leave an empty list out, and still give a cursor.
-        if _is_cursor(field, fields.get(field)) and (items is not None or _is_plain(field)):
+        if _is_cursor(field, fields.get(field)) and (items is not None or _names_next_page(field)):
             return _by_cursor(field, fields[field], parameters.first_of(usual))
     if items is not None and (found := _sign_of_more(fields, len(items), parameters)):
         reason, sentence = found
-        advice = f"{sentence} {_how(parameters, len(items))}"
+        advice = f"{sentence} {_paging_advice(parameters, len(items))}"
         return NextPage(advice, {"reason": reason, "cursor": None})
     return None
 
@@ -69,7 +69,7 @@ def next_page(answer: Answer, admission: Admission) -> NextPage | None:
 def _sign_of_more(
     fields: dict[str, Any], count: int, parameters: "_Parameters"
 ) -> tuple[str, str] | None:
-    if _says(fields, has_more=True):
+    if _has_flag(fields, has_more=True):
         return "has_more", "There are more results."
     has_blank_cursor = any(fields.get(field, True) in (None, "") for field in _CURSORS)
     if has_blank_cursor or count == 0:
@@ -88,7 +88,7 @@ def _sign_of_more(
 
 
 class _Parameters:
-    """Those that the request gave, in its query or its body, and those that it could have."""
+    """The parameters in the request's query or body, and those that its operation declares."""
 
     def __init__(self, admission: Admission) -> None:
         body = request_bodies.value_of(admission.request)
@@ -129,7 +129,7 @@ def _by_cursor(field: str, cursor: str | int, parameter: str | None) -> NextPage
     return NextPage(advice, {"reason": "cursor", "cursor": cursor})
 
 
-def _how(parameters: _Parameters, count: int) -> str:
+def _paging_advice(parameters: _Parameters, count: int) -> str:
     page, offset = parameters.first_of(_PAGES), parameters.first_of(_OFFSETS)
     if (number := parameters.number(_PAGES)) is not None:
         change = f"`{page}` set to {number + 1}"
@@ -146,8 +146,8 @@ def _how(parameters: _Parameters, count: int) -> str:
     return f"For more, repeat the read with {change}."
 
 
-def _holders(data: Any) -> list[dict[str, Any]]:
-    """The answer and the objects that wrap its parts, innermost first. One record is neither."""
+def _wrappers(data: Any) -> list[dict[str, Any]]:
+    """Return the answer and its wrapper objects, innermost first. One with an `id` is a record."""
     holders, level = [], [data]
     for _ in range(_LEVELS):
         level = [each for each in level if isinstance(each, dict) and "id" not in each]
@@ -157,17 +157,17 @@ def _holders(data: Any) -> list[dict[str, Any]]:
 
 
 def _fields(data: Any) -> dict[str, Any]:
-    return {name: value for holder in _holders(data) for name, value in holder.items()}
+    return {name: value for wrapper in _wrappers(data) for name, value in wrapper.items()}
 
 
 def _items(data: Any) -> list[Any] | None:
     if isinstance(data, list):
         return data
-    values = (value for holder in _holders(data) for value in holder.values())
+    values = (value for wrapper in _wrappers(data) for value in wrapper.values())
     return max((value for value in values if isinstance(value, list)), key=len, default=None)
 
 
-def _says(fields: dict[str, Any], *, has_more: bool) -> bool:
+def _has_flag(fields: dict[str, Any], *, has_more: bool) -> bool:
     return any(fields.get(name) is has_more for name in _HAS_MORE) or any(
         fields.get(name) is (not has_more) for name in _IS_LAST
     )
@@ -175,11 +175,13 @@ def _says(fields: dict[str, Any], *, has_more: bool) -> bool:
 
 def _is_cursor(field: str, value: Any) -> bool:
     # An `offset` that is a number says where this page began.
-    return bool(value) and (isinstance(value, str) or (_is_plain(field) and type(value) is int))
+    return bool(value) and (
+        isinstance(value, str) or (_names_next_page(field) and type(value) is int)
+    )
 
 
-def _is_plain(field: str) -> bool:
-    """Whether the name could mean nothing but a next page."""
+def _names_next_page(field: str) -> bool:
+    """Whether the field's name can only mean the next page."""
     return "next" in field.lower() and field != "next"
 
 

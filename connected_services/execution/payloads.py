@@ -32,7 +32,7 @@ def keep_admission(call: Call, admission: Admission) -> None:
     vault.put(_name(call.pk, "admission"), admission.SerializeToString(), None)
     # Its files outlast their holder's retention, for as long as the call can wait to be sent.
     for content in stored_contents(admission):
-        storage.claim(content, timezone.now() + _longest_wait())
+        storage.keep_until(content, timezone.now() + _longest_wait())
 
 
 def stored_contents(admission: Admission) -> list[storage.Content]:
@@ -74,12 +74,12 @@ def keep_explanation(call: Call, sentences: list[str]) -> None:
 
 
 def keep_secret(call: Call, secret: str) -> None:
-    """A service's credential on its way to NyxID. Only the worker that sends it reads it."""
+    """Store a service's credential until a worker sends it to NyxID. Nothing else reads it."""
     vault.put(_name(call.pk, "secret"), secret.encode(), timezone.now() + _longest_wait())
 
 
 def secret_of(call: Call, admission: Admission) -> str | None:
-    """Empty if the call has none, and None if it is no longer kept."""
+    """Return the call's secret: "" if it has none, or None if it is no longer stored."""
     if not admission.selector.management.secret_field:
         return ""
     stored = vault.get(_name(call.pk, "secret"))
@@ -101,7 +101,8 @@ def result_of(call: Call) -> dict[str, Any] | None:
 
 
 def keep_message(call: Call, quote: str) -> None:
-    """A service's error message often repeats a value from the request, so it is kept alike."""
+    """Store a service's error message in the vault, or delete it if `quote` is empty."""
+    # It often repeats a value from the request, so it gets the same retention.
     if quote:
         vault.put(_name(call.pk, "message"), quote.encode(), _end_of_retention(call))
     else:
@@ -118,8 +119,8 @@ def message_of(call: Call) -> Message:
     return Message(f"{speaker} answered {call.http_status}. Its message is no longer available.")
 
 
-def tidy(call: Call) -> None:
-    """Drop the credential once nothing will use it, and the payload some time after the end."""
+def apply_retention(call: Call) -> None:
+    """Delete the call's credential and secret once unneeded, and set when its payloads expire."""
     if call.has_ended or call.awaits_resume:
         credential(call).drop()
     expires_at = _end_of_retention(call)

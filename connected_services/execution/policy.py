@@ -1,4 +1,4 @@
-"""Putting a call before the rules, and before a person."""
+"""Evaluates the rules for a call, and requests a person's approval."""
 
 from contextlib import suppress
 from typing import Any
@@ -29,7 +29,9 @@ ASK_ABOUT_RULE = "Do not try another way. Ask the owner if the rule should chang
 
 
 def verdict_on(call: Call, admission: Admission) -> Verdict:
-    """A rule's risk is matched exactly, so a raised call is also judged at those it rose from."""
+    """Return the rules' strictest verdict on a call."""
+    # A rule matches one exact risk, so a call whose risk a profile raised is also judged at the
+    # lower ones.
     lowest = RISK_OF_METHOD[admission.request.method] if admission.profile.risk else admission.risk
     risks = (risk for risk in (DESTRUCTIVE, WRITE, READ_ONLY) if lowest <= risk <= admission.risk)
     verdicts = (_verdict_at(risk, call, admission) for risk in risks)
@@ -78,7 +80,7 @@ def reason_to_ask(call: Call, admission: Admission, verdict: Verdict) -> str:
 
 
 def owner_decides(owner: str, credential: Credential) -> bool:
-    """Whether the owner is a person. It may ask NyxID, and notes their address for the notice."""
+    """Whether the owner is a person. This may query NyxID, and saves their email for the notice."""
     if credential.kind is CredentialKind.SERVICE_ACCOUNT:
         return False
     contact = Contact.objects.filter(pk=owner).first()
@@ -86,13 +88,13 @@ def owner_decides(owner: str, credential: Credential) -> bool:
         return True
     # Of the kinds left, only a key can belong to an organisation.
     if contact is None and credential.is_key:
-        return _note_address(owner, credential)
+        return _save_email(owner, credential)
     with suppress(Refusal):
-        _note_address(owner, credential)
+        _save_email(owner, credential)
     return True
 
 
-def _note_address(owner: str, credential: Credential) -> bool:
+def _save_email(owner: str, credential: Credential) -> bool:
     if email := read_account(credential).verified_email:
         Contact.objects.update_or_create(subject=owner, defaults={"email": email})
     return bool(email)

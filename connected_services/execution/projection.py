@@ -1,4 +1,4 @@
-"""Turning a read's answer into a result that fits, or into a rejection with a way forward."""
+"""Converts a read's answer to a result within the size limit, or to an error with advice."""
 
 import base64
 from dataclasses import dataclass, field
@@ -47,7 +47,7 @@ class Outcome:
     receipt: Receipt
     # A read's `data`, `file`, `next_page` or `retry_hints`.
     result: dict[str, Any] = field(default_factory=dict)
-    # NyxID could not be reached, or turned the request away for now.
+    # NyxID could not be reached, or rate-limited the request.
     may_go_later: bool = False
 
 
@@ -57,7 +57,7 @@ def read_limit(view: View) -> int:
 
 
 def project(answer: Answer, admission: Admission, room: int) -> Outcome:
-    """`room` is what the projection's other fields leave of its size limit."""
+    """Return a read's outcome, with at most `room` bytes of data."""
     if admission.view.raw:
         return _raw(answer)
     # A success check is for JSON. The same service may also serve text.
@@ -81,7 +81,7 @@ def failed(code: str, message: str, next_action: str = READ_AGAIN) -> Outcome:
 
 
 def _raw(answer: Answer) -> Outcome:
-    """A refusal's body is passed on too: the gateway understands this service's errors."""
+    """Return the body as base64, even for an error, which the gateway itself parses."""
     if answer.is_success and answer.body is Body.CUT_SHORT:
         return failed("NYXID_CONNECTED_SERVICE_READ_UNVERIFIED", "The answer was cut short.")
     if answer.is_success and answer.body is Body.TOO_LARGE:
@@ -94,7 +94,7 @@ def _raw(answer: Answer) -> Outcome:
 
 def _from_body(answer: Answer, admission: Admission, room: int) -> Outcome:
     view = admission.view
-    if answer.content and _is_plainly_a_file(answer):
+    if answer.content and _has_binary_type(answer):
         return not_text(answer)
     if answer.body is Body.CUT_SHORT:
         return failed("NYXID_CONNECTED_SERVICE_READ_UNVERIFIED", "The answer was cut short.")
@@ -115,8 +115,9 @@ def _from_body(answer: Answer, admission: Admission, room: int) -> Outcome:
     return outcome
 
 
-def _is_plainly_a_file(answer: Answer) -> bool:
-    """Not one of no particular type, which is how object stores serve JSON and text too."""
+def _has_binary_type(answer: Answer) -> bool:
+    """Whether the media type is never text."""
+    # application/octet-stream does not count: object stores serve JSON and text with it too.
     content_type = answer.headers.get("content-type", "")
     return media_types.essence(content_type).startswith(media_types.NEVER_TEXT)
 

@@ -1,4 +1,4 @@
-"""Asking the provider whether a write landed. Whatever is not proof is `unavailable`."""
+"""Queries the provider to find out whether a write happened. Without proof it is `unavailable`."""
 
 import time
 from collections.abc import Iterator
@@ -37,7 +37,7 @@ class Finding:
 UNAVAILABLE = Finding(ReadBack.UNAVAILABLE)
 
 
-def look(call: Call, admission: Admission, credential: Credential) -> Finding:
+def find_write(call: Call, admission: Admission, credential: Credential) -> Finding:
     plan = admission.profile.read_back
     as_a_read = Admission(instance=admission.instance, request=plan.request, risk=READ_ONLY)
     if policy.verdict_on(call, as_a_read).decision != Rule.Decision.ALLOW:
@@ -52,7 +52,7 @@ def _search(call: Call, admission: Admission, credential: Credential) -> Finding
     plan = admission.profile.read_back
     absence_is_proof = _nothing_can_still_land(call, plan)
     expected = plan.expected_marker if plan.HasField("expected_marker") else call.provider_key
-    # One allowance for them all: a page may hold a million records.
+    # One budget for all the expressions: a page may hold a million records.
     evaluator = expressions.Evaluator()
     for page in _pages(call, admission, credential, evaluator):
         records = evaluator.evaluate(plan.records, page)
@@ -64,10 +64,10 @@ def _search(call: Call, admission: Admission, credential: Credential) -> Finding
             record_id = as_resource_id(
                 plan.record_id and evaluator.evaluate(plan.record_id, record)
             )
-            if _is_particular_to(call, plan, record, record_id, evaluator):
+            if _was_made_by(call, plan, record, record_id, evaluator):
                 identifiers = identifiers_in(record, admission.profile)
                 return Finding(ReadBack.APPLIED, record_id, identifiers, record)
-        # A lookalike may be ours after all, and so may whatever a filter on our key returns.
+        # An unconfirmed match may still be this call's, as may any record found by its key.
         if marked or (records and plan.key_parameter):
             absence_is_proof = False
         # A page on which no record has a marker suggests that the profile names the wrong field.
@@ -120,14 +120,15 @@ def _nothing_can_still_land(call: Call, plan: contracts_pb2.ReadBack) -> bool:
     return timezone.now() >= call.unclear_at + timedelta(seconds=plan.settles_after_seconds)
 
 
-def _is_particular_to(
+def _was_made_by(
     call: Call,
     plan: contracts_pb2.ReadBack,
     record: Any,
     record_id: str,
     evaluator: expressions.Evaluator,
 ) -> bool:
-    """Our key marks one call. A value from the body may equally mark an older, identical record."""
+    """Whether a record with the expected marker was made by this call."""
+    # An idempotency key marks one call, but a value from the body may also mark an older record.
     if not plan.HasField("expected_marker"):
         return True
     try:
@@ -139,14 +140,14 @@ def _is_particular_to(
 
 
 def _another_call_may_have_made(call: Call, record_id: str) -> bool:
-    twins = repeats.identical_writes(call)
+    identical = repeats.identical_writes(call)
     in_doubt = Q(effect=Effect.MAY_HAVE_CHANGED)
     landed_unnamed = Q(status=Status.SUCCESS, resource_id="", ended_at__gte=call.sent_at)
-    if twins.filter(in_doubt | landed_unnamed).exists():
+    if identical.filter(in_doubt | landed_unnamed).exists():
         return True
     siblings = Call.objects.filter(
         NAMES_A_RECORD, owner=call.owner, user_service_id=call.user_service_id, path=call.path
     )
     return bool(record_id) and any(
-        others.filter(resource_id=record_id).exists() for others in (twins, siblings)
+        others.filter(resource_id=record_id).exists() for others in (identical, siblings)
     )

@@ -1,4 +1,4 @@
-"""The receipts that the gateway writes in its own words."""
+"""The receipts whose text the gateway writes itself."""
 
 from connected_services.execution.advice import Advice
 from connected_services.models.call import Effect, Status

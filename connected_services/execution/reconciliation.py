@@ -1,4 +1,4 @@
-"""Settling an uncertain write by reading it back."""
+"""Reconciles an uncertain write by reading it back."""
 
 from contextlib import suppress
 from copy import copy
@@ -35,20 +35,21 @@ def reconcile_with_kept_credential(call: Call) -> None:
 
 
 def _is_settling(call: Call, admission: Admission) -> bool:
-    """A repeated message must not spend the one read-back early. The sweep brings it back."""
+    """Whether it is too early for the read-back. The sweep requeues the call when it is due."""
+    # A repeated queue message must not use up the only read-back early.
     delay = ledger.read_back_delay(admission)
     return bool(delay and call.unclear_at and timezone.now() < call.unclear_at + delay)
 
 
 def reconcile(
-    call: Call, admission: Admission, credential: Credential, patience: timedelta
+    call: Call, admission: Admission, credential: Credential, retry_for: timedelta
 ) -> None:
-    """`patience` is how long a finding is held for a database that is away."""
+    """Read a write back and save the finding, retrying for `retry_for` if the database is down."""
     deadline = ledger.watchdog_deadline()
     if not ledger.change(call, "reading_back", read_back=ReadBack.RUNNING, due_at=deadline):
         return
     Checkpoint.DURING_READ_BACK.reach(call)
-    finding = read_back.look(call, admission, credential)
+    finding = read_back.find_write(call, admission, credential)
 
     def save() -> None:
         # A commit that fails has already changed the object that it was given.
@@ -58,7 +59,7 @@ def reconcile(
         with detect_outage():
             save()
     except Outage:
-        retry_through_outage(save, patience)
+        retry_through_outage(save, retry_for)
 
 
 def conclude(call: Call, finding: Finding, *, keeps_record: bool = False) -> None:
@@ -74,7 +75,7 @@ def conclude(call: Call, finding: Finding, *, keeps_record: bool = False) -> Non
 
 
 def _record_applied(call: Call, finding: Finding, *, keeps_record: bool) -> None:
-    """A record that was found stays found, whatever a watchdog or a person did meanwhile."""
+    """Mark the call as applied, overriding any concurrent change by the sweep or a person."""
     receipt = receipts.applied(finding.resource_id)
     add_identifiers(receipt, finding.identifiers)
     while call.status != Status.SUCCESS:
@@ -84,7 +85,7 @@ def _record_applied(call: Call, finding: Finding, *, keeps_record: bool) -> None
             elif keeps_record:
                 # It stands in for the answer that was lost.
                 payloads.keep_result(call, {"body": json_text(finding.record)})
-    ledger.withdraw_question(call)
+    ledger.withdraw_approval(call)
 
 
 def _not_found(call: Call) -> Receipt:

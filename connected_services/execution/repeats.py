@@ -1,4 +1,4 @@
-"""The two repeat rules. Lookups give the friendly answer; constraints hold it under a race."""
+"""Detects reused idempotency keys and duplicate writes. Database constraints cover the races."""
 
 from uuid import UUID
 
@@ -22,8 +22,8 @@ def with_key(caller: Caller, key: str) -> Call | None:
     return next(iter(keyed.filter(idempotency_key=key)), None)
 
 
-def first_under_key(caller: Caller, call: Call) -> Call | None:
-    """The call that already has this one's key. It must be the same request."""
+def earlier_with_key(caller: Caller, call: Call) -> Call | None:
+    """Return the earlier call with this idempotency key. Refuse if its request differs."""
     first = with_key(caller, call.idempotency_key)
     if first and first.request_digest != call.request_digest:
         message = "This idempotency key was already used for a different request."
@@ -47,14 +47,15 @@ def original_of(caller: Caller, call: Call, repeat_of: UUID) -> Call:
 
 
 def identical_writes(call: Call) -> QuerySet[Call]:
-    """Newest first, whoever made them: two agents can plan the same payment."""
+    """Return the other writes with the same request digest, newest first."""
+    # They may be any caller's: two agents can plan the same payment.
     return Call.objects.filter(is_read=False, request_digest=call.request_digest).exclude(
         pk=call.pk
     )
 
 
 def blocker_of(call: Call) -> Call | None:
-    """The unresolved identical write that this one may not pass."""
+    """Return the unresolved identical write that blocks this one, if there is one."""
     if call.origin:
         return None
     unresolved = identical_writes(call).filter(status__in=UNRESOLVED)
@@ -73,9 +74,10 @@ def duplicate(caller: Caller, blocker: Call | None) -> Refusal:
 
 
 def provider_key_for(call: Call) -> str:
-    """The call's own id, unless an identical write was only looked for and not found.
+    """Return the idempotency key to send to the provider: normally the call's id.
 
-    That write could still land. Under its key, a provider that honours keys acts once.
+    If an identical write went unanswered and was then not found, its key is reused. That write
+    could still be applied, and a provider that honours keys then acts only once.
     """
     earlier = identical_writes(call).filter(origin=call.origin)
     # Naming the other statuses lets the index pass over the successes, which may be very many.

@@ -1,4 +1,4 @@
-"""Writes after a restore or a new SECRET_KEY, when the gateway cannot tell what is a repeat."""
+"""Guards writes after a restore or a new SECRET_KEY, when repeats cannot be detected."""
 
 from datetime import datetime, timedelta
 
@@ -23,7 +23,7 @@ def hold(ask_for: timedelta) -> None:
     retryable.update(restored_at=now, version=F("version") + 1)
     message = "The gateway was restored from a backup, and this call may have been sent since."
     for call in writes.filter(status__in=[*NOT_YET_SENT, Status.RUNNING]).select_for_update():
-        # No read-back is arranged. It could not tell that a person has said no since.
+        # No read-back is scheduled: it could not show that a person has denied the call since.
         ledger.move(
             call,
             receipts.uncertain(RESTORED, message),
@@ -32,12 +32,12 @@ def hold(ask_for: timedelta) -> None:
             unclear_at=now,
             sent_at=call.sent_at or call.created_at,
         )
-        ledger.withdraw_question(call)
+        ledger.withdraw_approval(call)
 
 
 @transaction.atomic
 def hold_for_new_secret_key(ask_for: timedelta) -> None:
-    """Nothing is forgotten, so what is under way goes on. Only new writes are in doubt."""
+    """Require approval of new writes for `ask_for`. No call is lost, so accepted ones continue."""
     Restore.objects.create(cause=Restore.Cause.SECRET_KEY, asks_until=timezone.now() + ask_for)
     audit.record_maintenance("secret_changed", "SECRET_KEY", outcome="held")
 
@@ -64,14 +64,15 @@ def secret_key_changed_at() -> datetime | None:
 
 
 def _was_made_before(call: Call, moment: datetime) -> bool:
-    """By any caller of its owner's: an Agent Key's earlier name can no longer be worked out."""
-    twins = repeats.identical_writes(call).filter(owner=call.owner, created_at__lt=moment)
-    return twins.filter(idempotency_key=call.idempotency_key).exists()
+    """Whether any of the owner's callers made this write, with this key, before `moment`."""
+    # A new SECRET_KEY changes an Agent Key's caller id, and the old one cannot be derived.
+    identical = repeats.identical_writes(call).filter(owner=call.owner, created_at__lt=moment)
+    return identical.filter(idempotency_key=call.idempotency_key).exists()
 
 
 def in_doubt() -> list[Call]:
-    held = Call.objects.filter(status=Status.UNCERTAIN, error_code=RESTORED)
-    return list(held.order_by("owner", "created_at"))
+    uncertain = Call.objects.filter(status=Status.UNCERTAIN, error_code=RESTORED)
+    return list(uncertain.order_by("owner", "created_at"))
 
 
 def asks_until() -> datetime | None:

@@ -1,4 +1,4 @@
-"""Sending a claimed call and saving what came of it."""
+"""Sends a claimed call and saves its outcome."""
 
 import logging
 import time
@@ -46,11 +46,11 @@ def send_and_save(
 
 
 def _save_despite_outage(call: Call, admission: Admission, outcome: Outcome) -> None:
-    """Only this thread knows what the provider said, so it waits for the database to return."""
+    """Save the outcome, retrying through a database outage: only this thread has the answer."""
     attempt = call.attempt
 
     def save() -> None:
-        # A cancel or a watchdog may have moved the call meanwhile. What happened still counts.
+        # A cancel or the sweep may have changed the call meanwhile. The answer still counts.
         while not _save(call, admission, outcome, attempt):
             call.refresh_from_db()
 
@@ -62,13 +62,13 @@ def _save_despite_outage(call: Call, admission: Admission, outcome: Outcome) -> 
         with detect_outage():
             save()
     except Outage:
-        logger.warning("The database is away; the answer to %s is held for it", call.pk)
-        patience = limits.SAVE_PATIENCE if call.queued_at else limits.WATCHDOG_GRACE
-        retry_through_outage(save_unless_saved, patience)
+        logger.warning("The database is down; retrying to save the answer to %s", call.pk)
+        retry_for = limits.SAVE_PATIENCE if call.queued_at else limits.WATCHDOG_GRACE
+        retry_through_outage(save_unless_saved, retry_for)
 
 
 def _is_saved(call: Call, outcome: Outcome, attempt: int) -> bool:
-    """A commit can land although its connection breaks before saying so."""
+    """Whether the outcome is already saved. A commit can succeed as its connection breaks."""
     call.refresh_from_db()
     fields = ledger.receipt_fields(outcome.receipt) | {"attempt": attempt, "resolved_by": ""}
     return all(getattr(call, name) == value for name, value in fields.items())
@@ -86,7 +86,7 @@ def _send(call: Call, admission: Admission, credential: Credential, secret: str)
             answer = management.send(admission, credential, secret, call.provider_key, timeout)
             Checkpoint.AFTER_SEND.reach(call)
             return Outcome(management.receipt_for(answer, secret))
-        return _through_proxy(call, admission, credential, timeout)
+        return _send_through_proxy(call, admission, credential, timeout)
     except Throttled as error:
         return Outcome(receipts.throttled(error.retry_after), may_go_later=True)
     except NotSent:
@@ -98,15 +98,16 @@ def _send(call: Call, admission: Admission, credential: Credential, secret: str)
 
 
 def _time_left(call: Call) -> float:
-    """A claim lapses with its watchdog: by then the call may have been settled, or sent again."""
+    """Return the seconds left to send in, before the claim's lease expires."""
+    # After that the call may have been resolved, or sent again.
     now = timezone.now()
     return min(float(settings.PROXY_TIMEOUT), ((call.due_at or now) - now).total_seconds())
 
 
-def _through_proxy(
+def _send_through_proxy(
     call: Call, admission: Admission, credential: Credential, timeout: float
 ) -> Outcome:
-    """A read is repeated after a service's 429 that asks for a short wait, within the timeout."""
+    """Send the call. Retry a read, within the timeout, after a 429 with a short Retry-After."""
     deadline = time.monotonic() + timeout
     retries_left = limits.READ_RETRIES if call.is_read else 0
     max_bytes = projection.read_limit(admission.view) if call.is_read else limits.RESPONSE_BYTES
@@ -118,10 +119,10 @@ def _through_proxy(
             idempotency_key=call.provider_key,
             max_bytes=max_bytes,
             timeout=timeout,
-        ) as arriving:
-            if downloads.is_file(arriving, call, admission):
-                return downloads.download(arriving, call, admission, credential)
-            answer = proxy.redacted(arriving.whole(), credential)
+        ) as streamed:
+            if downloads.is_file(streamed, call, admission):
+                return downloads.download(streamed, call, admission, credential)
+            answer = proxy.redacted(streamed.whole(), credential)
         pause = retry_after(answer) if answer.status == 429 and retries_left else None
         if pause is None or pause > limits.READ_RETRY_WAIT:
             break
@@ -169,7 +170,8 @@ def _park(call: Call, admission: Admission, outcome: Outcome) -> bool:
 
 
 def _save_late(call: Call, outcome: Outcome, attempt: int) -> bool:
-    """The provider's own answer outranks a watchdog, a read-back and a person's best guess."""
+    """Save an answer that arrived after the call's state changed."""
+    # The provider's own answer overrides the sweep, a read-back and a person's resolution.
     status = outcome.receipt.status
     # Any attempt's success is the call's. A refusal speaks only for the attempt that got it.
     settles_a_doubt = (
@@ -181,7 +183,7 @@ def _save_late(call: Call, outcome: Outcome, attempt: int) -> bool:
         audit.record_call(call, f"late_{status}")
         return True
     if ended := _end(call, outcome, "late_result"):
-        ledger.withdraw_question(call)
+        ledger.withdraw_approval(call)
     return ended
 
 

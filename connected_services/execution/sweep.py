@@ -51,5 +51,5 @@ def _has_queued_too_long(call: Call) -> bool:
 
 def _has_awaited_read_back_too_long(call: Call) -> bool:
     waited = timezone.now() - (call.unclear_at or call.created_at)
-    patience = limits.MAX_SETTLE_TIME + limits.QUEUE_LIFETIME
-    return call.read_back == ReadBack.PENDING and waited > patience
+    longest_wait = limits.MAX_SETTLE_TIME + limits.QUEUE_LIFETIME
+    return call.read_back == ReadBack.PENDING and waited > longest_wait

@@ -1,4 +1,4 @@
-"""A file's name and media type, which a stranger chose and which end up in headers."""
+"""Validates a file's name and media type, which are untrusted and are written into headers."""
 
 import re
 
@@ -21,13 +21,13 @@ def is_media_type(media_type: str) -> bool:
 
 
 def safe_to_save(name: str) -> str:
-    """A name that any system can save, visibly, and only in the folder that was chosen."""
+    """Return a file name without directories, reserved characters or a leading dot."""
     last_part = name.replace("\\", "/").rpartition("/")[2]
     return _RESERVED.sub("_", one_line(last_part, limits.FILE_NAME_CHARS)).strip(". ") or "file"
 
 
 def media_type_of(upload: UploadedFile) -> str:
-    """Django parts a form's file type from its charset."""
+    """Return an upload's media type with its charset, which Django stores separately."""
     media_type = upload.content_type or media_types.UNKNOWN
     charset = (upload.content_type_extra or {}).get("charset")
     if isinstance(charset, bytes):

@@ -15,7 +15,7 @@ from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from connected_services import limits
-from connected_services.files import names, sealing
+from connected_services.files import encryption, names
 from connected_services.models import StoredFile
 from connected_services.proto import contracts_pb2
 from foundation import media_types
@@ -32,7 +32,7 @@ class StorageFailed(Refusal):
 
 @dataclass(frozen=True)
 class Content:
-    """What opens a stored file. Whoever holds the file keeps this in the vault."""
+    """A stored file's id, size, hash and key. The file's owner keeps this in the vault."""
 
     id: str
     size: int
@@ -41,8 +41,8 @@ class Content:
 
 
 def save(chunks: Iterable[bytes]) -> Content:
-    """Nothing is stored if `chunks` raises. A file that nobody claims is soon deleted."""
-    key, digest, size = sealing.new_key(), hashlib.sha256(), 0
+    """Encrypt and store a file. It is soon deleted unless its retention is extended."""
+    key, digest, size = encryption.new_key(), hashlib.sha256(), 0
 
     def measured() -> Iterator[bytes]:
         nonlocal size
@@ -52,11 +52,11 @@ def save(chunks: Iterable[bytes]) -> Content:
             yield chunk
 
     try:
-        with tempfile.TemporaryFile() as sealed:
-            sealed.writelines(sealing.seal(measured(), key))
-            sealed.seek(0)
+        with tempfile.TemporaryFile() as encrypted:
+            encrypted.writelines(encryption.encrypt(measured(), key))
+            encrypted.seek(0)
             row = StoredFile.objects.create(kept_until=timezone.now() + limits.UNCLAIMED_LIFETIME)
-            default_storage.save(_path(row.pk), File(sealed))
+            default_storage.save(_path(row.pk), File(encrypted))
     except OSError as error:
         logger.exception("Could not store a file")
         raise StorageFailed("The file could not be stored.") from error
@@ -65,8 +65,8 @@ def save(chunks: Iterable[bytes]) -> Content:
 
 def read(content: Content) -> Generator[bytes, None, None]:
     try:
-        with default_storage.open(_path(content.id)) as sealed:
-            yield from sealing.unseal(sealed, bytes.fromhex(content.key))
+        with default_storage.open(_path(content.id)) as encrypted:
+            yield from encryption.decrypt(encrypted, bytes.fromhex(content.key))
     except (OSError, InvalidTag) as error:
         logger.exception("Could not read file %s", content.id)
         raise StorageFailed("The stored file is missing or damaged.") from error
@@ -79,14 +79,14 @@ def is_intact(content: Content) -> bool:
         return False
 
 
-def claim(content: Content, until: datetime) -> bool:
-    """Keep it at least that long. False if it has been deleted, or is about to be."""
+def keep_until(content: Content, until: datetime) -> bool:
+    """Keep the file at least until then. Return False if it is deleted, or about to be."""
     in_time = StoredFile.objects.filter(kept_until__gt=timezone.now() + limits.CLAIM_MARGIN)
     return bool(in_time.filter(pk=content.id).update(kept_until=Greatest("kept_until", until)))
 
 
 def in_request(name: str, media_type: str, content: Content) -> contracts_pb2.File:
-    """A provider named the file and its type, and they are about to be written into headers."""
+    """Describe a stored file for a request, replacing a name or type that is unsafe in a header."""
     return contracts_pb2.File(
         name=name if names.is_name(name) else names.safe_to_save(name),
         media_type=media_type if names.is_media_type(media_type) else media_types.UNKNOWN,

@@ -1,4 +1,4 @@
-"""Asking a model over the OpenAI chat API: through NyxID's gateway, or at AEVATAR_LLM_URL."""
+"""A client for the OpenAI chat API, through NyxID's gateway or at AEVATAR_LLM_URL."""
 
 from connected_services.llm.completion import Request, complete
 from connected_services.llm.endpoint import GATEWAY, goes_through_nyxid

@@ -1,4 +1,4 @@
-"""Putting a model's answer together from OpenAI's streamed chunks. It does no I/O."""
+"""Assembles a model's answer from OpenAI's streamed chunks. It does no I/O."""
 
 import codecs
 from collections.abc import Iterable, Iterator
@@ -24,7 +24,7 @@ class ToolCall:
 
 @dataclass
 class Assembly:
-    """The answer so far. Whatever has an unexpected shape is passed over."""
+    """The answer assembled so far. Anything with an unexpected shape is ignored."""
 
     finish_reason: str = ""
     # Of the request and the answer together. Zero if the server does not say.
@@ -36,8 +36,8 @@ class Assembly:
         default_factory=lambda: codecs.getincrementaldecoder("utf-16-le")("replace")
     )
 
-    def take(self, chunk: Any) -> Iterator[Delta]:
-        """A completion that was not streamed counts as one chunk."""
+    def add_chunk(self, chunk: Any) -> Iterator[Delta]:
+        """Add a chunk, or a whole completion that was not streamed, and yield its new text."""
         match chunk:
             case {"usage": {"prompt_tokens": int(read), "completion_tokens": int(written)}}:
                 self.tokens = read + written
@@ -45,15 +45,15 @@ class Assembly:
             case {"choices": [{"finish_reason": str(reason)}, *_]} if reason:
                 self.finish_reason = reason
         match chunk:
-            case {"choices": [{"delta": dict(news)} | {"message": dict(news)}, *_]}:
-                yield from self._deltas(news)
-                if isinstance(fragments := news.get("tool_calls"), list):
+            case {"choices": [{"delta": dict(delta)} | {"message": dict(delta)}, *_]}:
+                yield from self._deltas(delta)
+                if isinstance(fragments := delta.get("tool_calls"), list):
                     for fragment in fragments:
                         self._add_to_call(fragment)
 
-    def _deltas(self, news: dict[str, Any]) -> Iterator[Delta]:
-        thought = _text(news, "reasoning_content") or _text(news, "reasoning")
-        said = _text(news, "content") or _text(news, "refusal")
+    def _deltas(self, delta: dict[str, Any]) -> Iterator[Delta]:
+        thought = _text(delta, "reasoning_content") or _text(delta, "reasoning")
+        said = _text(delta, "content") or _text(delta, "refusal")
         for kind, text in (Delta("reasoning", thought), Delta("text", said)):
             if whole := self._characters.decode(text.encode("utf-16-le", "surrogatepass")):
                 yield Delta(kind, whole)
@@ -77,7 +77,8 @@ class Assembly:
 
 
 def event_data(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """The `data` lines of server-sent events. Only CR and LF end one: JSON may hold U+2028."""
+    """Yield the `data` lines of a stream of server-sent events."""
+    # Only CR and LF end a line: JSON may contain U+2028.
     unfinished = bytearray()
     for piece in pieces:
         for part in piece.splitlines(keepends=True):

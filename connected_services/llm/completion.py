@@ -1,4 +1,4 @@
-"""One prompt, and the whole text of its answer."""
+"""Sends a model one prompt and returns its whole answer."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,7 @@ class Request:
 
 
 def complete(caller: Caller, request: Request, timeout: float) -> str:
-    """The reply's text. A Refusal with status 503 is worth trying again."""
+    """Return the model's answer. A Refusal with status 503 can be retried."""
     model = request.model or settings.LLM_MODEL
     if not model:
         message = "No model is named: set AEVATAR_LLM_MODEL, or give the role a `model`."
@@ -31,7 +31,9 @@ def complete(caller: Caller, request: Request, timeout: float) -> str:
     body = _body(model, request)
     with (
         audit.recording_refusals(caller, audit.Attempt("model")),
-        endpoint.asking(caller, body, max_bytes=limits.RESPONSE_BYTES, timeout=timeout) as answer,
+        endpoint.post_chat(
+            caller, body, max_bytes=limits.RESPONSE_BYTES, timeout=timeout
+        ) as answer,
     ):
         text = _text_of(answer.whole())
     audit.record_action(caller, "model_answered", "model")

@@ -1,4 +1,4 @@
-"""Where the model is, which secret it is asked with, and what its refusals mean."""
+"""Sends a request to the model's endpoint, and converts its errors to refusals."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from django.conf import settings
 from connected_services import limits
 from connected_services.callers.caller import Caller
 from connected_services.nyxid import transport
-from connected_services.nyxid.connections import Line
+from connected_services.nyxid.connections import AbortHandle
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.transport import Answer
 from foundation.refusals import Refusal, Unauthorized
@@ -25,15 +25,15 @@ def goes_through_nyxid() -> bool:
 
 
 @contextmanager
-def asking(
+def post_chat(
     caller: Caller,
     body: dict[str, Any],
     *,
     max_bytes: int,
     timeout: float,
-    line: Line | None = None,
-) -> Iterator[transport.Arriving]:
-    """Yields a successful answer. A Refusal with status 503 is worth trying again."""
+    abort_handle: AbortHandle | None = None,
+) -> Iterator[transport.StreamedAnswer]:
+    """Send a chat request and yield its successful response. A 503 Refusal can be retried."""
     if goes_through_nyxid():
         base_url, identity = settings.NYXID_URL + GATEWAY, caller.credential.headers
     else:
@@ -50,22 +50,22 @@ def asking(
             content=compact_json(given),
             max_bytes=max_bytes,
             timeout=timeout,
-            line=line,
-        ) as arriving:
-            if not arriving.is_success:
-                raise _refusal(caller, arriving.whole())
-            yield arriving
+            abort_handle=abort_handle,
+        ) as streamed:
+            if not streamed.is_success:
+                raise _refusal(caller, streamed.whole())
+            yield streamed
     except transport.Throttled as error:
         raise unavailable(str(error)) from error
     except transport.NotSent as error:
         raise unavailable("The model could not be reached.") from error
     except transport.NoAnswer as error:
-        # It may have been paid for, so asking again is the asker's choice.
+        # The request may have been billed, so the caller decides whether to retry.
         raise no_answer(str(error)) from error
 
 
-def quoted(caller: Caller, document: Any) -> str:
-    """What a provider's error says, unless it repeats the secret."""
+def error_message(caller: Caller, document: Any) -> str:
+    """Return the provider's error message, unless it contains the secret."""
     match document:
         case {"error": {"message": str(said)}} | {"message": str(said)} | {"error": str(said)}:
             secret = caller.credential.secret if goes_through_nyxid() else settings.LLM_API_KEY
@@ -90,7 +90,7 @@ def _refusal(caller: Caller, answer: Answer) -> Refusal:
     if answer.status == 401 and goes_through_nyxid() and (own := envelope(answer)):
         return Unauthorized(own.message)
     # A provider that rejects a key often quotes part of it.
-    said = _BAD_KEY if answer.status == 401 else quoted(caller, answer.json)
+    said = _BAD_KEY if answer.status == 401 else error_message(caller, answer.json)
     message = f"The model's service answered {answer.status}. {said}".strip()
     if answer.status == 429 or answer.status >= 500:
         return unavailable(message)

@@ -1,4 +1,4 @@
-"""A conversation with tools, and its answer as it is written."""
+"""Streams a model's answer to a conversation with tools."""
 
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from connected_services.callers.caller import Caller
 from connected_services.llm import endpoint
 from connected_services.llm.chunks import Assembly, Delta, event_data
 from connected_services.nyxid import transport
-from connected_services.nyxid.connections import Line
+from connected_services.nyxid.connections import AbortHandle
 from foundation.refusals import Refusal
 from foundation.text import parse_json
 
@@ -19,7 +19,7 @@ _OPENAI_MODELS = ("gpt-", "o1", "o3", "o4")
 
 
 def why_unusable() -> Refusal | None:
-    """What keeps the configured model from using tools, as far as shows without asking it."""
+    """Return a refusal if the settings show that the model cannot use tools."""
     if not settings.LLM_MODEL:
         next_action = (
             "Ask an operator to set AEVATAR_LLM_MODEL and, for a server other than NyxID's "
@@ -46,9 +46,9 @@ def stream(
     temperature: float | None,
     max_bytes: int,
     timeout: float,
-    line: Line,
+    abort_handle: AbortHandle,
 ) -> Generator[Delta, None, None]:
-    """Yields the text as it comes. Once it has ended without a Refusal, `into` is whole."""
+    """Yield the answer's text as it arrives, and assemble the whole answer in `into`."""
     if refusal := why_unusable():
         raise refusal
     is_openai = settings.LLM_MODEL.startswith(_OPENAI_MODELS)
@@ -63,19 +63,21 @@ def stream(
     }
     with (
         audit.recording_refusals(caller, audit.Attempt("model")),
-        endpoint.asking(caller, body, max_bytes=max_bytes, timeout=timeout, line=line) as answer,
+        endpoint.post_chat(
+            caller, body, max_bytes=max_bytes, timeout=timeout, abort_handle=abort_handle
+        ) as answer,
     ):
         for chunk in _chunks(answer):
             if isinstance(chunk, dict) and chunk.get("error"):
-                said = endpoint.quoted(caller, chunk)
+                said = endpoint.error_message(caller, chunk)
                 raise endpoint.no_answer(f"The model broke off with an error. {said}".strip())
-            yield from into.take(chunk)
+            yield from into.add_chunk(chunk)
         if not into.finish_reason:
             raise _unfinished(answer, max_bytes)
     audit.record_action(caller, "model_answered", "model")
 
 
-def _chunks(answer: transport.Arriving) -> Iterator[Any]:
+def _chunks(answer: transport.StreamedAnswer) -> Iterator[Any]:
     if not answer.is_event_stream:
         yield answer.whole().json
         return
@@ -88,7 +90,7 @@ def _chunks(answer: transport.Arriving) -> Iterator[Any]:
             raise endpoint.invalid_answer("A chunk of the model's answer is not JSON.") from error
 
 
-def _unfinished(answer: transport.Arriving, max_bytes: int) -> Refusal:
+def _unfinished(answer: transport.StreamedAnswer, max_bytes: int) -> Refusal:
     if answer.body is transport.Body.TOO_LARGE:
         return endpoint.invalid_answer(f"The model's answer is larger than {max_bytes} bytes.")
     if answer.is_event_stream or answer.body is transport.Body.CUT_SHORT:

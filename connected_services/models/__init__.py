@@ -1,12 +1,10 @@
-from connected_services.models.audit import AuditEvent
-from connected_services.models.audit_chain import AuditGap, AuditKey, AuditSeal
+from connected_services.models.audit import AuditEvent, AuditGap, AuditKey, AuditSeal
 from connected_services.models.browser_action import BrowserAction
 from connected_services.models.call import Call
-from connected_services.models.caller_file import CallerFile
+from connected_services.models.files import CallerFile, StoredFile
 from connected_services.models.profile import OperationProfile
 from connected_services.models.restore import Continuity, Restore
 from connected_services.models.sign_in import SignIn
-from connected_services.models.stored_file import StoredFile
 from connected_services.models.tally import Tally, TallyMark
 from connected_services.models.vault import VaultEntry
 

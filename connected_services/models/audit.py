@@ -1,8 +1,10 @@
+"""The audit trail and its hash chain. Write them through `audit` and `audit_chain`."""
+
 from django.db import models
 
 
 class AuditEvent(models.Model):
-    """Who, which service, which digest, which outcome. Database triggers keep it append-only."""
+    """One row of the audit trail. Database triggers keep the table append-only."""
 
     created_at = models.DateTimeField("time", auto_now_add=True)
     event = models.CharField(max_length=32)
@@ -35,3 +37,41 @@ class AuditEvent(models.Model):
 
     def __str__(self) -> str:
         return f"{self.event} at {self.created_at:%Y-%m-%d %H:%M:%S}"
+
+
+class AuditSeal(models.Model):
+    """One link of the chain. Database triggers keep it append-only."""
+
+    # Of two schedulers that would add the same link, the key lets one through.
+    number = models.PositiveBigIntegerField(primary_key=True)
+    # The signed line, as it is exported.
+    line = models.TextField()
+    # Every event up to this id is in the chain, or in a gap.
+    highest_id = models.PositiveBigIntegerField()
+    # The times of its events, by which a period finds its seals.
+    earliest_at = models.DateTimeField()
+    latest_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Seal {self.number}"
+
+
+class AuditGap(models.Model):
+    """A range of ids that sealing skipped: their transactions rolled back or have yet to commit."""
+
+    first_id = models.PositiveBigIntegerField(primary_key=True)
+    last_id = models.PositiveBigIntegerField()
+    noticed_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"Ids {self.first_id} to {self.last_id}"
+
+
+class AuditKey(models.Model):
+    """An encrypted signing key. The one with the highest number signs."""
+
+    number = models.PositiveIntegerField(primary_key=True)
+    ciphertext = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Audit key {self.number}"

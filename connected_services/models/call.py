@@ -77,7 +77,7 @@ class Call(models.Model):
     selector_digest = models.CharField(max_length=96)
     cited_skill = models.JSONField(default=dict, blank=True)
 
-    # What makes it happen once.
+    # Idempotency and duplicate detection.
     request_digest = models.CharField(max_length=96)
     arguments_digest = models.CharField(max_length=96)
     idempotency_key = models.CharField(max_length=IDENTIFIER_CHARS, blank=True)
@@ -108,20 +108,20 @@ class Call(models.Model):
     read_back = models.CharField(max_length=16, choices=ReadBack, blank=True)
     resolved_by = models.CharField(max_length=255, blank=True)
 
-    # Every change raises the version, so whoever holds an older one changes nothing.
+    # Every change raises the version, so an update from an older one changes nothing.
     version = models.PositiveIntegerField(default=0)
     # How often the call has been claimed for sending.
     attempt = models.PositiveIntegerField(default=0)
-    # How often in a row NyxID could not be reached for it, or turned it away.
+    # How often in a row NyxID could not be reached for it, or rate-limited it.
     setbacks = models.PositiveSmallIntegerField(default=0)
     cancel_requested = models.BooleanField(default=False)
     # Null for a read that ran in its request.
     queued_at = models.DateTimeField(null=True, blank=True)
     sent_at = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField(null=True, blank=True)
-    # When an attempt last went without a clear answer. Whatever was concluded, it may yet land.
+    # When an attempt last got no clear answer. Whatever was concluded, it may still be applied.
     unclear_at = models.DateTimeField(null=True, blank=True)
-    # When the sweep should step in, if nothing else has moved the call.
+    # When the sweep should recover the call, if nothing else has changed it.
     due_at = models.DateTimeField(null=True, blank=True)
     # Set if it, or its run, came back from a backup. It may have been sent since that was made.
     restored_at = models.DateTimeField(null=True, blank=True)
@@ -166,7 +166,7 @@ class Call(models.Model):
 
     @property
     def account_name(self) -> str:
-        """For a person, who must know which account it is even where a model may not."""
+        """The account's name for a person: its label, or its slug if it has no label."""
         is_unnamed = self.service_label == UNNAMED_SERVICE
         return self.service_slug if is_unnamed and self.service_slug else self.service_label
 
@@ -181,7 +181,7 @@ class Call(models.Model):
 
     @property
     def headline(self) -> str:
-        """NyxID's own routes would tell a person nothing."""
+        """A one-line summary: the method and path, or the label of a change to NyxID."""
         return self.operation_label if self.changes_nyxid else f"{self.method} {self.path}"
 
     @property
@@ -210,9 +210,10 @@ class Call(models.Model):
 
     @property
     def may_have_acted_before_refusing(self) -> bool:
-        """NyxID follows redirects, so a refusal may come from the page that a write led to."""
-        is_passing = self.http_status == HTTPStatus.TOO_MANY_REQUESTS
-        return self.service_refused and not (self.is_read or is_passing)
+        """Whether the service may have applied this write although it answered with an error."""
+        # NyxID follows redirects, so the error may come from the page that the write led to.
+        is_rate_limited = self.http_status == HTTPStatus.TOO_MANY_REQUESTS
+        return self.service_refused and not (self.is_read or is_rate_limited)
 
     @property
     def awaits_resume(self) -> bool:

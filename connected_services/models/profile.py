@@ -136,7 +136,8 @@ class OperationProfile(models.Model):
 
     @property
     def declares_a_read(self) -> bool:
-        """`only_reads` takes away a write's protections, so it counts only where it is specific."""
+        """Whether `only_reads` is set and applies."""
+        # It removes a write's protections, so it needs a specific service and path.
         return self.only_reads and not self._missing_for_only_reads()
 
     def _missing_for_only_reads(self) -> dict[str, str]:
@@ -148,7 +149,7 @@ class OperationProfile(models.Model):
         return missing
 
     def impossible_conditions(self) -> dict[str, str]:
-        """By field, what keeps it from applying, as far as that shows without NyxID."""
+        """Return, by field, why the profile can never apply, as far as is known without NyxID."""
         found = self._missing_for_only_reads() if self.only_reads else {}
         if mistake := path_mistake(self.path, "{name}"):
             found["path"] = mistake

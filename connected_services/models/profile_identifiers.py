@@ -12,7 +12,7 @@ _NAME = re.compile(r"[\w$@.:-]+")
 
 
 def pointers_by_name(identifiers: list[str]) -> dict[str, str]:
-    """A receipt calls each by its pointer's last token."""
+    """Map each identifier's name in a receipt, its pointer's last token, to the pointer."""
     pointers = [each if each.startswith("/") else f"/{each}" for each in identifiers]
     return {JsonPointer(pointer).parts[-1]: pointer for pointer in pointers}
 

@@ -2,7 +2,7 @@ from django.db import models
 
 
 class Restore(models.Model):
-    """A time when the gateway lost the means to tell that a write is a repeat."""
+    """An event after which the gateway cannot tell whether a write is a repeat."""
 
     class Cause(models.TextChoices):
         # The database forgot the calls made since.

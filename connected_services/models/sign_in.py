@@ -4,12 +4,12 @@ from django.db import models
 
 
 class SignIn(models.Model):
-    """One browser's sign-in. Its tokens are in the vault; this row orders their refreshes."""
+    """One browser's sign-in. Its tokens are in the vault; this row holds their refresh lease."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     subject = models.CharField(max_length=255)
     expires_at = models.DateTimeField(db_index=True)
-    # Every refresh raises the version, so whoever holds an older one changes nothing.
+    # Every refresh raises the version, so an update from an older one changes nothing.
     version = models.PositiveIntegerField(default=0)
     # Until then, one request has the sole right to refresh.
     leased_until = models.DateTimeField(null=True, blank=True)

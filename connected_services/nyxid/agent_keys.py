@@ -1,4 +1,4 @@
-"""Minting and revoking a restricted Agent Key, with its owner's own token."""
+"""Lists, mints and revokes a person's Agent Keys, with their own token."""
 
 import re
 from collections.abc import Collection
@@ -9,15 +9,18 @@ from uuid import uuid4
 
 from connected_services import limits
 from connected_services.nyxid import management, transport
-from connected_services.nyxid.credentials import Credential
+from connected_services.nyxid.credentials import KEY_PREFIXES, Credential
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.management import route
 from connected_services.proto.contracts_pb2 import ProxyRequest
-from foundation.text import is_identifier
+from foundation.text import is_identifier, one_line
+
+# A key cannot ask NyxID for its own id, but the listing shows its first eight digits.
+KEY = re.compile(rf"(?:{'|'.join(KEY_PREFIXES)})(?P<shown>[0-9a-f]{{8}})[0-9a-f]{{56}}")
 
 
 class Failed(Exception):
-    """Its text is for a person."""
+    """A key could not be planned, minted or revoked. The message is shown to a person."""
 
     def __init__(self, message: str, *, is_unclear: bool = False, status: int = 502) -> None:
         super().__init__(message)
@@ -33,7 +36,7 @@ class Minted:
 
 
 def plan(owner: Credential, service_ids: Collection[str]) -> dict[str, Any]:
-    """The fields that restrict a key to exactly these services. Nothing is changed."""
+    """Return the fields that restrict a key to exactly these services. Nothing is changed."""
     scope: dict[str, Any] = {"allow_all_services": False, "allow_all_nodes": False}
     scope |= {"allowed_service_ids": sorted(service_ids), "allowed_node_ids": []}
     if not service_ids:
@@ -64,7 +67,7 @@ def mint(owner: Credential, name: str, scope: dict[str, Any], expires_at: dateti
 
 
 def revoke(owner: Credential, key_id: str) -> None:
-    """A key that NyxID does not know counts as revoked."""
+    """Revoke a key. One that NyxID does not know counts as revoked."""
     _send(owner, management.change("DELETE", route("api-keys", key_id)), may_be_absent=True)
 
 
@@ -83,3 +86,35 @@ def _send(owner: Credential, request: ProxyRequest, *, may_be_absent: bool = Fal
     if 400 <= answer.status < 500:
         raise Failed(message, status={401: 401, 429: 503}.get(answer.status, 403))
     raise Failed(message, is_unclear=True)
+
+
+@dataclass(frozen=True)
+class ListedKey:
+    id: str
+    name: str
+    prefix: str
+    callback_url: str
+    # None if it reaches every service of its owner's.
+    service_count: int | None
+
+    def could_be(self, key: Credential) -> bool:
+        match = KEY.fullmatch(key.secret)
+        return match is not None and self.prefix.endswith(match["shown"])
+
+
+def active_keys(owner: Credential) -> list[ListedKey]:
+    rows, _ = management.read_list(owner, "list of keys", management.route("api-keys"), "keys")
+    return [_listed(r) for r in rows if is_identifier(r.get("id")) and r.get("is_active", True)]
+
+
+def _listed(row: dict[str, Any]) -> ListedKey:
+    services = row.get("allowed_service_ids")
+    is_restricted = row.get("allow_all_services") is False
+    count = len(services) if isinstance(services, list) else 0
+    return ListedKey(
+        id=row["id"],
+        name=one_line(row.get("name"), limits.LABEL_CHARS),
+        prefix=one_line(row.get("key_prefix"), limits.LABEL_CHARS),
+        callback_url=one_line(row.get("callback_url"), limits.PATH_CHARS),
+        service_count=count if is_restricted else None,
+    )

@@ -36,7 +36,7 @@ _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 
 
 class Offering:
-    """One service's entries, which remembers why any that it was asked to admit were dropped."""
+    """One service's catalog entries. It admits them on demand, and records why any was dropped."""
 
     def __init__(
         self, instance: ServiceInstance, endpoints: list[Any], obstacle: Diagnostic | None = None
@@ -177,7 +177,7 @@ def is_catalog_failure(refusal: Refusal) -> bool:
 
 
 def without_delegated_requests(refusal: Refusal) -> str:
-    """A refusal's next action for a caller who cannot make delegated requests."""
+    """Return a refusal's next action, reworded for a caller that cannot make delegated requests."""
     if not is_catalog_failure(refusal):
         return refusal.next_action
     if isinstance(refusal, Forbidden):
@@ -214,7 +214,7 @@ def _diagnostic(error: ContractError, instance: ServiceInstance, subject: str) -
 
 
 def _dropped(error: ContractError, instance: ServiceInstance, entries: list[Any]) -> Diagnostic:
-    """One diagnostic for a shared cause. It names a route, which a delegated request can use."""
+    """Return one diagnostic for entries dropped for the same reason, naming the first's route."""
     first = entries[0] if isinstance(entries[0], dict) else {}
     route = " ".join(one_line(first.get(part), limits.SUMMARY_CHARS) for part in ("method", "path"))
     others = f" and {len(entries) - 1} more" if len(entries) > 1 else ""

@@ -1,7 +1,8 @@
-"""Connections that are kept between requests.
+"""A pool of idle HTTP connections.
 
-httpx's own pool examines every connection for every request, and with hundreds of calls held open
-that costs more than the request. So each transport here has one, and idle ones wait on a stack.
+httpx's own pool examines every connection for every request, and with hundreds of calls open that
+costs more than the request. So each transport here has one connection, and idle transports wait on
+a stack.
 """
 
 import socket
@@ -17,33 +18,33 @@ from connected_services import limits
 _idle: list[httpx.HTTPTransport] = []
 
 
-class Line:
-    """Lets another thread end a request, even one that is still waiting for its first byte."""
+class AbortHandle:
+    """Lets another thread abort a request, even one that is still waiting for its first byte."""
 
     def __init__(self) -> None:
         self._socket: socket.socket | None = None
-        self._is_hung_up = False
+        self._is_aborted = False
 
     def trace(self, event: str, details: dict[str, Any]) -> None:
-        """For httpx's `trace` extension, on a fresh connection."""
+        """Record a new connection's socket. This is the callback for httpx's `trace` extension."""
         if event.endswith(("connect_tcp.complete", "start_tls.complete")):
             self._socket = details["return_value"].get_extra_info("socket")
-            if self._is_hung_up:
-                self.hang_up()
+            if self._is_aborted:
+                self.abort()
 
-    def hang_up(self) -> None:
-        self._is_hung_up = True
+    def abort(self) -> None:
+        self._is_aborted = True
         if self._socket:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
 
 
 def fresh() -> httpx.HTTPTransport:
-    """A bare transport has no cookie jar, so no cookie passes from one caller to another."""
-    return httpx.HTTPTransport(verify=_authorities())
+    """Return a new transport. It has no cookie jar, so no cookie passes between callers."""
+    return httpx.HTTPTransport(verify=_ssl_context())
 
 
-def take_kept() -> httpx.HTTPTransport | None:
+def take_idle() -> httpx.HTTPTransport | None:
     with suppress(IndexError):
         return _idle.pop()
     return None
@@ -57,5 +58,5 @@ def keep(transport: httpx.HTTPTransport) -> None:
 
 
 @cache
-def _authorities() -> ssl.SSLContext:
+def _ssl_context() -> ssl.SSLContext:
     return httpx.create_ssl_context()

@@ -1,4 +1,4 @@
-"""A request's body on its way out. Its files are read from the storage as they are sent."""
+"""Streams a request's body, reading its files from the storage as they are sent."""
 
 import secrets
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ _ESCAPES = str.maketrans({'"': "%22", "\\": "%5C"})
 
 
 class _Pieces:
-    """Not a generator, because a read that NyxID turns away is sent again."""
+    """A body that can be iterated more than once, since a rate-limited read is sent again."""
 
     def __init__(self, *pieces: bytes | File) -> None:
         self._pieces = pieces
@@ -29,7 +29,7 @@ class _Pieces:
 
 
 def content_of(request: ProxyRequest) -> tuple[bytes | Iterable[bytes] | None, dict[str, str]]:
-    """The content, and the headers that describe it."""
+    """Return the request's content, and the headers that describe it."""
     if request.parts:
         boundary = secrets.token_hex(16)
         content = _Pieces(*_multipart(request.parts, boundary))

@@ -1,4 +1,4 @@
-"""NyxID's credential kinds, and how each travels."""
+"""NyxID's kinds of credential, and the header that carries each."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -62,7 +62,7 @@ class Credential:
 
     @property
     def lacks_proxy_scope(self) -> bool:
-        """Only a token shows its scopes. For a key, NyxID's refusal is the first sign."""
+        """Whether this is a token without the proxy scope. A key does not show its scopes."""
         scope = self.claims.get("scope")
         return isinstance(scope, str) and {"proxy", "proxy:*"}.isdisjoint(scope.split())
 

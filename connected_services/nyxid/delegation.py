@@ -1,4 +1,4 @@
-"""Keeping a short-lived delegation token alive."""
+"""Refreshes a short-lived delegation token."""
 
 import jwt
 
@@ -14,7 +14,7 @@ _GET_ANOTHER = "Nothing was sent to the service. Get a new delegation token and 
 
 
 def refreshed(credential: Credential) -> Credential:
-    """The credential to use now. When a refresh fails the old token is not tried."""
+    """Refresh a delegation token that is near its expiry, or raise. Return any other unchanged."""
     is_delegation = credential.kind is CredentialKind.DELEGATION
     if not (is_delegation and credential.expires_within(limits.DELEGATION_REFRESH_MARGIN)):
         return credential

@@ -1,6 +1,6 @@
-"""What a catalog entry says of itself, read without checking its contract.
+"""Reads a catalog entry's searchable text, without validating its contract.
 
-That is enough to rank it, at a small part of the cost. Nothing here may be shown or called.
+That is enough to rank it, and much cheaper. An entry must be admitted before it is shown or called.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""NyxID's error envelope, told apart from a provider's imitation of it."""
+"""Parses NyxID's error envelope, and distinguishes it from a provider's lookalike."""
 
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -60,12 +60,13 @@ def envelope(answer: "Answer") -> NyxIdError | None:
 
 
 def proxy_error(answer: "Answer") -> NyxIdError | None:
-    """NyxID's own error on a proxy route."""
+    """Return NyxID's own error on a proxy route, or None if the answer is the provider's."""
     return None if _is_relayed(answer) else envelope(answer)
 
 
 def may_be_unknown_error(answer: "Answer") -> bool:
-    """NyxID adds codes often, and one of those may come after the provider was called."""
+    """Whether the answer looks like a NyxID error with an unknown code."""
+    # NyxID adds codes often, and a new one may be raised after the provider was called.
     return not (_is_relayed(answer) or envelope(answer)) and _code_in_envelope(answer) is not None
 
 

@@ -1,4 +1,4 @@
-"""What NyxID says about who holds a credential."""
+"""Reads NyxID's signing keys, and the account behind a credential."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ def read_issuer() -> Issuer:
 
 
 def _rsa_keys(published: Any) -> dict[str | None, jwt.PyJWK]:
-    """A key of another type, or a malformed one, does not spoil the rest."""
+    """Return the RSA keys by id, skipping malformed keys and other types."""
     keys: dict[str | None, jwt.PyJWK] = {}
     for entry in published if isinstance(published, list) else []:
         match entry:

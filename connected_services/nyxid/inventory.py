@@ -28,7 +28,7 @@ KEYS = Source(
 
 
 class Obstacle(Enum):
-    """What NyxID's own listing shows to be in the way, and the step that removes it."""
+    """Why a listed service cannot be used, and the next action that fixes it."""
 
     SERVICE_NOT_ALLOWED = (
         "is connected, but this credential is not allowed to use it",
@@ -95,7 +95,7 @@ class Inventory:
     def proves_absence(self) -> bool:
         return self.shows_everything and not self.unreadable
 
-    def emptiness(self) -> Diagnostic:
+    def why_empty(self) -> Diagnostic:
         if self.proves_absence:
             next_action = "Ask the owner to connect one in NyxID."
             return Diagnostic("SERVICE_NOT_CONNECTED", "No service is connected.", next_action)
@@ -106,7 +106,7 @@ class Inventory:
             "Ask the owner to connect one in NyxID, and to allow this credential to use it.",
         )
 
-    def absence(self, wanted: str, user_service_id: str | None = None) -> Diagnostic:
+    def why_absent(self, wanted: str, user_service_id: str | None = None) -> Diagnostic:
         if self.proves_absence:
             return Diagnostic(
                 "SERVICE_NOT_CONNECTED",
@@ -231,7 +231,8 @@ def _obstacle(row: dict[str, Any], claims: dict[str, Any]) -> Obstacle | None:
 
 
 def _claims_allow(row: dict[str, Any], claims: dict[str, Any]) -> bool:
-    """NyxID applies a token's allowlists at the proxy but not to this listing."""
+    """Whether a token's allowlists permit the service and its node."""
+    # NyxID applies them at the proxy, but not to this listing.
 
     def allows(everything: str, listed: str, value: str) -> bool:
         unrestricted, allowed = claims.get(everything), claims.get(listed)

@@ -38,7 +38,7 @@ def send(
     timeout: float,
     waits: bool = True,
 ) -> Answer:
-    """Whoever calls this answers for sending a change only once."""
+    """Send a change to NyxID. The caller is responsible for sending it only once."""
     has_body = request.HasField("body")
     headers = {"accept": "application/json", "idempotency-key": idempotency_key}
     if has_body:

@@ -1,4 +1,4 @@
-"""A span and a timing for each request to NyxID, without the URL, which is the caller's."""
+"""Records a span and a timing for each request to NyxID. The URL is private, and is left out."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -26,7 +26,7 @@ _waits = Histogram(
 
 
 def status_class(status: int) -> str:
-    """429 stands alone, because it is the one that an operator can cure with a setting."""
+    """Return a label such as "2xx". 429 has its own, since a setting can fix it."""
     return "429" if status == 429 else f"{status // 100}xx"
 
 
@@ -39,7 +39,7 @@ def destination_of(target: str) -> str:
 
 @contextmanager
 def observing(method: str, target: str) -> Iterator[Callable[[int], None]]:
-    """Yields a function to be given the answer's status, if one comes."""
+    """Time and trace a request. Yield a callback that records the response's status."""
     destination, statuses = destination_of(target), list[int]()
     span = tracer.start_span(f"{method} {destination}", kind=SpanKind.CLIENT)
     span.set_attribute("http.request.method", method)

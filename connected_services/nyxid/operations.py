@@ -35,7 +35,7 @@ _SWAGGER_2_KEYWORDS = (
 
 
 class Parameters:
-    """A wide API repeats a few parameters thousands of times, so each is checked once."""
+    """Caches checked parameters, since a large API repeats a few of them thousands of times."""
 
     def __init__(self) -> None:
         self._checked: dict[bytes, Operation.Parameter | None] = {}
@@ -105,7 +105,7 @@ def _parameters(declared: Any, path: str, seen: Parameters) -> list[Operation.Pa
 
 
 def _parameter(entry: Any) -> Operation.Parameter | None:
-    """None for a header that is not the caller's to give and that a call can do without."""
+    """Parse a parameter. Return None for a header that a caller may not send and need not."""
     if not isinstance(entry, dict) or not is_identifier(entry.get("name")):
         raise _unsupported_parameter("a parameter has no usable name")
     name, location = entry["name"], entry.get("in")
@@ -140,7 +140,7 @@ def _parameter(entry: Any) -> Operation.Parameter | None:
 
 
 def _as_openapi_3(entry: dict[str, Any]) -> dict[str, Any]:
-    """NyxID publishes a Swagger 2 parameter as it is, with its schema beside its name."""
+    """Convert a Swagger 2 parameter, which NyxID publishes unchanged, to OpenAPI 3."""
     schema = {name: entry[name] for name in _SWAGGER_2_KEYWORDS if name in entry}
     if entry["type"] != "array":
         return entry | {"schema": schema}
@@ -194,7 +194,7 @@ def _published_digest(endpoint: dict[str, Any]) -> str | None:
 
 
 def _contract_digest(operation: Operation) -> str:
-    """For a NyxID that publishes none: a digest of exactly the facts that were checked."""
+    """Digest an operation's checked contract, for a NyxID that publishes no digest."""
     body = operation.body
     return digest(
         "aevatar.operation.v1",

@@ -1,4 +1,4 @@
-"""Ornn's wire: the registry that holds skills. It is a service behind NyxID's proxy."""
+"""Requests to and responses from Ornn, the skill registry behind NyxID's proxy."""
 
 import re
 from contextlib import suppress
@@ -49,7 +49,7 @@ def download_request(guid: str, version: str) -> ProxyRequest:
 
 
 def as_digest(text: str) -> str:
-    """NyxID and Ornn send bare hex, and Ornn's manual shows a prefix."""
+    """Normalise a hash to `sha256:<hex>`. NyxID and Ornn may omit the prefix."""
     return "sha256:" + text.lower().removeprefix("sha256:")
 
 
@@ -70,7 +70,7 @@ def parse_release(content: bytes) -> Release | None:
 
 
 def parse_problem(content: bytes) -> Problem | None:
-    """Either of Ornn's two error shapes. NyxID's own envelope fits neither."""
+    """Parse either of Ornn's two error shapes. NyxID's own envelope matches neither."""
     match _json(content):
         case {"error": {"code": str(code)} as fields}:
             message = fields.get("message")

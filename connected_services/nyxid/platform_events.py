@@ -1,4 +1,4 @@
-"""A chat platform's own account of a message, which NyxID passes on as `raw_platform_data`."""
+"""Parses a chat platform's original event, which NyxID passes on as `raw_platform_data`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _LATEST_TIME = 10**14
 
 @dataclass(frozen=True)
 class Event:
-    """What the platform does not state keeps its default, so an unknown chat is not private."""
+    """A message's metadata. A missing field keeps its default: an unknown chat is not private."""
 
     # The same on each delivery, unlike NyxID's message id.
     id: str = ""
@@ -57,7 +57,8 @@ def _telegram(raw: Any) -> Event:
 
 
 def _discord(raw: Any) -> Event:
-    """A message comes under `d`, and a slash command by itself. A user's id is global."""
+    # A message is nested under `d`, and a slash command is not. User ids are global, so there is no
+    # tenant.
     message = at(raw, "d") or raw
     kind = at(message, "channel_type") or at(message, "channel", "type")
     return Event(

@@ -8,7 +8,7 @@ from connected_services.nyxid import transport
 from connected_services.nyxid.content import content_of
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import PROXY_ROUTES
-from connected_services.nyxid.transport import Answer, Arriving
+from connected_services.nyxid.transport import Answer, StreamedAnswer
 from connected_services.proto.contracts_pb2 import ProxyRequest, ServiceInstance
 
 
@@ -30,8 +30,8 @@ def send(
     max_bytes: int,
     timeout: float,
 ) -> Answer:
-    with opened(instance, request, credential, max_bytes=max_bytes, timeout=timeout) as arriving:
-        return redacted(arriving.whole(), credential)
+    with opened(instance, request, credential, max_bytes=max_bytes, timeout=timeout) as streamed:
+        return redacted(streamed.whole(), credential)
 
 
 def opened(
@@ -42,8 +42,12 @@ def opened(
     idempotency_key: str = "",
     max_bytes: int,
     timeout: float,
-) -> AbstractContextManager[Arriving]:
-    """A write, which is whatever has a key, gets one attempt: its turn is awaited unclaimed."""
+) -> AbstractContextManager[StreamedAnswer]:
+    """Send a request through the proxy, and yield the response before its body is read.
+
+    A request with an idempotency key is a write. It gets one attempt and does not wait for the rate
+    limit here, because it has waited before its claim.
+    """
     identity = credential.forwardable_headers if request.forwards_credential else credential.headers
     content, describing = content_of(request)
     headers = {**request.headers, **describing, **identity}
@@ -61,7 +65,8 @@ def opened(
 
 
 def redacted(answer: Answer, credential: Credential) -> Answer:
-    """NyxID can be set to forward the caller's token, and a provider can echo it."""
+    """Remove the caller's credential from an answer."""
+    # NyxID can be set to forward the caller's token, and a provider can echo it.
     answer = replace(
         answer, content=answer.content.replace(credential.secret.encode(), b"[redacted]")
     )

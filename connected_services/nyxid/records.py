@@ -15,7 +15,7 @@ from foundation.text import UNNAMED_SERVICE, one_line
 
 Row = dict[str, Any]
 
-# What makes a connection the one that a person looked at. Its label and health do not.
+# The fields that identify the connection that a person approved. Label and health are left out.
 _IDENTITY = (
     *("id", "slug", "catalog_service_id", "endpoint_id", "endpoint_url", "api_key_id"),
     *("auth_method", "auth_key_name", "node_id", "is_active", "auto_connected"),
@@ -176,7 +176,7 @@ def read_approval_configs(credential: Credential) -> list[ApprovalConfig]:
 
 
 def read_agent_keys(credential: Credential) -> list[AgentKey]:
-    """Those that have not been revoked."""
+    """Return the Agent Keys that have not been revoked."""
     rows, _ = management.read_list(credential, "list of Agent Keys", route("api-keys"), "keys")
     return [key for key in map(AgentKey.of, rows) if key.id and key.is_active]
 
@@ -190,7 +190,7 @@ def _value(value: Any, kind: Any) -> Any:
 
 
 def _without_secrets(url: Any) -> str:
-    """People keep passwords and keys in an address's user and query."""
+    """Strip a URL's user info, query and fragment, which may contain passwords or keys."""
     try:
         parts = urlsplit(url if isinstance(url, str) else "")
     except ValueError:

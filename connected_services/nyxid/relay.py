@@ -51,7 +51,7 @@ def not_from_nyxid(reason: str) -> Refusal:
 
 
 def read_callback(claims: Mapping[str, Any], body: bytes) -> Callback:
-    """`claims` are those of a callback token whose signature has been verified."""
+    """Check a callback's body against its token's verified claims, and parse it."""
     if claims.get("token_type") != "relay_callback":
         raise not_from_nyxid("This is not a callback token.")
     if claims.get("body_sha256") != hashlib.sha256(body).hexdigest():
@@ -90,7 +90,7 @@ def read_callback(claims: Mapping[str, Any], body: bytes) -> Callback:
 
 
 def send_reply(bearer: Credential, message_id: str, text: str) -> Sending:
-    """One attempt. NyxID takes no idempotency key here, so a second would be a second message."""
+    """Send a reply, once. NyxID takes no idempotency key here, so a retry could duplicate it."""
     try:
         answer = transport.send(
             "POST",

@@ -22,7 +22,7 @@ class Route:
 
     @property
     def is_writable(self) -> bool:
-        """By the caller who read it. Being allowed to use a service is not enough."""
+        """Whether the caller who read the route may change it. Using the service is not enough."""
         match self.fields.get("credential_source"):
             case {"type": "personal"} | {"type": "org", "role": "admin", "allowed": True}:
                 return True
@@ -62,7 +62,7 @@ class RouteContract:
 
 
 def read_routes(credential: Credential) -> dict[str, Route]:
-    """By service id. One that is listed twice is left out."""
+    """Return the routes by service id, leaving out any that is listed twice."""
     path = management.route("user-services")
     rows, _ = management.read_list(credential, "list of routes", path, "services")
     ids = [row.get("id") for row in rows]

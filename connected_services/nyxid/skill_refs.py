@@ -21,7 +21,7 @@ _NOTHING_RECOMMENDED = [_manifest_digest(names, refs) for names in _EMPTY for re
 
 
 def recommendations_in(row: dict[str, Any]) -> list[SkillRef]:
-    """From a row of `/keys`. An override, even an empty one, hides whatever the catalog says."""
+    """Return the skills in a row of `/keys`. An override, even if empty, hides the catalog's."""
     if _has_override(row):
         return _named(row["recommended_skills"])
     revision = row.get("skills_revision")
@@ -36,14 +36,15 @@ def recommendations_in(row: dict[str, Any]) -> list[SkillRef]:
 
 
 def withholds_names(row: dict[str, Any]) -> bool:
-    """`/keys` leaves out inherited names, but its digest of the recommendations covers them."""
+    """Whether the service inherits skill names that `/keys` leaves out."""
+    # The row's digest of its recommendations still covers them.
     digest = row.get("skills_manifest_digest")
     lists_some = _has_override(row) or row.get("recommended_skill_refs")
     return not lists_some and digest is not None and digest not in _NOTHING_RECOMMENDED
 
 
 def read_inherited_names(credential: Credential) -> dict[str, list[SkillRef]]:
-    """By instance id, from `/mcp/config`."""
+    """Return the recommended skills' names by instance id, from `/mcp/config`."""
     services = CONFIG.read(credential).get("services")
     if not isinstance(services, list):
         raise CONFIG.invalid("it has no list of services")

@@ -1,4 +1,4 @@
-"""Reading one of NyxID's own JSON documents, or saying exactly why it cannot be had."""
+"""Reads one of NyxID's own JSON documents, and converts each failure to a refusal."""
 
 from dataclasses import dataclass
 from typing import Any

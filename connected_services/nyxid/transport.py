@@ -1,4 +1,4 @@
-"""The one place that talks to NyxID: bounded reads, and failures sorted by what they prove."""
+"""All HTTP to NyxID: bounded reads, and errors that say whether the request was sent."""
 
 import time
 import zlib
@@ -35,7 +35,7 @@ class NotSent(TransportError):
 
 
 class Throttled(NotSent):
-    """NyxID's rate limit turned the request away for as long as it could wait."""
+    """NyxID's rate limit rejected the request, and there is no time left to wait."""
 
     def __init__(self, retry_after: int = 1) -> None:
         super().__init__("NyxID is taking no more requests for now: its rate limit is used up.")
@@ -51,7 +51,7 @@ class _Broken(NoAnswer):
 
 
 class Incomplete(Exception):
-    """Its argument is a Body that says how."""
+    """The body was not read in full. The argument is a `Body` that says why."""
 
 
 class Body(Enum):
@@ -92,8 +92,8 @@ class Answer:
 
 
 @dataclass
-class Arriving:
-    """An answer whose body has not been read yet. Afterwards, `body` says how that ended."""
+class StreamedAnswer:
+    """A response whose body has not been read yet. After reading, `body` says if it was whole."""
 
     _response: httpx.Response
     _max_bytes: int
@@ -118,13 +118,13 @@ class Arriving:
         content_type: str = self.headers.get("content-type", "")
         return content_type.lower().startswith("text/event-stream")
 
-    def all_of_it(self, max_bytes: int) -> Iterator[bytes]:
-        """The body in pieces, under a limit of its own. Raises Incomplete if any is missing."""
+    def strict_pieces(self, max_bytes: int) -> Iterator[bytes]:
+        """Yield the body in pieces, up to `max_bytes`. Raise Incomplete if any of it is missing."""
         return _pieces(self._response, max_bytes, self._deadline)
 
     def pieces(self) -> Iterator[bytes]:
         try:
-            yield from self.all_of_it(self._max_bytes)
+            yield from self.strict_pieces(self._max_bytes)
         except Incomplete as incomplete:
             self.body = incomplete.args[0]
 
@@ -155,8 +155,8 @@ def send(
         timeout=timeout,
         base_url=base_url,
         waits=waits,
-    ) as arriving:
-        return arriving.whole()
+    ) as streamed:
+        return streamed.whole()
 
 
 @contextmanager
@@ -170,9 +170,9 @@ def opened(
     timeout: float,
     base_url: str = "",
     waits: bool = True,
-    line: connections.Line | None = None,
-) -> Iterator[Arriving]:
-    """To NyxID, unless `base_url` names another server.
+    abort_handle: connections.AbortHandle | None = None,
+) -> Iterator[StreamedAnswer]:
+    """Send a request to NyxID, or to `base_url`, and yield the response before its body is read.
 
     NyxID's own 429 is waited out, on top of `timeout`, or raised at once if `waits` is false.
     Content in pieces needs a Content-Length header.
@@ -183,20 +183,20 @@ def opened(
         (base_url or settings.NYXID_URL) + target,
         headers={"user-agent": USER_AGENT, "accept-encoding": "identity", **headers},
         content=content,
-        extensions={"timeout": timeouts.as_dict(), "trace": line and line.trace},
+        extensions={"timeout": timeouts.as_dict(), "trace": abort_handle and abort_handle.trace},
     )
     release_connection()
-    patience = time.monotonic() + limits.THROTTLED_WAIT
-    while not waits or throttling.await_turn(headers, patience):
+    give_up_at = time.monotonic() + limits.THROTTLED_WAIT
+    while not waits or throttling.acquire(headers, give_up_at):
         deadline = time.monotonic() + timeout
         with _response_to(request, target, timeout) as response:
-            arriving = Arriving(response, max_bytes, deadline)
-            if not (arriving.status == 429 and errors.is_throttling(arriving.whole(), target)):
-                yield arriving
+            streamed = StreamedAnswer(response, max_bytes, deadline)
+            if not (streamed.status == 429 and errors.is_throttling(streamed.whole(), target)):
+                yield streamed
                 return
-        throttling.slow_down(headers)
-        pause = errors.retry_after(arriving.whole()) or 0
-        if not waits or time.monotonic() + pause > patience:
+        throttling.back_off(headers)
+        pause = errors.retry_after(streamed.whole()) or 0
+        if not waits or time.monotonic() + pause > give_up_at:
             raise Throttled(pause or 1)
         time.sleep(pause)
     raise Throttled
@@ -207,7 +207,7 @@ def _response_to(request: httpx.Request, target: str, timeout: float) -> Iterato
     # A kept connection can die as it is reused, which would leave a write uncertain. A GET that
     # was declared a write has a key.
     may_repeat = request.method == "GET" and "idempotency-key" not in request.headers
-    kept = connections.take_kept() if may_repeat else None
+    kept = connections.take_idle() if may_repeat else None
     transport = kept or connections.fresh()
     with ExitStack() as cleanup:
         cleanup.callback(connections.keep if may_repeat else httpx.HTTPTransport.close, transport)
@@ -237,14 +237,14 @@ def _exchange(
 
 
 def _pieces(response: httpx.Response, max_bytes: int, deadline: float) -> Iterator[bytes]:
-    pieces = _bounded(_arriving(response, deadline), max_bytes)
+    pieces = _bounded(_read_until(response, deadline), max_bytes)
     # NyxID passes compressed bodies through, and httpx would inflate them without a bound.
     if response.headers.get("content-encoding", "").lower() in _COMPRESSED:
         return _bounded(_inflated(pieces), max_bytes)
     return pieces
 
 
-def _arriving(response: httpx.Response, deadline: float) -> Iterator[bytes]:
+def _read_until(response: httpx.Response, deadline: float) -> Iterator[bytes]:
     try:
         for piece in response.iter_raw():
             yield piece

@@ -1,4 +1,4 @@
-"""Which NyxID this is. Only `aevatar doctor` asks: a call goes by what NyxID answers."""
+"""Reads NyxID's version. Only `aevatar doctor` uses it: calls never depend on it."""
 
 import re
 from typing import NamedTuple
@@ -21,7 +21,7 @@ _NUMBERS = re.compile(r"v?([0-9]{1,9})\.([0-9]{1,9})\.([0-9]{1,9})\b")
 
 
 def read() -> Version | None:
-    """None if it does not say, as behind a proxy that keeps /health to itself."""
+    """Return NyxID's version, or None if /health does not give it, as behind some proxies."""
     try:
         answer = transport.send(
             "GET",

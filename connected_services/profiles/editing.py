@@ -20,8 +20,8 @@ def may_edit(person: Person, profile: OperationProfile) -> bool:
     return profile.owner == person.subject if profile.owner else person.is_operator
 
 
-def too_broad_to_read(person: Person) -> list[OperationProfile]:
-    """The profiles that this person may mend, whose `only_reads` is ignored."""
+def with_ignored_only_reads(person: Person) -> list[OperationProfile]:
+    """List the profiles that the person may edit and whose `only_reads` is too broad to apply."""
     stated = visible_profiles(person).filter(only_reads=True)
     return [each for each in stated if not each.declares_a_read and may_edit(person, each)]
 
@@ -36,8 +36,8 @@ def require_room(owner: str) -> None:
         )
 
 
-def id_of_twin(profile: OperationProfile) -> int | None:
-    """The stored profile that is the same in every field, if there is one."""
+def id_of_duplicate(profile: OperationProfile) -> int | None:
+    """Return the id of a stored profile that is identical in every field, if there is one."""
     facts = model_to_dict(profile, exclude=["id"])
     namesakes = OperationProfile.objects.filter(owner=profile.owner, name=profile.name)
     return next(

@@ -14,7 +14,7 @@ FOLDER = Path(__file__).with_name("built_in")
 
 @dataclass(frozen=True)
 class Entry:
-    """The same facts, stated of several paths."""
+    """One entry of a profile file: facts that apply to several paths."""
 
     name: str
     paths: list[str]
@@ -41,7 +41,7 @@ def services() -> tuple[Service, ...]:
 
 @cache
 def profiles() -> tuple[OperationProfile, ...]:
-    """One for each slug and path. They are shared, and must not be changed or saved."""
+    """Return a profile for each slug and path. They are cached, so never change or save them."""
     return tuple(
         OperationProfile(
             name=f"{service.name}: {entry.name}",

@@ -27,7 +27,7 @@ class NyxIdBackend(BaseBackend):
 def start(request: HttpRequest, identity: Identity, granted: Tokens) -> None:
     if earlier := sign_in_id(request):
         tokens.drop(earlier)
-    _forget_expired(request)
+    _delete_expired(request)
     Contact.objects.update_or_create(
         subject=identity.subject, defaults={"name": identity.name, "email": identity.verified_email}
     )
@@ -49,7 +49,7 @@ def sign_in_id(request: HttpRequest) -> UUID | None:
     return UUID(stored) if stored else None
 
 
-def _forget_expired(request: HttpRequest) -> None:
-    """The vault drops their tokens on time by itself."""
+def _delete_expired(request: HttpRequest) -> None:
+    # Their tokens expire in the vault separately.
     SignIn.objects.filter(expires_at__lte=timezone.now()).delete()
     request.session.clear_expired()

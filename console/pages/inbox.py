@@ -37,7 +37,7 @@ def parked_calls(person: Caller) -> dict[str, Any] | None:
 
 @section("admin/home/profiles.html", position=90)
 def ignored_profiles(person: Caller) -> dict[str, Any] | None:
-    profiles = editing.too_broad_to_read(person)
+    profiles = editing.with_ignored_only_reads(person)
     return {"profiles": profiles} if profiles else None
 
 

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 from connected_services.callers.caller import Caller
 from connected_services.limits import LABEL_CHARS
 from connected_services.llm import streaming
-from connected_services.nyxid import broker, console, key_listing
+from connected_services.nyxid import agent_keys, broker, console
 from connected_services.nyxid.credentials import Credential
 from console.framework import filters, readable
 from console.framework.base import PersonalAdmin
@@ -40,7 +40,7 @@ class KeyForm(forms.Form):
     )
 
     def clean_key(self) -> Credential:
-        if not key_listing.KEY.fullmatch(secret := self.cleaned_data["key"]):
+        if not agent_keys.KEY.fullmatch(secret := self.cleaned_data["key"]):
             raise forms.ValidationError("An Agent Key is nyxid_ag_ or nyx_, then 64 hex digits.")
         return Credential(secret)
 
@@ -188,7 +188,7 @@ def _addresses() -> dict[str, str]:
 
 def _key_at_nyxid(person: Caller, bot: Registration) -> dict[str, Any]:
     try:
-        listed = key_listing.active_keys(person.credential)
+        listed = agent_keys.active_keys(person.credential)
     except Refusal as refusal:
         return {"outage": refusal}
     return {"key": next((each for each in listed if each.id == bot.key_id), None)}

@@ -7,7 +7,7 @@ import time
 from uuid import UUID
 
 from connected_services import vault
-from connected_services.callers import keys, tokens
+from connected_services.callers import bearer, tokens
 from connected_services.callers.caller import Caller
 from connected_services.models import Call
 from connected_services.nyxid import broker
@@ -77,7 +77,7 @@ def _key_caller(registration_id: UUID) -> Caller:
     registration = Registration.objects.filter(pk=registration_id, lends_key=True).first()
     if registration is None or not (secret := secrets.get(secrets.key(registration))):
         raise Withdrawn(Fate.NOT_LINKED)
-    return Caller(registration.owner, keys.agent_of(Credential(secret)), Credential(secret))
+    return Caller(registration.owner, bearer.agent_of(Credential(secret)), Credential(secret))
 
 
 def _link(link_id: UUID) -> Link:

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from connected_services.nyxid import key_listing
+from connected_services.nyxid import agent_keys
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import read_account
 from conversations import limits
@@ -72,7 +72,7 @@ def _verified_key_id(person: Caller, key: Credential) -> str:
         raise _unproven("NyxID does not accept this key.") from refusal
     if not is_theirs:
         raise _unproven("This key belongs to another account.")
-    listed = [each for each in key_listing.active_keys(person.credential) if each.could_be(key)]
+    listed = [each for each in agent_keys.active_keys(person.credential) if each.could_be(key)]
     if len(listed) != 1:
         raise _unproven("NyxID's list of your keys does not single this one out.")
     return listed[0].id

@@ -11,7 +11,7 @@ from django.conf import settings
 from connected_services.callers.caller import Caller
 from connected_services.llm import endpoint, streaming
 from connected_services.llm.chunks import Assembly, Delta, ToolCall
-from connected_services.nyxid.connections import Line
+from connected_services.nyxid.connections import AbortHandle
 from conversations import limits
 from conversations.models import Turn
 from conversations.tools.toolbox import Toolbox
@@ -60,7 +60,7 @@ class _Answer:
         self._said: list[str] = []
 
     def write(self, caller: Caller) -> None:
-        line = Line()
+        abort_handle = AbortHandle()
         deltas = Background(
             streaming.stream(
                 caller,
@@ -71,7 +71,7 @@ class _Answer:
                 temperature=settings.CHAT_TEMPERATURE,
                 max_bytes=limits.ANSWER_STREAM_BYTES,
                 timeout=limits.ANSWER_TIMEOUT.total_seconds(),
-                line=line,
+                abort_handle=abort_handle,
             )
         )
         try:
@@ -82,7 +82,7 @@ class _Answer:
         finally:
             deltas.abandon()
             # Otherwise the model would go on writing, and be paid for it.
-            line.hang_up()
+            abort_handle.abort()
         self._conclude()
 
     def _listen(self, deltas: Background[Delta]) -> None:

@@ -4,7 +4,7 @@ from uuid import uuid4
 
 import pytest
 
-from connected_services.nyxid import agent_keys, key_listing
+from connected_services.nyxid import agent_keys
 from tests.contract.account import (
     NAME,
     ask,
@@ -78,7 +78,7 @@ def test_a_key_cannot_mint_another(account):
 def test_a_keys_id_is_found_from_its_listed_prefix(account, token, is_restricted):
     key = account.key(allow_all_services=not is_restricted, allow_all_nodes=not is_restricted)
 
-    (found,) = (each for each in key_listing.active_keys(token) if each.could_be(key.credential))
+    (found,) = (each for each in agent_keys.active_keys(token) if each.could_be(key.credential))
 
     assert (found.id, found.name, found.service_count) == (
         key.id,
@@ -94,4 +94,4 @@ def test_a_revoked_key_stops_at_once_and_can_be_revoked_again(token, mint, servi
         agent_keys.revoke(token, key_id)
 
     assert (refusal(proxy(key.credential, service)), echo.received) == ((401, 1001), [])
-    assert key.id not in [each.id for each in key_listing.active_keys(token)]
+    assert key.id not in [each.id for each in agent_keys.active_keys(token)]

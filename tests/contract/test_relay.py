@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from connected_services.callers import tokens
-from connected_services.nyxid import key_listing, relay
+from connected_services.nyxid import agent_keys, relay
 from foundation.refusals import Refusal
 from tests.contract.account import ask, refusal
 
@@ -63,7 +63,7 @@ def test_only_the_routes_key_sets_one_off(account, post_event, echo):
 
 
 def test_a_key_is_listed_with_its_callback_address(token, key, echo):
-    listed = {each.id: each.callback_url for each in key_listing.active_keys(token)}
+    listed = {each.id: each.callback_url for each in agent_keys.active_keys(token)}
 
     assert listed[key.id] == f"{echo.url}/callback"
 

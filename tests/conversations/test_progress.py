@@ -99,8 +99,11 @@ def test_events_are_read_alike_however_the_bytes_arrive(texts, newline, places):
 def test_no_chunk_breaks_the_assembly(odd):
     assembly = Assembly()
 
-    deltas = [*assembly.take(odd), *assembly.take({"choices": [{"delta": odd}], "usage": odd})]
-    deltas += assembly.take(chunk(tool_calls=[odd]))
+    deltas = [
+        *assembly.add_chunk(odd),
+        *assembly.add_chunk({"choices": [{"delta": odd}], "usage": odd}),
+    ]
+    deltas += assembly.add_chunk(chunk(tool_calls=[odd]))
 
     assert all(isinstance(text, str) for _, text in deltas)
     assert all(isinstance(field, str) for c in assembly.tool_calls for field in vars(c).values())
@@ -109,7 +112,9 @@ def test_no_chunk_breaks_the_assembly(odd):
 def test_a_character_that_json_split_between_chunks_is_whole_again():
     assembly = Assembly()
 
-    pieces = [d.text for text in ("a\ud83d", "\ude00b") for d in assembly.take(chunk(content=text))]
+    pieces = [
+        d.text for text in ("a\ud83d", "\ude00b") for d in assembly.add_chunk(chunk(content=text))
+    ]
 
     assert pieces == ["a", "😀b"]
 
@@ -124,7 +129,7 @@ def test_tool_calls_are_put_together_however_a_server_numbers_them(indexes):
     assembly = Assembly()
 
     for index, fragment in zip(indexes, fragments, strict=True):
-        list(assembly.take(chunk(tool_calls=[fragment | {"index": index}])))
+        list(assembly.add_chunk(chunk(tool_calls=[fragment | {"index": index}])))
 
     assert assembly.tool_calls == [
         ToolCall("a", "first", '{"x":1}'),

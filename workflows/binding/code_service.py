@@ -82,7 +82,7 @@ def _ready(inventory: Inventory) -> list[Listing]:
     ]
     if ready := [row for row in listed if row.obstacle is None]:
         return ready
-    found = listed[0].diagnostic() if listed else inventory.absence(CATALOG_SLUG)
+    found = listed[0].diagnostic() if listed else inventory.why_absent(CATALOG_SLUG)
     status = "CREDENTIAL_CONNECTION_REQUIRED" if listed else "SERVICE_REGISTRATION_REQUIRED"
     message = f"code_execute needs the service {CATALOG_SLUG}. {found.message}"
     raise Blocked(status, "CODE_EXECUTION_ROUTE_MISSING", message, found.next_action)

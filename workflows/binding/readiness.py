@@ -3,7 +3,7 @@
 from django.utils.functional import cached_property
 
 from connected_services.admission.profiles import Profiles
-from connected_services.admission.targets import absence_of_id
+from connected_services.admission.targets import why_id_is_absent
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.catalog import AUTHORITY_DRIFT, Catalog, read_catalog
 from connected_services.nyxid.inventory import Inventory, Obstacle
@@ -46,7 +46,7 @@ class LiveFacts:
     ) -> tuple[ServiceInstance, Operation]:
         instance = self._instance(selector.user_service_id)
         if isinstance(selector, AuthoredSelector):
-            return instance, self._profiles.raised(instance, authored_contract(selector))
+            return instance, self._profiles.with_minimum_risk(instance, authored_contract(selector))
         if isinstance(self._catalog, Blocked):
             raise self._catalog
         try:
@@ -61,7 +61,7 @@ class LiveFacts:
             code = "NYXID_OPERATION_SELECTION_REQUIRED"
             message = refusal.message.replace("operation_id", "endpoint_id")
             raise Blocked("ENDPOINT_CONTRACT_REQUIRED", code, message, next_action) from refusal
-        return instance, self._profiles.raised(instance, operation)
+        return instance, self._profiles.with_minimum_risk(instance, operation)
 
     def code_route(self) -> CodeRoute:
         if isinstance(self._code_route, Blocked):
@@ -81,7 +81,7 @@ class LiveFacts:
             raise Blocked(
                 *_OBSTACLES.get(listing.obstacle, otherwise), found.message, found.next_action
             )
-        absent = absence_of_id(self._inventory, user_service_id)
+        absent = why_id_is_absent(self._inventory, user_service_id)
         status = "SERVICE_REGISTRATION_REQUIRED"
         raise Blocked(status, "USER_SERVICE_NOT_VISIBLE", absent.message, absent.next_action)
 

@@ -23,5 +23,5 @@ def await_resume(run: Run, row: StepRun) -> Result:
 
 def back_off(invoker: Caller) -> Wait | None:
     """Return a wait if many of the invoker's requests are already waiting on the rate limit."""
-    seconds = throttling.time_to_stay_away(invoker.credential.headers)
+    seconds = throttling.seconds_to_defer(invoker.credential.headers)
     return Wait(at_most=timedelta(seconds=seconds)) if seconds else None

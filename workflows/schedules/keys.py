@@ -10,8 +10,8 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from connected_services import audit, vault
+from connected_services.callers.bearer import agent_of
 from connected_services.callers.caller import Caller
-from connected_services.callers.keys import agent_of
 from connected_services.models import SignIn
 from connected_services.nyxid import agent_keys, records
 from connected_services.nyxid.credentials import Credential

@@ -11,7 +11,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         rotated, unreadable = vault.rotate()
-        audit_keys.encrypt_again()
+        audit_keys.reencrypt()
         self.stdout.write(f"Encrypted {rotated} entries under the first key.")
         if unreadable:
             raise CommandError(

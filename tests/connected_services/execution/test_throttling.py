@@ -33,7 +33,7 @@ def test_another_caller_is_served_while_a_busy_one_still_waits(agent, person, ow
 
     with ThreadPoolExecutor(44) as threads:
         busy = [threads.submit(agent.read, tracker) for _ in range(44)]
-        wait_until(lambda: throttling.time_to_stay_away({"x-api-key": agent.credential}))
+        wait_until(lambda: throttling.seconds_to_defer({"x-api-key": agent.credential}))
         read = person.read(tracker).json()
         still_waiting = sum(not each.done() for each in busy)
 
@@ -42,7 +42,7 @@ def test_another_caller_is_served_while_a_busy_one_still_waits(agent, person, ow
 
 
 def test_nothing_waits_for_a_nyxid_that_turns_nobody_away(agent, tracker, monkeypatch):
-    monkeypatch.setattr(throttling._Line, "pass_by", lambda *_: pytest.fail("It waited."))
+    monkeypatch.setattr(throttling._Backoff, "wait", lambda *_: pytest.fail("It waited."))
 
     assert [agent.read(tracker).json()["status"] for _ in range(40)] == ["succeeded"] * 40
 
@@ -129,8 +129,8 @@ def test_a_write_that_is_always_turned_away_is_given_up(agent, tracker, short_re
 def test_one_credential_cannot_keep_every_thread_waiting(monkeypatch):
     monkeypatch.setattr(limits, "THROTTLED_WAITERS", 4)
     headers = {"x-api-key": f"nyx_{uuid4()}"}
-    throttling.slow_down(headers)
+    throttling.back_off(headers)
 
-    turns = at_once(*[lambda: throttling.await_turn(headers, time.monotonic() + 20)] * 6)
+    acquired = at_once(*[lambda: throttling.acquire(headers, time.monotonic() + 20)] * 6)
 
-    assert sorted(turns) == [False] * 4 + [True] * 2
+    assert sorted(acquired) == [False] * 4 + [True] * 2

@@ -114,7 +114,7 @@ def test_what_destroys(db, catalog_slug, method, path):
     # Not through the sandbox, whose public catalog would keep each slug for later tests.
     instance = ServiceInstance(catalog_slug=catalog_slug)
 
-    assert Profiles("nobody").least_risk(instance, method, path) == DESTRUCTIVE
+    assert Profiles("nobody").minimum_risk(instance, method, path) == DESTRUCTIVE
 
 
 def test_what_destroys_waits_for_a_person(agent, echo):

@@ -140,7 +140,7 @@ def test_unclaimed_files_go_a_batch_at_a_time(db, monkeypatch):
     rows = StoredFile.objects.filter(pk__in=[content.id for content in contents])
     assert all(row.kept_until <= timezone.now() + stored_limits.UNCLAIMED_LIFETIME for row in rows)
     rows.update(kept_until=timezone.now() + stored_limits.CLAIM_MARGIN)
-    assert not storage.claim(contents[0], timezone.now() + timedelta(days=1))
+    assert not storage.keep_until(contents[0], timezone.now() + timedelta(days=1))
     rows.update(kept_until=timezone.now())
 
     with mock.patch.object(storage, "delete", side_effect=OSError):

@@ -1,6 +1,21 @@
+"""Stored files, and the callers that own them."""
+
+import uuid
+
 from django.db import models
 
-from connected_services.models.stored_file import StoredFile
+
+class StoredFile(models.Model):
+    """A file in the storage. Use `connected_services.files.storage`, not this table.
+
+    The row is created before the bytes and deleted after them, so a crash leaves no orphan.
+    """
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    kept_until = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return str(self.id)
 
 
 class CallerFile(models.Model):

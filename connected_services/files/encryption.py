@@ -1,4 +1,4 @@
-"""Encrypting a file in blocks, so that neither writing nor reading it holds it in memory."""
+"""Encrypts and decrypts a file in blocks, without loading it into memory."""
 
 from collections.abc import Iterable, Iterator
 from itertools import count
@@ -15,8 +15,8 @@ def new_key() -> bytes:
     return AESGCM.generate_key(256)
 
 
-def seal(chunks: Iterable[bytes], key: bytes) -> Iterator[bytes]:
-    """The last block is short, or empty, which is how a reader knows that none is missing."""
+def encrypt(chunks: Iterable[bytes], key: bytes) -> Iterator[bytes]:
+    # The last block is always short or empty, so that `decrypt` can detect truncation.
     cipher, numbers, pending = AESGCM(key), count(), bytearray()
     for chunk in chunks:
         pending += chunk
@@ -26,16 +26,16 @@ def seal(chunks: Iterable[bytes], key: bytes) -> Iterator[bytes]:
     yield cipher.encrypt(_nonce(next(numbers)), bytes(pending), None)
 
 
-def unseal(sealed: IO[bytes], key: bytes) -> Iterator[bytes]:
-    """Raises InvalidTag at a block that was changed, moved or lost."""
+def decrypt(encrypted: IO[bytes], key: bytes) -> Iterator[bytes]:
+    """Yield the decrypted blocks. Raise InvalidTag at one that was changed, moved or lost."""
     cipher = AESGCM(key)
     for number in count():
-        block = cipher.decrypt(_nonce(number), sealed.read(BLOCK_BYTES + _TAG_BYTES), None)
+        block = cipher.decrypt(_nonce(number), encrypted.read(BLOCK_BYTES + _TAG_BYTES), None)
         yield block
         if len(block) < BLOCK_BYTES:
             return
 
 
 def _nonce(number: int) -> bytes:
-    # A key seals one file, so a block's number never repeats under it.
+    # A key encrypts one file, so a block's number never repeats under it.
     return number.to_bytes(12)

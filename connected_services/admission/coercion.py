@@ -1,4 +1,4 @@
-"""A path, query or header value is sent as text, so "20" and 20 are one value there."""
+"""Coerces a path, query or header value to its schema's type: on the wire, "20" equals 20."""
 
 import re
 from collections.abc import Callable
@@ -11,15 +11,15 @@ from foundation.text import json_text, parse_json
 _LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 
 
-def as_declared(value: Any, schema: Any, argument: str) -> Any | Mismatch:
-    """The value as given, or with its scalars read as text or as what they spell, if that fits."""
+def coerce(value: Any, schema: Any, argument: str) -> Any | Mismatch:
+    """Return the value as it is, or with its scalars coerced, whichever fits the schema."""
     validator, found = validator_for(schema), []
     for read in (_as_given, _as_literal, _as_string):
         reading = _each_scalar(value, read)
         if (mismatch := mismatch_with(validator, reading, argument)) is None:
             return reading
         found.append(mismatch)
-    # "500" for an integer up to 100 is too large, more than it is a string.
+    # For "500" and an integer of at most 100, report "too large" rather than "wrong type".
     return next((each for each in found if not each.is_of_type), found[0])
 
 
