@@ -96,7 +96,7 @@ def define(yaml: str, inline_yamls: Mapping[str, str]) -> Definition:
 
 
 def define_in(scope: Scope, yaml: str, inline_yamls: Mapping[str, str]) -> Definition:
-    """As `define`, taking in copies of the scope's bound workflows that it calls by name.
+    """Parse a definition, and copy in the scope's bound workflows that it calls by name.
 
     Copying keeps a revision whole: rebinding a child elsewhere cannot change what it does.
     """

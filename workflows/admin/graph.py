@@ -107,7 +107,7 @@ def caption(step: model.Step) -> str:
 
 
 def _exits(workflow: model.Workflow) -> list[dict[int, str]]:
-    """For each step, a label by the position of each step that it leads to."""
+    """Return each step's edge labels, keyed by the position of the step that they lead to."""
     positions = {step.id: index for index, step in enumerate(workflow.steps)}
     labels: list[dict[int, list[str]]] = [defaultdict(list) for _ in workflow.steps]
     for edge in edges(workflow):

@@ -39,7 +39,7 @@ _PAUSES = "bind_time_confirmation_and_run_time_tool_approval"
 
 
 def _body_mode(contract: Operation) -> str:
-    """A published operation may also take `text` or a `file`."""
+    """Return the body's kind. For a published operation it may also be `text` or `file`."""
     if not contract.HasField("body"):
         return "none"
     return media_types.kind_of(contract.body.content_type).name.lower()
@@ -75,7 +75,7 @@ def _route_change(route: CodeRoute) -> dict[str, Any]:
 
 
 def _binding_run(binding: Binding) -> dict[str, Any]:
-    """Binding ends within its request. One that fails is a refusal, and leaves no record."""
+    """Describe a binding as a finished job. A failed one is refused, and never stored."""
     return {
         "bindingRunId": str(binding.pk),
         "status": "succeeded",

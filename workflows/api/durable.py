@@ -22,7 +22,7 @@ def is_durable(body: dict[str, Any]) -> bool:
 
 
 def settings_of(binder: Caller, body: dict[str, Any]) -> actions.Settings | None:
-    """The schedule that a provision request asks for, if it asks for one."""
+    """Return the schedule that a provision request asks for, if it asks for one."""
     if not body.get("cron"):
         return None
     require_decider(binder)

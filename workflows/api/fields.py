@@ -14,7 +14,7 @@ OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True, "allow_blank"
 
 
 def validated(serializer: type[serializers.Serializer], request: Request) -> dict[str, Any]:
-    """The request's body, without the fields that were sent as null."""
+    """Return the request's body, without the fields that were sent as null."""
     checked = serializer(data=request.data)
     checked.is_valid(raise_exception=True)
     return {name: value for name, value in checked.validated_data.items() if value is not None}

@@ -16,7 +16,7 @@ from workflows.models import Role, Scope
 
 
 def scopes_of_caller(caller: Caller) -> dict[str, Any]:
-    """This app's part of GET /api/me."""
+    """Return this app's part of GET /api/me."""
     return {"scopes": [_scope(m.scope, m.role) for m in scopes.memberships_of(caller.subject)]}
 
 

@@ -54,12 +54,12 @@ def read(
 
 
 def elements(text: str) -> list[str] | None:
-    """The JSON text of each element of an array; None for any other text."""
+    """Return the JSON text of each element of an array; None for any other text."""
     return list(_children(text)) if _holds(text, "[") else None
 
 
 def members(text: str, *, is_valid: bool = False) -> dict[str, str]:
-    """The JSON text of each member of an object or, by its index, of an array."""
+    """Return the JSON text of each member of an object or, by its index, of an array."""
     opening = text.lstrip()[:1]
     if opening not in ("{", "[") or not (is_valid or _holds(text, opening)):
         return {}
@@ -75,7 +75,7 @@ def as_plain(json_value: str) -> str:
 
 
 def unquoted(text: str) -> str:
-    """The text inside a JSON string, such as `json_extract` gives. Any other text stays."""
+    """Return the text inside a JSON string, such as `json_extract` gives. Any other text stays."""
     try:
         return as_plain(text)
     except ValueError:

@@ -60,7 +60,7 @@ def separator(parameters: Parameters, *names: str, default: str) -> str:
 
 
 def listed(text: str) -> list[str]:
-    """The items of a JSON array, or of a list with commas, semicolons or newlines."""
+    """Return the items of a JSON array, or of a list with commas, semicolons or newlines."""
     if (items := _array_items(text)) is not None:
         return items
     _refuse_other_json(text.strip())
@@ -71,7 +71,7 @@ def listed(text: str) -> list[str]:
 
 
 def split(text: str, delimiter: str) -> list[str]:
-    """The items of a JSON array, or else the text cut at the delimiter."""
+    """Return the items of a JSON array, or else the text cut at the delimiter."""
     if (items := _array_items(text)) is not None:
         return items
     pieces = list(filter(None, map(str.strip, text.split(delimiter))))

@@ -22,13 +22,13 @@ class Place:
         return Problem(code, message, self.line, self.column, fix)
 
     def after(self, text: str) -> "Place":
-        """The place reached by writing the text from here."""
+        """Return the place reached by writing the text from here."""
         lines = text.split("\n")
         start = self.column if len(lines) == 1 else 1
         return Place(self.line + len(lines) - 1, start + len(lines[-1]))
 
     def within(self, value: str, offset: int) -> "Place":
-        """The place of one character of the scalar that was written here.
+        """Return the place of one character of the scalar that was written here.
 
         YAML folds and indents white space only, so the visible characters are counted off.
         """

@@ -39,10 +39,10 @@ class StepResult:
 
 class History(Protocol):
     def step(self, step_id: str) -> StepResult | None:
-        """The latest result of that step."""
+        """Return the latest result of that step."""
 
     def named(self, name: str) -> str | None:
-        """The latest output of a step with that id, or of an assign to that target."""
+        """Return the latest output of a step with that id, or of an assign to that target."""
 
 
 class Variables(Protocol):
@@ -50,7 +50,7 @@ class Variables(Protocol):
         """Return a variable's value. Raises NoValue if it has none."""
 
     def read_json(self, name: str) -> str | None:
-        """The JSON text of `steps.<id>.json.<path>`, and None for any other kind of name."""
+        """Return the JSON text of `steps.<id>.json.<path>`, and None for any other kind of name."""
 
     def can_jump_to(self, step_id: str) -> bool: ...
 

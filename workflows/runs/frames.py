@@ -58,7 +58,7 @@ def call_site_of(run: Run, row: StepRun) -> str:
 
 
 def sequence_of(row: StepRun) -> QuerySet[StepRun]:
-    """The steps of the same invocation of the same workflow."""
+    """Return the steps of the same invocation of the same workflow."""
     return StepRun.objects.filter(run=row.run_id, parent=row.parent_id, round=row.round)
 
 

@@ -56,7 +56,7 @@ class _Anchored:
 
 
 def read_yaml(text: str) -> tuple[Node, list[Problem]]:
-    """The document's root, and the problems that did not stop the reading."""
+    """Return the document's root, and the problems that did not stop the reading."""
     if byte_size(text) > limits.YAML_BYTES:
         _refuse(Place(), f"is larger than {limits.YAML_BYTES // limits.MIB} MiB")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -40,7 +40,7 @@ def as_text(value: Any) -> str:
 
 
 def as_decimal(value: Any) -> Decimal | None:
-    """A JSON number, or a string that spells one."""
+    """Return a JSON number, or a string that spells one."""
     text = value.text if isinstance(value, json_text.Number) else value
     return decimals.read(text) if isinstance(text, str) else None
 
@@ -51,7 +51,7 @@ def _index(segment: str, items: list[Any]) -> int | None:
 
 
 def read_time(text: str) -> datetime | None:
-    """An ISO 8601 or RFC 822 time, in UTC. One without a zone is taken as UTC."""
+    """Parse an ISO 8601 or RFC 822 time into UTC. One without a zone is taken as UTC."""
     for read in (datetime.fromisoformat, parsedate_to_datetime):
         with suppress(ValueError, OverflowError, IndexError):
             moment = read(text.strip())

@@ -52,7 +52,7 @@ class Package:
         return ""
 
     def styles(self, style_id: str | None) -> Iterator[XmlElement]:
-        """A style, then those that it is based on."""
+        """Yield a style, then those that it is based on."""
         seen = set()
         while style_id in self._styles and style_id not in seen:
             seen.add(style_id)
@@ -93,7 +93,7 @@ def descendants(parent: XmlElement, stop_at: str = "") -> Iterator[XmlElement]:
 
 
 def value(parent: XmlElement, *path: str) -> str | None:
-    """The `w:val` at this path: None if the element is absent, and "1" if it has none."""
+    """Return the `w:val` at this path: None if the element is absent, and "1" if it has none."""
     for name in path:
         if (parent := parent.find_child(name)) is None:
             return None

@@ -18,7 +18,7 @@ _BYTE_ORDER_MARKS = {
 
 
 def read(blocks: Iterator[bytes], media_type: str, wanted: int) -> str:
-    """At most `wanted` characters, with `\\n` for every line ending."""
+    """Decode at most `wanted` characters, with a newline for every line ending."""
     first = next(blocks, b"")
     codec = _codec(first, media_type)
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), translate=True)

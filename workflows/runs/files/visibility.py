@@ -60,7 +60,7 @@ def _find(run: Run, current: Q, file_id: UUID) -> RunFile | None:
 
 
 def _items_above(run: Run, row: StepRun) -> list[str]:
-    """The item of each foreach that the step is inside, outermost first."""
+    """Return the item of each foreach that the step is inside, outermost first."""
     refs = []
     while parent := row.parent:
         if (children := type_of(parent.step_type).children) and children.may_own_files:
