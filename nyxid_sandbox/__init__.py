@@ -1,1 +1,1 @@
-"""A local server that speaks NyxID's wire, for trying the gateway and for testing it."""
+"""A local server that imitates NyxID's HTTP API, for trying the gateway and for testing it."""

@@ -20,7 +20,7 @@ REFRESH_REUSE_SECONDS = 120
 
 @dataclass
 class Traffic:
-    """Requests to NyxID's own routes from one account, and what is to go wrong with them."""
+    """One account's requests to NyxID's own routes: their journal, faults and rate limit."""
 
     journal: Journal = field(default_factory=Journal)
     faults: FaultQueue = field(default_factory=FaultQueue)
@@ -38,7 +38,7 @@ class Session:
 
 @dataclass
 class Binding:
-    """Stands for a session whose refresh token stays with NyxID, and ends with it."""
+    """A broker binding: a handle for a session whose refresh token NyxID keeps."""
 
     id: str = field(repr=False)
     account_id: str
@@ -48,7 +48,7 @@ class Binding:
 
     @property
     def is_live(self) -> bool:
-        """Each use rotates that token, so only one that is left alone runs out."""
+        # Each use rotates the refresh token, so only an unused broker binding expires.
         return not self.session.revoked and time.monotonic() - self.used_at < REFRESH_TOKEN_SECONDS
 
 
@@ -91,7 +91,7 @@ class Account:
 
 @dataclass(frozen=True, kw_only=True)
 class ApiKey:
-    """An allowlist of None allows everything."""
+    """An Agent Key. An allowlist of None allows everything."""
 
     id: str
     owner_id: str
@@ -116,7 +116,7 @@ class ApiKey:
 
 @dataclass(frozen=True)
 class KeyTrace:
-    """What NyxID keeps of a key's value."""
+    """The prefix and hash that NyxID stores in place of a key's value."""
 
     shown_prefix: str
     sha256: str = field(repr=False)

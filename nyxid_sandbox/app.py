@@ -50,7 +50,7 @@ def create_app(world: World) -> web.Application:
 
 @web.middleware
 async def refuse_other_hosts(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Binding to loopback is not enough: a web page can point its own name at 127.0.0.1."""
+    """Refuse a request whose Host is not loopback, to prevent DNS rebinding."""
     if not _LOOPBACK_HOST.fullmatch(request.headers.get("Host", "")):
         return web.json_response({"message": "The sandbox answers on loopback only"}, status=403)
     return await handler(request)
@@ -58,7 +58,7 @@ async def refuse_other_hosts(request: web.Request, handler: Handler) -> web.Stre
 
 @web.middleware
 async def limit_rate(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """It comes before NyxID looks at the route or the credential."""
+    """Apply the server-wide rate limit, before routing and authentication as NyxID does."""
     limit = request.app[WORLD].rate_limit
     if limit is None or request.path.startswith(_UNLIMITED) or limit.admit():
         return await handler(request)

@@ -79,7 +79,7 @@ class Caller:
 
 
 def identify(world: World, credential: Credential) -> Caller | None:
-    """Whose credential this is. It may yet be expired or revoked."""
+    """Return a credential's caller, or None if it is unknown. It may be expired or revoked."""
     known_as = fingerprint(credential.value)
     if key := world.keys.get(known_as):
         return Caller(
@@ -107,12 +107,13 @@ def identify(world: World, credential: Credential) -> Caller | None:
         service_ids=_allowlist(claims, "allow_all_services", "allowed_service_ids"),
         node_ids=_allowlist(claims, "allow_all_nodes", "allowed_node_ids"),
         claims=claims,
-        revoked=known_as in world.revoked or _outlived_its_key(world, claims),
+        revoked=known_as in world.revoked or _relay_key_is_gone(world, claims),
     )
 
 
-def _outlived_its_key(world: World, claims: Json) -> bool:
-    """A relay token that a test minted names a key that never existed, and is left alone."""
+def _relay_key_is_gone(world: World, claims: Json) -> bool:
+    """Return whether the Agent Key behind a relay token is no longer live."""
+    # A relay token minted by a test names a key that never existed, and stays valid.
     key_id = str(claims.get("relay_api_key_id"))
     return key_id in world.key_traces and world.live_key(claims["sub"], key_id) is None
 

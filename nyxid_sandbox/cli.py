@@ -97,7 +97,7 @@ def _serve(options: argparse.Namespace, declared: list[DeclaredService]) -> None
     demo.populate(world, declared, options.redirect_uri)
 
     logging.basicConfig(format="nyxid_sandbox: %(message)s")
-    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    logging.getLogger("aiohttp.server").addFilter(_is_server_error)
     web.run_app(
         create_app(world),
         sock=listener,
@@ -120,7 +120,8 @@ def _listen(port: int) -> socket.socket:
         raise SetupError(f"cannot listen on {HOST}:{port}: {reason}") from error
 
 
-def _is_our_fault(record: logging.LogRecord) -> bool:
-    """aiohttp quotes a malformed request in its log, and with it any credential."""
+def _is_server_error(record: logging.LogRecord) -> bool:
+    """Filter out log records of clients' errors."""
+    # aiohttp logs a malformed request whole, including any credential.
     error = record.exc_info[1] if record.exc_info else None
     return not isinstance(error, HttpProcessingError | ConnectionError)

@@ -95,7 +95,7 @@ def _explain(error: yaml.MarkedYAMLError, content: bytes) -> str:
 
 
 def _count_values(value: Any, counts: dict[int, int | None]) -> int:
-    """YAML aliases can make a short file endless, and tags can make values that JSON lacks."""
+    """Count a document's values with aliases expanded. Reject cycles and non-JSON types."""
     if isinstance(value, str | int | float | None):
         return 1
     if not isinstance(value, dict | list):

@@ -94,4 +94,4 @@ class NyxIdError(Exception):
 
 
 class SetupError(Exception):
-    """Something the person who set up the sandbox must correct. Its message is one line."""
+    """A mistake in the sandbox's setup, with a one-line message for the person to act on."""

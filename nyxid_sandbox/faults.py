@@ -1,4 +1,4 @@
-"""Misbehaviour that a test orders in advance."""
+"""Faults that a test injects in advance."""
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -45,7 +45,7 @@ class FaultQueue:
         self._faults.clear()
 
     def take(self, method: str, path: str) -> Fault:
-        """Use up one turn of the oldest fault that matches."""
+        """Return the oldest matching fault, and count one use of it."""
         for position, fault in enumerate(self._faults):
             if fault.matches(method, path):
                 if fault.times == 1:
@@ -57,7 +57,7 @@ class FaultQueue:
 
 
 def hang_up(request: web.Request) -> web.Response:
-    """Close the caller's connection. The response returned has nowhere to go."""
+    """Close the caller's connection, and return a response that is never sent."""
     if request.transport is not None:
         request.transport.close()
     return web.Response()

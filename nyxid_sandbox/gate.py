@@ -1,4 +1,4 @@
-"""What happens to a request for one of NyxID's own routes before its handler sees it."""
+"""Authentication, journaling, rate limits and faults, applied before NyxID's own handlers."""
 
 import asyncio
 import json
@@ -88,7 +88,7 @@ def taking(access: Access, schema: Json) -> Callable[[BodyView], Handler]:
 
 
 def parse(request: web.Request, content: bytes, schema: Json) -> Json:
-    """NyxID's framework refuses a body of the wrong shape, without the error envelope."""
+    """Parse and validate a JSON body. As in NyxID, a malformed one gets a plain-text error."""
     if len(content) > MAX_MANAGEMENT_BYTES:
         raise NyxIdError(11700)
     if request.content_type != "application/json":

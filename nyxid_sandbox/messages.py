@@ -28,7 +28,7 @@ class ProviderRequest:
 
 @dataclass(frozen=True)
 class Reply:
-    """Header names are lower case, here and in requests."""
+    """A provider's response. Header names are lower case, here and in requests."""
 
     status: int
     headers: dict[str, str] = field(default_factory=dict)

@@ -43,7 +43,10 @@ def generic_endpoint(label: str) -> Json:
 
 
 def operations_of(description: object) -> list[Operation]:
-    """Each one's `contract` is its entry in /mcp/config, less the id and the digest."""
+    """Parse a description's operations.
+
+    Each one's `contract` is its entry in /mcp/config, without the id and the digest.
+    """
     document = mapping(description, "the document")
     if "openapi" not in document and "swagger" not in document:
         raise SetupError("not an API description: it needs 'openapi: 3.0.3' or 'swagger: \"2.0\"'")
@@ -81,7 +84,10 @@ def _read(
     document: Json, references: References, method: str, path: str, item: Json
 ) -> tuple[Json, tuple[Json, ...]]:
     operation = mapping(item[method], "the operation")
-    shared, own = _declared(references, item), _declared(references, operation)
+    shared, own = (
+        _declared_parameters(references, item),
+        _declared_parameters(references, operation),
+    )
     if "openapi" in document:
         body = request_bodies.of_openapi_3(references, operation)
         places, produces = PARAMETER_LOCATIONS, None
@@ -113,7 +119,7 @@ def _tool_name(text: str) -> str:
     return f"op_{name}" if name[0].isdigit() else name
 
 
-def _declared(references: References, holder: Json) -> list[Json]:
+def _declared_parameters(references: References, holder: Json) -> list[Json]:
     declared = holder.get("parameters") or []
     if not isinstance(declared, list):
         raise SetupError("'parameters' must be a list")
@@ -125,7 +131,7 @@ def _declared(references: References, holder: Json) -> list[Json]:
 
 
 def _merged(parameters: list[Json]) -> list[Json]:
-    """A later one replaces an earlier of the same name. Swagger 2's keep `type` beside `name`."""
+    """Merge parameters, so that a later one replaces an earlier one of the same name and place."""
     merged: dict[tuple[str, str], Json] = {}
     for parameter in parameters:
         name, place = parameter.get("name"), parameter.get("in")
@@ -142,7 +148,7 @@ def _media_types(holder: Json, field: str) -> list[str]:
 
 
 def _response(references: References, operation: Json, produces: list[str] | None) -> Json:
-    """`produces` is None in OpenAPI 3, where each response names its own media types."""
+    """Describe an operation's successful responses. `produces` is None in OpenAPI 3."""
     successes = [
         mapping(references.follow(response), f"response {status}")
         for status, response in mapping(operation.get("responses"), "'responses'").items()

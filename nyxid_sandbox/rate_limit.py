@@ -21,7 +21,7 @@ class RateLimit:
 
 
 class ServerRateLimit:
-    """NyxID's own: an address gets `burst` tries in a second, and then all share one bucket.
+    """NyxID's server-wide limit: `burst` requests a second per address, then one shared bucket.
 
     Every caller of the sandbox has the same address.
     """

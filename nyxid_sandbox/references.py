@@ -15,7 +15,7 @@ _SEVERAL_SCHEMAS = ("allOf", "anyOf", "oneOf")
 
 
 class References:
-    """A reference that is external, circular, too deep or too large is left as it is."""
+    """Resolves `$ref`s, leaving alone any that is external, circular, too deep or too large."""
 
     def __init__(self, document: Json) -> None:
         self._document = document
@@ -24,7 +24,7 @@ class References:
         self._expanding: set[str] = set()
 
     def follow(self, value: Any) -> Any:
-        """What `value` refers to, with the references inside it untouched."""
+        """Return what `value` refers to, without resolving the references inside it."""
         for _ in range(MAX_REFERENCE_DEPTH):
             if (reference := _local_reference(value)) is None:
                 break
@@ -37,7 +37,7 @@ class References:
         return self._expand(schema)[0]
 
     def _expand(self, value: Any) -> tuple[Any, int]:
-        """The schema with its references inlined, and how many values that comes to."""
+        """Return the schema with its references inlined, and its number of values."""
         if not isinstance(value, dict):
             return value, 1
         expanded, size = dict(value), 1 + len(value)

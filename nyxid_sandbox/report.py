@@ -24,7 +24,7 @@ def describe(service: DeclaredService) -> Iterator[str]:
 
 
 def _flaws(operation: Operation) -> Iterator[str]:
-    """Mistakes that NyxID leaves out or publishes as written, for its clients to trip over."""
+    """Yield the invalid parameters and schemas, which NyxID drops or publishes as is."""
     allowed = ", ".join(PARAMETER_LOCATIONS)
     for each in operation.misplaced:
         yield f"parameter {each.get('name')!r}: 'in' is {each.get('in')!r}, not one of {allowed}"

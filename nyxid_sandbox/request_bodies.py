@@ -27,7 +27,7 @@ def of_openapi_3(references: References, operation: Json) -> Body:
 
 
 def _rank(media_type: str, schema: Any) -> tuple[bool, ...]:
-    """An upload comes before JSON, and a wildcard after its named equals."""
+    """Sort key for media types: uploads first, then JSON, with a wildcard last in its group."""
     is_upload = (
         is_binary(media_type)
         or is_binary_schema(schema)
@@ -46,7 +46,7 @@ def _holds_a_file(schema: Any) -> bool:
 def of_swagger_2(
     references: References, own: list[Json], shared: list[Json], consumes: list[list[str]]
 ) -> Body:
-    """From the operation's parameters, its path's, and the operation's and document's `consumes`.
+    """Build the body from an operation's and its path's parameters, and the `consumes` lists.
 
     NyxID makes no schema of a form's fields, and names a media type even where there is no body.
     """

@@ -1,4 +1,4 @@
-"""Answers that are given in advance, to a stand-in that cannot work them out."""
+"""Scripted answers, for a stand-in that cannot compute its own."""
 
 from dataclasses import dataclass, field
 from typing import Any

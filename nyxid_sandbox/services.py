@@ -83,7 +83,7 @@ class Service:
         return stable_id("operation", self.catalog_id or self.id, operation.key)
 
     def obstacle(self) -> NyxIdError | None:
-        """Why a call cannot be made at present, whoever asks."""
+        """Return the error that any call to this service would get now, or None."""
         status = self.facts["status"]
         if self.facts["service_type"] != "http":
             return NyxIdError(1000, "Only HTTP services can be proxied")
@@ -98,7 +98,7 @@ class Service:
         return None
 
     def skills(self) -> Json:
-        """As /keys shows them, which is with no names but an override's."""
+        """Return the skill fields as /keys shows them: skill names appear only if overridden."""
         skills = self._effective_skills()
         if self.facts.get("recommended_skills") is None:
             skills.pop("recommended_skills", None)

@@ -104,7 +104,7 @@ def _operations(path: Path) -> list[Operation]:
 
 
 def _fields(value: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> Json:
-    """The fields that have a value."""
+    """Check a mapping's field names, and return the fields that have a value."""
     known = ", ".join(required + optional)
     if not isinstance(value, dict):
         raise SetupError(f"expected a mapping with the fields: {known}")

@@ -50,7 +50,7 @@ class State:
         return cls(seed, key)
 
     def derive(self, purpose: str) -> str:
-        """64 secret hex digits, the same for as long as the seed is."""
+        """Derive 64 secret hex digits from the seed, the same each time for one purpose."""
         return hmac.new(self.seed, purpose.encode(), "sha256").hexdigest()
 
 

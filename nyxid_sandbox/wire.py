@@ -34,7 +34,7 @@ def digest(value: object) -> str:
 
 
 def fingerprint(credential: str) -> str:
-    """Tells credentials apart in a journal without revealing them."""
+    """Return a short hash that identifies a credential in a journal without revealing it."""
     return sha256_hex(credential)[:16]
 
 

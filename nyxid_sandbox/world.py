@@ -56,7 +56,7 @@ class World:
         return service
 
     def remove_service(self, service: Service) -> None:
-        """Nobody sees it again, but its journals stay."""
+        """Deactivate a service and remove it from listings. Its journals are kept."""
         service.facts["is_active"] = False
         self.stored_credentials.pop(service.id, None)
         self._services_by_owner[service.owner_id].remove(service)

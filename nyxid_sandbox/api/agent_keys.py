@@ -60,14 +60,14 @@ def list_keys(request: web.Request, world: World, caller: Caller) -> web.Respons
 @routes.get(f"{API_PREFIX}/api-keys/{{id:{SEGMENT}}}")
 @open_to(ACCOUNT)
 def show_key(request: web.Request, world: World, caller: Caller) -> web.Response:
-    key = _managed(world, caller.account, request.match_info["id"])
+    key = _find_manageable_key(world, caller.account, request.match_info["id"])
     return web.json_response(_describe(world, key))
 
 
 @routes.delete(f"{API_PREFIX}/api-keys/{{id:{SEGMENT}}}")
 @open_to(MANAGEMENT)
 def revoke_key(request: web.Request, world: World, caller: Caller) -> web.Response:
-    world.revoke_key(_managed(world, caller.account, request.match_info["id"]))
+    world.revoke_key(_find_manageable_key(world, caller.account, request.match_info["id"]))
     return web.json_response({"message": "API key deleted"})
 
 
@@ -102,17 +102,17 @@ def issue(world: World, account: Account, body: Json) -> Json:
         is_current = body["scope_plan_digest"] == plan["normalized_grant_digest"]
         if not is_current or (key.service_ids, key.node_ids) != planned:
             raise NyxIdError(9007, "Plan the key's scope again")
-    return _registered(world, key)
+    return _register_key(world, key)
 
 
 def rotate(world: World, account: Account, key_id: str) -> Json:
-    old = _managed(world, account, key_id)
+    old = _find_manageable_key(world, account, key_id)
     world.revoke_key(old)
     successor = replace(old, id=new_id(), created_at=timestamp(), predecessor_id=old.id)
-    return _registered(world, successor)
+    return _register_key(world, successor)
 
 
-def _registered(world: World, key: ApiKey) -> Json:
+def _register_key(world: World, key: ApiKey) -> Json:
     value = world.add_key(key)
     return _describe(world, key) | {"full_key": value}
 
@@ -171,7 +171,7 @@ def _expiry(text: str | None) -> datetime:
     return expiry
 
 
-def _managed(world: World, account: Account, key_id: str) -> ApiKey:
+def _find_manageable_key(world: World, account: Account, key_id: str) -> ApiKey:
     for owner_id in (account.id, *account.roles):
         for key in world.keys_of(owner_id):
             if key.id == key_id:

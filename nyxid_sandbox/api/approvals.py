@@ -1,4 +1,4 @@
-"""NyxID's own approvals: held calls, grants and settings."""
+"""NyxID's own approvals: pending requests, grants and settings."""
 
 from collections.abc import Iterator
 
@@ -46,7 +46,7 @@ def list_requests(request: web.Request, world: World, caller: Caller) -> web.Res
 @routes.get(f"{PREFIX}/requests/{{id:{SEGMENT}}}")
 @open_to(ACCOUNT)
 def get_request(request: web.Request, world: World, caller: Caller) -> web.Response:
-    _, call = _held(world, caller.account, request.match_info["id"])
+    _, call = _find_request(world, caller.account, request.match_info["id"])
     return web.json_response(call.describe())
 
 
@@ -63,7 +63,7 @@ def get_status(request: web.Request, world: World, caller: Caller) -> web.Respon
 @routes.post(f"{PREFIX}/requests/{{id:{SEGMENT}}}/decide")
 @taking(MANAGEMENT, body_of("approved", approved=FLAG, duration_sec=_DURATION))
 def decide(request: web.Request, world: World, caller: Caller, body: Json) -> web.Response:
-    desk, call = _held(world, caller.account, request.match_info["id"])
+    desk, call = _find_request(world, caller.account, request.match_info["id"])
     key = request.headers.get("Idempotency-Key")
     desk.decide(call, body["approved"], key, body.get("duration_sec"))
     return web.json_response({"id": call.id, "status": call.status, "decided_at": call.decided_at})
@@ -95,7 +95,7 @@ def list_configs(request: web.Request, world: World, caller: Caller) -> web.Resp
 @routes.put(f"{PREFIX}/service-configs/{{id:{SEGMENT}}}")
 @taking(MANAGEMENT, _CONFIG)
 def set_config(request: web.Request, world: World, caller: Caller, body: Json) -> web.Response:
-    service = _configured(world, caller.account, request.match_info["id"])
+    service = _find_configured_service(world, caller.account, request.match_info["id"])
     if not body:
         raise NyxIdError(1008, "At least one field must be provided")
     if body.get("rules"):
@@ -117,7 +117,7 @@ def set_config(request: web.Request, world: World, caller: Caller, body: Json) -
 @routes.delete(f"{PREFIX}/service-configs/{{id:{SEGMENT}}}")
 @open_to(MANAGEMENT)
 def delete_config(request: web.Request, world: World, caller: Caller) -> web.Response:
-    service = _configured(world, caller.account, request.match_info["id"])
+    service = _find_configured_service(world, caller.account, request.match_info["id"])
     desk = world.accounts[service.owner_id].desk
     if not desk.configs.pop(service.catalog_id or service.id, None):
         raise NyxIdError(1003, "Approval config not found")
@@ -146,15 +146,15 @@ def _desks(world: World, account: Account) -> Iterator[Desk]:
             yield world.accounts[owner_id].desk
 
 
-def _held(world: World, account: Account, request_id: str) -> tuple[Desk, HeldCall]:
+def _find_request(world: World, account: Account, request_id: str) -> tuple[Desk, HeldCall]:
     for desk in _desks(world, account):
         if request_id in desk.requests:
             return desk, desk.requests[request_id]
     raise NyxIdError(1003, "Approval request not found")
 
 
-def _configured(world: World, account: Account, given: str) -> Service:
-    """A setting is named by a service's id, or by its catalog id."""
+def _find_configured_service(world: World, account: Account, given: str) -> Service:
+    """Find the service that an approval setting names, by its id or its catalog id."""
     by_catalog = (s.id for s in world.services_visible_to(account) if s.catalog_id == given)
     return writable(world, account, next(by_catalog, given))
 

@@ -110,7 +110,7 @@ def connect(world: World, account: Account, body: Json) -> Service:
 
 
 def _apply(world: World, service: Service, body: Json) -> None:
-    """All of the changes, or none."""
+    """Apply a request's changes to a service, or none of them if any is invalid."""
     changes, provider = route_changes(body), service.provider
     for name in ("label", "credential"):
         if body.get(name) == "":

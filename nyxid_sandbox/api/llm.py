@@ -1,4 +1,4 @@
-"""NyxID's LLM gateway. No model stands behind it: replies come from the account's script."""
+"""NyxID's LLM gateway. It calls no model: replies come from the account's script."""
 
 import asyncio
 import json

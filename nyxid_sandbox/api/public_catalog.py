@@ -33,7 +33,7 @@ def get_entry(request: web.Request, world: World, caller: Caller) -> web.Respons
 
 
 def entries(world: World) -> dict[str, Json]:
-    """A few that have no provider here, and whatever a connection was made from."""
+    """Return the catalog by slug: a few fixed entries, and one for each connected service."""
     found = {
         slug: _entry(slug, name, description) for slug, (name, description) in _OFFERED.items()
     }

@@ -18,7 +18,7 @@ def create_control_app(world: World) -> web.Application:
 
 @web.middleware
 async def refuse_other_sites(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """These routes hand out credentials, so no page open in a browser may use them."""
+    """Refuse cross-origin requests from browsers, since these routes issue credentials."""
     own_origin = f"http://{request.host}"
     site = request.headers.get("Sec-Fetch-Site", "none")
     if request.headers.get("Origin", own_origin) != own_origin or site not in _OWN_SITES:

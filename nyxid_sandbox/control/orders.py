@@ -1,4 +1,4 @@
-"""Reads what a test asks for, strictly: a mistyped order must not pass for a working test."""
+"""Strict parsing of control requests, so that a typo in a test fails instead of being ignored."""
 
 import base64
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Plays the people on a chat platform, and shows what a bot said to them."""
+"""Control routes that send messages as a chat platform's users, and list a bot's replies."""
 
 from dataclasses import replace
 
@@ -35,7 +35,7 @@ _MESSAGE = shape(
 
 @routes.post("/demo/bot")
 async def create_demo_bot(request: web.Request) -> web.Response:
-    """NyxID's three registration steps in one, for the demo owner."""
+    """Create a bot, its Agent Key and its route in one request, for the demo owner."""
     world, order = request.app[WORLD], await read_order(request, _DEMO_BOT)
     key = replace(
         demo.key_for(world, "owner"),

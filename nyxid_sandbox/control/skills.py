@@ -1,4 +1,4 @@
-"""Publishing to Ornn. A skill's author is the owner of the Ornn service that the order names."""
+"""Control routes that publish skills to Ornn, as the owner of the given Ornn service."""
 
 import base64
 
@@ -25,7 +25,7 @@ _NEW_VERSION = shape(
 
 
 async def publish(request: web.Request) -> web.Response:
-    """The package is taken unchecked, as it is from a publisher who skips validation."""
+    """Publish a version without validating its package, which Ornn lets a publisher do."""
     ornn = ornn_of(request.app[WORLD], request.match_info["id"])
     order = await read_order(request, _NEW_VERSION)
     try:

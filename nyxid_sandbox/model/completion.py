@@ -47,7 +47,7 @@ class Completion:
         return self._head | {"object": "chat.completion", "choices": [choice], "usage": self._usage}
 
     def chunks(self) -> Iterator[Json | float]:
-        """All that comes before the finish reason. A number is a pause."""
+        """Yield the chunks before the finish reason. A number is a pause in seconds."""
         content = None if self._calls and not self._text else ""
         yield self._chunk({"role": "assistant", "content": content})
         for piece in self._pieces:

@@ -14,7 +14,7 @@ def _object(*required: str, **properties: Json) -> Json:
     return {"type": "object", "required": list(required), "properties": properties}
 
 
-def _some(item: Json) -> Json:
+def _nonempty_list(item: Json) -> Json:
     return {"type": ["array", "null"], "minItems": 1, "items": item}
 
 
@@ -30,7 +30,7 @@ _MESSAGE = _object(
     "role",
     role={"enum": ["system", "developer", "user", "assistant", "tool"]},
     content={"type": ["string", "array", "null"], "items": _object("type", text=_TEXT)},
-    tool_calls=_some(_CALL),
+    tool_calls=_nonempty_list(_CALL),
     tool_call_id=_TEXT,
 )
 _TOOL = _object(
@@ -39,8 +39,8 @@ _TOOL = _object(
 _REQUEST = Draft202012Validator(
     _object(
         "messages",
-        messages=_some(_MESSAGE) | {"type": "array"},
-        tools=_some(_TOOL) | {"maxItems": 128},
+        messages=_nonempty_list(_MESSAGE) | {"type": "array"},
+        tools=_nonempty_list(_TOOL) | {"maxItems": 128},
         stream={"type": ["boolean", "null"]},
         stream_options={"type": ["object", "null"]},
     )
@@ -49,7 +49,11 @@ _REQUEST = Draft202012Validator(
 
 def refusal_of(request: Json) -> web.Response | None:
     is_anthropic = request["model"].startswith("claude-")
-    problem = _malformed(request) or (is_anthropic and _unconverted(request)) or _unpaired(request)
+    problem = (
+        _malformed(request)
+        or (is_anthropic and _anthropic_tools_error(request))
+        or _unpaired_tool_call_error(request)
+    )
     if not problem:
         return None
     error = {"type": "invalid_request_error", "message": problem}
@@ -72,8 +76,8 @@ def _malformed(request: Json) -> str | None:
     return None
 
 
-def _unconverted(request: Json) -> str | None:
-    """NyxID hands these to Anthropic in OpenAI's format, which is not Anthropic's."""
+def _anthropic_tools_error(request: Json) -> str | None:
+    """Return Anthropic's error for tools, which NyxID forwards in OpenAI's format unconverted."""
     if request.get("tools"):
         return "tools.0: 'function' is not a type of tool"
     for position, message in enumerate(request["messages"]):
@@ -82,7 +86,7 @@ def _unconverted(request: Json) -> str | None:
     return None
 
 
-def _unpaired(request: Json) -> str | None:
+def _unpaired_tool_call_error(request: Json) -> str | None:
     waiting: list[str] = []
     for position, message in enumerate(request["messages"]):
         if message["role"] == "tool":

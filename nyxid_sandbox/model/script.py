@@ -1,4 +1,4 @@
-"""What the model is to say, and to which requests."""
+"""The model's scripted replies, each with the conditions that a request must meet."""
 
 from dataclasses import dataclass, field
 
@@ -10,16 +10,16 @@ class ModelScript:
     lines: list[Json] = field(default_factory=list)
 
     def take(self, request: Json) -> Json | None:
-        """Use up one turn of the first line whose conditions all hold."""
+        """Return the first line whose conditions all hold, and count one use of it."""
         for line in self.lines:
-            if line.get("times") != 0 and _suits(line, request):
+            if line.get("times") != 0 and _matches(line, request):
                 if line.get("times") is not None:
                     line["times"] -= 1
                 return line
         return None
 
 
-def _suits(line: Json, request: Json) -> bool:
+def _matches(line: Json, request: Json) -> bool:
     messages = request["messages"]
     offered = [tool["function"]["name"] for tool in request.get("tools") or ()]
     return (

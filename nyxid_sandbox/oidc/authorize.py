@@ -28,7 +28,7 @@ routes = web.RouteTableDef()
 async def authorize(request: web.Request) -> web.Response:
     world, query = request.app[WORLD], request.query
     if "application/json" in request.headers.get("Accept", ""):
-        _admitted(request, query)
+        _authenticate_request(request, query)
         raise NyxIdError(3003, consent_url=f"{world.url}{request.raw_path}")
     client = world.clients.get(query.get("client_id", ""))
     # Until both are known to be the app's own, an error must not be sent to the address given.
@@ -49,7 +49,7 @@ async def authorize(request: web.Request) -> web.Response:
 @routes.post("/oauth/authorize/decision")
 async def decide(request: web.Request) -> web.Response:
     form = await read_form(request)
-    client, account = _admitted(request, form)
+    client, account = _authenticate_request(request, form)
     if "decision" not in form:
         raise web.HTTPUnprocessableEntity(text="The form has no decision")
     try:
@@ -58,7 +58,9 @@ async def decide(request: web.Request) -> web.Response:
         return _return_to_app(form, error.fields)
 
 
-def _admitted(request: web.Request, asked: MultiMapping[str]) -> tuple[OAuthClient, Account]:
+def _authenticate_request(
+    request: web.Request, asked: MultiMapping[str]
+) -> tuple[OAuthClient, Account]:
     world = request.app[WORLD]
     if (client := world.clients.get(asked.get("client_id", ""))) is None:
         raise NyxIdError(1003, "OAuth client not found")

@@ -21,18 +21,18 @@ SUBJECT_TOKEN_TYPE = "urn:nyxid:params:oauth:token-type:binding-id"
 
 
 def bind(world: World, account: Account, grant: Json) -> Json:
-    """A new binding, and its first access token."""
+    """Create a broker binding, and return its id with its first access token."""
     session = account.sessions[account.open_session(grant["client_id"])]
     binding = Binding(f"bnd_{secrets.token_hex(16)}", account.id, session, grant)
     world.bindings[binding.id] = binding
     account.bindings.append(binding)
-    return _access(world, binding, grant["scope"]) | {"binding_id": binding.id}
+    return _token_response(world, binding, grant["scope"]) | {"binding_id": binding.id}
 
 
 def exchange(world: World, client: OAuthClient, form: Mapping[str, str]) -> Json:
     if "subject_token" not in form or form.get("subject_token_type") != SUBJECT_TOKEN_TYPE:
         raise OAuthError("invalid_request", f"Expected a subject_token of {SUBJECT_TOKEN_TYPE}")
-    binding = _held_by(world, client, form["subject_token"])
+    binding = _find_live_binding(world, client, form["subject_token"])
     if binding is None or not world.accounts[binding.account_id].is_active:
         raise OAuthError("invalid_grant", "The binding is unknown or revoked")
     scope = form.get("scope", binding.grant["scope"])
@@ -40,7 +40,7 @@ def exchange(world: World, client: OAuthClient, form: Mapping[str, str]) -> Json
         raise OAuthError("invalid_scope", "The binding does not have that scope")
     binding.used_at = time.monotonic()
     issued = {"issued_token_type": "urn:ietf:params:oauth:token-type:access_token"}
-    return _access(world, binding, scope) | issued
+    return _token_response(world, binding, scope) | issued
 
 
 @routes.delete(f"/oauth/bindings/{{id:{SEGMENT}}}")
@@ -51,7 +51,7 @@ async def revoke(request: web.Request) -> web.StreamResponse:
         # The answer never tells whether the binding exists, or even whether the app was believed.
         with suppress(OAuthError):
             client = authenticate_client(world, request, request.query)
-            if binding := _held_by(world, client, binding_id):
+            if binding := _find_live_binding(world, client, binding_id):
                 binding.session.revoked = True
         return web.Response(status=204)
 
@@ -60,14 +60,14 @@ async def revoke(request: web.Request) -> web.StreamResponse:
     return await serve(request, traffic, {}, answer)
 
 
-def _held_by(world: World, client: OAuthClient, binding_id: str) -> Binding | None:
+def _find_live_binding(world: World, client: OAuthClient, binding_id: str) -> Binding | None:
     binding = world.bindings.get(binding_id)
     if binding is None or not binding.is_live or binding.session.client_id != client.id:
         return None
     return binding
 
 
-def _access(world: World, binding: Binding, scope: str) -> Json:
+def _token_response(world: World, binding: Binding, scope: str) -> Json:
     token = world.signer.issue(binding.account_id, TOKEN_SECONDS, binding.grant | {"scope": scope})
     return {
         "access_token": token,

@@ -1,4 +1,4 @@
-"""How an app proves who it is."""
+"""OAuth client authentication."""
 
 import base64
 import hmac

@@ -12,7 +12,7 @@ CODE_SECONDS = 300
 
 @dataclass(kw_only=True)
 class Authorization:
-    """What a person agreed to, and what the app must show to collect it."""
+    """What an authorization code stands for: the grant, and the values needed to redeem it."""
 
     account: Account
     client_id: str

@@ -1,4 +1,4 @@
-"""The token endpoint: exchanges a code or a binding, or rotates a refresh token."""
+"""The token endpoint: exchanges a code or a broker binding, or rotates a refresh token."""
 
 import base64
 import hashlib

@@ -47,7 +47,7 @@ class BuiltInProvider(Provider):
 
 
 def route_of(request: ProviderRequest) -> tuple[str, ...]:
-    """The method and the path's segments, to match on."""
+    """Return the method and the path's segments as a tuple, for a `match` statement."""
     return ("GET" if request.method == "HEAD" else request.method, *request.url.parts[1:])
 
 

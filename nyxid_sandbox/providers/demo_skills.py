@@ -13,7 +13,7 @@ _FOLDER = Path(__file__).with_name("skills")
 
 
 def publish(registry: SkillRegistry, author_id: str) -> dict[str, Json]:
-    """Publish them all, and give each one's reference by its name."""
+    """Publish every demo skill, and return their references by name."""
     pins, needs = {}, {}
     for main in sorted(_FOLDER.glob("*/SKILL.md")):
         header = yaml.safe_load(main.read_text(encoding="utf-8").split("---")[1])

@@ -32,7 +32,7 @@ class Skill:
         return [self.versions[number] for number in reversed(numbers)]
 
     def publish(self, version: Version) -> Json:
-        """Add a version, and give the pin with which NyxID would recommend it."""
+        """Add a version, and return the reference with which NyxID would recommend it."""
         if version.number in self.versions:
             raise SetupError(f"{self.name} already has a version {version.number}")
         self.versions[version.number] = version

@@ -78,7 +78,7 @@ async def _relay(
     fault = service.faults.take(request.method, target.path)
     reply = await _exchange(service, outgoing, fault)
     if fault.nyxid_error:
-        raise _ordered_error(fault.nyxid_error, fault, world.url)
+        raise _injected_error(fault.nyxid_error, fault, world.url)
     if fault.drop or reply is None:
         return hang_up(request)
 
@@ -120,7 +120,7 @@ async def _exchange(service: Service, request: ProviderRequest, fault: Fault) ->
     return await downstream.follow_redirects(service, request, reply)
 
 
-def _ordered_error(code: int, fault: Fault, nyxid_url: str) -> NyxIdError:
+def _injected_error(code: int, fault: Fault, nyxid_url: str) -> NyxIdError:
     if code == 7001:
         error = approval_failure("rejected", nyxid_url)
     else:

@@ -1,4 +1,4 @@
-"""The headers that cross the proxy. All others are dropped without a word."""
+"""The headers that the proxy forwards. All others are silently dropped."""
 
 from collections.abc import Mapping
 

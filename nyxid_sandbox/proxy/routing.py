@@ -41,6 +41,6 @@ def authorise(caller: Caller, service: Service | None, target: Target) -> Servic
 
 
 def check_durable_grant(caller: Caller, headers: Mapping[str, str]) -> None:
-    """A scheduled key needs a grant for each call, and the sandbox issues none."""
+    """Refuse a scheduled key: it needs a grant for each call, and the sandbox issues none."""
     if caller.kind is Kind.SCHEDULED_KEY:
         raise NyxIdError(9009 if "X-NyxID-Durable-Grant-Id" in headers else 9008)

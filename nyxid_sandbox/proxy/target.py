@@ -1,4 +1,4 @@
-"""Reads the address of a proxied call."""
+"""Parses the URL of a proxied call."""
 
 import re
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ _TRIMMED = "".join(map(chr, range(0x21)))
 
 @dataclass(frozen=True)
 class Target:
-    """The path and the query stay encoded exactly as they arrived."""
+    """A proxied call's service, path and query. The last two keep their original encoding."""
 
     slug: str
     path: str
@@ -58,7 +58,8 @@ class Target:
         return False
 
     def url_under(self, base_url: URL) -> URL:
-        """NyxID decodes the path and parses the result as a URL, so `%2541` arrives as `%41`."""
+        """Build the provider's URL for this call."""
+        # NyxID decodes the path and parses the result as a URL, so `%2541` arrives as `%41`.
         try:
             path = unquote(self.path, errors="strict")
         except UnicodeError as error:

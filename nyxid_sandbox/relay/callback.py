@@ -29,7 +29,10 @@ class Callback:
 
 
 def compose(world: World, inbound: Inbound, key: ApiKey, overrides: Json) -> Callback:
-    """`overrides` may hold `body`, `claims` and `reply_claims`. A field of None is left out."""
+    """Build the signed callback for an inbound message.
+
+    `overrides` may hold `body`, `claims` and `reply_claims`. A field of None is left out.
+    """
     document = _document(inbound, key) | {
         "correlation_id": new_id(),
         "reply_token": _reply_token(world, inbound, key, overrides.get("reply_claims", {})),
@@ -40,7 +43,7 @@ def compose(world: World, inbound: Inbound, key: ApiKey, overrides: Json) -> Cal
 
 def sign(world: World, key: ApiKey, document: Json, overrides: Json | None = None) -> Callback:
     overrides = overrides or {}
-    sent = _given(document | overrides.get("body", {}))
+    sent = _without_none(document | overrides.get("body", {}))
     text = json.dumps(sent, ensure_ascii=False, separators=(",", ":"))
     body = text.encode(errors="backslashreplace")
     claims = {
@@ -66,7 +69,7 @@ def sign(world: World, key: ApiKey, document: Json, overrides: Json | None = Non
 
 
 async def send(url: str, callback: Callback) -> int | None:
-    """The status of the answer, if one came. Whatever it is, nothing is sent again."""
+    """POST a callback once, and return the response's status, or None if there was none."""
     try:
         async with aiohttp.request(
             "POST",
@@ -95,8 +98,8 @@ def _document(inbound: Inbound, key: ApiKey) -> Json:
         "agent": {"api_key_id": key.id, "name": key.name},
         # Only `platform_id` is the chat's. The rest describes the route.
         "conversation": {"id": route.id, "platform_id": event.chat, "type": route.chat_type},
-        "sender": _given({"platform_id": event.sender, "display_name": name}),
-        "content": _given(content),
+        "sender": _without_none({"platform_id": event.sender, "display_name": name}),
+        "content": _without_none(content),
         "thread_id": platform.thread_id(event),
         "timestamp": inbound.created_at,
         "raw_platform_data": platform.webhook(event),
@@ -126,5 +129,5 @@ def _owner_token(world: World, key: ApiKey) -> str:
     return world.signer.issue(key.owner_id, USER_TOKEN_SECONDS, claims)
 
 
-def _given(fields: Json) -> Json:
+def _without_none(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value is not None}

@@ -113,7 +113,7 @@ class Discord(Platform):
         return thread if _slash_command(event) else None
 
     def attachments(self, event: Event) -> list[Json]:
-        """NyxID does not pick out Discord's."""
+        # NyxID does not extract attachments from Discord's messages.
         return []
 
 

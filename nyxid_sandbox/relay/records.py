@@ -19,7 +19,7 @@ def serial_number() -> int:
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    """Something said on a platform. Its redelivery is the same event."""
+    """A message on a chat platform. A redelivery reuses the same event."""
 
     text: str | None
     sender: str

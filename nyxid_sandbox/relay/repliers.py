@@ -32,7 +32,7 @@ class Replier:
 
     @property
     def bot(self) -> Bot | None:
-        """A bot that it was meant to answer for."""
+        """Return the bot that this token or key is routed to, if any."""
         relay = self.world.relay
         if self.token:
             return relay.bots_by_route.get(self.token.get("conversation_id", ""))
