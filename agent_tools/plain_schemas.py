@@ -66,7 +66,7 @@ def plain_schema(schema: Any) -> Schema:
     if not isinstance(schema, dict):
         return {"not": {}} if schema is False else {}
     plain = {
-        keyword: _under(keyword, value)
+        keyword: _keyword_value(keyword, value)
         for keyword, value in schema.items()
         if keyword in _SHAPES and _SHAPES[keyword](value)
     }
@@ -86,11 +86,11 @@ def plain_schema(schema: Any) -> Schema:
     return _with_items(_or_null(plain) if schema.get("nullable") is True else plain)
 
 
-def _under(keyword: str, value: Any) -> Any:
+def _keyword_value(keyword: str, value: Any) -> Any:
     if keyword in _NAMED_SCHEMAS:
         named = {name: plain_schema(each) for name, each in value.items()}
         if keyword == "properties" and "body" in named:
-            named["body"] = _typed(named["body"])
+            named["body"] = _with_type(named["body"])
         return named
     if keyword in _LISTED_SCHEMAS:
         return [plain_schema(each) for each in value]
@@ -102,7 +102,7 @@ def _under(keyword: str, value: Any) -> Any:
 
 
 def _is_read_only(schema: Schema, name: str) -> bool:
-    """OpenAPI requires such a property in responses only."""
+    # OpenAPI requires a readOnly property in responses only.
     properties = schema.get("properties")
     declared = properties.get(name) if isinstance(properties, dict) else None
     return isinstance(declared, dict) and bool(declared.get("readOnly"))
@@ -119,8 +119,9 @@ def _or_null(schema: Schema) -> Schema:
     return schema
 
 
-def _typed(body: Schema) -> Schema:
-    """Given no type, a host refuses the tool, or a model writes the body out as a string."""
+def _with_type(body: Schema) -> Schema:
+    """Give a body's schema an explicit `type`."""
+    # Without one, a host refuses the tool, or a model writes the body as a string.
     types = _possible_types(body)
     return _with_items({"type": types[0] if len(types) == 1 else types} | body)
 

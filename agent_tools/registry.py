@@ -1,5 +1,6 @@
 """Tool sets, and the one function through which every surface runs a tool."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,7 +8,6 @@ from typing import Any
 
 from jsonschema.protocols import Validator
 
-from agent_tools import slips
 from agent_tools.plain_schemas import plain_schema
 from approvals.errors import HOW_TO_TRUST_A_TOKEN
 from connected_services import audit, limits
@@ -27,6 +27,7 @@ from foundation.refusals import Refusal, invalid_arguments
 Arguments = dict[str, Any]
 
 INVOKE = "nyxid_invoke_operation"
+_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.[0-9]{1,9})?")
 
 # Waiting, for a worker or for a person, is no failure.
 _FAILURES = (
@@ -77,6 +78,8 @@ class Tool:
     keeps_null: tuple[str, ...] = ()
     # For a host to show a person, where the name would tell them nothing.
     title: str = ""
+    # Shown in the OpenAPI document.
+    result_schema: dict[str, Any] = field(default_factory=lambda: {"type": "object"})
 
     @cached_property
     def validator(self) -> Validator:
@@ -89,7 +92,7 @@ class Tool:
 
 @dataclass(frozen=True)
 class Narrowing:
-    """Which of a discovered set's tools the caller wants."""
+    """A filter on the tools of a set that discovers them for each caller."""
 
     services: tuple[str, ...] = ()
     query: str = ""
@@ -103,25 +106,25 @@ class Offer:
 
 @dataclass(frozen=True)
 class ToolSet:
-    """The same tools for every caller. A set that discovers its tools overrides both methods."""
+    """A fixed set of tools. A set that discovers its tools overrides `offer` and `tool`."""
 
     name: str
     tools: tuple[Tool, ...]
     people_only: bool = False
 
     def follow_up(self, otherwise: FollowUp = OVER_REST) -> FollowUp:
-        """How this set's callers follow a call: with its own tool, if it has that."""
+        """Return how this set's callers check on a call: with `nyxid_get_call`, if it has that."""
         return WITH_TOOL if self.has(GET_CALL) else otherwise
 
     def has(self, name: str) -> bool:
         return any(tool.name == name for tool in self.tools)
 
     def offer(self, caller: Caller, narrowing: Narrowing) -> Offer:
-        self._admit(caller)
+        self._require_access(caller)
         return Offer(self.tools)
 
     def tool(self, caller: Caller, name: str) -> Tool:
-        self._admit(caller)
+        self._require_access(caller)
         for tool in self.tools:
             if tool.name == name:
                 return tool
@@ -129,7 +132,7 @@ class ToolSet:
         message = f"The {self.name} set has no such tool."
         raise Refusal("TOOL_NOT_FOUND", message, f"Use one of: {known}.", status=404)
 
-    def _admit(self, caller: Caller) -> None:
+    def _require_access(self, caller: Caller) -> None:
         if self.people_only and not caller.is_person:
             message = f"The {self.name} set takes only a token that counts as a person."
             next_action = f"Use the assistant set. {HOW_TO_TRUST_A_TOKEN}"
@@ -165,7 +168,7 @@ def call_tool(
     wait: float = limits.DEFAULT_WAIT,
     follow_up: FollowUp | None = None,
 ) -> Reply:
-    """Find a tool, run it and audit any refusal, that of unreadable arguments included."""
+    """Find a tool and run it. Audit any refusal, including one for unreadable arguments."""
     attempt, follow_up = audit.Attempt("unknown tool"), follow_up or tool_set.follow_up()
     try:
         with audit.recording_refusals(caller, attempt):
@@ -187,7 +190,7 @@ def run(tool: Tool, context: Context, arguments: Any) -> Reply:
         # Models often send null for an argument that they mean to leave out.
         declared = tool.input_schema.get("properties", {})
         arguments = {
-            name: slips.corrected(value, declared.get(name, {}))
+            name: _coerce_number(value, declared.get(name, {}))
             for name, value in arguments.items()
             if value is not None or name in tool.keeps_null
         }
@@ -196,3 +199,18 @@ def run(tool: Tool, context: Context, arguments: Any) -> Reply:
             str(mismatch), argument=mismatch.argument, expected=mismatch.expected
         )
     return tool.run(context, arguments)
+
+
+def _coerce_number(value: Any, schema: dict[str, Any]) -> Any:
+    """Convert a numeric string to a number, and clamp a number to the schema's maximum.
+
+    Clamping loses nothing: each maximum is on a page size or a wait, and the result says whether
+    there is more to come. Any other value is left for validation to refuse.
+    """
+    if schema.get("type") not in ("integer", "number"):
+        return value
+    if isinstance(value, str) and (match := _NUMBER.fullmatch(value)):
+        value = float(value) if match[2] else int(value)
+    if isinstance(value, int | float) and "maximum" in schema:
+        return min(value, schema["maximum"])
+    return value

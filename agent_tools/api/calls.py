@@ -8,10 +8,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agent_tools.api import shapes
+from agent_tools import shapes
 from agent_tools.api.waiting import PREFER, preferred_wait, respond
 from agent_tools.registry import TOOL_SETS
-from agent_tools.services.get_call import needs_its_caller
+from agent_tools.services.get_call import has_ended_or_is_parked
 from agent_tools.services.invoke import reply_with
 from connected_services import audit, limits
 from connected_services.api.authentication import caller_of
@@ -39,7 +39,7 @@ class CallViewSet(viewsets.ViewSet):
     @extend_schema(summary="Read a call as it stands now", responses={200: shapes.CALL})
     def retrieve(self, request: Request, pk: UUID) -> Response:
         call = actions.get_call(caller_of(request), pk)
-        call = capacity.wait_until(needs_its_caller, call, preferred_wait(request, default=0))
+        call = capacity.wait_until(has_ended_or_is_parked, call, preferred_wait(request, default=0))
         return Response(documents.document(call, follow_up=_follow_up_of(call)))
 
     @extend_schema(summary="Cancel a call", request=None, responses=_ENDED_OR_NOT)
@@ -51,13 +51,13 @@ class CallViewSet(viewsets.ViewSet):
     @extend_schema(summary="Resume a parked call", request=None, responses=_ENDED_OR_NOT)
     @action(methods=["post"], detail=True)
     def resume(self, request: Request, pk: UUID) -> Response:
-        """For the caller that made it, with a fresh credential."""
+        """Resume a parked call with a fresh credential. Only the caller that made it can."""
         return self._act(actions.resume, pk)
 
     @extend_schema(summary="Retry a write", request=None, responses=_ENDED_OR_NOT)
     @action(methods=["post"], detail=True)
     def retry(self, request: Request, pk: UUID) -> Response:
-        """Reads back first, and sends the write again only if it did not happen."""
+        """Read back first, and send the write again only if it did not happen."""
         return self._act(actions.retry, pk)
 
     @extend_schema(
@@ -67,7 +67,7 @@ class CallViewSet(viewsets.ViewSet):
     )
     @action(methods=["post"], detail=True)
     def resolve(self, request: Request, pk: UUID) -> Response:
-        """For a person who has checked the service."""
+        """Record whether an uncertain write happened. For a person who has checked the service."""
         finding = ResolutionSerializer(data=request.data)
         finding.is_valid(raise_exception=True)
         applied = finding.validated_data["effect"] == Effect.APPLIED

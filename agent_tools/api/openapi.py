@@ -1,9 +1,9 @@
-"""Completing the OpenAPI document with what the views alone do not show."""
+"""Adds to the OpenAPI document what the views alone do not show."""
 
 from copy import deepcopy
 from typing import Any
 
-from agent_tools.api import shapes
+from agent_tools import shapes
 from agent_tools.registry import TOOL_SETS, Tool
 from foundation.shapes import ref
 
@@ -11,7 +11,7 @@ _ANY_TOOL = "/api/tools/{set_name}/{name}"
 
 
 def complete(result: dict[str, Any], **generator: Any) -> dict[str, Any]:
-    """Give each fixed tool a path of its own, and every operation its refusals."""
+    """Add a path for each fixed tool, and the error response to every operation."""
     paths = result["paths"]
     template = paths[_ANY_TOOL]["post"]
     for tool_set in TOOL_SETS.values():
@@ -28,13 +28,12 @@ def complete(result: dict[str, Any], **generator: Any) -> dict[str, Any]:
 
 
 def _operation(template: dict[str, Any], set_name: str, tool: Tool) -> dict[str, Any]:
-    result = shapes.TOOL_RESULTS.get(tool.name, {"type": "object"})
     operation: dict[str, Any] = deepcopy(template) | {
         "operationId": f"{set_name}_{tool.name}",
         "summary": tool.name,
         "description": tool.description,
         "requestBody": {"content": {"application/json": {"schema": tool.listed_schema}}},
-        "responses": {"200": _response("The tool's result.", result)},
+        "responses": {"200": _response("The tool's result.", tool.result_schema)},
     }
     headers = [p for p in operation.pop("parameters") if p["in"] == "header"]
     if "idempotency_key" in tool.input_schema["properties"]:

@@ -4,8 +4,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from agent_tools import dialects, registry
-from agent_tools.api import shapes
+from agent_tools import dialects, registry, shapes
 from agent_tools.api.waiting import PREFER, preferred_wait, respond
 from connected_services import audit, limits
 from connected_services.api.authentication import BearerAuthentication, caller_of

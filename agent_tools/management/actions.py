@@ -1,4 +1,4 @@
-"""The closed action parser. A tool's schema, a call's risk and its dispatch all come from here."""
+"""Tools with an `action` argument. The list of actions gives a tool's schema, risk and dispatch."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -36,7 +36,7 @@ class Action(ABC):
 
 @dataclass(frozen=True)
 class Read(Action):
-    """Changes nothing in NyxID, and answers in the request."""
+    """An action that changes nothing in NyxID, and returns its result at once."""
 
     answer: Callable[[Caller, Arguments], dict[str, Any]]
 
@@ -95,7 +95,7 @@ class ActionTool:
             )
         return action.perform(self.name, context, given)
 
-    def published(self) -> Tool:
+    def as_tool(self) -> Tool:
         risk = max(action.risk for action in self.actions)
         choice: dict[str, Any] = {"type": "string", "enum": [a.name for a in self.actions]}
         if self.default:
@@ -123,10 +123,11 @@ class ActionSet(ToolSet):
     def of(
         cls, name: str, tools: tuple[ActionTool, ...], *others: Tool, people_only: bool = False
     ) -> Self:
-        published = (*(tool.published() for tool in tools), *others)
+        published = (*(tool.as_tool() for tool in tools), *others)
         return cls(name, published, people_only, frozenset(tool.name for tool in tools))
 
     def tool(self, caller: Caller, name: str) -> Tool:
-        """Arguments reach the parser unchecked, so that nothing else rules on an action."""
+        """Return the tool, without its schema if it validates its own arguments."""
+        # Its parser alone must decide which action the arguments name.
         tool = super().tool(caller, name)
         return replace(tool, input_schema={}) if name in self.self_parsing else tool

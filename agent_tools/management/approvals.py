@@ -128,7 +128,8 @@ def _setting_of(connection: Connection) -> tuple[str, str]:
 
 
 def _account_id(connections: list[Connection], given: str) -> str:
-    """`configs` names a personal setting by its catalog id. Any account of it has that setting."""
+    """Return an account's id, given that or the catalog id by which `configs` names a setting."""
+    # Any personal account of that service will do, since they share the setting.
     return next((each.id for each in connections if _setting_of(each) == ("", given)), given)
 
 

@@ -34,7 +34,7 @@ _NEXT_ACTIONS = {
     "completed": None,
     "expired": "It was not seen to be done in time. Look at what exists before starting again.",
 }
-_FITTED_BEFORE = "One that fits was there before this action began. Only another one will count."
+_EXISTED_BEFORE = "One that fits was there before this action began. Only another one will count."
 _LIST = {"type": "array", "items": IDENTIFIER, "maxItems": limits.REQUESTED_ITEMS}
 
 
@@ -45,7 +45,7 @@ def connect_service(caller: Caller, arguments: Arguments) -> dict[str, Any]:
     wanted = {"service_slug": _catalog_slug(caller, arguments["service_slug"]), "scopes": scopes}
     already = evidence.of_connection(caller, wanted).fitting
     started = _start(caller, Journey.CONNECT_SERVICE, wanted, already)
-    return started | {"findings": [_FITTED_BEFORE]} if already else started
+    return started | {"findings": [_EXISTED_BEFORE]} if already else started
 
 
 def create_key(caller: Caller, arguments: Arguments) -> dict[str, Any]:
@@ -81,11 +81,11 @@ def verify(caller: Caller, arguments: Arguments) -> dict[str, Any]:
     action = _find(caller, arguments["action_request_id"])
     if action.status != "pending":
         return _document(action)
-    seen = evidence.LOOKS[action.journey](caller, action.wanted)
+    seen = evidence.CHECKS[action.journey](caller, action.wanted)
     new = [resource for id_, resource in seen.fitting.items() if id_ not in action.there_before]
     if not new:
         shortfalls = list(seen.shortfalls.values())[:DIAGNOSTICS]
-        findings = [*shortfalls, _FITTED_BEFORE if seen.fitting else "", seen.blind_spot]
+        findings = [*shortfalls, _EXISTED_BEFORE if seen.fitting else "", seen.blind_spot]
         return _document(action, filter(None, findings))
     with transaction.atomic():
         if BrowserAction.objects.filter(pk=action.pk, resource__isnull=True).update(
@@ -97,7 +97,7 @@ def verify(caller: Caller, arguments: Arguments) -> dict[str, Any]:
 
 
 def _catalog_slug(caller: Caller, given: str) -> str:
-    """A link to a service that NyxID does not offer would waste the person's visit."""
+    """Return the slug as NyxID's catalog spells it, or refuse with the closest matches."""
     slugs = {entry.slug.casefold(): entry.slug for entry in read_public_catalog(caller.credential)}
     if given.casefold() not in slugs:
         candidates = [slugs[slug] for slug in get_close_matches(given.casefold(), slugs)]

@@ -1,4 +1,4 @@
-"""Handing a change to the executor, with its credential kept apart from everything that shows."""
+"""Actions that change NyxID's records. They go through the executor, and hide any credential."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -107,7 +107,8 @@ def mutation(
 
 
 def _take_secret(caller: Caller, arguments: Arguments, idempotency_key: str) -> str:
-    """Swap the credential for a keyed stand-in: digests tell two apart, and test no guess."""
+    """Return the credential argument, and replace it in `arguments` with its HMAC."""
+    # Digests then differ for different credentials, but cannot be used to test a guess.
     if SECRET not in arguments:
         return ""
     secret: str = arguments.pop(SECRET)

@@ -1,4 +1,4 @@
-"""What NyxID's records show of a browser action. Each look gives all that would satisfy it."""
+"""Checks of NyxID's records for the resources that would complete a browser action."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -81,7 +81,7 @@ def key_summary(key: AgentKey) -> dict[str, Any]:
     return {"key_id": key.id, "name": key.name, "expires_at": key.expires_at or None}
 
 
-LOOKS: dict[str, Callable[[Caller, Wanted], Evidence]] = {
+CHECKS: dict[str, Callable[[Caller, Wanted], Evidence]] = {
     Journey.CONNECT_SERVICE: of_connection,
     Journey.CREATE_KEY: of_new_key,
     Journey.ROTATE_KEY: of_rotation,

@@ -41,7 +41,7 @@ def _start(cursor: str | None) -> int:
 
 
 def _page(name: str, rows: list[dict[str, Any]], cursor: str | None, total: int) -> dict[str, Any]:
-    """Rows that do not fit go to the next page. No row is cut."""
+    """Build a page of whole rows. Rows that exceed its size limit go to the next page."""
     while True:
         following = cursors.window(cursor, len(rows), total)[1] if rows else None
         page = {"kind": "nyxid_management_read", **UNTRUSTED, name: rows}

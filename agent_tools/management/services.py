@@ -1,4 +1,4 @@
-"""`nyxid_services`: the connections themselves."""
+"""`nyxid_services`: listing, creating, changing and deleting connections in NyxID."""
 
 import re
 from typing import Any
@@ -131,7 +131,7 @@ def plan_rotation(caller: Caller, arguments: Arguments) -> Change:
 
 
 def writable(connections: list[Connection], user_service_id: str) -> Connection:
-    """The one exact connection, if NyxID would let this caller change it."""
+    """Return the connection with this id, or refuse if the caller may not change it."""
     matches = {connection for connection in connections if connection.id == user_service_id}
     if not matches:
         raise no_such_service(user_service_id, [each.instance for each in connections])
@@ -194,7 +194,8 @@ def _editable(connections: list[Connection], user_service_id: str) -> Connection
 
 
 def _organisation(caller: Caller, org_id: str) -> Organisation:
-    """One that has no service yet is in no listing, so NyxID alone can judge it."""
+    """Return the organisation, or refuse if the caller is known not to be its admin."""
+    # One with no service yet appears in no listing, so only NyxID can check it.
     listed = (each.organisation for each in records.read_connections(caller.credential))
     organisation = next((each for each in listed if each and each.id == org_id), None)
     _require_admin(organisation)

@@ -1,4 +1,4 @@
-"""Telling a host where credentials come from (RFC 9728)."""
+"""OAuth protected resource metadata (RFC 9728), which tells a host where to get credentials."""
 
 from django.conf import settings
 from django.http import HttpRequest

@@ -1,4 +1,4 @@
-"""Following a call from a set without `nyxid_get_call`: MCP's counterpart of /api/calls.
+"""Reading a call from a set without `nyxid_get_call`: MCP's counterpart of /api/calls.
 
 A set's own tools stay as they are. Its calls are resources, and for a host that reads no
 resources there is a second server with that one tool, which can start nothing.
@@ -32,7 +32,7 @@ def list_templates(exchange: Exchange, request: Request) -> Json:
 
 
 def list_resources(exchange: Exchange, request: Request) -> Json:
-    """The latest calls that asked a person, since some hosts read only what is listed."""
+    """List the latest calls that needed approval, since some hosts read only listed resources."""
     asked = calls_of(exchange.caller).filter(tool_set=exchange.tool_set.name).exclude(approval=None)
     return {
         "resources": [

@@ -1,4 +1,4 @@
-"""What a host tells its model about a set when it connects."""
+"""The server's instructions, which a host gives its model when it connects."""
 
 from agent_tools.api.tools import narrowing_of
 from agent_tools.mcp.calls import OVER_MCP
@@ -41,7 +41,8 @@ def instructions_for(exchange: Exchange) -> str:
 
 
 def _without_tools(exchange: Exchange, causes: list[dict[str, str]]) -> str:
-    """Hosts show a model neither a list's `_meta` nor its error, so the cause is given here."""
+    """Return instructions that explain why no tool is offered."""
+    # Hosts show a model neither a tool list's `_meta` nor its error.
     why = " ".join(f"{c['code']}: {c['message']} {c['next_action']}" for c in causes)
     notice = f"No tool could be offered when this connection opened. {why}"
     return "\n\n".join((notice, _ALWAYS, _about_writes(exchange)))

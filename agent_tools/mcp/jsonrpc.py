@@ -1,4 +1,4 @@
-"""JSON-RPC 2.0, as MCP narrows it."""
+"""The subset of JSON-RPC 2.0 that MCP uses."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +24,7 @@ class ProtocolError(Exception):
 
     @classmethod
     def of(cls, refusal: Refusal, *, status: int = 200) -> "ProtocolError":
-        """Hosts show only the message, so it carries the advice too."""
+        """Convert a refusal. The message includes its next action, since hosts show only that."""
         code = INTERNAL_ERROR if refusal.status_code >= 500 else INVALID_REQUEST
         message = f"{refusal.message} {refusal.next_action}"
         return cls(code, message, refusal.document(), status=status)
@@ -50,7 +50,7 @@ class Request:
 
 
 def read_request(message: Any) -> Request | None:
-    """None for a notification or a response, which get no answer."""
+    """Parse a message. Return None for a notification or a response, which get no answer."""
     if not isinstance(message, dict) or message.get("jsonrpc") != "2.0":
         raise invalid_request('A message must be an object with `"jsonrpc": "2.0"`.')
     if "method" not in message and ("result" in message or "error" in message):

@@ -32,14 +32,17 @@ def negotiate(offered: str) -> str:
 
 
 def allows_batches(http: HttpRequest) -> bool:
-    return _declared(http) == _BEFORE_THE_HEADER
+    return _declared_revision(http) == _BEFORE_THE_HEADER
 
 
 def is_self_describing(http: HttpRequest, request: Request) -> bool:
-    """Refuses a revision that is unknown, and a request that breaks its revision's rules."""
+    """Return whether the request uses a revision without a handshake.
+
+    Raise a ProtocolError if the revision is unknown, or the request breaks its rules.
+    """
     if request.method == "initialize":
         return False
-    revision = _declared(http)
+    revision = _declared_revision(http)
     if request.meta.get(_VERSION, revision) != revision:
         raise _mismatch("MCP-Protocol-Version")
     if revision in WITH_HANDSHAKE:
@@ -51,16 +54,17 @@ def is_self_describing(http: HttpRequest, request: Request) -> bool:
     for key in (_VERSION, _CAPABILITIES):
         if key not in request.meta:
             raise ProtocolError(INVALID_PARAMS, f"`params._meta` needs `{key}`.", status=400)
-    _require_true_headers(http, request)
+    _require_headers_match_body(http, request)
     return True
 
 
-def _declared(http: HttpRequest) -> str:
+def _declared_revision(http: HttpRequest) -> str:
     return str(http.META.get("HTTP_MCP_PROTOCOL_VERSION", _BEFORE_THE_HEADER))
 
 
-def _require_true_headers(http: HttpRequest, request: Request) -> None:
-    """A proxy in front may have judged the request by these, so they must match its body."""
+def _require_headers_match_body(http: HttpRequest, request: Request) -> None:
+    # A proxy in front may have authorised the request by these headers, so they must match its
+    # body.
     if http.META.get("HTTP_MCP_METHOD") != request.method:
         raise _mismatch("Mcp-Method")
     if request.method in _NAMED_BY:

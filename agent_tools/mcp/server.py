@@ -26,7 +26,7 @@ _DO_NOT_CACHE = {"ttlMs": 0, "cacheScope": "private"}
 
 
 def answer(exchange: Exchange, message: Any) -> Json | None:
-    """Whatever goes wrong is raised as a ProtocolError."""
+    """Handle one message and return its response, if any. Every failure is a ProtocolError."""
     try:
         request = read_request(message)
         return request.answer(_result_of(exchange, request)) if request else None

@@ -35,7 +35,7 @@ def endpoint(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpResponse:
 @csrf_exempt
 @require_http_methods(["GET", "HEAD", "OPTIONS"])
 def resource_metadata(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpResponse:
-    """It is public, so any page may read it."""
+    """Serve the protected resource metadata. It is public, so any origin may read it."""
     if http.method == "OPTIONS":
         return origins.share_with("*", _preflight())
     try:
@@ -50,7 +50,7 @@ def _respond(http: HttpRequest, set_name: str) -> HttpResponse:
     if http.method == "OPTIONS":
         return _preflight()
     try:
-        response = _answer(_open(http, set_name), read_body(http))
+        response = _answer(_authenticate(http, set_name), read_body(http))
     except Refusal as refusal:
         response = _refuse(refusal)
     if response.status_code == 401:
@@ -60,7 +60,7 @@ def _respond(http: HttpRequest, set_name: str) -> HttpResponse:
     return response
 
 
-def _open(http: HttpRequest, set_name: str) -> Exchange:
+def _authenticate(http: HttpRequest, set_name: str) -> Exchange:
     tool_set = _tool_set(set_name)
     if (credential := http.META.get("HTTP_AUTHORIZATION")) is None:
         raise missing_credential()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import starmap
 
 from agent_tools import dialects
-from agent_tools.operations.tool import NAME_PREFIX, as_tool, checking_slots_only, name_of
+from agent_tools.operations.tool import NAME_PREFIX, as_tool, name_of, with_shallow_schema
 from agent_tools.registry import Narrowing, Offer, Tool, ToolSet
 from connected_services import limits
 from connected_services.admission.profiles import Profiles
@@ -28,20 +28,23 @@ class OperationsSet(ToolSet):
         except Refusal as refusal:
             if refusal.status_code == 401:
                 raise
-            return Offer((), [_why_none(refusal).document()])
+            return Offer((), [_failure_diagnostic(refusal).document()])
         if len(offered) > limits.OPERATION_TOOLS:
             raise _over_budget(len(offered))
         tools = tuple(starmap(as_tool, offered))
         if not json_fits([dialects.plain(tool) for tool in tools], limits.OPERATION_TOOL_BYTES):
             raise _over_budget(len(offered))
-        diagnostics = [*starmap(_left_out, left_out.items()), *_warnings_about(tools, narrowing)]
+        diagnostics = [
+            *starmap(_left_out_diagnostic, left_out.items()),
+            *_warnings_about(tools, narrowing),
+        ]
         return Offer(tools, [diagnostic.document() for diagnostic in diagnostics])
 
     def tool(self, caller: Caller, name: str) -> Tool:
         offered = _discover(caller, Narrowing())[0] if name.startswith(NAME_PREFIX) else []
         for instance, operation, only_reads in offered:
             if name_of(instance, operation) == name:
-                return checking_slots_only(as_tool(instance, operation, only_reads))
+                return with_shallow_schema(as_tool(instance, operation, only_reads))
         raise Refusal(
             "TOOL_NOT_FOUND",
             "No such tool is offered now. A tool's name changes when its operation does.",
@@ -51,7 +54,7 @@ class OperationsSet(ToolSet):
 
 
 def _discover(caller: Caller, narrowing: Narrowing) -> tuple[Offered, Counter[str]]:
-    """What is offered, and how many services or operations each cause left out."""
+    """Return the operations to offer, and a count by cause of what was left out."""
     inventory, left_out = caller.inventory, Counter[str]()
     if narrowing.services:
         named = (_instance_named(caller, name) for name in narrowing.services)
@@ -94,7 +97,7 @@ def _mentions(instance: ServiceInstance, operation: Operation, words: list[str])
     return all(word in text for word in words)
 
 
-def _why_none(refusal: Refusal) -> Diagnostic:
+def _failure_diagnostic(refusal: Refusal) -> Diagnostic:
     next_action = without_delegated_requests(refusal)
     # The usual advice names accounts by their ids, which a model must not see here.
     if refusal.code == "operation_ambiguous":
@@ -102,8 +105,8 @@ def _why_none(refusal: Refusal) -> Diagnostic:
     return Diagnostic(refusal.code, refusal.message, next_action)
 
 
-def _left_out(code: str, count: int) -> Diagnostic:
-    """It names no service, because a host may show it to the model."""
+def _left_out_diagnostic(code: str, count: int) -> Diagnostic:
+    # The diagnostic names no service, because a host may show it to the model.
     message = "Some services or operations are not offered as tools."
     return Diagnostic(code, message, "The services set can say which.", count=count)
 

@@ -1,4 +1,4 @@
-"""What a model may read of an operation: its meaning, and none of what selects it."""
+"""An operation's labels and schema for a model, with the ids and slugs that select it removed."""
 
 import re
 from typing import Any
@@ -30,18 +30,18 @@ class Labels:
         )
 
     def schema(self, schema: Any) -> Any:
-        """The same contract, without any annotation that quotes a selector."""
+        """Return the schema without any annotation that quotes a selector."""
         if isinstance(schema, list):
             return [self.schema(item) for item in schema]
         if not isinstance(schema, dict):
             return schema
         return {
-            keyword: self._under(keyword, value)
+            keyword: self._keyword_value(keyword, value)
             for keyword, value in schema.items()
             if not (_ANNOTATION.fullmatch(keyword) and self._leaks(str(value)))
         }
 
-    def _under(self, keyword: str, value: Any) -> Any:
+    def _keyword_value(self, keyword: str, value: Any) -> Any:
         if keyword in _NAMED_SCHEMAS and isinstance(value, dict):
             return {name: self.schema(each) for name, each in value.items()}
         return value if keyword in _VALUES else self.schema(value)

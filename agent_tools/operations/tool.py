@@ -29,7 +29,7 @@ _NAME_DIGITS = 48
 
 
 def name_of(instance: ServiceInstance, operation: Operation) -> str:
-    """It changes with the operation's own contract, and with nothing else in the catalog."""
+    """Return the tool's name: a digest of the account's id and the operation's id and contract."""
     selector = [instance.user_service_id, operation.operation_id, operation.digest]
     return NAME_PREFIX + digest("aevatar.tool-name.v1", selector)[-_NAME_DIGITS:]
 
@@ -49,8 +49,9 @@ def as_tool(instance: ServiceInstance, operation: Operation, is_read: bool) -> T
     )
 
 
-def checking_slots_only(tool: Tool) -> Tool:
-    """Admission checks what is in them, and forgives the same slips as in any typed call."""
+def with_shallow_schema(tool: Tool) -> Tool:
+    """Return the tool with a schema that checks only its top-level argument names."""
+    # Admission validates and coerces their contents, as in any typed call.
     slots: Arguments = {slot: {} for slot in tool.input_schema["properties"]}
     return replace(tool, input_schema=closed_object(slots))
 

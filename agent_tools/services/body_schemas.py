@@ -1,4 +1,7 @@
-"""A body as a caller gives it. OpenAPI calls a file a string, and an XML text an object."""
+"""Rewrites a body's schema to describe what a caller passes for files, text and forms.
+
+OpenAPI describes a file as a string, and an XML text as an object.
+"""
 
 from typing import Any
 
@@ -19,7 +22,7 @@ _FILE = closed_object(
 )
 
 
-def as_given(schema: Any, content_type: str) -> Any:
+def caller_schema(schema: Any, content_type: str) -> Any:
     kind, declared = media_types.kind_of(content_type), schema if isinstance(schema, dict) else {}
     if kind is Kind.FILE:
         return _as_file(declared)
@@ -29,21 +32,23 @@ def as_given(schema: Any, content_type: str) -> Any:
         return (inside or declared) | _TEXT | {"contentMediaType": content_type}
     if kind in (Kind.FORM, Kind.MULTIPART) and not declared:
         return {"type": "object", "description": _UNDESCRIBED_FORM}
-    return _in_parts(schema) if kind is Kind.MULTIPART else schema
+    return _multipart_schema(schema) if kind is Kind.MULTIPART else schema
 
 
-def _in_parts(schema: Any) -> Any:
+def _multipart_schema(schema: Any) -> Any:
     if not isinstance(schema, dict):
         return schema
     if schema.get("format") == "binary":
         return _as_file(schema)
     shown = dict(schema)
     if "items" in schema:
-        shown["items"] = _in_parts(schema["items"])
+        shown["items"] = _multipart_schema(schema["items"])
     if "properties" in schema:
-        shown["properties"] = {name: _in_parts(each) for name, each in schema["properties"].items()}
+        shown["properties"] = {
+            name: _multipart_schema(each) for name, each in schema["properties"].items()
+        }
     for keyword in schema.keys() & {"allOf", "anyOf", "oneOf"}:
-        shown[keyword] = list(map(_in_parts, schema[keyword]))
+        shown[keyword] = list(map(_multipart_schema, schema[keyword]))
     return shown
 
 

@@ -8,7 +8,7 @@ CURSOR = {"type": "string", "description": "next_cursor from the previous page."
 
 
 def window(cursor: str | None, size: int, total: int) -> tuple[slice, str | None]:
-    """The page that a cursor names, and the cursor of the one after it."""
+    """Return the slice that a cursor names, and the next page's cursor, if there is one."""
     match = re.fullmatch(r"from-([0-9]{1,9})", cursor or "from-0")
     if not match:
         message = "`cursor` must be a next_cursor from this tool. Leave it out for the first page."

@@ -1,9 +1,10 @@
 import json
 from typing import Any
 
+from agent_tools import shapes
 from agent_tools.plain_schemas import plain_schema
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
-from agent_tools.services.body_schemas import as_given
+from agent_tools.services.body_schemas import caller_schema
 from agent_tools.services.inventory import IDENTIFIER
 from agent_tools.services.search import operation_summary
 from connected_services.admission.profiles import Profiles
@@ -11,6 +12,7 @@ from connected_services.admission.targets import resolve_instance
 from connected_services.admission.typed import SLOT_OF_LOCATION
 from connected_services.nyxid.catalog import read_catalog
 from connected_services.proto.contracts_pb2 import Operation
+from foundation.shapes import FLAG, OBJECT, TEXT, list_of, object_of, or_null
 
 
 def describe_operation(context: Context, arguments: Arguments) -> Reply:
@@ -42,7 +44,7 @@ def input_schema(operation: Operation) -> dict[str, Any]:
             required += [slot] if needed else []
     if operation.HasField("body"):
         body = operation.body
-        slots["body"] = as_given(json.loads(body.schema_json), body.content_type)
+        slots["body"] = caller_schema(json.loads(body.schema_json), body.content_type)
         required += ["body"] if body.required else []
     return closed_object(slots, *required)
 
@@ -61,6 +63,16 @@ TOOL = Tool(
         {"user_service_id": IDENTIFIER, "operation_id": IDENTIFIER},
         "user_service_id",
         "operation_id",
+    ),
+    result_schema=object_of(
+        **shapes.OPERATION,
+        description=TEXT,
+        operation_digest=TEXT,
+        input_schema=OBJECT,
+        returns={"enum": ["projection", "receipt"]},
+        request_content_type=or_null("string"),
+        response_content_types=list_of(TEXT),
+        returns_file=FLAG,
     ),
     read_only=True,
     run=describe_operation,

@@ -1,5 +1,6 @@
 from uuid import UUID
 
+from agent_tools import shapes
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services.inventory import IDENTIFIER
 from connected_services import limits
@@ -12,11 +13,11 @@ from foundation.refusals import invalid_arguments
 def get_call(context: Context, arguments: Arguments) -> Reply:
     find = actions.resume if arguments.get("resume") else actions.get_call
     call = find(context.caller, parse_call_id(arguments, "call_id"))
-    call = capacity.wait_until(needs_its_caller, call, arguments.get("wait", 0))
+    call = capacity.wait_until(has_ended_or_is_parked, call, arguments.get("wait", 0))
     return Reply(documents.document(call, follow_up=context.follow_up))
 
 
-def needs_its_caller(call: Call) -> bool:
+def has_ended_or_is_parked(call: Call) -> bool:
     return call.has_ended or call.awaits_resume
 
 
@@ -49,6 +50,7 @@ TOOL = Tool(
         },
         "call_id",
     ),
+    result_schema=shapes.CALL,
     # Resuming lets a write go out.
     read_only=False,
     run=get_call,

@@ -1,5 +1,6 @@
 from typing import Any
 
+from agent_tools import shapes
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services import cursors, no_match
 from agent_tools.skills import recommendations
@@ -10,6 +11,7 @@ from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
 from connected_services.nyxid.sources import GET_PROXY_SCOPE
 from connected_services.proto.contracts_pb2 import ServiceInstance
 from foundation.limits import IDENTIFIER_CHARS
+from foundation.shapes import OBJECT, TEXT, list_of, object_of, or_null
 
 _NO_PROXY_SCOPE = Diagnostic(
     "PROXY_SCOPE_MISSING", "This token may list services but not call them.", GET_PROXY_SCOPE
@@ -22,7 +24,9 @@ def list_services(context: Context, arguments: Arguments) -> Reply:
     matches = [row for row in inventory.listings if _matches(row.instance, words, ids)]
     ready = [row.instance for row in matches if row.obstacle is None]
     page, next_cursor = cursors.window(arguments.get("cursor"), limits.INVENTORY_PAGE, len(ready))
-    diagnostics = explain(matches, is_narrowed=bool(words or ids)) + _absences(inventory, ids)
+    diagnostics = explain_not_ready(matches, is_narrowed=bool(words or ids)) + _absences(
+        inventory, ids
+    )
     if not matches and words and not ids:
         diagnostics += no_match.diagnose(context.caller, arguments["query"])
     elif not matches and not diagnostics:
@@ -39,8 +43,11 @@ def list_services(context: Context, arguments: Arguments) -> Reply:
     )
 
 
-def explain(listings: list[Listing], *, is_narrowed: bool) -> list[Diagnostic]:
-    """Why listed services are not ready. Those out of reach are named only when asked about."""
+def explain_not_ready(listings: list[Listing], *, is_narrowed: bool) -> list[Diagnostic]:
+    """Return why listed services are not ready.
+
+    Those that the credential may not use are only counted, unless the query narrows the list.
+    """
     obstacle = Obstacle.SERVICE_NOT_ALLOWED
     blocked = [row for row in listings if row.obstacle]
     diagnostics = [r.diagnostic() for r in blocked if is_narrowed or r.obstacle is not obstacle]
@@ -97,6 +104,18 @@ TOOL = Tool(
             },
             "cursor": cursors.CURSOR,
         }
+    ),
+    result_schema=object_of(
+        instances=list_of(
+            object_of(
+                **shapes.ACCOUNT,
+                service_name=or_null("string"),
+                catalog_slug=or_null("string"),
+                recommended_skill_refs=list_of(OBJECT),
+                unpinned_skills=list_of(TEXT),
+            )
+        ),
+        **shapes.PAGE,
     ),
     read_only=True,
     run=list_services,

@@ -1,12 +1,13 @@
 from dataclasses import asdict
 from typing import Any
 
+from agent_tools import shapes
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services.get_call import parse_call_id
 from agent_tools.services.inventory import IDENTIFIER
 from agent_tools.services.load_skill import SKILL_REF
 from agent_tools.skills import provenance, references
-from agent_tools.skills.errors import recoded
+from agent_tools.skills.errors import with_code
 from connected_services import digests, expressions
 from connected_services.admission.admit import (
     admit_delegated,
@@ -23,6 +24,7 @@ from connected_services.models.call import Call, Status
 from connected_services.proto.contracts_pb2 import Admission, ProxyRequest, ServiceInstance, View
 from foundation.limits import IDENTIFIER_CHARS
 from foundation.refusals import Refusal, invalid_arguments
+from foundation.shapes import ref
 from foundation.text import is_identifier
 
 NAME = "nyxid_invoke_operation"
@@ -60,15 +62,16 @@ def invoke_operation(context: Context, arguments: Arguments) -> Reply:
 
 
 def reply_with(accepted: Accepted, wait: float, follow_up: FollowUp) -> Reply:
-    """Wait for the call's end, but not for a person: the agent has to tell them first."""
-    call = capacity.wait_until(_has_ended_or_needs_someone, accepted.call, wait)
+    """Wait for the call to end, park or need approval, and return its document."""
+    # It does not wait for an approval, because the agent must first give the person its URL.
+    call = capacity.wait_until(_has_ended_or_is_blocked, accepted.call, wait)
     shown = documents.document(call, accepted.result, follow_up)
     return Reply(
         documents.as_replay(shown) if accepted.is_replay else shown, is_final=call.has_ended
     )
 
 
-def _has_ended_or_needs_someone(call: Call) -> bool:
+def _has_ended_or_is_blocked(call: Call) -> bool:
     return call.has_ended or call.awaits_resume or call.status == Status.APPROVAL_REQUIRED
 
 
@@ -107,12 +110,12 @@ def _admit_document(context: Context, arguments: Arguments, view: View) -> Admis
         request = _request(context, instance, described)
     except Refusal as refusal:
         if refusal.code == RAW_REQUEST_INVALID:
-            raise recoded("document_request_invalid", refusal) from refusal
+            raise with_code("document_request_invalid", refusal) from refusal
         raise
     try:
         skill = references.recommended(instance, described["skill_ref"])
     except Refusal as refusal:
-        raise recoded("document_request_not_admitted", refusal) from refusal
+        raise with_code("document_request_not_admitted", refusal) from refusal
     return admit_document(context.caller, instance, skill, request, view)
 
 
@@ -256,6 +259,7 @@ TOOL = Tool(
             | {"description": "An unresolved call_id to repeat on purpose. A person is asked."},
         }
     ),
+    result_schema={"oneOf": [*shapes.CALL["oneOf"], ref("DryRun")]},
     read_only=False,
     run=invoke_operation,
 )

@@ -4,10 +4,11 @@ from agent_tools import limits
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services.inventory import IDENTIFIER
 from agent_tools.skills import pinned, references
-from agent_tools.skills.errors import SkillError, recoded
+from agent_tools.skills.errors import SkillError, with_code
 from agent_tools.skills.library import Library
 from connected_services.admission.targets import resolve_instance
 from foundation.refusals import Refusal
+from foundation.shapes import FLAG, TEXT, object_of, or_null
 
 SKILL_REF = {name: {"type": "string"} for name in references.FIELDS}
 PAGE_ARGUMENTS = {
@@ -26,7 +27,7 @@ def load_recommended_skill(context: Context, arguments: Arguments) -> Reply:
     try:
         instance = resolve_instance(inventory, arguments["user_service_id"])
     except Refusal as refusal:
-        raise recoded("service_instance_not_visible", refusal) from refusal
+        raise with_code("service_instance_not_visible", refusal) from refusal
     context.attempt.user_service_id = instance.user_service_id
     context.attempt.service_slug = instance.service_slug
     ref = references.recommended(instance, arguments)
@@ -74,6 +75,14 @@ TOOL = Tool(
         },
         "user_service_id",
         *SKILL_REF,
+    ),
+    result_schema=object_of(
+        result_type=TEXT,
+        status={"enum": ["success", "failed"]},
+        loaded=FLAG,
+        service_instance_id=TEXT,
+        service_label=TEXT,
+        next_action=or_null("string"),
     ),
     read_only=True,
     run=load_recommended_skill,

@@ -1,4 +1,4 @@
-"""What to say when an inventory query names no connection: the related ones, then new ones."""
+"""Diagnostics for an inventory query that matches nothing: related and connectable services."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -57,7 +57,7 @@ def _related(row: Listing) -> Diagnostic:
 
 
 def _closest(entries: Iterable[Connectable], wanted: Terms) -> list[Connectable]:
-    """Those named by the most words of the query. Failing that, those described by all of them."""
+    """Return the entries whose names best match the query, or else those whose descriptions do."""
     named = Counter({e: len(wanted & _words(f"{e.slug} {e.name}")) for e in entries})
     if most := max(named.values(), default=0):
         return [entry for entry, count in named.items() if count == most]

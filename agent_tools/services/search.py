@@ -1,9 +1,10 @@
 from typing import Any
 
+from agent_tools import shapes
 from agent_tools.limits import CHECKED_WHOLE
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services import cursors, ranking
-from agent_tools.services.inventory import IDENTIFIER, explain
+from agent_tools.services.inventory import IDENTIFIER, explain_not_ready
 from connected_services import limits
 from connected_services.admission.profiles import Profiles
 from connected_services.admission.targets import resolve_instance
@@ -12,6 +13,7 @@ from connected_services.diagnostics import Diagnostic, report
 from connected_services.nyxid.catalog import USE_DELEGATED, Offering, read_catalog
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from connected_services.risks import risk_name
+from foundation.shapes import list_of, object_of
 from foundation.text import one_line
 
 Candidate = tuple[ServiceInstance, Operation]
@@ -41,12 +43,18 @@ def search_operations(context: Context, arguments: Arguments) -> Reply:
 def find_operations(
     caller: Caller, query: str, user_service_id: str = "", *, enough: int | None = None
 ) -> tuple[list[Candidate], list[Diagnostic]]:
-    """Best first. Given `enough`, a query stops checking contracts once it has that many."""
+    """Return the matching operations, best first, and diagnostics.
+
+    With `enough`, a search of a large catalog stops once it has validated that many matches.
+    """
     inventory = caller.inventory
     if user_service_id:
         instances, diagnostics = [resolve_instance(inventory, user_service_id)], []
     else:
-        instances, diagnostics = inventory.ready, explain(inventory.listings, is_narrowed=False)
+        instances, diagnostics = (
+            inventory.ready,
+            explain_not_ready(inventory.listings, is_narrowed=False),
+        )
         diagnostics += inventory.unreadable
 
     offerings = list(map(read_catalog(caller.credential).offering, instances))
@@ -73,7 +81,7 @@ def _after_no_match(query: str, offerings: list[Offering]) -> str:
 
 
 def _best_matches(query: str, offerings: list[Offering], enough: int | None) -> list[Candidate]:
-    """Checking a contract costs several times more than ranking it, so ranking comes first."""
+    # Validating a contract costs several times more than ranking it, so ranking comes first.
     entries = {offering: offering.entries() for offering in offerings}
     unchecked = {entry: offering for offering in offerings for entry in entries[offering]}
     if len(unchecked) <= CHECKED_WHOLE:
@@ -93,7 +101,8 @@ def _best_matches(query: str, offerings: list[Offering], enough: int | None) -> 
 
 
 def with_raised_risks(caller: Caller, shown: list[Candidate]) -> list[Candidate]:
-    """Apart from finding, so that profiles are matched to one page and not to a whole catalog."""
+    """Raise each operation's risk to what its profiles say."""
+    # Separate from the search, so that profiles are matched to one page and not a whole catalog.
     profiles = Profiles(caller.subject)
     return [
         (instance, profiles.with_minimum_risk(instance, operation)) for instance, operation in shown
@@ -131,6 +140,7 @@ TOOL = Tool(
             "cursor": cursors.CURSOR,
         }
     ),
+    result_schema=object_of(operations=list_of(object_of(**shapes.OPERATION)), **shapes.PAGE),
     read_only=True,
     run=search_operations,
 )

@@ -7,6 +7,7 @@ from agent_tools.skills import library, named
 from agent_tools.skills.errors import SkillError
 from connected_services.nyxid import ornn
 from foundation.refusals import invalid_arguments
+from foundation.shapes import FLAG, TEXT, object_of, or_null
 
 _STATUS_OF_ERROR = {
     library.NOT_FOUND: "not_found",
@@ -66,6 +67,14 @@ TOOL = Tool(
         "account's unpinned_skills, is its publisher's latest text and grants no permission."
     ),
     input_schema=closed_object({"skill": IDENTIFIER, **PAGE_ARGUMENTS}, "skill"),
+    result_schema=object_of(
+        result_type=TEXT,
+        skill_name=TEXT,
+        status={"enum": ["success", "not_found", "access_denied", "error"]},
+        loaded=FLAG,
+        error=or_null("string"),
+        next_action=or_null("string"),
+    ),
     read_only=True,
     run=use_skill,
 )

@@ -30,7 +30,7 @@ class Member:
 
 
 def pins_of(root: SkillRef) -> list[SkillRef]:
-    """Each once. Whatever the reference alone shows to be wrong is refused before any download."""
+    """Return a reference's distinct pins. Refuse the conflicts and cycles that it alone shows."""
     pins: dict[str, SkillRef] = {}
     for pin in root.dependencies:
         require_loadable(pin)
@@ -52,7 +52,7 @@ def pins_of(root: SkillRef) -> list[SkillRef]:
 def resolve(
     root: Member, pins: list[SkillRef], verify: Callable[[SkillRef], Frontmatter]
 ) -> list[Member]:
-    """The verified dependencies, each after those that it needs."""
+    """Verify the dependencies, and return them in topological order."""
     members = {root.id: root}
     for pin in pins:
         try:

@@ -9,7 +9,7 @@ TELL_MAINTAINER = (
 
 
 class SkillError(Exception):
-    """A load that was tried and failed. What stops one before it is tried is a `Refusal`."""
+    """A failure while loading a skill. An error before any request is sent is a `Refusal`."""
 
     def __init__(
         self, code: str, message: str, next_action: str = TELL_MAINTAINER, **details: Any
@@ -27,8 +27,8 @@ class SkillError(Exception):
         }
 
 
-def recoded(code: str, refusal: Refusal) -> Refusal:
-    """The same refusal, under the code that a skill's own tool or mode has for it."""
+def with_code(code: str, refusal: Refusal) -> Refusal:
+    """Return a copy of a refusal with another error code."""
     return Refusal(
         code, refusal.message, refusal.next_action, status=refusal.status_code, **refusal.details
     )

@@ -1,4 +1,4 @@
-"""Fetching from Ornn. Each request is the caller's own read: judged, recorded and audited."""
+"""Fetching from Ornn. Each request is a read by the caller, subject to rules and audited."""
 
 import base64
 import hashlib
@@ -33,13 +33,13 @@ _TRY_LATER = f"Try again shortly. {_SERVICE_UNAFFECTED}"
 
 @dataclass(frozen=True)
 class Library:
-    """Ornn, as one caller reaches it during one request."""
+    """A client of Ornn, for one caller during one request."""
 
     caller: Caller
     tool_set: str
 
     def release(self, guid_or_name: str, version: str = "") -> ornn.Release:
-        """Without a version, the latest."""
+        """Return a release's description: the latest, if no version is given."""
         subject = f"{guid_or_name} {version}".strip()
         release = ornn.parse_release(
             self._read(ornn.detail_request(guid_or_name, version), subject)
@@ -60,7 +60,7 @@ class Library:
 
     @cached_property
     def _account(self) -> ServiceInstance:
-        """One account, and no second try with another: a refusal on it has to stand."""
+        """The caller's best account of Ornn. If a read on it is refused, no other is tried."""
         inventory = self.caller.inventory
         found = [
             row

@@ -27,7 +27,8 @@ def load_built_in(name: str, resource: str, offset: int) -> dict[str, Any]:
 def load_from_ornn(
     library: Library, name: str, version: str, resource: str, offset: int
 ) -> dict[str, Any]:
-    """The digest is Ornn's own word, so it shows a damaged download but vouches for nothing."""
+    """Load a skill from Ornn by name, unpinned."""
+    # Ornn supplies the digest too, so it detects a damaged download but proves nothing else.
     release = library.release(name, version)
     ref = SkillRef(
         source=ornn.SOURCE,
@@ -49,12 +50,14 @@ def load_from_ornn(
         return shown
     needs = read_frontmatter(package.main.text()).depends_on
     return (
-        shown | {"depends_on": list(needs[: limits.SKILL_DEPENDENCIES])} | _standing(library, ref)
+        shown
+        | {"depends_on": list(needs[: limits.SKILL_DEPENDENCIES])}
+        | _recommended_by(library, ref)
     )
 
 
-def _standing(library: Library, found: SkillRef) -> dict[str, Any]:
-    """Which of the caller's accounts recommend this skill by name, and which pin a version."""
+def _recommended_by(library: Library, found: SkillRef) -> dict[str, Any]:
+    """Return which of the caller's accounts recommend this skill by name, and which pin it."""
     accounts = library.caller.inventory.ready
     is_complete = not recommendations.add_inherited_names(library.caller, accounts)
     by_name = [

@@ -44,7 +44,7 @@ class Package:
     resources: list[File]
 
     def find(self, path: str) -> File | None:
-        """By a path as a skill's own text might spell it."""
+        """Find a file by path, ignoring case, Unicode normalisation and the kind of slash."""
         wanted = _folded("/".join(_segments(path)))
         files = (self.main, *self.resources)
         return next((file for file in files if _folded(file.path) == wanted), None)
@@ -106,7 +106,7 @@ def _check(entry: ZipInfo) -> None:
 
 
 def _main_path(paths: list[str]) -> str:
-    """At the root, or else inside one folder."""
+    """Return the path of SKILL.md, which must be at the root or inside one folder."""
     mains = [path for path in paths if path.rpartition("/")[2].lower() == MAIN.lower()]
     for depth in (0, 1):
         match [path for path in mains if path.count("/") == depth]:

@@ -12,7 +12,10 @@ INDEX = "/"
 
 
 def show(package: Package, resource: str, offset: int, *, main_field: str) -> dict[str, Any]:
-    """One page of the main document or of a resource. The first also lists the resources."""
+    """Return one page of the main document or of a resource.
+
+    The main document's first page also lists the resources.
+    """
     text = _text_of(package, resource)
     if offset > len(text):
         message = f"`offset` is past the end of the text, which has {len(text)} characters."
@@ -31,9 +34,9 @@ def show(package: Package, resource: str, offset: int, *, main_field: str) -> di
 
 
 def page_of(text: str, offset: int) -> str:
-    """As many whole characters as fit a page once written as JSON, ending a line if it can."""
+    """Return the text from `offset` that fits one page as JSON, ending at a line if it can."""
     rest = text[offset : offset + limits.SKILL_PAGE_BYTES]
-    page = rest[: _longest_start(rest, limits.SKILL_PAGE_BYTES)]
+    page = rest[: _fitting_length(rest, limits.SKILL_PAGE_BYTES)]
     lines = page[: page.rfind("\n") + 1]
     is_last = offset + len(page) == len(text)
     return page if is_last or len(lines) < len(page) / 2 else lines
@@ -53,10 +56,10 @@ def _text_of(package: Package, resource: str) -> str:
 
 def _listing(package: Package) -> dict[str, Any]:
     files = [{"path": file.path, "bytes": file.size} for file in package.resources]
-    count = _longest_start(files, limits.SKILL_LISTING_BYTES)
+    count = _fitting_length(files, limits.SKILL_LISTING_BYTES)
     return {"resources": files[:count], "unlisted_resources": len(files) - count}
 
 
-def _longest_start(items: str | list[Any], max_bytes: int) -> int:
+def _fitting_length(items: str | list[Any], max_bytes: int) -> int:
     lengths = range(1, len(items) + 1)
     return bisect_right(lengths, max_bytes, key=lambda length: len(compact_json(items[:length])))

@@ -1,4 +1,4 @@
-"""Which skill a document request followed."""
+"""Recording which skill a document request followed."""
 
 from agent_tools.skills.references import FIELDS, label
 from connected_services import audit, limits

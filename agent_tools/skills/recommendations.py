@@ -37,7 +37,10 @@ def summary(ref: SkillRef) -> dict[str, Any]:
 
 
 def add_inherited_names(caller: Caller, instances: list[ServiceInstance]) -> list[Diagnostic]:
-    """Complete these instances from the operation catalog, which is read only if one needs it."""
+    """Add to instances the skill names that only the operation catalog lists.
+
+    The catalog is read only if an instance needs it. If that fails, return a diagnostic.
+    """
     withheld = caller.inventory.with_unlisted_skills
     lacking = [each for each in instances if each.user_service_id in withheld]
     if not lacking:

@@ -17,7 +17,7 @@ DIGEST_MISMATCH = "recommended_skill_digest_mismatch"
 
 
 def recommended(instance: ServiceInstance, given: dict[str, Any]) -> SkillRef:
-    """The instance's own reference, or a pin inside one, that is exactly the given one."""
+    """Return the instance's recommended reference, or a pin inside one, that equals `given`."""
     refs = recommendations.pinned(instance)
     wanted = (given["source"].lower(), given["skill_id"].lower(), given["literal_version"])
     same_version = [
@@ -47,7 +47,7 @@ def recommended(instance: ServiceInstance, given: dict[str, Any]) -> SkillRef:
 
 
 def require_loadable(ref: SkillRef) -> None:
-    """NyxID takes references that Ornn could never serve."""
+    """Refuse a reference that Ornn could never serve. NyxID does not check for that."""
     if ref.source.lower() != ornn.SOURCE:
         code, finding = "skill_source_unsupported", "has a source other than Ornn"
     elif not ornn.VERSION.fullmatch(ref.literal_version):

@@ -1,4 +1,4 @@
-"""All that ranking knows of English. Nothing here belongs to one API."""
+"""The English word lists that ranking uses. None is specific to one API."""
 
 from enum import IntEnum, auto
 
@@ -8,7 +8,7 @@ class Action(IntEnum):
     CREATE = auto()
     UPDATE = auto()
     DELETE = auto()
-    # An order whose verb is none of the above, such as "close" or "merge".
+    # A command whose verb is none of the above, such as "close" or "merge".
     OTHER = auto()
 
 
@@ -27,7 +27,7 @@ ACTION_OF_VERB = {
     for verb in verbs.split()
 }
 QUESTION_WORDS = _words("who whom whose what which when where why how is are was were does did")
-# These open an order, though they look like a question.
+# These open a command, though they look like a question.
 HOW_TO = (["how", "to"], ["how", "do"], ["how", "can"])
 DETERMINERS = _words("a an the my our this that these those all some it them")
 # What a person says for their own things, and what APIs say for the caller's.

@@ -23,14 +23,14 @@ FOLLOWER = 0.7
 
 
 def rank(text: str, services: list[tuple[ServiceInstance, list[Entry]]]) -> list[Entry]:
-    """Best first, leaving out what neither matches the query nor supplies a leading match."""
+    """Return the entries that match the query or supply ids for a top match, best first."""
     vocabulary = Vocabulary()
     documents = [each for service in services for each in read_documents(*service, vocabulary)]
     relevance = Relevance(read_query(text, vocabulary), documents, vocabulary)
     matches = sorted(filter(None, map(relevance.match, documents)), key=_strength, reverse=True)
     share = SEARCH_FOR_A_NAME if relevance.names_something else SUPPLIER
     leaders = _leaders(matches[: limits.CONTENDERS], Suppliers(documents, vocabulary), share)
-    ranked = [*_cited(text, documents), *leaders, *(match.document for match in matches)]
+    ranked = [*_exact_matches(text, documents), *leaders, *(match.document for match in matches)]
     return [document.entry for document in dict.fromkeys(ranked)]
 
 
@@ -38,8 +38,8 @@ def _strength(match: Match) -> tuple[float, int]:
     return match.score, -match.document.entry.path.count("/")
 
 
-def _cited(text: str, documents: list[Document]) -> list[Document]:
-    """The operations whose name or route is the whole query, as documentation would give it."""
+def _exact_matches(text: str, documents: list[Document]) -> list[Document]:
+    """Return the operations whose name or route is exactly the query."""
     text = text.strip()
     # NyxID makes a name of an operationId in this way.
     name = re.sub(r"[^\w\s]", "_", text).casefold()

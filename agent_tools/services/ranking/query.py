@@ -31,9 +31,9 @@ class Query:
 
 def read_query(text: str, vocabulary: Vocabulary) -> Query:
     words = split(text)
-    orders = dict(filter(None, (_order(split(clause)) for clause in _CLAUSE_END.split(text))))
-    other_verbs = vocabulary.of_all(verb for verb in orders if orders[verb] is Action.OTHER)
-    method_verbs = vocabulary.of_all(orders) - other_verbs
+    verbs = dict(filter(None, (_leading_verb(split(clause)) for clause in _CLAUSE_END.split(text))))
+    other_verbs = vocabulary.of_all(verb for verb in verbs if verbs[verb] is Action.OTHER)
+    method_verbs = vocabulary.of_all(verbs) - other_verbs
     terms = vocabulary[text]
     nouns = terms - english.PRONOUNS - method_verbs - other_verbs
     if nouns:
@@ -48,14 +48,14 @@ def read_query(text: str, vocabulary: Vocabulary) -> Query:
         # Where every word has a capital, capitals say nothing.
         names=names if not text.istitle() else frozenset(),
         pairs=[pair for pair in pairs if len(pair & nouns) == 2],
-        actions=frozenset(orders.values()),
+        actions=frozenset(verbs.values()),
         is_about_caller=not english.FIRST_PERSON.isdisjoint(words),
-        asks_to_search=not english.SEARCH_VERBS.isdisjoint(orders),
+        asks_to_search=not english.SEARCH_VERBS.isdisjoint(verbs),
     )
 
 
-def _order(clause: list[str]) -> tuple[str, Action] | None:
-    """The clause's verb and what it does. Only its first word of substance can be that."""
+def _leading_verb(clause: list[str]) -> tuple[str, Action] | None:
+    """Return the clause's verb and its action. Only the first significant word can be the verb."""
     if clause[:2] in english.HOW_TO:
         clause = clause[2:]
     for word, following in pairwise([*clause, ""]):

@@ -1,4 +1,4 @@
-"""How well each document answers a query by its own words."""
+"""Scoring each document against a query by its own words."""
 
 import math
 from collections import Counter, defaultdict
@@ -118,7 +118,7 @@ class Relevance:
         return 1 if found in document.title or is_done_by_input else IN_DETAILS
 
     def _focus(self, document: Document) -> float:
-        """Of two operations that hold the query's words, prefer the one that is about no more."""
+        """Return a factor that grows with the share of the heading that the query mentions."""
         heading, substance = document.heading, self._substance.__getitem__
         whole = math.fsum(map(substance, heading))
         asked = math.fsum(map(substance, heading & self._wanted)) / whole if whole else 0
@@ -136,7 +136,10 @@ class Relevance:
 
 
 def _service_fit(query: Query, documents: list[Document]) -> dict[Terms, float]:
-    """Prefer the services that the query names, unless by a word in another's operations."""
+    """Return a factor for each service, which favours those that the query names.
+
+    A word does not count as a name if another service's operations also use it.
+    """
     mentions = {document.service: query.terms & document.service for document in documents}
     ordinary: set[str] = set()
     if mentioned := frozenset().union(*mentions.values()):

@@ -20,13 +20,13 @@ class Suppliers:
                 self._searches.append(document)
 
     def lists_for(self, document: Document) -> Iterator[Document]:
-        """`/issues` for `/issues/{id}/labels`."""
+        """Yield the lists that supply an operation's ids: `/issues` for `/issues/{id}/labels`."""
         for _, collection in self._ids(document):
             if supplier := self._reads.get((document.account, collection)):
                 yield supplier
 
     def searches_for(self, document: Document) -> Iterator[Document]:
-        """`/search/issues` for the same, or else a search that mentions issues among others."""
+        """Yield the searches that supply its ids: `/search/issues`, or one that mentions issues."""
         searches = [each for each in self._searches if each.account == document.account]
         for kind, _ in self._ids(document):
             if kind:
@@ -34,7 +34,7 @@ class Suppliers:
                 yield from dedicated or [each for each in searches if kind <= each.details]
 
     def followers_of(self, document: Document) -> Iterator[Document]:
-        """`/issues/{id}` for `/search/issues`."""
+        """Yield the reads of what a search finds: `/issues/{id}` for `/search/issues`."""
         if document in self._searches:
             for (account, path), read in self._reads.items():
                 is_item = path.endswith("}") and path.count("{") == 1
@@ -42,7 +42,7 @@ class Suppliers:
                     yield read
 
     def _ids(self, document: Document) -> Iterator[tuple[Terms, str]]:
-        """For each id that it needs: what that identifies, and the path that leads up to it."""
+        """Yield, for each id that an operation needs, its kind and its collection's path."""
         path = document.entry.path
         needed = [(m[1], path[: m.start()].rstrip("/")) for m in PLACEHOLDER.finditer(path)]
         for name, collection in needed + [(name, "") for name in document.entry.required_query]:

@@ -27,7 +27,7 @@ def split(text: str) -> list[str]:
 
 
 class Vocabulary(dict[str, Terms]):
-    """The terms of any text, for one search. A catalog repeats itself, so each is found once."""
+    """Maps any text to its stemmed terms, with a cache that lasts for one search."""
 
     def __init__(self) -> None:
         self._stem_words = Stemmer("english").stemWords

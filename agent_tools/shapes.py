@@ -1,4 +1,4 @@
-"""Response shapes for the OpenAPI document. Tests hold the real responses to them."""
+"""Schemas that several responses share, for the OpenAPI document. Tests check them."""
 
 from connected_services.models.call import Effect, ReadBack, Status
 from foundation.shapes import FLAG, OBJECT, TEXT, list_of, object_of, or_null, ref
@@ -16,14 +16,14 @@ _CALL = {
     "retry_after": or_null("integer"),
     "provenance": OBJECT,
 }
-_ACCOUNT = {
+ACCOUNT = {
     "user_service_id": TEXT,
     "service_slug": TEXT,
     "label": TEXT,
     "credential_source": {"enum": ["personal", "org"]},
     "organisation": or_null("string"),
 }
-_OPERATION = {
+OPERATION = {
     "user_service_id": TEXT,
     "service_label": TEXT,
     "operation_id": TEXT,
@@ -33,7 +33,7 @@ _OPERATION = {
     "summary": TEXT,
     "risk": {"enum": ["read_only", "write", "destructive"]},
 }
-_PAGE = {"diagnostics": list_of(ref("Diagnostic")), "next_cursor": or_null("string")}
+PAGE = {"diagnostics": list_of(ref("Diagnostic")), "next_cursor": or_null("string")}
 _WRITE_STATUSES = [status for status in Status.values if status != Status.INTERRUPTED]
 _READ_STATUSES = ["succeeded", "failed", "retry_required"] + [
     status
@@ -69,10 +69,10 @@ COMPONENTS = {
     ),
     "DryRun": object_of(
         kind={"const": "connected_service_dry_run"},
-        service=object_of(**_ACCOUNT),
+        service=object_of(**ACCOUNT),
         request=OBJECT,
         request_digest=TEXT,
-        risk=_OPERATION["risk"],
+        risk=OPERATION["risk"],
         returns={"enum": ["projection", "receipt"]},
         decision={"enum": ["allow", "ask", "deny"]},
         rule=or_null("object"),
@@ -88,46 +88,3 @@ COMPONENTS["Diagnostic"]["properties"] |= dict.fromkeys(
 
 CALL = {"oneOf": [ref("EffectReceipt"), ref("ReadProjection")]}
 TOOLS = object_of(tools=list_of(OBJECT))
-TOOL_RESULTS = {
-    "nyxid_service_inventory": object_of(
-        instances=list_of(
-            object_of(
-                **_ACCOUNT,
-                service_name=or_null("string"),
-                catalog_slug=or_null("string"),
-                recommended_skill_refs=list_of(OBJECT),
-                unpinned_skills=list_of(TEXT),
-            )
-        ),
-        **_PAGE,
-    ),
-    "nyxid_search_operations": object_of(operations=list_of(object_of(**_OPERATION)), **_PAGE),
-    "nyxid_describe_operation": object_of(
-        **_OPERATION,
-        description=TEXT,
-        operation_digest=TEXT,
-        input_schema=OBJECT,
-        returns={"enum": ["projection", "receipt"]},
-        request_content_type=or_null("string"),
-        response_content_types=list_of(TEXT),
-        returns_file=FLAG,
-    ),
-    "nyxid_load_recommended_skill": object_of(
-        result_type=TEXT,
-        status={"enum": ["success", "failed"]},
-        loaded=FLAG,
-        service_instance_id=TEXT,
-        service_label=TEXT,
-        next_action=or_null("string"),
-    ),
-    "use_skill": object_of(
-        result_type=TEXT,
-        skill_name=TEXT,
-        status={"enum": ["success", "not_found", "access_denied", "error"]},
-        loaded=FLAG,
-        error=or_null("string"),
-        next_action=or_null("string"),
-    ),
-    "nyxid_invoke_operation": {"oneOf": [*CALL["oneOf"], ref("DryRun")]},
-    "nyxid_get_call": CALL,
-}
