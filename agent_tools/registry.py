@@ -22,7 +22,7 @@ from connected_services.execution.advice import (
 )
 from connected_services.models.call import Status
 from connected_services.nyxid.catalog import without_delegated_requests
-from foundation.refusals import Refusal, invalid_arguments
+from foundation.refusals import Forbidden, Refusal, invalid_arguments
 
 Arguments = dict[str, Any]
 
@@ -136,7 +136,7 @@ class ToolSet:
         if self.people_only and not caller.is_person:
             message = f"The {self.name} set takes only a token that counts as a person."
             next_action = f"Use the assistant set. {HOW_TO_TRUST_A_TOKEN}"
-            raise Refusal("PERSON_REQUIRED", message, next_action, status=403)
+            raise Forbidden("PERSON_REQUIRED", message, next_action)
 
 
 TOOL_SETS: dict[str, ToolSet] = {}

@@ -137,9 +137,9 @@ FLOOD_AUDIT_INTERVAL = 60
 # Seconds that one request waits.
 THROTTLED_WAIT = 20
 # Seconds that a credential pauses after a 429, plus up to half as much.
-THROTTLED_REST = 1
+THROTTLED_PAUSE = 1
 # Its waiting requests in one process, beyond which queued work stays queued.
-THROTTLED_LINE = 16
+THROTTLED_BACKLOG = 16
 # Waiting requests in one process. One credential may have half.
 THROTTLED_WAITERS = 96
 # Attempts at a queued call.

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from approvals.models import Approver
 from connected_services.callers.caller import Caller
 from conversations.models import Conversation, Turn
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 
 
 class ConversationNotFound(Refusal):
@@ -48,9 +48,8 @@ def is_own(caller: Caller, conversation: Conversation) -> bool:
 
 def require_own(caller: Caller, conversation: Conversation) -> None:
     if not is_own(caller, conversation):
-        raise Refusal(
+        raise Forbidden(
             "credential_denied",
             "A conversation only ever acts with the credential of the caller that began it.",
             "Have that caller do this, or begin a conversation of your own.",
-            status=403,
         )

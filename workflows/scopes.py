@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from approvals.errors import require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 from workflows.identifiers import new_id
 from workflows.models import Membership, Role, Scope, Team, Workflow
 
@@ -50,11 +50,10 @@ def get_scope(caller: Caller, scope_id: str, role: Role = Role.VIEWER) -> Scope:
         raise Refusal("SCOPE_NOT_FOUND", message, "Take a scope_id from GET /api/me.", status=404)
     if membership.role not in role.and_above():
         code = "NYXID_EXPLICIT_REQUEST_BINDER_REQUIRED" if role == Role.BINDER else "ROLE_REQUIRED"
-        raise Refusal(
+        raise Forbidden(
             code,
             f"{code}: this needs the {role} role in the scope, and yours is {membership.role}.",
             "Ask someone who has that role, or ask an admin of the scope for it.",
-            status=403,
         )
     return membership.scope
 

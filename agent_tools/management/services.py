@@ -24,7 +24,7 @@ from connected_services.proto.contracts_pb2 import (
     ProxyRequest,
     ServiceInstance,
 )
-from foundation.refusals import Refusal, invalid_arguments
+from foundation.refusals import Forbidden, Refusal, invalid_arguments
 from foundation.text import is_identifier, one_line
 
 _RENAMED = {
@@ -189,7 +189,7 @@ def _editable(connections: list[Connection], user_service_id: str) -> Connection
     connection = writable(connections, user_service_id)
     if connection.auto_connected:
         message = "NyxID connected this service itself, and lets nobody change it."
-        raise Refusal("SERVICE_AUTO_CONNECTED", message, "Connect one of your own.", status=403)
+        raise Forbidden("SERVICE_AUTO_CONNECTED", message, "Connect one of your own.")
     return connection
 
 
@@ -205,7 +205,7 @@ def _organisation(caller: Caller, org_id: str) -> Organisation:
 def _require_admin(organisation: Organisation | None) -> None:
     if organisation and organisation.role != "admin":
         message = "Only an admin can change an organisation's services."
-        raise Refusal(NOT_AN_ADMIN, message, ASK_AN_ADMIN, status=403)
+        raise Forbidden(NOT_AN_ADMIN, message, ASK_AN_ADMIN)
 
 
 def _label(arguments: Arguments) -> str:

@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.http import HttpResponse
 
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 
 PREFLIGHT = {
     "Access-Control-Allow-Methods": "GET, POST, DELETE",
@@ -24,7 +24,7 @@ def is_allowed(origin: str) -> bool:
 def not_allowed() -> Refusal:
     message = "Pages at this origin may not call this server."
     next_action = "Ask the operator to add the origin to AEVATAR_MCP_ORIGINS."
-    return Refusal("ORIGIN_NOT_ALLOWED", message, next_action, status=403)
+    return Forbidden("ORIGIN_NOT_ALLOWED", message, next_action)
 
 
 def share_with(origin: str, response: HttpResponse) -> HttpResponse:

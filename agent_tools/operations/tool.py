@@ -22,7 +22,7 @@ from connected_services.proto.contracts_pb2 import (
     View,
 )
 from foundation.digests import digest
-from foundation.refusals import Refusal, invalid_arguments
+from foundation.refusals import Forbidden, Refusal, invalid_arguments
 
 NAME_PREFIX = "nyxop_"
 _NAME_DIGITS = 48
@@ -80,11 +80,10 @@ def _call(
     admission = _admit(context.caller, instance, operation, arguments)
     # A profile may single out some values of the path.
     if admission.risk == DESTRUCTIVE:
-        raise Refusal(
+        raise Forbidden(
             "DESTRUCTIVE_NOT_OFFERED",
             "With these path_params the request destroys data, which no tool of this set does.",
             "Nothing was sent. Ask the owner to do it.",
-            status=403,
         )
     if not only_reads(admission):
         admission.origin.ask_because = "Every write through the operations tools is asked about."

@@ -18,7 +18,7 @@ from connected_services.execution.projection import TOO_LARGE
 from connected_services.models.call import Call, Status
 from connected_services.nyxid import ornn
 from connected_services.proto.contracts_pb2 import ProxyRequest, ServiceInstance, SkillRef
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden
 
 NOT_FOUND = "skill_not_found"
 VERSION_NOT_FOUND = "skill_version_not_found"
@@ -77,11 +77,10 @@ class Library:
         if found and found[0].obstacle is None:
             return found[0].instance
         why = found[0].diagnostic() if found else inventory.why_absent(ornn.SLUG)
-        raise Refusal(
+        raise Forbidden(
             "exact_skill_loader_unavailable",
             f"Skills are read from the service {ornn.SLUG}. {why.message}",
             f"{why.next_action} {_SERVICE_UNAFFECTED}" if found else _ASK_FOR_ORNN,
-            status=403,
             diagnostics=[why.document()],
         )
 
@@ -95,11 +94,10 @@ class Library:
         # An approval covers one call, and a load is several whose answers are never kept.
         verdict = policy.verdict_on(call, admission)
         if why := policy.reason_to_ask(call, admission, verdict):
-            raise Refusal(
+            raise Forbidden(
                 "skill_read_needs_approval",
                 f"{why} Loading a skill cannot wait for approval.",
                 f"Ask the owner for a rule that allows GET on {ornn.SLUG}. {_SERVICE_UNAFFECTED}",
-                status=403,
                 rule=policy.rule_summary(verdict.rule),
             )
         accepted = executor.submit(call, submission)

@@ -16,7 +16,7 @@ from connected_services.execution import capacity, ledger, payloads, receipts, r
 from connected_services.execution.advice import Advice
 from connected_services.execution.reconciliation import reconcile
 from connected_services.models.call import NOT_YET_SENT, Call, Effect, ReadBack, Status
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 
 
 def visible_calls(caller: Caller) -> QuerySet[Call]:
@@ -150,11 +150,10 @@ def _reusable_approval(call: Call) -> Approval | None:
 def _own_call(caller: Caller, call_id: UUID) -> Call:
     call = get_call(caller, call_id)
     if (call.owner, call.caller) != (caller.subject, caller.agent):
-        raise Refusal(
+        raise Forbidden(
             "credential_denied",
             "A call is only ever sent with the credential of the caller that made it.",
             "Ask the agent that made the call to do this.",
-            status=403,
         )
     return call
 

@@ -9,7 +9,7 @@ from django.conf import settings
 from connected_services import limits
 from connected_services.nyxid import oauth, transport
 from connected_services.nyxid.credentials import Credential
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 from foundation.text import is_identifier, one_line
 
 SCOPE = "openid urn:nyxid:scope:broker_binding proxy"
@@ -18,12 +18,12 @@ _BINDING = "urn:nyxid:params:oauth:token-type:binding-id"
 _CHECK_CLIENT = "Ask an operator to check this site's NyxID broker client."
 
 
-class InvalidGrant(Refusal):
+class InvalidGrant(Forbidden):
     """NyxID has permanently rejected the broker binding or the authorization code."""
 
     def __init__(self) -> None:
         message = "NyxID no longer accepts this consent."
-        super().__init__("NYXID_INVALID_GRANT", message, "Start again.", status=403)
+        super().__init__("NYXID_INVALID_GRANT", message, "Start again.")
 
 
 def is_configured() -> bool:

@@ -59,7 +59,7 @@ def back_off(headers: Mapping[str, str]) -> None:
         backoff = _backoffs.setdefault(_key(headers), _Backoff())
         if backoff.paused_until < now:
             # The jitter keeps one credential from always resuming just after another.
-            backoff.paused_until = now + limits.THROTTLED_REST * random.uniform(1, 1.5)
+            backoff.paused_until = now + limits.THROTTLED_PAUSE * random.uniform(1, 1.5)
             backoff.sent = 0
 
 
@@ -84,9 +84,9 @@ def acquire(headers: Mapping[str, str], deadline: float) -> bool:
 def seconds_to_defer(headers: Mapping[str, str]) -> float:
     """Return how long background work should stay queued, if many requests are waiting already."""
     backoff = _backoff_for(headers)
-    if backoff is None or len(backoff.waiting) < limits.THROTTLED_LINE:
+    if backoff is None or len(backoff.waiting) < limits.THROTTLED_BACKLOG:
         return 0
-    return random.uniform(limits.THROTTLED_REST, REDELIVERY.total_seconds())
+    return random.uniform(limits.THROTTLED_PAUSE, REDELIVERY.total_seconds())
 
 
 def _backoff_for(headers: Mapping[str, str]) -> _Backoff | None:

@@ -9,7 +9,7 @@ from approvals.errors import require_decider
 from approvals.people import Person
 from connected_services import audit, limits
 from connected_services.models import OperationProfile
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 
 
 def visible_profiles(person: Person) -> QuerySet[OperationProfile]:
@@ -68,9 +68,8 @@ def delete_profile(person: Person, profile: OperationProfile) -> None:
 def _require_editor(person: Person, profile: OperationProfile) -> None:
     require_decider(person)
     if not may_edit(person, profile):
-        raise Refusal(
+        raise Forbidden(
             "PROFILE_LIST_FORBIDDEN",
             "Only operators edit the site's profiles.",
             "Add a profile of your own, which comes before the site's, or ask an operator.",
-            status=403,
         )

@@ -11,18 +11,17 @@ from django.views.decorators.http import require_GET, require_POST, require_safe
 
 from connected_services.sign_in import attempts, oidc, sessions
 from console.sign_in.person import person_of
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 
 _UNKNOWN_ATTEMPT = Refusal(
     "SIGN_IN_UNKNOWN",
     "This sign-in began in another browser, is over an hour old, or has been used already.",
     "Start again here. Cookies must be allowed for this site.",
 )
-_DECLINED = Refusal(
+_DECLINED = Forbidden(
     "SIGN_IN_DECLINED",
     "You declined at NyxID, so you have not been signed in.",
     "To go on, sign in again and choose Allow.",
-    status=403,
 )
 
 
@@ -70,7 +69,7 @@ def sign_out(request: HttpRequest) -> HttpResponse:
 
 
 def start_url(destination: str) -> str:
-    """On the public address, because NyxID returns there and the session's cookie must follow."""
+    # The public address, because NyxID returns there and the session's cookie must be sent.
     return f"{settings.PUBLIC_URL}{reverse('sign_in:start')}?{urlencode({'next': destination})}"
 
 
@@ -81,7 +80,7 @@ def _destination(request: HttpRequest) -> str:
 
 
 def _about_sign_in(problem: Refusal) -> Refusal:
-    """The adapter's advice is written for agents."""
+    """Reword a refusal for the sign-in page, since its next action is written for agents."""
     if isinstance(problem, oidc.Rejected):
         return problem
     return oidc.unavailable(problem.message, status=max(problem.status_code, 502))

@@ -18,7 +18,7 @@ from connected_services.limits import LABEL_CHARS
 from connected_services.nyxid import relay
 from conversations import limits
 from conversations.channels import intake, links
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 from foundation.text import one_line
 
 
@@ -57,7 +57,7 @@ def link_callback(request: HttpRequest) -> HttpResponse:
 
 def _no_consent(error: str) -> Refusal:
     if error == "access_denied":
-        return Refusal("CHANNEL_LINK_DECLINED", "You declined at NyxID.", "", status=403)
+        return Forbidden("CHANNEL_LINK_DECLINED", "You declined at NyxID.", "")
     message = f"NyxID did not ask for your consent ({one_line(error, LABEL_CHARS) or 'no reason'})."
     return Refusal("CHANNEL_LINK_REJECTED", message, "")
 

@@ -8,7 +8,7 @@ from agent_tools.registry import Arguments, Context, ToolSet
 from agent_tools.services import describe, invoke, search, tool_set
 from connected_services.callers.caller import Caller
 from connected_services.proto.contracts_pb2 import ServiceInstance
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden
 
 _READ = replace(
     invoke.TOOL,
@@ -37,9 +37,8 @@ def only_read(context: Context, arguments: Arguments) -> None:
     preview = invoke.invoke_operation(context, arguments | {"dry_run": True}).document
     allowed = [each.user_service_id for each in services_of(context.caller)]
     if preview["returns"] != "projection" or preview["service"]["user_service_id"] not in allowed:
-        raise Refusal(
+        raise Forbidden(
             "STUDIO_READS_DOCUMENTATION_ONLY",
             "While drafting, you may only read, and only from a documentation service.",
             f"Use one of: {', '.join(allowed)}. Or draft from what the person has said.",
-            status=403,
         )

@@ -99,7 +99,7 @@ def test_an_outage_does_not_stop_a_decision(
     monkeypatch.setattr(limits, "OUTAGE_PAUSE", timedelta(hours=1))
     receipt, visitor = ask(), stale()
     monkeypatch.setattr("connected_services.limits.THROTTLED_WAIT", 0)
-    monkeypatch.setattr("connected_services.limits.THROTTLED_REST", 0)
+    monkeypatch.setattr("connected_services.limits.THROTTLED_PAUSE", 0)
     for path in ("/oauth/token", "/keys"):
         sandbox.fault(owner, path, times=100, **fault)
 
@@ -111,7 +111,9 @@ def test_an_outage_does_not_stop_a_decision(
     assert refreshes() == 1
 
 
-def test_a_refresh_waits_out_the_rate_limit(visit, sandbox, owner, tracker, refreshes, short_rests):
+def test_a_refresh_waits_out_the_rate_limit(
+    visit, sandbox, owner, tracker, refreshes, short_backoff
+):
     visitor = visit(owner)
     expire_access_token(sandbox, owner)
     sandbox.fault(owner, "/oauth/token", times=3, status=429, json=RATE_LIMITED)

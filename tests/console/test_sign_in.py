@@ -152,7 +152,7 @@ def test_a_failed_code_exchange_is_explained(visit, sandbox, owner, fault):
 
 
 @pytest.mark.parametrize("route", ["/oauth/token", "/oauth/userinfo"])
-def test_sign_in_waits_out_the_rate_limit(visit, sandbox, owner, route, short_rests):
+def test_sign_in_waits_out_the_rate_limit(visit, sandbox, owner, route, short_backoff):
     sandbox.fault(owner, route, times=3, status=429, json=RATE_LIMITED)
 
     assert visit(owner).is_signed_in

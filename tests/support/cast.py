@@ -71,6 +71,6 @@ def deadline_passes(db):
 
 
 @pytest.fixture
-def short_rests(monkeypatch):
+def short_backoff(monkeypatch):
     """NyxID's 429 is waited out quickly."""
-    monkeypatch.setattr("connected_services.limits.THROTTLED_REST", 0.01)
+    monkeypatch.setattr("connected_services.limits.THROTTLED_PAUSE", 0.01)

@@ -36,9 +36,9 @@ def swept_until_ended(run):
     return ending(run.until())
 
 
-@pytest.mark.past_limit("THROTTLED_LINE")
+@pytest.mark.past_limit("THROTTLED_BACKLOG")
 def test_a_wide_fan_out_of_writes_lands_each_once(studio, owner, tracker, monkeypatch):
-    monkeypatch.setattr(limits, "THROTTLED_LINE", 4)
+    monkeypatch.setattr(limits, "THROTTLED_BACKLOG", 4)
     items = [f"Item {number}" for number in range(30)]
     member = studio.bind(workflow(write_each("file", tracker, at_once=200)), unattended=True)
     owner.limit_rate(per_second=5, burst=5)

@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError
 
 from connected_services.proto.contracts_pb2 import READ_ONLY
 from foundation.digests import digest
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 from workflows.definitions import Definition, definition_of, problem_document, raced_writes
 from workflows.language.call_sites import CallSite
 from workflows.language.selectors import AuthoredSelector
@@ -90,7 +90,7 @@ def live_grant(binding: Binding, call_site_id: str) -> Verified:
     verified = _verify(binding, site, binding.call_sites.filter(call_site_id=call_site_id).first())
     if verified.row.revoked_at:
         message = f"The grant for {call_site_id} has been revoked."
-        raise Refusal("NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED", message, _REBIND, status=403)
+        raise Forbidden("NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED", message, _REBIND)
     return verified
 
 

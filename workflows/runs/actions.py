@@ -19,7 +19,7 @@ from connected_services.callers import pending
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
 from connected_services.models.call import NOT_YET_SENT, Status
-from foundation.refusals import Refusal, invalid_arguments
+from foundation.refusals import Forbidden, Refusal, invalid_arguments
 from workflows import limits, scopes
 from workflows.binding import proofs
 from workflows.language.actions import AskModel, CallTool
@@ -142,11 +142,10 @@ def _begin(
 def resume(caller: Caller, run: Run) -> None:
     """Give the invoker's fresh credential to the run and to its unsent calls."""
     if not is_credential_owner(caller, run):
-        raise Refusal(
+        raise Forbidden(
             "credential_denied",
             "A run only ever uses the credential of the caller that started it.",
             "Ask whoever started the run to resume it, in the same way as they started it.",
-            status=403,
         )
     credential = caller.credential
     with transaction.atomic():

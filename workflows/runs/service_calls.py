@@ -14,7 +14,7 @@ from connected_services.execution.executor import Submission
 from connected_services.metrics import count_missing_proof
 from connected_services.models.call import NOT_YET_SENT, UNDER_WAY, Call, Status
 from connected_services.proto.contracts_pb2 import READ_ONLY, Origin
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 from foundation.text import compact_json
 from workflows.binding import proofs
 from workflows.binding.proofs import Verified, is_published
@@ -101,7 +101,7 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> StepOutcome:
             return StepOutcome(rehearsals.withhold(run, row, call, submission.admission))
         return outcome_of(executor.submit(call, submission).call, tool.tool)
     except NobodyToAsk as error:
-        unasked = Refusal(error.default_code, str(error), error.next_action, status=403)
+        unasked = Forbidden(error.default_code, str(error), error.next_action)
         return StepOutcome(_local_failure(tool.tool, unasked))
     except Refusal as refusal:
         if values.credential(run).should_park(refusal):

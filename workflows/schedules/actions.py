@@ -13,7 +13,7 @@ from django.utils import timezone
 from approvals.errors import require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 from workflows import drafts, limits, scopes
 from workflows.identifiers import new_id
 from workflows.models import Role, Run, Schedule, ScheduleKey, Workflow
@@ -236,7 +236,7 @@ def _require_creator(person: Caller, schedule: Schedule) -> None:
     require_decider(person, _page(schedule))
     if not is_creator(person, schedule):
         message = "A schedule runs as its creator, so only they change it or run it."
-        raise Refusal("credential_denied", message, "Make a schedule of your own.", status=403)
+        raise Forbidden("credential_denied", message, "Make a schedule of your own.")
 
 
 def _require_stopper(person: Caller, schedule: Schedule) -> None:

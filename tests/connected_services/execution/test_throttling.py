@@ -27,7 +27,7 @@ def test_80_typed_reads_from_8_threads_succeed_under_the_default_limit(agent, ow
     assert len(tracker.requests()) == 80
 
 
-@pytest.mark.past_limit("THROTTLED_REST")
+@pytest.mark.past_limit("THROTTLED_PAUSE")
 def test_another_caller_is_served_while_a_busy_one_still_waits(agent, person, owner, tracker):
     owner.limit_rate(per_second=10, burst=10)
 
@@ -48,14 +48,14 @@ def test_nothing_waits_for_a_nyxid_that_turns_nobody_away(agent, tracker, monkey
 
 
 @pytest.mark.parametrize("route", ["/oauth/userinfo", "/keys", "/mcp/config"])
-def test_a_429_on_any_route_is_waited_out(agent, sandbox, owner, tracker, route, short_rests):
+def test_a_429_on_any_route_is_waited_out(agent, sandbox, owner, tracker, route, short_backoff):
     sandbox.fault(owner, route, times=3, status=429, json=RATE_LIMITED)
 
     assert agent.typed(tracker, "list_issues").json()["status"] == "succeeded"
     assert (len(sandbox.nyxid_requests(owner, route)), len(tracker.requests())) == (4, 1)
 
 
-def test_nyxids_retry_after_is_kept(agent, tracker, short_rests):
+def test_nyxids_retry_after_is_kept(agent, tracker, short_backoff):
     tracker.fault(nyxid_error=12600, retry_after=1)
     began = time.monotonic()
 
@@ -108,7 +108,7 @@ def test_a_write_that_was_turned_away_can_still_be_cancelled(agent, tracker):
 
 
 @pytest.mark.past_limit("THROTTLED_ATTEMPTS", "LONGEST_SEND_PAUSE")
-def test_a_write_that_is_always_turned_away_is_given_up(agent, tracker, short_rests, monkeypatch):
+def test_a_write_that_is_always_turned_away_is_given_up(agent, tracker, short_backoff, monkeypatch):
     monkeypatch.setattr(throttling, "_FIRST_GAP", 0.001)
     tracker.fault("POST", times=None, nyxid_error=1005, retry_after=3600)
     with messages_lost():

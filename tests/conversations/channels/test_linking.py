@@ -169,7 +169,7 @@ def test_a_link_that_lapses_from_disuse_says_how_to_link_again(desk, guest):
     assert desk.ask("Hello") == "Hello."
 
 
-def test_an_exchange_waits_out_the_rate_limit(linked, sandbox, guest, monkeypatch, short_rests):
+def test_an_exchange_waits_out_the_rate_limit(linked, sandbox, guest, monkeypatch, short_backoff):
     monkeypatch.setattr(limits, "EXCHANGE_PATIENCE", timedelta(0))
     guest.script_model(says("Hello."))
     sandbox.fault(guest, "/oauth/token", times=3, status=429, json=RATE_LIMITED)

@@ -156,7 +156,7 @@ def test_a_send_that_never_left_is_tried_again(desk, sandbox, owner, monkeypatch
     monkeypatch.setattr(transport, "send", unreachable_once)
     desk.ask("/help")
     monkeypatch.setattr("connected_services.limits.THROTTLED_WAIT", 0)
-    monkeypatch.setattr("connected_services.limits.THROTTLED_REST", 0)
+    monkeypatch.setattr("connected_services.limits.THROTTLED_PAUSE", 0)
     sandbox.fault(owner, REPLY, times=3, status=429, json=RATE_LIMITED)
     desk.say("/help")
 
@@ -164,7 +164,7 @@ def test_a_send_that_never_left_is_tried_again(desk, sandbox, owner, monkeypatch
     assert [attempt["status"] for attempt in desk.bot.reply_attempts()] == [200, 429, 429]
 
 
-def test_a_reply_waits_out_the_rate_limit(desk, sandbox, owner, monkeypatch, short_rests):
+def test_a_reply_waits_out_the_rate_limit(desk, sandbox, owner, monkeypatch, short_backoff):
     monkeypatch.setattr(limits, "REPLY_ATTEMPTS", 1)
     sandbox.fault(owner, REPLY, times=2, status=429, json=RATE_LIMITED)
 

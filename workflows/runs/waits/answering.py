@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals.errors import require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from foundation.refusals import Refusal, invalid_arguments
+from foundation.refusals import Forbidden, Refusal, invalid_arguments
 from workflows import limits, scopes
 from workflows.definitions import definition_of
 from workflows.language.children import may_be_label, steps_that_run
@@ -133,7 +133,7 @@ def _at_step(step_id: str) -> Q:
 def _require_invoker(caller: Caller, run: Run) -> None:
     if not actions.is_invoker(caller, run):
         message = "Only its invoker answers a run, or signals it."
-        raise Refusal("credential_denied", message, "Ask whoever started the run.", status=403)
+        raise Forbidden("credential_denied", message, "Ask whoever started the run.")
     scopes.get_scope(caller, run.workflow.scope_id, Role.RUNNER)
 
 
