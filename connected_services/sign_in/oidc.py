@@ -1,14 +1,17 @@
 """NyxID as an OpenID Connect provider."""
 
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import Any
 
 import jwt
 from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils.http import urlsafe_base64_encode
 
 from connected_services import limits
 from connected_services.callers.tokens import verified_claims
@@ -87,7 +90,7 @@ def complete(request: HttpRequest, attempt: Attempt) -> tuple[Identity, Tokens]:
         code_verifier=attempt.verifier,
     )
     with _reading_tokens():
-        subject, tokens = _subject(granted["id_token"], attempt), _tokens(granted)
+        subject, tokens = _subject(granted, attempt), _tokens(granted)
     return _identity(subject, tokens.access), tokens
 
 
@@ -130,13 +133,25 @@ def _reading_tokens() -> Iterator[None]:
         raise unavailable("NyxID's tokens are incomplete or not valid.", status=502) from error
 
 
-def _subject(id_token: str, attempt: Attempt) -> str:
-    client_id = settings.NYXID_CLIENT_ID
-    claims = verified_claims(id_token, audience=client_id, leeway=limits.ID_TOKEN_SKEW)
-    if claims["nonce"] != attempt.nonce or claims.get("azp") not in (None, client_id):
+def _subject(granted: Mapping[str, Any], attempt: Attempt) -> str:
+    """Validate the ID token as OpenID Connect Core 3.1.3.7 requires, and return its subject."""
+    client_id, skew = settings.NYXID_CLIENT_ID, limits.ID_TOKEN_SKEW
+    claims = verified_claims(granted["id_token"], audience=client_id, leeway=skew)
+    # A token with several audiences must name the one that it was issued to.
+    has_one_audience = claims["aud"] in (client_id, [client_id])
+    issued_to = claims.get("azp") or (client_id if has_one_audience else None)
+    if claims["nonce"] != attempt.nonce or issued_to != client_id:
         raise ValueError("The ID token is for another sign-in.")
+    if claims["iat"] > time.time() + skew.total_seconds():
+        raise ValueError("The ID token was issued in the future.")
+    if claims.get("at_hash") and claims["at_hash"] != _at_hash(str(granted["access_token"])):
+        raise ValueError("The ID token is for another access token.")
     subject: str = claims["sub"]
     return subject
+
+
+def _at_hash(access_token: str) -> str:
+    return urlsafe_base64_encode(sha256(access_token.encode()).digest()[:16])
 
 
 def _tokens(answer: Mapping[str, Any]) -> Tokens:

@@ -1,6 +1,8 @@
 import json
 import time
+from base64 import urlsafe_b64encode
 from datetime import timedelta
+from hashlib import sha256
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx
@@ -20,11 +22,11 @@ def vault_name(user):
     return f"sign-in:{SignIn.objects.get(subject=user.id).pk}:tokens"
 
 
-def signs_in(visitor, sandbox, owner, **changes):
+def signs_in(visitor, sandbox, owner, access_token=None, **changes):
     """Whether a sign-in succeeds when these claims of its ID token are changed."""
     address = visitor.begin_sign_in()
     claims = {"aud": sandbox.client_id, "nonce": httpx.URL(address).params["nonce"]} | changes
-    granted = {"access_token": sandbox.token(owner), "refresh_token": "r"}
+    granted = {"access_token": access_token or sandbox.token(owner), "refresh_token": "r"}
     granted["id_token"] = sandbox.token(owner, claims=claims)
     sandbox.fault(owner, "/oauth/token", status=200, json=granted)
     visitor.get(sandbox.consent(address, owner))
@@ -163,6 +165,28 @@ def test_sign_in_waits_out_the_rate_limit(visit, sandbox, owner, route, short_ba
 def test_an_id_token_for_another_attempt_app_or_issuer_is_refused(visit, sandbox, owner, name):
     assert signs_in(visit(), sandbox, owner)
     assert not signs_in(visit(), sandbox, owner, **{name: "https://other.test"})
+
+
+def test_an_id_token_with_several_audiences_must_be_issued_to_this_app(visit, sandbox, owner):
+    both = [sandbox.client_id, "another-app"]
+
+    assert signs_in(visit(), sandbox, owner, aud=[sandbox.client_id])
+    assert signs_in(visit(), sandbox, owner, aud=both, azp=sandbox.client_id)
+    assert not signs_in(visit(), sandbox, owner, aud=both)
+
+
+def test_an_id_token_must_have_been_issued_by_now(visit, sandbox, owner):
+    assert signs_in(visit(), sandbox, owner, iat=int(time.time()) + 60)
+    assert not signs_in(visit(), sandbox, owner, iat=int(time.time()) + 600)
+    assert not signs_in(visit(), sandbox, owner, iat=None)
+
+
+def test_an_id_token_must_match_its_access_token(visit, sandbox, owner):
+    token = sandbox.token(owner)
+    at_hash = urlsafe_b64encode(sha256(token.encode()).digest()[:16]).decode().rstrip("=")
+
+    assert signs_in(visit(), sandbox, owner, token, at_hash=at_hash)
+    assert not signs_in(visit(), sandbox, owner, sandbox.token(owner, ttl=800), at_hash=at_hash)
 
 
 def test_a_wrong_client_secret_points_to_the_operator(visit, sandbox, owner, settings):
