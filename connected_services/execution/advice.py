@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 from uuid import UUID
 
-from connected_services.models.call import Call, ReadBack, Status
+from connected_services.models.call import Call, Status
 from foundation.refusals import Refusal
 
 GET_CALL = "nyxid_get_call"
@@ -66,6 +66,6 @@ def _while_unfinished(call: Call) -> Advice | None:
             return Advice.AWAIT_APPROVAL
         case Status.AUTHORIZATION_REQUIRED:
             return Advice.RENEW_CREDENTIAL
-        case Status.UNCERTAIN if call.read_back == ReadBack.PENDING:
+        case Status.UNCERTAIN if call.is_being_read_back:
             return Advice.AWAIT_READ_BACK
     return None

@@ -6,6 +6,7 @@ import pytest
 from connected_services import limits
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.sweep import sweep_calls
+from connected_services.models import Call
 from connected_services.tasks import advance_call
 from tests.support.client import outcome
 from tests.support.timing import age, paused
@@ -64,6 +65,21 @@ def test_a_paged_list_is_read_to_its_end(agent, tracker, profile):
 
     assert finding(unclear_write(agent, tracker, lands=False)) == ABSENT
     assert len(tracker.requests("GET")) == 3
+
+
+def test_advice_during_a_read_back_suits_a_set_without_get_call(agent, tracker, profile):
+    profile(reads_back=True)
+    tracker.fault("POST", drop="after")
+    with paused(Checkpoint.DURING_READ_BACK, tracker) as arrival:
+        agent.write(tracker, wait=0)
+        call = arrival()
+        path = f"/api/calls/{call['call_id']}"
+        Call.objects.filter(pk=call["call_id"]).update(tool_set="operations")
+        receipt = agent.get(path).json()
+
+    assert receipt["read_back"] == "running"
+    assert f"Ask again with GET {path}." in receipt["next_action"]
+    assert finding(agent.until(call)) == FOUND
 
 
 def test_a_record_on_a_later_page_is_found(agent, tracker, profile):
