@@ -31,6 +31,7 @@ DOWNTIME = timedelta(minutes=2)
 NOT_KEPT = {
     # A place in the queue under NyxID's rate limit, which lasted seconds and was nobody's data.
     (LEDGER, "turn_at"),
+    ("workflows_steprun", "turn_at"),
     # These move to the vault, which `test_messages.py` checks.
     (LEDGER, "error_message"),
     ("conversations_turn", "problem"),
