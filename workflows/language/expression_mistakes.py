@@ -1,9 +1,10 @@
 """Checks the functions and variable names in a workflow's expressions before a run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
-from workflows.language import json_text
+from workflows.language import json_text, limits
 from workflows.language.children import child_step, children_of
 from workflows.language.expression_functions import function_for
 from workflows.language.expressions import (
@@ -30,6 +31,7 @@ _CHILD_NAMES = ("input", "output")
 class ExpressionChecker:
     def __init__(self, workflow: Workflow) -> None:
         self._workflow = workflow
+        self._warnings = 0
         stored = [first(step.parameters, "target", "variable") for step in workflow.steps]
         stored += [type_of(step.type).default_variable for step in workflow.steps]
         self._knows_all_names = all(map(is_static, stored))
@@ -40,23 +42,31 @@ class ExpressionChecker:
         for reader, parameter, text in _texts_of(step):
             place = step.place(f"parameters.{parameter}")
             for found in find_expressions(text):
-                at = place.within(text, found.start())
+                # Locating costs as much as the text before it, so only a mistake is located.
+                locate = partial(place.within, text, found.start())
                 try:
                     source = _unescaped(step, parameter, found[1])
-                    yield from self._of_term(reader, parser.parse(source), at, is_needed=True)
+                    yield from self._of_term(reader, parser.parse(source), locate, is_needed=True)
                 except StepError as error:
-                    yield Finding.of_error(at, error)
+                    yield Finding.of_error(locate(), error)
                     if parser.is_spent:
                         return
 
-    def _of_term(self, step: Step, term: Term, at: Place, is_needed: bool) -> Iterator[Finding]:
+    def _of_term(
+        self, step: Step, term: Term, locate: Callable[[], Place], is_needed: bool
+    ) -> Iterator[Finding]:
         if isinstance(term, Call):
             optional = function_for(term.function, len(term.arguments)).optional
             for index, argument in enumerate(term.arguments):
-                yield from self._of_term(step, argument, at, is_needed and index not in optional)
+                needs_it = is_needed and index not in optional
+                yield from self._of_term(step, argument, locate, needs_it)
         elif isinstance(term, Name) and not is_constant(term.name):
+            if not is_needed and self._warnings >= limits.PROBLEMS:
+                return
             for fix in self._why_unknown(step, term.name):
-                yield Finding(at, f"{quoted(term.name)} is not defined.", fix, is_error=is_needed)
+                self._warnings += not is_needed
+                message = f"{quoted(term.name)} is not defined."
+                yield Finding(locate(), message, fix, is_error=is_needed)
 
     def _why_unknown(self, step: Step, name: str) -> Iterator[str]:
         if step.is_child:

@@ -1,6 +1,7 @@
 """The language's limits, each at its edge and one past it."""
 
 import json
+from unittest import mock
 
 import pytest
 
@@ -8,9 +9,11 @@ from tests.workflows.language.helpers import READ, error_of, started
 from workflows.language import limits
 from workflows.language.actions import Failed
 from workflows.language.call_sites import call_sites
+from workflows.language.mistakes import Checker
 from workflows.language.parser import parse
 from workflows.language.places import Place
 from workflows.language.problems import InvalidWorkflow, did_you_mean, quoted
+from workflows.language.support import check
 
 
 def complaints(text):
@@ -150,3 +153,16 @@ def test_a_place_is_counted_off_only_so_far():
 
     assert start.within(text, limits.LOCATED_CHARS).column == limits.LOCATED_CHARS + 1
     assert start.within(text, limits.LOCATED_CHARS + 1) == start
+
+
+@pytest.mark.parametrize(
+    ("expression", "located"), [("${a}", 0), ("${isBlank(b)}", limits.PROBLEMS)]
+)
+def test_only_the_expressions_that_are_reported_are_located(expression, located):
+    step = {"id": "a", "type": "assign", "parameters": {"target": "it", "value": expression * 1000}}
+    workflow = parse(json.dumps({"name": "n", "steps": [step]}))
+
+    with mock.patch.object(Place, "within", autospec=True, side_effect=Place.within) as within:
+        errors, warnings = check(workflow, Checker())
+
+    assert (errors, len(warnings), within.call_count) == ([], located, located)
