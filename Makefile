@@ -10,13 +10,16 @@ COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 \
 # Installing compiles nothing, to be quick, so Python must be allowed to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test contract lint bench-peer proto docs requirements
+.PHONY: run test test-fast contract lint bench-peer proto docs requirements
 
 run: .venv/.installed
 	@exec $(BIN)/aevatar serve --sandbox $(ARGS)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses 5 --dist loadgroup $(ARGS)
+
+test-fast: .venv/.installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m fast $(ARGS)
 
 # The account is that of the access token in CONTRACT_TOKEN.
 contract: .venv/.installed-dev

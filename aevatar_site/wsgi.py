@@ -10,11 +10,9 @@ from connected_services.limits import ARGUMENT_BYTES
 
 _django = get_wsgi_application()
 
-# Parsing a wide catalog makes objects by the hundred thousand, and each collection that they set
-# off would walk every imported module again. So import the views now, and set all that aside.
+# Import the views now and freeze them, so that no garbage collection walks the modules again.
 get_resolver().check()
 gc.freeze()
-gc.set_threshold(50_000)
 
 
 def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

@@ -6,6 +6,7 @@ beside them. A test keeps apart from the others by making its own users in the s
 
 import os
 import shutil
+from pathlib import Path
 
 import hypothesis
 import pytest
@@ -32,6 +33,16 @@ CHROMIUM_FLAGS = (
     "--disable-sync",
 )
 
+# `make test-fast` runs the tests that start no process, and these few against the sandbox.
+MAIN_PATHS = (
+    "agent_tools/services/test_reads.py",
+    "approvals/test_decisions.py",
+    "connected_services/execution/test_repeats.py",
+    "conversations/test_turns.py",
+    "workflows/test_main_job.py",
+)
+START_PROCESSES = ("aevatar_site/", "contract/", "nyxid_sandbox/", "test_tutorials", "upgrades/")
+
 hypothesis.settings.register_profile("quick", max_examples=200, derandomize=True, deadline=None)
 hypothesis.settings.load_profile("quick")
 
@@ -42,6 +53,15 @@ def pytest_collection_modifyitems(items):
     for item in items:
         costly = [name for name in ("stack", "fragile", "browser") if name in item.fixturenames]
         item.add_marker(pytest.mark.xdist_group(costly[0] if costly else item.path.stem))
+        if not costly and is_fast(item):
+            item.add_marker(pytest.mark.fast)
+
+
+def is_fast(item):
+    path = item.path.relative_to(Path(__file__).parent).as_posix()
+    if path.startswith(START_PROCESSES):
+        return False
+    return "sandbox" not in item.fixturenames or path in MAIN_PATHS
 
 
 @pytest.hookimpl(wrapper=True)

@@ -13,7 +13,7 @@ _READ_STATUSES: dict[str, str] = {Status.SUCCESS: "succeeded", Status.ERROR: "fa
 _SET_WITH_SELECT = "services"
 _NEW_KEY = "A new call needs a new idempotency key."
 # No longer than `Advice.POLL`, for which `room_for_data` leaves room.
-_REPLAYED = "Nothing was sent now: this is the key's first call."
+_REPLAYED = "Nothing was sent now: this is the earlier result."
 _NOT_KEPT = "READ_RESULT_NOT_KEPT"
 _NO_RESULT = {
     "error_code": _NOT_KEPT,

@@ -94,7 +94,7 @@ def outcome(document):
 
 def replay_of(document):
     """What a request gets that repeats the key of this receipt or projection."""
-    advice = f"Nothing was sent now: this is the key's first call. {document['next_action'] or ''}"
+    advice = f"Nothing was sent now: this is the earlier result. {document['next_action'] or ''}"
     return document | {"replayed": True, "next_action": advice.strip()}
 
 
