@@ -41,8 +41,8 @@ def _strength(match: Match) -> tuple[float, int]:
 def _exact_matches(text: str, documents: list[Document]) -> list[Document]:
     """Return the operations whose name or route is exactly the query."""
     text = text.strip()
-    # NyxID makes a name of an operationId in this way.
-    name = re.sub(r"[^\w\s]", "_", text).casefold()
+    # NyxID makes a name of an operationId in this way. It also lets "list issues" find list_issues.
+    name = re.sub(r"\W", "_", text).casefold()
     method, _, path = text.rpartition(" ")
     return [
         document

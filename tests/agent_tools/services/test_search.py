@@ -13,6 +13,7 @@ from tests.support.contracts import codes, endpoint, names, parameter, search
         ("remove issue", "delete_issue"),
         ("add a comment", "create_comment"),
         ("listComments", "list_comments"),
+        ("List issues", "list_issues"),
     ],
 )
 def test_the_best_match_comes_first(agent, query, best):
