@@ -5,7 +5,7 @@ from typing import Any
 from connected_services import limits
 from connected_services.execution import advice, payloads
 from connected_services.execution.advice import WITH_TOOL, FollowUp
-from connected_services.execution.projection import READ_AGAIN, READ_AS_A_FILE, TOO_LARGE
+from connected_services.execution.projection import NOT_TEXT, READ_AGAIN, TOO_LARGE
 from connected_services.models.call import Call, Status
 from foundation.text import compact_json
 
@@ -66,7 +66,7 @@ def room_for_data(call: Call) -> int:
 
 def _without_select(shown: dict[str, Any]) -> dict[str, Any]:
     """Reword the advice on a large read for a tool set that has no `select` or `outline`."""
-    if shown["next_action"] == READ_AS_A_FILE:
+    if shown["error_code"] == NOT_TEXT:
         return shown | {"next_action": "This tool cannot give a file. Tell the person."}
     if shown["error_code"] != TOO_LARGE:
         return shown

@@ -62,11 +62,11 @@ _PROVIDER_REFUSALS = {
     ),
     429: (receipts.TOO_MANY_REQUESTS, receipts.WAIT),
 }
-_CORRECT = "Nothing was changed. Correct the request and call again, not under the same key."
-_REFUSED = "The service refused the request. Correct it and call again, not under the same key."
+_CORRECT = "Nothing was changed. Correct the request and call again."
+_REFUSED = "The service refused the request. Correct it and call again."
 _REFUSED_OR_REDIRECTED = (
     "The service refused the request, unless it made the change and then redirected to a missing "
-    "page. Check that before you correct the request and call again, not under the same key."
+    "page. Check that before you correct the request and call again."
 )
 _REPORTED_FAILURE = "PROVIDER_REPORTED_FAILURE"
 _SUCCESS_FIELDS = ("ok", "success")
@@ -83,7 +83,7 @@ def receipt_for(answer: Answer, profile: Profile) -> Receipt:
     receipt.http_status = answer.status
     if (seconds := retry_after(answer)) is not None:
         receipt.retry_after = seconds
-    elif receipt.next_action == receipts.WAIT:
+    elif receipt.service_refused and receipt.error_code == receipts.TOO_MANY_REQUESTS:
         receipt.next_action = "Wait a minute, then try again."
     return receipt
 

@@ -16,6 +16,7 @@ from foundation.limits import KIB
 from foundation.media_types import Kind
 from foundation.text import compact_json, json_fits, one_line
 
+NOT_TEXT = "NYXID_OPERATION_RESPONSE_MODE_REJECTED"
 TOO_LARGE = "NYXID_CONNECTED_SERVICE_READ_TOO_LARGE"
 READ_AGAIN = "Reading changes nothing, so it is safe to try again."
 _SELECT_ADVICE_BYTES = 512
@@ -30,7 +31,7 @@ _SELECT_LESS = (
     "substring(field, `0`, `2000`), where the field is @ if the whole answer is text."
 )
 _ASK_FOR_LESS = "`select` cannot help at this size. Ask the service for a page or a filter."
-READ_AS_A_FILE = (
+_READ_AS_A_FILE = (
     "A delegated request with the header Accept: application/octet-stream, "
     "and without `select` or `outline`, gets it as a file."
 )
@@ -161,7 +162,7 @@ def not_text(answer: Answer) -> Outcome:
         message = "The answer is a file, and this call asked for data."
     else:
         message = f"The answer is not text in the charset {one_line(answer.encoding, 40)}."
-    return failed("NYXID_OPERATION_RESPONSE_MODE_REJECTED", message, READ_AS_A_FILE)
+    return failed(NOT_TEXT, message, _READ_AS_A_FILE)
 
 
 def _too_large(admission: Admission, limit: int, guidance: str) -> Outcome:
