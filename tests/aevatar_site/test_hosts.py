@@ -97,7 +97,7 @@ def test_an_answer_and_a_stream_outlast_postgresql(cluster, direct, agent, perso
         slow.let_go.set()
         refused = direct.write(slow.service, "Meanwhile")
         page = httpx.get(direct.base_url.join("/admin/"), cookies=A_SESSION, trust_env=False)
-        wait_until(lambda: f"the answer to {held['call_id']} is held" in cluster.logs())
+        wait_until(lambda: f"retrying to save the answer to {held['call_id']}" in cluster.logs())
     finally:
         cluster.postgresql.start()
 

@@ -6,7 +6,7 @@ import pytest
 
 from approvals.models import Rule
 from tests.support.client import refusal
-from tests.support.factories import ApproverFactory
+from tests.support.factories import ApproverFactory, RuleFactory
 
 RULES = "/api/policy-rules"
 DENIED = (403, "POLICY_DENIED")
@@ -137,7 +137,7 @@ def test_while_nyxid_is_down_a_stored_name_stays_and_a_new_one_waits(sandbox, ow
 
 
 def test_a_stored_rule_that_cannot_match_is_moved_but_not_saved_again(owner, person):
-    rule = Rule.objects.create(holder=owner.id, position=1, decision="ask", caller="nobody")
+    rule = RuleFactory(holder=owner.id, decision="ask", caller="nobody")
     path = f"{RULES}/{rule.pk}"
 
     assert person.patch(path, json={"position": 2}).status_code == 200

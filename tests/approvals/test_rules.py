@@ -4,6 +4,7 @@ import pytest
 
 from approvals.models import Rule
 from tests.support.client import refusal
+from tests.support.factories import RuleFactory
 
 
 def decision(caller, service, **arguments):
@@ -100,7 +101,7 @@ def test_a_rule_needs_every_one_of_its_conditions(owner, agent, person, tracker)
     }
     misfits = dict.fromkeys(fits, "other") | {"methods": ["PUT"], "risk": "read_only"}
     for name, value in misfits.items():
-        Rule.objects.create(holder=owner.id, position=1, decision="deny", **fits | {name: value})
+        RuleFactory(holder=owner.id, **fits | {name: value})
     person.add_rule("ask", **fits | {"methods": ["put", "post"]})
 
     assert decision(agent, tracker) == "ask"

@@ -3,10 +3,11 @@ import re
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from approvals.models import Approval, Approver
+from approvals.models import Approval
 from connected_services import vault
 from connected_services.models import AuditEvent
 from tests.support.client import outcome
+from tests.support.factories import ApproverFactory
 from tests.support.pages import PHONE, approval_page, scrolls_sideways, sign_in_by_clicking
 
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>"
@@ -118,7 +119,7 @@ def test_a_request_that_cannot_be_shown_is_not_offered_for_approval(visit, owner
 def test_a_named_approver_decides_for_an_organisation(visit, api, sandbox, owner):
     organisation = sandbox.organisation()
     tracker = sandbox.service(organisation)
-    Approver.objects.create(account=organisation.id, person=owner.id)
+    ApproverFactory(account=organisation.id, person=owner.id)
     agent, visitor = api(sandbox.key(organisation, services=[tracker])), visit(owner)
     receipt = agent.invoke(tracker, wait=0, method="DELETE", relative_path="/issues/1").json()
 

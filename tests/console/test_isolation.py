@@ -1,7 +1,8 @@
 import pytest
 
 from approvals.models import Rule
-from connected_services.models import AuditEvent, OperationProfile
+from connected_services.models import AuditEvent
+from tests.support.factories import ProfileFactory
 
 SECRET = "only-the-owner"
 LISTS = [
@@ -21,7 +22,7 @@ def records(owner, tracker, person, lose_answer, agent):
     rule = person.add_rule("ask", path_pattern=f"/{SECRET}")
     asked = agent.write(tracker, path=f"/{SECRET}", wait=0).json()
     event = AuditEvent.objects.filter(call_id=call_id).first()
-    profile = OperationProfile.objects.create(owner=owner.id, name=SECRET)
+    profile = ProfileFactory(owner=owner.id, name=SECRET)
     ids = [asked["approval_request_id"], rule["id"], call_id, event.pk, profile.pk]
     return dict(zip(LISTS, ids, strict=True))
 

@@ -8,9 +8,9 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from approvals.models import Approver
 from connected_services.models import Call
 from console import limits
+from tests.support.factories import ApproverFactory
 from tests.support.pages import PHONE, scrolls_sideways
 from tests.support.studio import Studio, assign, workflow
 from workflows.models import Run
@@ -75,7 +75,7 @@ def test_a_search_goes_back_in_longer_strides(history, visit, owner):
 
 def test_nothing_is_lost_among_several_owners_or_calls_made_at_once(history, visit, owner, sandbox):
     organisation = sandbox.organisation()
-    Approver.objects.create(account=organisation.id, person=owner.id)
+    ApproverFactory(account=organisation.id, person=owner.id)
     made = [
         *history(owner, 5, "burst", apart=timedelta(0)),
         *history(owner, 4),

@@ -4,11 +4,11 @@ from datetime import timedelta
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from approvals.models import Approver
 from connected_services.models import Tally
 from console import limits
 from console.overview import totals
 from console.overview.periods import PERIODS
+from tests.support.factories import ApproverFactory
 from tests.support.overview import count_everything
 from tests.support.pages import PHONE, scrolls_sideways
 
@@ -114,7 +114,7 @@ def test_an_operator_sees_only_their_own_and_those_they_answer_for(visit, sandbo
     visitor = visit(operator)
 
     empty = visitor.read_page(OVERVIEW)
-    Approver.objects.create(account=organisation.id, person=operator.id)
+    ApproverFactory(account=organisation.id, person=operator.id)
 
     assert "No calls in this period." in empty
     assert "No approval was answered in this period." in empty

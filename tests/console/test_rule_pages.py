@@ -5,6 +5,7 @@ from approvals.models import Rule
 from connected_services.callers.caller import describe_agent
 from connected_services.models import AuditEvent
 from tests.support.client import refusal
+from tests.support.factories import RuleFactory
 from tests.support.transactions import watch_nyxid_requests
 
 RULES = "/admin/approvals/rule/"
@@ -13,7 +14,7 @@ RULES = "/admin/approvals/rule/"
 def stored(owner, decision, **conditions):
     """A rule that was saved without being checked."""
     position = Rule.objects.filter(holder=owner.id).count() + 1
-    return Rule.objects.create(holder=owner.id, position=position, decision=decision, **conditions)
+    return RuleFactory(holder=owner.id, position=position, decision=decision, **conditions)
 
 
 def test_a_person_adds_edits_and_deletes_a_rule(browse, owner, agent, tracker):

@@ -14,6 +14,7 @@ from django.db import connection
 from approvals.models import Contact
 from connected_services import vault
 from connected_services.models import SignIn, VaultEntry
+from tests.support.factories import ContactFactory
 from tests.support.sandbox import RATE_LIMITED
 from tests.support.stack import free_port
 
@@ -55,7 +56,7 @@ def test_a_signed_in_person_is_known_by_their_subject(visit, owner):
 @pytest.mark.parametrize("is_verified", [True, False])
 def test_each_sign_in_updates_the_contact_with_a_verified_address_only(visit, sandbox, is_verified):
     user = sandbox.user("New name", email_verified=is_verified)
-    Contact.objects.create(subject=user.id, name="Old name", email="old@example.test")
+    ContactFactory(subject=user.id, name="Old name", email="old@example.test")
 
     visit(user)
 

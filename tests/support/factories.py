@@ -41,3 +41,13 @@ class ContactFactory(DjangoModelFactory):
         model = "approvals.Contact"
 
     email = factory.Sequence("person-{}@example.test".format)
+
+
+class RuleFactory(DjangoModelFactory):
+    """Saved without the checks that a rule's form and the API make."""
+
+    class Meta:
+        model = "approvals.Rule"
+
+    position = 1
+    decision = "deny"
