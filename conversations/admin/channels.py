@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 from connected_services.callers.caller import Caller
 from connected_services.limits import LABEL_CHARS
 from connected_services.llm import streaming
-from connected_services.nyxid import agent_keys, broker, console
+from connected_services.nyxid import agent_keys, broker_bindings, console
 from connected_services.nyxid.credentials import Credential
 from console.framework import filters, readable
 from console.framework.base import PersonalAdmin
@@ -131,7 +131,7 @@ class RegistrationAdmin(PersonalAdmin):
             "bot": bot,
             "form": form,
             "model_problem": streaming.why_unusable(),
-            "can_link": broker.is_configured(),
+            "can_link": broker_bindings.is_configured(),
             "link_count": Link.objects.confirmed().filter(sender__registration=bot).count(),
             "recent": [(each, _state(each)) for each in recent.reverse()[: limits.MESSAGES_SHOWN]],
             **_addresses(),

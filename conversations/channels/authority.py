@@ -10,7 +10,7 @@ from connected_services import vault
 from connected_services.callers import bearer, tokens
 from connected_services.callers.caller import Caller
 from connected_services.models import Call
-from connected_services.nyxid import broker
+from connected_services.nyxid import broker_bindings
 from connected_services.nyxid.credentials import Credential
 from conversations import limits
 from conversations.channels import links, locks, secrets, wording
@@ -98,7 +98,7 @@ def _token(link: Link) -> Credential:
         raise Withdrawn(Fate.LINK_ENDED)
     try:
         token = _exchange(broker_binding_id)
-    except broker.InvalidGrant as error:
+    except broker_bindings.InvalidGrant as error:
         with locks.locked(link.sender.registration_id):
             links.end_all(Link.objects.filter(pk=link.pk), "revoked_at_nyxid")
         raise Withdrawn(Fate.LINK_ENDED) from error
@@ -116,7 +116,7 @@ def _exchange(broker_binding_id: str) -> Credential:
     deadline, pause = time.monotonic() + limits.EXCHANGE_PATIENCE.total_seconds(), _FIRST_PAUSE
     while True:
         try:
-            return broker.exchange(broker_binding_id)
+            return broker_bindings.exchange(broker_binding_id)
         except Refusal as refusal:
             if refusal.status_code < 500 or time.monotonic() + pause > deadline:
                 raise

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from connected_services.nyxid import broker
+from connected_services.nyxid import broker_bindings
 from conversations import limits
 from conversations.channels import (
     authority,
@@ -50,7 +50,7 @@ def _help(message: Message) -> None:
 
 
 def _init(message: Message) -> None:
-    if not (message.is_private and broker.is_configured()):
+    if not (message.is_private and broker_bindings.is_configured()):
         _answer(message, wording.LINKING_IS_OFF if message.is_private else wording.PRIVATE_ONLY)
         return
     invitation, minutes = links.invitation(), limits.LINK_STEP_LIFETIME // timedelta(minutes=1)

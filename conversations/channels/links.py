@@ -16,7 +16,7 @@ from django.utils.crypto import constant_time_compare
 from connected_services import audit
 from connected_services.callers import tokens
 from connected_services.callers.caller import Caller
-from connected_services.nyxid import broker
+from connected_services.nyxid import broker_bindings
 from connected_services.nyxid.credentials import Credential
 from conversations import limits
 from conversations.channels import codes, halting, locks, revocations, secrets, wording
@@ -52,7 +52,7 @@ def redirect_uri() -> str:
 def invitation() -> Invitation:
     """Build a consent URL. This calls NyxID, so do it before taking the lock."""
     state, verifier = token_urlsafe(32), token_urlsafe(48)
-    return Invitation(broker.consent_url(redirect_uri(), state, verifier), state, verifier)
+    return Invitation(broker_bindings.consent_url(redirect_uri(), state, verifier), state, verifier)
 
 
 def begin(dialogue: Dialogue, invitation: Invitation) -> None:
@@ -77,7 +77,7 @@ def spend_state(state: str) -> Link:
 def redeem_consent(link: Link, authorization_code: str) -> str:
     """Redeem the consent for a broker binding, and return the code that the sender must type."""
     verifier = secrets.take(secrets.verifier(link))
-    broker_binding_id, token = broker.redeem(authorization_code, redirect_uri(), verifier)
+    broker_binding_id, token = broker_bindings.redeem(authorization_code, redirect_uri(), verifier)
     code = codes.new()
     try:
         link.subject = tokens.identify_token(token).subject

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from connected_services import vault
-from connected_services.nyxid import broker
+from connected_services.nyxid import broker_bindings
 from conversations import limits
 from conversations.channels import secrets
 from conversations.models.channels import Revocation
@@ -34,7 +34,7 @@ def attempt(revocation_id: UUID) -> bool:
         return True
     if not (broker_binding_id := secrets.get(secrets.broker_binding(revocation))):
         logger.warning("NyxID never confirmed revocation %s", revocation.pk)
-    elif not broker.revoke(broker_binding_id):
+    elif not broker_bindings.revoke(broker_binding_id):
         return False
     with transaction.atomic():
         vault.drop(secrets.broker_binding(revocation))

@@ -9,7 +9,7 @@ from html import unescape
 import httpx
 from django.utils import timezone
 
-from connected_services.nyxid import broker
+from connected_services.nyxid import broker_bindings
 from conversations import limits
 from conversations.channels import links, secrets
 from conversations.channels.sweep import sweep_channels
@@ -74,7 +74,7 @@ class Desk:
     def arrange_link(self, user, services):
         invitation = links.invitation()
         code = httpx.URL(self.sandbox.consent(invitation.url, user, services)).params["code"]
-        binding_id, _ = broker.redeem(code, links.redirect_uri(), invitation.verifier)
+        binding_id, _ = broker_bindings.redeem(code, links.redirect_uri(), invitation.verifier)
         sender = Sender.objects.create(
             registration_id=self.id, platform=self.bot.platform, platform_id="5512"
         )
