@@ -39,6 +39,7 @@ class Issuer:
 @dataclass(frozen=True)
 class Account:
     subject: str
+    name: str
     # An organisation's address is never verified, so having one marks a person.
     verified_email: str
 
@@ -69,4 +70,8 @@ def read_account(credential: Credential) -> Account:
     if not is_identifier(info.get("sub")):
         raise USERINFO.invalid("it names no subject")
     email = info.get("email") if info.get("email_verified") is True else ""
-    return Account(info["sub"], one_line(email, IDENTIFIER_CHARS))
+    return Account(
+        info["sub"],
+        one_line(info.get("name"), limits.LABEL_CHARS),
+        one_line(email, IDENTIFIER_CHARS),
+    )

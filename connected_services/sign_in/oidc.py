@@ -17,12 +17,11 @@ from connected_services import limits
 from connected_services.callers.tokens import verified_claims
 from connected_services.nyxid import oauth, transport
 from connected_services.nyxid.credentials import Credential
-from connected_services.nyxid.identity import USERINFO
+from connected_services.nyxid.identity import USERINFO, Account, read_account
 from connected_services.sign_in import attempts
 from connected_services.sign_in.attempts import Attempt
-from foundation.limits import IDENTIFIER_CHARS
 from foundation.refusals import Refusal, Unauthorized
-from foundation.text import is_identifier, one_line
+from foundation.text import one_line
 
 SCOPE = "openid profile email proxy"
 # NyxID answers an expired refresh token with the first two, where the standard has the third.
@@ -45,13 +44,6 @@ class Rejected(Refusal):
 class Tokens:
     access: Credential
     refresh: str = field(repr=False)
-
-
-@dataclass(frozen=True)
-class Identity:
-    subject: str
-    name: str
-    verified_email: str
 
 
 def missing_settings() -> list[str]:
@@ -78,7 +70,7 @@ def begin(request: HttpRequest, destination: str) -> str:
     return url
 
 
-def complete(request: HttpRequest, attempt: Attempt) -> tuple[Identity, Tokens]:
+def complete(request: HttpRequest, attempt: Attempt) -> tuple[Account, Tokens]:
     """Finish a sign-in, given the request with which the browser returns from NyxID."""
     if error := request.GET.get("error"):
         raise _refused(error, request.GET.get("error_description"))
@@ -91,7 +83,7 @@ def complete(request: HttpRequest, attempt: Attempt) -> tuple[Identity, Tokens]:
     )
     with _reading_tokens():
         subject, tokens = _subject(granted, attempt), _tokens(granted)
-    return _identity(subject, tokens.access), tokens
+    return _account(subject, tokens.access), tokens
 
 
 def refresh(tokens: Tokens) -> Tokens:
@@ -161,17 +153,8 @@ def _tokens(answer: Mapping[str, Any]) -> Tokens:
     return Tokens(access, refresh_token)
 
 
-def _identity(subject: str, credential: Credential) -> Identity:
-    info = USERINFO.read(credential)
-    if (
-        info.get("sub") != subject
-        or not is_identifier(subject)
-        or len(subject) > limits.SUBJECT_CHARS
-    ):
+def _account(subject: str, credential: Credential) -> Account:
+    account = read_account(credential)
+    if account.subject != subject or len(subject) > limits.SUBJECT_CHARS:
         raise USERINFO.invalid("its subject is malformed, or is not the one who signed in")
-    email = info.get("email") if info.get("email_verified") is True else ""
-    return Identity(
-        subject,
-        one_line(info.get("name"), limits.LABEL_CHARS),
-        one_line(email, IDENTIFIER_CHARS),
-    )
+    return account

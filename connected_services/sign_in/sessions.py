@@ -11,8 +11,9 @@ from django.utils import timezone
 
 from approvals.models import Contact
 from connected_services.models import SignIn
+from connected_services.nyxid.identity import Account
 from connected_services.sign_in import tokens
-from connected_services.sign_in.oidc import Identity, Tokens
+from connected_services.sign_in.oidc import Tokens
 
 _SESSION_KEY = "sign_in"
 
@@ -24,18 +25,18 @@ class NyxIdBackend(BaseBackend):
         return User.objects.filter(pk=user_id).first()
 
 
-def start(request: HttpRequest, identity: Identity, granted: Tokens) -> None:
+def start(request: HttpRequest, account: Account, granted: Tokens) -> None:
     if earlier := sign_in_id(request):
         tokens.drop(earlier)
     _delete_expired(request)
     Contact.objects.update_or_create(
-        subject=identity.subject, defaults={"name": identity.name, "email": identity.verified_email}
+        subject=account.subject, defaults={"name": account.name, "email": account.verified_email}
     )
     user, _ = User.objects.get_or_create(
-        username=identity.subject, defaults={"password": make_password(None)}
+        username=account.subject, defaults={"password": make_password(None)}
     )
     auth.login(request, user)
-    request.session[_SESSION_KEY] = str(tokens.keep(identity.subject, granted).pk)
+    request.session[_SESSION_KEY] = str(tokens.keep(account.subject, granted).pk)
 
 
 def end(request: HttpRequest) -> None:

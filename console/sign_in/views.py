@@ -54,10 +54,10 @@ def callback(request: HttpRequest) -> HttpResponse:
     if request.GET.get("error") == "access_denied":
         return _page(request, destination, _DECLINED)
     try:
-        identity, tokens = oidc.complete(request, attempt)
+        account, tokens = oidc.complete(request, attempt)
     except Refusal as problem:
         return _page(request, destination, _about_sign_in(problem))
-    sessions.start(request, identity, tokens)
+    sessions.start(request, account, tokens)
     return HttpResponseRedirect(destination)
 
 
