@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from workflows.language import limits
 from workflows.language.actions import FanOut
@@ -10,7 +11,7 @@ from workflows.language.model import Step, Workflow
 from workflows.language.parameters import Parameters, first, listed, separator, split, whole_number
 from workflows.language.places import Finding
 from workflows.language.problems import StepError
-from workflows.language.step_type import Child, Start, dry_run
+from workflows.language.step_type import Child, Children, Repetition, Start, dry_run
 from workflows.language.text import SEPARATOR, is_name, is_static
 
 DEFAULT_WORKERS = 20
@@ -19,7 +20,6 @@ ITEM_PARAMETERS = ("max_concurrent_workers", "delimiter", "separator", "items")
 COPY_PARAMETERS = ("max_concurrent_workers", "workers")
 # The parameters that `Children` reads by default.
 CHILD_PARAMETERS = ("sub_step_type", "sub_target_role", "sub_role")
-WORKER_VARIABLES = ("index", "worker")
 
 
 def concurrency(parameters: Parameters) -> int:
@@ -48,16 +48,26 @@ def copies(parameters: Parameters, input: str, number: int, most: int) -> FanOut
     return FanOut([input] * (len(workers) or number), concurrency(parameters), workers=workers)
 
 
-def worker_variables(child: Child) -> dict[str, str]:
+def _worker_variables(child: Child) -> dict[str, str]:
     return {"index": str(child.index), "worker": child.role}
 
 
-def worker_roles(step: Step) -> list[str]:
+def _worker_roles(step: Step) -> list[str]:
     # A list that cannot be read is reported with the step's other parameters.
     with suppress(StepError):
         if is_static(workers := first(step.parameters, "workers")):
             return listed(workers)
     return []
+
+
+# The `Children` of a step that fans out with `copies`.
+worker_children = partial(
+    Children,
+    repetition=Repetition.EACH_WORKER,
+    variable_names=("index", "worker"),
+    variables=_worker_variables,
+    roles=_worker_roles,
+)
 
 
 def check_items(start: Start, workflow: Workflow, step: Step) -> Iterator[Finding]:

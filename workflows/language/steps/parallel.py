@@ -6,14 +6,12 @@ from workflows.language.actions import FanOut
 from workflows.language.limits import FAN_OUT_WORKERS
 from workflows.language.model import Step
 from workflows.language.parameters import Parameters, first, whole_number
-from workflows.language.step_type import Children, Repetition, StepType, Unsupported, dry_run
+from workflows.language.step_type import StepType, Unsupported, dry_run
 from workflows.language.steps.fan_out import (
     CHILD_PARAMETERS,
     COPY_PARAMETERS,
-    WORKER_VARIABLES,
     copies,
-    worker_roles,
-    worker_variables,
+    worker_children,
 )
 
 
@@ -34,13 +32,7 @@ TYPE = StepType(
     parameters=(*COPY_PARAMETERS, *CHILD_PARAMETERS, "parallel_count", "count", "vote_step_type"),
     start=start,
     action=FanOut,
-    children=Children(
-        label="sub",
-        repetition=Repetition.EACH_WORKER,
-        variable_names=WORKER_VARIABLES,
-        variables=worker_variables,
-        roles=worker_roles,
-    ),
+    children=worker_children(label="sub"),
     unsupported=_unsupported,
     checks=(dry_run(start),),
 )

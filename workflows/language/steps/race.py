@@ -4,14 +4,12 @@ from workflows.language.actions import Decision, FanOut
 from workflows.language.limits import RACERS
 from workflows.language.model import Step
 from workflows.language.parameters import Parameters, whole_number
-from workflows.language.step_type import Children, FanOutState, Repetition, StepType, dry_run
+from workflows.language.step_type import FanOutState, StepType, dry_run
 from workflows.language.steps.fan_out import (
     CHILD_PARAMETERS,
     COPY_PARAMETERS,
-    WORKER_VARIABLES,
     copies,
-    worker_roles,
-    worker_variables,
+    worker_children,
 )
 
 
@@ -35,12 +33,8 @@ TYPE = StepType(
     parameters=(*COPY_PARAMETERS, *CHILD_PARAMETERS, "count", "race_count"),
     start=start,
     action=FanOut,
-    children=Children(
+    children=worker_children(
         label="race",
-        repetition=Repetition.EACH_WORKER,
-        variable_names=WORKER_VARIABLES,
-        variables=worker_variables,
-        roles=worker_roles,
         fix_for_writes="Race only reads and model calls, and write in a step after the race.",
         after_child=_after_child,
         after_all=_winner,
