@@ -204,7 +204,8 @@ def errors_page() -> str:
             *stated, meaning = [entry] if isinstance(entry, str) else entry
             found = {status for code in codes for status in statuses.get(code, ()) if status}
             http = ", ".join(sorted(found | {str(status) for status in stated}))
-            sections[heading].append((", ".join(f"`{code}`" for code in codes), http, meaning))
+            names = ", ".join(f"`{code}`" for code in codes)
+            sections[heading].append((f"{names} ({http})" if http else names, meaning))
             listed.update(codes)
 
     def spellings(code: str) -> set[str]:
@@ -218,7 +219,7 @@ def errors_page() -> str:
     if gone := sorted(code for code in listed - derived if not spellings(code) & strings):
         raise UndocumentedError(f"Remove {', '.join(gone)} from docs/error_codes.toml")
     source = "the source and docs/error_codes.toml"
-    return render("Error codes", source, intro, ["Code", "HTTP", "Meaning"], sections)
+    return render("Error codes", source, intro, ["Code", "Meaning"], sections)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Lists of ever-growing tables. Each reads one time window, so its cost stays constant.
 
 Counts, filters, search and sorting all work within the window.
-docs/internals/large-tables.md has the reasons.
+docs/internals/architecture.md has the reasons.
 """
 
 from collections.abc import Iterable

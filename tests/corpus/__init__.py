@@ -1,1 +1,1 @@
-"""Replays a folder of Aevatar acceptance cases. docs/workflows/api.md describes the folder."""
+"""Replays a folder of Aevatar acceptance cases. See docs/internals/testing.md for the format."""
