@@ -10,6 +10,7 @@ from tests.support.studio import (
     Run,
     assign,
     call,
+    call_each,
     delegate,
     ending,
     ok,
@@ -53,6 +54,53 @@ def test_a_foreach_writes_each_element_exactly_and_no_other(studio, tracker, ite
 
     assert (ending(detail), titles(tracker)) == (COMPLETED, items)
     assert len(tracker.proxy_requests()) == len(items)
+
+
+AWKWARD = ["# Notes\n---\nBody", "", " padded ", '["a", "b"]']
+COPY = step("copy", "foreach", sub_step_type="transform")
+POST_EACH = {"body": {"item": "${input}"}}
+
+
+def items_posted(echo):
+    return [json.loads(sent["body"])["item"] for sent in echo.requests()]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        [COPY],
+        [step("cut", "transform", op="split")],
+        [step("map", "map_reduce", map_step_type="transform", reduce_step_type="")],
+        [COPY, step("check", "guard"), assign("other", "x"), assign("back", "${copy}")],
+    ],
+    ids=["foreach", "split", "map_reduce", "passed on"],
+)
+def test_a_fan_out_gets_exactly_the_items_that_were_joined(studio, echo, before):
+    post = call_each("post", request(echo, "POST"), POST_EACH, at_once=1)
+
+    detail = run(studio, *before, post, prompt=json.dumps(AWKWARD))
+
+    assert (ending(detail), items_posted(echo)) == (COMPLETED, AWKWARD)
+
+
+@pytest.mark.parametrize("items", [[], [""], ['["a", "b"]'], ["a, b", "c"]], ids=str)
+def test_joined_outputs_named_in_items_are_not_cut_again(studio, echo, items):
+    post = call_each("post", request(echo, "POST"), POST_EACH, at_once=1)
+    post["parameters"]["items"] = "${steps.copy.output}"
+
+    detail = run(studio, COPY, assign("other", "x"), post, prompt=json.dumps(items))
+
+    assert (ending(detail), items_posted(echo)) == (COMPLETED, items)
+
+
+def test_cached_items_stay_apart(studio):
+    cut = step("cut", "cache", child_step_type="transform", sub_param_op="split")
+    member = studio.bind(workflow(cut, step("row", "transform", op="join", separator="|")))
+
+    first, second = member.run(json.dumps(AWKWARD)), member.run(json.dumps(AWKWARD))
+
+    assert "cut_cached_0" in steps_of(first).keys() - steps_of(second).keys()
+    assert first["finalOutput"] == second["finalOutput"] == "|".join(AWKWARD)
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from workflows.language.actions import Done, Failed
+from workflows.language.items import Joined
 from workflows.language.model import CHILD_PREFIX, Step, Workflow
 from workflows.language.parameters import first
 from workflows.language.problems import StepError
 from workflows.language.step_type import Children
 from workflows.language.steps import type_of
-from workflows.language.text import SEPARATOR, joined, well_formed
+from workflows.language.text import well_formed
 
 
 def children_of(type_name: str) -> Children:
@@ -96,7 +97,7 @@ def with_inner_steps(step: Step) -> Iterator[Step]:
 def gather(step: Step, results: Sequence[Done | Failed]) -> Done | Failed:
     """Join the children's results, in order, into the fan-out's own result."""
     try:
-        output = well_formed(joined([result.output for result in results], SEPARATOR, "the output"))
+        output = Joined(well_formed(result.output) for result in results)
     except StepError as error:
         return Failed(str(error))
     errors = {i: result.error for i, result in enumerate(results) if isinstance(result, Failed)}

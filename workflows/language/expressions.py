@@ -103,7 +103,11 @@ class Expander:
             pieces.append(unescaped(text[end : found.start()]))
             pieces.append(self._evaluate(self._parser.parse(found[1]), escapes_to_come))
             end = found.end()
-        return joined([*pieces, unescaped(text[end:])], "", what)
+        pieces.append(unescaped(text[end:]))
+        # A value that stands alone is passed on as it is, so that joined items stay apart.
+        if len(pieces) == 3 and not pieces[0] and not pieces[2]:
+            return pieces[1]
+        return joined(pieces, "", what)
 
     def json_of(self, text: str) -> str | None:
         """Return the field's JSON text if the text is exactly `${steps.<id>.json.<path>}`."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from workflows.language import json_text, limits
+from workflows.language.items import SEPARATOR, Joined
 from workflows.language.problems import ParameterError, StepError, quoted
 from workflows.language.text import is_name
 
@@ -61,7 +62,9 @@ def separator(parameters: Parameters, *names: str, default: str) -> str:
 
 def listed(text: str) -> list[str]:
     """Return the items of a JSON array, or of a list with commas, semicolons or newlines."""
-    if (items := _array_items(text)) is not None:
+    if isinstance(text, Joined) or SEPARATOR in text:
+        return split(text, SEPARATOR)
+    if (items := array_items(text)) is not None:
         return items
     _refuse_other_json(text.strip())
     if text.lstrip().startswith('{"'):
@@ -72,7 +75,9 @@ def listed(text: str) -> list[str]:
 
 def split(text: str, delimiter: str) -> list[str]:
     """Return the items of a JSON array, or else the text cut at the delimiter."""
-    if (items := _array_items(text)) is not None:
+    if isinstance(text, Joined) and delimiter == SEPARATOR:
+        return list(text.items)
+    if (items := array_items(text)) is not None:
         return items
     pieces = list(filter(None, map(str.strip, text.split(delimiter))))
     if len(pieces) == 1:
@@ -88,7 +93,8 @@ def _refuse_other_json(text: str) -> None:
         json_text.read(text, "the list", number=str)
 
 
-def _array_items(text: str) -> list[str] | None:
+def array_items(text: str) -> list[str] | None:
+    """Return the elements of a JSON array, and None for any other text."""
     elements = json_text.elements(text)
     if elements and "null" in elements:
         raise StepError(f"item {elements.index('null')} of the list is null")

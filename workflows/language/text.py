@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from workflows.language import limits
 from workflows.language.problems import StepError
 
-SEPARATOR = "\n---\n"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

@@ -7,9 +7,10 @@ from functools import cache
 from typing import Protocol
 
 from workflows.language import json_text, limits
+from workflows.language.items import SEPARATOR
 from workflows.language.model import Workflow
 from workflows.language.problems import StepError, quoted
-from workflows.language.text import SEPARATOR, is_name
+from workflows.language.text import is_name
 
 STEP_PREFIX = "steps."
 JSON_PREFIX = "json."

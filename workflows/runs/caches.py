@@ -10,7 +10,7 @@ from django.utils.crypto import salted_hmac
 
 from connected_services import vault
 from workflows.language.actions import Cached
-from workflows.models import Run, StepRun
+from workflows.models import Run, StepRun, values
 from workflows.models.runs import RunMode, Source
 from workflows.runs.files import visibility
 from workflows.runs.files.records import ARTIFACT
@@ -18,7 +18,7 @@ from workflows.runs.files.records import ARTIFACT
 
 def load(run: Run, row: StepRun, action: Cached) -> str | None:
     stored = vault.get(_name(run, row, action.key))
-    return None if stored is None else stored.decode()
+    return None if stored is None else values.decode(stored)
 
 
 def store(run: Run, row: StepRun, action: Cached, output: str) -> None:
@@ -28,7 +28,7 @@ def store(run: Run, row: StepRun, action: Cached, output: str) -> None:
     expires_at = timezone.now() + timedelta(seconds=action.seconds)
     # After the commit, so that no transaction locks an entry that another run is waiting for.
     name = _name(run, row, action.key)
-    transaction.on_commit(partial(vault.put, name, output.encode(), expires_at))
+    transaction.on_commit(partial(vault.put, name, values.encode(output), expires_at))
 
 
 def _name(run: Run, row: StepRun, key: str) -> str:

@@ -18,6 +18,7 @@ from workflows.language.actions import (
     StoreInCache,
 )
 from workflows.language.children import child_label, child_step, children_of, gather, reducer_of
+from workflows.language.items import is_same_value
 from workflows.language.model import Step
 from workflows.language.steps import type_of
 from workflows.models import Run, StepRun, values
@@ -110,7 +111,8 @@ def join_results(run: Run, parent: StepRun) -> Done | Failed:
 def _create_children(run: Run, parent: StepRun, fan_out: FanOut) -> None:
     step, items = frames.step_of(run, parent), fan_out.items
     child, workers = child_step(step), dict(enumerate(fan_out.workers))
-    shares_input = set(items) == {frames.input_of(run, parent)}
+    parent_input = frames.input_of(run, parent)
+    shares_input = all(is_same_value(item, parent_input) for item in items)
     refs = [parent.input_ref] * len(items) if shares_input else values.store(run, items)
     run.step_count += len(items)
     StepRun.objects.bulk_create(

@@ -43,7 +43,7 @@ def mark_as_written(row: StepRun) -> None:
 
 
 def input_of(run: Run, row: StepRun) -> str:
-    return values.load(run, row.input_ref) or ""
+    return _value(run, row.input_ref)
 
 
 def action_of(run: Run, row: StepRun) -> Action:
@@ -60,6 +60,11 @@ def call_site_of(run: Run, row: StepRun) -> str:
 def sequence_of(row: StepRun) -> QuerySet[StepRun]:
     """Return the steps of the same invocation of the same workflow."""
     return StepRun.objects.filter(run=row.run_id, parent=row.parent_id, round=row.round)
+
+
+def _value(run: Run, ref: str) -> str:
+    # Not `or ""`: one blank item, joined, is blank text.
+    return "" if (value := values.load(run, ref)) is None else value
 
 
 def _variables_of(run: Run, row: StepRun, step: model.Step, step_input: str) -> Variables:
@@ -88,7 +93,7 @@ class _History:
         row = self._finished.filter(wanted).last()
         if row is None:
             return None
-        output = values.load(self._run, row.output_ref) or ""
+        output = _value(self._run, row.output_ref)
         has_succeeded = row.status == StepStatus.SUCCEEDED
         is_withheld = self._run.mode == RunMode.REHEARSAL and output == NOT_SENT
         return StepResult(output, has_succeeded, row.error, row.branch_key, is_withheld)

@@ -15,6 +15,7 @@ from workflows.language import limits as language_limits
 from workflows.language import model
 from workflows.language.actions import CallWorkflow, Done, Failed, FanOut
 from workflows.language.children import gather
+from workflows.language.items import is_same_value
 from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, RunStatus, StepStatus
 from workflows.runs import clocks, endings, fan_outs, frames
@@ -104,7 +105,7 @@ class Progress:
             self._handle_error(row, step, result)
 
     def _record(self, row: StepRun, result: Done | Failure) -> None:
-        is_passed_on = result.output == values.load(self.run, row.input_ref)
+        is_passed_on = is_same_value(result.output, values.load(self.run, row.input_ref))
         row.output_ref = (
             row.input_ref if is_passed_on else values.store(self.run, [result.output])[0]
         )

@@ -151,6 +151,7 @@ def test_a_costly_or_broken_pattern_fails(pattern, words, monkeypatch):
         ('["a"]\n---\n["b"]', {}, ['["a"]', '["b"]']),
         ("x", {"items": "${'a, [b] c'}"}, ["a", "[b] c"]),
         (" a \n---\n\n---\nb", {}, ["a", "b"]),
+        ("", {"items": "a, b\n---\nc\n"}, ["a, b", "c"]),
         ("a; b", {"delimiter": ";"}, ["a", "b"]),
         ("a\nb", {"delimiter": "\\n"}, ["a", "b"]),
         ("[]", {"items": "a"}, []),

@@ -36,6 +36,8 @@ def transformed(op, input, **parameters):
         ("split", "a\nb", {}, "a\n---\nb"),
         ("split", "a, b", {"separator": ","}, "a\n---\nb"),
         ("join", "a\n---\nb", {}, "a\nb"),
+        ("join", "a\n---\n\n---\nb", {"separator": ","}, "a,,b"),
+        ("join", '["a", "", 1.50]', {"separator": ","}, "a,,1.50"),
         ("join", "a\n---\nb", {"separator": ", "}, "a, b"),
         ("json_extract", '{"a":[{"b":"是"}]}', {"path": "a.0.b"}, '"是"'),
         (
@@ -108,7 +110,6 @@ def test_json_extract_keeps_every_item_by_default():
         ("json_extract", "[1, 3]", {"order": "desc"}, "needs sort_by"),
         ("json_extract", '{"items": []}', {"sort_by": "p"}, "needs a list"),
         ("json_extract", '[{"p": 9}, {"p": "n/a"}]', {"sort_by": "p"}, "numbers and text"),
-        ("split", '["a\\n---\\nb"]', {}, "two items"),
     ],
 )
 def test_an_op_that_has_no_right_output_fails(op, input, parameters, cause):

@@ -7,12 +7,13 @@ from functools import partial
 from workflows.language import limits
 from workflows.language.actions import FanOut
 from workflows.language.expressions import has_expression
+from workflows.language.items import SEPARATOR, Joined
 from workflows.language.model import Step, Workflow
 from workflows.language.parameters import Parameters, first, listed, separator, split, whole_number
 from workflows.language.places import Finding
 from workflows.language.problems import StepError
 from workflows.language.step_type import Child, Children, Repetition, Start, dry_run
-from workflows.language.text import SEPARATOR, is_name, is_static
+from workflows.language.text import is_name, is_static
 
 DEFAULT_WORKERS = 20
 # The parameters that `items_of` and `copies` read, with those of `concurrency`.
@@ -30,8 +31,9 @@ def concurrency(parameters: Parameters) -> int:
 def items_of(step: Step, parameters: Parameters, input: str) -> list[str]:
     delimiter = separator(parameters, "delimiter", "separator", default=SEPARATOR)
     # Items that are computed are what the author wants. Fixed ones stand in for a blank input.
-    if has_expression(first(step.parameters, "items")) or not input.strip():
-        items = listed(first(parameters, "items"))
+    is_blank = not (input.strip() or isinstance(input, Joined))
+    if has_expression(first(step.parameters, "items")) or is_blank:
+        items = listed(parameters.get("items", ""))
     else:
         items = split(input, delimiter)
     if len(items) > limits.FAN_OUT_ITEMS:

@@ -1,8 +1,8 @@
 """Ops on lines, words and items."""
 
-from workflows.language.parameters import Parameters, separator, split, whole_number
-from workflows.language.problems import StepError
-from workflows.language.text import SEPARATOR, joined
+from workflows.language.items import SEPARATOR, Joined
+from workflows.language.parameters import Parameters, array_items, separator, split, whole_number
+from workflows.language.text import joined, well_formed
 
 DEFAULT_TAKEN = 5
 
@@ -38,14 +38,13 @@ def distinct(input: str, parameters: Parameters) -> str:
 
 
 def split_items(input: str, parameters: Parameters) -> str:
-    items = split(input, _separator(parameters))
-    if any(SEPARATOR in item for item in items):
-        raise StepError("an item contains a line of ---, which would make two items of it")
-    return joined(items, SEPARATOR, "the output")
+    return Joined(map(well_formed, split(input, _separator(parameters))))
 
 
 def join_items(input: str, parameters: Parameters) -> str:
-    items = list(filter(None, input.split(SEPARATOR)))
+    items = input.items if isinstance(input, Joined) else array_items(input)
+    if items is None:
+        items = input.split(SEPARATOR)
     return joined(items, _separator(parameters), "the output")
 
 
