@@ -105,10 +105,8 @@ INVOCATION_BYTES = UPLOAD_BYTES * 7 // 5 + ARGUMENT_BYTES
 LARGE_INVOCATIONS = 4
 # Seconds that another waits before a 429.
 LARGE_INVOCATION_WAIT = 10
-# `maxChars`, by default.
-DEFAULT_CHARS = 20_000
-# `maxChars`, at most.
-MAX_CHARS = 100_000
+# A document's text, and so `maxChars`.
+MAX_CHARS = 500_000
 # Memory for parsing a PDF or DOCX.
 PARSER_BYTES = 768 * MIB
 # Time for it. With `PARSER_WAIT`, it fits in a step's lease.

@@ -73,7 +73,7 @@ def test_each_child_sees_only_its_own_file(studio):
     ("file", "text"),
     [
         (upload("\ufeffé\r\nb\r\n".encode(), "A.CSV", "application/vnd.ms-excel"), "é\nb\n"),
-        (upload("長".encode() * 300_000, "long", "Text/Plain; charset=UTF-8"), "長" * 20_000),
+        (upload("長".encode() * 300_000, "long", "Text/Plain; charset=UTF-8"), "長" * 300_000),
         (upload(pdf("Total 12"), "a.pdf", "application/pdf"), "Total 12"),
         (upload(docx(paragraph("Zażółć")), "A.DOCX", None), "Zażółć"),
     ],
@@ -213,10 +213,13 @@ def test_a_download_is_stored_whole_and_can_be_read(studio, echo):
     echo.fault(respond=answer(gzip.compress(content), **headers))
     fetch = call("fetch", request(echo, path="/export", response_mode="file_artifact"))
 
-    run = studio.bind(workflow(fetch, EXTRACT)).start()
+    start = {"fileRef": "${input}", "maxChars": 5}
+    extract = step("extract", "tool_call", tool="document_extract", arguments=start)
+
+    run = studio.bind(workflow(fetch, extract)).start()
 
     read = json.loads(run.until()["finalOutput"])
-    assert (read["text"][:5], read["truncated"]) == ("line\n", True)
+    assert (read["text"], read["truncated"]) == ("line\n", True)
     assert (read["file"]["file_name"], read["file"]["source_kind"], read["file"]["sha256"]) == (
         "résumé.txt",
         "ConnectedServiceResource",

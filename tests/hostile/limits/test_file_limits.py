@@ -77,29 +77,30 @@ def test_a_downloads_name_and_type_are_cut(studio, echo):
     assert name[:-2] in listed
 
 
-@pytest.mark.past_limit("DEFAULT_CHARS")
-@pytest.mark.parametrize(
-    ("arguments", "most"),
-    [({}, limits.DEFAULT_CHARS), ({"maxChars": limits.MAX_CHARS}, limits.MAX_CHARS)],
-)
-def test_only_so_much_of_a_document_is_read(studio, arguments, most):
+def extracted(studio, chars, **arguments):
     read = step("read", "tool_call", tool="document_extract", arguments=json.dumps(arguments))
+    return studio.bind(workflow(read)).run(inputParts=[upload(b"Z" * chars)])
 
-    detail = studio.bind(workflow(read)).run(inputParts=[upload(b"Z" * (most + 1))])
 
-    assert len(json.loads(detail["finalOutput"])["text"]) == most
+@pytest.mark.past_limit("MAX_CHARS")
+def test_a_document_is_read_whole_unless_its_author_asks_for_a_part(studio):
+    most = limits.MAX_CHARS
+
+    whole = json.loads(extracted(studio, most)["finalOutput"])
+    part = json.loads(extracted(studio, most + 1, maxChars=most)["finalOutput"])
+
+    assert (len(whole["text"]), whole["truncated"]) == (most, False)
+    assert (len(part["text"]), part["truncated"]) == (most, True)
+    assert ending(extracted(studio, most + 1)) == ("failed", "FILE_TEXT_TOO_LONG")
 
 
 @pytest.mark.past_limit("MAX_CHARS")
 @pytest.mark.parametrize("most", [limits.MAX_CHARS + 1, 0, -1, 2.5, "many", "", True, None])
 def test_a_max_chars_that_is_no_whole_number_in_range_fails(studio, most):
-    arguments = json.dumps({"maxChars": most})
-    read = step("read", "tool_call", tool="document_extract", arguments=arguments)
-
-    detail = studio.bind(workflow(read)).run(inputParts=[upload(b"Z")])
+    detail = extracted(studio, 1, maxChars=most)
 
     assert ending(detail) == ("failed", "invalid_arguments")
-    assert "maxChars must be a whole number from 1 to 100000, not" in detail["finalError"]
+    assert "maxChars must be a whole number from 1 to 500000, not" in detail["finalError"]
 
 
 @pytest.mark.past_limit("PARSER_SECONDS")

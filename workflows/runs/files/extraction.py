@@ -45,10 +45,15 @@ class _Busy(Exception):
 def extract(run: Run, row: StepRun, tool: CallTool) -> Result:
     arguments = _arguments(tool.arguments)
     try:
-        most = _max_chars(arguments)
+        cut_at = _max_chars(arguments)
+        most = cut_at or limits.MAX_CHARS
         file = _file_for(run, row, arguments)
         kind = _kind_of(file)
         reading = _text(file, most + 1) if kind == TEXT else _parsed(file, kind, most + 1)
+        if len(reading.text) > most and not cut_at:
+            advice = "Write maxChars to read only its start."
+            message = f"{quoted(file.name)} has more than {most:,} characters. {advice}"
+            raise _problem("FILE_TEXT_TOO_LONG", message)
     except _Busy:
         return Wait(at_most=timedelta(seconds=1))
     except Refusal as refusal:
@@ -74,8 +79,10 @@ def _arguments(text: str) -> dict[str, Any]:
     return {}
 
 
-def _max_chars(arguments: dict[str, Any]) -> int:
-    given = arguments.get("maxChars", arguments.get("max_chars", limits.DEFAULT_CHARS))
+def _max_chars(arguments: dict[str, Any]) -> int | None:
+    if not arguments.keys() & {"maxChars", "max_chars"}:
+        return None
+    given = arguments.get("maxChars", arguments.get("max_chars"))
     written = given if isinstance(given, str) else compact_json(given).decode()
     if re.fullmatch("[0-9]{1,9}", written.strip()) and 1 <= int(written) <= limits.MAX_CHARS:
         return int(written)
