@@ -58,7 +58,9 @@ def test_text_and_statements(template, output):
         ("0 && ''", "true"),
         ("null ? 1 : false ? 2 : 3", "3"),
         ("data.none ?? false ?? 1", "false"),
-        ("'' + true + null + data.kg", "true1.50"),
+        ("'' + true + data.kg", "true1.50"),
+        ("1 + '.' + 2 + ' ' + 3", "1.2 3"),
+        ("concat('2027', '01') + ': ' + 3", "202701: 3"),
         ("'10' < 9", "false"),
         ("'100.00' < '9.50'", "false"),
         ("'10.50' == 10.5", "true"),
@@ -176,7 +178,8 @@ def test_a_long_chain_of_operators_is_not_depth():
 
 
 @pytest.mark.parametrize(
-    "expression", ["data.none + 1", "data.none > 1000", "data.none", "'n/a' > 1000"]
+    "expression",
+    ["data.none + 1", "data.none > 1000", "data.none", "'Owner: ' + data.none", "'n/a' > 1000"],
 )
 def test_what_is_no_number_is_not_computed_with(expression):
     action = started(
@@ -184,3 +187,8 @@ def test_what_is_no_number_is_not_computed_with(expression):
     )
 
     assert "null" in error_of(action) or "cannot be put between" in error_of(action)
+
+
+@pytest.mark.parametrize("expression", ["'12.50' + '3'", "0 + '12.50'", "t = 0; t += '5'"])
+def test_amounts_that_are_strings_are_not_joined_into_a_total(expression):
+    assert "ambiguous" in error_of(rendered("{{ " + expression + " }}"))

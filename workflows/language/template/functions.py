@@ -12,6 +12,7 @@ from workflows.language.template.values import (
     Meter,
     OwnList,
     Value,
+    concatenate,
     is_number,
     kind_of,
     to_decimal,
@@ -101,6 +102,7 @@ def _date(meter: Meter, value: Value) -> str:
 
 _FUNCTIONS: dict[str, tuple[tuple[str, ...], Callable[..., Value]]] = {
     "json": (("value",), lambda meter, value: to_json(value, meter)),
+    "concat": (("a", "b"), concatenate),
     "get": (("object", "key", "default"), _get),
     "number": (("value",), _number),
     "round": (("value", "digits"), _round),

@@ -12,6 +12,7 @@ from workflows.language.template.values import (
     Numeric,
     OwnList,
     Value,
+    concatenate,
     in_range,
     is_number,
     is_true,
@@ -19,7 +20,6 @@ from workflows.language.template.values import (
     to_decimal,
     to_text,
 )
-from workflows.language.text import joined
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OF_DECIMALS: dict[str, Callable[[Decimal, Decimal], Decimal]] = {
@@ -52,7 +52,7 @@ def binary(symbol: str, left: Value, right: Value, meter: Meter) -> Value:
         return _are_equal(left, right, meter, depth=0) == (symbol == "==")
     if isinstance(left, str) or isinstance(right, str):
         if symbol == "+":
-            return meter.spend(joined([to_text(left, meter), to_text(right, meter)], "", "a value"))
+            return _add_strings(left, right, meter)
         # As text, '9.50' would be more than '100.00'.
         if symbol in _ORDERINGS and (numbers := _as_numbers(left, right, meter)):
             return _ORDERINGS[symbol](*numbers)
@@ -66,6 +66,18 @@ def binary(symbol: str, left: Value, right: Value, meter: Meter) -> Value:
         meter.tick(len(left) + len(right))
         return OwnList(left + right)
     raise StepError(f"{symbol} cannot be put between {kind_of(left)} and {kind_of(right)}")
+
+
+def _add_strings(left: Value, right: Value, meter: Meter) -> str:
+    # Many APIs send an amount as a string, and '12' + '30' would make a total of 1230.
+    # A string that ends in a space or a dot is being built up, as in major + '.' + minor.
+    texts = _as_texts(left, right, meter)
+    if all(text[-1:].isdigit() for text in texts) and _as_numbers(left, right, meter):
+        raise StepError(
+            "+ is ambiguous when a string spells a number and so does the other side. "
+            "Write number(a) + number(b) to add them, or concat(a, b) to join them"
+        )
+    return concatenate(meter, left, right)
 
 
 def _are_equal(left: Value, right: Value, meter: Meter, depth: int) -> bool:

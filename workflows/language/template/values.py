@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from workflows.language import decimals, json_text, limits
 from workflows.language.problems import StepError, quoted
-from workflows.language.text import TextBudget, utf16_length
+from workflows.language.text import TextBudget, joined, utf16_length
 
 Value = Any
 Numeric = int | float | Decimal
@@ -91,6 +91,12 @@ def to_text(value: Value, meter: Meter) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     return "" if value is None else decimals.format_number(value)
+
+
+def concatenate(meter: Meter, left: Value, right: Value) -> str:
+    if left is None or right is None:
+        raise StepError("null cannot be joined to a string. Give it a default with ??")
+    return meter.spend(joined([to_text(left, meter), to_text(right, meter)], "", "a value"))
 
 
 def to_json(value: Value, meter: Meter) -> str:
