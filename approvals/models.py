@@ -82,6 +82,8 @@ class Rule(models.Model):
     caller = models.CharField(
         max_length=255, blank=True, help_text="One agent, as GET /api/me names it."
     )
+    # What `caller` was when the gateway lost the means to recognise that agent.
+    lost_caller = models.CharField(max_length=255, blank=True, editable=False)
 
     class Meta:
         ordering = ["level", "holder", "position", "id"]
@@ -101,7 +103,13 @@ class Rule(models.Model):
             validate_path_pattern(self.path_pattern)
         except ValidationError as error:
             found["path_pattern"] = error.messages[0]
+        if self.names_lost_caller:
+            found["caller"] = "It has had another id since SECRET_KEY changed. Name it again."
         return found
+
+    @property
+    def names_lost_caller(self) -> bool:
+        return bool(self.caller) and self.caller == self.lost_caller
 
     def _risk_mistake(self) -> str:
         never = _METHODS_NEVER_AT.get(Risk(self.risk), ()) if self.risk else ()

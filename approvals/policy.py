@@ -2,7 +2,8 @@
 
 import posixpath
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from urllib.parse import unquote
@@ -52,14 +53,21 @@ def judge(facts: Facts) -> Verdict:
     # An organisation's own key sees its services as personal, so the owner may be the organisation.
     organisation = facts.organisation_id or facts.owner
     rules = Rule.objects.raw(_RULES_IN_ORDER, [facts.risk, organisation, facts.owner])
-    first_matches: dict[str, Rule] = {}
+    first_matches: dict[str, Verdict] = {}
+    in_doubt = []
     for rule in rules:
-        if rule.level not in first_matches and matches(rule, facts):
-            first_matches[rule.level] = rule
-    if not first_matches:
-        return Verdict(Rule.Decision.ALLOW, None)
-    strictest = max(first_matches.values(), key=lambda rule: _STRICTNESS.index(rule.decision))
-    return Verdict(strictest.decision, strictest)
+        if rule.level in first_matches:
+            continue
+        if matches(rule, facts):
+            first_matches[rule.level] = Verdict(rule.decision, rule)
+        elif _may_restrict(rule, facts):
+            in_doubt.append(Verdict(Rule.Decision.ASK, rule))
+    return strictest([*first_matches.values(), *in_doubt])
+
+
+def strictest(verdicts: Iterable[Verdict]) -> Verdict:
+    no_rule = Verdict(Rule.Decision.ALLOW, None)
+    return max(verdicts, key=lambda verdict: _STRICTNESS.index(verdict.decision), default=no_rule)
 
 
 def matches(rule: Rule, facts: Facts) -> bool:
@@ -103,6 +111,16 @@ def readings_of(path: str) -> set[str]:
     # Some servers route `/admin;x` as `/admin`, and folding Unicode can leave a `..` behind.
     bare = normalise_path("/".join(segment.partition(";")[0] for segment in path.split("/")))
     return {path, bare, posixpath.normpath(path), posixpath.normpath(bare)}
+
+
+def _may_restrict(rule: Rule, facts: Facts) -> bool:
+    """Return whether the rule restricts an agent whose id was lost, and which may be this one."""
+    return (
+        rule.names_lost_caller
+        and rule.decision != Rule.Decision.ALLOW
+        and rule.caller.casefold().partition(":")[0] == facts.caller.partition(":")[0]
+        and matches(rule, replace(facts, caller=rule.caller))
+    )
 
 
 def _path_matches(rule: Rule, readings: set[str]) -> bool:

@@ -21,7 +21,7 @@ _HARM = {
 }
 _IF_LOST = {
     "SECRET_KEY": (
-        "each Agent Key becomes a new caller, which its rules no longer name, and a person is "
+        "each Agent Key becomes a new caller, which its rules must name again, and a person is "
         f"asked about agents' writes for {limits.DEFAULT_ASK_HOURS} hours"
     ),
     "VAULT_KEYS": "what the earlier keys encrypted stays unreadable",

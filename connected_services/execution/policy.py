@@ -5,7 +5,7 @@ from typing import Any
 
 from approvals import lifecycle
 from approvals.models import Approval, Contact, Rule
-from approvals.policy import Facts, Verdict, judge
+from approvals.policy import Facts, Verdict, judge, strictest
 from connected_services import limits
 from connected_services.callers.caller import describe_agent
 from connected_services.execution import restored
@@ -34,8 +34,7 @@ def verdict_on(call: Call, admission: Admission) -> Verdict:
     # lower ones.
     lowest = RISK_OF_METHOD[admission.request.method] if admission.profile.risk else admission.risk
     risks = (risk for risk in (DESTRUCTIVE, WRITE, READ_ONLY) if lowest <= risk <= admission.risk)
-    verdicts = (_verdict_at(risk, call, admission) for risk in risks)
-    return max(verdicts, key=lambda verdict: Rule.Decision.values.index(verdict.decision))
+    return strictest(_verdict_at(risk, call, admission) for risk in risks)
 
 
 def _verdict_at(risk: Risk, call: Call, admission: Admission) -> Verdict:
@@ -74,8 +73,10 @@ def reason_to_ask(call: Call, admission: Admission, verdict: Verdict) -> str:
         return doubt
     if call.changes_nyxid:
         return "Every change to NyxID is asked about."
-    if verdict.rule and verdict.decision == Rule.Decision.ASK:
-        return f"The {verdict.rule.level}'s rules ask about {verdict.rule.conditions}."
+    if (rule := verdict.rule) and verdict.decision == Rule.Decision.ASK:
+        if rule.names_lost_caller:
+            return f"SECRET_KEY has changed, so the {rule.level}'s rule “{rule}” may mean this key."
+        return f"The {rule.level}'s rules ask about {rule.conditions}."
     return admission.origin.ask_because
 
 

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import F, Max, Q, QuerySet
 from django.utils import timezone
 
+from approvals.models import Rule
 from connected_services import audit
 from connected_services.execution import ledger, receipts, repeats
 from connected_services.models import Restore
@@ -39,6 +40,7 @@ def hold(ask_for: timedelta) -> None:
 def hold_for_new_secret_key(ask_for: timedelta) -> None:
     """Require approval of new writes for `ask_for`. No call is lost, so accepted ones continue."""
     Restore.objects.create(cause=Restore.Cause.SECRET_KEY, asks_until=timezone.now() + ask_for)
+    Rule.objects.filter(caller__istartswith="key:").update(lost_caller=F("caller"))
     audit.record_maintenance("secret_changed", "SECRET_KEY", outcome="held")
 
 

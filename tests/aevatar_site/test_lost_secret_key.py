@@ -1,8 +1,11 @@
 """A new SECRET_KEY renames every Agent Key, whose idempotency keys then find nothing."""
 
+from datetime import timedelta
+
 import pytest
 
-from tests.support.client import outcome
+from connected_services.execution import restored
+from tests.support.client import outcome, refusal
 from tests.support.stack import Stack
 from tests.support.studio import Run, Studio, ok, titles, workflow, write
 
@@ -41,6 +44,27 @@ def test_an_old_key_never_writes_again_unasked(api, sandbox, owner, tracker, bac
         assert outcome(agent.write(tracker, "Old", idempotency_key="old")) == ASKED
         invoke(bound.seen_by(agent)).until("awaiting_tool_approval")
         assert titles(tracker) == ["Run", "Old", "Later"]
+
+
+@pytest.mark.usefixtures("worker")
+def test_a_rule_against_a_key_asks_about_every_key_until_it_is_rewritten(
+    api, sandbox, owner, tracker, settings
+):
+    agent, person = api(sandbox.key(owner, services=[tracker])), api(sandbox.token(owner))
+    rule = person.add_rule("deny", caller=ok(agent.get("/api/me"))["caller"])
+
+    settings.SECRET_KEY = "n" * 50
+    restored.hold_for_new_secret_key(ask_for=timedelta(0))
+
+    assert outcome(agent.write(tracker, "Denied before")) == ASKED
+    assert outcome(person.write(tracker, "Not a key")) == APPLIED
+
+    renamed = {"caller": ok(agent.get("/api/me"))["caller"]}
+    ok(person.patch(f"/api/policy-rules/{rule['id']}", json=renamed))
+
+    assert refusal(agent.write(tracker, "Denied again")) == (403, "POLICY_DENIED")
+    assert outcome(api(sandbox.key(owner, services=[tracker])).write(tracker, "Other")) == APPLIED
+    assert titles(tracker) == ["Not a key", "Other"]
 
 
 def test_a_restore_without_the_key_holds_writes_even_for_a_move(tmp_path):
