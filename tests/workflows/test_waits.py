@@ -144,6 +144,24 @@ def test_of_two_answers_at_once_one_counts_and_may_be_repeated(studio):
     ok(run.resume(stepId="ask", approved=yes.is_success))
 
 
+def test_a_repeated_answer_does_not_answer_a_loops_next_question(studio, tracker):
+    run = studio.bind(
+        workflow(APPROVAL, write("post", tracker, next="ask")), unattended=True
+    ).start()
+    run.questions()
+    ok(run.resume(stepId="ask", approved=True))
+    wait_until(lambda: titles(tracker))
+    (second,) = run.questions()
+
+    assert refusal(run.resume(stepId="ask", approved=True)) == (409, "QUESTION_AMBIGUOUS")
+
+    ok(run.resume(questionId=second["question"]["questionId"], approved=True))
+    wait_until(lambda: len(titles(tracker)) == 2)
+    run.questions()
+    ok(run.resume(stepId="ask", approved=False))
+    assert (ending(run.until())[0], len(titles(tracker))) == ("failed", 2)
+
+
 def test_an_input_is_stored_under_its_variable_or_skipped_on_timeout(studio):
     ask = step("ask", "human_input", variable="city", on_timeout="skip")
     member = studio.bind(workflow(ask, assign("say", "${default(city, '')}|${input}")))

@@ -57,6 +57,9 @@ def answer(caller: Caller, run: Run, reply: Reply) -> None:
         match list(questions.open_at(run.steps.all()).filter(named)[:2]):
             case [question]:
                 _check(caller, question, reply)
+                if not reply.question_id and _repeats(caller, run, _last_before(question), reply):
+                    message = "This may repeat the answer to the step's last question."
+                    raise Refusal("QUESTION_AMBIGUOUS", message, "Add questionId.", status=409)
                 _record_answer(run, question, reply.outcome_of(question), reply.text, caller)
             case []:
                 _refuse_unless_same_answer(caller, run, named, reply)
@@ -116,14 +119,29 @@ def _check(caller: Caller, question: Question, reply: Reply) -> None:
 
 def _refuse_unless_same_answer(caller: Caller, run: Run, named: Q, reply: Reply) -> None:
     last = Question.objects.filter(named, step__run=run).last()
-    if last and (last.outcome, last.answered_by) == (reply.outcome_of(last), caller.subject):
+    if last and _repeats(caller, run, last, reply):
         _check(caller, last, reply)
-        if values.load(run, last.answer_ref) == reply.text:
-            return
+        return
     message = "No question of this run is open there"
     if last:
         message = "The question was already answered" if last.outcome else "The question is closed"
     raise Refusal("QUESTION_NOT_OPEN", f"{message}, so nothing changed.", _READ_THE_RUN, status=409)
+
+
+def _last_before(question: Question) -> Question | None:
+    """Return the question that the same step name asked before this one, as in a loop."""
+    same_name = Question.objects.filter(
+        _at_step(question.step.label), step__run=question.step.run_id
+    )
+    return same_name.exclude(pk=question.pk).last()
+
+
+def _repeats(caller: Caller, run: Run, earlier: Question | None, reply: Reply) -> bool:
+    return (
+        earlier is not None
+        and (earlier.outcome, earlier.answered_by) == (reply.outcome_of(earlier), caller.subject)
+        and values.load(run, earlier.answer_ref) == reply.text
+    )
 
 
 def _at_step(step_id: str) -> Q:
