@@ -27,6 +27,7 @@ class Checker:
 
     def findings(self, workflow: Workflow) -> Iterator[Finding]:
         expressions = ExpressionChecker(workflow)
+        yield from workflow.warnings
         yield from _unused_in_workflow(workflow)
         for step in steps_that_run(workflow):
             if self._checked > limits.CHECKED_CHARS:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from workflows.language import limits
 from workflows.language.actions import Done
-from workflows.language.places import Place
+from workflows.language.places import Finding, Place
 from workflows.language.selectors import Selector
 
 DEFAULT_BRANCH = "_default"
@@ -86,6 +86,8 @@ class Workflow:
     steps: tuple[Step, ...]
     when_to_use: str = ""
     failure_action: str = ""
+    # About what is written but was not read as it stands.
+    warnings: tuple[Finding, ...] = field(default=(), repr=False, compare=False)
     places: Mapping[str, Place] = field(default_factory=dict, repr=False, compare=False)
 
     @property

@@ -53,6 +53,7 @@ def _read_workflow(root: Fields) -> Workflow:
         when_to_use=root.text("when_to_use"),
         failure_action=on_failure.text("action"),
         places=root.places() | on_failure.places("on_failure."),
+        warnings=tuple(root.report.warnings),
     )
 
 

@@ -96,6 +96,9 @@ def test_a_step_that_is_certain_to_fail_is_an_error(fields, words):
             "branches: wins",
         ),
         ("children: [{id: b}]", "never run"),
+        ("retry: {delay_ms: 300000}", "delay_ms counts as 60000, not 300000"),
+        ("timeout_ms: 30", "timeout_ms counts as 100, not 30"),
+        ("prompt: a, parameters: {prompt: b}", "parameters has it too"),
         (CALL + ", parameters: {tool: nyxid_proxy, args: '{}'}", "The slot 'id' has no value"),
         (
             CALL + ", parameters: {tool: nyxid_proxy, args: {path_params: {id: 1}, query: {q: 1}}}",

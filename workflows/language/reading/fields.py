@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from workflows.language import json_text, limits
 from workflows.language.parameters import integer
-from workflows.language.places import Place
+from workflows.language.places import Finding, Place
 from workflows.language.problems import (
     DEFINITION_INVALID,
     InvalidWorkflow,
@@ -25,6 +25,10 @@ Choice = TypeVar("Choice", bound=str)
 class Report:
     def __init__(self, problems: list[Problem]) -> None:
         self.problems = problems
+        self.warnings: list[Finding] = []
+
+    def warn(self, place: Place, message: str, fix: str) -> None:
+        self.warnings.append(Finding(place, message, fix, is_error=False))
 
     def add(self, place: Place, message: str, fix: str = "") -> None:
         self.problems.append(place.problem(DEFINITION_INVALID, message, fix))
@@ -99,7 +103,12 @@ class Fields:
         number = integer(text)
         if text and number is None:
             self.report.add(self[name].place, f"{name} must be a whole number, not {quoted(text)}.")
-        return default if number is None else min(max(number, least), most)
+        if number is None:
+            return default
+        if (used := min(max(number, least), most)) != number:
+            message = f"{name} counts as {used}, not {number}."
+            self.report.warn(self[name].place, message, f"Write from {least} to {most}.")
+        return used
 
     def choice(self, name: str, choices: tuple[Choice, ...]) -> Choice:
         """Return a field as one of the choices. The first is the default."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from workflows.language import limits
 from workflows.language.filling import ARGUMENTS
 from workflows.language.model import CHILD_PREFIX, OnError, Retry, Step, Strategy
+from workflows.language.parameters import integer
 from workflows.language.places import Place
 from workflows.language.problems import quoted
 from workflows.language.reading import vocabulary
@@ -63,7 +64,10 @@ def read_step(node: Node, report: Report) -> Step:
 
 def _parameters(step: Fields) -> tuple[dict[str, str], dict[str, Place], frozenset[str]]:
     section = step.section("parameters")
-    lifted = (name for name in vocabulary.STEP_LEVEL_PARAMETERS if name in step)
+    lifted = [name for name in vocabulary.STEP_LEVEL_PARAMETERS if name in step]
+    for name in filter(section.nodes.__contains__, lifted):
+        message = f"{name} has no effect here, because parameters has it too."
+        step.report.warn(step[name].place, message, "Remove one of them.")
     holders = dict.fromkeys(lifted, step) | dict.fromkeys(section.nodes, section)
     mappings = frozenset(
         name
@@ -141,5 +145,8 @@ def _on_error(fields: Fields) -> OnError:
 
 
 def _timeout_ms(step: Fields) -> int | None:
-    written = step.integer("timeout_ms", default=0, least=0, most=limits.MAX_TIMEOUT_MS)
-    return max(written, limits.MIN_TIMEOUT_MS) if written else None
+    written = integer(step.text("timeout_ms"))
+    if written is not None and written <= 0:
+        return None
+    least, most = limits.MIN_TIMEOUT_MS, limits.MAX_TIMEOUT_MS
+    return step.integer("timeout_ms", default=0, least=least, most=most) or None
