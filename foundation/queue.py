@@ -57,9 +57,11 @@ def sweep(
     for_batch(overdue.order_by(due_field), claim_and_handle)
 
 
-def for_batch(rows: QuerySet[Row], handle: Callable[[Row], object]) -> None:
+def for_batch(
+    rows: QuerySet[Row], handle: Callable[[Row], object], *, size: int | None = None
+) -> None:
     """Handle one batch of rows. An error is logged, and only a database outage ends the batch."""
-    for row in rows[: limits.SWEEP_BATCH]:
+    for row in rows[: size or limits.SWEEP_BATCH]:
         try:
             handle(row)
         except Exception as error:

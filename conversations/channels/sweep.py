@@ -23,10 +23,13 @@ def sweep_channels() -> None:
 
 def _end_unconfirmed_links() -> None:
     expired = Link.objects.filter(expires_at__lte=timezone.now())
-    for link in expired.select_related("sender")[:SWEEP_BATCH]:
-        # The key that decrypts its broker binding may be missing, which must not block the rest.
+
+    def end(link: Link) -> None:
+        # Without the key that decrypts its broker binding, it waits for a later sweep.
         with suppress(locks.Gone, VaultKeyMissing), locks.locked(link.sender.registration_id):
             links.end_all(expired.filter(pk=link.pk), "unconfirmed")
+
+    queue.for_batch(expired.select_related("sender"), end)
 
 
 def _delete_old_messages() -> None:
@@ -43,6 +46,9 @@ def _delete_idle_senders() -> None:
     idle = Sender.objects.filter(seen_at__lt=cutoff, links=None, link_id=None).exclude(
         dialogues__messages__stage=Stage.RUNNING
     )
-    for sender in idle[:SWEEP_BATCH]:
+
+    def delete(sender: Sender) -> None:
         with suppress(locks.Gone), locks.locked(sender.registration_id):
             idle.filter(pk=sender.pk).delete()
+
+    queue.for_batch(idle, delete)

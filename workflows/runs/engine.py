@@ -12,7 +12,8 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from foundation.leases import Lease
-from foundation.limits import REDELIVERY, SWEEP_BATCH
+from foundation.limits import REDELIVERY
+from foundation import queue
 from workflows import limits
 from workflows.language.actions import Done, Failed
 from workflows.models import Run, StepRun
@@ -38,11 +39,14 @@ def sweep_runs() -> None:
     """Enqueue the runs that have a due step, after a delay, a lost message or a lost worker."""
     # `queue.sweep` would postpone the step, and a worker only takes a step that is due.
     now = timezone.now()
-    unattended = Q(run__nudged_at__lt=F("due_at")) | Q(run__nudged_at__lt=now - REDELIVERY)
-    due = StepRun.objects.filter(unattended, due_at__lte=now).order_by()
-    for run_id in due.values_list("run", flat=True).distinct()[:SWEEP_BATCH]:
-        Run.objects.filter(pk=run_id).update(nudged_at=now)
-        Run.enqueue(run_id)
+    not_enqueued = Q(run__nudged_at__lt=F("due_at")) | Q(run__nudged_at__lt=now - REDELIVERY)
+    due = StepRun.objects.filter(not_enqueued, due_at__lte=now)
+
+    def enqueue(run: Run) -> None:
+        Run.objects.filter(pk=run.pk).update(nudged_at=now)
+        Run.enqueue(run.pk)
+
+    queue.for_batch(Run.objects.filter(pk__in=due.values("run")).only("pk").order_by(), enqueue)
 
 
 def _next_due(run: Run) -> StepRun | None:

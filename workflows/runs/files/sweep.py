@@ -1,37 +1,33 @@
 """Deletes the files that no run claimed, and those whose run's data has expired."""
 
-import logging
-from uuid import UUID
-
 from django.utils import timezone
 
 from connected_services.files import storage
 from connected_services.models import StoredFile
+from foundation import queue
 from workflows import limits
 from workflows.models import Run
 from workflows.runs.files import records
 
-logger = logging.getLogger(__name__)
-
 
 def drop_expired() -> None:
+    # `queue.sweep` would postpone `kept_until` first, and a run could then claim a file that is
+    # being deleted.
+    overdue = StoredFile.objects.filter(kept_until__lte=timezone.now())
+    queue.for_batch(overdue, _renew_or_delete, size=limits.FILE_SWEEP_BATCH)
+
+
+def _renew_or_delete(file: StoredFile) -> None:
     now = timezone.now()
-    overdue = StoredFile.objects.filter(kept_until__lte=now)
-    for file_id in overdue.values_list("pk", flat=True)[: limits.FILE_SWEEP_BATCH]:
-        # A file is claimed for the shortest time that its run can need it, and renewed here.
-        run = Run.objects.filter(files__stored=file_id).first()
-        if run and (expiry := records.expiry_of(run, now)) > now:
-            overdue.filter(pk=file_id).update(kept_until=expiry)
-        else:
-            _delete(file_id)
-
-
-def _delete(file_id: UUID) -> None:
+    overdue = StoredFile.objects.filter(pk=file.pk, kept_until__lte=now)
     try:
-        storage.delete(file_id)
+        # A file is claimed for the shortest time that its run can need it, and renewed here.
+        run = Run.objects.filter(files__stored=file.pk).first()
+        if run and (expiry := records.expiry_of(run, now)) > now:
+            overdue.update(kept_until=expiry)
+        else:
+            storage.delete(file.pk)
     except Exception:
-        logger.exception("Could not delete file %s", file_id)
-        # Postpone it, so that it does not block the rest.
-        StoredFile.objects.filter(pk=file_id).update(
-            kept_until=timezone.now() + limits.FILE_SWEEP_RETRY
-        )
+        # Postpone it, so that it does not fill the next batch.
+        overdue.update(kept_until=timezone.now() + limits.FILE_SWEEP_RETRY)
+        raise
