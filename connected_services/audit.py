@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from http import HTTPStatus
 from typing import cast
 from uuid import UUID
 
@@ -18,6 +17,7 @@ from connected_services.callers.caller import Caller
 from connected_services.metrics import count_refusal
 from connected_services.models import AuditEvent, Call
 from foundation import statements
+from foundation.refusals import TooManyRequests
 
 _TARGET_CHARS = 128
 
@@ -115,7 +115,7 @@ def record_refused_decision(person: Person, route: str) -> None:
 
 def is_repeated_429(caller: Caller, refusal: APIException) -> bool:
     """Whether this caller got the same 429 recently. A flood is audited once per interval."""
-    if refusal.status_code != HTTPStatus.TOO_MANY_REQUESTS:
+    if not isinstance(refusal, TooManyRequests):
         return False
     key = f"flood:{hash(caller.identity)}:{refusal.get_codes()}"
     return not cache.add(key, True, limits.FLOOD_AUDIT_INTERVAL)

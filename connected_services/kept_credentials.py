@@ -14,7 +14,7 @@ from connected_services import limits, vault
 from connected_services.callers.caller import Caller
 from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential
-from foundation.refusals import Refusal
+from foundation.refusals import Refusal, Unauthorized
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class KeptCredential:
 
     def should_park(self, refusal: Refusal) -> bool:
         """Return whether resuming with a new token could get past the refusal."""
-        return refusal.status_code == 401 and not self.is_key
+        return isinstance(refusal, Unauthorized) and not self.is_key
 
     def _keep_if_new(self, old: Credential, current: Credential) -> Credential:
         if current is not old:

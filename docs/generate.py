@@ -25,7 +25,14 @@ PACKAGES = [
     "aevatar_site",
 ]
 UNITS = {"KIB", "MIB", "SECOND"}
-REFUSAL_TYPES = {"Forbidden": "403", "ConflictsWithCall": "409", "Unavailable": "503"}
+REFUSAL_TYPES = {
+    "Unauthorized": "401",
+    "Forbidden": "403",
+    "TooManyRequests": "429",
+    "BadGateway": "502",
+    "Unavailable": "503",
+    "RateLimited": "503",
+}
 UPPER_CASE_CODE = re.compile(r"[A-Z]+(_[A-Z0-9]+)+")
 
 SETTINGS_INTRO = """\

@@ -4,16 +4,28 @@ from rest_framework.exceptions import APIException
 
 
 class Refusal(APIException):
-    """An error with a code and a next action, raised before anything is sent to the proxy."""
+    """An error with a code and a next action, raised before anything is sent to the proxy.
+
+    Code decides by a refusal's type, and only the HTTP edge reads its status. So where a status
+    has a subclass here, raise that subclass.
+    """
+
+    status_code = 400
 
     def __init__(
-        self, code: str, message: str, next_action: str, *, status: int = 400, **details: Any
+        self,
+        code: str,
+        message: str,
+        next_action: str,
+        *,
+        status: int | None = None,
+        **details: Any,
     ) -> None:
         super().__init__(message, code)
         self.code = code
         self.message = message
         self.next_action = next_action
-        self.status_code = status
+        self.status_code = status or self.status_code
         self.details = details
 
     def document(self) -> dict[str, Any]:
@@ -21,28 +33,38 @@ class Refusal(APIException):
         return {**document, "details": self.details} if self.details else document
 
 
+class InvalidArguments(Refusal):
+    """A call's arguments cannot be made into a request."""
+
+
 class Unauthorized(Refusal):
     """The caller's credential is missing, invalid or expired."""
 
-    def __init__(self, message: str) -> None:
-        next_action = "Get a valid access token or Agent Key from NyxID and call again."
-        super().__init__("NYXID_UNAUTHORIZED", message, next_action, status=401)
+    status_code = 401
 
 
 class Forbidden(Refusal):
     """The caller is known, and may not do this."""
 
-    def __init__(self, code: str, message: str, next_action: str, **details: Any) -> None:
-        super().__init__(code, message, next_action, status=403, **details)
+    status_code = 403
+
+
+class TooManyRequests(Refusal):
+    """The caller has reached one of this gateway's own limits."""
+
+    status_code = 429
 
 
 class Unavailable(Refusal):
     """Something that the request depends on has failed, so a later attempt may succeed."""
 
-    def __init__(
-        self, code: str, message: str, next_action: str, *, status: int = 503, **details: Any
-    ) -> None:
-        super().__init__(code, message, next_action, status=status, **details)
+    status_code = 503
+
+
+class BadGateway(Unavailable):
+    """A server that the request depends on was reached, and gave no usable answer."""
+
+    status_code = 502
 
 
 class RateLimited(Unavailable):
@@ -53,9 +75,15 @@ class RateLimited(Unavailable):
         self.retry_after = retry_after
 
 
-def invalid_arguments(message: str, **details: Any) -> Refusal:
-    return Refusal("invalid_arguments", message, "Correct the arguments and call again.", **details)
+def invalid_arguments(message: str, **details: Any) -> InvalidArguments:
+    next_action = "Correct the arguments and call again."
+    return InvalidArguments("invalid_arguments", message, next_action, **details)
 
 
-def too_many(code: str, message: str, next_action: str, retry_after: int = 1) -> Refusal:
-    return Refusal(code, message, next_action, status=429, retry_after=retry_after)
+def unauthorized(message: str) -> Unauthorized:
+    next_action = "Get a valid access token or Agent Key from NyxID and call again."
+    return Unauthorized("NYXID_UNAUTHORIZED", message, next_action)
+
+
+def too_many(code: str, message: str, next_action: str, retry_after: int = 1) -> TooManyRequests:
+    return TooManyRequests(code, message, next_action, retry_after=retry_after)

@@ -23,7 +23,7 @@ from connected_services.models.browser_action import BrowserAction, Journey
 from connected_services.nyxid import console, management, records
 from connected_services.nyxid.public_catalog import read_public_catalog
 from foundation.limits import IDENTIFIER_CHARS
-from foundation.refusals import Refusal, invalid_arguments
+from foundation.refusals import Refusal, TooManyRequests, invalid_arguments
 from foundation.text import is_identifier, one_line
 
 _NEXT_ACTIONS = {
@@ -114,11 +114,10 @@ def _start(
     BrowserAction.objects.filter(expires_at__lt=now - limits.BROWSER_ACTION_RETENTION).delete()
     still_open = _actions_of(caller).filter(resource__isnull=True, expires_at__gt=now)
     if still_open.count() >= limits.OPEN_BROWSER_ACTIONS:
-        raise Refusal(
+        raise TooManyRequests(
             "TOO_MANY_BROWSER_ACTIONS",
             f"This caller already has {limits.OPEN_BROWSER_ACTIONS} unfinished browser actions.",
             "Verify those, or wait for them to expire.",
-            status=429,
         )
     with transaction.atomic():
         action = BrowserAction.objects.create(

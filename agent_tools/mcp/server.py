@@ -11,6 +11,7 @@ from agent_tools.mcp.instructions import instructions_for
 from agent_tools.mcp.jsonrpc import METHOD_NOT_FOUND, Json, ProtocolError, Request, read_request
 from connected_services.api.errors import as_refusal, internal_error
 from connected_services.execution.advice import GET_CALL
+from foundation.refusals import Unauthorized
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ def answer(exchange: Exchange, message: Any) -> Json | None:
         if refusal is None:
             logger.exception("An MCP request failed")
             raise ProtocolError.of(internal_error(), status=500) from error
-        status = 401 if refusal.status_code == 401 else 200
+        status = 401 if isinstance(refusal, Unauthorized) else 200
         raise ProtocolError.of(refusal, status=status) from error
 
 

@@ -13,6 +13,7 @@ from agent_tools.mcp.exchange import Exchange
 from agent_tools.mcp.jsonrpc import INVALID_PARAMS, Json, ProtocolError, Request
 from connected_services.api.errors import as_refusal
 from connected_services.api.formats import usable_arguments
+from foundation.refusals import Unauthorized
 from foundation.text import compact_json
 
 IDEMPOTENCY_KEY = "aevatar/idempotency_key"
@@ -42,7 +43,7 @@ def call_tool(exchange: Exchange, request: Request) -> Json:
     except APIException as error:
         refusal = as_refusal(error)
         # Only the host can replace a credential, and it acts on an HTTP 401.
-        if refusal is None or refusal.status_code == 401:
+        if refusal is None or isinstance(refusal, Unauthorized):
             raise
         return _result(refusal.document(), is_error=True)
     return _result(reply.document, is_error=reply.is_failure)

@@ -14,7 +14,7 @@ from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic
 from connected_services.nyxid.catalog import read_catalog, without_delegated_requests
 from connected_services.proto.contracts_pb2 import DESTRUCTIVE, Operation, ServiceInstance
-from foundation.refusals import Refusal
+from foundation.refusals import Refusal, Unauthorized
 from foundation.text import json_fits
 
 # Each with whether it only reads.
@@ -25,9 +25,9 @@ class OperationsSet(ToolSet):
     def offer(self, caller: Caller, narrowing: Narrowing) -> Offer:
         try:
             offered, left_out = _discover(caller, narrowing)
+        except Unauthorized:
+            raise
         except Refusal as refusal:
-            if refusal.status_code == 401:
-                raise
             return Offer((), [_failure_diagnostic(refusal).document()])
         if len(offered) > limits.OPERATION_TOOLS:
             raise _over_budget(len(offered))

@@ -22,7 +22,7 @@ from connected_services.proto.contracts_pb2 import (
     View,
 )
 from foundation.digests import digest
-from foundation.refusals import Forbidden, Refusal, invalid_arguments
+from foundation.refusals import Forbidden, InvalidArguments, invalid_arguments
 
 NAME_PREFIX = "nyxop_"
 _NAME_DIGITS = 48
@@ -61,9 +61,9 @@ def _admit(
 ) -> Admission:
     try:
         return admit_operation(caller, instance, operation, arguments, View())
-    except Refusal as refusal:
+    except InvalidArguments as refusal:
         # Every tool has this one code for arguments that do not fit its schema.
-        if refusal.status_code == 400 and find_mismatch(arguments, input_schema(operation)):
+        if find_mismatch(arguments, input_schema(operation)):
             raise invalid_arguments(refusal.message, **refusal.details) from refusal
         raise
 

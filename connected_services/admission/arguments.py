@@ -6,7 +6,7 @@ from typing import Any
 from connected_services import limits
 from connected_services.request_bodies import FILE
 from foundation.numbers import as_decimal
-from foundation.refusals import Refusal
+from foundation.refusals import InvalidArguments, Refusal
 from foundation.text import json_text, one_line
 
 BODY_INVALID = "NYXID_OPERATION_BODY_INVALID"
@@ -14,7 +14,7 @@ BODY_INVALID = "NYXID_OPERATION_BODY_INVALID"
 
 def bad_argument(code: str, argument: str, problem: str, **details: Any) -> Refusal:
     argument = one_line(argument, limits.MESSAGE_CHARS)
-    return Refusal(
+    return InvalidArguments(
         code,
         f"`{argument}` {problem}.",
         "Correct this argument and call again. Nothing was sent.",

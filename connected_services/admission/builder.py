@@ -13,7 +13,7 @@ from connected_services.proto.contracts_pb2 import READ_ONLY, ProxyRequest
 from connected_services.request_bodies import content_type_of
 from connected_services.risks import RISK_OF_METHOD
 from foundation import media_types
-from foundation.refusals import Refusal
+from foundation.refusals import InvalidArguments, Refusal
 from foundation.text import one_line
 
 # A value that is a list is sent with commas between its items.
@@ -151,7 +151,7 @@ def check_header_name(name: str) -> None:
         problem = "must be left out: the gateway sets routing, transport and idempotency headers"
         raise bad_argument("NYXID_OPERATION_HEADER_FORBIDDEN", f"headers.{name}", problem)
     if not wire.is_forwarded_header(name):
-        raise Refusal(
+        raise InvalidArguments(
             "HEADER_NOT_FORWARDED",
             f"NyxID would silently drop the {name} header, which could change what the call does.",
             "Leave it out. If NyxID does forward it, name it in NYXID_EXTRA_FORWARDED_HEADERS.",

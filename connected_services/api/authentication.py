@@ -9,7 +9,7 @@ from connected_services import rate_limits
 from connected_services.callers.bearer import SECRET, identify_caller
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.credentials import Credential
-from foundation.refusals import Unauthorized
+from foundation.refusals import unauthorized
 
 _BEARER = re.compile(rf"bearer +({SECRET.pattern}) *", re.ASCII | re.IGNORECASE)
 
@@ -18,7 +18,7 @@ def identify(authorization: str) -> Caller:
     """Identify the caller from an Authorization header, and apply its rate limit."""
     bearer = _BEARER.fullmatch(authorization)
     if not bearer:
-        raise Unauthorized("The Authorization header is not `Bearer <NyxID credential>`.")
+        raise unauthorized("The Authorization header is not `Bearer <NyxID credential>`.")
     caller = identify_caller(Credential(bearer[1]))
     rate_limits.count_requests(caller)
     return caller

@@ -11,7 +11,7 @@ from approvals.errors import ApprovalsError
 from connected_services import limits
 from foundation.database import Outage, is_outage
 from foundation.limits import KIB
-from foundation.refusals import Refusal, invalid_arguments
+from foundation.refusals import Refusal, Unauthorized, Unavailable, invalid_arguments
 from foundation.text import one_line
 
 SEE_REFERENCE = "See the reference at /api/docs."
@@ -19,7 +19,7 @@ SEE_REFERENCE = "See the reference at /api/docs."
 
 def missing_credential() -> Refusal:
     next_action = "Send a NyxID Agent Key or access token as `Authorization: Bearer …`."
-    return Refusal("NYXID_ACCESS_TOKEN_MISSING", "No credential was sent.", next_action, status=401)
+    return Unauthorized("NYXID_ACCESS_TOKEN_MISSING", "No credential was sent.", next_action)
 
 
 def internal_error() -> Refusal:
@@ -32,11 +32,10 @@ def internal_error() -> Refusal:
 
 
 def database_unavailable() -> Refusal:
-    return Refusal(
+    return Unavailable(
         "DATABASE_UNAVAILABLE",
         "The gateway cannot use its database. A write may have been accepted.",
         "Wait a moment, then send the same request under the same idempotency key.",
-        status=503,
         retry_after=1,
     )
 

@@ -7,7 +7,7 @@ from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.identity import read_account
 from connected_services.nyxid.inventory import Inventory, read_inventory
-from foundation.refusals import Unauthorized
+from foundation.refusals import unauthorized
 
 # The agent behind an access token that names no OAuth client.
 FIRST_PARTY = "first-party"
@@ -47,7 +47,7 @@ class Caller:
     def _require_still_valid(self) -> None:
         # A signature says nothing of what was revoked after it was made.
         if read_account(self.presented).subject != self.subject:
-            raise Unauthorized("NyxID says that this token is someone else's.")
+            raise unauthorized("NyxID says that this token is someone else's.")
 
     @property
     def is_operator(self) -> bool:

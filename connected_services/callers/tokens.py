@@ -13,7 +13,7 @@ from connected_services import limits
 from connected_services.callers.caller import FIRST_PARTY, Caller
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.identity import Issuer, read_issuer
-from foundation.refusals import Unauthorized
+from foundation.refusals import unauthorized
 from foundation.text import is_identifier
 
 
@@ -29,12 +29,12 @@ _issuers: dict[str, _Fetched] = {}
 def identify_token(credential: Credential) -> Caller:
     claims = verified_claims(credential.secret, required=("sub", "token_type"))
     if claims["token_type"] != "access":
-        raise Unauthorized("This is not an access token.")
+        raise unauthorized("This is not an access token.")
     if not credential.has_usable_expiry:
-        raise Unauthorized("The token's expiry is malformed.")
+        raise unauthorized("The token's expiry is malformed.")
     actor = claims["act"].get("sub") if isinstance(claims.get("act"), dict) else None
     if bool(claims.get("delegated")) != bool(actor):
-        raise Unauthorized("A delegation token needs both `delegated` and `act.sub`.")
+        raise unauthorized("A delegation token needs both `delegated` and `act.sub`.")
 
     client = claims.get("client_id")
     match credential.kind:
@@ -47,7 +47,7 @@ def identify_token(credential: Credential) -> Caller:
         case _:
             agent = FIRST_PARTY if client is None else _agent("client", client)
     if not is_identifier(claims["sub"]):
-        raise Unauthorized("The token's subject is malformed.")
+        raise unauthorized("The token's subject is malformed.")
 
     is_person = credential.kind is CredentialKind.ACCESS_TOKEN and _is_trusted(client)
     return Caller(claims["sub"], agent, credential, is_person=is_person)
@@ -62,7 +62,7 @@ def _is_trusted(client: str | None) -> bool:
 def _agent(kind: str, name: object) -> str:
     # Without a name of their own, several agents would see each other's calls.
     if not (is_identifier(name) and is_identifier(agent := f"{kind}:{name}")):
-        raise Unauthorized("The token does not name the client that holds it.")
+        raise unauthorized("The token does not name the client that holds it.")
     return agent
 
 
@@ -74,7 +74,7 @@ def verified_claims(
         key_id = jwt.get_unverified_header(token).get("kid")
         issuer = _issuer_with(key_id)
         if key_id not in issuer.keys:
-            raise Unauthorized("The token was not signed with one of NyxID's keys.")
+            raise unauthorized("The token was not signed with one of NyxID's keys.")
         claims = jwt.decode(
             token,
             issuer.keys[key_id].key,
@@ -86,7 +86,7 @@ def verified_claims(
             options={"require": ["exp", *required], "verify_iat": False},
         )
     except jwt.PyJWTError as error:
-        raise Unauthorized(f"The token is not valid: {error}.") from error
+        raise unauthorized(f"The token is not valid: {error}.") from error
     return claims
 
 

@@ -18,8 +18,9 @@ from connected_services.execution import (
 )
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.sending import send_and_save
+from connected_services.files.storage import StorageFailed
 from connected_services.models.call import Call, Status
-from connected_services.nyxid import throttling
+from connected_services.nyxid import delegation, throttling
 from connected_services.nyxid.catalog import AUTHORITY_DRIFT, read_catalog
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.inventory import read_inventory
@@ -161,6 +162,9 @@ def _record_refusal(call: Call, refusal: Refusal) -> None:
             ledger.move(call, receipts.authorization_required(), "parked")
         case RateLimited():
             ledger.postpone(call, receipts.throttled(refusal.retry_after))
+        # Waiting would not help: the token is about to expire, or the call's file is lost.
+        case Refusal(code=delegation.REFRESH_FAILED) | StorageFailed():
+            ledger.move(call, receipts.refused(Status.ERROR, refusal), "ended")
         case Unavailable():
             ledger.postpone(call, receipts.unreachable())
         case Forbidden():

@@ -19,15 +19,15 @@ from connected_services.files import encryption, names
 from connected_services.models import StoredFile
 from connected_services.proto import contracts_pb2
 from foundation import media_types
-from foundation.refusals import Refusal
+from foundation.refusals import Unavailable
 
 logger = logging.getLogger(__name__)
 
 
-class StorageFailed(Refusal):
+class StorageFailed(Unavailable):
     def __init__(self, message: str) -> None:
         next_action = "Ask an operator to check the gateway's file storage."
-        super().__init__("FILE_STORAGE_FAILED", message, next_action, status=503)
+        super().__init__("FILE_STORAGE_FAILED", message, next_action)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from connected_services import audit, limits
 from connected_services.callers.caller import Caller
 from connected_services.llm import endpoint
 from connected_services.nyxid.transport import Answer, Body
-from foundation.refusals import Refusal
+from foundation.refusals import BadGateway, Refusal
 from foundation.text import one_line
 
 
@@ -23,7 +23,7 @@ class Request:
 
 
 def complete(caller: Caller, request: Request, timeout: float) -> str:
-    """Return the model's answer. A Refusal with status 503 can be retried."""
+    """Return the model's answer. After a `BadGateway`, the request may have been billed."""
     model = request.model or settings.LLM_MODEL
     if not model:
         message = "No model is named: set AEVATAR_LLM_MODEL, or give the role a `model`."
@@ -54,7 +54,7 @@ def _text_of(answer: Answer) -> str:
             cause = "its token limit" if reason == "length" else "a content filter"
             message = f"The model's answer was cut off by {cause}. Its finish_reason is {reason}."
             advice = "Raise the role's max_tokens, or ask for a shorter answer."
-            raise Refusal("LLM_ANSWER_CUT_OFF", message, advice, status=502)
+            raise BadGateway("LLM_ANSWER_CUT_OFF", message, advice)
         case {"choices": [{"message": {"content": str(text)}}, *_]} if text:
             return text
         case {"choices": [{"finish_reason": str(reason)}, *_]}:

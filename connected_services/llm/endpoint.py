@@ -12,7 +12,7 @@ from connected_services.nyxid import transport
 from connected_services.nyxid.connections import AbortHandle
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.transport import Answer
-from foundation.refusals import Refusal, Unauthorized
+from foundation.refusals import BadGateway, Refusal, Unavailable, unauthorized
 from foundation.text import compact_json, one_line
 
 GATEWAY = "/api/v1/llm/gateway/v1"
@@ -33,7 +33,7 @@ def post_chat(
     timeout: float,
     abort_handle: AbortHandle | None = None,
 ) -> Iterator[transport.StreamedAnswer]:
-    """Send a chat request and yield its successful response. A 503 Refusal can be retried."""
+    """Send a chat request and yield its successful response."""
     if goes_through_nyxid():
         base_url, identity = settings.NYXID_URL + GATEWAY, caller.credential.headers
     else:
@@ -75,20 +75,20 @@ def error_message(caller: Caller, document: Any) -> str:
 
 
 def unavailable(message: str) -> Refusal:
-    return Refusal("LLM_UNAVAILABLE", message, "Try again shortly.", status=503)
+    return Unavailable("LLM_UNAVAILABLE", message, "Try again shortly.")
 
 
 def no_answer(message: str) -> Refusal:
-    return Refusal("LLM_NO_ANSWER", message, "Try again.", status=502)
+    return BadGateway("LLM_NO_ANSWER", message, "Try again.")
 
 
 def invalid_answer(message: str) -> Refusal:
-    return Refusal("LLM_ANSWER_INVALID", message, _CHECK, status=502)
+    return BadGateway("LLM_ANSWER_INVALID", message, _CHECK)
 
 
 def _refusal(caller: Caller, answer: Answer) -> Refusal:
     if answer.status == 401 and goes_through_nyxid() and (own := envelope(answer)):
-        return Unauthorized(own.message)
+        return unauthorized(own.message)
     # A provider that rejects a key often quotes part of it.
     said = _BAD_KEY if answer.status == 401 else error_message(caller, answer.json)
     message = f"The model's service answered {answer.status}. {said}".strip()

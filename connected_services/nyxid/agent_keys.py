@@ -13,6 +13,7 @@ from connected_services.nyxid.credentials import KEY_PREFIXES, Credential
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.management import route
 from connected_services.proto.contracts_pb2 import ProxyRequest
+from foundation.refusals import BadGateway, Forbidden, Refusal, Unauthorized, Unavailable
 from foundation.text import is_identifier, one_line
 
 # A key cannot ask NyxID for its own id, but the listing shows its first eight digits.
@@ -22,11 +23,14 @@ KEY = re.compile(rf"(?:{'|'.join(KEY_PREFIXES)})(?P<shown>[0-9a-f]{{8}})[0-9a-f]
 class Failed(Exception):
     """A key could not be planned, minted or revoked. The message is shown to a person."""
 
-    def __init__(self, message: str, *, is_unclear: bool = False, status: int = 502) -> None:
+    def __init__(
+        self, message: str, *, is_unclear: bool = False, kind: type[Refusal] = BadGateway
+    ) -> None:
         super().__init__(message)
         # NyxID may have done it all the same.
         self.is_unclear = is_unclear
-        self.status = status
+        # The type of refusal to report it as.
+        self.kind = kind
 
 
 @dataclass(frozen=True)
@@ -78,13 +82,15 @@ def _send(owner: Credential, request: ProxyRequest, *, may_be_absent: bool = Fal
         )
     except transport.TransportError as error:
         is_unclear = isinstance(error, transport.NoAnswer)
-        raise Failed(str(error), is_unclear=is_unclear, status=503) from error
+        raise Failed(str(error), is_unclear=is_unclear, kind=Unavailable) from error
     refused = envelope(answer)
     if answer.is_success or (may_be_absent and refused and refused.code == 1003):
         return answer.json if isinstance(answer.json, dict) else {}
     message = f"NyxID answered {answer.status}" + (f": {refused.message}" if refused else ".")
     if 400 <= answer.status < 500:
-        raise Failed(message, status={401: 401, 429: 503}.get(answer.status, 403))
+        raise Failed(
+            message, kind={401: Unauthorized, 429: Unavailable}.get(answer.status, Forbidden)
+        )
     raise Failed(message, is_unclear=True)
 
 

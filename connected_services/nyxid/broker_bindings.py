@@ -9,7 +9,7 @@ from django.conf import settings
 from connected_services import limits
 from connected_services.nyxid import oauth, transport
 from connected_services.nyxid.credentials import Credential
-from foundation.refusals import Forbidden, Refusal
+from foundation.refusals import BadGateway, Forbidden, Refusal
 from foundation.text import is_identifier, one_line
 
 SCOPE = "openid urn:nyxid:scope:broker_binding proxy"
@@ -88,4 +88,4 @@ def _grant(grant_type: str, **fields: str) -> dict[str, Any]:
 
 
 def _failed(message: str, next_action: str = "Try again shortly.") -> Refusal:
-    return Refusal("NYXID_BROKER_UNAVAILABLE", message, next_action, status=502)
+    return BadGateway("NYXID_BROKER_UNAVAILABLE", message, next_action)

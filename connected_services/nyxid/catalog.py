@@ -13,7 +13,7 @@ from connected_services.nyxid.operations import Parameters, parse_operation
 from connected_services.nyxid.schemas import ContractError
 from connected_services.nyxid.sources import ProxyScopeMissing, Source
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
-from foundation.refusals import Forbidden, Refusal, Unauthorized
+from foundation.refusals import BadGateway, Forbidden, Refusal, Unauthorized
 from foundation.text import is_identifier, one_line
 
 USE_DELEGATED = (
@@ -159,7 +159,7 @@ def read_catalog(credential: Credential) -> Catalog:
         document = CONFIG.read(credential)
     except Unauthorized as refusal:
         # The inventory has just accepted this credential, so the fault is the catalog's.
-        raise CONFIG.unavailable(refusal.message, status=502) from refusal
+        raise CONFIG.unavailable(refusal.message, BadGateway) from refusal
     match document:
         case {
             "contract_version": "1.0",

@@ -6,9 +6,9 @@ from connected_services import limits
 from connected_services.nyxid import transport
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.errors import envelope
-from foundation.refusals import RateLimited, Refusal
+from foundation.refusals import BadGateway, Forbidden, RateLimited, Refusal, Unavailable
 
-_REFRESH_FAILED = "NYXID_CHAT_DELEGATION_REFRESH_FAILED"
+REFRESH_FAILED = "NYXID_CHAT_DELEGATION_REFRESH_FAILED"
 _NOT_REFRESHED = "The delegation token is about to expire and could not be refreshed."
 _GET_ANOTHER = "Nothing was sent to the service. Get a new delegation token and call again."
 
@@ -28,15 +28,15 @@ def refreshed(credential: Credential) -> Credential:
         )
     except transport.Throttled as error:
         message = f"{_NOT_REFRESHED} {error}"
-        raise RateLimited(_REFRESH_FAILED, message, _GET_ANOTHER, error.retry_after) from error
+        raise RateLimited(REFRESH_FAILED, message, _GET_ANOTHER, error.retry_after) from error
     except transport.TransportError as error:
-        raise _failed(str(error), status=503) from error
+        raise _failed(str(error), Unavailable) from error
     match answer.json:
         case {"access_token": str(token)} if answer.is_success and _is_delegation(token):
             return Credential(token)
     if refusal := envelope(answer):
-        raise _failed(refusal.message, status=403 if answer.status < 500 else 502)
-    raise _failed(f"NyxID answered {answer.status} without a delegation token.", status=502)
+        raise _failed(refusal.message, Forbidden if answer.status < 500 else BadGateway)
+    raise _failed(f"NyxID answered {answer.status} without a delegation token.", BadGateway)
 
 
 def _is_delegation(token: str) -> bool:
@@ -47,6 +47,5 @@ def _is_delegation(token: str) -> bool:
         return False
 
 
-def _failed(reason: str, *, status: int) -> Refusal:
-    # Not `Unavailable`, which is retried: the token would expire before the next attempt.
-    return Refusal(_REFRESH_FAILED, f"{_NOT_REFRESHED} {reason}", _GET_ANOTHER, status=status)
+def _failed(reason: str, kind: type[Refusal]) -> Refusal:
+    return kind(REFRESH_FAILED, f"{_NOT_REFRESHED} {reason}", _GET_ANOTHER)

@@ -13,7 +13,7 @@ from connected_services.nyxid import platform_events, transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.platform_events import Event
-from foundation.refusals import Refusal, invalid_arguments
+from foundation.refusals import Refusal, Unauthorized, invalid_arguments
 from foundation.text import compact_json, is_identifier, one_line, parse_json
 
 CALLBACK_AUDIENCE = "channel-relay/callback"
@@ -47,7 +47,7 @@ class Sending(Enum):
 
 def not_from_nyxid(reason: str) -> Refusal:
     next_action = "Only NyxID's Channel Bot Relay posts here."
-    return Refusal("CHANNEL_CALLBACK_REJECTED", reason, next_action, status=401)
+    return Unauthorized("CHANNEL_CALLBACK_REJECTED", reason, next_action)
 
 
 def read_callback(claims: Mapping[str, Any], body: bytes) -> Callback:

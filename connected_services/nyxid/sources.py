@@ -8,7 +8,14 @@ from connected_services.nyxid import transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import envelope, retry_after
 from connected_services.nyxid.transport import Answer, Body
-from foundation.refusals import Forbidden, RateLimited, Refusal, Unauthorized, Unavailable
+from foundation.refusals import (
+    BadGateway,
+    Forbidden,
+    RateLimited,
+    Refusal,
+    Unavailable,
+    unauthorized,
+)
 
 TRY_LATER = "Nothing was sent to the service. Try again shortly."
 GET_PROXY_SCOPE = "Use a credential with the `proxy` scope: no service can be called without it."
@@ -41,7 +48,7 @@ class Source:
         except transport.Throttled as error:
             raise self._rate_limited(str(error), error.retry_after) from error
         except transport.TransportError as error:
-            raise self.unavailable(str(error), status=503) from error
+            raise self.unavailable(str(error)) from error
         if not answer.is_success:
             raise self._refused(answer, credential)
         if answer.body is Body.TOO_LARGE:
@@ -50,30 +57,33 @@ class Source:
             raise self.invalid("it is not a whole JSON object")
         return answer.json
 
-    def unavailable(self, reason: str, *, status: int) -> Unavailable:
-        message = f"NyxID's {self.name} is unavailable. {reason}"
-        return Unavailable(self.unavailable_code, message, self.when_unavailable, status=status)
+    def unavailable(self, reason: str, kind: type[Unavailable] = Unavailable) -> Unavailable:
+        return kind(self.unavailable_code, self._outage(reason), self.when_unavailable)
 
     def invalid(self, reason: str) -> Unavailable:
         message = f"NyxID's {self.name} cannot be used: {reason}."
-        return Unavailable(self.invalid_code, message, self.when_unavailable, status=502)
+        return BadGateway(self.invalid_code, message, self.when_unavailable)
 
     def _rate_limited(self, reason: str, seconds: int) -> RateLimited:
-        message = f"NyxID's {self.name} is unavailable. {reason}"
-        return RateLimited(self.unavailable_code, message, self.when_unavailable, seconds)
+        return RateLimited(
+            self.unavailable_code, self._outage(reason), self.when_unavailable, seconds
+        )
+
+    def _outage(self, reason: str) -> str:
+        return f"NyxID's {self.name} is unavailable. {reason}"
 
     def _refused(self, answer: Answer, credential: Credential | None) -> Refusal:
         error = envelope(answer)
         reason = f"NyxID answered {answer.status}" + (f": {error.message}" if error else ".")
         if credential and answer.status == 401:
-            return Unauthorized(reason)
+            return unauthorized(reason)
         if credential and answer.status == 403:
             message = f"This credential may not read NyxID's {self.name}. {reason}"
-            details = {"credential_kind": credential.kind}
+            details: dict[str, Any] = {"credential_kind": credential.kind}
             # NyxID gives this refusal no code of its own.
             if "scope for proxy access" in reason:
                 return ProxyScopeMissing(self.denied_code, message, GET_PROXY_SCOPE, **details)
             return Forbidden(self.denied_code, message, self.when_denied, **details)
         if answer.status == 429:
             return self._rate_limited(reason, retry_after(answer) or 1)
-        return self.unavailable(reason, status=502)
+        return self.unavailable(reason, BadGateway)

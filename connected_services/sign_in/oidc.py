@@ -20,7 +20,7 @@ from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import USERINFO, Account, read_account
 from connected_services.sign_in import attempts
 from connected_services.sign_in.attempts import Attempt
-from foundation.refusals import Refusal, Unauthorized
+from foundation.refusals import BadGateway, Refusal, Unauthorized, Unavailable
 from foundation.text import one_line
 
 SCOPE = "openid profile email proxy"
@@ -92,8 +92,8 @@ def refresh(tokens: Tokens) -> Tokens:
         return _tokens(granted)
 
 
-def unavailable(reason: str, *, status: int = 503) -> Refusal:
-    return Refusal("NYXID_UNAVAILABLE", reason, "Try again shortly.", status=status)
+def unavailable(reason: str, kind: type[Unavailable] = Unavailable) -> Unavailable:
+    return kind("NYXID_UNAVAILABLE", reason, "Try again shortly.")
 
 
 def _grant(grant_type: str, **fields: str) -> dict[str, Any]:
@@ -108,13 +108,13 @@ def _grant(grant_type: str, **fields: str) -> dict[str, Any]:
         # NyxID calls its own failures `invalid_request` too, so the status decides.
         case 400 | 401, {"error": str(code)}:
             raise _refused(code, answer.json.get("error_description"))
-    raise unavailable(f"NyxID answered {answer.status} without a token.", status=502)
+    raise unavailable(f"NyxID answered {answer.status} without a token.", BadGateway)
 
 
 def _refused(error: str, description: object) -> Refusal:
     if error in _FINAL_ERRORS:
         return Rejected(error, description)
-    return unavailable(f"NyxID gave no token: {one_line(error, limits.LABEL_CHARS)}.", status=502)
+    return unavailable(f"NyxID gave no token: {one_line(error, limits.LABEL_CHARS)}.", BadGateway)
 
 
 @contextmanager
@@ -122,7 +122,7 @@ def _reading_tokens() -> Iterator[None]:
     try:
         yield
     except (Unauthorized, jwt.PyJWTError, KeyError, TypeError, ValueError) as error:
-        raise unavailable("NyxID's tokens are incomplete or not valid.", status=502) from error
+        raise unavailable("NyxID's tokens are incomplete or not valid.", BadGateway) from error
 
 
 def _subject(granted: Mapping[str, Any], attempt: Attempt) -> str:

@@ -20,16 +20,14 @@ from connected_services.nyxid.credentials import Credential
 from connected_services.sign_in import oidc
 from connected_services.sign_in.oidc import Tokens
 from foundation.database import release_connection
-from foundation.refusals import Refusal
+from foundation.refusals import Refusal, Unauthorized
 
 _POLL_SECONDS = 0.05
 
 
-class SignedOut(Refusal):
+class SignedOut(Unauthorized):
     def __init__(self) -> None:
-        super().__init__(
-            "NYXID_UNAUTHORIZED", "This sign-in has ended.", "Sign in again.", status=401
-        )
+        super().__init__("NYXID_UNAUTHORIZED", "This sign-in has ended.", "Sign in again.")
 
 
 def keep(subject: str, tokens: Tokens) -> SignIn:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_GET, require_POST, require_safe
 
 from connected_services.sign_in import attempts, oidc, sessions
 from console.sign_in.person import person_of
-from foundation.refusals import Forbidden, Refusal
+from foundation.refusals import BadGateway, Forbidden, Refusal, Unavailable
 
 _UNKNOWN_ATTEMPT = Refusal(
     "SIGN_IN_UNKNOWN",
@@ -83,7 +83,9 @@ def _about_sign_in(problem: Refusal) -> Refusal:
     """Reword a refusal for the sign-in page, since its next action is written for agents."""
     if isinstance(problem, oidc.Rejected):
         return problem
-    return oidc.unavailable(problem.message, status=max(problem.status_code, 502))
+    return oidc.unavailable(
+        problem.message, Unavailable if problem.status_code == 503 else BadGateway
+    )
 
 
 def _page(request: HttpRequest, destination: str, problem: Refusal | None = None) -> HttpResponse:

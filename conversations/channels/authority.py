@@ -17,7 +17,7 @@ from conversations.channels import links, locks, secrets, wording
 from conversations.models import Conversation
 from conversations.models.channels import Dialogue, Fate, Link, Message, Registration
 from conversations.turns import hooks
-from foundation.refusals import Refusal
+from foundation.refusals import BadGateway, Refusal, Unavailable
 
 _FIRST_PAUSE = 0.25
 
@@ -104,7 +104,7 @@ def _token(link: Link) -> Credential:
         raise Withdrawn(Fate.LINK_ENDED) from error
     if tokens.identify_token(token).subject != link.subject:
         message = "NyxID gave a token for another account."
-        raise Refusal("NYXID_BROKER_UNAVAILABLE", message, "Tell an operator.", status=502)
+        raise BadGateway("NYXID_BROKER_UNAVAILABLE", message, "Tell an operator.")
     if not token.expires_within(2 * limits.SENDER_TOKEN_REUSE):
         secrets.put(secrets.token(link), token.secret, limits.SENDER_TOKEN_REUSE)
     return token
@@ -117,8 +117,8 @@ def _exchange(broker_binding_id: str) -> Credential:
     while True:
         try:
             return broker_bindings.exchange(broker_binding_id)
-        except Refusal as refusal:
-            if refusal.status_code < 500 or time.monotonic() + pause > deadline:
+        except Unavailable:
+            if time.monotonic() + pause > deadline:
                 raise
         time.sleep(pause)
         pause *= 2

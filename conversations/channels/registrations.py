@@ -14,7 +14,7 @@ from connected_services.nyxid.identity import read_account
 from conversations import limits
 from conversations.channels import halting, links, locks, secrets
 from conversations.models.channels import Fate, Link, Registration
-from foundation.refusals import Refusal
+from foundation.refusals import Refusal, Unavailable
 
 
 def registrations_of(person: Caller) -> QuerySet[Registration]:
@@ -66,9 +66,9 @@ def _verified_key_id(person: Caller, key: Credential) -> str:
     # An id that the person supplied could be another's, and would capture their messages.
     try:
         is_theirs = read_account(key).subject == person.subject
+    except Unavailable:
+        raise
     except Refusal as refusal:
-        if refusal.status_code >= 500:
-            raise
         raise _unproven("NyxID does not accept this key.") from refusal
     if not is_theirs:
         raise _unproven("This key belongs to another account.")

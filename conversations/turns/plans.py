@@ -19,7 +19,7 @@ from conversations.tools.toolbox import Toolbox
 from conversations.turns import endings, results
 from conversations.turns.lease import TurnLease
 from conversations.turns.steps import Wait
-from foundation.refusals import Refusal
+from foundation.refusals import Refusal, Unauthorized
 
 _REJECTED = Refusal(
     "CHAT_PLAN_REJECTED",
@@ -90,9 +90,9 @@ def replace_pending(turn: Turn) -> None:
 def _preview(caller: Caller, toolbox: Toolbox, step: Step) -> dict[str, Any] | Refusal | None:
     try:
         return toolbox.preview_write(caller, step.tool, content.get(content.arguments(step)))
+    except Unauthorized:
+        raise
     except Refusal as refusal:
-        if refusal.status_code == 401:
-            raise
         return refusal
 
 

@@ -19,7 +19,7 @@ from conversations.tools.toolbox import Toolbox
 from conversations.turns import browser_actions, credentials, endings, results
 from conversations.turns.lease import TurnLease
 from conversations.turns.results import Result
-from foundation.refusals import Refusal, Unauthorized
+from foundation.refusals import Refusal, Unauthorized, unauthorized
 
 
 @dataclass(frozen=True)
@@ -110,9 +110,9 @@ def _is_lost_read(call: Call | None) -> bool:
 def _perform(caller: Caller, toolbox: Toolbox, step: Step) -> tuple[Result, Call | None]:
     try:
         reply = toolbox.run(caller, step.tool, content.get(content.arguments(step)), step.key)
+    except Unauthorized:
+        raise
     except Refusal as refusal:
-        if refusal.status_code == 401:
-            raise
         return results.refused(refusal), None
     call = repeats.with_key(caller, step.key)
     if call is None or reply.document.get("call_id") != str(call.pk):
@@ -157,7 +157,7 @@ def _resume(lease: TurnLease, step: Step, call: Call) -> Wait | None:
     if call.status != Status.AUTHORIZATION_REQUIRED:
         return Wait(Waiting.NYXID_APPROVAL, step=step)
     if step.resumes >= limits.CALL_RESUMES:
-        raise Unauthorized("NyxID does not accept the caller's credential.")
+        raise unauthorized("NyxID does not accept the caller's credential.")
     caller = credentials.caller_of(lease.turn)
     with lease.changing(bump_version=False):
         step.resumes += 1

@@ -17,7 +17,7 @@ from connected_services.api.file_transfer import declared_length
 from connected_services.api.formats import BoundedJSONParser
 from connected_services.limits import ARGUMENT_BYTES, FILE_NAME_CHARS, MEDIA_TYPE_CHARS
 from foundation.database import release_connection
-from foundation.refusals import Refusal, invalid_arguments
+from foundation.refusals import Refusal, TooManyRequests, invalid_arguments
 from workflows import limits
 from workflows.api.fields import OPTIONAL
 from workflows.runs.files import uploads
@@ -119,7 +119,7 @@ def limiting_large_requests(request: Request) -> Iterator[None]:
     release_connection()
     if not _large_invocations.acquire(timeout=limits.LARGE_INVOCATION_WAIT):
         message = "The gateway is receiving too many large uploads. No run was started."
-        raise Refusal("TOO_MANY_UPLOADS", message, "Try again in a moment.", status=429)
+        raise TooManyRequests("TOO_MANY_UPLOADS", message, "Try again in a moment.")
     try:
         yield
     finally:

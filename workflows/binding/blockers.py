@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from connected_services.nyxid.catalog import is_catalog_failure
 from connected_services.nyxid.sources import GET_PROXY_SCOPE, ProxyScopeMissing
-from foundation.refusals import Refusal
+from foundation.refusals import Refusal, Unauthorized, Unavailable
 
 SOURCE_UNAVAILABLE = "NYXID_SOURCE_UNAVAILABLE"
 
@@ -32,10 +32,10 @@ def unreadable(refusal: Refusal) -> Blocked:
     otherwise = (
         " A step with nyxid_request needs no catalog." if is_catalog_failure(refusal) else ""
     )
-    if refusal.status_code >= 500:
+    if isinstance(refusal, Unavailable):
         next_action = "The workflow is not at fault. Try again when NyxID is back."
         return Blocked("SOURCE_STALE", SOURCE_UNAVAILABLE, refusal.message, next_action + otherwise)
-    is_expired = refusal.status_code == 401
+    is_expired = isinstance(refusal, Unauthorized)
     code = (
         "NYXID_CALLER_ACCESS_REQUIRED"
         if is_expired

@@ -12,7 +12,7 @@ from approvals.errors import ask_a_person, require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from connected_services.risks import risk_name
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 from workflows import drafts, scopes
 from workflows.binding import plans, proofs
 from workflows.binding.plans import Plan
@@ -63,7 +63,7 @@ def check(
     if (authored or code or confirmations) and not binder.may_decide:
         message = "only a person confirms a grant, and this credential is not accepted as one."
         page = reverse("admin:workflows_workflow_changelist")
-        raise _refused("BINDER_REQUIRED", message, ask_a_person(page), 403)
+        raise _refused("BINDER_REQUIRED", message, ask_a_person(page), Forbidden)
 
     content_id = revision_id(plan.definition.content_hash())
     if is_revision_id(alias) and alias != content_id:
@@ -104,7 +104,7 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
         if not consent.is_by_person and (reason := _why_only_a_person_binds(workflow)):
             message = f"{reason}, so only a person binds it again."
             page = reverse("admin:workflows_workflow_bind", args=[workflow.pk])
-            raise _refused("BINDER_REQUIRED", message, ask_a_person(page), 403)
+            raise _refused("BINDER_REQUIRED", message, ask_a_person(page), Forbidden)
         revision, _ = Revision.objects.get_or_create(
             workflow=workflow,
             content_hash=definition.content_hash(),
@@ -206,7 +206,7 @@ def _audit_grant(binder: Caller, row: BoundCallSite, proof: Proof, grant: Grant)
 
 
 def _refused(
-    suffix: str, message: str, next_action: str = _CONFIRM_AGAIN, status: int = 400
+    suffix: str, message: str, next_action: str = _CONFIRM_AGAIN, kind: type[Refusal] = Refusal
 ) -> Refusal:
     code = f"NYXID_EXPLICIT_REQUEST_{suffix}"
-    return Refusal(code, f"{code}: {message}", next_action, status=status)
+    return kind(code, f"{code}: {message}", next_action)

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 from connected_services.callers.caller import Caller
 from connected_services.proto.contracts_pb2 import READ_ONLY
-from foundation.refusals import Refusal
+from foundation.refusals import Refusal, Unauthorized, Unavailable
 from workflows.binding import code_service
 from workflows.binding.blockers import SOURCE_UNAVAILABLE, Blocked, Blocker
 from workflows.binding.code_service import CodeRoute
@@ -113,14 +113,14 @@ def refuse(blockers: list[Blocker]) -> None:
     if not blockers:
         return
     first = next((b for b in blockers if b.code == SOURCE_UNAVAILABLE), blockers[0])
-    raise Refusal(
+    kinds = {SOURCE_UNAVAILABLE: Unavailable, "NYXID_CALLER_ACCESS_REQUIRED": Unauthorized}
+    raise kinds.get(first.code, Refusal)(
         first.code,
         " ".join(
             f"{b.code}: {b.call_site_id + ': ' if b.call_site_id else ''}{b.message}"
             for b in blockers
         ),
         first.next_action,
-        status={SOURCE_UNAVAILABLE: 503, "NYXID_CALLER_ACCESS_REQUIRED": 401}.get(first.code, 400),
         blockers=[asdict(blocker) for blocker in blockers],
     )
 

@@ -17,13 +17,15 @@ from connected_services.nyxid import management, transport
 from connected_services.nyxid.errors import envelope
 from connected_services.nyxid.inventory import read_inventory
 from connected_services.proto.contracts_pb2 import ProxyRequest, ServiceInstance
-from foundation.refusals import Refusal
+from foundation.refusals import BadGateway, Refusal
 from workflows.binding import code_service
 from workflows.binding.blockers import Blocked
 from workflows.binding.code_service import CodeRoute
 from workflows.binding.grants import Consent
 from workflows.binding.plans import PlannedSite
 from workflows.proto.proofs_pb2 import Proof
+
+_BIND_AGAIN = "Nothing was bound or sent again. Check the service in NyxID, then bind again."
 
 Bound = TypeVar("Bound")
 
@@ -80,7 +82,7 @@ def _write(binder: Caller, wanted: CodeRoute) -> None:
     is_connected = wanted.needs_second_connection and answer.status == 409
     if 400 <= answer.status < 500 and answer.status not in (408, 429) and not is_connected:
         detail = error.message if (error := envelope(answer)) else f"It answered {answer.status}."
-        raise _refusal("REJECTED", f"NyxID refused to change the route. {detail}", 409)
+        raise _rejected(f"NyxID refused to change the route. {detail}")
 
 
 def _request(wanted: CodeRoute) -> ProxyRequest:
@@ -102,12 +104,12 @@ def _read_back(binder: Caller, wanted: CodeRoute) -> ServiceInstance:
         found = code_service.find(binder, read_inventory(binder.credential))
     except (Refusal, Blocked) as error:
         message = "The route may have been changed, but NyxID does not show it as it should be."
-        raise _refusal("UNVERIFIED", message, 502) from error
+        raise _unverified(message) from error
     is_as_asked = wanted.needs_second_connection or (
         found.instance == wanted.instance and found.route.is_patched(wanted.route, wanted.patch)
     )
     if found.patch or not is_as_asked:
-        raise _refusal("UNVERIFIED", "When read back, the route was not as it was written.", 502)
+        raise _unverified("When read back, the route was not as it was written.")
     return found.instance
 
 
@@ -119,7 +121,11 @@ def _with_instance(instance: ServiceInstance, site: PlannedSite) -> PlannedSite:
     return replace(site, proof=proof)
 
 
-def _refusal(suffix: str, message: str, status: int) -> Refusal:
-    code = f"CODE_EXECUTION_ROUTE_REPAIR_{suffix}"
-    next_action = "Nothing was bound or sent again. Check the service in NyxID, then bind again."
-    return Refusal(code, f"{code}: {message}", next_action, status=status)
+def _rejected(message: str) -> Refusal:
+    code = "CODE_EXECUTION_ROUTE_REPAIR_REJECTED"
+    return Refusal(code, f"{code}: {message}", _BIND_AGAIN, status=409)
+
+
+def _unverified(message: str) -> Refusal:
+    code = "CODE_EXECUTION_ROUTE_REPAIR_UNVERIFIED"
+    return BadGateway(code, f"{code}: {message}", _BIND_AGAIN)

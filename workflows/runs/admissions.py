@@ -23,7 +23,7 @@ from connected_services.proto.contracts_pb2 import (
     View,
 )
 from connected_services.risks import RISK_OF_METHOD
-from foundation.refusals import Refusal
+from foundation.refusals import BadGateway
 from foundation.text import parse_arguments
 from workflows.binding.proofs import Verified, is_published
 from workflows.drift.checks import drift_of
@@ -101,10 +101,9 @@ def _file_for(run: Run, row: StepRun, ref: str) -> File | None:
 def _catalog_of(invoker: Caller) -> Catalog:
     try:
         return read_catalog(invoker.credential)
-    except Refusal as refusal:
+    except BadGateway:
         # A rejected credential looks like a catalog failure. Reading the inventory shows which.
-        if refusal.status_code == 502:
-            read_inventory(invoker.credential)
+        read_inventory(invoker.credential)
         raise
 
 

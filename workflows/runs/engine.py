@@ -11,9 +11,9 @@ from django.db import transaction
 from django.db.models import F, Q
 from django.utils import timezone
 
+from foundation import queue
 from foundation.leases import Lease
 from foundation.limits import REDELIVERY
-from foundation import queue
 from workflows import limits
 from workflows.language.actions import Done, Failed
 from workflows.models import Run, StepRun

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from connected_services import llm
-from foundation.refusals import Refusal
+from foundation.refusals import BadGateway, Refusal, Unavailable
 from workflows import limits, scopes
 from workflows.language.actions import AskModel, Done
 from workflows.language.problems import StepError
@@ -39,7 +39,9 @@ def ask(run: Run, row: StepRun, action: AskModel) -> Result:
         if values.credential(run).should_park(refusal):
             return invokers.await_resume(run, row)
         failure = Failure(f"llm_call failed: {refusal.code}: {refusal.message}", code=refusal.code)
-        return TransientFailure(failure) if refusal.status_code == 503 else failure
+        # A model that was reached may have billed the request, so that is not retried here.
+        is_transient = isinstance(refusal, Unavailable) and not isinstance(refusal, BadGateway)
+        return TransientFailure(failure) if is_transient else failure
 
 
 def _extend_lease(row: StepRun, by: timedelta) -> bool:

@@ -14,7 +14,7 @@ from connected_services.execution.executor import Submission
 from connected_services.metrics import count_missing_proof
 from connected_services.models.call import NOT_YET_SENT, UNDER_WAY, Call, Status
 from connected_services.proto.contracts_pb2 import READ_ONLY, Origin
-from foundation.refusals import Forbidden, Refusal
+from foundation.refusals import Forbidden, Refusal, Unavailable
 from foundation.text import compact_json
 from workflows.binding import proofs
 from workflows.binding.proofs import Verified, is_published
@@ -107,7 +107,9 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> StepOutcome:
         if values.credential(run).should_park(refusal):
             return StepOutcome(invokers.await_resume(run, row))
         failure = _local_failure(tool.tool, refusal)
-        return StepOutcome(TransientFailure(failure) if refusal.status_code >= 500 else failure)
+        return StepOutcome(
+            TransientFailure(failure) if isinstance(refusal, Unavailable) else failure
+        )
 
 
 def outcome_of(call: Call, tool: str) -> StepOutcome:
@@ -167,7 +169,7 @@ def _result_of_program(body: str) -> Result:
 
 
 def _local_failure(tool: str, refusal: Refusal) -> Failure:
-    is_final = refusal.status_code == 403 or refusal.code == proofs.ADMISSION_REQUIRED
+    is_final = isinstance(refusal, Forbidden) or refusal.code == proofs.ADMISSION_REQUIRED
     return tool_failure(tool, refusal.code, refusal.message, is_final=is_final)
 
 

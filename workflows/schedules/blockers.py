@@ -5,7 +5,7 @@ from django.utils import timezone
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.catalog import read_catalog
 from connected_services.nyxid.identity import read_account
-from foundation.refusals import Refusal
+from foundation.refusals import Refusal, Unavailable
 from workflows import limits, scopes
 from workflows.drift.checks import drift_of, published_proofs
 from workflows.models import Role, Schedule, Workflow
@@ -60,9 +60,9 @@ def live_blocker(caller: Caller, workflow: Workflow) -> Refusal | None:
     try:
         read_account(caller.credential)
         return drift_blocker(caller, workflow)
+    except Unavailable:
+        raise
     except Refusal as refusal:
-        if refusal.status_code >= 500:
-            raise
         return key_unusable(f"NyxID no longer accepts its key. {refusal.message}")
 
 

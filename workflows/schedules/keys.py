@@ -16,7 +16,7 @@ from connected_services.models import SignIn
 from connected_services.nyxid import agent_keys, records
 from connected_services.nyxid.credentials import Credential
 from connected_services.sign_in import tokens
-from foundation.refusals import Refusal
+from foundation.refusals import Refusal, Unavailable
 from workflows import limits
 from workflows.models import Schedule, ScheduleKey, Workflow
 from workflows.models.schedules import KeyState
@@ -65,7 +65,7 @@ def activate(key: ScheduleKey, schedule: Schedule) -> None:
         retire(earlier)
     minting = ScheduleKey.objects.filter(pk=key.pk, state=KeyState.MINTING)
     if not minting.update(state=KeyState.ACTIVE, schedule=schedule):
-        raise _unavailable(agent_keys.Failed("Making it took too long.", status=503))
+        raise _unavailable(agent_keys.Failed("Making it took too long.", kind=Unavailable))
 
 
 def schedule_expiry_warning(schedule: Schedule) -> None:
@@ -141,9 +141,11 @@ def _ids_in_nyxid(owner: Caller, key: ScheduleKey) -> list[str]:
 def _unavailable(failure: agent_keys.Failed) -> Refusal:
     message = f"{UNAVAILABLE}: the schedule could not be given a key of its own. {failure}"
     next_action = "The schedule was not saved. " + (
-        "Try again shortly." if failure.status >= 500 else "Check that you may use its services."
+        "Try again shortly."
+        if issubclass(failure.kind, Unavailable)
+        else "Check that you may use its services."
     )
-    return Refusal(UNAVAILABLE, message, next_action, status=failure.status)
+    return failure.kind(UNAVAILABLE, message, next_action)
 
 
 def _name(key: ScheduleKey) -> str:

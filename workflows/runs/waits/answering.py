@@ -11,7 +11,7 @@ from django.utils import timezone
 from approvals.errors import require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from foundation.refusals import Forbidden, Refusal, invalid_arguments
+from foundation.refusals import Forbidden, Refusal, TooManyRequests, invalid_arguments
 from workflows import limits, scopes
 from workflows.definitions import definition_of
 from workflows.language.children import may_be_label, steps_that_run
@@ -83,7 +83,7 @@ def signal(caller: Caller, run: Run, name: str, payload: str = "", step_id: str 
             return True
         if run.early_signals.count() >= limits.EARLY_SIGNALS:
             message = f"The run already has {limits.EARLY_SIGNALS} signals that no step has taken."
-            raise Refusal("TOO_MANY_SIGNALS", message, _READ_THE_RUN, status=429)
+            raise TooManyRequests("TOO_MANY_SIGNALS", message, _READ_THE_RUN)
         (ref,) = values.store(run, [payload])
         run.early_signals.create(name=name, step_label=step_id, payload_ref=ref)
         run.save()
