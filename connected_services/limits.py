@@ -203,20 +203,8 @@ CLAIM_MARGIN = timedelta(minutes=1)
 
 # A person's subject.
 SUBJECT_CHARS = 150
-# Unfinished sign-ins that one browser may have, as in several tabs. The oldest is dropped.
-SIGN_IN_ATTEMPTS = 10
-# How long a person has to finish signing in at NyxID.
-SIGN_IN_ATTEMPT_LIFETIME = timedelta(hours=1)
 # How far NyxID's clock may differ from ours when an ID token is checked.
 ID_TOKEN_SKEW = timedelta(minutes=2)
-# How early a session's token is refreshed.
-REFRESH_MARGIN = timedelta(seconds=60)
-# The lease on a refresh: longer than waiting out a 429, connecting and reading together.
-REFRESH_LEASE = timedelta(seconds=50)
-# Another request's wait for that refresh.
-REFRESH_WAIT = timedelta(seconds=12)
-# Until a refresh is retried after an outage.
-OUTAGE_PAUSE = timedelta(seconds=15)
 
 # The audit chain
 

@@ -1,4 +1,4 @@
-"""The limits of the pages' lists and the overview.
+"""The limits of the pages' lists, the overview and browser sessions.
 
 `make docs` builds docs/reference/limits.md from the comments.
 """
@@ -15,3 +15,18 @@ SEARCHED_ROWS = 50_000
 TALLY_BATCH = 5_000
 # How long the overview waits for an event that is slow to commit.
 TALLY_PATIENCE = timedelta(seconds=30)
+
+# Browser sessions
+
+# Unfinished sign-ins that one browser may have, as in several tabs. The oldest is dropped.
+SIGN_IN_ATTEMPTS = 10
+# How long a person has to finish signing in at NyxID.
+SIGN_IN_ATTEMPT_LIFETIME = timedelta(hours=1)
+# How early a session's token is refreshed.
+REFRESH_MARGIN = timedelta(seconds=60)
+# The lease on a refresh: longer than waiting out a 429, connecting and reading together.
+REFRESH_LEASE = timedelta(seconds=50)
+# Another request's wait for that refresh.
+REFRESH_WAIT = timedelta(seconds=12)
+# Until a refresh is retried after an outage.
+OUTAGE_PAUSE = timedelta(seconds=15)

@@ -11,7 +11,7 @@ from aevatar_site.limits import DEFAULT_ASK_HOURS
 from connected_services import audit
 from connected_services.execution import restored as restored_calls
 from connected_services.models import Continuity, SignIn
-from connected_services.sign_in import tokens
+from console.sign_in import tokens
 from conversations import restored as restored_conversations
 from workflows import restored as restored_workflows
 

@@ -1,5 +1,6 @@
 """NyxID as an OpenID Connect provider."""
 
+import secrets
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +10,6 @@ from typing import Any
 
 import jwt
 from django.conf import settings
-from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
@@ -18,8 +18,6 @@ from connected_services.callers.tokens import verified_claims
 from connected_services.nyxid import oauth, transport
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import USERINFO, Account, read_account
-from connected_services.sign_in import attempts
-from connected_services.sign_in.attempts import Attempt
 from foundation.refusals import BadGateway, Refusal, Unauthorized, Unavailable
 from foundation.text import one_line
 
@@ -40,6 +38,19 @@ class Rejected(Refusal):
         )
 
 
+def _random() -> str:
+    return secrets.token_urlsafe(32)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    destination: str
+    state: str = field(default_factory=_random)
+    nonce: str = field(default_factory=_random)
+    verifier: str = field(default_factory=_random, repr=False)
+    begun_at: float = field(default_factory=time.time)
+
+
 @dataclass(frozen=True)
 class Tokens:
     access: Credential
@@ -55,10 +66,8 @@ def redirect_uri() -> str:
     return settings.PUBLIC_URL + reverse("sign_in:callback")
 
 
-def begin(request: HttpRequest, destination: str) -> str:
-    """Start a sign-in, and return the address of NyxID's sign-in page."""
-    attempt = Attempt(destination)
-    url = oauth.authorization_url(
+def authorization_url(attempt: Attempt) -> str:
+    return oauth.authorization_url(
         client_id=settings.NYXID_CLIENT_ID,
         redirect_uri=redirect_uri(),
         scope=SCOPE,
@@ -66,18 +75,12 @@ def begin(request: HttpRequest, destination: str) -> str:
         nonce=attempt.nonce,
         verifier=attempt.verifier,
     )
-    attempts.save(request, attempt)
-    return url
 
 
-def complete(request: HttpRequest, attempt: Attempt) -> tuple[Account, Tokens]:
-    """Finish a sign-in, given the request with which the browser returns from NyxID."""
-    if error := request.GET.get("error"):
-        raise _refused(error, request.GET.get("error_description"))
-    attempts.discard(request, attempt)
+def exchange_code(code: str, attempt: Attempt) -> tuple[Account, Tokens]:
     granted = _grant(
         "authorization_code",
-        code=request.GET.get("code", ""),
+        code=code,
         redirect_uri=redirect_uri(),
         code_verifier=attempt.verifier,
     )
@@ -107,11 +110,11 @@ def _grant(grant_type: str, **fields: str) -> dict[str, Any]:
             return granted
         # NyxID calls its own failures `invalid_request` too, so the status decides.
         case 400 | 401, {"error": str(code)}:
-            raise _refused(code, answer.json.get("error_description"))
+            raise refusal_for(code, answer.json.get("error_description"))
     raise unavailable(f"NyxID answered {answer.status} without a token.", BadGateway)
 
 
-def _refused(error: str, description: object) -> Refusal:
+def refusal_for(error: str, description: object) -> Refusal:
     if error in _FINAL_ERRORS:
         return Rejected(error, description)
     return unavailable(f"NyxID gave no token: {one_line(error, limits.LABEL_CHARS)}.", BadGateway)

@@ -9,7 +9,7 @@ from django.utils.functional import SimpleLazyObject, cached_property
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.inventory import Inventory, read_inventory
-from connected_services.sign_in import sessions, tokens
+from console.sign_in import sessions, tokens
 from foundation.refusals import Refusal
 
 

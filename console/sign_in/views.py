@@ -9,7 +9,8 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST, require_safe
 
-from connected_services.sign_in import attempts, oidc, sessions
+from connected_services.sign_in import oidc
+from console.sign_in import attempts, sessions
 from console.sign_in.person import person_of
 from foundation.refusals import BadGateway, Forbidden, Refusal, Unavailable
 
@@ -39,7 +40,7 @@ def start(request: HttpRequest) -> HttpResponse:
     if oidc.missing_settings():
         return _page(request, destination)
     try:
-        return HttpResponseRedirect(oidc.begin(request, destination))
+        return HttpResponseRedirect(attempts.begin(request, destination))
     except Refusal as problem:
         return _page(request, destination, _about_sign_in(problem))
 
@@ -54,7 +55,7 @@ def callback(request: HttpRequest) -> HttpResponse:
     if request.GET.get("error") == "access_denied":
         return _page(request, destination, _DECLINED)
     try:
-        account, tokens = oidc.complete(request, attempt)
+        account, tokens = attempts.complete(request, attempt)
     except Refusal as problem:
         return _page(request, destination, _about_sign_in(problem))
     sessions.start(request, account, tokens)

@@ -5,9 +5,10 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from connected_services import limits, vault
+from connected_services import vault
 from connected_services.models import SignIn
-from connected_services.sign_in import tokens
+from console import limits
+from console.sign_in import tokens
 from tests.support.client import outcome
 from tests.support.pages import approval_page
 from tests.support.sandbox import RATE_LIMITED

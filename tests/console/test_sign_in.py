@@ -118,7 +118,7 @@ def test_an_id_token_may_only_just_have_expired(visit, sandbox, owner, seconds_a
 def test_a_sign_in_that_took_too_long_is_refused(visit, sandbox, owner, monkeypatch):
     visitor = visit()
     callback = sandbox.consent(visitor.begin_sign_in(), owner)
-    monkeypatch.setattr("connected_services.limits.SIGN_IN_ATTEMPT_LIFETIME", timedelta())
+    monkeypatch.setattr("console.limits.SIGN_IN_ATTEMPT_LIFETIME", timedelta())
 
     assert "is over an hour old" in visitor.get(callback).text
     assert sandbox.nyxid_requests(owner, "/oauth/token") == []

@@ -9,7 +9,8 @@ from connected_services.nyxid import oauth
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import DISCOVERY
 from connected_services.nyxid.inventory import read_inventory
-from connected_services.sign_in import attempts, oidc
+from connected_services.sign_in import oidc
+from console.sign_in import attempts
 from foundation.refusals import Refusal
 from tests.contract.account import SITE, ask, refusal
 
@@ -34,7 +35,7 @@ def browser_request(session, query=None):
 
 
 def complete(request):
-    return oidc.complete(request, attempts.find(request))
+    return attempts.complete(request, attempts.find(request))
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def callback(account):
 
     def make(decision="allow", **changes):
         session = {}
-        address = httpx.URL(oidc.begin(browser_request(session), "/admin/"))
+        address = httpx.URL(attempts.begin(browser_request(session), "/admin/"))
         query = account.consent(address.copy_merge_params(changes), decision)
         return browser_request(session, query)
 
@@ -85,7 +86,9 @@ def test_declining_returns_access_denied_with_the_state(callback):
 
 def test_an_app_is_refused_a_scope_that_it_was_not_registered_with(account, token):
     narrow = account.register_app("openid profile email", RETURN_TO)
-    address = httpx.URL(oidc.begin(browser_request({}), "/")).copy_set_param("client_id", narrow.id)
+    address = httpx.URL(attempts.begin(browser_request({}), "/")).copy_set_param(
+        "client_id", narrow.id
+    )
 
     answer = ask("GET", address.raw_path.decode(), token, headers={"accept": "application/json"})
 

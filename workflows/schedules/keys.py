@@ -15,7 +15,7 @@ from connected_services.callers.caller import Caller
 from connected_services.models import SignIn
 from connected_services.nyxid import agent_keys, records
 from connected_services.nyxid.credentials import Credential
-from connected_services.sign_in import tokens
+from console.sign_in import tokens
 from foundation.refusals import Refusal, Unavailable
 from workflows import limits
 from workflows.models import Schedule, ScheduleKey, Workflow

@@ -13,6 +13,7 @@ from agent_tools.skills import frontmatter
 from connected_services import limits
 from connected_services.models import AuditEvent, BrowserAction, SignIn
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
+from console import limits as console_limits
 from tests.support.client import refusal
 from tests.support.contracts import endpoint, inventory
 from tests.support.mcp import message
@@ -128,8 +129,8 @@ def test_nyxids_records_come_a_page_at_a_time(person, sandbox, owner):
 
 @pytest.mark.past_limit("REFRESH_WAIT")
 def test_a_page_waits_only_so_long_for_anothers_refresh(visit, owner, sandbox, monkeypatch):
-    monkeypatch.setattr(limits, "REFRESH_WAIT", timedelta(0))
-    owner.set_access_token_ttl(limits.REFRESH_MARGIN.seconds - 1)
+    monkeypatch.setattr(console_limits, "REFRESH_WAIT", timedelta(0))
+    owner.set_access_token_ttl(console_limits.REFRESH_MARGIN.seconds - 1)
     me = visit(owner)
     SignIn.objects.filter(subject=owner.id).update(leased_until=timezone.now() + timedelta(days=1))
 

@@ -1,31 +1,24 @@
 """Sign-ins that a browser has begun and not finished. They are kept in its session."""
 
-import secrets
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 
 from django.http import HttpRequest
 
-from connected_services import limits
+from connected_services.nyxid.identity import Account
+from connected_services.sign_in import oidc
+from connected_services.sign_in.oidc import Attempt, Tokens
+from console import limits
 
 _SESSION_KEY = "sign_in_attempts"
 
 
-def _random() -> str:
-    return secrets.token_urlsafe(32)
-
-
-@dataclass(frozen=True)
-class Attempt:
-    destination: str
-    state: str = field(default_factory=_random)
-    nonce: str = field(default_factory=_random)
-    verifier: str = field(default_factory=_random, repr=False)
-    begun_at: float = field(default_factory=time.time)
-
-
-def save(request: HttpRequest, attempt: Attempt) -> None:
+def begin(request: HttpRequest, destination: str) -> str:
+    """Start a sign-in, and return the address of NyxID's sign-in page."""
+    attempt = Attempt(destination)
+    url = oidc.authorization_url(attempt)
     _store(request, [*_unexpired(request), attempt][-limits.SIGN_IN_ATTEMPTS :])
+    return url
 
 
 def find(request: HttpRequest) -> Attempt | None:
@@ -34,8 +27,12 @@ def find(request: HttpRequest) -> Attempt | None:
     return next((attempt for attempt in _unexpired(request) if attempt.state == state), None)
 
 
-def discard(request: HttpRequest, attempt: Attempt) -> None:
+def complete(request: HttpRequest, attempt: Attempt) -> tuple[Account, Tokens]:
+    """Finish a sign-in, given the request with which the browser returns from NyxID."""
+    if error := request.GET.get("error"):
+        raise oidc.refusal_for(error, request.GET.get("error_description"))
     _store(request, [other for other in _unexpired(request) if other != attempt])
+    return oidc.exchange_code(request.GET.get("code", ""), attempt)
 
 
 def _unexpired(request: HttpRequest) -> list[Attempt]:

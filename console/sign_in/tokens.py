@@ -13,12 +13,13 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from connected_services import limits, vault
+from connected_services import vault
 from connected_services.limits import TOKEN_EXPIRY_MARGIN
 from connected_services.models import SignIn
 from connected_services.nyxid.credentials import Credential
 from connected_services.sign_in import oidc
 from connected_services.sign_in.oidc import Tokens
+from console import limits
 from foundation.database import release_connection
 from foundation.refusals import Refusal, Unauthorized
 
