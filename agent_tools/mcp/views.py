@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from agent_tools import limits
-from agent_tools.mcp import authorization, calls, origins, revisions, server
+from agent_tools.mcp import authorization, calls, revisions, server
 from agent_tools.mcp.exchange import Exchange
 from agent_tools.mcp.jsonrpc import PARSE_ERROR, Json, ProtocolError, invalid_request
 from agent_tools.registry import ToolSet, get_tool_set
@@ -15,21 +16,31 @@ from connected_services import rate_limits
 from connected_services.api.authentication import identify
 from connected_services.api.errors import missing_credential
 from connected_services.api.formats import read_body
-from foundation.refusals import Refusal
+from foundation.refusals import Forbidden, Refusal
 from foundation.text import json_text, parse_json
 
 DEFAULT_SET = "services"
 
 
 # Only a bearer credential is accepted here, never a cookie.
+_PREFLIGHT = {
+    "Access-Control-Allow-Methods": "GET, POST, DELETE",
+    "Access-Control-Allow-Headers": (
+        "Authorization, Content-Type, Idempotency-Key, Last-Event-ID, Mcp-Method, Mcp-Name, "
+        "MCP-Protocol-Version, Mcp-Session-Id, Prefer"
+    ),
+    "Access-Control-Max-Age": "600",
+}
+
+
 @csrf_exempt
 def endpoint(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpResponse:
     origin = http.META.get("HTTP_ORIGIN")
     if origin is None:
         return _respond(http, set_name)
-    if not origins.is_allowed(origin):
-        return _refuse(origins.not_allowed())
-    return origins.share_with(origin, _respond(http, set_name))
+    if not _is_allowed_origin(origin):
+        return _refuse(_origin_not_allowed())
+    return _share_with(origin, _respond(http, set_name))
 
 
 @csrf_exempt
@@ -37,13 +48,13 @@ def endpoint(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpResponse:
 def resource_metadata(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpResponse:
     """Serve the protected resource metadata. It is public, so any origin may read it."""
     if http.method == "OPTIONS":
-        return origins.share_with("*", _preflight())
+        return _share_with("*", _preflight())
     try:
         _tool_set(set_name)
     except Refusal as refusal:
         return _json(refusal.document(), refusal.status_code)
     path = http.path.removeprefix(authorization.METADATA_PATH)
-    return origins.share_with("*", _json(authorization.metadata(path)))
+    return _share_with("*", _json(authorization.metadata(path)))
 
 
 def _respond(http: HttpRequest, set_name: str) -> HttpResponse:
@@ -118,7 +129,7 @@ def _refuse(refusal: Refusal) -> HttpResponse:
 
 
 def _preflight() -> HttpResponse:
-    return _empty(204, origins.PREFLIGHT)
+    return _empty(204, _PREFLIGHT)
 
 
 def _empty(status: int, headers: dict[str, str] | None = None) -> HttpResponse:
@@ -133,3 +144,22 @@ def _json(document: Any, status: int = 200) -> HttpResponse:
     return HttpResponse(
         text.encode(errors="replace"), status=status, content_type="application/json"
     )
+
+
+def _is_allowed_origin(origin: str) -> bool:
+    # Never the request's own Host, which a page that rebinds its DNS name would match.
+    origin = origin.lower()
+    return origin == settings.PUBLIC_URL or origin in settings.MCP_ALLOWED_ORIGINS
+
+
+def _origin_not_allowed() -> Refusal:
+    message = "Pages at this origin may not call this server."
+    next_action = "Ask the operator to add the origin to AEVATAR_MCP_ORIGINS."
+    return Forbidden("ORIGIN_NOT_ALLOWED", message, next_action)
+
+
+def _share_with(origin: str, response: HttpResponse) -> HttpResponse:
+    response["Access-Control-Allow-Origin"] = origin
+    response["Access-Control-Expose-Headers"] = "WWW-Authenticate, Retry-After, X-Request-ID"
+    response["Vary"] = "Origin"
+    return response

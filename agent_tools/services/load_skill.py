@@ -3,10 +3,12 @@ from typing import Any
 from agent_tools import limits
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services.inventory import IDENTIFIER
-from agent_tools.skills import pinned, references
+from agent_tools.skills import dependencies, pages, recommendations, references
 from agent_tools.skills.errors import SkillError, with_code
-from agent_tools.skills.library import Library
+from agent_tools.skills.frontmatter import Frontmatter, read_frontmatter
+from agent_tools.skills.library import Library, require_digest
 from connected_services.admission.targets import resolve_instance
+from connected_services.proto.contracts_pb2 import SkillRef
 from foundation.refusals import Refusal
 from foundation.shapes import FLAG, TEXT, object_of, or_null
 
@@ -38,7 +40,7 @@ def load_recommended_skill(context: Context, arguments: Arguments) -> Reply:
     }
     library = Library(context.caller, context.tool_set)
     try:
-        shown = pinned.load(library, ref, *page_wanted(arguments))
+        shown = _load_pinned(library, ref, *page_wanted(arguments))
     except SkillError as error:
         return Reply(result | {"status": "failed"} | error.document())
     loaded = {"status": "success", "loaded": True, "pinned": True}
@@ -87,3 +89,39 @@ TOOL = Tool(
     read_only=True,
     run=load_recommended_skill,
 )
+
+
+def _load_pinned(library: Library, ref: SkillRef, resource: str, offset: int) -> dict[str, Any]:
+    """Load exactly the skill that the reference names, or nothing."""
+    pins = dependencies.pins_of(ref)
+    if resource or offset:
+        # The digest alone proves that a later page is of the same skill, so it takes one request.
+        shown = pages.show(library.package(ref), resource, offset, main_field="main_document")
+        return {"skill": recommendations.summary(ref), **shown}
+
+    release = library.release(ref.skill_id, ref.literal_version)
+    require_digest(ref, release.digest)
+    package = library.package(ref)
+    frontmatter = read_frontmatter(package.main.text())
+    skill = recommendations.summary(ref) | {
+        "name": release.name or ref.name,
+        "recommended_name": ref.name,
+        "description": frontmatter.description,
+        "publisher_id": release.publisher_id or None,
+        "revision": ref.revision if ref.HasField("revision") else None,
+        "deprecated": release.is_deprecated,
+    }
+    shown = {"skill": skill, **pages.show(package, "", 0, main_field="main_document")}
+    if ref.is_dependency:
+        # Its own needs are among the pins of the skill that needs it, and were listed there.
+        return shown
+
+    def verify(pin: SkillRef) -> Frontmatter:
+        return read_frontmatter(library.package(pin).main.text())
+
+    needed = dependencies.resolve(dependencies.Member(ref, frontmatter), pins, verify)
+    shown["dependencies"] = [
+        recommendations.summary(each.ref) | {"description": each.frontmatter.description}
+        for each in needed
+    ]
+    return shown

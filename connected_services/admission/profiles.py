@@ -1,13 +1,15 @@
 """Finds the profiles that match a request, and merges them for its admission."""
 
+import re
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from urllib.parse import unquote
 
 from approvals.policy import readings_of
-from connected_services import expressions, request_bodies
-from connected_services.admission import path_patterns, paths
+from connected_services import expressions, request_bodies, wire
+from connected_services.admission import paths
 from connected_services.admission.builder import build_request, query_pairs
 from connected_services.models import OperationProfile
 from connected_services.models.profile_identifiers import pointers_by_name
@@ -29,6 +31,8 @@ from foundation import statements
 
 _CANDIDATES = "owner IN ('', %s) AND method IN ('', %s)"
 _RISKS = {risk_name(risk): risk for risk in (WRITE, DESTRUCTIVE)}
+# A noncharacter, which Unicode keeps out of text.
+_IN_NO_PATTERN = "\uffff"
 
 
 class Profiles:
@@ -49,7 +53,7 @@ class Profiles:
         risks = (
             _RISKS[each.risk]
             for each in raising
-            if any(path_patterns.path_values(each.path, one) is not None for one in readings)
+            if any(path_values(each.path, one) is not None for one in readings)
         )
         return max(risks, default=RISK_UNSPECIFIED)
 
@@ -58,9 +62,7 @@ class Profiles:
 
         One call's path values may match a profile that raises it further.
         """
-        risk = self.minimum_risk(
-            instance, operation.method, path_patterns.sample_path(operation.path)
-        )
+        risk = self.minimum_risk(instance, operation.method, sample_path(operation.path))
         if risk <= operation.risk:
             return operation
         raised = deepcopy(operation)
@@ -69,7 +71,7 @@ class Profiles:
 
     def only_reads(self, instance: ServiceInstance, operation: Operation) -> bool:
         """Whether the operation returns a projection, unless its path values raise its risk."""
-        method, path = operation.method, path_patterns.sample_path(operation.path)
+        method, path = operation.method, sample_path(operation.path)
         if self.minimum_risk(instance, method, path):
             return False
         matching = self._matching(instance, method, path)
@@ -99,7 +101,7 @@ class Profiles:
         self, instance: ServiceInstance, method: str, path: str
     ) -> Iterator[tuple[OperationProfile, dict[str, str]]]:
         for profile in self._candidates(instance, method):
-            if (values := path_patterns.path_values(profile.path, path)) is not None:
+            if (values := path_values(profile.path, path)) is not None:
                 yield profile, values
 
     def _candidates(self, instance: ServiceInstance, method: str) -> list[OperationProfile]:
@@ -189,3 +191,34 @@ def _marker_in_body(source: str, write: ProxyRequest) -> str | None:
     except expressions.ExpressionError:
         return None
     return str(value) if type(value) in (str, int) and value != "" else None
+
+
+def path_values(pattern: str, path: str) -> dict[str, str] | None:
+    """Return each `{placeholder}`'s value, or None if the path does not match the pattern."""
+    match = _compiled(pattern).fullmatch(unquote(path).rstrip("/"))
+    return match and dict(zip(wire.PLACEHOLDER.findall(pattern), match.groups(), strict=True))
+
+
+def sample_path(template: str) -> str:
+    """Return a path that matches a pattern only if every path of the template does."""
+    return wire.PLACEHOLDER.sub(_IN_NO_PATTERN, template)
+
+
+@lru_cache(maxsize=2048)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern so that matching takes time proportional to its and the path's lengths."""
+    first, *after_wildcards = map(_expression, _between_wildcards(pattern.rstrip("/")))
+    # As in fnmatch, a wildcard takes as little as it can and is never revisited, bar the last.
+    rest = [f"(?>.*?{each})" for each in after_wildcards[:-1]]
+    rest += [f".*{each}" for each in after_wildcards[-1:]]
+    return re.compile(first + "".join(rest), re.IGNORECASE)
+
+
+def _between_wildcards(pattern: str) -> list[str]:
+    return wire.PLACEHOLDER.sub("{name}", pattern).split("*")
+
+
+def _expression(piece: str) -> str:
+    # Decoded last, so that `%2A` is an asterisk and not a wildcard that nobody counted.
+    literals = wire.PLACEHOLDER.split(piece)[::2]
+    return "([^/]+)".join(re.escape(unquote(each)) for each in literals)

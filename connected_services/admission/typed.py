@@ -15,9 +15,8 @@ from connected_services.admission.builder import (
     query_pairs,
     refuse_reserved_parameters,
 )
-from connected_services.admission.coercion import coerce
 from connected_services.admission.request_files import for_validation, require_files
-from connected_services.admission.validation import Mismatch, find_mismatch
+from connected_services.admission.validation import Mismatch, coerce, find_mismatch
 from connected_services.proto.contracts_pb2 import Operation, ProxyRequest
 from foundation import media_types
 from foundation.limits import KIB

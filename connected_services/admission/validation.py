@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
@@ -14,7 +15,7 @@ from jsonschema.protocols import Validator
 from connected_services import limits
 from connected_services.nyxid.schemas import KEYWORD_SHAPES, enforced_part
 from foundation.limits import KIB
-from foundation.text import one_line
+from foundation.text import json_text, one_line, parse_json
 
 _OF_TYPE = "of type "
 _STANDARD = Draft202012Validator.VALIDATORS
@@ -33,6 +34,8 @@ _BRANCHES_EXPLAINED = 32
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 _Keyword = Callable[..., Iterable[ValidationError]]
+# No sign, space or leading zero that the number would not have. Its size is one a double can hold.
+_LITERAL = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?")
 
 
 class _OutOfTime(Exception):
@@ -173,3 +176,33 @@ def _expected(error: Any) -> str:
 def _branch(cause: Any) -> str:
     where = ".".join(map(str, cause.relative_path))
     return f"with `{where}` {_expected(cause)}" if where else _expected(cause)
+
+
+def coerce(value: Any, schema: Any, argument: str) -> Any | Mismatch:
+    """Return the value as it is, or with its scalars coerced: on the wire, "20" equals 20."""
+    validator, found = validator_for(schema), []
+    for read in (_as_given, _as_literal, _as_string):
+        reading = _each_scalar(value, read)
+        if (mismatch := mismatch_with(validator, reading, argument)) is None:
+            return reading
+        found.append(mismatch)
+    # For "500" and an integer of at most 100, report "too large" rather than "wrong type".
+    return next((each for each in found if not each.is_of_type), found[0])
+
+
+def _each_scalar(value: Any, read: Callable[[Any], Any]) -> Any:
+    if isinstance(value, dict):
+        return {name: _each_scalar(item, read) for name, item in value.items()}
+    return [_each_scalar(item, read) for item in value] if isinstance(value, list) else read(value)
+
+
+def _as_given(value: Any) -> Any:
+    return value
+
+
+def _as_literal(value: Any) -> Any:
+    return parse_json(value) if isinstance(value, str) and _LITERAL.fullmatch(value) else value
+
+
+def _as_string(value: Any) -> Any:
+    return json_text(value) if isinstance(value, int | float) else value

@@ -2,17 +2,17 @@
 
 import base64
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from connected_services import expressions, limits
 from connected_services.execution import paging, receipts
 from connected_services.execution.outcomes import receipt_for
-from connected_services.execution.outline import outline
 from connected_services.models.call import Status
 from connected_services.nyxid.transport import Answer, Body
 from connected_services.proto.contracts_pb2 import Admission, Profile, Receipt, View
 from foundation import media_types
-from foundation.limits import KIB
+from foundation.limits import IDENTIFIER_CHARS, KIB
 from foundation.media_types import Kind
 from foundation.text import compact_json, json_fits, one_line
 
@@ -41,6 +41,10 @@ _ABSENT_NAMES = (
 _PICKED_NOTHING = (
     "`select` picked nothing. If that is unexpected, check the names with outline: true."
 )
+_SAMPLED_ITEMS = 20
+# Depth and keys per object, from the most detailed outline to one that always fits.
+_DETAIL = ((8, 200), (5, 100), (4, 60), (3, 60), (2, 60), (1, 100), (1, 20), (0, 0))
+_TYPE_NAMES = {bool: "boolean", int: "integer", type(None): "null"}
 
 
 @dataclass(frozen=True)
@@ -179,3 +183,37 @@ def _too_large(admission: Admission, limit: int, guidance: str) -> Outcome:
         "query_parameters": parameters if len(compact_json(parameters)) <= _HINT_BYTES else [],
     }
     return outcome
+
+
+def outline(data: Any, room: int) -> Any:
+    """Return the shape of a large answer: keys, types and lengths, and no values."""
+    shapes = (_shape(data, depth, width) for depth, width in _DETAIL)
+    return next(shape for shape in shapes if len(compact_json(shape)) <= room)
+
+
+def _shape(value: Any, depth: int, width: int) -> Any:
+    if isinstance(value, str):
+        return {"type": "string", "length": len(value)}
+    if not isinstance(value, dict | list):
+        return _TYPE_NAMES.get(type(value), "number")
+    kind = "object" if isinstance(value, dict) else "array"
+    shape: dict[str, Any] = {"type": kind, "length": len(value)}
+    if depth and isinstance(value, dict):
+        shape["keys"] = {
+            key[:IDENTIFIER_CHARS]: _shape(item, depth - 1, width)
+            for key, item in islice(value.items(), width)
+        }
+    elif depth and value:
+        shape["items"] = _shape(_typical(value[:_SAMPLED_ITEMS]), depth - 1, width)
+    return shape
+
+
+def _typical(items: list[Any]) -> Any:
+    """Return a representative item. For objects, merge the keys that any of them fills."""
+    objects = [item for item in items if isinstance(item, dict)]
+    if not objects:
+        return next((item for item in items if item is not None), None)
+    merged: dict[str, Any] = {}
+    for item in objects:
+        merged |= {key: value for key, value in item.items() if merged.get(key) in (None, [], {})}
+    return merged

@@ -17,18 +17,17 @@ from connected_services.execution import (
     projection,
     receipts,
 )
-from connected_services.execution.bodies import whole_body
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.identifiers import add_identifiers, identifiers_in
-from connected_services.execution.outcomes import UNAUTHORIZED, receipt_for_write
+from connected_services.execution.outcomes import UNAUTHORIZED, receipt_for, receipt_for_write
 from connected_services.execution.projection import Outcome
 from connected_services.files import storage
 from connected_services.models.call import NOT_YET_SENT, Call, Status
 from connected_services.nyxid import proxy
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.errors import retry_after
-from connected_services.nyxid.transport import Answer, NoAnswer, NotSent, Throttled
-from connected_services.proto.contracts_pb2 import Admission
+from connected_services.nyxid.transport import Answer, Body, NoAnswer, NotSent, Throttled
+from connected_services.proto.contracts_pb2 import Admission, Profile
 from foundation.database import Outage, detect_outage, retry_through_outage
 
 logger = logging.getLogger(__name__)
@@ -195,3 +194,30 @@ def _end(call: Call, outcome: Outcome, event: str) -> bool:
         if ended := ledger.move(call, outcome.receipt, event):
             payloads.keep_result(call, outcome.result)
     return ended
+
+
+def whole_body(answer: Answer, admission: Admission, *, is_read: bool) -> Outcome:
+    """Return the receipt with the body as text. An unusable body fails a read, but not a write."""
+    receipt = (
+        receipt_for(answer, admission.profile) if is_read else receipt_for_write(answer, admission)
+    )
+    if is_read and receipt.status == Status.UNCERTAIN:
+        receipt = receipt_for(answer, Profile())
+    if is_read and receipt.status == Status.UNCERTAIN:
+        receipt.status, receipt.next_action = Status.ERROR, projection.READ_AGAIN
+    if not answer.is_success:
+        return Outcome(receipt)
+    body = _text_of(answer)
+    if isinstance(body, str):
+        return Outcome(receipt, {"body": body})
+    return body if is_read else Outcome(receipt)
+
+
+def _text_of(answer: Answer) -> str | Outcome:
+    if answer.body is Body.TOO_LARGE:
+        message = f"The answer is larger than {limits.RESPONSE_BYTES} bytes."
+        return projection.failed("NYXID_PROXY_RESPONSE_TOO_LARGE", message, "Ask for less.")
+    if answer.body is Body.CUT_SHORT:
+        code = "NYXID_CONNECTED_SERVICE_READ_UNVERIFIED"
+        return projection.failed(code, "The answer was cut short.")
+    return projection.not_text(answer) if answer.text is None else answer.text

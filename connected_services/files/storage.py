@@ -6,22 +6,28 @@ import tempfile
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import count
+from typing import IO
 from uuid import UUID
 
 from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from connected_services import limits
-from connected_services.files import encryption, names
+from connected_services.files import names
 from connected_services.models import StoredFile
 from connected_services.proto import contracts_pb2
 from foundation import media_types
 from foundation.refusals import Unavailable
 
 logger = logging.getLogger(__name__)
+# Part of the stored format.
+BLOCK_BYTES = 64 * 1024
+_TAG_BYTES = 16
 
 
 class StorageFailed(Unavailable):
@@ -42,7 +48,7 @@ class Content:
 
 def save(chunks: Iterable[bytes]) -> Content:
     """Encrypt and store a file. It is soon deleted unless its retention is extended."""
-    key, digest, size = encryption.new_key(), hashlib.sha256(), 0
+    key, digest, size = new_key(), hashlib.sha256(), 0
 
     def measured() -> Iterator[bytes]:
         nonlocal size
@@ -53,7 +59,7 @@ def save(chunks: Iterable[bytes]) -> Content:
 
     try:
         with tempfile.TemporaryFile() as encrypted:
-            encrypted.writelines(encryption.encrypt(measured(), key))
+            encrypted.writelines(encrypt(measured(), key))
             encrypted.seek(0)
             row = StoredFile.objects.create(kept_until=timezone.now() + limits.UNCLAIMED_LIFETIME)
             default_storage.save(_path(row.pk), File(encrypted))
@@ -66,7 +72,7 @@ def save(chunks: Iterable[bytes]) -> Content:
 def read(content: Content) -> Generator[bytes, None, None]:
     try:
         with default_storage.open(_path(content.id)) as encrypted:
-            yield from encryption.decrypt(encrypted, bytes.fromhex(content.key))
+            yield from decrypt(encrypted, bytes.fromhex(content.key))
     except (OSError, InvalidTag) as error:
         logger.exception("Could not read file %s", content.id)
         raise StorageFailed("The stored file is missing or damaged.") from error
@@ -107,3 +113,33 @@ def delete(file_id: UUID | str) -> None:
 
 def _path(file_id: UUID | str) -> str:
     return f"{str(file_id)[:2]}/{file_id}"
+
+
+def new_key() -> bytes:
+    return AESGCM.generate_key(256)
+
+
+def encrypt(chunks: Iterable[bytes], key: bytes) -> Iterator[bytes]:
+    # The last block is always short or empty, so that `decrypt` can detect truncation.
+    cipher, numbers, pending = AESGCM(key), count(), bytearray()
+    for chunk in chunks:
+        pending += chunk
+        while len(pending) >= BLOCK_BYTES:
+            yield cipher.encrypt(_nonce(next(numbers)), bytes(pending[:BLOCK_BYTES]), None)
+            del pending[:BLOCK_BYTES]
+    yield cipher.encrypt(_nonce(next(numbers)), bytes(pending), None)
+
+
+def decrypt(encrypted: IO[bytes], key: bytes) -> Iterator[bytes]:
+    """Yield the decrypted blocks. Raise InvalidTag at one that was changed, moved or lost."""
+    cipher = AESGCM(key)
+    for number in count():
+        block = cipher.decrypt(_nonce(number), encrypted.read(BLOCK_BYTES + _TAG_BYTES), None)
+        yield block
+        if len(block) < BLOCK_BYTES:
+            return
+
+
+def _nonce(number: int) -> bytes:
+    # A key encrypts one file, so a block's number never repeats under it.
+    return number.to_bytes(12)

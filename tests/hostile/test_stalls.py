@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from approvals.models import Rule
 from approvals.policy import Facts, matches
 from connected_services import expressions, limits
-from connected_services.admission.path_patterns import path_values
+from connected_services.admission.profiles import path_values
 from connected_services.admission.validation import find_mismatch
 from foundation.refusals import Refusal
 from tests.support import caps

@@ -15,7 +15,7 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from connected_services.files import encryption
+from connected_services.files import storage
 from connected_services.models import StoredFile
 from tests.support.client import refusal
 from tests.support.documents import docx, paragraph, pdf
@@ -265,18 +265,14 @@ def test_a_published_get_gives_a_file_on_request_and_a_write_never(studio, track
 
 
 @hypothesis.settings(max_examples=25)
-@given(
-    st.lists(
-        st.sampled_from([0, 1, encryption.BLOCK_BYTES - 1, encryption.BLOCK_BYTES]), max_size=4
-    )
-)
+@given(st.lists(st.sampled_from([0, 1, storage.BLOCK_BYTES - 1, storage.BLOCK_BYTES]), max_size=4))
 def test_an_encrypted_file_decrypts_whole_or_not_at_all(sizes):
-    chunks, key = [bytes([index]) * size for index, size in enumerate(sizes)], encryption.new_key()
-    blocks = list(encryption.encrypt(chunks, key))
+    chunks, key = [bytes([index]) * size for index, size in enumerate(sizes)], storage.new_key()
+    blocks = list(storage.encrypt(chunks, key))
 
-    assert b"".join(encryption.decrypt(io.BytesIO(b"".join(blocks)), key)) == b"".join(chunks)
+    assert b"".join(storage.decrypt(io.BytesIO(b"".join(blocks)), key)) == b"".join(chunks)
     with pytest.raises(InvalidTag):
-        list(encryption.decrypt(io.BytesIO(b"".join(blocks[:-1])), key))
+        list(storage.decrypt(io.BytesIO(b"".join(blocks[:-1])), key))
 
 
 def test_a_cache_never_gives_one_runs_file_to_another(studio, echo):

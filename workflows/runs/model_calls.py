@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from connected_services import llm
+from connected_services.llm import completion, endpoint
 from foundation.refusals import BadGateway, Refusal, Unavailable
 from workflows import limits, scopes
 from workflows.language.actions import AskModel, Done
@@ -28,13 +28,13 @@ def ask(run: Run, row: StepRun, action: AskModel) -> Result:
     try:
         if (invoker := values.credential(run).caller()) is None:
             return invokers.await_resume(run, row)
-        if llm.goes_through_nyxid() and (wait := invokers.back_off(invoker)):
+        if endpoint.goes_through_nyxid() and (wait := invokers.back_off(invoker)):
             return wait
         if not _extend_lease(row, timeout):
             return Wait()
         scopes.get_scope(invoker, run.workflow.scope_id, Role.RUNNER)
-        request = llm.Request(action.prompt, **asdict(role))
-        return Done(well_formed(llm.complete(invoker, request, timeout.total_seconds())))
+        request = completion.Request(action.prompt, **asdict(role))
+        return Done(well_formed(completion.complete(invoker, request, timeout.total_seconds())))
     except Refusal as refusal:
         if values.credential(run).should_park(refusal):
             return invokers.await_resume(run, row)

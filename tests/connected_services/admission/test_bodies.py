@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from connected_services import limits
 from connected_services.admission.builder import build_delegated
-from connected_services.nyxid.content import content_of
+from connected_services.nyxid.proxy import content_of
 from tests.support.client import outcome, refusal
 from tests.support.contracts import endpoint, probe, refused_unsent
 from tests.support.files import FORM, MULTIPART, inline, parts_of, send
