@@ -7,16 +7,15 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Count, QuerySet, Sum
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from connected_services import limits, vault
+from connected_services import vault
 from connected_services.callers.caller import Caller
 from connected_services.files import storage
 from connected_services.files.storage import Content
 from connected_services.models import CallerFile
 from connected_services.proto import contracts_pb2
-from foundation.limits import MIB
 from foundation.refusals import Refusal
 
 Identity = tuple[str, str]
@@ -44,9 +43,10 @@ def add(identity: Identity, file: File) -> None:
     expires_at = timezone.now() + settings.PAYLOAD_RETENTION
     if not _has_room(identity, content.size):
         storage.delete(content.id)
-        most = f"{limits.FILES_HELD} files, of {limits.FILE_BYTES_HELD // MIB} MiB together"
         next_action = "Remove files that are no longer needed, with DELETE /api/files/{file_id}."
-        raise Refusal("TOO_MANY_FILES", f"A caller holds at most {most}.", next_action, status=409)
+        raise Refusal(
+            "TOO_MANY_FILES", f"A caller holds at most {storage.quota()}.", next_action, status=409
+        )
     with transaction.atomic():
         if not storage.keep_until(content, expires_at):
             raise storage.StorageFailed("Storing the file took too long.")
@@ -107,8 +107,7 @@ def _owned_by(identity: Identity) -> QuerySet[CallerFile]:
 
 def _has_room(identity: Identity, size: int) -> bool:
     kept = _owned_by(identity).filter(expires_at__gt=timezone.now())
-    held = kept.aggregate(count=Count("pk"), size=Sum("size", default=0))
-    return bool(held["count"] < limits.FILES_HELD and held["size"] + size <= limits.FILE_BYTES_HELD)
+    return storage.has_room(kept, size)
 
 
 def _name(file_id: UUID | str) -> str:

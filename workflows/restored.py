@@ -15,7 +15,7 @@ SCHEDULE_RESTORED = "SCHEDULE_RESTORED_FROM_BACKUP"
 
 
 @transaction.atomic
-def hold() -> None:
+def guard_writes() -> None:
     """Disable the schedules, and make restored runs and grants ask before they write."""
     now = timezone.now()
     Run.objects.filter(status=RunStatus.RUNNING).update(is_restored=True)

@@ -29,8 +29,8 @@ def require_finished() -> None:
 @transaction.atomic
 def pause_work(ask_for: timedelta, backup: str = "") -> None:
     audit.record_maintenance("restored", backup, outcome="held")
-    restored_workflows.hold()
-    restored_calls.hold(ask_for)
+    restored_workflows.guard_writes()
+    restored_calls.guard_writes(ask_for)
     restored_conversations.end_open_work()
     # Their people may have signed out, and their refresh tokens may have been used up.
     for sign_in_id in list(SignIn.objects.values_list("pk", flat=True)):

@@ -54,7 +54,7 @@ def check() -> None:
             harm,
         )
         if name == "SECRET_KEY":
-            restored.hold_for_new_secret_key(timedelta(hours=limits.DEFAULT_ASK_HOURS))
+            restored.guard_writes_after_key_change(timedelta(hours=limits.DEFAULT_ASK_HOURS))
     for name in _HARM:
         SharedSecret(name=name, fingerprint=_fingerprints(name)[0]).save()
 

@@ -49,25 +49,25 @@ def list_grants(caller: Caller, arguments: Arguments) -> dict[str, Any]:
 
 
 def plan_decision(approved: bool, caller: Caller, arguments: Arguments) -> Change:
-    held = records.read_approval_request(caller.credential, arguments["id"])
-    if held.status != "pending":
+    waiting = records.read_approval_request(caller.credential, arguments["id"])
+    if waiting.status != "pending":
         message = "This request is no longer waiting in NyxID."
         raise Refusal("NYXID_APPROVAL_CLOSED", message, "Use show to see why.", status=409)
-    requester = held.requester_label or held.requester_type
+    requester = waiting.requester_label or waiting.requester_type
     explanation = [
         f"NyxID will {'let through' if approved else 'refuse'} a call that it is holding.",
-        f"“{requester}” made it, to “{held.service_name}”: {held.operation_summary}",
+        f"“{requester}” made it, to “{waiting.service_name}”: {waiting.operation_summary}",
     ]
-    if held.action_description not in ("", held.operation_summary):
-        explanation.append(f"NyxID describes it as: {held.action_description}")
-    if approved and held.approval_mode == "grant":
+    if waiting.action_description not in ("", waiting.operation_summary):
+        explanation.append(f"NyxID describes it as: {waiting.action_description}")
+    if approved and waiting.approval_mode == "grant":
         explanation.append("This also allows that requester's later calls, until a grant expires.")
     path = route("approvals", "requests", arguments["id"], "decide")
     return Change(
         f"{'Approve' if approved else 'Reject'} a held call",
         explanation,
         management.change("POST", path, {"approved": approved}),
-        _named(held.service_name, held.service_slug),
+        _named(waiting.service_name, waiting.service_slug),
     )
 
 

@@ -16,7 +16,8 @@ RESTORED = "RESTORED_FROM_BACKUP"
 
 
 @transaction.atomic
-def hold(ask_for: timedelta) -> None:
+def guard_writes(ask_for: timedelta) -> None:
+    """Mark unfinished writes as uncertain, and require approval of new ones for `ask_for`."""
     now, writes = timezone.now(), Call.objects.filter(is_read=False)
     Restore.objects.create(asks_until=now + ask_for)
     # Each of these may have been retried since.
@@ -37,7 +38,7 @@ def hold(ask_for: timedelta) -> None:
 
 
 @transaction.atomic
-def hold_for_new_secret_key(ask_for: timedelta) -> None:
+def guard_writes_after_key_change(ask_for: timedelta) -> None:
     """Require approval of new writes for `ask_for`. No call is lost, so accepted ones continue."""
     Restore.objects.create(cause=Restore.Cause.SECRET_KEY, asks_until=timezone.now() + ask_for)
     Rule.objects.filter(caller__istartswith="key:").update(lost_caller=F("caller"))

@@ -7,13 +7,14 @@ from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count
-from typing import IO
+from typing import IO, Any
 from uuid import UUID
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from django.core.files import File
 from django.core.files.storage import default_storage
+from django.db.models import Count, QuerySet, Sum
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
@@ -22,6 +23,7 @@ from connected_services.files import names
 from connected_services.models import StoredFile
 from connected_services.proto import contracts_pb2
 from foundation import media_types
+from foundation.limits import MIB
 from foundation.refusals import Unavailable
 
 logger = logging.getLogger(__name__)
@@ -89,6 +91,16 @@ def keep_until(content: Content, until: datetime) -> bool:
     """Keep the file at least until then. Return False if it is deleted, or about to be."""
     in_time = StoredFile.objects.filter(kept_until__gt=timezone.now() + limits.CLAIM_MARGIN)
     return bool(in_time.filter(pk=content.id).update(kept_until=Greatest("kept_until", until)))
+
+
+def has_room(files: QuerySet[Any], size: int) -> bool:
+    """Whether the quota allows a caller or a run with these files one more of this size."""
+    used = files.aggregate(count=Count("pk"), size=Sum("size", default=0))
+    return bool(used["count"] < limits.FILES_HELD and used["size"] + size <= limits.FILE_BYTES_HELD)
+
+
+def quota() -> str:
+    return f"{limits.FILES_HELD} files, of {limits.FILE_BYTES_HELD // MIB} MiB together"
 
 
 def in_request(name: str, media_type: str, content: Content) -> contracts_pb2.File:

@@ -138,9 +138,11 @@ def unbind(message: Message) -> bool:
 
 def unbind_hint(message: Message) -> str:
     """Return advice to send /unbind if an ended link keeps the sender from the shared key."""
-    held = Sender.objects.filter(dialogues=message.dialogue_id, registration__lends_key=True)
+    sharing = Sender.objects.filter(dialogues=message.dialogue_id, registration__lends_key=True)
     return (
-        f" {wording.OR_UNBIND}" if message.link_id and held.filter(link_id=message.link_id) else ""
+        f" {wording.OR_UNBIND}"
+        if message.link_id and sharing.filter(link_id=message.link_id)
+        else ""
     )
 
 

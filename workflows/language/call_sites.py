@@ -26,7 +26,6 @@ class CallSite:
     # Inside a fan-out this is the child step, which has its parent's id and place.
     step: Step
     selector: Selector | None
-    is_repeated: bool
     arguments: str | None
     problems: list[Problem]
 
@@ -59,9 +58,7 @@ def call_sites(workflow: Workflow) -> list[CallSite]:
         taken.add(id)
         selector = step.selector if tool == NYXID_PROXY else None
         arguments = written_arguments(step)
-        sites.append(
-            CallSite(id, workflow.name, step, selector, step.is_child, arguments, problems)
-        )
+        sites.append(CallSite(id, workflow.name, step, selector, arguments, problems))
     return sites
 
 

@@ -28,7 +28,7 @@ class Command(BaseCommand):
             contents = folders.restore(folder, secrets_may_be_lost=secrets_lost)
             migrate()
             if secrets.has_lost_secret_key(contents):
-                restored.hold_for_new_secret_key(timedelta(hours=options["ask_hours"]))
+                restored.guard_writes_after_key_change(timedelta(hours=options["ask_hours"]))
             recovery.finish(options, f"backup of {contents.taken_at}")
             self.stdout.write(f"Restored the gateway as of {contents.taken_at}.")
             self.stdout.write(recovery.status())

@@ -25,7 +25,7 @@ def fan_out(type, capability=CAPABILITY, **parameters):
 
 def test_a_call_site_is_named_by_workflow_and_step():
     [site] = call_sites(workflow({"id": "other", "type": "assign"}, call(tool="NyxID_Proxy")))
-    assert (site.id, site.is_repeated, site.problems) == ("parcels/a", False, [])
+    assert (site.id, site.step.is_child, site.problems) == ("parcels/a", False, [])
     assert site.selector.slots == ("id",)
 
 
@@ -43,7 +43,7 @@ def test_a_call_site_is_named_by_workflow_and_step():
 def test_the_children_of_a_fan_out_share_one_call_site(type, parameter):
     child = {parameter: "tool_call", "sub_param_tool": "nyxid_proxy", "sub_param_arguments": "{}"}
     [site] = call_sites(workflow(fan_out(type, max_iterations="2", **child)))
-    assert (site.id, site.is_repeated, site.arguments) == ("parcels/a/sub-step", True, "{}")
+    assert (site.id, site.step.is_child, site.arguments) == ("parcels/a/sub-step", True, "{}")
     assert site.selector
     assert not site.problems
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from connected_services import limits
+from connected_services.files import storage
 from connected_services.files.storage import Content
 from connected_services.models import Call
-from foundation.limits import MIB
 from foundation.text import compact_json
 from workflows.language.actions import Done
 from workflows.language.steps.tool_call import NYXID_PROXY
@@ -17,9 +16,8 @@ from workflows.runs.results import Failure, tool_failure
 
 def add_to_run(call: Call, found: dict[str, Any], run: Run, row: StepRun) -> Done | Failure:
     content = Content(**found["content"])
-    if not records.has_room(run, content.size):
-        most = f"{limits.FILES_HELD} files, of {limits.FILE_BYTES_HELD // MIB} MiB together"
-        message = f"A run may have at most {most}."
+    if not storage.has_room(run.files.all(), content.size):
+        message = f"A run may have at most {storage.quota()}."
         return tool_failure(NYXID_PROXY, "WORKFLOW_LIMIT_EXCEEDED", message, is_final=True)
     file = records.add(run, Source.DOWNLOAD, found["name"], found["media_type"], content)
     if file is None:

@@ -7,11 +7,9 @@ from datetime import datetime
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Sum
 from django.urls import reverse
 from django.utils import timezone
 
-from connected_services import limits
 from connected_services.files import storage
 from connected_services.files.storage import Content
 from workflows.models import Run, values
@@ -76,11 +74,6 @@ def load(run: Run, rows: Iterable[RunFile]) -> list[File]:
     by_ref = {row.details_ref: row for row in rows}
     texts = values.load_all(run, by_ref)
     return [_file(row, json.loads(texts[ref])) for ref, row in by_ref.items() if ref in texts]
-
-
-def has_room(run: Run, size: int) -> bool:
-    held = run.files.aggregate(count=Count("pk"), size=Sum("size", default=0))
-    return bool(held["count"] < limits.FILES_HELD and held["size"] + size <= limits.FILE_BYTES_HELD)
 
 
 def expiry_of(run: Run, running_at: datetime) -> datetime:
