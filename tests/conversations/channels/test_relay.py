@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest import mock
 from uuid import uuid4
 
 import httpx
@@ -13,7 +14,7 @@ from django.utils import timezone
 
 from connected_services.nyxid import transport
 from conversations import limits, restored, waking
-from conversations.channels import wording
+from conversations.channels import locks, sweep, wording
 from conversations.channels.sweep import sweep_channels
 from conversations.models.channels import Fate, Registration, Reply, Sender
 from tests.conversations.channels.cast import A_MOMENT
@@ -242,3 +243,17 @@ def test_old_messages_and_unlinked_senders_are_forgotten(linked, settings):
 
     assert [message.kind for message in linked.messages] == ["stop"]
     assert {sender.platform_id for sender in senders} == {"5512", "8"}
+
+
+def test_a_sender_who_cannot_be_deleted_does_not_block_the_rest(linked, settings):
+    senders = Sender.objects.filter(registration=linked.id, platform_id__in=("7", "8"))
+    for platform_id in ("7", "8"):
+        Sender.objects.create(registration_id=linked.id, platform_id=platform_id)
+    linked.wait_until_idle()
+    senders.update(seen_at=timezone.now() - settings.CHAT_RETENTION - timedelta(days=1))
+
+    with mock.patch.object(sweep, "locks", Gone=locks.Gone) as failing_once:
+        failing_once.locked.side_effect = [RuntimeError, locks.locked(linked.id)]
+        sweep_channels()
+
+    assert senders.count() == 1
