@@ -54,7 +54,7 @@ def test_a_rule_against_a_key_asks_about_every_key_until_it_is_rewritten(
     rule = person.add_rule("deny", caller=ok(agent.get("/api/me"))["caller"])
 
     settings.SECRET_KEY = "n" * 50
-    restored.hold_for_new_secret_key(ask_for=timedelta(0))
+    restored.guard_writes_after_key_change(ask_for=timedelta(0))
 
     assert outcome(agent.write(tracker, "Denied before")) == ASKED
     assert outcome(person.write(tracker, "Not a key")) == APPLIED
