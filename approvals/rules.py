@@ -35,7 +35,7 @@ def save_rule(person: Person, rule: Rule) -> Rule:
         rule.holder = person.subject if rule.level == Rule.Level.OWNER else ""
     _require_editor(person, rule)
     with transaction.atomic():
-        listed = _locked_list(rule)
+        listed = locked_list(rule)
         # It was deleted meanwhile, or belongs to another list.
         if rule.pk is not None and rule not in listed:
             raise Http404
@@ -56,13 +56,14 @@ def save_rule(person: Person, rule: Rule) -> Rule:
 def delete_rule(person: Person, rule: Rule) -> None:
     _require_editor(person, rule)
     with transaction.atomic():
-        others = [other for other in _locked_list(rule) if other != rule]
+        others = [other for other in locked_list(rule) if other != rule]
         hooks.rule_changed.run(rule, person.subject, "deleted")
         rule.delete()
         _renumber(others)
 
 
-def _locked_list(rule: Rule) -> list[Rule]:
+def locked_list(rule: Rule) -> list[Rule]:
+    """Lock the list that a rule is in, and return it in order."""
     listed = Rule.objects.filter(level=rule.level, holder=rule.holder)
     # Locked in an order that never changes, so that two editors cannot deadlock.
     return sorted(listed.order_by("pk").select_for_update(), key=attrgetter("position"))

@@ -100,7 +100,10 @@ class PersonalAdmin(admin.ModelAdmin):
 
 
 class EditableAdmin(PersonalAdmin):
-    """A PersonalAdmin with forms to add, change and delete rows."""
+    """A PersonalAdmin with forms to add, change and delete rows.
+
+    Its `form` should inherit `RefusesStaleEdits`.
+    """
 
     change_form_template = "admin/personal_form.html"
     delete_confirmation_template = "admin/personal_delete.html"
@@ -110,6 +113,16 @@ class EditableAdmin(PersonalAdmin):
 
     def before_transaction(self, person: Caller) -> None:
         """Override to read what the form needs from NyxID, before Django opens its transaction."""
+
+    def lock(self, record: Any) -> None:
+        """Lock the record until the form's transaction ends."""
+        list(self.model.objects.select_for_update().filter(pk=record.pk))
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        if request.method == "POST":
+            # So that what a form is checked against is still there when it is saved.
+            self.lock(super().get_object(request, object_id, from_field))
+        return super().get_object(request, object_id, from_field)
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         self.before_transaction(person_of(request))

@@ -12,6 +12,7 @@ from connected_services.callers.caller import Caller
 from connected_services.conditions.checking import Checker, Record
 from connected_services.proto.contracts_pb2 import ServiceInstance
 from console.framework.base import EditableAdmin
+from console.framework.stale_forms import RefusesStaleEdits
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 
@@ -49,7 +50,7 @@ class SuggestingInput(forms.TextInput):
         return format_html('{}<datalist id="{}">{}</datalist>', field, list_id, options)
 
 
-class ServiceForm(forms.ModelForm):
+class ServiceForm(RefusesStaleEdits, forms.ModelForm):
     """A form for a model that names services by `user_service_id` and `catalog_slug`."""
 
     person: ClassVar[Caller]

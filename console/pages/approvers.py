@@ -9,10 +9,11 @@ from approvals.models import Approver, Contact
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from console.framework.base import EditableAdmin
+from console.framework.stale_forms import RefusesStaleEdits
 from console.sign_in.person import person_of
 
 
-class ApproverForm(forms.ModelForm):
+class ApproverForm(RefusesStaleEdits, forms.ModelForm):
     class Meta:
         help_texts = {"person": "The approver's NyxID subject. Their inbox shows it."}
 

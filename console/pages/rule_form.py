@@ -36,7 +36,7 @@ class RuleForm(ServiceForm):
         field = cast(forms.ChoiceField, self.fields["rule_list"])
         field.choices = [(key, each.title) for key, each in self.lists.items()]
         if self.instance.pk:
-            field.disabled = True
+            field.disabled = self.fields["position"].show_hidden_initial = True
             self.initial["rule_list"] = f"{self.instance.level}:{self.instance.holder}"
         # One owner at a time, or the database would sort all of their calls together.
         newest_first = Call.objects.values_list("caller", flat=True)
@@ -47,6 +47,15 @@ class RuleForm(ServiceForm):
         )
         self.fields["caller"].widget = SuggestingInput({c: describe_agent(c) for c in callers})
         self.fields["tool_set"].widget = SuggestingInput(dict.fromkeys(sorted(CALLING_SETS), ""))
+
+    def changed_meanwhile(self) -> list[str]:
+        # A position shifts whenever the list changes. It matters only if the person typed one.
+        changed = super().changed_meanwhile()
+        return [name for name in changed if name != "position" or name in self.changed_data]
+
+    def clean_position(self) -> Any:
+        is_left_alone = self.instance.pk and "position" not in self.changed_data
+        return self.instance.position if is_left_alone else self.cleaned_data["position"]
 
     def clean_rule_list(self) -> Any:
         chosen = self.lists[self.cleaned_data["rule_list"]]

@@ -1,9 +1,11 @@
 from copy import copy
 from functools import reduce
+from itertools import pairwise
 from operator import or_
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -11,6 +13,7 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from approvals import rules
+from approvals.errors import NotYourList
 from approvals.models import Rule
 from approvals.policy import overrides
 from connected_services.callers.caller import Caller
@@ -58,6 +61,9 @@ class RuleAdmin(ServiceFormAdmin):
     def may_edit(self, person: Caller, record: Rule) -> bool:
         return rules.may_edit(person, record)
 
+    def lock(self, record: Rule) -> None:
+        rules.locked_list(record)
+
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if self.has_change_permission(request, obj):
             return self.fieldsets
@@ -83,9 +89,17 @@ class RuleAdmin(ServiceFormAdmin):
         return self.page(request, "admin/rules.html", context)
 
     def move_up_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        rule = self.get_object(request, str(pk))
-        rule.position -= 1
-        rules.save_rule(person_of(request), rule)
+        self.before_transaction(person_of(request))
+        with transaction.atomic():
+            rule = self.get_object(request, str(pk))
+            if not self.has_change_permission(request, rule):
+                raise NotYourList
+            neighbours = {lower: upper for upper, lower in pairwise(rules.locked_list(rule))}
+            if (above := neighbours.get(rule)) and request.POST.get("past") == str(above.pk):
+                rule.position = above.position
+                rules.save_rule(person_of(request), rule)
+            else:
+                messages.warning(request, "The list had changed, so nothing was moved.")
         return redirect(self.url("changelist"))
 
     def _rows(self, request: HttpRequest, in_order: list[Rule]) -> list[dict[str, Any]]:
@@ -102,6 +116,7 @@ class RuleAdmin(ServiceFormAdmin):
                     "overridden_by": next(
                         (r for r in in_order[:index] if overrides(r, rule)), None
                     ),
+                    "above": in_order[index - 1] if index else None,
                     "below": in_order[index + 1] if index + 1 < len(in_order) else None,
                 }
             )

@@ -103,7 +103,7 @@ def test_an_outage_marks_no_rule_and_saves_no_unchecked_name(visit, sandbox, own
 def test_a_rule_moves_up_its_list(visit, owner, person):
     first, second, third = (person.add_rule("ask", path_pattern=f"/{n}")["id"] for n in range(3))
 
-    visit(owner).submit(f"{RULES}{third}/up/")
+    visit(owner).submit(f"{RULES}{third}/up/", past=second)
 
     assert [rule.pk for rule in Rule.objects.filter(holder=owner.id)] == [first, third, second]
 

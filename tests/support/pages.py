@@ -3,6 +3,8 @@
 Import the fixtures that you need into a conftest.py.
 """
 
+import html
+import re
 import socketserver
 import threading
 from contextlib import ExitStack
@@ -35,6 +37,11 @@ class Visitor(Api):
 
     def read_page(self, path, /, **params):
         return self.get(path, params=params or None).raise_for_status().text
+
+    def hidden_fields(self, path):
+        """What a browser would send of a page's forms by itself."""
+        found = re.findall(r'type="hidden" name="([^"]+)" value="([^"]*)"', self.read_page(path))
+        return {name: html.unescape(value) for name, value in found}
 
     def submit(self, path, /, **fields):
         return self.post(path, data=fields, follow_redirects=True)

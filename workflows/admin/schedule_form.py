@@ -14,6 +14,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from connected_services import audit
+from console.framework.stale_forms import RefusesStaleEdits
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows import limits
@@ -29,7 +30,7 @@ from workflows.schedules.inputs import Input
 _LOCAL_TIME = "%Y-%m-%dT%H:%M"
 
 
-class ScheduleForm(forms.Form):
+class ScheduleForm(RefusesStaleEdits, forms.Form):
     name = NameField()
     cron = forms.CharField(required=False, max_length=limits.CRON_CHARS)
     # Text, because it is read in the zone that this same form gives.
