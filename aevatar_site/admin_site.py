@@ -1,11 +1,11 @@
 """The pages under /admin/. Anyone who has signed in may enter, and sees only what is theirs."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from django.contrib import admin
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import URLPattern, URLResolver, path
 from django.views.decorators.http import require_safe
@@ -14,9 +14,16 @@ from rest_framework.exceptions import APIException
 from approvals.models import Contact
 from console.sign_in import views as sign_in
 from console.sign_in.person import person_of
+from foundation.refusals import Refusal
 
 # There are no passwords, and the last two would find records without asking whose they are.
 _UNUSED_ROUTES = ("password_change", "password_change_done", "autocomplete", "view_on_site")
+_GONE = Refusal(
+    "NOT_FOUND",
+    "What this form is about has been deleted already, or is no longer yours to see.",
+    "Nothing was changed.",
+    status=404,
+)
 
 
 class Site(admin.AdminSite):
@@ -35,15 +42,24 @@ class Site(admin.AdminSite):
         ]
 
     def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
-        @wraps(view)
-        def with_refusal_page(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-            try:
-                return view(request, *args, **kwargs)
-            except APIException as refusal:
-                context = self.each_context(request) | {"title": "Not done", "refusal": refusal}
-                return render(request, "admin/refused.html", context, status=refusal.status_code)
+        from console.framework.submissions import submit_once
 
-        return super().admin_view(with_refusal_page, cacheable)
+        @wraps(view)
+        def once(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+            try:
+                return submit_once(request, partial(view, request, *args, **kwargs))
+            except APIException as refusal:
+                return self._refusal_page(request, refusal)
+            except Http404:
+                if not request.POST:
+                    raise
+                return self._refusal_page(request, _GONE)
+
+        return sign_in.returning_to_the_form(super().admin_view(once, cacheable))
+
+    def _refusal_page(self, request: HttpRequest, refusal: APIException) -> HttpResponse:
+        context = self.each_context(request) | {"title": "Not done", "refusal": refusal}
+        return render(request, "admin/refused.html", context, status=refusal.status_code)
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         # Importing an app's pages registers them here, so the site must exist first.

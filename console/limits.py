@@ -1,4 +1,4 @@
-"""The limits of the pages' lists, the overview and browser sessions.
+"""The limits of the pages' lists and forms, the overview and browser sessions.
 
 `make docs` builds docs/reference/limits.md from the comments.
 """
@@ -15,6 +15,13 @@ SEARCHED_ROWS = 50_000
 TALLY_BATCH = 5_000
 # How long the overview waits for an event that is slow to commit.
 TALLY_PATIENCE = timedelta(seconds=30)
+
+# Forms
+
+# How long a repeated submission is recognised.
+SUBMISSION_RETENTION = timedelta(days=7)
+# How long a repeat waits for the first submission's result.
+SUBMISSION_WAIT = timedelta(seconds=60)
 
 # Browser sessions
 

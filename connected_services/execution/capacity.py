@@ -16,7 +16,7 @@ from foundation.slots import Slots
 from foundation.watching import Watch
 
 _reading = Slots(limits.READS_IN_FLIGHT)
-_waiting = Slots(limits.WAITING_REQUESTS)
+waiting_requests = Slots(limits.WAITING_REQUESTS)
 _calls = Watch(Call, "version")
 worker_threads = Slots(settings.CELERY_WORKER_CONCURRENCY)
 
@@ -42,7 +42,7 @@ def wait_until(is_done: Callable[[Call], bool], call: Call, seconds: float) -> C
     if is_done(call):
         return call
     deadline = time.monotonic() + seconds
-    with _waiting.one_for((call.owner, call.caller)) as has_slot:
+    with waiting_requests.one_for((call.owner, call.caller)) as has_slot:
         while has_slot and not is_done(call):
             if not _calls.wait_for_change(call.pk, call.version, deadline - time.monotonic()):
                 break

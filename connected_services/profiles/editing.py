@@ -2,7 +2,6 @@
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.forms.models import model_to_dict
 from django.http import Http404
 
 from approvals.errors import require_decider
@@ -34,15 +33,6 @@ def require_room(owner: str) -> None:
             "Delete one, or cover several paths with one pattern.",
             status=409,
         )
-
-
-def id_of_duplicate(profile: OperationProfile) -> int | None:
-    """Return the id of a stored profile that is identical in every field, if there is one."""
-    facts = model_to_dict(profile, exclude=["id"])
-    namesakes = OperationProfile.objects.filter(owner=profile.owner, name=profile.name)
-    return next(
-        (each.pk for each in namesakes if model_to_dict(each, exclude=["id"]) == facts), None
-    )
 
 
 def save_profile(person: Person, profile: OperationProfile) -> OperationProfile:

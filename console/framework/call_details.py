@@ -12,6 +12,8 @@ from connected_services.vault import VaultKeyMissing
 from console.framework.readable import has_invisible
 
 RELOAD_SECONDS = 2
+# A reload takes a message away, so it must be read first.
+READING_SECONDS = 8
 
 
 def request_context(read: Callable[[], FrozenRequest | None]) -> dict[str, Any]:
@@ -29,9 +31,8 @@ def request_context(read: Callable[[], FrozenRequest | None]) -> dict[str, Any]:
 def reload_while_in_flight(
     request: HttpRequest, response: HttpResponse, call: Call | None
 ) -> HttpResponse:
-    # A reload would take a message away before it had been read.
-    if call and call.status in (Status.PENDING, Status.RUNNING) and not get_messages(request):
-        response["Refresh"] = RELOAD_SECONDS
+    if call and call.status in (Status.PENDING, Status.RUNNING):
+        response["Refresh"] = READING_SECONDS if get_messages(request) else RELOAD_SECONDS
     return response
 
 

@@ -33,11 +33,18 @@ class DecisionForm(forms.Form):
     decision = forms.ChoiceField(choices=[("approve", "Approve"), ("deny", "Deny")])
     # In a one-line field, Enter would press the first button.
     reason = forms.CharField(
-        max_length=limits.REASON_CHARS, required=False, widget=forms.Textarea({"rows": 2})
+        required=False, widget=forms.Textarea({"rows": 2, "data-limit": limits.REASON_CHARS})
     )
+    reason_chars = limits.REASON_CHARS
 
     def clean_reason(self) -> str:
-        return " ".join(self.cleaned_data["reason"].split())
+        reason: str = self.cleaned_data["reason"]
+        # As the page's counter does: a line break is one character, and an emoji two.
+        length = len(reason.replace("\r\n", "\n").encode("utf-16-le")) // 2
+        if length > self.reason_chars:
+            message = f"This is too long: {length} of {self.reason_chars} characters."
+            raise forms.ValidationError(message)
+        return " ".join(reason.split())
 
 
 @admin.register(Approval)

@@ -83,8 +83,6 @@ class ProfileAdmin(ServiceFormAdmin):
     def save_model(
         self, request: HttpRequest, obj: OperationProfile, form: Any, change: bool
     ) -> None:
-        # A second press of Save sends the same new profile again.
-        obj.pk = obj.pk or editing.id_of_duplicate(obj)
         editing.save_profile(person_of(request), obj)
 
     def delete_model(self, request: HttpRequest, obj: OperationProfile) -> None:

@@ -1,7 +1,11 @@
-from urllib.parse import urlencode
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+from urllib.parse import urlencode, urlsplit
 
 from django.conf import settings
 from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -67,6 +71,23 @@ def sign_out(request: HttpRequest) -> HttpResponse:
     sessions.end(request)
     messages.success(request, "You are signed out of this site. NyxID may still remember you.")
     return redirect("admin:login")
+
+
+def returning_to_the_form(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Send a form whose session has ended to sign-in, and then back to the page that it is on."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not request.POST or person_of(request) or request.path == reverse("admin:logout"):
+            return view(request, *args, **kwargs)
+        # The form's own address may take only a POST.
+        page = urlsplit(request.headers.get("Referer", ""))._replace(scheme="", netloc="")
+        messages.warning(
+            request, "You were signed out, so nothing was done. Sign in, and repeat it."
+        )
+        return redirect_to_login(page.geturl() or request.get_full_path())
+
+    return guarded
 
 
 def start_url(destination: str) -> str:

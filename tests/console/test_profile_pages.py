@@ -131,6 +131,7 @@ def test_the_list_leads_to_the_shipped_profiles(browse, owner):
 
 def test_pressing_save_twice_adds_one_profile(visit, owner):
     visitor, fields = visit(owner), {"name": "Purge", "whose": "mine", "identifiers": "key"}
+    fields |= visitor.hidden_fields(f"{PROFILES}add/")
 
     for path in ("/purge", "/purge", "/wipe"):
         visitor.submit(f"{PROFILES}add/", path=path, **fields)

@@ -2,7 +2,6 @@
 
 from functools import partial
 from typing import Any
-from uuid import uuid4
 
 from django import forms
 from django.contrib import messages
@@ -13,7 +12,6 @@ from django.views.decorators.http import require_POST, require_safe
 
 from connected_services import audit
 from console.sign_in.person import person_of
-from foundation.digests import digest
 from foundation.hooks import Hook
 from foundation.refusals import invalid_arguments
 from foundation.text import parse_arguments
@@ -32,8 +30,6 @@ class RunForm(forms.Form):
     prompt = forms.CharField(required=False, strip=False)
     revision = forms.CharField()
     stand_ins = forms.CharField(required=False)
-    # New each time that the page is drawn.
-    form_id = forms.UUIDField(required=False)
 
     def clean_prompt(self) -> str:
         return str(self.cleaned_data["prompt"]).replace("\r\n", "\n")
@@ -46,14 +42,6 @@ class RunForm(forms.Form):
         if not isinstance(given, dict):
             raise forms.ValidationError("Write a JSON object, with call sites as its keys.")
         return given
-
-    def idempotency_key(self, mode: RunMode) -> str:
-        """Return a key that is the same if the form is submitted again unchanged."""
-        if not (form_id := self.cleaned_data["form_id"]):
-            return ""
-        files = [[each.name, each.size] for each in self.files.getlist("files")]
-        texts = [self.data.get(name) for name in ("prompt", "stand_ins")]
-        return digest("aevatar.run-form.v1", [str(form_id), mode, texts, files])
 
 
 @require_safe
@@ -70,7 +58,7 @@ def studio(request: HttpRequest, scope_id: str, team_id: str, member_id: str) ->
     workflow = get_object_or_404(visible_workflows(person_of(request)), **ids)
     # The template calls `panels`, and only for an author.
     context = {"content": for_editor(workflow), "panels": partial(panels.run, request, workflow)}
-    return workflow_page(request, workflow, "studio", context | {"form_id": uuid4()})
+    return workflow_page(request, workflow, "studio", context)
 
 
 @require_POST
@@ -97,10 +85,7 @@ def start_run(request: HttpRequest, pk: int, mode: RunMode = RunMode.INTERACTIVE
             mode=mode,
             uploads=request.FILES.getlist("files"),
             stand_ins=given["stand_ins"] if mode == RunMode.REHEARSAL else None,
-            idempotency_key=form.idempotency_key(mode),
         )
-    if run.is_replay:
-        messages.info(request, "That form had already started this run, so no other was started.")
     return redirect(run)
 
 

@@ -35,7 +35,7 @@ def test_a_read_over_the_cap_is_refused_unsent_and_its_key_stays_free(agent, tra
 
 @pytest.mark.past_limit("WAITING_REQUESTS")
 def test_a_write_over_the_waiting_cap_is_accepted_without_the_wait(agent, tracker, monkeypatch):
-    monkeypatch.setattr(capacity, "_waiting", Slots(0))
+    monkeypatch.setattr(capacity, "waiting_requests", Slots(0))
 
     response = agent.write(tracker, wait=60)
 

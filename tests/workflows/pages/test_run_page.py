@@ -166,7 +166,7 @@ def test_only_what_was_listed_is_decided_and_an_earlier_answer_stands(me, three_
 def test_pressing_run_twice_starts_one_run(me, draft, tracker):
     drafted = draft(workflow(write("file", tracker))).bind(me)
     page = me.read_page(drafted.studio_url)
-    form = {name: values(page, name) for name in ("revision", "form_id")}
+    form = {name: values(page, name) for name in ("revision", "csrfmiddlewaretoken")}
 
     first, again, other = (
         me.post(drafted.url("run"), data=form | {"prompt": prompt}).headers["Location"]
@@ -174,5 +174,4 @@ def test_pressing_run_twice_starts_one_run(me, draft, tracker):
     )
 
     assert first == again != other
-    assert "had already started this run" in me.read_page(again)
     assert drafted.workflow.runs.count() == 2

@@ -99,6 +99,23 @@ def test_a_schedule_is_made_run_and_deleted(browse, api, me, sandbox, owner, dra
     assert (titles(tracker), keys_in_nyxid(api, sandbox, owner)) == (["Daily"], [])
 
 
+def test_a_schedule_is_made_once_and_a_stale_form_does_not_overwrite_it(me, draft, tracker):
+    drafted = draft(workflow(assign("say", "hi"))).bind(me)
+    new = me.hidden_fields(drafted.url("schedule")) | {"cron": "0 9 * * *", "time_zone": "UTC"}
+    for _ in range(2):
+        me.submit(drafted.url("schedule"), name="Daily", **new)
+    (schedule,) = drafted.workflow.schedules.all()
+    edit = f"/admin/workflows/schedule/{schedule.pk}/edit/"
+    one_tab, other_tab = (new | me.hidden_fields(edit) for _ in range(2))
+
+    me.submit(edit, **one_tab | {"name": "Daily", "cron": "0 7 * * *"})
+    refused = me.submit(edit, **other_tab | {"name": "Renamed"})
+
+    schedule.refresh_from_db()
+    assert "is now “0 7 * * *”" in refused.text
+    assert (schedule.display_name, schedule.cron) == ("Daily", "0 7 * * *")
+
+
 def test_drift_leads_from_the_inbox_to_the_binders_page(browse, owner, studio, tracker):
     reading = call("list", operation(tracker, "list_issues"))
     studio.bind(workflow(reading, name="sibling"))
