@@ -1,5 +1,7 @@
 """The `aevatar` command, which is the installed form of manage.py."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -14,6 +16,8 @@ from connected_services.audit_chain import verify_command
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aevatar_site.settings")
+    # Or Python would take every module apart as it exits, a sixth of a short command's time.
+    atexit.register(gc.freeze)
     try:
         # Before the settings, which would make a data folder on an auditor's machine.
         if sys.argv[1:3] == ["audit", "verify"]:
