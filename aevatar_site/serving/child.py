@@ -34,8 +34,11 @@ class Child:
             stdin=subprocess.PIPE,
             process_group=0,
         )
-        self.process = subprocess.Popen(
-            role.command,
+        self.process = self._start(environment)
+
+    def _start(self, environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            self.role.command,
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=sys.stderr,

@@ -13,7 +13,7 @@ from cryptography.fernet import Fernet
 from tests.support.client import Api
 from tests.support.environment import without_product_settings
 from tests.support.private_servers import PostgreSQL, Redis
-from tests.support.stack import AEVATAR, CHECKOUT, ROLES, free_port
+from tests.support.stack import AEVATAR, CHECKOUT, FORKING_AEVATAR, ROLES, Stack, free_port
 from tests.support.waiting import PATIENCE, wait_until
 
 RESEND_PAUSE = 0.1
@@ -30,8 +30,10 @@ class Host:
 
     def start(self):
         self._starts += 1
-        command = [*AEVATAR, "serve", "--only", self.role, "--port", str(self.port)]
-        env = self.env | {"AEVATAR_DATA_DIR": str(self.folder / f"data-{self._starts}")}
+        program = FORKING_AEVATAR if Stack.forks else AEVATAR
+        command = [*program, "serve", "--only", self.role, "--port", str(self.port)]
+        data_dir = str(self.folder / f"data-{self._starts}")
+        env = {"AEVATAR_PUBLIC_URL": self.url, **self.env, "AEVATAR_DATA_DIR": data_dir}
         with (self.folder / "log").open("ab") as log:
             self._log_start = log.tell()
             self.process = subprocess.Popen(

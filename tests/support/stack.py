@@ -19,6 +19,8 @@ CHECKOUT = Path(__file__).parents[2]
 # The sandbox has no rate limit unless a test sets one.
 NO_RATE_LIMIT = 100_000
 AEVATAR = (sys.executable, "-m", "aevatar_site")
+# On macOS the system's libraries do not survive a fork.
+FORKING_AEVATAR = (sys.executable, "-m", "tests.support.forking") if psutil.LINUX else AEVATAR
 ROLES = ("web", "worker", "scheduler")
 
 
@@ -43,12 +45,16 @@ class Stack:
     extend `aevatar_site.settings`: `tests.settings` would ignore the stack's environment.
     """
 
+    # Benchmarks measure the real supervisor. The suite turns this on.
+    forks = False
+
     def __init__(self, data_dir, nyxid_url, backend="sqlite", env=None):
         self.data_dir = Path(data_dir)
         self.backend = backend
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.command = [*AEVATAR, "serve", "--port", str(self.port)]
+        program = FORKING_AEVATAR if self.forks and nyxid_url else AEVATAR
+        self.command = [*program, "serve", "--port", str(self.port)]
         self.env = {
             **without_product_settings(),
             "PYTHONPATH": str(CHECKOUT),
@@ -58,6 +64,7 @@ class Stack:
             "AEVATAR_TRUSTED_CLIENTS": "first-party",
         }
         if nyxid_url:
+            self.env["AEVATAR_PUBLIC_URL"] = self.url
             self.env["NYXID_URL"] = nyxid_url
             self.env["NYXID_CLIENT_ID"] = "aevatar-connect"
             self.env["NYXID_CLIENT_SECRET"] = "sandbox-client-secret"
