@@ -16,7 +16,7 @@ run: .venv/.installed
 	@exec $(BIN)/aevatar serve --sandbox $(ARGS)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 5 --dist loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses 5 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 test-fast: .venv/.installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m fast $(ARGS)

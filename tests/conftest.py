@@ -5,8 +5,6 @@ beside them. A test keeps apart from the others by making its own users in the s
 """
 
 import os
-import shutil
-from pathlib import Path
 
 import hypothesis
 import pytest
@@ -17,21 +15,13 @@ from django.test import override_settings
 from playwright.sync_api import sync_playwright
 
 from aevatar_site.celery import app
-from tests.support import servers
+from tests.support import chromium, servers
 from tests.support.chat import MODEL
 from tests.support.fragile import FragileStack
 from tests.support.sandbox import Sandbox
 from tests.support.stack import Stack
 
 pytest_plugins = ["tests.support.caps", "tests.support.cast"]
-
-CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
-CHROMIUM_FLAGS = (
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-quic",
-    "--disable-sync",
-)
 
 # `make test-fast` runs the tests that start no process, and these few against the sandbox.
 MAIN_PATHS = (
@@ -42,24 +32,52 @@ MAIN_PATHS = (
     "workflows/test_main_job.py",
 )
 START_PROCESSES = ("aevatar_site/", "contract/", "nyxid_sandbox/", "test_tutorials", "upgrades/")
+SHARED_STACKS = ("stack", "fragile")
+LONG = (*START_PROCESSES, "benchmarks/", "corpus/", "hostile/")
+
+Stack.forks = True
 
 hypothesis.settings.register_profile("quick", max_examples=200, derandomize=True, deadline=None)
 hypothesis.settings.load_profile("quick")
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    """Tests run in several processes. Those that share a costly fixture go to the same one."""
+    """Tests run in several processes, a group at a time: those of one stack, or of one file."""
     for item in items:
-        costly = [name for name in ("stack", "fragile", "browser") if name in item.fixturenames]
-        item.add_marker(pytest.mark.xdist_group(costly[0] if costly else item.path.stem))
-        if not costly and is_fast(item):
+        item.add_marker(pytest.mark.xdist_group(shared_stack(item) or path_of(item)))
+        if is_fast(item):
             item.add_marker(pytest.mark.fast)
+    yield
+    # The longest groups start first, so that no process is left to finish one alone.
+    items.sort(key=lambda item: (shared_stack(item), path_of(item).startswith(LONG)), reverse=True)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item, nextitem):
+    """Stop a shared stack after its last test, or it would poll for the rest of the run."""
+    try:
+        return (yield)
+    finally:
+        if nextitem and shared_stack(nextitem) != shared_stack(item):
+            for name in item.funcargs.keys() & SHARED_STACKS:
+                item.funcargs[name].stop()
+
+
+def path_of(item):
+    return item.nodeid.partition("::")[0].removeprefix("tests/")
+
+
+def shared_stack(item):
+    for name in SHARED_STACKS:
+        if name in item.fixturenames:
+            return f"{name}-{item.callspec.params['backend']}"
+    return ""
 
 
 def is_fast(item):
-    path = item.path.relative_to(Path(__file__).parent).as_posix()
-    if path.startswith(START_PROCESSES):
+    path = path_of(item)
+    if shared_stack(item) or "browser" in item.fixturenames or path.startswith(START_PROCESSES):
         return False
     return "sandbox" not in item.fixturenames or path in MAIN_PATHS
 
@@ -121,15 +139,12 @@ def worker(django_db_setup):
 
 @pytest.fixture(scope="session")
 def browser():
-    executable = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
-    if not executable:
+    if not chromium.find():
         pytest.skip("Chromium is not on PATH")
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Playwright leaves an event loop running, which Django takes for asynchronous code.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
-        browser = playwright.chromium.launch(
-            executable_path=executable, args=CHROMIUM_FLAGS, chromium_sandbox=os.geteuid() != 0
-        )
+        browser = chromium.launch(playwright)
         yield browser
         browser.close()
 

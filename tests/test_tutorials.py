@@ -17,10 +17,9 @@ TUTORIALS = sorted(ROOT.glob("docs/*/tutorial.md"))
 BLOCK = re.compile(r"```sh\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
 END_OF_BLOCK = "--- end of block ---"
 
-pytestmark = [
-    pytest.mark.xdist_group("tutorials"),
-    pytest.mark.skipif(not all(map(shutil.which, ("curl", "jq"))), reason="needs curl and jq"),
-]
+pytestmark = pytest.mark.skipif(
+    not all(map(shutil.which, ("curl", "jq"))), reason="needs curl and jq"
+)
 
 
 @pytest.fixture(scope="module")
