@@ -110,4 +110,6 @@ def _add_version(caller: Caller, workflow: Workflow, content: Content) -> None:
         layout=content.layout,
         author=caller.subject,
         author_agent=caller.agent,
+        # Of all that acts for a caller, only a chat saves drafts.
+        is_by_studio_agent=bool(caller.through),
     )

@@ -55,6 +55,8 @@ class Draft(models.Model):
     layout = models.JSONField(null=True, blank=True)
     author = models.CharField(max_length=255)
     author_agent = models.CharField(max_length=255)
+    # The Studio agent saves as the caller that is chatting with it.
+    is_by_studio_agent = models.BooleanField(db_default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
