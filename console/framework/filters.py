@@ -10,8 +10,7 @@ from django.utils.timesince import timesince, timeuntil
 
 from approvals.models import Contact
 from connected_services.callers.caller import describe_agent
-from connected_services.execution import payloads
-from console.framework import readable, wording
+from console.framework import quoting, readable, wording
 from console.sign_in.views import start_url
 
 register = template.Library()
@@ -19,7 +18,8 @@ register.filter(readable.visible)
 register.filter(readable.outline)
 register.filter(readable.exact_json)
 register.filter(wording.call_state)
-register.filter(payloads.message_of)
+register.filter(quoting.service_text)
+register.filter(quoting.call_message)
 register.filter(wording.approval_state)
 register.filter(wording.risk_state)
 register.filter(wording.risk_of)

@@ -52,7 +52,8 @@ class ScheduleForm(RefusesStaleEdits, forms.Form):
 def create(request: HttpRequest, pk: int) -> HttpResponse:
     workflow = get_workflow(request, pk, Role.RUNNER)
     save = partial(actions.create, person_of(request), workflow)
-    return _page(request, workflow, None, {"name": workflow.name, "time_zone": "UTC"}, save)
+    initial = {"name": workflow.name, "time_zone": timezone.get_current_timezone_name()}
+    return _page(request, workflow, None, initial, save)
 
 
 def change(request: HttpRequest, schedule: Schedule) -> HttpResponse:
