@@ -35,9 +35,11 @@ class Site(admin.AdminSite):
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
         from console.overview import page
+        from console.pages import inbox
 
         return [
             path("overview/", self.admin_view(require_safe(page.view)), name="overview"),
+            path("services/", self.admin_view(require_safe(inbox.services_view)), name="services"),
             *(url for url in super().get_urls() if getattr(url, "name", "") not in _UNUSED_ROUTES),
         ]
 

@@ -15,6 +15,8 @@ SEARCHED_ROWS = 50_000
 TALLY_BATCH = 5_000
 # How long the overview waits for an event that is slow to commit.
 TALLY_PATIENCE = timedelta(seconds=30)
+# How long a page waits for NyxID before it shows what it has.
+NYXID_PATIENCE = timedelta(seconds=1)
 
 # Forms
 

@@ -29,5 +29,7 @@ STREAM_KEEPALIVE = timedelta(seconds=5)
 REDELIVERY = timedelta(seconds=10)
 # Rows that one sweep takes.
 SWEEP_BATCH = 500
+# Threads of a web process for work that a page has stopped waiting for.
+BACKGROUND_THREADS = 32
 # Seconds between attempts to save while the database is down.
 SAVE_RETRY_PAUSE = 0.5

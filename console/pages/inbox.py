@@ -1,16 +1,22 @@
 """This app's sections of the inbox."""
 
+from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.inventory import Listing, Obstacle
 from connected_services.profiles import editing
+from console import limits
 from console.framework import waiting
 from console.framework.home import section
 from console.framework.wording import State
 from console.pages import approval_groups
+from console.sign_in.person import person_of
+from foundation.deadlines import within
 from foundation.refusals import Refusal
 
 SECTION_ROWS = 10
@@ -43,6 +49,18 @@ def ignored_profiles(person: Caller) -> dict[str, Any] | None:
 
 @section("admin/home/services.html", position=200)
 def services(person: Caller) -> dict[str, Any]:
+    try:
+        return within(limits.NYXID_PATIENCE, partial(_services_context, person))
+    except TimeoutError:
+        return {"is_late": True}
+
+
+def services_view(request: HttpRequest) -> HttpResponse:
+    """Return the section alone, however long NyxID takes."""
+    return render(request, "admin/home/services.html", _services_context(person_of(request)))
+
+
+def _services_context(person: Caller) -> dict[str, Any]:
     try:
         inventory = person.inventory
     except Refusal as problem:

@@ -1,7 +1,9 @@
 """Identifying the signed-in person who made a browser's request."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, cast
+from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.functional import SimpleLazyObject, cached_property
@@ -13,15 +15,18 @@ from console.sign_in import sessions, tokens
 from foundation.refusals import Refusal
 
 
+@dataclass(frozen=True, kw_only=True)
 class BrowserCaller(Caller):
     """A signed-in person. While NyxID is down, only actions that need their token are refused."""
+
+    sign_in_id: UUID
 
     def _require_still_valid(self) -> None:
         """Do nothing: a session is checked whenever its token is refreshed."""
 
     @cached_property
     def credential(self) -> Credential:
-        return tokens.require_live(self.presented)
+        return tokens.live_token(self.sign_in_id, self.presented)
 
     @cached_property
     def inventory(self) -> Inventory:
@@ -61,9 +66,12 @@ def _identify(request: HttpRequest) -> Caller | None:
         return None
     try:
         # Refreshing even for a page that needs no token is how a revoked person is noticed.
-        token = tokens.latest_token(sign_in_id)
+        if request.method == "GET":
+            token = tokens.token_without_waiting(sign_in_id)
+        else:
+            token = tokens.latest_token(sign_in_id)
     except tokens.SignedOut:
         sessions.end(request)
         return None
     subject = request.user.get_username()
-    return BrowserCaller(subject, "browser", token, is_person=True)
+    return BrowserCaller(subject, "browser", token, is_person=True, sign_in_id=sign_in_id)

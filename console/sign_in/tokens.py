@@ -5,7 +5,9 @@ NyxID rotates the refresh token and revokes a session that goes on using an old 
 
 import json
 import time
+from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from uuid import UUID
 
 from django.conf import settings
@@ -21,6 +23,7 @@ from connected_services.sign_in import oidc
 from connected_services.sign_in.oidc import Tokens
 from console import limits
 from foundation.database import release_connection
+from foundation.deadlines import within
 from foundation.refusals import Refusal, Unauthorized
 
 _POLL_SECONDS = 0.05
@@ -66,7 +69,19 @@ def latest_token(sign_in_id: UUID) -> Credential:
     return _stored(sign_in_id).access
 
 
-def require_live(token: Credential) -> Credential:
+def token_without_waiting(sign_in_id: UUID) -> Credential:
+    """Like `latest_token`, but return the old token if NyxID is slow. The refresh goes on."""
+    token = _stored(sign_in_id).access
+    if token.expires_within(limits.REFRESH_MARGIN):
+        with suppress(TimeoutError):
+            return within(limits.NYXID_PATIENCE, partial(latest_token, sign_in_id))
+    return token
+
+
+def live_token(sign_in_id: UUID, token: Credential) -> Credential:
+    """Return `token` or, if it has expired, wait for the one that replaces it."""
+    if token.expires_within(TOKEN_EXPIRY_MARGIN):
+        token = latest_token(sign_in_id)
     if token.expires_within(TOKEN_EXPIRY_MARGIN):
         raise oidc.unavailable("NyxID could not be reached to renew your sign-in.")
     return token

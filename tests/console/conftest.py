@@ -1,6 +1,16 @@
+from datetime import timedelta
+
 import pytest
 
+from console import limits
 from tests.support.pages import browse, site, site_server, visit  # noqa: F401
+from tests.support.waiting import PATIENCE
+
+
+@pytest.fixture(autouse=True)
+def patient_pages(monkeypatch):
+    """A busy machine must not look like a slow NyxID."""
+    monkeypatch.setattr(limits, "NYXID_PATIENCE", timedelta(seconds=PATIENCE))
 
 
 @pytest.fixture

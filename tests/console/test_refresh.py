@@ -1,18 +1,22 @@
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
+from playwright.sync_api import expect
 
 from connected_services import vault
 from connected_services.models import SignIn
+from connected_services.sign_in import oidc
 from console import limits
 from console.sign_in import tokens
+from foundation import deadlines
 from tests.support.client import outcome
 from tests.support.pages import approval_page
 from tests.support.sandbox import RATE_LIMITED
-from tests.support.waiting import wait_until
+from tests.support.waiting import PATIENCE, wait_until
 
 LISTED = "Ready"
 
@@ -50,7 +54,7 @@ def test_concurrent_pages_make_one_token_request(stack, stale, sandbox, owner, r
     sandbox.fault(owner, "/oauth/token", delay=1)
 
     with ThreadPoolExecutor(12) as pool:
-        pages = list(pool.map(visitor.read_page, ["/admin/"] * 12))
+        pages = list(pool.map(visitor.read_page, ["/admin/services/"] * 12))
 
     assert [LISTED in page for page in pages] == [True] * 12
     assert refreshes() == 1
@@ -148,6 +152,26 @@ def test_tokens_that_arrive_after_a_sign_out_are_not_kept(stale, sandbox, owner,
 
     assert vault.get(f"sign-in:{sign_in.pk}:tokens") is None
     assert not visitor.is_signed_in
+
+
+@pytest.mark.past_limit("NYXID_PATIENCE", "BACKGROUND_THREADS")
+def test_the_inbox_does_not_wait_for_a_nyxid_that_hangs(
+    browse, sandbox, owner, ask, refreshes, monkeypatch
+):
+    ask()
+    page, answers, refresh = browse(owner), threading.Event(), oidc.refresh
+    expire_access_token(sandbox, owner)
+    monkeypatch.setattr(limits, "NYXID_PATIENCE", timedelta(seconds=0.1))
+    monkeypatch.setattr(deadlines, "_threads", ThreadPoolExecutor(1))
+    monkeypatch.setattr(oidc, "refresh", lambda old: answers.wait(PATIENCE) and refresh(old))
+
+    page.reload()
+
+    expect(page.locator("#approvals")).to_contain_text("POST /issues")
+    expect(page.locator("#services")).to_contain_text("Still asking")
+    answers.set()
+    expect(page.locator("#services")).to_contain_text(LISTED)
+    assert refreshes() == 1
 
 
 def expire_access_token(sandbox, user):
