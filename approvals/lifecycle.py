@@ -33,6 +33,8 @@ class Question:
     why: str
     group: str = ""
     risk_words: str = ""
+    summary: str = ""
+    path_is_a_record: bool = False
 
 
 def ask(question: Question) -> Approval:

@@ -200,6 +200,10 @@ class Approval(models.Model):
     requester = models.CharField(max_length=320)
     account = models.CharField(max_length=512)
     action = models.CharField(max_length=255)
+    # What the service's catalog says that the operation does.
+    summary = models.TextField(blank=True)
+    # A read of the same address should show the record that the call will change.
+    path_is_a_record = models.BooleanField(default=False)
     risk = models.CharField(max_length=16, choices=Risk)
     # Replaces the risk's usual label where that would mislead.
     risk_words = models.CharField(max_length=64, blank=True)
@@ -242,6 +246,11 @@ class Approval(models.Model):
     @property
     def risk_label(self) -> str:
         return self.risk_words or Risk(self.risk).label
+
+    def earlier_denials(self) -> "ApprovalQuerySet":
+        """Return the denials of this same request by any of the owner's agents, newest first."""
+        denied = Approval.objects.filter(owner=self.owner, status=self.Status.DENIED)
+        return denied.filter(digest=self.digest, created_at__lt=self.created_at)
 
     @property
     def url(self) -> str:

@@ -30,6 +30,7 @@ class ApprovalSerializer(serializers.ModelSerializer):
             "requester",
             "account",
             "action",
+            "summary",
             "risk",
             "why",
             "group",

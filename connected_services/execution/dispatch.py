@@ -5,6 +5,7 @@ import time
 from django.db import transaction
 from django.utils import timezone
 
+from approvals import lifecycle
 from approvals.errors import NobodyToAsk
 from approvals.models import Approval
 from connected_services import limits
@@ -110,10 +111,10 @@ def _is_permitted(call: Call, admission: Admission, credential: Credential) -> b
         return True
     if not (why := policy.reason_to_ask(call, admission, verdict)):
         return True
-    is_for_owner = policy.owner_decides(call.owner, credential)
+    question = policy.question(call, admission, why, credential)
     try:
         with transaction.atomic():
-            approval = policy.ask(call, admission, why, is_for_owner=is_for_owner)
+            approval = lifecycle.ask(question)
             if not ledger.move(call, receipts.approval_required(), "asked", approval=approval):
                 transaction.set_rollback(True)
     except NobodyToAsk as error:

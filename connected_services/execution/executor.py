@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from approvals import lifecycle
 from connected_services import audit, digests, metrics
 from connected_services.admission.admit import only_reads
 from connected_services.callers.caller import Caller
@@ -118,13 +119,13 @@ def _read_now(call: Call, submission: Submission) -> Accepted:
 
 def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
     admission, credential = submission.admission, submission.caller.credential
-    is_for_owner = bool(why_ask) and policy.owner_decides(call.owner, credential)
+    admission.origin.label = admission.origin.label or submission.caller.through
+    question = policy.question(call, admission, why_ask, credential) if why_ask else None
     call.provider_key = "" if call.is_read else repeats.provider_key_for(call)
     call.queued_at = timezone.now()
-    admission.origin.label = admission.origin.label or submission.caller.through
     with transaction.atomic():
-        if why_ask:
-            call.approval = policy.ask(call, admission, why_ask, is_for_owner=is_for_owner)
+        if question:
+            call.approval = lifecycle.ask(question)
             _insert(call, receipts.approval_required())
         else:
             call.due_at = call.queued_at + REDELIVERY

@@ -3,10 +3,11 @@
 from contextlib import suppress
 from typing import Any
 
-from approvals import lifecycle
-from approvals.models import Approval, Contact, Rule
+from approvals.lifecycle import Question
+from approvals.models import Contact, Rule
 from approvals.policy import Facts, Verdict, judge, strictest
 from connected_services import limits
+from connected_services.admission import summaries
 from connected_services.callers.caller import describe_agent
 from connected_services.execution import restored
 from connected_services.models import Call
@@ -80,7 +81,7 @@ def reason_to_ask(call: Call, admission: Admission, verdict: Verdict) -> str:
     return admission.origin.ask_because
 
 
-def owner_decides(owner: str, credential: Credential) -> bool:
+def _owner_decides(owner: str, credential: Credential) -> bool:
     """Whether the owner is a person. This may query NyxID, and saves their email for the notice."""
     if credential.kind is CredentialKind.SERVICE_ACCOUNT:
         return False
@@ -101,23 +102,25 @@ def _save_email(owner: str, credential: Credential) -> bool:
     return bool(email)
 
 
-def ask(call: Call, admission: Admission, why: str, *, is_for_owner: bool) -> Approval:
+def question(call: Call, admission: Admission, why: str, credential: Credential) -> Question:
+    """Word the question for an approver. This asks NyxID, so call it outside a transaction."""
+    entry = summaries.entry_for(admission, credential)
     agent = describe_agent(call.caller)
     requester = f"{admission.origin.label} ({agent})" if admission.origin.label else agent
-    return lifecycle.ask(
-        lifecycle.Question(
-            call_id=call.pk,
-            digest=call.request_digest,
-            owner=call.owner,
-            owner_decides=is_for_owner,
-            requester=one_line(requester, limits.MESSAGE_CHARS),
-            account=_account(admission.instance),
-            action=one_line(call.headline, limits.SUMMARY_CHARS),
-            risk=call.risk,
-            risk_words=call.risk_label if call.changes_nyxid else "",
-            why=why,
-            group=admission.origin.group,
-        )
+    return Question(
+        call_id=call.pk,
+        digest=call.request_digest,
+        owner=call.owner,
+        owner_decides=_owner_decides(call.owner, credential),
+        requester=one_line(requester, limits.MESSAGE_CHARS),
+        account=_account(admission.instance),
+        action=one_line(call.headline, limits.SUMMARY_CHARS),
+        summary=one_line(entry and (entry.description or entry.name), limits.MESSAGE_CHARS),
+        path_is_a_record=not call.changes_nyxid and summaries.path_is_a_record(call.method, entry),
+        risk=call.risk,
+        risk_words=call.risk_label if call.changes_nyxid else "",
+        why=why,
+        group=admission.origin.group,
     )
 
 

@@ -5,7 +5,9 @@ from django import forms
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST
 
 from approvals import lifecycle, limits
 from approvals.errors import AlreadyClosed
@@ -16,7 +18,7 @@ from connected_services.execution.actions import visible_calls
 from console.framework import call_details, filters, origins, readable, waiting, wording
 from console.framework.history import HistoryAdmin
 from console.framework.menu import MenuItem
-from console.pages import approval_groups
+from console.pages import approval_groups, record_preview
 from console.sign_in.person import person_of
 
 
@@ -61,6 +63,19 @@ class ApprovalAdmin(HistoryAdmin):
     def menu_items(self, request: HttpRequest) -> list[MenuItem]:
         count = waiting.open_approvals(person_of(request)).count()
         return [MenuItem(self.menu_position, self.label, self.url("changelist"), count)]
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.record_view))
+        return [
+            path("<uuid:pk>/record/", view, name="approvals_approval_record"),
+            *super().get_urls(),
+        ]
+
+    def record_view(self, request: HttpRequest, pk: UUID) -> HttpResponse:
+        person = person_of(request)
+        approval = get_object_or_404(waiting.open_approvals(person), pk=pk, path_is_a_record=True)
+        record = record_preview.read(person, approval)
+        return render(request, "admin/parts/record.html", {"record": record})
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         approval, person = self.get_object(request, object_id), person_of(request)

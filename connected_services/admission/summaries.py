@@ -1,0 +1,45 @@
+"""Finds the catalog's entry for a request, to tell an approver what it does."""
+
+from urllib.parse import unquote
+
+from connected_services import wire
+from connected_services.nyxid.catalog import read_catalog
+from connected_services.nyxid.credentials import Credential
+from connected_services.nyxid.entries import Entry
+from connected_services.proto.contracts_pb2 import Admission
+from foundation.refusals import Refusal
+
+
+def entry_for(admission: Admission, credential: Credential) -> Entry | None:
+    """Return None if no entry fits, or the catalog cannot be read: the call does not need it."""
+    if admission.selector.HasField("management"):
+        return None
+    try:
+        entries = read_catalog(credential).offering(admission.instance).entries()
+    except Refusal:
+        return None
+    if named := admission.selector.published.operation_id:
+        return next((each for each in entries if each.endpoints[0]["endpoint_id"] == named), None)
+    request = admission.request
+    fitting = (e for e in entries if e.method == request.method and _fits(e.path, request.path))
+    # `/issues/search` is meant rather than `/issues/{id}`, and `/{id}:close` rather than `/{id}`.
+    return max(fitting, key=lambda each: len(wire.PLACEHOLDER.sub("", each.path)), default=None)
+
+
+def path_is_a_record(method: str, entry: Entry | None) -> bool:
+    """Whether a GET of the same address should show what a write will change."""
+    # Some APIs act on a GET of an address such as /chat.postMessage, too.
+    updates_by_post = method == "POST" and entry is not None and entry.path.endswith("}")
+    return method in ("PUT", "PATCH", "DELETE") or updates_by_post
+
+
+def _fits(template: str, path: str) -> bool:
+    parts, segments = template.strip("/").split("/"), path.strip("/").split("/")
+    return len(parts) == len(segments) and all(map(_fits_segment, parts, map(unquote, segments)))
+
+
+def _fits_segment(part: str, segment: str) -> bool:
+    first, *others = wire.PLACEHOLDER.split(part)
+    return (
+        segment.startswith(first) and segment.endswith(others[-1]) if others else segment == first
+    )
