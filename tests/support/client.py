@@ -6,6 +6,8 @@ from tests.support.waiting import wait_until
 
 TOOLS = "/api/tools/services"
 OPEN_STATUSES = ("pending", "running", "approval_required", "authorization_required")
+# Each client would otherwise load the trusted certificates again, which takes 25 ms.
+SSL_CONTEXT = httpx.create_ssl_context(trust_env=False)
 
 
 class Api(httpx.Client):
@@ -17,6 +19,7 @@ class Api(httpx.Client):
             transport=None if url else _in_this_process(),
             timeout=90,
             trust_env=False,
+            verify=SSL_CONTEXT,
         )
 
     def tool(self, name, arguments=None, **options):
