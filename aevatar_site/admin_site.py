@@ -60,7 +60,13 @@ class Site(admin.AdminSite):
         return sign_in.returning_to_the_form(super().admin_view(once, cacheable))
 
     def _refusal_page(self, request: HttpRequest, refusal: APIException) -> HttpResponse:
-        context = self.each_context(request) | {"title": "Not done", "refusal": refusal}
+        from console.framework import refusals
+
+        context = self.each_context(request) | {
+            "title": "Not done",
+            "refusal": refusals.wording_of(refusal),
+            "previous_page": refusals.previous_page(request),
+        }
         return render(request, "admin/refused.html", context, status=refusal.status_code)
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:

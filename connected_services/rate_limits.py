@@ -32,7 +32,7 @@ def count_requests(caller: Caller, requests: int = 1, *, counted: int = 0) -> No
         f"This caller is over its rate of {rate} requests a second.",
         "Nothing was done. Wait for details.retry_after seconds, then go more slowly.",
         retry_after=math.ceil(wait),
-    )
+    ).on_pages("You are going too fast.", "Nothing was done. Wait a moment, and try again.")
     count_refusal(refusal.code)
     if not audit.is_repeated_429(caller, refusal):
         audit.record_action(caller, "refused", "request", outcome="refused", code=refusal.code)

@@ -169,7 +169,7 @@ def _unparsable(problems: list[Problem], child: str) -> Refusal:
 def _invalid(message: str, **details: object) -> Refusal:
     refusal = Refusal(INVALID, message, "Correct the workflow and send it again.")
     refusal.details = details
-    return refusal
+    return refusal.on_pages(next_action="Correct the problems that Studio's editor marks.")
 
 
 def raced_writes(

@@ -7,7 +7,7 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from connected_services.callers.caller import Caller
-from foundation.refusals import Refusal
+from foundation.refusals import Link, Refusal
 from workflows import scopes
 from workflows.definitions import refuse_foreign_text
 from workflows.identifiers import new_id
@@ -91,6 +91,10 @@ def changed_meanwhile(workflow: Workflow) -> Refusal:
         "Read the newest draft, carry your changes over, and save with its version as the base.",
         status=409,
         version=workflow.version,
+    ).on_pages(
+        f"Version {workflow.version} was saved while this page was open.",
+        "Nothing was changed. Read that version, then try again.",
+        Link("Open it in Studio", workflow.studio_url),
     )
 
 

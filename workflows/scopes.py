@@ -4,11 +4,12 @@ from contextlib import suppress
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
+from django.urls import reverse
 
 from approvals.errors import require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
-from foundation.refusals import Forbidden, Refusal
+from foundation.refusals import Forbidden, Link, Refusal
 from workflows.identifiers import new_id
 from workflows.models import Membership, Role, Scope, Team, Workflow
 
@@ -47,13 +48,21 @@ def get_scope(caller: Caller, scope_id: str, role: Role = Role.VIEWER) -> Scope:
     membership = memberships.filter(subject=caller.subject, scope_id=scope_id).first()
     if membership is None:
         message = "You belong to no such scope."
-        raise Refusal("SCOPE_NOT_FOUND", message, "Take a scope_id from GET /api/me.", status=404)
+        missing = Refusal(
+            "SCOPE_NOT_FOUND", message, "Take a scope_id from GET /api/me.", status=404
+        )
+        raise missing.on_pages(next_action="Ask an admin of the scope to add you.")
     if membership.role not in role.and_above():
         code = "NYXID_EXPLICIT_REQUEST_BINDER_REQUIRED" if role == Role.BINDER else "ROLE_REQUIRED"
-        raise Forbidden(
-            code,
-            f"{code}: this needs the {role} role in the scope, and yours is {membership.role}.",
-            "Ask someone who has that role, or ask an admin of the scope for it.",
+        people = Link("See who has it", reverse("admin:workflows_scope_change", args=[scope_id]))
+        raise (
+            Forbidden(
+                code,
+                f"This needs the {role} role in the scope, and yours is {membership.role}.",
+                "Ask someone who has that role, or ask an admin of the scope for it.",
+            )
+            .naming_its_code()
+            .on_pages(link=people)
         )
     return membership.scope
 
@@ -62,7 +71,8 @@ def get_team(scope: Scope, team_id: str) -> Team:
     team = scope.teams.filter(team_id=team_id).first()
     if team is None:
         message = "The scope has no such team."
-        raise Refusal("TEAM_NOT_FOUND", message, "Take a team_id from GET /api/me.", status=404)
+        missing = Refusal("TEAM_NOT_FOUND", message, "Take a team_id from GET /api/me.", status=404)
+        raise missing.on_pages(next_action="Choose one of the teams on the scope's page.")
     return team
 
 

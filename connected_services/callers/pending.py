@@ -19,4 +19,4 @@ def require_room(unfinished: QuerySet[Any], noun: str) -> None:
             f"This caller already has {most} {noun} that have not ended.",
             "Nothing was started. Let some of them end, or cancel them, then try again.",
             retry_after=limits.PENDING_RETRY_AFTER,
-        )
+        ).on_pages(f"You already have {most} {noun} that have not ended.")

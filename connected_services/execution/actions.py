@@ -30,7 +30,8 @@ def get_call(caller: Caller, call_id: UUID) -> Call:
     call = visible_calls(caller).filter(pk=call_id).first()
     if call is None:
         message = "This caller has no such call."
-        raise Refusal("CALL_NOT_FOUND", message, "Use the call_id you were given.", status=404)
+        refusal = Refusal("CALL_NOT_FOUND", message, "Use the call_id you were given.", status=404)
+        raise refusal.on_pages("You have no such call.", "Look for it under Calls.")
     return call
 
 

@@ -18,6 +18,7 @@ from foundation.refusals import (
 )
 
 TRY_LATER = "Nothing was sent to the service. Try again shortly."
+_SIGN_IN_AGAIN = "Sign out and sign in again. If it goes on, tell an operator."
 GET_PROXY_SCOPE = "Use a credential with the `proxy` scope: no service can be called without it."
 
 
@@ -58,16 +59,18 @@ class Source:
         return answer.json
 
     def unavailable(self, reason: str, kind: type[Unavailable] = Unavailable) -> Unavailable:
-        return kind(self.unavailable_code, self._outage(reason), self.when_unavailable)
+        refusal = kind(self.unavailable_code, self._outage(reason), self.when_unavailable)
+        return refusal.on_pages(next_action=TRY_LATER)
 
     def invalid(self, reason: str) -> Unavailable:
         message = f"NyxID's {self.name} cannot be used: {reason}."
-        return BadGateway(self.invalid_code, message, self.when_unavailable)
+        refusal = BadGateway(self.invalid_code, message, self.when_unavailable)
+        return refusal.on_pages(next_action=TRY_LATER)
 
     def _rate_limited(self, reason: str, seconds: int) -> RateLimited:
         return RateLimited(
             self.unavailable_code, self._outage(reason), self.when_unavailable, seconds
-        )
+        ).on_pages(next_action=TRY_LATER)
 
     def _outage(self, reason: str) -> str:
         return f"NyxID's {self.name} is unavailable. {reason}"
@@ -81,9 +84,12 @@ class Source:
             message = f"This credential may not read NyxID's {self.name}. {reason}"
             details: dict[str, Any] = {"credential_kind": credential.kind}
             # NyxID gives this refusal no code of its own.
-            if "scope for proxy access" in reason:
-                return ProxyScopeMissing(self.denied_code, message, GET_PROXY_SCOPE, **details)
-            return Forbidden(self.denied_code, message, self.when_denied, **details)
+            denial = (
+                ProxyScopeMissing(self.denied_code, message, GET_PROXY_SCOPE, **details)
+                if "scope for proxy access" in reason
+                else Forbidden(self.denied_code, message, self.when_denied, **details)
+            )
+            return denial.on_pages(next_action=_SIGN_IN_AGAIN)
         if answer.status == 429:
             return self._rate_limited(reason, retry_after(answer) or 1)
         return self.unavailable(reason, BadGateway)

@@ -85,7 +85,9 @@ class ServiceForm(RefusesStaleEdits, forms.ModelForm):
         except forms.ValidationError as error:
             self.add_error(None, error)
         except Refusal as outage:
-            self.add_error(None, f"The account or service cannot be checked. {outage.message}")
+            self.add_error(
+                None, f"The account or service cannot be checked. {outage.wording.message}"
+            )
 
 
 class ServiceFormAdmin(EditableAdmin):

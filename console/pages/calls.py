@@ -110,7 +110,7 @@ class CallAdmin(HistoryAdmin):
             with audit.recording_refusals(person, audit.Attempt(f"cancel {call.pk}")):
                 actions.cancel(person, call.pk)
         except Refusal as refusal:
-            messages.warning(request, refusal.message)
+            messages.warning(request, refusal.wording.message)
         return redirect(self.url("change", call.pk))
 
     def _resolve(
@@ -123,7 +123,7 @@ class CallAdmin(HistoryAdmin):
             with audit.recording_refusals(person, audit.Attempt(f"resolve {call.pk}")):
                 actions.resolve(person, call.pk, applied=applied, resource_id=resource_id)
         except Refusal as refusal:
-            messages.warning(request, f"Your answer was not recorded. {refusal.message}")
+            messages.warning(request, f"Your answer was not recorded. {refusal.wording.message}")
             return redirect(self.url("change", call.pk))
         messages.success(request, f"Recorded: it {'happened' if applied else 'did not happen'}.")
         has_more = waiting.uncertain_calls(person).exists()

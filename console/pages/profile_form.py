@@ -94,5 +94,5 @@ class ProfileForm(ServiceForm):
             if not self.instance.pk:
                 editing.require_room(self.instance.owner)
         except Refusal as full:
-            raise forms.ValidationError(f"{full.message} {full.next_action}") from full
+            raise forms.ValidationError(str(full.wording)) from full
         return whose

@@ -35,7 +35,7 @@ def read(person: Caller, approval: Approval) -> Record:
         with audit.recording_refusals(person, audit.Attempt(f"preview {approval.call_id}")):
             return _read(person, write)
     except Refusal as refusal:
-        return Record(problem=f"It was not read. {refusal.message}")
+        return Record(problem=f"It was not read. {refusal.wording.message}")
 
 
 def _read(person: Caller, write: Admission) -> Record:

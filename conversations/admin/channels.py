@@ -81,7 +81,7 @@ class RegistrationAdmin(PersonalAdmin):
             try:
                 return redirect(registrations.register(person_of(request), **form.cleaned_data))
             except Refusal as refusal:
-                form.add_error("key", f"{refusal.message} {refusal.next_action}")
+                form.add_error("key", str(refusal.wording))
         context = {"title": "Register a bot", "form": form, **_addresses()}
         return self.page(request, "admin/channels/register.html", context)
 
@@ -101,7 +101,7 @@ class RegistrationAdmin(PersonalAdmin):
             try:
                 registrations.replace_key(person_of(request), bot, form.cleaned_data["key"])
             except Refusal as refusal:
-                form.add_error("key", f"{refusal.message} {refusal.next_action}")
+                form.add_error("key", str(refusal.wording))
             else:
                 messages.success(request, "The key was replaced.")
                 return redirect(bot)

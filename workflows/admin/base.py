@@ -74,7 +74,9 @@ def for_scripts(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse
         try:
             return view(request, *args, **kwargs)
         except Refusal as refusal:
-            return JsonResponse(refusal.document(), status=refusal.status_code)
+            shown = refusal.wording
+            worded = {"message": shown.message, "next_action": shown.next_action}
+            return JsonResponse(refusal.document() | worded, status=refusal.status_code)
 
     return refusing_in_json
 

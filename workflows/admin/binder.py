@@ -13,6 +13,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from connected_services import audit
 from connected_services.callers.caller import Caller
+from console.framework import refusals
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal, invalid_arguments
 from workflows import scopes
@@ -71,8 +72,7 @@ def bind(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def revoke(request: HttpRequest, pk: int) -> HttpResponse:
     workflow, form = get_workflow(request, pk), RevocationForm(request.POST)
-    if not form.is_valid():
-        raise invalid_arguments(form.errors.as_text())
+    refusals.require_valid(form)
     grants.revoke(person_of(request), workflow, form.cleaned_data["call_site"])
     messages.success(request, "Revoked. Its next call is stopped, also in a run under way.")
     return redirect("admin:workflows_workflow_bind", pk)

@@ -26,6 +26,8 @@ from workflows.language.problems import InvalidWorkflow
 from workflows.limits import CHILD_WORKFLOWS
 from workflows.models import Role, Workflow
 
+_LABELS = {"yaml": "The YAML", "inlineWorkflowYamls": "Child workflows", "workflowName": "Name"}
+
 
 @require_POST
 @for_scripts
@@ -48,7 +50,7 @@ def check(request: HttpRequest, pk: int) -> JsonResponse:
         try:
             definition = define_in(workflow.scope, content.yaml, content.inline_yamls)
         except Refusal as refusal:
-            problems.append(_problem({"message": refusal.message}, ""))
+            problems.append(_problem({"message": refusal.wording.message}, ""))
         else:
             problems += _blockers(definition, documents) + _warnings(definition, documents)
             sites, is_bound = _sites(definition, documents), _is_bound(workflow, definition)
@@ -79,7 +81,10 @@ def readiness(request: HttpRequest, pk: int) -> JsonResponse:
             "blockers": blockers,
             "outage": next((each for each in live if each.code == SOURCE_UNAVAILABLE), None),
         }
-    marks = [{"site": b.call_site_id, "message": b.message, "fix": b.next_action} for b in blockers]
+    marks = [
+        {"site": b.call_site_id, "message": b.message, "fix": b.wording.next_action}
+        for b in blockers
+    ]
     return JsonResponse({"html": part(request, "readiness", context), "problems": marks})
 
 
@@ -145,8 +150,11 @@ def _posted(request: HttpRequest) -> tuple[Content, dict[str, Any]]:
     except ValueError as error:
         raise invalid_arguments(f"The draft cannot be read: {error}") from error
     if not given.is_valid():
-        causes = "; ".join(f"{name}: {_first(errors)}" for name, errors in given.errors.items())
-        raise invalid_arguments(causes)
+        causes = (
+            f"{_LABELS.get(name, 'The draft')}: {_first(errors)}"
+            for name, errors in given.errors.items()
+        )
+        raise invalid_arguments(" ".join(causes))
     body = given.validated_data
     return Content(body["yaml"], body.get("inlineWorkflowYamls") or {}), body
 

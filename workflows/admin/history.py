@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST, require_safe
 
+from console.framework import refusals
 from console.sign_in.person import person_of
-from foundation.refusals import invalid_arguments
 from workflows import drafts, limits
 from workflows.admin import differences
 from workflows.admin.base import get_workflow, workflow_page
@@ -45,8 +45,7 @@ def history(request: HttpRequest, pk: int, version: int | None = None) -> HttpRe
 def restore(request: HttpRequest, pk: int, version: int) -> HttpResponse:
     workflow, form = get_workflow(request, pk, Role.AUTHOR), RestoreForm(request.POST)
     earlier = get_object_or_404(workflow.drafts, version=version)
-    if not form.is_valid():
-        raise invalid_arguments(form.errors.as_text())
+    refusals.require_valid(form)
     workflow = drafts.save(
         person_of(request), workflow, Content.of(earlier), form.cleaned_data["base_version"]
     )

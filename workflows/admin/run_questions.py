@@ -6,7 +6,7 @@ from django import forms
 from django.http import QueryDict
 
 from connected_services.callers.caller import Caller
-from foundation.refusals import invalid_arguments
+from console.framework import refusals
 from workflows import limits
 from workflows.admin import run_steps
 from workflows.admin.run_steps import Value
@@ -38,8 +38,7 @@ def cards(run: Run) -> list[Card]:
 
 def answer(posted: QueryDict, person: Caller, run: Run) -> None:
     form = AnswerForm(posted)
-    if not form.is_valid():
-        raise invalid_arguments(form.errors.as_text())
+    refusals.require_valid(form)
     given = form.cleaned_data
     text, waiting = given["text"].replace("\r\n", "\n"), questions.open_at(run.steps.all())
     if signal := waiting.filter(pk=given["question"], kind=Pause.SIGNAL).first():

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from connected_services.callers.caller import Caller
 from connected_services.execution.actions import visible_calls
 from connected_services.models import Call
-from console.framework import filters, origins, readable, waiting
+from console.framework import filters, origins, readable, refusals, waiting
 from console.framework.history import HistoryAdmin, RowsAndStart, nth_newest_time, parse_uuid
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
@@ -143,7 +143,7 @@ class RunAdmin(HistoryAdmin):
         try:
             action(person_of(request), run)
         except Refusal as refusal:
-            messages.warning(request, f"{refusal.message} {refusal.next_action}")
+            refusals.warn(request, refusal)
         return redirect(self.url("change", run.pk))
 
     @admin.display(description="workflow", ordering="workflow__name")

@@ -44,7 +44,7 @@ class ScheduleForm(RefusesStaleEdits, forms.Form):
             try:
                 given["timing"] = _timing(given["cron"], given["once_at"], given["time_zone"])
             except Refusal as refusal:
-                raise forms.ValidationError(f"{refusal.message} {refusal.next_action}") from refusal
+                raise forms.ValidationError(str(refusal.wording)) from refusal
         return given
 
 

@@ -15,7 +15,7 @@ from django.utils import dateformat
 from django.views.decorators.http import require_http_methods, require_POST
 
 from connected_services.callers.caller import Caller
-from console.framework import filters, readable
+from console.framework import filters, readable, refusals
 from console.framework.base import PersonalAdmin
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
@@ -106,7 +106,7 @@ class ScheduleAdmin(PersonalAdmin):
         try:
             result = command(person_of(request), schedule)
         except Refusal as refusal:
-            messages.warning(request, f"{refusal.message} {refusal.next_action}")
+            refusals.warn(request, refusal)
             return redirect(schedule)
         return redirect(result if isinstance(result, Run) else schedule)
 

@@ -79,7 +79,7 @@ class ScopeAdmin(PersonalAdmin):
             try:
                 messages.success(request, form.save(person, scope))
             except Refusal as refusal:
-                messages.error(request, f"{refusal.message} {refusal.next_action}")
+                messages.error(request, str(refusal.wording))
                 status = refusal.status_code
             else:
                 has_left = not scopes.has_role(person.subject, scope.pk, Role.VIEWER)

@@ -11,9 +11,9 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST, require_safe
 
 from connected_services import audit
+from console.framework import refusals
 from console.sign_in.person import person_of
 from foundation.hooks import Hook
-from foundation.refusals import invalid_arguments
 from foundation.text import parse_arguments
 from workflows import drafts
 from workflows.admin.base import get_workflow, visible_workflows, workflow_page
@@ -29,7 +29,7 @@ panels: Hook[[HttpRequest, Workflow], str] = Hook()
 class RunForm(forms.Form):
     prompt = forms.CharField(required=False, strip=False)
     revision = forms.CharField()
-    stand_ins = forms.CharField(required=False)
+    stand_ins = forms.CharField(required=False, label="Stand-ins")
 
     def clean_prompt(self) -> str:
         return str(self.cleaned_data["prompt"]).replace("\r\n", "\n")
@@ -73,8 +73,7 @@ def request_binding(request: HttpRequest, pk: int) -> HttpResponse:
 def start_run(request: HttpRequest, pk: int, mode: RunMode = RunMode.INTERACTIVE) -> HttpResponse:
     workflow, person = get_workflow(request, pk), person_of(request)
     form = RunForm(request.POST, request.FILES)
-    if not form.is_valid():
-        raise invalid_arguments(form.errors.as_text())
+    refusals.require_valid(form)
     with audit.recording_refusals(person, audit.Attempt("invoke")):
         given = form.cleaned_data
         run = actions.start(

@@ -158,7 +158,7 @@ def _predict_failure(site: CallSite, proof: Proof) -> str:
         # The value is not known yet, so a complaint about it or its parent proves nothing.
         argument = refusal.details.get("argument", "").lower()
         is_unknown = any(name.startswith(argument) for name in filled_later)
-        return "" if is_unknown and refusal.code.endswith("INVALID") else refusal.message
+        return "" if is_unknown and refusal.code.endswith("INVALID") else refusal.wording.message
     return ""
 
 

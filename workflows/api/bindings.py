@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -128,7 +128,7 @@ class PreviewView(APIView):
                 "publishedWrites": [item(proof) for proof in writes if proofs.is_published(proof)],
                 "codeSteps": [item(proof) for proof in found if proof.is_code],
                 "routeChange": plan.route_change and _route_change(plan.route_change),
-                "blockers": [asdict(gap) for gap in plan.gaps],
+                "blockers": [gap.document() for gap in plan.gaps],
                 "warnings": definition.warnings(),
             }
         )

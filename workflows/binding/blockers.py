@@ -1,10 +1,11 @@
 """The reasons why a call site cannot be bound."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from connected_services.nyxid.catalog import is_catalog_failure
 from connected_services.nyxid.sources import GET_PROXY_SCOPE, ProxyScopeMissing
-from foundation.refusals import Refusal, Unauthorized, Unavailable
+from foundation.refusals import Refusal, Unauthorized, Unavailable, Wording
 
 SOURCE_UNAVAILABLE = "NYXID_SOURCE_UNAVAILABLE"
 
@@ -20,11 +21,22 @@ class Blocker:
     workflow: str = ""
     line: int | None = None
     column: int | None = None
+    # Replaces a next action that is written for programs.
+    on_pages: str = ""
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(self.message, self.on_pages or self.next_action)
+
+    def document(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "on_pages"}
 
 
 class Blocked(Exception):
-    def __init__(self, status: str, code: str, message: str, next_action: str) -> None:
-        self.blocker = Blocker(status, code, message, next_action)
+    def __init__(
+        self, status: str, code: str, message: str, next_action: str, on_pages: str = ""
+    ) -> None:
+        self.blocker = Blocker(status, code, message, next_action, on_pages=on_pages)
 
 
 def unreadable(refusal: Refusal) -> Blocked:
@@ -44,4 +56,6 @@ def unreadable(refusal: Refusal) -> Blocked:
     next_action = "Use a valid access token or Agent Key." + otherwise
     if isinstance(refusal, ProxyScopeMissing):
         next_action = GET_PROXY_SCOPE
-    return Blocked("SERVICE_ACCESS_DENIED", code, refusal.message, next_action)
+    return Blocked(
+        "SERVICE_ACCESS_DENIED", code, refusal.message, next_action, refusal.wording.next_action
+    )

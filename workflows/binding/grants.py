@@ -12,7 +12,7 @@ from approvals.errors import ask_a_person, require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from connected_services.risks import risk_name
-from foundation.refusals import Forbidden, Refusal
+from foundation.refusals import Forbidden, Link, Refusal
 from workflows import drafts, scopes
 from workflows.binding import plans, proofs
 from workflows.binding.plans import Plan
@@ -61,7 +61,7 @@ def check(
     authored = [site_id for site_id, proof in planned.items() if proof.is_authored]
     code = {site_id for site_id, proof in planned.items() if proof.is_code}
     if (authored or code or confirmations) and not binder.may_decide:
-        message = "only a person confirms a grant, and this credential is not accepted as one."
+        message = "Only a person confirms a grant, and this credential is not accepted as one."
         page = reverse("admin:workflows_workflow_changelist")
         raise _refused("BINDER_REQUIRED", message, ask_a_person(page), Forbidden)
 
@@ -87,7 +87,7 @@ def check(
             raise _refused("CONFIRMATION_BINDING_MISMATCH", message)
         confirmed.add(site_id)
     if missing := [site_id for site_id in authored if site_id not in confirmed]:
-        raise _refused("GRANT_REQUIRED", f"no confirmation was given for {', '.join(missing)}.")
+        raise _refused("GRANT_REQUIRED", f"No confirmation was given for {', '.join(missing)}.")
     # Aevatar's clients expect code to run without a pause. A rule can still ask.
     unattended = frozenset(c.call_site_id for c in confirmations if c.unattended) | code
     return Consent(binder, plan, unattended, alias, binder.may_decide)
@@ -103,7 +103,7 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
             raise drafts.changed_meanwhile(workflow)
         if not consent.is_by_person and (reason := _why_only_a_person_binds(workflow)):
             message = f"{reason}, so only a person binds it again."
-            page = reverse("admin:workflows_workflow_bind", args=[workflow.pk])
+            page = workflow.grants_url
             raise _refused("BINDER_REQUIRED", message, ask_a_person(page), Forbidden)
         revision, _ = Revision.objects.get_or_create(
             workflow=workflow,
@@ -136,11 +136,15 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
 def revoke(binder: Caller, workflow: Workflow, call_site_id: str) -> None:
     """Revoke a call site in every binding, so that runs of earlier revisions stop there too."""
     scopes.get_scope(binder, workflow.scope_id, Role.BINDER)
-    require_decider(binder, reverse("admin:workflows_workflow_bind", args=[workflow.pk]))
+    require_decider(binder, workflow.grants_url)
     granted = _grants_of_step(workflow, call_site_id)
     if not granted.exists():
         message = "The workflow has no grant for this call site."
-        raise Refusal("GRANT_NOT_FOUND", message, "Take a callSiteId from its binding.", status=404)
+        missing = Refusal(
+            "GRANT_NOT_FOUND", message, "Take a callSiteId from its binding.", status=404
+        )
+        grants = Link("See its grants", workflow.grants_url)
+        raise missing.on_pages(next_action="Choose one of its current grants.", link=grants)
     with transaction.atomic():
         live = BoundCallSite.objects.filter(revoked_at=None)
         for row in granted.filter(revoked_at=None):
@@ -152,9 +156,9 @@ def revoke(binder: Caller, workflow: Workflow, call_site_id: str) -> None:
 def _why_only_a_person_binds(workflow: Workflow) -> str:
     current = BoundCallSite.objects.filter(binding__in=[workflow.binding_id])
     if current.exclude(revoked_at=None).exists():
-        return "a grant of this workflow is revoked"
+        return "A grant of this workflow is revoked"
     # The schedule would run the agent's revision with its creator's key.
-    return "this workflow has a schedule" if workflow.schedules.exists() else ""
+    return "This workflow has a schedule" if workflow.schedules.exists() else ""
 
 
 def _grants_of_step(workflow: Workflow, call_site_id: str) -> QuerySet[BoundCallSite]:
@@ -175,7 +179,7 @@ def _check_terms(confirmation: Confirmation, proof: Proof) -> None:
             "CONFIRMATION_DIGEST_MISMATCH", f"{site_id} is not the request that was confirmed."
         )
     if confirmation.risk.lower() != risk:
-        raise _refused("CONFIRMATION_RISK_MISMATCH", f"the risk of {site_id} is {risk}.")
+        raise _refused("CONFIRMATION_RISK_MISMATCH", f"The risk of {site_id} is {risk}.")
 
 
 def _grant(workflow: Workflow, proof: Proof, consent: Consent) -> Grant:
@@ -209,4 +213,5 @@ def _refused(
     suffix: str, message: str, next_action: str = _CONFIRM_AGAIN, kind: type[Refusal] = Refusal
 ) -> Refusal:
     code = f"NYXID_EXPLICIT_REQUEST_{suffix}"
-    return kind(code, f"{code}: {message}", next_action)
+    refusal = kind(code, message, next_action).naming_its_code()
+    return refusal.on_pages(next_action="Read this page again, then confirm each call.")

@@ -1,6 +1,6 @@
 """Plans a binding: the proofs that it would store, and its blockers. A plan grants nothing."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from connected_services.callers.caller import Caller
 from connected_services.proto.contracts_pb2 import READ_ONLY
@@ -102,7 +102,7 @@ def static_blockers(definition: Definition) -> tuple[list[Blocker], list[Blocker
             f"Step '{step.id}' calls '{name}', which is neither inline nor bound here.",
             step.line,
             step.column,
-            "Send it in inlineWorkflowYamls, or bind it in this scope first.",
+            "Add it as a child workflow, or bind it in this scope first.",
         )
         gaps.append(_from_problem(definition, workflow.name, problem))
     return errors, gaps
@@ -121,8 +121,8 @@ def refuse(blockers: list[Blocker]) -> None:
             for b in blockers
         ),
         first.next_action,
-        blockers=[asdict(blocker) for blocker in blockers],
-    )
+        blockers=[blocker.document() for blocker in blockers],
+    ).on_pages(" ".join(dict.fromkeys(b.message for b in blockers)), first.wording.next_action)
 
 
 def _from_problem(

@@ -140,4 +140,4 @@ def _grants(grant: Grant, proof: Proof, binding: Binding) -> bool:
 
 
 def _not_admitted(message: str) -> Refusal:
-    return Refusal(ADMISSION_REQUIRED, f"{ADMISSION_REQUIRED}: {message}", _REBIND, status=409)
+    return Refusal(ADMISSION_REQUIRED, message, _REBIND, status=409).naming_its_code()

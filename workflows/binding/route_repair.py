@@ -123,9 +123,9 @@ def _with_instance(instance: ServiceInstance, site: PlannedSite) -> PlannedSite:
 
 def _rejected(message: str) -> Refusal:
     code = "CODE_EXECUTION_ROUTE_REPAIR_REJECTED"
-    return Refusal(code, f"{code}: {message}", _BIND_AGAIN, status=409)
+    return Refusal(code, message, _BIND_AGAIN, status=409).naming_its_code()
 
 
 def _unverified(message: str) -> Refusal:
     code = "CODE_EXECUTION_ROUTE_REPAIR_UNVERIFIED"
-    return BadGateway(code, f"{code}: {message}", _BIND_AGAIN)
+    return BadGateway(code, message, _BIND_AGAIN).naming_its_code()

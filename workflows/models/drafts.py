@@ -1,6 +1,7 @@
 from urllib.parse import urlencode
 
 from django.db import models
+from django.urls import reverse
 
 from workflows import limits
 from workflows.identifiers import IDENTIFIER_CHARS
@@ -38,6 +39,10 @@ class Workflow(models.Model):
     @property
     def draft(self) -> "Draft":
         return self.drafts.get(version=self.version)
+
+    @property
+    def grants_url(self) -> str:
+        return reverse("admin:workflows_workflow_bind", args=[self.pk])
 
     @property
     def studio_url(self) -> str:

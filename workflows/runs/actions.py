@@ -19,7 +19,7 @@ from connected_services.callers import pending
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
 from connected_services.models.call import NOT_YET_SENT, Status
-from foundation.refusals import Forbidden, Refusal, invalid_arguments
+from foundation.refusals import Forbidden, Link, Refusal, invalid_arguments
 from workflows import limits, scopes
 from workflows.binding import proofs
 from workflows.language.actions import AskModel, CallTool
@@ -73,12 +73,19 @@ def get_run(caller: Caller, run_id: UUID, workflow: Workflow | None = None) -> R
 def runnable_binding(workflow: Workflow, revision_id: str = "") -> Binding:
     binding = workflow.binding
     if binding is None:
-        message = "WORKFLOW_BIND_REQUIRED: the workflow is a draft that has not been bound."
-        raise Refusal("WORKFLOW_BIND_REQUIRED", message, "Ask a binder to bind it.", status=409)
+        message = "The workflow is a draft that has not been bound."
+        refusal = Refusal("WORKFLOW_BIND_REQUIRED", message, "Ask a binder to bind it.", status=409)
+        raise refusal.naming_its_code().on_pages(
+            link=Link("Open it in Studio", workflow.studio_url)
+        )
     if revision_id not in ("", binding.alias, str(binding.revision)):
         message = f"The bound revision is {binding.public_id}."
         next_action = "Leave revisionId out to run the bound revision."
-        raise Refusal("WORKFLOW_REVISION_MISMATCH", message, next_action, status=409)
+        raise Refusal("WORKFLOW_REVISION_MISMATCH", message, next_action, status=409).on_pages(
+            f"Version {binding.draft_version} was bound while this page was open.",
+            "Nothing was started. Look at that version, then run it.",
+            Link("Open it in Studio", workflow.studio_url),
+        )
     proofs.verify_all(binding)
     proofs.require_bindable(binding)
     return binding

@@ -98,7 +98,8 @@ def store_stand_ins(run: Run, answers: dict[str, Any]) -> None:
     """Store the responses that the rehearsal's withheld writes give, by call site."""
     _require_call_sites(run.binding, answers)
     if not json_fits(answers, ARGUMENT_BYTES):
-        raise invalid_arguments(f"standIns may take at most {ARGUMENT_BYTES} bytes.")
+        problem = f"may take at most {ARGUMENT_BYTES} bytes."
+        raise invalid_arguments(f"standIns {problem}").on_pages(f"Stand-ins {problem}")
     vault.put_all(
         {
             _stand_in(run, site_id): answer.encode(errors="replace")
@@ -135,8 +136,9 @@ def _finish_as_written(output: str, run: Run, row: StepRun) -> Done:
 def _require_call_sites(binding: Binding, answers: dict[str, Any]) -> None:
     known = definition_of(binding.revision).call_sites
     for site_id in answers.keys() - known.keys():
-        message = f"standIns names {quoted(site_id)}, which is no call site of this workflow."
-        raise invalid_arguments(f"{message} {did_you_mean(site_id, known)}".strip())
+        problem = f"names {quoted(site_id)}, which is no call site of this workflow."
+        problem = f"{problem} {did_you_mean(site_id, known)}".strip()
+        raise invalid_arguments(f"standIns {problem}").on_pages(f"A stand-in {problem}")
 
 
 def _withheld(run: Run, row: StepRun) -> str:

@@ -48,7 +48,7 @@ class Needs:
                 f"These writes would be sent unasked, and are not confirmed: {', '.join(missing)}.",
                 "A binder lists each in confirmedCallSiteIds, or ticks it on the schedule's page.",
                 callSiteIds=missing,
-            )
+            ).on_pages(next_action="Tick each of them, then save.")
 
 
 def of_workflow(workflow: Workflow) -> Needs:
@@ -84,5 +84,5 @@ def _needs(sites: list[tuple[CallSite, Proof, bool]]) -> Needs:
 
 
 def _interactive_only(message: str, next_action: str) -> Refusal:
-    message = f"{INTERACTIVE_REQUIRED}: {message} It cannot run on a schedule."
-    return Refusal(INTERACTIVE_REQUIRED, message, next_action)
+    message = f"{message} It cannot run on a schedule."
+    return Refusal(INTERACTIVE_REQUIRED, message, next_action).naming_its_code()

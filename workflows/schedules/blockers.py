@@ -40,7 +40,9 @@ def local_blocker(schedule: Schedule) -> Refusal | None:
     try:
         needs = admission.of_workflow(workflow)
     except Refusal as refusal:
-        return _blocker(refusal.code, refusal.message, refusal.next_action)
+        blocker = _blocker(refusal.code, refusal.message, refusal.next_action)
+        blocker.wording = refusal.wording
+        return blocker
     if key is None or key.expires_at <= timezone.now():
         return key_unusable("Its key has expired or was revoked.")
     if changed := needs.unconfirmed(schedule.confirmed_writes):

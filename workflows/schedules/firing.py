@@ -11,7 +11,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from connected_services.callers.caller import Caller
-from foundation.refusals import Refusal
+from foundation.refusals import Link, Refusal
 from workflows import limits, notices
 from workflows.models import Firing, Run, Schedule, values
 from workflows.models.runs import RunMode
@@ -82,7 +82,9 @@ def changed_meanwhile() -> Refusal:
 def run_under_way(run: Run) -> Refusal:
     next_action = "Let that run end, or stop it."
     message = "The schedule's last run is still under way."
-    return Refusal(RUN_UNDER_WAY, message, next_action, status=409, runId=str(run.pk))
+    return Refusal(RUN_UNDER_WAY, message, next_action, status=409, runId=str(run.pk)).on_pages(
+        link=Link("See the run", run.get_absolute_url())
+    )
 
 
 def _check(schedule: Schedule) -> Caller | Refusal:
@@ -130,12 +132,12 @@ def _skip_missed(schedule: Schedule, due_at: datetime, now: datetime) -> datetim
 
 def _skip(schedule: Schedule, due_at: datetime, why: Refusal, count: int = 1) -> None:
     latest = schedule.firings.filter(pk__in=schedule.firings.values("pk")[:1], skip_code=why.code)
-    if not latest.update(due_at=due_at, count=F("count") + count, skip_message=why.message):
+    if not latest.update(due_at=due_at, count=F("count") + count, skip_message=why.wording.message):
         Firing.objects.create(
             schedule=schedule,
             due_at=due_at,
             skip_code=why.code,
-            skip_message=why.message,
+            skip_message=why.wording.message,
             count=count,
         )
 

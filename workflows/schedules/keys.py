@@ -139,13 +139,13 @@ def _ids_in_nyxid(owner: Caller, key: ScheduleKey) -> list[str]:
 
 
 def _unavailable(failure: agent_keys.Failed) -> Refusal:
-    message = f"{UNAVAILABLE}: the schedule could not be given a key of its own. {failure}"
+    message = f"The schedule could not be given a key of its own. {failure}"
     next_action = "The schedule was not saved. " + (
         "Try again shortly."
         if issubclass(failure.kind, Unavailable)
         else "Check that you may use its services."
     )
-    return failure.kind(UNAVAILABLE, message, next_action)
+    return failure.kind(UNAVAILABLE, message, next_action).naming_its_code()
 
 
 def _name(key: ScheduleKey) -> str:

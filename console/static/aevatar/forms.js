@@ -57,6 +57,14 @@ function restoreTypedText() {
   }
 }
 
+// Unlike the link, the browser's history brings back what was typed.
+function goBack(event) {
+  if (event.target.id !== "back" || history.length < 2) return;
+  event.preventDefault();
+  history.back();
+}
+
+document.addEventListener("click", goBack);
 document.addEventListener("click", ignoreSecondClick, true);
 document.addEventListener("focusin", replaceMaxLength);
 document.addEventListener("input", count);

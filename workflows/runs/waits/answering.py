@@ -114,7 +114,8 @@ def _check(caller: Caller, question: Question, reply: Reply) -> None:
     if question.kind == Pause.HUMAN_APPROVAL:
         require_decider(caller, reverse("admin:workflows_run_change", args=[question.step.run_id]))
         if reply.approved is None:
-            raise invalid_arguments("This step asks for a yes or a no. Give `approved`.")
+            refusal = invalid_arguments("This step asks for a yes or a no. Give `approved`.")
+            raise refusal.on_pages("This step asks for a yes or a no.", "Press one of its buttons.")
 
 
 def _refuse_unless_same_answer(caller: Caller, run: Run, named: Q, reply: Reply) -> None:
