@@ -172,7 +172,8 @@ class Approver(models.Model):
         constraints = [models.UniqueConstraint(fields=["account", "person"], name="approver_once")]
 
     def __str__(self) -> str:
-        return f"{self.person} approves for {self.account}"
+        person = Contact.objects.filter(pk=self.person).first() or self.person
+        return f"{person} approves for {self.account}"
 
 
 class ApprovalQuerySet(models.QuerySet["Approval"]):

@@ -37,6 +37,8 @@ def create(
     refuse_foreign_text(content.yaml, content.inline_yamls)
     try:
         with transaction.atomic():
+            # Or the team or its scope could be deleted as empty meanwhile.
+            scopes.lock_team(caller, team, Role.AUTHOR)
             workflow = Workflow.objects.create(
                 scope_id=team.scope_id,
                 team=team,
@@ -80,8 +82,23 @@ def request_binding(caller: Caller, workflow: Workflow) -> None:
     )
 
 
+@transaction.atomic
+def rename(caller: Caller, workflow: Workflow, name: str) -> Workflow:
+    scopes.get_scope(caller, workflow.scope_id, Role.AUTHOR)
+    workflow = lock(workflow)
+    workflow.name = name
+    workflow.save()
+    return workflow
+
+
 def lock(workflow: Workflow) -> Workflow:
-    return Workflow.objects.select_for_update().get(pk=workflow.pk)
+    """Lock and reload the workflow, or refuse if it is deleted. Lock its schedules and runs after.
+
+    `no_key` lets other transactions still write rows that refer to it.
+    """
+    if fresh := Workflow.objects.select_for_update(no_key=True).filter(pk=workflow.pk).first():
+        return fresh
+    raise scopes.no_such_workflow()
 
 
 def changed_meanwhile(workflow: Workflow) -> Refusal:

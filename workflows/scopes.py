@@ -1,4 +1,4 @@
-"""Scopes, their teams and their people. Fetching one also checks the caller's role in it."""
+"""Scopes and their teams. Fetching one also checks the caller's role in it."""
 
 from contextlib import suppress
 
@@ -26,7 +26,7 @@ def personal_scope(subject: str) -> Scope:
 def memberships_of(subject: str) -> list[Membership]:
     """Return a person's memberships, with the personal scope first."""
     personal_scope(subject)
-    mine = Membership.objects.filter(subject=subject).select_related("scope")
+    mine = _live_memberships(subject)
     return list(
         mine.prefetch_related("scope__teams").order_by("-scope__personal_for", "scope__name")
     )
@@ -38,14 +38,18 @@ def scopes_of(subject: str, role: Role = Role.VIEWER) -> QuerySet[Scope]:
     )
 
 
+def scopes_with_deleted(subject: str) -> QuerySet[Scope]:
+    """Return the scopes whose runs a person may read, which deleting a scope does not change."""
+    return Scope.with_deleted.filter(memberships__subject=subject)
+
+
 def has_role(subject: str, scope_id: str, role: Role) -> bool:
     return scopes_of(subject, role).filter(pk=scope_id).exists()
 
 
 def get_scope(caller: Caller, scope_id: str, role: Role = Role.VIEWER) -> Scope:
     """Return the scope if the caller has this role in it. An agent has its owner's role."""
-    memberships = Membership.objects.select_related("scope")
-    membership = memberships.filter(subject=caller.subject, scope_id=scope_id).first()
+    membership = _live_memberships(caller.subject).filter(scope_id=scope_id).first()
     if membership is None:
         message = "You belong to no such scope."
         missing = Refusal(
@@ -68,12 +72,7 @@ def get_scope(caller: Caller, scope_id: str, role: Role = Role.VIEWER) -> Scope:
 
 
 def get_team(scope: Scope, team_id: str) -> Team:
-    team = scope.teams.filter(team_id=team_id).first()
-    if team is None:
-        message = "The scope has no such team."
-        missing = Refusal("TEAM_NOT_FOUND", message, "Take a team_id from GET /api/me.", status=404)
-        raise missing.on_pages(next_action="Choose one of the teams on the scope's page.")
-    return team
+    return _found(scope.teams.filter(team_id=team_id).first())
 
 
 def get_member(caller: Caller, scope_id: str, member_id: str, role: Role = Role.VIEWER) -> Workflow:
@@ -86,15 +85,19 @@ def get_member(caller: Caller, scope_id: str, member_id: str, role: Role = Role.
     return workflow
 
 
+def get_member_or_deleted(caller: Caller, scope_id: str, member_id: str) -> Workflow:
+    """Return the member or, while no other has taken its id, the one that was deleted."""
+    scope = get_scope(caller, scope_id)
+    newest = Workflow.with_deleted.filter(scope=scope, member_id=member_id).order_by("pk").last()
+    return newest or get_member(caller, scope_id, member_id)
+
+
 def get_workflow(
     caller: Caller, scope_id: str, workflow_id: str, role: Role = Role.VIEWER
 ) -> Workflow:
     workflow = get_scope(caller, scope_id, role).workflows.filter(workflow_id=workflow_id).first()
     if workflow is None:
-        next_action = "List the scope's drafts to find its workflowId."
-        raise Refusal(
-            "WORKFLOW_NOT_FOUND", "The scope has no such workflow.", next_action, status=404
-        )
+        raise no_such_workflow()
     return workflow
 
 
@@ -103,39 +106,63 @@ def create_scope(person: Caller, name: str) -> Scope:
     return _create(person.subject, name)
 
 
-def create_team(caller: Caller, scope_id: str, name: str, team_id: str = "") -> Team:
-    scope = get_scope(caller, scope_id, Role.ADMIN)
-    try:
-        with transaction.atomic():
-            return scope.teams.create(team_id=team_id or new_id("team"), name=name)
-    except IntegrityError as error:
-        message = "The scope already has a team with this id."
-        raise Refusal(
-            "TEAM_EXISTS", message, "Use it, or choose another id.", status=409
-        ) from error
-
-
-def set_role(person: Caller, scope_id: str, subject: str, role: str | None) -> None:
-    """Give someone a role in a shared scope or, with None, remove them."""
+@transaction.atomic
+def rename_scope(person: Caller, scope_id: str, name: str) -> Scope:
     require_decider(person)
-    is_leaving = role is None and subject == person.subject
-    scope = get_scope(person, scope_id, Role.VIEWER if is_leaving else Role.ADMIN)
-    if scope.personal_for:
-        message = "A personal scope has only its owner."
-        raise Refusal("SCOPE_IS_PERSONAL", message, "Create a shared scope.", status=409)
-    with transaction.atomic():
-        # The lock keeps two admins from removing each other at once.
-        memberships = Scope.objects.select_for_update().get(pk=scope.pk).memberships
-        if role is None:
-            memberships.filter(subject=subject).delete()
-        else:
-            memberships.update_or_create(subject=subject, defaults={"role": role})
-        if not memberships.filter(role=Role.ADMIN).exists():
-            message = "A scope needs an admin."
-            raise Refusal("LAST_ADMIN", message, "Make someone else an admin first.", status=409)
-        audit.record_action(
-            person, "role_changed", f"{scope.pk} {subject}", outcome=role or "removed"
-        )
+    scope = lock_scope(person, scope_id, Role.ADMIN)
+    scope.name = name
+    scope.save()
+    audit.record_action(person, "scope_renamed", scope.pk)
+    return scope
+
+
+@transaction.atomic
+def create_team(caller: Caller, scope_id: str, name: str, team_id: str = "") -> Team:
+    scope = lock_scope(caller, scope_id, Role.ADMIN)
+    if scope.teams.filter(team_id=team_id).exists():
+        message = "The scope already has a team with this id."
+        raise Refusal("TEAM_EXISTS", message, "Use it, or choose another id.", status=409)
+    return scope.teams.create(team_id=team_id or new_id("team"), name=name)
+
+
+@transaction.atomic
+def rename_team(caller: Caller, team: Team, name: str) -> Team:
+    team = lock_team(caller, team, Role.ADMIN)
+    team.name = name
+    team.save()
+    audit.record_action(caller, "team_renamed", f"{team.scope_id} {team.team_id}")
+    return team
+
+
+def lock_scope(caller: Caller, scope_id: str, role: Role) -> Scope:
+    """Lock the scope, with its teams and people, and then check the caller's role in it."""
+    list(Scope.objects.select_for_update(no_key=True).filter(pk=scope_id))
+    return get_scope(caller, scope_id, role)
+
+
+def lock_team(caller: Caller, team: Team, role: Role) -> Team:
+    """Lock the team's scope, and return the team as it is now."""
+    return _found(lock_scope(caller, team.scope_id, role).teams.filter(pk=team.pk).first())
+
+
+def no_such_workflow() -> Refusal:
+    next_action = "List the scope's drafts to find its workflowId."
+    message = "The scope has no such workflow."
+    missing = Refusal("WORKFLOW_NOT_FOUND", message, next_action, status=404)
+    return missing.on_pages(next_action="Someone may have deleted it. Look under Workflows.")
+
+
+def _live_memberships(subject: str) -> QuerySet[Membership]:
+    mine = Membership.objects.filter(subject=subject, scope__deleted_at=None)
+    return mine.select_related("scope")
+
+
+def _found(team: Team | None) -> Team:
+    if team is None:
+        message = "The scope has no such team."
+        missing = Refusal("TEAM_NOT_FOUND", message, "Take a team_id from GET /api/me.", status=404)
+        raise missing.on_pages(next_action="Choose one of the teams on the scope's page.")
+    return team
 
 
 @transaction.atomic

@@ -2,26 +2,41 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import Http404, HttpRequest
 
 from approvals.models import Approver, Contact
 from connected_services import audit
+from connected_services.callers import people
 from connected_services.callers.caller import Caller
+from console.framework import readable
 from console.framework.base import EditableAdmin
 from console.framework.stale_forms import RefusesStaleEdits
 from console.sign_in.person import person_of
+from foundation.refusals import Refusal
 
 
 class ApproverForm(RefusesStaleEdits, forms.ModelForm):
     class Meta:
-        help_texts = {"person": "The approver's NyxID subject. Their inbox shows it."}
+        help_texts = {
+            "person": "The e-mail address of someone who has signed in, or their NyxID subject."
+        }
 
     def clean_account(self) -> str:
-        account: str = self.cleaned_data["account"]
+        account = people.parse_subject(self.cleaned_data["account"])
+        if account is None:
+            raise forms.ValidationError(
+                "This is not a NyxID subject. GET /api/me, with the account's own key, gives it."
+            )
         if Contact.objects.filter(pk=account).exists():
             raise forms.ValidationError("This is a person, and people answer for themselves.")
         return account
+
+    def clean_person(self) -> str:
+        try:
+            return people.subject_of(self.cleaned_data["person"])
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal.wording)) from refusal
 
 
 @admin.register(Approver)
@@ -32,12 +47,21 @@ class ApproverAdmin(EditableAdmin):
         "it. That person also sees its calls and its audit trail."
     )
     form = ApproverForm
-    fields = list_display = search_fields = ("account", "person")
+    fields = ("account", "person")
+    list_display = ("account", "approver")
+    search_fields = ("account", "person", "name", "email")
 
     def rows_for(self, person: Caller) -> QuerySet[Approver]:
         if not person.is_operator:
             raise Http404
-        return Approver.objects.all()
+        contact = Contact.objects.filter(pk=OuterRef("person"))
+        return Approver.objects.annotate(
+            name=Subquery(contact.values("name")), email=Subquery(contact.values("email"))
+        )
+
+    @admin.display(description="person", ordering="name")
+    def approver(self, row: Any) -> str:
+        return readable.visible(row.name or row.email or f"Not signed in here yet: {row.person}")
 
     def may_edit(self, person: Caller, record: Approver) -> bool:
         return person.is_operator

@@ -10,9 +10,18 @@ PROFILE = {"name": "Never", "path": "/never", "identifiers": ["key"], "read_back
 CHILDREN = {"child": workflow(assign("keep", "1"), name="child")}
 
 
+_SPARES = {
+    "/api/scopes/{scope_id}": "spare_scope_id",
+    "/api/scopes/{scope_id}/teams/{team_id}": "spare_team_id",
+    "/api/workspace/workflow-drafts/{workflow_id}": "spare_workflow_id",
+}
+
+
 def real_id(scene, path, name):
     """A value that exists, for a parameter of this path."""
     about_a_run = "{run_id}" in path
+    if path in _SPARES and path.endswith(f"{{{name}}}"):
+        return getattr(scene, _SPARES[path])
     return {
         "id": lambda: _record_id(scene, path),
         "scope_id": lambda: scene.studio.scope_id,
@@ -57,6 +66,8 @@ def used_up_by(method, path):
         return ["run", "file_id"]
     if method == "DELETE" and path.startswith("/api/files"):
         return ["uploaded_id"]
+    if method == "DELETE" and path in _SPARES:
+        return [_SPARES[path]]
     if path.endswith(":revoke"):
         return ["member", "reconfirmed", "schedule_id"]
     return ["rule_id", "profile_id", "schedule_id", "chat"] if method == "DELETE" else []
@@ -168,6 +179,9 @@ _BODIES = {
     "/api/files": lambda scene: [{"name": "a.txt", "type": "text/plain", "file": "Hello"}],
     "/api/scopes": lambda scene: [{"name": "Platform"}],
     "/teams": lambda scene: [{"name": "Platform"}],
+    "/api/scopes/{scope_id}": lambda scene: [{"name": "Platform"}],
+    "/teams/{team_id}": lambda scene: [{"name": "Platform"}],
+    "/roles": lambda scene: [{"person": scene.colleague.id, "role": "viewer"}],
     "/roles/{subject}": lambda scene: [{"role": "viewer"}],
     "/binding": lambda scene: [{"workflow": {"workflowYamls": [scene.yaml]}} | _reconfirmed(scene)],
     "/api/chat": _commands,

@@ -34,7 +34,12 @@ _PARAMETERS = [
     *("id", "id__in", "id__range", "id__regex", "created_at__gte", "created_at__year"),
 ]
 # Without these a form would be turned away before its other fields were used.
-_TYPED = {"name": "Platform", "cron": LEAP_DAY, "subject": "someone", "holder": "something"}
+_TYPED = {
+    "name": "Platform",
+    "cron": LEAP_DAY,
+    "person": "owner@example.test",
+    "holder": "something",
+}
 
 
 @dataclass

@@ -54,6 +54,19 @@ class Scene:
         return Studio(self.person, scope["scope_id"])
 
     @cached_property
+    def spare_scope_id(self):
+        """The spare records can be deleted, since no other depends on them."""
+        return ok(self.person.post("/api/scopes", json={"name": "Spare"}))["scope_id"]
+
+    @cached_property
+    def spare_team_id(self):
+        return ok(self.person.post(f"{self.studio.url}/teams", json={"name": "Spare"}))["team_id"]
+
+    @cached_property
+    def spare_workflow_id(self):
+        return ok(self.studio.drafts("POST", workflowName="Spare", yaml=self.yaml))["workflowId"]
+
+    @cached_property
     def colleague(self):
         return self.sandbox.user("Colleague")
 

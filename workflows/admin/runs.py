@@ -21,7 +21,7 @@ from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows import limits, scopes
 from workflows.admin import run_questions, run_steps, wording
-from workflows.admin.base import VisibleOnlyFilter, for_scripts, part, visible_workflows
+from workflows.admin.base import VisibleOnlyFilter, for_scripts, part, workflows_with_deleted
 from workflows.models import Role, Run, StepRun, values
 from workflows.models.runs import Pause, RunMode, RunStatus
 from workflows.runs import actions, documents, rehearsals
@@ -47,7 +47,7 @@ class RunAdmin(HistoryAdmin):
         """Limit a search to a period in which no workflow or person has over `size` runs."""
         person, runs = person_of(request), Run.objects.filter(in_time)
         edge = Subquery(nth_newest_time(runs.filter(workflow=OuterRef("pk")), size))
-        edges = dict(visible_workflows(person).annotate(edge=edge).values_list("pk", "edge"))
+        edges = dict(workflows_with_deleted(person).annotate(edge=edge).values_list("pk", "edge"))
         mine = nth_newest_time(runs.filter(invoker=person.subject), size)
         since = max(filter(None, [*edges.values(), *mine]), default=None)
 

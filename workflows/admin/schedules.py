@@ -21,7 +21,7 @@ from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows import scopes
 from workflows.admin import schedule_form, wording
-from workflows.admin.base import VisibleOnlyFilter, visible_workflows
+from workflows.admin.base import VisibleOnlyFilter, visible_workflows, workflows_with_deleted
 from workflows.models import Role, Run, Schedule
 from workflows.runs.documents import status_of
 from workflows.schedules import actions, blockers, documents, inputs, keys
@@ -68,7 +68,7 @@ class ScheduleAdmin(PersonalAdmin):
             scope__in=scopes.scopes_of(person.subject, Role.RUNNER),
             pk__in=[chosen] if re.fullmatch(r"[0-9]{1,18}", chosen) else [],
         )
-        visible = Q(workflow__in=visible_workflows(person)) | Q(owner=person.subject)
+        visible = Q(workflow__in=workflows_with_deleted(person)) | Q(owner=person.subject)
         context = {"workflow": runnable.first(), "pending_keys": keys.pending().filter(visible)}
         return super().changelist_view(request, context)
 

@@ -7,17 +7,21 @@ from django.contrib import admin, messages
 from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import redirect
+from django.urls import URLPattern, path
 
+from approvals.models import Contact
+from connected_services.callers import people
 from connected_services.callers.caller import Caller
 from console.framework import readable
 from console.framework.base import PersonalAdmin
 from console.sign_in.person import person_of
 from foundation.limits import IDENTIFIER_CHARS
 from foundation.refusals import Refusal
-from workflows import scopes
-from workflows.admin.base import NameField
+from workflows import roles, scopes
+from workflows.admin import deleting, renaming
+from workflows.admin.base import NameField, get_scope, scope_page
 from workflows.identifiers import validate_identifier
-from workflows.models import Role, Scope
+from workflows.models import Membership, Role, Scope
 
 REMOVE = "remove"
 
@@ -26,14 +30,43 @@ class ScopeForm(forms.Form):
     name = NameField(widget=forms.TextInput({"autofocus": True}))
 
 
-class RoleForm(forms.Form):
-    subject = NameField(IDENTIFIER_CHARS, label="Their NyxID subject")
-    role = forms.ChoiceField(choices=[*Role.choices, (REMOVE, "Remove")])
+class NewMemberForm(forms.Form):
+    person = NameField(IDENTIFIER_CHARS, label="Their e-mail address or NyxID subject")
+    role = forms.ChoiceField(choices=Role.choices, label="Their role")
 
     def save(self, person: Caller, scope: Scope) -> str:
-        subject, role = self.cleaned_data["subject"], self.cleaned_data["role"]
-        scopes.set_role(person, scope.pk, subject, None if role == REMOVE else role)
-        return "Removed from the scope." if role == REMOVE else f"The role is now {role}."
+        given = self.cleaned_data
+        return _describe(roles.add(person, scope.pk, given["person"], given["role"]))
+
+
+class RoleForm(forms.Form):
+    """The form in a member's row. `previous_role` is the role that the row showed."""
+
+    subject = NameField(IDENTIFIER_CHARS)
+    role = forms.ChoiceField(choices=[*Role.choices, (REMOVE, "Remove")])
+    previous_role = forms.ChoiceField(choices=Role.choices)
+
+    def save(self, person: Caller, scope: Scope) -> str:
+        subject, role, previous_role = (self.cleaned_data[name] for name in self.fields)
+        if role != REMOVE:
+            return _describe(roles.give(person, scope.pk, subject, role, previous_role))
+        roles.remove(person, scope.pk, subject, previous_role)
+        return f"{people.name_of(subject)} is no longer in the scope."
+
+
+def _describe(member: Membership) -> str:
+    name = people.name_of(member.subject)
+    if name == member.subject:
+        return f"{name} is now {member.role}. Nobody with this subject has signed in here yet."
+    return f"{name} is now {member.role}."
+
+
+def _members(scope: Scope) -> list[tuple[Membership, Contact | None]]:
+    """Return each member with their contact, if they are known here, in order of name."""
+    members = scope.memberships.all()
+    contacts = Contact.objects.in_bulk([member.subject for member in members])
+    rows = [(member, contacts.get(member.subject)) for member in members]
+    return sorted(rows, key=lambda row: (row[1] is None, str(row[1]).casefold()))
 
 
 class TeamForm(forms.Form):
@@ -58,6 +91,22 @@ class ScopeAdmin(PersonalAdmin):
         scopes.personal_scope(person.subject)
         return scopes.scopes_of(person.subject).annotate(role=F("memberships__role"))
 
+    def get_urls(self) -> list[URLPattern]:
+        routes: list[tuple[str, Any, str]] = [
+            ("settings", renaming.scope_settings, "settings"),
+            ("delete", deleting.delete_scope, "delete"),
+            ("teams/<int:pk>/settings", renaming.team_settings, "team_settings"),
+            ("teams/<int:pk>/delete", deleting.delete_team, "delete_team"),
+        ]
+        guarded = self.admin_site.admin_view
+        return [
+            *(
+                path(f"<scope_id>/{route}/", guarded(view), name=f"workflows_scope_{name}")
+                for route, view, name in routes
+            ),
+            *(url for url in super().get_urls() if url.name != "workflows_scope_delete"),
+        ]
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return True
 
@@ -70,31 +119,29 @@ class ScopeAdmin(PersonalAdmin):
         return self.page(request, "admin/workflows/new.html", context, 400 if form.errors else 200)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
-        # No id contains a NUL, which PostgreSQL would fail on.
-        scope, person = self.get_object(request, object_id.replace("\0", " ")), person_of(request)
-        role_form = RoleForm(request.POST if "role" in request.POST else None)
+        scope, person = get_scope(request, object_id), person_of(request)
+        member_form = NewMemberForm(request.POST if "person" in request.POST else None)
+        role_form = RoleForm(request.POST if "subject" in request.POST else None)
         team_form = TeamForm(request.POST if "name" in request.POST else None)
-        form, status = role_form if role_form.is_bound else team_form, 400
-        if form.is_valid():
+        sent, status = [f for f in (member_form, role_form, team_form) if f.is_bound], 400
+        if sent and sent[0].is_valid():
             try:
-                messages.success(request, form.save(person, scope))
+                messages.success(request, sent[0].save(person, scope))
             except Refusal as refusal:
-                messages.error(request, str(refusal.wording))
+                sent[0].add_error(None, str(refusal.wording))
                 status = refusal.status_code
             else:
                 has_left = not scopes.has_role(person.subject, scope.pk, Role.VIEWER)
                 return redirect(self.url("changelist") if has_left else request.path)
         context = {
-            "title": scope.name,
-            "scope": scope,
-            "is_admin": scope.role == Role.ADMIN,
+            "is_admin": scopes.has_role(person.subject, scope.pk, Role.ADMIN),
+            "members": _members(scope),
             "roles": Role.choices,
+            "member_form": member_form,
             "role_form": role_form,
             "team_form": team_form,
         }
-        return self.page(
-            request, "admin/workflows/scope.html", context, status if form.is_bound else 200
-        )
+        return scope_page(request, scope, "scope", context, status if sent else 200)
 
     @admin.display(ordering="name")
     def scope(self, scope: Scope) -> str:

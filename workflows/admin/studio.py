@@ -5,8 +5,8 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.views.decorators.csrf import ensure_csrf_cookie
 from django.views.decorators.http import require_POST, require_safe
 
@@ -16,7 +16,12 @@ from console.sign_in.person import person_of
 from foundation.hooks import Hook
 from foundation.text import parse_arguments
 from workflows import drafts
-from workflows.admin.base import get_workflow, visible_workflows, workflow_page
+from workflows.admin.base import (
+    deleted_workflow_page,
+    get_workflow,
+    workflow_page,
+    workflows_with_deleted,
+)
 from workflows.admin.editing import for_editor
 from workflows.models import Role, Workflow
 from workflows.models.runs import RunMode
@@ -55,7 +60,12 @@ def studio(request: HttpRequest, scope_id: str, team_id: str, member_id: str) ->
     }
     # No id contains a NUL, which PostgreSQL would fail on.
     ids = {name: value.replace("\0", " ") for name, value in ids.items()}
-    workflow = get_object_or_404(visible_workflows(person_of(request)), **ids)
+    # A deleted workflow's ids can be taken again, and then the link is the newer one's.
+    workflow = workflows_with_deleted(person_of(request)).filter(**ids).order_by("pk").last()
+    if workflow is None:
+        raise Http404
+    if workflow.deleted_at:
+        return deleted_workflow_page(request, workflow)
     # The template calls `panels`, and only for an author.
     context = {"content": for_editor(workflow), "panels": partial(panels.run, request, workflow)}
     return workflow_page(request, workflow, "studio", context)

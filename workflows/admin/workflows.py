@@ -6,8 +6,8 @@ import yaml
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
-from django.shortcuts import redirect
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
 from django.utils.text import slugify
 
@@ -17,8 +17,24 @@ from console.framework.base import PersonalAdmin
 from console.framework.menu import MenuItem
 from console.sign_in.person import person_of
 from workflows import drafts, scopes
-from workflows.admin import binder, editing, history, inbox, schedule_form, studio, wording
-from workflows.admin.base import NameField, VisibleOnlyFilter, visible_workflows
+from workflows.admin import (
+    binder,
+    deleting,
+    editing,
+    history,
+    inbox,
+    renaming,
+    schedule_form,
+    studio,
+    wording,
+)
+from workflows.admin.base import (
+    NameField,
+    VisibleOnlyFilter,
+    deleted_workflow_page,
+    visible_workflows,
+    workflows_with_deleted,
+)
 from workflows.drafts import Content
 from workflows.models import Role, Team, Workflow
 
@@ -68,6 +84,7 @@ class WorkflowAdmin(PersonalAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         routes: list[tuple[str, Any, str]] = [
+            ("change", self.open_view, "change"),
             ("check", editing.check, "check"),
             ("readiness", editing.readiness, "readiness"),
             ("save", editing.save, "save"),
@@ -80,17 +97,20 @@ class WorkflowAdmin(PersonalAdmin):
             ("bind", binder.bind, "bind"),
             ("revoke", binder.revoke, "revoke"),
             ("drift", binder.drift, "drift"),
+            ("settings", renaming.workflow_settings, "settings"),
+            ("delete", deleting.delete_workflow, "delete"),
             ("versions", history.history, "versions"),
             ("versions/<int:version>", history.history, "versions"),
             ("versions/<int:version>/restore", history.restore, "restore"),
         ]
         guarded = self.admin_site.admin_view
+        replaced = {f"workflows_workflow_{name}" for _, _, name in routes}
         return [
             *(
                 path(f"<int:pk>/{route}/", guarded(view), name=f"workflows_workflow_{name}")
                 for route, view, name in routes
             ),
-            *super().get_urls(),
+            *(url for url in super().get_urls() if url.name not in replaced),
         ]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
@@ -109,8 +129,12 @@ class WorkflowAdmin(PersonalAdmin):
         workflow = drafts.create(person, team, name, Content(heading + _FIRST_STEPS))
         return redirect(workflow.studio_url)
 
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
-        return redirect(self.get_object(request, object_id).studio_url)
+    def open_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        mine = workflows_with_deleted(person_of(request))
+        workflow = get_object_or_404(mine, pk=pk)
+        if workflow.deleted_at:
+            return deleted_workflow_page(request, workflow)
+        return redirect(workflow.studio_url)
 
     @admin.display(ordering="name")
     def workflow(self, workflow: Workflow) -> str:

@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 from approvals.api.paging import NewestFirst
 from connected_services.api.authentication import caller_of
 from foundation.refusals import Refusal, invalid_arguments
-from workflows import drafts, scopes
+from workflows import deletion, drafts, scopes
 from workflows.api import fields
 from workflows.api.fields import OPTIONAL, validated
 from workflows.binding.status import draft_blockers
@@ -34,6 +34,10 @@ class NewDraft(DraftContent):
 class SavedDraft(DraftContent):
     workflowName = fields.name_field(**OPTIONAL)
     baseVersion = fields.base_version_field()
+
+
+class RenamedDraft(serializers.Serializer):
+    workflowName = fields.name_field()
 
 
 class WorkflowPages(NewestFirst):
@@ -139,6 +143,18 @@ class DraftView(APIView):
             body.get("workflowName", ""),
         )
         return Response(_document(workflow.draft))
+
+    @extend_schema(summary="Rename a workflow", request=RenamedDraft)
+    def patch(self, request: Request, workflow_id: str) -> Response:
+        workflow = _workflow(request, workflow_id, Role.AUTHOR)
+        name = validated(RenamedDraft, request)["workflowName"]
+        return Response(listed(drafts.rename(caller_of(request), workflow, name)))
+
+    @extend_schema(summary="Delete a workflow", responses={204: None})
+    def delete(self, request: Request, workflow_id: str) -> Response:
+        """Its runs stop and its schedules are deleted. Its runs and audit stay readable."""
+        deletion.delete_workflow(caller_of(request), _workflow(request, workflow_id))
+        return Response(status=204)
 
 
 @extend_schema(tags=["Drafts"], parameters=[SCOPE_ID], responses=dict)

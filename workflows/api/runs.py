@@ -146,7 +146,8 @@ class StreamView(APIView):
 class RunsView(APIView):
     @extend_schema(summary="List a member's runs", parameters=[CURSOR], responses=dict)
     def get(self, request: Request, scope_id: str, member_id: str) -> Response:
-        workflow, pages = scopes.get_member(caller_of(request), scope_id, member_id), RunPages()
+        workflow = scopes.get_member_or_deleted(caller_of(request), scope_id, member_id)
+        pages = RunPages()
         page = (
             pages.paginate_queryset(workflow.runs.select_related("binding__revision"), request)
             or []

@@ -31,8 +31,9 @@ run_routes = [
 ]
 scope_routes: list[URLPattern | URLResolver] = [
     path("teams", scopes.TeamsView.as_view()),
+    path("teams/<id:team_id>", scopes.TeamView.as_view()),
     path("roles", scopes.RolesView.as_view()),
-    path("roles/<id:subject>", scopes.RoleView.as_view()),
+    path("roles/<str:subject>", scopes.RoleView.as_view()),
     path("workflows:explicit-request-preview", bindings.PreviewView.as_view()),
     path("workflows:save-and-bind", bindings.SaveAndBindView.as_view()),
     path("provision-workflow", bindings.ProvisionView.as_view()),
@@ -50,6 +51,7 @@ draft_routes = [
 
 urlpatterns = [
     path("scopes", scopes.ScopesView.as_view()),
+    path("scopes/<id:scope_id>", scopes.ScopeView.as_view()),
     path("scopes/<id:scope_id>/", include(scope_routes)),
     path("workspace/workflow-drafts", drafts.DraftsView.as_view()),
     path("workspace/workflow-drafts/", include(draft_routes)),

@@ -5,10 +5,11 @@ from django.urls import reverse
 
 from workflows import limits
 from workflows.identifiers import IDENTIFIER_CHARS
+from workflows.models.deletable import Deletable, unique_while_live
 from workflows.models.scopes import Scope, Team
 
 
-class Workflow(models.Model):
+class Workflow(Deletable):
     """A team's workflow. Its member, workflow and published service ids are independent."""
 
     scope = models.ForeignKey(Scope, models.PROTECT, related_name="workflows")
@@ -29,8 +30,8 @@ class Workflow(models.Model):
     class Meta:
         ordering = ["-updated_at"]
         constraints = [
-            models.UniqueConstraint(fields=["scope", "member_id"], name="one_member_per_id"),
-            models.UniqueConstraint(fields=["scope", "workflow_id"], name="one_workflow_per_id"),
+            unique_while_live("scope", "member_id", name="one_member_per_id"),
+            unique_while_live("scope", "workflow_id", name="one_workflow_per_id"),
         ]
 
     def __str__(self) -> str:
@@ -46,6 +47,9 @@ class Workflow(models.Model):
 
     @property
     def studio_url(self) -> str:
+        if self.deleted_at:
+            # Its ids may now be another workflow's.
+            return reverse("admin:workflows_workflow_change", args=[self.pk])
         member = f"/scopes/{self.scope_id}/teams/{self.team.team_id}/members/{self.member_id}"
         return f"{member}/workflow?{urlencode({'workflowId': self.workflow_id})}"
 

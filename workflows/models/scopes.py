@@ -1,7 +1,9 @@
 from django.db import models
+from django.urls import reverse
 
 from workflows import limits
 from workflows.identifiers import IDENTIFIER_CHARS, validate_identifier
+from workflows.models.deletable import Deletable, unique_while_live
 
 
 class Role(models.TextChoices):
@@ -17,7 +19,7 @@ class Role(models.TextChoices):
         return Role.values[Role.values.index(self) :]
 
 
-class Scope(models.Model):
+class Scope(Deletable):
     """A group of people who share workflows. It does not decide whose credential a run uses."""
 
     id = models.CharField(primary_key=True, max_length=IDENTIFIER_CHARS, editable=False)
@@ -37,6 +39,9 @@ class Scope(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def get_absolute_url(self) -> str:
+        return reverse("admin:workflows_scope_change", args=[self.pk])
+
 
 class Membership(models.Model):
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="memberships")
@@ -51,7 +56,7 @@ class Membership(models.Model):
         return f"{self.subject} is {self.role} of {self.scope}"
 
 
-class Team(models.Model):
+class Team(Deletable):
     DEFAULT_ID = "default"
 
     scope = models.ForeignKey(Scope, models.CASCADE, related_name="teams")
@@ -60,7 +65,7 @@ class Team(models.Model):
 
     class Meta:
         ordering = ["scope", "id"]
-        constraints = [models.UniqueConstraint(fields=["scope", "team_id"], name="one_team_per_id")]
+        constraints = [unique_while_live("scope", "team_id", name="one_team_per_id")]
 
     def __str__(self) -> str:
         return self.name

@@ -1,6 +1,7 @@
 """Starting, resuming and stopping runs. Each action fetches and authorises what it acts on."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -20,7 +21,7 @@ from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
 from connected_services.models.call import NOT_YET_SENT, Status
 from foundation.refusals import Forbidden, Link, Refusal, invalid_arguments
-from workflows import limits, scopes
+from workflows import drafts, limits, scopes
 from workflows.binding import proofs
 from workflows.language.actions import AskModel, CallTool
 from workflows.language.steps import types_with_action
@@ -46,7 +47,7 @@ class Answer:
 
 
 def visible_runs(caller: Caller) -> QuerySet[Run]:
-    in_my_scopes = Q(workflow__scope__in=scopes.scopes_of(caller.subject))
+    in_my_scopes = Q(workflow__scope__in=scopes.scopes_with_deleted(caller.subject))
     return Run.objects.filter(in_my_scopes | Q(invoker=caller.subject))
 
 
@@ -135,6 +136,8 @@ def _begin(
         pending.require_room(unfinished, "runs")
     credential = caller.credential
     with storing(uploads) as stored, transaction.atomic():
+        # So that deleting the workflow either refuses this run or finds it.
+        drafts.lock(run.workflow)
         (run.input_ref,) = values.store(run, [prompt])
         run.save()
         attach(run, stored)
@@ -203,6 +206,12 @@ def stop_unchecked(caller: Caller, run: Run, reason: str) -> None:
         run.state_version += 1
         run.save()
         audit.record_action(caller, "run_stopped", str(run.pk), run_id=run.pk)
+
+
+def stop_if_running(caller: Caller, run: Run, reason: str) -> None:
+    """Stop a run, which may have ended just now, without checking that the caller may."""
+    with suppress(Refusal):
+        stop_unchecked(caller, run, reason)
 
 
 def _approval_named(run: Run, given: Answer) -> Approval:

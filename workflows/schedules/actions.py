@@ -1,7 +1,6 @@
 """Creates, changes and deletes schedules. Each action authorises its caller."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -118,18 +117,21 @@ def delete(person: Caller, schedule: Schedule) -> bool:
     _require_stopper(person, schedule)
     with transaction.atomic():
         schedule = _locked(schedule)
-        if key := schedule.key:
-            keys.retire(key)
         key_ids = list(schedule.keys.values_list("pk", flat=True))
-        if run := schedule.open_run:
-            # It may have ended just now.
-            with suppress(Refusal):
-                run_actions.stop_unchecked(person, run, "Its schedule was deleted.")
-        inputs.drop(schedule)
-        _audit(person, schedule, "deleted")
-        schedule.delete()
+        delete_locked(person, schedule)
     keys.revoke_pending(person)
     return not keys.pending().filter(pk__in=key_ids).exists()
+
+
+def delete_locked(person: Caller, schedule: Schedule) -> None:
+    """Delete a locked schedule without checking who asks. Its key is left to be revoked."""
+    if key := schedule.key:
+        keys.retire(key)
+    if run := schedule.open_run:
+        run_actions.stop_if_running(person, run, "Its schedule was deleted.")
+    inputs.drop(schedule)
+    _audit(person, schedule, "deleted")
+    schedule.delete()
 
 
 def _save(person: Caller, schedule: Schedule, settings: Settings, *, renew: bool) -> Schedule:

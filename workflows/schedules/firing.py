@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from connected_services.callers.caller import Caller
 from foundation.refusals import Link, Refusal
-from workflows import limits, notices
+from workflows import drafts, limits, notices
 from workflows.models import Firing, Run, Schedule, values
 from workflows.models.runs import RunMode
 from workflows.runs import actions
@@ -108,6 +108,11 @@ def _unchanged(schedule: Schedule) -> QuerySet[Schedule]:
 
 def _lock_if_unchanged(schedule: Schedule) -> bool:
     """Lock the schedule until the commit. Return False if it has changed since it was read."""
+    try:
+        # Starting a run locks the workflow, and that lock always comes before a schedule's.
+        drafts.lock(schedule.workflow)
+    except Refusal:
+        return False
     is_locked = bool(_unchanged(schedule).update(version=schedule.version + 1))
     schedule.version, schedule.outage = schedule.version + 1, ""
     return is_locked

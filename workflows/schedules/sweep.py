@@ -1,18 +1,15 @@
 """Enqueues the schedules that are due, and expires, retires and revokes their keys."""
 
-from contextlib import suppress
-
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from foundation import queue
-from foundation.refusals import Refusal
 from workflows import limits, notices
 from workflows.models import Membership, Role, Schedule, ScheduleKey
 from workflows.models.runs import RunStatus
 from workflows.models.schedules import KeyState
-from workflows.runs.actions import stop_unchecked
+from workflows.runs.actions import stop_if_running
 from workflows.schedules import keys
 
 
@@ -61,8 +58,7 @@ def _unneeded_keys() -> QuerySet[ScheduleKey]:
 def _retire(key: ScheduleKey) -> None:
     # An open run has its own copy of the key, so it must be stopped too.
     if key.schedule and (run := key.schedule.open_run) and (caller := keys.caller_for(key)):
-        with suppress(Refusal):
-            stop_unchecked(caller, run, "Its schedule's creator has lost their role in the scope.")
+        stop_if_running(caller, run, "Its schedule's creator has lost their role in the scope.")
     keys.retire(key)
 
 

@@ -1,5 +1,7 @@
 """Who sees and does what, on every route."""
 
+from uuid import uuid4
+
 import pytest
 
 from tests.support.studio import assign, ok, workflow, write
@@ -102,7 +104,9 @@ def test_an_admin_manages_people_and_teams_but_cannot_leave_none(me, owner, shar
     )
     assert me.submit(url, name="Again", team_id="billing").status_code == 409
     assert me.submit(url, name="Odd", team_id="a/b").status_code == 400
-    assert "A scope needs an admin" in me.submit(url, subject=owner.id, role="remove").text
-    me.submit(url, subject="someone-else", role="admin")
-    assert "someone-else" in section(me.read_page(url), "people")
-    assert "Platform" not in me.submit(url, subject=owner.id, role="remove").text
+    leave = {"subject": owner.id, "previous_role": "admin", "role": "remove"}
+    assert "A scope needs an admin" in me.submit(url, **leave).text
+    successor = str(uuid4())
+    me.submit(url, person=successor, role="admin")
+    assert f"Not signed in here yet {successor}" in section(me.read_page(url), "people")
+    assert "Platform" not in me.submit(url, **leave).text

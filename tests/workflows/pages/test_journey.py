@@ -19,7 +19,7 @@ def test_one_drafts_another_binds_the_first_runs_it_and_an_outsider_sees_nothing
     binder = browse(bo, "/admin/workflows/scope/add/")
     binder.get_by_label("Name").fill("Platform")
     click(binder, "Create it")
-    binder.get_by_label("Their NyxID subject").fill(ada.id)
+    binder.get_by_label("Their e-mail address or NyxID subject").fill(ada.id)
     binder.get_by_label("Their role").select_option("author")
     click(binder, "Add this person")
     expect(binder.locator("#people")).to_contain_text(ada.id)
