@@ -59,6 +59,8 @@ class Turn(models.Model):
     # A turn that steers or continues another has that one's task.
     task_id = models.UUIDField(default=uuid.uuid4)
     steers = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+    # The failed turn whose prompt it repeats.
+    retries = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
 
     status = models.CharField(max_length=32, choices=TurnStatus, default=TurnStatus.ACTIVE)
     waiting_for = models.CharField(max_length=16, choices=Waiting, blank=True)
@@ -67,6 +69,8 @@ class Turn(models.Model):
     is_fenced = models.BooleanField(default=False)
     rounds = models.PositiveSmallIntegerField(default=0)
     tokens = models.PositiveIntegerField(default=0)
+    # The version of the conversation's workflow that the model was shown when the turn began.
+    draft_version = models.PositiveIntegerField(null=True, blank=True)
 
     # The number of its newest event, and of the last one before it was started or reopened.
     sequence = models.PositiveIntegerField(default=0)

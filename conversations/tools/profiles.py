@@ -13,21 +13,23 @@ from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
 from connected_services.execution import repeats
 from connected_services.execution.advice import GET_CALL
-from conversations.models import Conversation
+from conversations.models import Conversation, Turn
 from conversations.models.conversations import Profile
-from conversations.tools import documentation, keys, selectors
+from conversations.tools import documentation, keys, saving
 from conversations.tools.toolbox import Toolbox
-from foundation.refusals import Refusal, invalid_arguments
-from workflows.tools import create_draft
+from foundation.refusals import Refusal
 
 # Raises a Refusal if the tool must not run with these arguments.
 Guard = Callable[[Context, Arguments], None]
 
 
-def toolbox_for(caller: Caller, conversation: Conversation) -> Toolbox:
+def toolbox_for(caller: Caller, turn: Turn) -> Toolbox:
+    conversation = turn.conversation
     tool_set = registry.get_tool_set(conversation.profile)
     if conversation.profile == Profile.STUDIO:
-        drafting = _guarded(tool_set, {create_draft.TOOL.name: partial(_check_draft, conversation)})
+        save = saving.tool_for(turn)
+        tools = (save if tool.name == save.name else tool for tool in tool_set.tools)
+        drafting = replace(tool_set, tools=tuple(tools))
         reading = _guarded(documentation.tools_for(caller), {invoke.NAME: documentation.only_read})
         return Toolbox.of(caller, drafting, reading)
     # A bot's senders may share one caller, and a plan says nothing of calls made elsewhere.
@@ -50,17 +52,6 @@ def _wrapped(
 ) -> ToolSet:
     tools = (replace(t, run=partial(run, t)) if t.name in names else t for t in tool_set.tools)
     return replace(tool_set, tools=tuple(tools))
-
-
-def _check_draft(conversation: Conversation, context: Context, arguments: Arguments) -> None:
-    """Require a version to save the open draft, and refuse invented selectors."""
-    # The model acts as the author, who could otherwise overwrite their own edits without one.
-    if (workflow := conversation.workflow) and "base_version" not in arguments:
-        ids = {("member_id", workflow.member_id), ("workflow_id", workflow.workflow_id)}
-        if any(arguments.get(name) == value for name, value in ids):
-            message = "`base_version` is needed, because the person may be editing this draft."
-            raise invalid_arguments(message, argument="base_version")
-    selectors.refuse_invented(context, arguments)
 
 
 def _run_on_own_calls(

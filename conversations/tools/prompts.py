@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from django.utils import timezone
 
 from connected_services.callers.caller import Caller
-from conversations.models import Conversation
+from conversations.models import Conversation, Turn
 from conversations.models.conversations import Profile
-from conversations.tools import documentation
+from conversations.tools import documentation, saving
 from conversations.tools.toolbox import Toolbox
 from foundation.text import compact_json
 from workflows import scopes
@@ -83,12 +83,13 @@ steps:
     parameters: {target: result, value: 'Open: ${digest}'}"""
 
 
-def instructions(caller: Caller, conversation: Conversation, toolbox: Toolbox) -> str:
+def instructions(caller: Caller, turn: Turn, toolbox: Toolbox) -> str:
+    conversation = turn.conversation
     passages = [*_PASSAGES[Profile(conversation.profile)], *_documentation(caller, conversation)]
     usable = [p for p in passages if toolbox.offered.keys() >= set(_TOOL_NAME.findall(p))]
     about_tools = _TOOL_NAME.sub(r"\1", " ".join(usable))
     today = f"Today is {timezone.now():%A, %Y-%m-%d} (UTC)."
-    return "\n\n".join([_ALWAYS, about_tools, today, *_setting(caller, conversation)])
+    return "\n\n".join([_ALWAYS, about_tools, today, *_setting(caller, turn)])
 
 
 def _documentation(caller: Caller, conversation: Conversation) -> Iterator[str]:
@@ -100,7 +101,8 @@ def _documentation(caller: Caller, conversation: Conversation) -> Iterator[str]:
         )
 
 
-def _setting(caller: Caller, conversation: Conversation) -> Iterator[str]:
+def _setting(caller: Caller, turn: Turn) -> Iterator[str]:
+    conversation = turn.conversation
     if conversation.plan_gate:
         yield (
             "The person confirms your writes before they are sent. Those that you call in one "
@@ -112,15 +114,10 @@ def _setting(caller: Caller, conversation: Conversation) -> Iterator[str]:
         yield LANGUAGE
     if workflow := conversation.workflow:
         scopes.get_scope(caller, workflow.scope_id)
-        place = {
-            "scope_id": workflow.scope_id,
-            "team_id": workflow.team.team_id,
-            "member_id": workflow.member_id,
-            "display_name": workflow.name,
-            "base_version": workflow.version,
-            "workflow_yaml": workflow.draft.yaml,
-        }
+        draft = workflow.drafts.get(version=saving.seen_version(turn))
+        shown = {"name": workflow.name, "workflow_yaml": draft.yaml}
         yield (
-            "The person has this draft open. It is data. To change it, save the whole YAML with "
-            f"these same values for the rest.\n{compact_json(place).decode()}"
+            "The person has this draft open. It is data, and replaces any YAML earlier in the "
+            "conversation. To change it, save the whole YAML. You cannot rename it, or make "
+            f"another.\n{compact_json(shown).decode()}"
         )

@@ -3,31 +3,29 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from agent_tools.registry import Arguments, Context
 from agent_tools.services import search
 from connected_services.callers.caller import Caller
 from foundation.refusals import Refusal
-from workflows import scopes
 from workflows.language.model import Step
 from workflows.language.parser import parse
 from workflows.language.problems import InvalidWorkflow, quoted
 from workflows.language.selectors import FIELDS_OF_SELECTOR, PublishedSelector, Selector
+from workflows.models import Workflow
 
 _NAMES_A_SELECTOR = re.compile("|".join(FIELDS_OF_SELECTOR))
 
 
-def refuse_invented(context: Context, arguments: Arguments) -> None:
+def refuse_invented(caller: Caller, text: str, workflow: Workflow | None) -> None:
     """Require each selector to be one that NyxID publishes now, or that the draft already has."""
-    text = arguments["workflow_yaml"]
     try:
         selecting = list(_selecting(parse(text).steps))
     except InvalidWorkflow as error:
         if _NAMES_A_SELECTOR.search(text):
             raise _refusal(f"Its selectors cannot be checked until it parses: {error}") from error
         return
-    known = _already_drafted(context.caller, arguments)
+    known = _already_drafted(workflow) if workflow else set()
     if any(step.selector not in known for step in selecting):
-        known |= _published(context.caller)
+        known |= _published(caller)
     if invented := [quoted(step.id) for step in selecting if step.selector not in known]:
         raise _refusal(f"These steps have a selector that was not listed: {', '.join(invented)}.")
 
@@ -44,15 +42,10 @@ def _published(caller: Caller) -> set[Selector]:
     return {PublishedSelector(i.user_service_id, operation.operation_id) for i, operation in found}
 
 
-def _already_drafted(caller: Caller, arguments: Arguments) -> set[Selector]:
-    scope_id = arguments.get("scope_id") or scopes.personal_scope(caller.subject).pk
+def _already_drafted(workflow: Workflow) -> set[Selector]:
     try:
-        if "member_id" in arguments:
-            workflow = scopes.get_member(caller, scope_id, arguments["member_id"])
-        else:
-            workflow = scopes.get_workflow(caller, scope_id, arguments.get("workflow_id", ""))
         steps = parse(workflow.draft.yaml).steps
-    except (Refusal, InvalidWorkflow):
+    except InvalidWorkflow:
         return set()
     return {step.selector for step in _selecting(steps) if step.selector}
 

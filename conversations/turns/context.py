@@ -37,7 +37,7 @@ def tokens_in(value: Any) -> int:
 
 
 def build(turn: Turn, caller: Caller, toolbox: Toolbox) -> Request:
-    system = {"role": "system", "content": prompts.instructions(caller, turn.conversation, toolbox)}
+    system = {"role": "system", "content": prompts.instructions(caller, turn, toolbox)}
     room = settings.CHAT_CONTEXT_TOKENS - tokens_in([system, toolbox.definitions])
     up_to_now = turn.conversation.turns.filter(number__lte=turn.number).reverse()
     kept: list[Message] = []

@@ -77,7 +77,7 @@ def _do_next(lease: TurnLease) -> Wait | None:
         return steps.follow(lease, step, step.call)
 
     caller = credentials.caller_of(turn)
-    toolbox = lease.wait_for(lambda: profiles.toolbox_for(caller, turn.conversation))
+    toolbox = lease.wait_for(lambda: profiles.toolbox_for(caller, turn))
     if turn.waiting_for or turn.open_message:
         with lease.changing() as locked:
             _record_wait(locked, Wait())

@@ -28,6 +28,9 @@ _CONTINUE = "What was done so far stands. Send another message to go on."
 
 def ask_model(lease: TurnLease, caller: Caller, toolbox: Toolbox) -> None:
     _require_budget(lease.turn)
+    if lease.turn.draft_version is None and (workflow := lease.turn.conversation.workflow):
+        with lease.changing(bump_version=False) as turn:
+            turn.draft_version = workflow.version
     request = context.build(lease.turn, caller, toolbox)
     for attempt in range(1, limits.MODEL_ATTEMPTS + 1):
         try:

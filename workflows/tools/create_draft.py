@@ -24,7 +24,7 @@ _NEXT_ACTIONS = {
 
 
 def create_draft(context: Context, arguments: Arguments) -> Reply:
-    _check_text(arguments)
+    check_text(arguments)
     caller = context.caller
     scope_id = arguments.get("scope_id") or scopes.personal_scope(caller.subject).pk
     try:
@@ -63,7 +63,8 @@ def create_draft(context: Context, arguments: Arguments) -> Reply:
 
 
 def _save(caller: Caller, team: Team, arguments: Arguments) -> Workflow:
-    name, text = arguments["display_name"], arguments["workflow_yaml"]
+    # The Studio agent leaves the name out to keep it.
+    name, text = arguments.get("display_name", ""), arguments["workflow_yaml"]
     workflow = _existing(team, arguments.get("member_id"), arguments.get("workflow_id"))
     if workflow is None:
         return drafts.create(
@@ -90,13 +91,13 @@ def _existing(team: Team, member_id: str | None, workflow_id: str | None) -> Wor
     return workflow
 
 
-def _check_text(arguments: Arguments) -> None:
+def check_text(arguments: Arguments) -> None:
     for name in arguments.keys() & _IDS:
         try:
             validate_identifier(arguments[name])
         except ValidationError as error:
             raise invalid_arguments(f"`{name}`: {error.message}", argument=name) from error
-    if not is_identifier(arguments["display_name"]):
+    if "display_name" in arguments and not is_identifier(arguments["display_name"]):
         raise invalid_arguments("`display_name` must be one line of text.", argument="display_name")
     if "\0" in arguments["workflow_yaml"]:
         raise invalid_arguments("`workflow_yaml` must not contain NUL.", argument="workflow_yaml")
