@@ -67,7 +67,7 @@ def turn(turn: Turn) -> Document:
         "steps": [step(each) for each in steps],
         "pendingApproval": next(filter(None, map(approval, steps)), None),
         "plans": [plan(each) for each in turn.plans.all()],
-        "availableActions": ["stop", "steer"] if turn.is_open and not turn.is_fenced else [],
+        "availableActions": _available_actions(turn),
     }
 
 
@@ -166,6 +166,12 @@ def action_request(step: Step) -> Document:
         "expiresAt": action.expires_at.isoformat(),
         **_readiness(step, "catalogServiceSlug", action.wanted.get("service_slug")),
     }
+
+
+def _available_actions(turn: Turn) -> list[str]:
+    if turn.is_open and not turn.is_fenced:
+        return ["stop", "steer"]
+    return ["retry"] if evidence.can_try_again(turn) else []
 
 
 def _planned(step: Step, preview: Document) -> Document:

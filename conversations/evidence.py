@@ -1,9 +1,11 @@
 """Derives a step's status, external effect and available actions from its call."""
 
+from connected_services.execution.restored import RESTORED
 from connected_services.limits import MESSAGE_CHARS
 from connected_services.models.call import Call, Effect, Status
+from conversations import content
 from conversations.models import Step, Turn
-from conversations.models.turns import StepStatus, TurnStatus
+from conversations.models.turns import PlanStatus, StepStatus, TurnStatus
 from foundation.refusals import Refusal
 from foundation.text import one_line
 
@@ -72,13 +74,35 @@ def status(step: Step) -> str:
 
 
 def available_actions(step: Step) -> list[str]:
-    """Return retry and skip where they are safe: never for a write that may have happened."""
+    """Return the ways on from a write that blocked its turn: none while its outcome is unknown."""
     turn, call = step.turn, step.write
     is_blocker = step.status == StepStatus.HELD and turn.status == TurnStatus.BLOCKED
     may_go_on = is_blocker and turn.is_latest and not turn.is_fenced
+    if may_go_on and call and call.has_written:
+        return ["continue"]
     if not (may_go_on and call and call.effect == Effect.NOT_APPLIED):
         return []
     return ["retry", "skip"] if call.status == Status.ERROR else ["skip"]
+
+
+def can_try_again(turn: Turn) -> bool:
+    if turn.status != TurnStatus.FAILED or not turn.is_latest:
+        return False
+    # After a restore, the ledger may lack writes that the turn went on to make.
+    problem = content.get_all([content.problem(turn)], skip_locked=True).get(content.problem(turn))
+    return problem is not None and problem["code"] != RESTORED
+
+
+def pending_decision(turn: Turn) -> str:
+    """Return the id of the plan or the approval that a person has yet to decide, or ""."""
+    if not turn.is_open or turn.is_fenced:
+        return ""
+    if plan := turn.plans.filter(status=PlanStatus.PENDING).first():
+        return str(plan.pk)
+    for call in map(call_of, turn.steps.filter(status=StepStatus.RUNNING)):
+        if call and call.status == Status.APPROVAL_REQUIRED:
+            return call.nyxid_approval_id or str(call.approval_id)
+    return ""
 
 
 def reason_to_block(call: Call) -> Refusal | None:

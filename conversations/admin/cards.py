@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from approvals.frozen import FrozenRequest
+from approvals.limits import REASON_CHARS
 from approvals.models import Risk
 from connected_services.callers.caller import Caller
 from connected_services.execution import payloads
@@ -63,7 +64,7 @@ def _asking(person: Caller, call: Call) -> Card:
     if call.status != Status.APPROVAL_REQUIRED:
         return {}
     if approval := waiting.open_approvals(person).filter(call_id=call.pk).first():
-        return {"approval": approval} | request_context(
+        return {"approval": approval, "reason_limit": REASON_CHARS} | request_context(
             partial(payloads.frozen_request, approval.call_id)
         )
     return {}

@@ -48,8 +48,7 @@ class ConversationAdmin(PersonalAdmin):
         ]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        context = {"title": "New conversation", "profiles": wording.PROFILES.items()}
-        return self._chat(request, None, context)
+        return self._chat(request, None, {"title": "New conversation"})
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         conversation = self.get_object(request, object_id)
@@ -75,6 +74,7 @@ class ConversationAdmin(PersonalAdmin):
         shown = thread.newest(person, conversation)
         of_others = asked["of"] == "others" if "of" in asked else not shown["is_own"]
         shown["list"] = listing.page_of(person, asked.get("page"), of_others=of_others)
+        shown["profiles"] = wording.PROFILES.items()
         return self.page(request, "admin/chat/chat.html", shown | context)
 
 

@@ -11,7 +11,7 @@ from connected_services.callers.caller import Caller
 from connected_services.llm.streaming import why_unusable
 from connected_services.models.call import UNRESOLVED, Status
 from connected_services.vault import VaultKeyMissing
-from conversations import access, documents, transcript
+from conversations import access, documents, evidence, transcript
 from conversations.admin import cards, wording
 from conversations.admin.prose import prose
 from conversations.models import Conversation, Step, Turn
@@ -66,6 +66,7 @@ def status(conversation: Conversation) -> dict[str, Any]:
         "followed": still_open[0],
         "turn": turn,
         "progress": wording.progress(turn),
+        "pending_decision": evidence.pending_decision(turn),
         "can_resume": turn.waiting_for in _RESUMABLE,
         "parked_at": _position(turn) if turn.waiting_for == Waiting.AUTHORIZATION else "",
     }
@@ -90,6 +91,8 @@ def _turn(person: Caller, turn: Turn, awaited: Collection[UUID]) -> dict[str, An
         "prompt": prose(record.prompt),
         "rounds": rounds,
         "problem": transcript.problem_of(turn),
+        "can_try_again": evidence.can_try_again(turn),
+        "can_continue": any("continue" in evidence.available_actions(c.step) for c in record.calls),
         "may_change": turn.is_open or turn.is_latest or is_unsettled,
     }
 

@@ -209,10 +209,29 @@ class Steer(Control):
 
     steeringId = _name(**_OPTIONAL)
     instruction = _Text()
+    mayWithdraw = BoundedList(
+        child=_name(),
+        max_length=limits.CALLS_PER_ROUND,
+        help_text="If given, a waiting approval or plan is withdrawn only if its id is here.",
+        **_OPTIONAL,
+    )
 
     def perform(self, caller: Caller) -> Outcome:
-        instruction, version = self.given["instruction"], self.given.get("expectedStateVersion")
-        return actions.steer(caller, self.turn(caller), instruction, version)
+        given = self.given
+        return actions.steer(
+            caller,
+            self.turn(caller),
+            given["instruction"],
+            given.get("expectedStateVersion"),
+            given.get("mayWithdraw"),
+        )
+
+
+class TryAgain(Control):
+    type_name = "task.retry"
+
+    def perform(self, caller: Caller) -> Outcome:
+        return actions.try_again(caller, self.turn(caller), self.given.get("expectedStateVersion"))
 
 
 class StepControl(Control):
@@ -244,6 +263,10 @@ class Skip(StepControl):
     skipRequestId = _name(**_OPTIONAL)
 
 
+class Continue(StepControl):
+    type_name = "step.continue"
+
+
 COMMANDS: dict[str, type[Command]] = {
     each.type_name: each
     for each in (
@@ -254,8 +277,10 @@ COMMANDS: dict[str, type[Command]] = {
         Stop,
         Steer,
         Resume,
+        TryAgain,
         Retry,
         Skip,
+        Continue,
         ResolveInput,
     )
 }

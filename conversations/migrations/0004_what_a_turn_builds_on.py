@@ -5,20 +5,25 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('conversations', '0003_problems_in_the_vault'),
+        ("conversations", "0003_problems_in_the_vault"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='turn',
-            name='draft_version',
+            model_name="turn",
+            name="draft_version",
             field=models.PositiveIntegerField(blank=True, null=True),
         ),
         migrations.AddField(
-            model_name='turn',
-            name='retries',
-            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='conversations.turn'),
+            model_name="turn",
+            name="retries",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="conversations.turn",
+            ),
         ),
     ]

@@ -108,6 +108,11 @@ def _setting(caller: Caller, turn: Turn) -> Iterator[str]:
             "The person confirms your writes before they are sent. Those that you call in one "
             "reply are shown as one plan, so call together all that do not depend on each other."
         )
+    if turn.retries_id:
+        yield (
+            "The last message is repeated because your answer to it failed. What you had done by "
+            "then stands, so do only what is left."
+        )
     if conversation.is_in_channel:
         yield "This is a messaging app. Only your last reply is sent, so make it whole, and plain."
     if conversation.profile == Profile.STUDIO:

@@ -4,7 +4,7 @@ Only the caller that began a conversation can continue it, since a turn uses its
 person who approves for that caller can stop it, and decide for it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -88,10 +88,19 @@ def stop(caller: Caller, turn: Turn, expected_version: int | None = None) -> Out
 
 
 def steer(
-    caller: Caller, turn: Turn, instruction: str, expected_version: int | None = None
+    caller: Caller,
+    turn: Turn,
+    instruction: str,
+    expected_version: int | None = None,
+    may_withdraw: Container[str] | None = None,
 ) -> Outcome:
-    """End the turn, and follow it with another once each of its writes has a known outcome."""
+    """End the turn, and follow it with another once each of its writes has a known outcome.
+
+    That withdraws a waiting approval or plan. If `may_withdraw` is given, it must have its id.
+    """
     with _locked_for_own_caller(caller, turn.conversation, expected_version) as conversation:
+        if may_withdraw is not None:
+            _require_may_withdraw(access.get_turn(conversation, turn.pk), may_withdraw)
         successor = opening.open_turns(conversation).filter(status=TurnStatus.QUEUED).first()
         if successor is None:
             successor = _add_successor(caller, conversation, turn.pk, instruction)
@@ -105,6 +114,18 @@ def steer(
     return outcome
 
 
+def try_again(caller: Caller, turn: Turn, expected_version: int | None = None) -> Outcome:
+    """Follow a failed turn with one that has the same prompt, and repeats none of its writes."""
+    with _locked_for_own_caller(caller, turn.conversation, expected_version) as conversation:
+        failed = access.get_turn(conversation, turn.pk)
+        if not evidence.can_try_again(failed):
+            raise _stale("Only the newest turn can be tried again, and only if it failed.")
+        prompt = content.get(content.prompt(failed))
+        return Outcome(
+            opening.add_turn(caller, conversation, prompt, retries=failed, task_id=failed.task_id)
+        )
+
+
 def control_step(
     caller: Caller,
     turn: Turn,
@@ -113,7 +134,7 @@ def control_step(
     expected_generation: int | None = None,
     expected_version: int | None = None,
 ) -> Outcome:
-    """Retry or skip the step that blocked the turn. `action` says which."""
+    """Retry, skip or continue past the step that blocked the turn. `action` says which."""
     with (
         _locked_for_own_caller(caller, turn.conversation, expected_version) as conversation,
         journal.changing(conversation, turn.pk) as turn,
@@ -126,7 +147,7 @@ def control_step(
         if action == "skip":
             results.withdraw(turn, step, StepStatus.SKIPPED, _SKIPPED.document())
         else:
-            step.status, step.wants_retry = StepStatus.RUNNING, True
+            step.status, step.wants_retry = StepStatus.RUNNING, action == "retry"
             step.save()
         return Outcome(turn)
 
@@ -267,13 +288,24 @@ def _get_step_for(action: str, turn: Turn, step_id: UUID, generation: int | None
     if action not in evidence.available_actions(step):
         raise Refusal(
             "CHAT_STEP_ACTION_UNAVAILABLE",
-            f"The step does not offer {action}: only a write that provably did not happen does, "
-            "while it blocks the newest turn.",
+            f"The step does not offer {action}. A write that blocks the newest turn offers retry "
+            "and skip if it provably did not happen, and continue if it did.",
             _READ_STATE,
             status=409,
             externalEffect=evidence.external_effect(step),
         )
     return step
+
+
+def _require_may_withdraw(turn: Turn, may_withdraw: Container[str]) -> None:
+    if (pending := evidence.pending_decision(turn)) and pending not in may_withdraw:
+        raise Refusal(
+            "CHAT_DECISION_PENDING",
+            "The turn is waiting for a decision, which this message would withdraw.",
+            "Decide it, or steer again with details.pendingId in `mayWithdraw`.",
+            status=409,
+            pendingId=pending,
+        )
 
 
 def _require_version(conversation: Conversation, expected: int | None) -> None:

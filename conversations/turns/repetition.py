@@ -1,5 +1,6 @@
 """Detects a model that repeats its calls, as small ones do even when the calls succeed."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from connected_services.models import Call
@@ -21,13 +22,13 @@ def is_stuck(turn: Turn) -> bool:
 
 
 def refuse_repeated_write(call: Call) -> None:
-    """Refuse a write that the turn has just made."""
+    """Refuse a write that the turn has just made, or that an earlier try at it made."""
     # Each step has its own idempotency key, so the ledger would accept a repeat as a new write.
     # A person is asked about a `repeat_of`, and has confirmed a step that is in a plan.
     if call.repeat_of or keys.conversation_id_of(call) is None:
         return
     step = Step.objects.filter(key=call.idempotency_key, plan=None).first()
-    for first in _recent_writes(step) if step else ():
+    for first in [*_recent_writes(step), *_writes_of_earlier_tries(step.turn)] if step else ():
         if first.request_digest == call.request_digest:
             raise Refusal(
                 "CHAT_WRITE_REPEATED",
@@ -46,6 +47,13 @@ def _recent_writes(step: Step) -> list[Call]:
     applied = [(round, call) for round, call in writes if round < step.round and call.has_written]
     own_round = [call for round, call in writes if round == step.round]
     return own_round + [call for round, call in applied if round == applied[-1][0]]
+
+
+def _writes_of_earlier_tries(turn: Turn) -> Iterator[Call]:
+    while failed := turn.retries:
+        steps = failed.steps.select_related("call")
+        yield from (step.call for step in steps if step.call and step.call.has_written)
+        turn = failed
 
 
 def _tool_calls(steps: list[Step]) -> list[tuple[str, Any]]:

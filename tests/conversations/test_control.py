@@ -281,3 +281,38 @@ def test_a_new_message_withdraws_the_offer_to_retry(chat, owner, tracker):
         refusal(chat.control("step.retry", **blocked, **step))[1] == "CHAT_STEP_ACTION_UNAVAILABLE"
     )
     assert len(tracker.proxy_requests()) == 1
+
+
+def test_a_turn_continues_once_its_uncertain_write_is_found_to_have_happened(
+    chat, person, owner, tracker
+):
+    tracker.fault("POST", drop="after")
+    in_order(owner, calls(write(tracker), write(tracker, "Second")), says("Both."))
+    (events := chat.say()).end()
+    step = {"turnId": chat.turn_id, "stepId": chat.turn()["steps"][0]["stepId"]}
+    assert refusal(chat.control("step.continue", **step))[1] == "CHAT_STEP_ACTION_UNAVAILABLE"
+
+    person.act(events.results[0], "resolve", effect="applied")
+
+    assert steps(chat)[0] == ("done", "confirmed", ["continue"])
+    assert chat.stream("step.continue", **step).end() == ("succeeded", "Both.")
+    assert shown_results(asked(owner)[-1])[0]["effect"] == "applied"
+    assert len(tracker.proxy_requests()) == len(tracker.records()) == 2
+
+
+def test_trying_a_failed_turn_again_repeats_none_of_its_writes(chat, owner, tracker):
+    both = calls(write(tracker), write(tracker, "Second"))
+    in_order(owner, calls(write(tracker)), says(""), says(""), both, says("Both."))
+    assert chat.say("File two").end()[0] == "failed"
+    first = chat.turn_id
+    assert chat.turn()["availableActions"] == ["retry"]
+
+    assert chat.stream("task.retry", turnId=first).end()[0] == "failed"
+    assert refusal(chat.control("task.retry", turnId=first)) == (409, "CHAT_STATE_CONFLICT")
+    events = chat.stream("task.retry", turnId=chat.turn()["turnId"])
+
+    assert events.end() == ("succeeded", "Both.")
+    assert events.results[0]["code"] == "CHAT_WRITE_REPEATED"
+    assert asked(owner)[3]["messages"][-1]["content"] == "File two"
+    assert len(tracker.proxy_requests()) == len(tracker.records()) == 2
+    assert refusal(chat.control("task.retry", turnId=chat.turn()["turnId"]))[0] == 409

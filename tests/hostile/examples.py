@@ -162,6 +162,8 @@ def _commands(scene):
     return [
         {"type": "text", "prompt": "Hi", "planGate": True, "readinessCapabilities": [capability]},
         {"type": "task.stop", **turn, "stopRequestId": "a"},
+        {"type": "task.steer", **turn, "instruction": "Hi", "mayWithdraw": ["a"]},
+        {"type": "task.retry", **turn},
         {"type": "task.resume", "conversationId": scene.chat.id},
     ]
 

@@ -7,6 +7,7 @@ import { Composer, hasKeyboard } from "./composer.js";
 import { Feed } from "./feed.js";
 import { Log } from "./log.js";
 import { parse, patch } from "./patch.js";
+import { forgetReason, keepReason, restoreReasons } from "./reasons.js";
 
 const IDLE = '<div id="chat-status"></div>';
 
@@ -16,15 +17,21 @@ const status = byId("chat-status").dataset;
 export class Chat {
   #log = new Log();
   #feed = new Feed(() => this.#look());
-  #composer = byId("chat-composer") && new Composer((text) => this.#say(text));
+  #composer = byId("chat-composer") && new Composer((...said) => this.#say(...said));
   #hooks;
   #keptAs;
   #resumedAt = null;
+  #requestIds = new Map();
+  /** The approval or plan that the typed message would withdraw. */
+  #atStake = null;
 
   /** `beforeSending` may throw to keep a message back. What is typed is kept by `place`. */
   constructor(hooks) {
     this.#hooks = hooks;
     byId("chat").onclick = (event) => this.#onClick(event);
+    byId("chat").oninput = keepReason;
+    byId("chat-withdraw-yes")?.addEventListener("click", () => this.#confirmWithdrawing(true));
+    byId("chat-withdraw-no")?.addEventListener("click", () => this.#confirmWithdrawing(false));
     byId("chat-options")?.addEventListener("submit", (event) => event.preventDefault());
     this.#switchTo(page.conversation);
     this.#follow();
@@ -73,11 +80,12 @@ export class Chat {
     try {
       news = await ask(`${url}news/?${query}`, null, patience());
     } catch (error) {
+      if (url !== this.url) return;
       if (error.cause?.code !== "CONVERSATION_NOT_FOUND") {
         return show("chat-offline", `This is not up to date. ${explain(error)}`);
       }
-      showStatus(IDLE);
-      this.#follow();
+      this.startAnew();
+      this.#hooks.onDeleted?.();
       return show("chat-offline", "This conversation has been deleted.");
     }
     if (url !== this.url) return;
@@ -95,6 +103,8 @@ export class Chat {
     const events = `/api/chat/conversations/${page.conversation}/events?turnId=${status.followed}`;
     this.#feed.listen(status.followed && events, status.sequence);
     this.#hooks.onStatus?.(status);
+    this.#showStake();
+    restoreReasons();
     // Once for each place. If a fresh credential gets it no further, the person has the button.
     if (status.parkedAt && status.parkedAt !== this.#resumedAt) {
       this.#resumedAt = status.parkedAt;
@@ -102,13 +112,17 @@ export class Chat {
     }
   }
 
+  #showStake() {
+    if (this.#composer) byId("chat-withdraw").hidden = this.#atStake !== status.pending;
+  }
+
   // Acting
 
-  async #say(text) {
+  async #say(text, mayWithdraw = []) {
     const isAccepted = await this.#attempt(async () => {
       await this.#hooks.beforeSending?.();
       // A message that got no answer may have arrived. Sent again as it was, it counts once.
-      if (this.#unanswered?.text !== text) this.#unanswered = { text, body: this.#message(text) };
+      if (this.#unanswered?.text !== text) this.#unanswered = { text, body: this.#message(text, mayWithdraw) };
       const { conversationId } = await command(this.#unanswered.body).catch((error) => {
         if (error.cause) this.#unanswered = null;
         throw error;
@@ -122,9 +136,18 @@ export class Chat {
     return isAccepted;
   }
 
-  #message(text) {
+  #confirmWithdrawing(isConfirmed) {
+    const confirmed = this.#atStake;
+    this.#atStake = null;
+    this.#showStake();
+    if (isConfirmed) this.#composer.submit([confirmed]);
+    this.#log.showEnd();
+    this.#refocus();
+  }
+
+  #message(text, mayWithdraw) {
     const ids = { conversationId: page.conversation || undefined, clientRequestId: newRequestId() };
-    if (status.turn) return { type: "task.steer", turnId: status.turn, instruction: text, ...ids };
+    if (status.turn) return { type: "task.steer", turnId: status.turn, instruction: text, mayWithdraw, ...ids };
     return { type: "text", prompt: text, ...ids, ...(page.conversation ? {} : options()) };
   }
 
@@ -139,15 +162,25 @@ export class Chat {
   }
 
   async #decide(button) {
+    if (button.form?.reportValidity() === false) return;
+    if ("asksTheAgent" in button.dataset) await this.#hooks.beforeSending?.();
     const typed = button.form ? Object.fromEntries(new FormData(button.form)) : {};
     await this.#send({ ...typed, ...JSON.parse(button.dataset.command) });
+    forgetReason(button.form);
     this.#log.showEnd();
-    // The button is about to go, and the focus would go with it.
+    this.#refocus();
+  }
+
+  /** The pressed button is about to go, and the focus would go with it. */
+  #refocus() {
     (hasKeyboard && this.#composer ? this.#composer : byId("chat-log")).focus();
   }
 
+  /** Until the page shows a change, the same press is the same request, and counts once. */
   #send(body) {
-    return command({ conversationId: page.conversation, ...body });
+    const press = JSON.stringify([status.version, body]);
+    if (!this.#requestIds.has(press)) this.#requestIds.set(press, newRequestId());
+    return command({ conversationId: page.conversation, clientRequestId: this.#requestIds.get(press), ...body });
   }
 
   async #attempt(action, consolation = "") {
@@ -156,7 +189,8 @@ export class Chat {
       await action();
       return true;
     } catch (error) {
-      show("chat-failure", `${explain(error)} ${consolation}`);
+      if (error.cause?.code === "CHAT_DECISION_PENDING") this.#atStake = error.cause.details.pendingId;
+      else show("chat-failure", `${explain(error)} ${consolation}`);
       return false;
     } finally {
       this.#feed.refresh();

@@ -10,12 +10,14 @@ export class Composer {
   #box = byId("chat-message");
   #isSending = false;
   #keptAs;
+  #send;
 
   /** `send` resolves to whether the text was accepted. */
   constructor(send) {
+    this.#send = send;
     this.#form.onsubmit = (event) => {
       event.preventDefault();
-      this.#submit(send);
+      this.submit();
     };
     this.#box.oninput = () => this.#keep();
     this.#box.onkeydown = (event) => {
@@ -37,11 +39,12 @@ export class Composer {
     this.#box.focus({ preventScroll: true });
   }
 
-  async #submit(send) {
+  /** The arguments go to `send`, after the text. */
+  async submit(...more) {
     const text = this.#box.value;
     if (this.#isSending || !text.trim()) return;
     this.#form.ariaBusy = this.#isSending = true;
-    const isAccepted = await send(text);
+    const isAccepted = await this.#send(text, ...more);
     this.#form.ariaBusy = this.#isSending = false;
     // The person may have typed on meanwhile.
     if (isAccepted && this.#box.value.startsWith(text)) {

@@ -4,7 +4,14 @@ import { byId } from "../workflows/dom.js";
 import { Chat } from "./chat.js";
 import { hasKeyboard } from "./composer.js";
 
-const chat = new Chat({ onBegun: () => location.replace(`${chat.url}change/`) });
+const chat = new Chat({
+  onBegun: () => location.replace(`${chat.url}change/`),
+  onDeleted() {
+    history.replaceState(null, "", byId("chat").dataset.pages);
+    byId("chat-title").textContent = "New conversation";
+    document.querySelectorAll(".chat-main > header :is(p, a), #chat-list li:has([aria-current])").forEach((each) => each.remove());
+  },
+});
 // A touch keyboard would come up over what there is to read.
 if (hasKeyboard) chat.focus();
 
