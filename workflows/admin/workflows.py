@@ -104,7 +104,8 @@ class WorkflowAdmin(PersonalAdmin):
             ("versions/<int:version>/restore", history.restore, "restore"),
         ]
         guarded = self.admin_site.admin_view
-        replaced = {f"workflows_workflow_{name}" for _, _, name in routes}
+        # Django's unnamed route redirects any other address to its own `change`.
+        replaced = {None, *(f"workflows_workflow_{name}" for _, _, name in routes)}
         return [
             *(
                 path(f"<int:pk>/{route}/", guarded(view), name=f"workflows_workflow_{name}")
