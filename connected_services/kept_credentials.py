@@ -2,6 +2,9 @@
 
 When a kept token expires or NyxID rejects it, the work is parked until its caller resumes it with
 a new one. An Agent Key has no replacement, so work whose key is rejected fails instead.
+
+A managed agent's key is not copied. Its entry only says how long the work may use whichever key
+the agent has by then.
 """
 
 from dataclasses import dataclass
@@ -11,7 +14,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from connected_services import limits, vault
+from connected_services.callers import agent_tokens, standing
 from connected_services.callers.caller import Caller
+from connected_services.models.agent import MANAGED
 from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential
 from foundation.refusals import Refusal, Unauthorized
@@ -26,13 +31,14 @@ class KeptCredential:
 
     @property
     def is_key(self) -> bool:
-        return self.agent.startswith("key:")
+        return self.agent.startswith(("key:", MANAGED))
 
     def keep(self, credential: Credential) -> None:
         expires_at = timezone.now() + settings.APPROVAL_LIFETIME + limits.CREDENTIAL_GRACE
         if not credential.is_key:
             expires_at = min(expires_at, datetime.fromtimestamp(credential.claims["exp"], UTC))
-        vault.put(self.vault_name, credential.secret.encode(), expires_at)
+        kept = MANAGED if self.agent.startswith(MANAGED) else credential.secret
+        vault.put(self.vault_name, kept.encode(), expires_at)
 
     def keep_until(self, expires_at: datetime) -> None:
         vault.keep_until(self.vault_name, expires_at)
@@ -41,12 +47,17 @@ class KeptCredential:
         vault.drop(self.vault_name)
 
     def usable(self) -> Credential | None:
-        """Return the credential, or None if it is gone or about to expire."""
-        stored = vault.get(self.vault_name)
-        credential = Credential(stored.decode()) if stored else None
-        if credential and credential.expires_within(limits.TOKEN_EXPIRY_MARGIN):
+        """Return the credential, or None if it is gone or about to expire.
+
+        Refuse while its agent is paused, and once the agent is deleted or has expired.
+        """
+        if not (stored := vault.get(self.vault_name)):
             return None
-        return credential
+        agent = standing.require_may_act(self.subject, self.agent)
+        if agent and agent.is_managed:
+            return agent_tokens.key_of(agent)
+        credential = Credential(stored.decode())
+        return None if credential.expires_within(limits.TOKEN_EXPIRY_MARGIN) else credential
 
     def refreshed(self, credential: Credential) -> Credential:
         """Renew a delegation token that is near its expiry, and keep the new one."""

@@ -51,6 +51,25 @@ SCHEMA_DEPTH = 32
 # A response to a write, a workflow, or a read with `select` or `outline`.
 RESPONSE_BYTES = 4 * MIB
 
+# Agents
+
+# The agents that one person has made.
+AGENTS_PER_OWNER = 200
+# An agent's name.
+AGENT_NAME_CHARS = 80
+# Its services.
+AGENT_SERVICES = 200
+# How long it lasts when no expiry is given.
+AGENT_LIFETIME = timedelta(days=365)
+# How often a paused agent's waiting work looks for the end of the pause.
+PAUSE_POLL = timedelta(seconds=3)
+# Until a minted key that no agent or schedule has taken is revoked.
+MINTING_LEASE = timedelta(minutes=2)
+# Pending revocations of one kind of key made in one request.
+REVOKED_AT_ONCE = 10
+# The time between attempts at one.
+REVOCATION_RETRY = timedelta(seconds=30)
+
 # Profiles
 
 # Wildcards in a profile's path.

@@ -37,6 +37,14 @@ def release_connection() -> None:
         connection.close()
 
 
+def lock(name: str) -> None:
+    """Take a named lock until the transaction ends, where there is no row to lock."""
+    # On SQLite a transaction already holds the one write lock.
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [name])
+
+
 @contextmanager
 def without_flushing() -> Iterator[None]:
     """Skip SQLite's disk flush. Commits then survive a process crash, but not a power cut."""

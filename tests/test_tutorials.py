@@ -37,6 +37,7 @@ def shell(tmp_path_factory):
         script = f"echo '{END_OF_BLOCK}'\n".join(blocks)
         ports = {"8000": stack.port, "8001": sandbox_port}
         script = re.sub(r"(?<=127\.0\.0\.1:)800[01]", lambda port: str(ports[port[0]]), script)
+        script = script.replace(" .data/", f" {stack.data_dir}/")
         command = ["bash", "-euo", "pipefail", "-c", script]
         done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
         assert done.returncode == 0, done.stdout + done.stderr

@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from approvals.errors import require_decider
-from connected_services import audit
+from connected_services import audit, minted_keys
 from connected_services.callers.caller import Caller
 from foundation.refusals import Refusal
 from workflows import drafts, scopes
@@ -49,7 +49,7 @@ def delete_workflow(person: Caller, workflow: Workflow) -> bool:
             schedule_actions.delete_locked(person, schedule)
         workflow.mark_deleted(person.subject)
         audit.record_action(person, "workflow_deleted", workflow.workflow_id)
-    keys.revoke_pending(person)
+    minted_keys.revoke_pending(person)
     return not keys.pending().filter(workflow=workflow).exists()
 
 

@@ -74,12 +74,6 @@ KEY_WARNING = timedelta(days=14)
 ONE_SHOT_HORIZON = timedelta(days=366)
 # How long its key outlives that time, for a late firing or a run that waits.
 ONE_SHOT_GRACE = timedelta(days=7)
-# Until a key that no schedule has taken is revoked.
-MINTING_LEASE = timedelta(minutes=2)
-# Pending revocations made in one request.
-REVOKED_AT_ONCE = 10
-# The time between attempts at one.
-REVOCATION_RETRY = timedelta(seconds=30)
 # How long before a firing the schedule is checked.
 CHECK_AHEAD = timedelta(hours=1)
 # The lease on a firing.

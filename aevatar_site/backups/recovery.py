@@ -9,6 +9,7 @@ from django.db import transaction
 
 from aevatar_site.limits import DEFAULT_ASK_HOURS
 from connected_services import audit
+from connected_services.agents import pausing
 from connected_services.execution import restored as restored_calls
 from connected_services.models import Continuity, SignIn
 from console.sign_in import tokens
@@ -32,6 +33,7 @@ def pause_work(ask_for: timedelta, backup: str = "") -> None:
     restored_workflows.guard_writes()
     restored_calls.guard_writes(ask_for)
     restored_conversations.end_open_work()
+    pausing.pause_after_restore()
     # Their people may have signed out, and their refresh tokens may have been used up.
     for sign_in_id in list(SignIn.objects.values_list("pk", flat=True)):
         tokens.drop(sign_in_id)

@@ -1,6 +1,8 @@
 """What `aevatar serve` prints once it is ready."""
 
 import json
+import shlex
+from pathlib import Path
 from typing import Any
 
 from workflows.examples.first_run import BUG_DIGEST
@@ -36,7 +38,7 @@ def pages(public_url: str) -> str:
     )
 
 
-def sandbox_tour(public_url: str, sandbox_url: str, example_url: str | None) -> str:
+def sandbox_tour(public_url: str, token_file: Path, example_url: str | None) -> str:
     lines = []
     if example_url:
         lines.append(
@@ -46,8 +48,8 @@ def sandbox_tour(public_url: str, sandbox_url: str, example_url: str | None) -> 
         )
     # The captions are shell comments, so the whole block can be pasted at once.
     lines += [
-        "\n# In another terminal, take the demo agent key from the sandbox",
-        f"KEY=$(curl -s {sandbox_url}/_sandbox/demo/agent-key)",
+        "\n# In another terminal, take the demo agent's token",
+        f"KEY=$(cat {shlex.quote(str(token_file))})",
     ]
     for caption, tool, arguments in EXAMPLES:
         lines += [

@@ -131,6 +131,7 @@ SWEEPS = [
     "workflows.notices.sweep_notices",
     "workflows.schedules.sweep.sweep_schedules",
     "workflows.schedules.sweep.sweep_keys",
+    "console.key_revocation.sweep_keys",
     "workflows.runs.files.sweep.drop_expired",
     "conversations.turns.engine.sweep_turns",
     "conversations.lifecycle.drop_expired",

@@ -16,6 +16,7 @@ from connected_services import rate_limits
 from connected_services.api.authentication import identify
 from connected_services.api.errors import missing_credential
 from connected_services.api.formats import read_body
+from connected_services.callers import standing
 from foundation.refusals import Forbidden, Refusal
 from foundation.text import json_text, parse_json
 
@@ -115,7 +116,11 @@ def _answer_batch(exchange: Exchange, messages: list[Any]) -> list[Json]:
     answers = []
     for message in messages:
         try:
+            # An earlier message may have taken long, and the agent been paused meanwhile.
+            standing.admit(exchange.caller)
             answers.append(server.answer(exchange, message))
+        except Refusal as refusal:
+            answers.append(ProtocolError.of(refusal).answer_to(message))
         except ProtocolError as error:
             answers.append(error.answer_to(message))
     return [answer for answer in answers if answer]

@@ -6,9 +6,8 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
 from connected_services import rate_limits
-from connected_services.callers.bearer import SECRET, identify_caller
+from connected_services.callers.bearer import SECRET, identify_bearer
 from connected_services.callers.caller import Caller
-from connected_services.nyxid.credentials import Credential
 from foundation.refusals import unauthorized
 
 _BEARER = re.compile(rf"bearer +({SECRET.pattern}) *", re.ASCII | re.IGNORECASE)
@@ -18,8 +17,8 @@ def identify(authorization: str) -> Caller:
     """Identify the caller from an Authorization header, and apply its rate limit."""
     bearer = _BEARER.fullmatch(authorization)
     if not bearer:
-        raise unauthorized("The Authorization header is not `Bearer <NyxID credential>`.")
-    caller = identify_caller(Credential(bearer[1]))
+        raise unauthorized("The Authorization header is not `Bearer <token>`.")
+    caller = identify_bearer(bearer[1])
     rate_limits.count_requests(caller)
     return caller
 
@@ -44,5 +43,5 @@ class BearerScheme(OpenApiAuthenticationExtension):
     name = "nyxid"
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        description = "A NyxID Agent Key or access token."
+        description = "An agent's token, or a NyxID Agent Key or access token."
         return {"type": "http", "scheme": "bearer", "description": description}

@@ -18,7 +18,7 @@ SEE_REFERENCE = "See the reference at /api/docs."
 
 
 def missing_credential() -> Refusal:
-    next_action = "Send a NyxID Agent Key or access token as `Authorization: Bearer …`."
+    next_action = "Send an agent's token, or a NyxID credential, as `Authorization: Bearer …`."
     return Unauthorized("NYXID_ACCESS_TOKEN_MISSING", "No credential was sent.", next_action)
 
 

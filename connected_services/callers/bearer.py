@@ -1,4 +1,4 @@
-"""Identifies the caller behind a bearer credential: an Agent Key, or else a token."""
+"""Identifies the caller behind a bearer credential: an agent's token, or NyxID's key or token."""
 
 import re
 
@@ -6,12 +6,22 @@ from django.core.cache import cache
 from django.utils.crypto import salted_hmac
 
 from connected_services import limits
+from connected_services.callers import agent_tokens, standing
 from connected_services.callers.caller import Caller
 from connected_services.callers.tokens import identify_token
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.identity import read_account
 
 SECRET = re.compile(rf"[\w.-]{{1,{limits.CREDENTIAL_CHARS}}}", re.ASCII)
+
+
+def identify_bearer(secret: str) -> Caller:
+    """Identify the caller of a request, and refuse it if it is paused."""
+    if secret.startswith(agent_tokens.PREFIX):
+        return agent_tokens.identify_agent(secret)
+    caller = identify_caller(Credential(secret))
+    standing.admit(caller)
+    return caller
 
 
 def identify_caller(credential: Credential) -> Caller:

@@ -72,6 +72,7 @@ def describe_agent(agent: str) -> str:
     """Return an agent's display name."""
     kind, _, name = agent.partition(":")
     return {
+        "agent": f"Agent {name[:8]}",
         "key": f"Agent Key {name[:8]}",
         "client": f"App {name}",
         "relay": f"Channel bot {name}",

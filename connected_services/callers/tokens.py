@@ -59,6 +59,14 @@ def _is_trusted(client: str | None) -> bool:
     return client != FIRST_PARTY and client in settings.TRUSTED_CLIENTS
 
 
+def names_a_person(caller_id: str) -> bool:
+    """Whether a person acts under this caller id: in their browser, or with a trusted token."""
+    kind, _, client = caller_id.partition(":")
+    if kind in (FIRST_PARTY, "client"):
+        return _is_trusted(client or None)
+    return kind == "browser"
+
+
 def _agent(kind: str, name: object) -> str:
     # Without a name of their own, several agents would see each other's calls.
     if not (is_identifier(name) and is_identifier(agent := f"{kind}:{name}")):

@@ -9,6 +9,7 @@ from approvals import lifecycle
 from approvals.errors import NobodyToAsk
 from approvals.models import Approval
 from connected_services import limits
+from connected_services.callers import standing
 from connected_services.execution import (
     hooks,
     ledger,
@@ -26,6 +27,7 @@ from connected_services.nyxid.catalog import AUTHORITY_DRIFT, read_catalog
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.inventory import read_inventory
 from connected_services.proto.contracts_pb2 import Admission, ServiceInstance
+from connected_services.vault import VaultKeyMissing
 from foundation.database import Outage, detect_outage, retry_through_outage
 from foundation.refusals import Forbidden, RateLimited, Refusal, Unauthorized, Unavailable
 
@@ -33,14 +35,14 @@ _START_OVER = "Nothing was sent. Look the service and operation up again, then m
 
 
 def dispatch(call: Call) -> None:
-    admission, credential = payloads.admission_of(call.pk), payloads.credential(call).usable()
+    admission = payloads.admission_of(call.pk)
     if admission is None or (secret := payloads.secret_of(call, admission)) is None:
         ledger.expire(call, "The call's request is no longer kept.")
         return
-    if credential is None:
-        ledger.move(call, receipts.authorization_required(), "parked")
-        return
     try:
+        if (credential := payloads.credential(call).usable()) is None:
+            ledger.move(call, receipts.authorization_required(), "parked")
+            return
         if not hooks.may_send.all(call):
             ledger.defer(call)
             return
@@ -55,10 +57,14 @@ def dispatch(call: Call) -> None:
         # Last, so that a rule made while NyxID was answering still counts.
         if not (_is_permitted(call, admission, credential) and hooks.may_send.all(call)):
             return
+        Checkpoint.BEFORE_CLAIM.reach(call)
+        standing.require_may_act(call.owner, call.caller)
+    except VaultKeyMissing:
+        # The sweep tries again, without using up the call's attempts.
+        raise
     except Refusal as refusal:
         _record_refusal(call, refusal)
         return
-    Checkpoint.BEFORE_CLAIM.reach(call)
     if _claim(call):
         Checkpoint.AFTER_CLAIM.reach(call)
         send_and_save(call, admission, credential, secret)
@@ -159,6 +165,8 @@ def _identity(instance: ServiceInstance, call: Call) -> tuple[str, ...]:
 
 def _record_refusal(call: Call, refusal: Refusal) -> None:
     match refusal:
+        case standing.AgentPaused():
+            ledger.defer(call, limits.PAUSE_POLL.total_seconds())
         case Unauthorized() if payloads.credential(call).should_park(refusal):
             ledger.move(call, receipts.authorization_required(), "parked")
         case RateLimited():

@@ -8,7 +8,7 @@ from approvals.models import Contact, Rule
 from approvals.policy import Facts, Verdict, judge, strictest
 from connected_services import limits
 from connected_services.admission import summaries
-from connected_services.callers.caller import describe_agent
+from connected_services.callers.names import name_of
 from connected_services.execution import restored
 from connected_services.models import Call
 from connected_services.nyxid.credentials import Credential, CredentialKind
@@ -105,7 +105,7 @@ def _save_email(owner: str, credential: Credential) -> bool:
 def question(call: Call, admission: Admission, why: str, credential: Credential) -> Question:
     """Word the question for an approver. This asks NyxID, so call it outside a transaction."""
     entry = summaries.entry_for(admission, credential)
-    agent = describe_agent(call.caller)
+    agent = name_of(call.owner, call.caller)
     requester = f"{admission.origin.label} ({agent})" if admission.origin.label else agent
     return Question(
         call_id=call.pk,

@@ -1,6 +1,5 @@
 """Reconciles an uncertain write by reading it back."""
 
-from contextlib import suppress
 from copy import copy
 from datetime import timedelta
 
@@ -8,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from connected_services import limits
+from connected_services.callers.standing import AgentPaused
 from connected_services.execution import ledger, payloads, read_back, receipts
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.identifiers import add_identifiers
@@ -16,18 +16,24 @@ from connected_services.models.call import Call, ReadBack, Status
 from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential
 from connected_services.proto.contracts_pb2 import Admission, Receipt
+from connected_services.vault import VaultKeyMissing
 from foundation.database import Outage, detect_outage, retry_through_outage
 from foundation.refusals import Refusal
 from foundation.text import json_text
 
 
 def reconcile_with_kept_credential(call: Call) -> None:
-    admission, kept = payloads.admission_of(call.pk), payloads.credential(call).usable()
+    admission = payloads.admission_of(call.pk)
     if admission and _is_settling(call, admission):
         return
-    credential = None
-    with suppress(Refusal):
+    try:
+        kept = payloads.credential(call).usable()
         credential = kept and delegation.refreshed(kept)
+    except (AgentPaused, VaultKeyMissing):
+        # The sweep requeues it, until it has waited too long.
+        return
+    except Refusal:
+        credential = None
     if admission and credential:
         reconcile(call, admission, credential, limits.SAVE_PATIENCE)
     else:

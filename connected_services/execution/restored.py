@@ -9,7 +9,7 @@ from django.utils import timezone
 from approvals.models import Rule
 from connected_services import audit
 from connected_services.execution import ledger, receipts, repeats
-from connected_services.models import Restore
+from connected_services.models import Agent, OwnerPause, Restore
 from connected_services.models.call import NOT_YET_SENT, Call, Status
 
 RESTORED = "RESTORED_FROM_BACKUP"
@@ -42,6 +42,10 @@ def guard_writes_after_key_change(ask_for: timedelta) -> None:
     """Require approval of new writes for `ask_for`. No call is lost, so accepted ones continue."""
     Restore.objects.create(cause=Restore.Cause.SECRET_KEY, asks_until=timezone.now() + ask_for)
     Rule.objects.filter(caller__istartswith="key:").update(lost_caller=F("caller"))
+    # A paused Agent Key will arrive as a new caller, which this keeps paused.
+    paused = Agent.objects.filter(caller__startswith="key:", paused_at__isnull=False)
+    for owner in set(paused.values_list("owner", flat=True)):
+        OwnerPause.objects.get_or_create(owner=owner)
     audit.record_maintenance("secret_changed", "SECRET_KEY", outcome="held")
 
 

@@ -1,3 +1,4 @@
+from connected_services.models.agent import Agent, AgentKey, OwnerPause
 from connected_services.models.audit import AuditEvent, AuditGap, AuditKey, AuditSeal
 from connected_services.models.browser_action import BrowserAction
 from connected_services.models.call import Call
@@ -9,6 +10,8 @@ from connected_services.models.tally import Tally, TallyMark
 from connected_services.models.vault import VaultEntry
 
 __all__ = [
+    "Agent",
+    "AgentKey",
     "AuditEvent",
     "AuditGap",
     "AuditKey",
@@ -18,6 +21,7 @@ __all__ = [
     "CallerFile",
     "Continuity",
     "OperationProfile",
+    "OwnerPause",
     "Restore",
     "SignIn",
     "StoredFile",

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from approvals.models import Approval, Risk
 from connected_services.execution.restored import RESTORED
+from connected_services.models import Agent
 from connected_services.models.call import Call, Effect, Status
 
 
@@ -48,6 +49,11 @@ _APPROVALS: dict[str, State] = {
     Approval.Status.EXPIRED: State("Expired", "plain", "Nobody answered in time."),
     Approval.Status.WITHDRAWN: State("Withdrawn", "plain", "The call was cancelled."),
 }
+_AGENTS = {
+    "active": State("Active", "good"),
+    "paused": State("Paused", "wait", "It is refused everything, and nothing of its is sent."),
+    "expired": State("Expired", "bad", "Its last day has passed. Give it a later one to renew it."),
+}
 _MODES = {
     "document": "The agent says that it follows a skill. It was not checked against a schema.",
     "skill": "The gateway read this from Ornn to load a skill.",
@@ -84,6 +90,10 @@ def approval_status(approval: Approval) -> str:
 
 def approval_state(approval: Approval) -> State:
     return _APPROVALS[approval_status(approval)]
+
+
+def agent_state(agent: Agent) -> State:
+    return _AGENTS[agent.status]
 
 
 def risk_state(risk: str) -> State:

@@ -65,6 +65,7 @@ _WAITS: dict[str, State] = {
     Waiting.PLAN: State("Has a plan", "wait", "Waiting for you to confirm the plan."),
     Waiting.AUTHORIZATION: State("Parked", "wait", "Waiting for a fresh credential."),
     Waiting.NYXID_APPROVAL: State("Parked", "wait", "Approve the call in NyxID, then resume."),
+    Waiting.AGENT: State("Agent paused", "wait", "It goes on when its agent is resumed."),
     Waiting.EARLIER_WRITE: State(
         "Waiting", "wait", "Waiting to learn what became of the earlier write."
     ),

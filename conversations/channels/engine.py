@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from connected_services import vault
+from connected_services.callers import standing
 from connected_services.callers.caller import Caller
 from connected_services.execution import capacity
 from conversations import lifecycle, limits
@@ -106,6 +107,7 @@ def _start_turn(message: Message) -> None:
         return
     try:
         caller = authority.caller_for(message)
+        standing.admit(caller)
         with locks.handling(message):
             authority.require_authority(message.registration_id, message.link_id, caller.identity)
             turn = actions.say(caller, _conversation_for(message, caller), prompt).turn

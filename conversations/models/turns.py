@@ -24,6 +24,7 @@ class Waiting(models.TextChoices):
     AUTHORIZATION = "authorization", "The credential has run out. Resume with a fresh one."
     NYXID_APPROVAL = "nyxid_approval", "Approve the call in NyxID, then resume."
     EARLIER_WRITE = "earlier_write", "It is not yet known what became of an earlier write."
+    AGENT = "agent_paused", "Its agent is paused."
 
 
 class StepStatus(models.TextChoices):

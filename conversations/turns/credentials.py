@@ -3,6 +3,7 @@
 from django.conf import settings
 from django.utils import timezone
 
+from connected_services.callers import standing
 from connected_services.callers.caller import Caller
 from connected_services.limits import CREDENTIAL_GRACE
 from connected_services.nyxid.credentials import Credential
@@ -36,13 +37,18 @@ def caller_of(turn: Turn) -> Caller:
     conversation, caller = turn.conversation, None
     if not conversation.is_in_channel:
         caller = content.credential(turn).caller(through="Chat")
-    elif credential := channel_credential.first(conversation):
+    elif credential := _channel_credential(conversation):
         caller = Caller(*conversation.identity, credential, through=conversation.channel_label)
         # A failed token refresh must be raised here, before the credential is used.
         _ = caller.credential
     if caller is None:
         raise Expired
     return caller
+
+
+def _channel_credential(conversation: Conversation) -> Credential | None:
+    standing.require_may_act(*conversation.identity)
+    return channel_credential.first(conversation)
 
 
 def should_park(turn: Turn, refusal: Refusal) -> bool:

@@ -8,7 +8,9 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from connected_services.callers.standing import AgentPaused
 from connected_services.execution import capacity
+from connected_services.limits import PAUSE_POLL
 from conversations import content, documents, evidence, journal, limits, waking
 from conversations.access import ConversationNotFound
 from conversations.models import Turn
@@ -21,7 +23,7 @@ from foundation import queue
 from foundation.refusals import Refusal
 
 # The other waits end with their approval, plan or call.
-_UNBOUNDED = (Waiting.AUTHORIZATION, Waiting.EARLIER_WRITE)
+_UNBOUNDED = (Waiting.AUTHORIZATION, Waiting.EARLIER_WRITE, Waiting.AGENT)
 
 
 def advance(turn_id: UUID) -> None:
@@ -48,6 +50,8 @@ def _advance_once(lease: TurnLease) -> bool:
             wait = _do_next(lease)
         except credentials.Expired:
             wait = Wait(Waiting.AUTHORIZATION)
+        except AgentPaused:
+            wait = Wait(Waiting.AGENT, timezone.now() + PAUSE_POLL)
         except Refusal as refusal:
             if not credentials.should_park(lease.turn, refusal):
                 raise
@@ -115,8 +119,9 @@ def _suspend(lease: TurnLease, wait: Wait, wakes: int) -> bool:
             credentials.extend_key(turn)
         turn.leased_until, turn.due_at = None, wait.until
         if wait.reason in _UNBOUNDED and turn.waiting_since:
-            turn.due_at = turn.waiting_since + limits.TURN_PATIENCE
-            if turn.due_at <= timezone.now():
+            give_up_at = turn.waiting_since + limits.TURN_PATIENCE
+            turn.due_at = wait.until or give_up_at
+            if give_up_at <= timezone.now():
                 message = f"The turn waited too long. {Waiting(wait.reason).label}"
                 raise Refusal("CHAT_WAIT_EXPIRED", message, "Ask again.")
     return True

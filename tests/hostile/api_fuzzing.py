@@ -26,7 +26,7 @@ CONFORMANCE = [
 ]
 NO_BODY = object()
 _FOR_PEOPLE = re.compile(
-    r"/api/(approvals|policy-rules|profiles|scopes|tools/(assistant|management)|work)|.*/resolve$",
+    r"/api/(agents|approvals|policy-rules|profiles|scopes|tools/(assistant|management)|work)|.*/resolve$",
 )
 
 

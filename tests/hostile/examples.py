@@ -1,5 +1,7 @@
 """For each operation of the API, requests that succeed. The hostile ones are made from these."""
 
+from uuid import uuid4
+
 from tests.hostile.scene import INPUT_PARTS, LEAP_DAY
 from tests.support.files import MULTIPART, inline
 from tests.support.skills import reference
@@ -24,6 +26,7 @@ def real_id(scene, path, name):
         return getattr(scene, _SPARES[path])
     return {
         "id": lambda: _record_id(scene, path),
+        "agent_id": lambda: scene.named_agent_id,
         "scope_id": lambda: scene.studio.scope_id,
         "scopeId": lambda: scene.studio.scope_id,
         "member_id": lambda: (scene.patient_member if about_a_run else scene.member).bound[
@@ -56,6 +59,8 @@ def _record_id(scene, path):
 
 def used_up_by(method, path):
     """The records of the scene that cannot be used again once this has succeeded."""
+    if path.startswith("/api/agents"):
+        return ["named_agent_id"]
     if path.endswith(("/decide", "/cancel")):
         return ["held_call"]
     if path.endswith("/retry"):
@@ -79,6 +84,13 @@ def bodies(scene, path):
         if path.endswith(ending):
             return make(scene)
     raise LookupError(f"There is no example of a body for {path}")
+
+
+def _agents(scene):
+    ends = "2100-01-01T00:00:00Z"
+    return [
+        {"name": f"Agent {uuid4()}", "user_service_ids": [scene.tracker.id], "expires_at": ends}
+    ]
 
 
 def _invocations(scene):
@@ -173,6 +185,8 @@ _BODIES = {
         {"approved": False, "ids": [scene.held_call["approval_request_id"]]}
     ],
     "/decide": lambda scene: [{"approved": False}],
+    "/api/agents": _agents,
+    "/api/agents/{agent_id}": _agents,
     "/resolve": lambda scene: [{"effect": "applied"}],
     "/policy-rules": lambda scene: [RULE],
     "/policy-rules/{id}": lambda scene: [RULE],

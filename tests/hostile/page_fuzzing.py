@@ -14,7 +14,7 @@ from tests.support.pages import approval_page, call_page
 
 _ID = re.compile(r"(?<=/)[^/]*\d[^/]*")
 _OURS = re.compile(r"/(admin|scopes)/(?!logout|jsi18n)")
-_REMOVES = re.compile(r"/(delete|remove|revoke)/")
+_REMOVES = re.compile(r"/(delete|pause|remove|revoke)/")
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 # What pages read without linking to it, and what Django's lists take besides their own filters.
 _PARAMETERS = [
@@ -109,7 +109,7 @@ class Walk:
             self._spoil_address(route, url, most)
         for url in self.for_scripts:
             self._spoil_draft(url, most)
-        # What removes a record goes last.
+        # What removes a record, or pauses the scene's agent, goes last.
         for form in sorted(
             self.forms.values(), key=lambda form: bool(_REMOVES.search(form.action))
         ):

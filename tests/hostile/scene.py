@@ -1,6 +1,7 @@
 """A person with one of everything, so that a generated request gets past the 404s."""
 
 from functools import cached_property
+from uuid import uuid4
 
 from tests.support.chat import Chat, says
 from tests.support.client import Api
@@ -65,6 +66,10 @@ class Scene:
     @cached_property
     def spare_workflow_id(self):
         return ok(self.studio.drafts("POST", workflowName="Spare", yaml=self.yaml))["workflowId"]
+
+    @cached_property
+    def named_agent_id(self):
+        return self.person.make_agent(self.tracker, name=f"Spare {uuid4()}")["agent_id"]
 
     @cached_property
     def colleague(self):

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from tests.support.client import Api
+from tests.support.client import Api, as_agent
 
 
 @pytest.fixture
@@ -74,3 +74,9 @@ def deadline_passes(db):
 def short_backoff(monkeypatch):
     """NyxID's 429 is waited out quickly."""
     monkeypatch.setattr("connected_services.limits.THROTTLED_PAUSE", 0.01)
+
+
+@pytest.fixture
+def named(api, person, tracker):
+    """An agent that was made here. It reaches only the tracker."""
+    return as_agent(api, person.make_agent(tracker))

@@ -57,6 +57,10 @@ class Api(httpx.Client):
         path = f"/api/approvals/{document['approval_request_id']}/decide"
         return self.post(path, json={"approved": approved, **body})
 
+    def make_agent(self, *services, name="Triage bot", **settings):
+        settings |= {"name": name, "user_service_ids": [each.id for each in services]}
+        return self.post("/api/agents", json=settings).raise_for_status().json()
+
     def add_rule(self, decision, **conditions):
         rule = {"decision": decision, **conditions}
         return self.post("/api/policy-rules", json=rule).raise_for_status().json()
@@ -69,6 +73,13 @@ class Api(httpx.Client):
             return call if (call["status"] in statuses if statuses else has_ended(call)) else None
 
         return wait_until(reached)
+
+
+def as_agent(api, made, url=None):
+    """A client with the token of an agent that was just made. `address` is the agent's own."""
+    client = api(made["token"], url)
+    client.address, client.caller = f"/api/agents/{made['agent_id']}", made["caller"]
+    return client
 
 
 def has_ended(call):

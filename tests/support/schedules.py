@@ -5,9 +5,10 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from console import key_revocation
 from tests.support.studio import Member, Run, ok
 from workflows.models import Schedule
-from workflows.schedules import firing
+from workflows.schedules import firing, sweep
 
 # It does not come while a test runs.
 LEAP_DAY = "0 0 29 2 *"
@@ -82,3 +83,8 @@ class Scheduled:
             if last["runId"]
             else last["errorCode"]
         )
+
+
+def sweep_keys():
+    sweep.sweep_keys()
+    key_revocation.sweep_keys()

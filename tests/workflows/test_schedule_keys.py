@@ -8,12 +8,17 @@ from django.utils import timezone
 from connected_services.models import VaultEntry
 from tests.support.client import refusal
 from tests.support.pages import site, site_server, visit  # noqa: F401
-from tests.support.schedules import keys_in_nyxid, post_schedule, schedule, schedules_url
+from tests.support.schedules import (
+    keys_in_nyxid,
+    post_schedule,
+    schedule,
+    schedules_url,
+    sweep_keys,
+)
 from tests.support.studio import assign, ending, ok, step, workflow, write
 from tests.support.waiting import wait_until
 from workflows.models import ScheduleKey
 from workflows.schedules import keys
-from workflows.schedules.sweep import sweep_keys
 
 pytestmark = pytest.mark.usefixtures("worker")
 

@@ -13,6 +13,7 @@ from tests.support.schedules import (
     post_schedule,
     schedule,
     schedules_url,
+    sweep_keys,
 )
 from tests.support.studio import (
     Member,
@@ -31,7 +32,7 @@ from tests.support.studio import (
 from tests.support.timing import at_once
 from tests.support.waiting import wait_until
 from workflows.schedules.firing import plan_next
-from workflows.schedules.sweep import sweep_keys, sweep_schedules
+from workflows.schedules.sweep import sweep_schedules
 
 pytestmark = pytest.mark.usefixtures("worker")
 

@@ -32,6 +32,7 @@ PAUSES: dict[str, State] = {
     ),
     Pause.HUMAN_APPROVAL: State("Yes or no?", "wait", "A step waits for its invoker."),
     Pause.HUMAN_INPUT: State("Awaits input", "wait", "A step waits for its invoker."),
+    Pause.AGENT: State("Agent paused", "wait", "It goes on when its agent is resumed."),
     Pause.SIGNAL: State("Awaits signal", "wait", "A step waits for a signal."),
 }
 RUN_STATES: dict[str, State] = PAUSES | {

@@ -47,6 +47,7 @@ class Pause(models.TextChoices):
     HUMAN_APPROVAL = "awaiting_human_approval", "Waiting for a yes or a no"
     HUMAN_INPUT = "awaiting_human_input", "Waiting for an answer"
     SIGNAL = "awaiting_signal", "Waiting for a signal"
+    AGENT = "agent_paused", "Waiting for its agent to be resumed"
 
 
 OPEN = [StepStatus.QUEUED, StepStatus.READY, StepStatus.WAITING]

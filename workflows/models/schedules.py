@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 
+from connected_services.models.minted_key import KeyState, MintedKey
 from workflows import limits
 from workflows.identifiers import IDENTIFIER_CHARS
 from workflows.models.bindings import Revision
@@ -91,33 +92,16 @@ class Schedule(models.Model):
         return Run.objects.filter(pk__in=[self.last_run_id], status=RunStatus.RUNNING).first()
 
 
-class KeyState(models.TextChoices):
-    # Recorded before NyxID is asked, so that no key can exist without a row.
-    MINTING = "minting"
-    ACTIVE = "active"
-    REVOCATION_PENDING = "revocation_pending"
-    # Revoked, expired, or never made.
-    ENDED = "ended"
+class ScheduleKey(MintedKey):
+    """A key minted for one schedule, which it may outlive."""
 
+    purpose = "schedule"
 
-class ScheduleKey(models.Model):
-    """A NyxID key minted for one schedule, which it may outlive. Its secret is in the vault."""
-
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="schedule_keys")
-    service_ids = models.JSONField()
     schedule = models.ForeignKey(
         Schedule, models.SET_NULL, null=True, blank=True, related_name="keys"
     )
     schedule_name = models.CharField(max_length=limits.NAME_CHARS)
-    owner = models.CharField(max_length=255, db_index=True)
-    # Empty if NyxID's answer was lost. The key is then found by its name.
-    nyxid_id = models.CharField(max_length=255, blank=True)
-    state = models.CharField(max_length=24, choices=KeyState, default=KeyState.MINTING)
-    # When the sweep next warns of its expiry, or tries to revoke it.
-    due_at = models.DateTimeField(null=True, blank=True, db_index=True)
-    created_at = models.DateTimeField(auto_now_add=True)
-    expires_at = models.DateTimeField()
 
     class Meta:
         ordering = ["created_at"]
@@ -126,14 +110,6 @@ class ScheduleKey(models.Model):
                 fields=["schedule"], condition=Q(state="active"), name="one_active_key"
             )
         ]
-
-    def __str__(self) -> str:
-        return self.name
-
-    @property
-    def name(self) -> str:
-        """Its name in NyxID."""
-        return f"Aevatar Connect schedule {self.pk}"
 
 
 class Firing(models.Model):

@@ -36,8 +36,8 @@ def ask(run: Run, row: StepRun, action: AskModel) -> Result:
         request = completion.Request(action.prompt, **asdict(role))
         return Done(well_formed(completion.complete(invoker, request, timeout.total_seconds())))
     except Refusal as refusal:
-        if values.credential(run).should_park(refusal):
-            return invokers.await_resume(run, row)
+        if waited := invokers.wait_out(run, row, refusal):
+            return waited
         failure = Failure(f"llm_call failed: {refusal.code}: {refusal.message}", code=refusal.code)
         # A model that was reached may have billed the request, so that is not retried here.
         is_transient = isinstance(refusal, Unavailable) and not isinstance(refusal, BadGateway)

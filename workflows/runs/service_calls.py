@@ -104,8 +104,8 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> StepOutcome:
         unasked = Forbidden(error.default_code, str(error), error.next_action)
         return StepOutcome(_local_failure(tool.tool, unasked))
     except Refusal as refusal:
-        if values.credential(run).should_park(refusal):
-            return StepOutcome(invokers.await_resume(run, row))
+        if waited := invokers.wait_out(run, row, refusal):
+            return StepOutcome(waited)
         failure = _local_failure(tool.tool, refusal)
         return StepOutcome(
             TransientFailure(failure) if isinstance(refusal, Unavailable) else failure

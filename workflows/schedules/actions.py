@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from approvals.errors import require_decider
-from connected_services import audit
+from connected_services import audit, minted_keys
 from connected_services.callers.caller import Caller
 from foundation.refusals import Forbidden, Refusal
 from workflows import drafts, limits, scopes
@@ -119,14 +119,14 @@ def delete(person: Caller, schedule: Schedule) -> bool:
         schedule = _locked(schedule)
         key_ids = list(schedule.keys.values_list("pk", flat=True))
         delete_locked(person, schedule)
-    keys.revoke_pending(person)
+    minted_keys.revoke_pending(person)
     return not keys.pending().filter(pk__in=key_ids).exists()
 
 
 def delete_locked(person: Caller, schedule: Schedule) -> None:
     """Delete a locked schedule without checking who asks. Its key is left to be revoked."""
     if key := schedule.key:
-        keys.retire(key)
+        minted_keys.retire(key)
     if run := schedule.open_run:
         run_actions.stop_if_running(person, run, "Its schedule was deleted.")
     inputs.drop(schedule)
@@ -141,22 +141,21 @@ def _save(person: Caller, schedule: Schedule, settings: Settings, *, renew: bool
     needs.require_confirmed(settings.confirmed_call_site_ids, schedule.standing_confirmations)
     if drift := blockers.drift_blocker(person, workflow):
         raise drift
-    key = None
-    if renew or not _can_keep_key(schedule, needs, timing):
-        _require_no_run(schedule)
-        key = keys.mint(person, workflow, name, needs.service_ids, _key_expiry(timing))
-    try:
-        with transaction.atomic():
-            schedule = _write(person, schedule, name, settings, needs, key)
-    except Exception:
-        if key:
-            keys.retire(key)
-        raise
-    finally:
-        keys.revoke_pending(person)
-    return schedule
+    if not renew and _can_keep_key(schedule, needs, timing):
+        minted_keys.revoke_pending(person)
+        return _write(person, schedule, name, settings, needs, None)
+    _require_no_run(schedule)
+    key = ScheduleKey(
+        workflow=workflow,
+        schedule_name=name,
+        service_ids=needs.service_ids,
+        expires_at=_key_expiry(timing),
+    )
+    with minted_keys.minting(person, key):
+        return _write(person, schedule, name, settings, needs, key)
 
 
+@transaction.atomic
 def _write(
     person: Caller,
     schedule: Schedule,

@@ -2,6 +2,7 @@
 
 from django.utils import timezone
 
+from connected_services.callers import standing
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.catalog import read_catalog
 from connected_services.nyxid.identity import read_account
@@ -37,6 +38,9 @@ def local_blocker(schedule: Schedule) -> Refusal | None:
     if not scopes.has_role(schedule.creator, workflow.scope_id, role):
         message = f"Its creator no longer has the {role} role in the scope."
         return _blocker(MEMBERSHIP_ENDED, message, "Delete it, and make a schedule of your own.")
+    if standing.has_paused_all(schedule.creator):
+        message = "Its creator has paused all of their agents."
+        return _blocker(standing.PAUSED, message, "They can resume them on the Agents page.")
     try:
         needs = admission.of_workflow(workflow)
     except Refusal as refusal:

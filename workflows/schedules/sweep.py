@@ -1,14 +1,15 @@
-"""Enqueues the schedules that are due, and expires, retires and revokes their keys."""
+"""Enqueues the schedules that are due, warns of their keys' expiry and retires unneeded keys."""
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from connected_services import minted_keys
+from connected_services.models.minted_key import KeyState
 from foundation import queue
 from workflows import limits, notices
 from workflows.models import Membership, Role, Schedule, ScheduleKey
 from workflows.models.runs import RunStatus
-from workflows.models.schedules import KeyState
 from workflows.runs.actions import stop_if_running
 from workflows.schedules import keys
 
@@ -23,28 +24,19 @@ def sweep_schedules() -> None:
 
 def sweep_keys() -> None:
     queue.for_batch(_unneeded_keys(), _retire)
-    # Each state has its own claim, and the expiry notice must commit together with its claim.
-    queue.for_batch(_due_keys().order_by("due_at"), _advance_key)
+    queue.for_batch(_expiring_keys().order_by("due_at"), _warn_of_expiry)
 
 
-def _due_keys() -> QuerySet[ScheduleKey]:
-    return ScheduleKey.objects.filter(due_at__lte=timezone.now())
+def _expiring_keys() -> QuerySet[ScheduleKey]:
+    now = timezone.now()
+    return ScheduleKey.objects.filter(state=KeyState.ACTIVE, due_at__lte=now, expires_at__gt=now)
 
 
-def _advance_key(key: ScheduleKey) -> None:
-    now, as_read = timezone.now(), _due_keys().filter(pk=key.pk, state=key.state)
-    if key.expires_at <= now:
-        as_read.update(state=KeyState.ENDED, due_at=None)
-    elif key.state == KeyState.MINTING:
-        keys.retire(key)
-    elif key.state == KeyState.ACTIVE:
-        with transaction.atomic():
-            if as_read.update(due_at=key.expires_at) and key.schedule and key.schedule.cron:
-                notices.notify_key_expiring(key.schedule, key)
-    else:
-        is_claimed = as_read.update(due_at=now + limits.REVOCATION_RETRY)
-        if is_claimed and keys.sign_ins_of(key.owner).exists():
-            queue.publish("workflows.tasks.revoke_schedule_key", key.pk)
+@transaction.atomic
+def _warn_of_expiry(key: ScheduleKey) -> None:
+    is_claimed = _expiring_keys().filter(pk=key.pk).update(due_at=key.expires_at)
+    if is_claimed and key.schedule and key.schedule.cron:
+        notices.notify_key_expiring(key.schedule, key)
 
 
 def _unneeded_keys() -> QuerySet[ScheduleKey]:
@@ -59,7 +51,7 @@ def _retire(key: ScheduleKey) -> None:
     # An open run has its own copy of the key, so it must be stopped too.
     if key.schedule and (run := key.schedule.open_run) and (caller := keys.caller_for(key)):
         stop_if_running(caller, run, "Its schedule's creator has lost their role in the scope.")
-    keys.retire(key)
+    minted_keys.retire(key)
 
 
 def _has_role(role: Role) -> Q:

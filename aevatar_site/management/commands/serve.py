@@ -58,7 +58,7 @@ class Command(BaseCommand):
                 supervisor.start([roles.sandbox(sandbox, public_url, options["sandbox_services"])])
             supervisor.start([role for role in available if role.name in names])
             if "web" in names and not supervisor.stopping:
-                tour = _prepare_tour(public_url, sandbox.url) if sandbox else ""
+                tour = _prepare_tour(public_url, variables) if sandbox else ""
                 self.stdout.write(banner.pages(public_url) + tour)
                 self.stdout.flush()
             supervisor.run()
@@ -74,8 +74,9 @@ def _metrics(options: dict[str, Any]) -> AbstractContextManager[dict[str, str]]:
     return exporter.serving(address)
 
 
-def _prepare_tour(public_url: str, sandbox_url: str) -> str:
-    return banner.sandbox_tour(public_url, sandbox_url, example.add(public_url, sandbox_url))
+def _prepare_tour(public_url: str, variables: dict[str, str]) -> str:
+    token_file = example.add_agent(variables)
+    return banner.sandbox_tour(public_url, token_file, example.add_workflow(public_url, token_file))
 
 
 def _sandbox_address(web: Address, options: dict[str, Any]) -> Address | None:

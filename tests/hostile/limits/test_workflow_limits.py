@@ -7,18 +7,21 @@ import pytest
 from django.utils import timezone
 
 from approvals.limits import PAGE
+from connected_services import limits as call_limits
+from connected_services import minted_keys
 from connected_services.api.authentication import identify
+from connected_services.models.minted_key import KeyState
 from connected_services.proto.contracts_pb2 import Operation
+from console.key_revocation import sweep_keys
 from tests.support.schedules import post_schedule, schedule, schedules_url
 from tests.support.studio import assign, ending, ok, step, steps_of, workflow, write
 from tests.support.timing import messages_lost
 from workflows import limits
 from workflows.drift.contracts import changes_between
 from workflows.models import Run, ScheduleKey, Workflow
-from workflows.models.schedules import KeyState
 from workflows.runs import engine
 from workflows.schedules import keys
-from workflows.schedules.sweep import sweep_keys, sweep_schedules
+from workflows.schedules.sweep import sweep_schedules
 
 HELLO = workflow(assign("say", "Hello"))
 A_MINUTE = timedelta(minutes=1)
@@ -210,11 +213,11 @@ def test_a_schedules_key_stops_working_at_its_end(studio, is_one_shot):
 @pytest.mark.past_limit("MINTING_LEASE", "REVOKED_AT_ONCE", "REVOCATION_RETRY")
 def test_keys_that_no_schedule_took_are_revoked_a_few_at_a_time(studio, owner, person):
     member, mine = studio.bind(HELLO), ScheduleKey.objects.filter(owner=owner.id)
-    begun = timezone.now() - limits.MINTING_LEASE
+    begun = timezone.now() - call_limits.MINTING_LEASE
     minting = {"state": lambda n: KeyState.MINTING, "due_at": lambda n: timezone.now()}
     copies(
         schedule(member).rows.get().key,
-        limits.REVOKED_AT_ONCE + 1,
+        call_limits.REVOKED_AT_ONCE + 1,
         **minting,
         schedule_id=lambda n: None,
         nyxid_id=lambda n: "",
@@ -225,10 +228,10 @@ def test_keys_that_no_schedule_took_are_revoked_a_few_at_a_time(studio, owner, p
     sweep_keys()
     sweep_keys()
 
-    assert pending.count() == limits.REVOKED_AT_ONCE + 1
+    assert pending.count() == call_limits.REVOKED_AT_ONCE + 1
     assert all(
-        timezone.now() < key.due_at <= timezone.now() + limits.REVOCATION_RETRY
+        timezone.now() < key.due_at <= timezone.now() + call_limits.REVOCATION_RETRY
         for key in pending.all()
     )
-    keys.revoke_pending(identify(f"Bearer {person.credential}"))
+    minted_keys.revoke_pending(identify(f"Bearer {person.credential}"))
     assert pending.count() == 1

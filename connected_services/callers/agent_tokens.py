@@ -1,0 +1,47 @@
+"""A managed agent's token, which works only at this gateway and is stored as a hash."""
+
+import hashlib
+import secrets
+
+from connected_services import vault
+from connected_services.callers import standing
+from connected_services.callers.caller import Caller
+from connected_services.models import Agent, AgentKey
+from connected_services.nyxid.credentials import Credential
+from foundation import statements
+from foundation.refusals import Unauthorized
+
+PREFIX = "aevatar_"
+
+
+def generate() -> str:
+    return PREFIX + secrets.token_hex(32)
+
+
+def digest(token: str) -> str:
+    # It is random and long, so it needs no salt, and it outlasts a change of SECRET_KEY.
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def identify_agent(token: str) -> Caller:
+    for agent in statements.select(Agent, "token_digest = %s", [digest(token)]):
+        return acting_as(agent)
+    message = "No agent has this token. It may have been replaced, or its agent deleted."
+    raise Unauthorized("AGENT_TOKEN_INVALID", message, "Ask the agent's owner for its token.")
+
+
+def acting_as(agent: Agent) -> Caller:
+    """Return a managed agent as a caller that holds its current key."""
+    standing.require_active(agent)
+    return Caller(agent.owner, agent.caller, key_of(agent))
+
+
+def key_of(agent: Agent) -> Credential:
+    for _ in range(2):
+        if agent.key_id and (stored := vault.get(AgentKey.vault_name(agent.key_id))):
+            return Credential(stored.decode())
+        # Its key may have been replaced since the row was read.
+        agent.refresh_from_db()
+    raise Unauthorized(
+        "AGENT_EXPIRED", "This agent has expired.", "Its owner can renew it on the Agents page."
+    )
