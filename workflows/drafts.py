@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.utils import timezone
 
 from connected_services.callers.caller import Caller
 from foundation.refusals import Link, Refusal
 from workflows import scopes
-from workflows.definitions import refuse_foreign_text
+from workflows.definitions import define, refuse_foreign_text
 from workflows.identifiers import new_id
 from workflows.models import Draft, Role, Team, Workflow
 
@@ -75,13 +74,6 @@ def save(
     return workflow
 
 
-def request_binding(caller: Caller, workflow: Workflow) -> None:
-    scopes.get_scope(caller, workflow.scope_id, Role.AUTHOR)
-    Workflow.objects.filter(pk=workflow.pk).update(
-        binding_requested_by=caller.subject, binding_requested_at=timezone.now()
-    )
-
-
 @transaction.atomic
 def rename(caller: Caller, workflow: Workflow, name: str) -> Workflow:
     scopes.get_scope(caller, workflow.scope_id, Role.AUTHOR)
@@ -121,7 +113,18 @@ def _may_overwrite(caller: Caller, newest: Draft) -> bool:
     return is_bound or (newest.author, newest.author_agent) == (caller.subject, caller.agent)
 
 
+def _parses(content: Content) -> bool:
+    try:
+        define(content.yaml, content.inline_yamls)
+    except Refusal:
+        return False
+    return True
+
+
 def _add_version(caller: Caller, workflow: Workflow, content: Content) -> None:
+    # A binder is shown the newest version, and could do nothing with this one.
+    if workflow.binding_requested_at and not _parses(content):
+        workflow.clear_binding_request()
     workflow.version += 1
     workflow.save()
     workflow.drafts.create(

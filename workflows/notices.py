@@ -1,4 +1,4 @@
-"""Notifies a person that a run or a schedule needs them, by the same route as approvers.
+"""Notifies a person that a run, a schedule or a draft needs them, as approvers are notified.
 
 Add a notice in the transaction that causes it. The sweep then enqueues it.
 """
@@ -13,7 +13,7 @@ from connected_services.limits import MESSAGE_CHARS
 from foundation import queue
 from foundation.refusals import Refusal
 from foundation.text import one_line
-from workflows.models import Firing, Notice, Run, Schedule, ScheduleKey
+from workflows.models import Firing, Notice, Run, Schedule, ScheduleKey, Workflow
 from workflows.models.runs import RunStatus
 
 
@@ -50,6 +50,11 @@ def notify_run_failed(run: Run) -> None:
         if earlier.values_list("run__status", flat=True).first() != RunStatus.FAILED:
             title = f"A run of schedule “{schedule}” failed ({run.error_code})"
             add(run.invoker, "schedule.run_failed", title, run.get_absolute_url())
+
+
+def notify_declined(workflow: Workflow) -> None:
+    title = f"A binder declined to bind “{workflow}”"
+    add(workflow.binding_requested_by, "binding.declined", title, workflow.studio_url)
 
 
 def sweep_notices() -> None:

@@ -17,6 +17,7 @@ _SPARES = {
     "/api/scopes/{scope_id}/teams/{team_id}": "spare_team_id",
     "/api/workspace/workflow-drafts/{workflow_id}": "spare_workflow_id",
 }
+_ENDS_A_REQUEST = (":decline-binding", ":withdraw-binding-request")
 
 
 def real_id(scene, path, name):
@@ -24,6 +25,8 @@ def real_id(scene, path, name):
     about_a_run = "{run_id}" in path
     if path in _SPARES and path.endswith(f"{{{name}}}"):
         return getattr(scene, _SPARES[path])
+    if name == "workflow_id" and path.endswith(_ENDS_A_REQUEST):
+        return scene.requested_workflow_id
     return {
         "id": lambda: _record_id(scene, path),
         "agent_id": lambda: scene.named_agent_id,
@@ -73,6 +76,8 @@ def used_up_by(method, path):
         return ["uploaded_id"]
     if method == "DELETE" and path in _SPARES:
         return [_SPARES[path]]
+    if path.endswith(_ENDS_A_REQUEST):
+        return ["requested_workflow_id"]
     if path.endswith(":revoke"):
         return ["member", "reconfirmed", "schedule_id"]
     return ["rule_id", "profile_id", "schedule_id", "chat"] if method == "DELETE" else []
@@ -202,6 +207,7 @@ _BODIES = {
     "/binding": lambda scene: [{"workflow": {"workflowYamls": [scene.yaml]}} | _reconfirmed(scene)],
     "/api/chat": _commands,
     ":revoke": lambda scene: [{"callSiteId": scene.confirmed[0]["callSiteId"]}],
+    ":decline-binding": lambda scene: [{"reason": "Not this account"}],
     "/invoke/chat": _invocations,
     "/invoke/chat:stream": _invocations,
     "/rehearse/chat": _rehearsals,

@@ -72,6 +72,12 @@ class Scene:
         return self.person.make_agent(self.tracker, name=f"Spare {uuid4()}")["agent_id"]
 
     @cached_property
+    def requested_workflow_id(self):
+        draft = ok(self.studio.drafts("POST", workflowName="Requested", yaml=self.yaml))
+        ok(self.studio.drafts("POST", f"/{draft['workflowId']}:request-binding"))
+        return draft["workflowId"]
+
+    @cached_property
     def colleague(self):
         return self.sandbox.user("Colleague")
 

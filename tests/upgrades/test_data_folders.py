@@ -204,7 +204,10 @@ def test_the_paused_run_keeps_its_file_and_finishes(upgraded):
 
 def test_grants_hold_revocations_hold_and_the_schedule_fires(upgraded):
     person = upgraded.person
-    assert ending(member(upgraded, "revoked").run())[1] == "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED"
+    assert (
+        member(upgraded, "revoked").invoke().json()["code"]
+        == "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED"
+    )
 
     # The sandbox forgot the schedule's key when it stopped.
     ok(person.post(f"{upgraded.made['schedule']}:renew-key"))

@@ -235,7 +235,7 @@ def test_a_later_export_tells_what_was_sent_and_revokes_again(story):
     (queued,) = [line for line in story.compared.splitlines() if story.queued["call_id"] in line]
     assert "success  applied" in queued
     assert story.finished["call_id"] not in story.compared
-    assert ending(story.revoked.run()) == ("failed", "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED")
+    assert refusal(story.revoked.invoke()) == (403, "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED")
 
 
 def test_files_come_back_and_sign_ins_do_not(story):

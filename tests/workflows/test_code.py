@@ -111,7 +111,7 @@ def test_rules_revocation_and_rehearsal_keep_code_from_running(studio, person, r
     person.add_rule("deny", catalog_slug="chrono-sandbox")
     assert ending(member.run()) == ("failed", "POLICY_DENIED")
     ok(member.revoke("triage/run"))
-    assert ending(member.run()) == ("failed", "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED")
+    assert refusal(member.invoke()) == (403, "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED")
     assert runner.proxy_requests() == []
 
 

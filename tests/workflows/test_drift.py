@@ -71,7 +71,7 @@ def test_drift_stops_a_firing_before_its_first_step_until_it_is_bound_again(stud
     assert (nightly.fire(), echo.proxy_requests()) == (DRIFT, [])
     assert "query.labels is gone." in nightly.get()["blocker"]["message"]
     assert refusal(post_schedule(member)) == (409, DRIFT)
-    assert "query.labels is gone." in member.run()["finalError"]
+    assert "query.labels is gone." in member.invoke().json()["message"]
 
     studio.bind(text)
     assert nightly.blocker() is None

@@ -18,20 +18,34 @@ from tests.support.studio import (
 from tests.support.timing import paused
 
 REVOKED = ("failed", "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED")
+REFUSED = (403, REVOKED[1])
 
 
 def test_a_revoked_call_site_sends_nothing_until_it_is_bound_again(studio, person, tracker):
-    text = workflow(write("file", tracker, retry={"max_attempts": 3, "delay_ms": 0}))
+    text = workflow(write("first", tracker), write("file", tracker))
     member = studio.bind(text, unattended=True)
 
     ok(member.revoke("triage/file"))
 
-    detail = member.run()
-    assert (ending(detail), detail["steps"][0]["attempt"]) == (REVOKED, 1)
-    assert ok(person.get(f"{member.url}/binding"))["lastBinding"]["grants"][0]["revoked"]
+    assert refusal(member.invoke()) == REFUSED
+    assert ok(person.get(f"{member.url}/binding"))["lastBinding"]["grants"][1]["revoked"]
     assert refusal(member.revoke("triage/other")) == (404, "GRANT_NOT_FOUND")
     assert tracker.proxy_requests() == []
     assert ending(studio.bind(text, unattended=True).run())[0] == "completed"
+
+
+def test_a_run_under_way_does_not_retry_a_revoked_call(studio, tracker):
+    retrying = write("file", tracker, retry={"max_attempts": 3, "delay_ms": 0})
+    member = studio.bind(workflow(write("first", tracker, "First"), retrying))
+    run = member.start()
+    (first,) = run.paused_steps()
+
+    ok(member.revoke("triage/file"))
+    ok(run.answer(first))
+
+    detail = run.until()
+    assert (ending(detail), detail["steps"][1]["attempt"]) == (REVOKED, 1)
+    assert titles(tracker) == ["First"]
 
 
 def test_an_agent_cannot_undo_a_revocation_by_binding_again(studio, agent, tracker):
@@ -47,7 +61,7 @@ def test_an_agent_cannot_undo_a_revocation_by_binding_again(studio, agent, track
         403,
         "NYXID_EXPLICIT_REQUEST_BINDER_REQUIRED",
     )
-    assert ending(member.run()) == REVOKED
+    assert refusal(member.invoke()) == REFUSED
     assert ending(studio.bind(text).run())[0] == "completed"
 
 

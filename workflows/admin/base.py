@@ -19,6 +19,7 @@ from foundation.refusals import Link, Refusal
 from foundation.text import is_identifier
 from workflows import limits, scopes
 from workflows.admin import wording
+from workflows.binding.status import status_of
 from workflows.models import Role, Scope, Team, Workflow
 
 
@@ -32,7 +33,7 @@ class VisibleOnlyFilter(admin.RelatedOnlyFieldListFilter):
 
 def visible_workflows(person: Caller) -> QuerySet[Workflow]:
     mine = Workflow.objects.filter(scope__in=scopes.scopes_of(person.subject))
-    return mine.select_related("scope", "team", "binding")
+    return mine.select_related("scope", "team", "binding__revision__workflow")
 
 
 def workflows_with_deleted(person: Caller) -> QuerySet[Workflow]:
@@ -67,9 +68,11 @@ def get_team(request: HttpRequest, scope_id: str, pk: int) -> Team:
 def workflow_context(request: HttpRequest, workflow: Workflow) -> dict[str, Any]:
     mine = workflow.scope.memberships.filter(subject=person_of(request).subject)
     role = get_object_or_404(mine).role
+    status = status_of(workflow)
     return {
         "workflow": workflow,
-        "state": wording.workflow_state(workflow),
+        "status": status,
+        "state": wording.workflow_state(workflow, status),
         "is": {each.value: role in each.and_above() for each in Role},
     }
 

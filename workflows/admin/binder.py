@@ -1,4 +1,4 @@
-"""The binder's pages: confirming a draft's call sites, revoking grants, and reviewing drift."""
+"""The binder's pages: confirming or declining a draft, revoking grants, and reviewing drift."""
 
 import json
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
+from approvals.limits import REASON_CHARS
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from console.framework import refusals
@@ -20,12 +21,14 @@ from workflows import scopes
 from workflows.admin import changes, differences
 from workflows.admin.base import get_workflow, workflow_page
 from workflows.admin.terms import Terms, terms_of
-from workflows.binding import grants, plans, proofs, route_repair
+from workflows.binding import asking, grants, plans, proofs, route_repair, status
 from workflows.binding.blockers import SOURCE_UNAVAILABLE
 from workflows.binding.grants import Confirmation
 from workflows.binding.plans import Plan
 from workflows.binding.proofs import Verified
+from workflows.binding.readiness import LiveFacts
 from workflows.definitions import define_in, definition_of
+from workflows.drift import findings
 from workflows.drift.reports import report_on
 from workflows.models import Draft, Role, Workflow
 from workflows.models.bindings import revision_id
@@ -35,6 +38,17 @@ _READ_AGAIN = "This page now shows it as it is. Read it again, then confirm."
 
 class RevocationForm(forms.Form):
     call_site = forms.CharField(strip=False)
+
+
+class ReasonField(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        # The page counts a line break as one character, and the browser sends two.
+        return " ".join(str(super().to_python(value)).split())
+
+
+class DecliningForm(forms.Form):
+    version = forms.IntegerField()
+    reason = ReasonField(label="Your reason", max_length=REASON_CHARS)
 
 
 @dataclass(frozen=True)
@@ -58,15 +72,30 @@ def bind(request: HttpRequest, pk: int) -> HttpResponse:
             messages.success(request, f"Version {workflow.version} is bound, and can be run.")
             return redirect(workflow.studio_url)
 
-    workflow, context = get_workflow(request, pk), {}
+    workflow, facts = get_workflow(request, pk), LiveFacts(person)
+    context: dict[str, Any] = {}
+    if workflow.binding:
+        findings.refresh(workflow.binding, facts)
+        context["obstacle"] = status.obstacle_to(workflow.binding)
     try:
         granted = _granted(workflow)
-    except Refusal as broken:
-        granted, context = [], {"broken": broken}
+    except Refusal:
+        # The obstacle says why.
+        granted = []
     if scopes.has_role(person.subject, workflow.scope_id, Role.BINDER):
-        context |= _review(person, workflow, granted)
-    shown = context | {"granted": granted, "refusal": refusal}
+        context |= _review(person, facts, workflow, granted)
+    shown = context | {"granted": granted, "refusal": refusal, "reason_chars": REASON_CHARS}
     return workflow_page(request, workflow, "bind", shown, refusal.status_code if refusal else 200)
+
+
+@require_POST
+def decline(request: HttpRequest, pk: int) -> HttpResponse:
+    workflow, form = get_workflow(request, pk, Role.BINDER), DecliningForm(request.POST)
+    refusals.require_valid(form)
+    given = form.cleaned_data
+    asking.decline(person_of(request), workflow, given["reason"], given["version"])
+    messages.success(request, "Declined. Your reason is shown to its authors.")
+    return redirect(workflow.grants_url)
 
 
 @require_POST
@@ -125,8 +154,9 @@ def _stale(message: str) -> Refusal:
     return Refusal("WORKFLOW_DRAFT_CONFLICT", message, _READ_AGAIN, status=409)
 
 
-def _plan(binder: Caller, draft: Draft) -> Plan:
-    return plans.plan(binder, define_in(draft.workflow.scope, draft.yaml, draft.inline_yamls))
+def _plan(binder: Caller, draft: Draft, facts: LiveFacts | None = None) -> Plan:
+    definition = define_in(draft.workflow.scope, draft.yaml, draft.inline_yamls)
+    return plans.plan(binder, definition, facts)
 
 
 def _granted(workflow: Workflow) -> list[tuple[Terms, Verified]]:
@@ -138,11 +168,11 @@ def _granted(workflow: Workflow) -> list[tuple[Terms, Verified]]:
 
 
 def _review(
-    binder: Caller, workflow: Workflow, granted: list[tuple[Terms, Verified]]
+    binder: Caller, facts: LiveFacts, workflow: Workflow, granted: list[tuple[Terms, Verified]]
 ) -> dict[str, Any]:
     draft = workflow.draft
     try:
-        plan = _plan(binder, draft)
+        plan = _plan(binder, draft, facts)
     except Refusal as invalid:
         return {"draft": draft, "blockers": [invalid]}
     definition, blockers = plan.definition, plan.blockers + plan.gaps
@@ -152,7 +182,9 @@ def _review(
     change_of = {change.terms.key: change for change in changed}
     grant_of = {terms.key: verified for terms, verified in granted}
     bound = workflow.binding.revision if workflow.binding else None
-    is_intact = len(granted) == len(drafted) and not any(v.row.revoked_at for _, v in granted)
+    is_intact = len(granted) == len(drafted) and not any(
+        each.row.revoked_at or each.row.drift_code for _, each in granted
+    )
     differing = differences.between(bound, definition)
     return {
         "draft": draft,

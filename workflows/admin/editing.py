@@ -1,4 +1,4 @@
-"""The JSON endpoints behind Studio's editor. Only `save` changes anything."""
+"""The JSON endpoints behind Studio's editor. Only `save` changes the draft."""
 
 from contextlib import suppress
 from typing import Any
@@ -18,13 +18,15 @@ from workflows.admin.terms import terms_of
 from workflows.api.drafts import SavedDraft
 from workflows.binding import plans
 from workflows.binding.blockers import SOURCE_UNAVAILABLE
-from workflows.definitions import Definition, define_in, problem_document
+from workflows.binding.readiness import LiveFacts
+from workflows.definitions import Definition, define_in, definition_of, problem_document
 from workflows.drafts import Content
+from workflows.drift import findings
 from workflows.language import model
 from workflows.language.parser import parse
 from workflows.language.problems import InvalidWorkflow
 from workflows.limits import CHILD_WORKFLOWS
-from workflows.models import Role, Workflow
+from workflows.models import BoundCallSite, Role, Workflow
 
 _LABELS = {"yaml": "The YAML", "inlineWorkflowYamls": "Child workflows", "workflowName": "Name"}
 
@@ -64,19 +66,26 @@ def check(request: HttpRequest, pk: int) -> JsonResponse:
 @for_scripts
 def readiness(request: HttpRequest, pk: int) -> JsonResponse:
     workflow, (content, _) = get_workflow(request, pk), _posted(request)
-    context, blockers = workflow_context(request, workflow), []
+    person, blockers = person_of(request), []
+    facts, context = LiveFacts(person), {}
+    if workflow.binding:
+        findings.refresh(workflow.binding, facts)
     # What keeps it from being defined is already marked in the editor.
     with suppress(Refusal):
         definition = define_in(workflow.scope, content.yaml, content.inline_yamls)
-        plan = plans.plan(person_of(request), definition)
+        plan = plans.plan(person, definition, facts)
         errors, gaps = plans.static_blockers(definition)
         live = [each for each in plan.blockers if each not in errors]
         blockers = [each for each in live if each.code != SOURCE_UNAVAILABLE]
         sites = terms_of(definition, (site.proof for site in plan.sites))
-        context |= {
-            "sites": sites,
+        stopped = _stopped_sites(workflow, definition)
+        context = {
+            "parses": True,
+            "sites": [(each, stopped.get(each.site.id)) for each in sites],
             "will_fail": any(each.predicted_failure for each in sites),
             "is_bound": _is_bound(workflow, definition),
+            "is_saved": (content.yaml, content.inline_yamls)
+            == (workflow.draft.yaml, workflow.draft.inline_yamls),
             "is_valid": not (errors or gaps),
             "blockers": blockers,
             "outage": next((each for each in live if each.code == SOURCE_UNAVAILABLE), None),
@@ -85,7 +94,10 @@ def readiness(request: HttpRequest, pk: int) -> JsonResponse:
         {"site": b.call_site_id, "message": b.message, "fix": b.wording.next_action}
         for b in blockers
     ]
-    return JsonResponse({"html": part(request, "readiness", context), "problems": marks})
+    # Read afresh, because the author may have saved while NyxID was asked.
+    context |= workflow_context(request, get_workflow(request, pk))
+    html, heading = (part(request, name, context) for name in ("readiness", "heading"))
+    return JsonResponse({"html": html, "heading": heading, "problems": marks})
 
 
 @require_POST
@@ -177,11 +189,20 @@ def _conflict(request: HttpRequest, workflow: Workflow, mine: Content, base_vers
 
 def _is_bound(workflow: Workflow, definition: Definition) -> bool:
     binding = workflow.binding
-    return (
-        binding is not None
-        and definition.has_hash(binding.revision.content_hash)
-        and not binding.call_sites.exclude(revoked_at=None).exists()
-    )
+    return binding is not None and definition.has_hash(binding.revision.content_hash)
+
+
+def _stopped_sites(workflow: Workflow, definition: Definition) -> dict[str, BoundCallSite]:
+    """Return the revoked and drifted call sites at which the editor has the same call as before."""
+    if workflow.binding is None or not (rows := workflow.binding.stopped_sites):
+        return {}
+    bound = definition_of(workflow.binding.revision).call_sites
+    same = {
+        site.id
+        for site in definition.call_sites.values()
+        if site.id in bound and site.selector == bound[site.id].selector
+    }
+    return {row.call_site_id: row for row in rows if row.call_site_id in same}
 
 
 def _blockers(definition: Definition, documents: dict[str, str]) -> list[dict[str, Any]]:

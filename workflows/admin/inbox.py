@@ -3,7 +3,7 @@
 from itertools import islice
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from connected_services.callers.caller import Caller
 from console.framework.home import section
@@ -28,10 +28,18 @@ def _unfinished_runs(person: Caller) -> QuerySet[Run]:
 
 @section("admin/workflows/parts/waiting.html", position=5)
 def bindings(person: Caller) -> dict[str, Any] | None:
-    waiting = waiting_for_binder(person).select_related("scope")
+    waiting = waiting_for_binder(person).select_related("scope", "binding")
     total = waiting.count()
     more = max(total - SECTION_ROWS, 0)
     return {"workflows": waiting[:SECTION_ROWS], "more": more} if total else None
+
+
+@section("admin/workflows/parts/declined.html", position=6)
+def declined_requests(person: Caller) -> dict[str, Any] | None:
+    mine = Workflow.objects.filter(scope__in=scopes.scopes_of(person.subject, Role.AUTHOR))
+    declined = mine.filter(binding_requested_by=person.subject, declined_version=F("version"))
+    shown = list(declined.select_related("team")[:SECTION_ROWS])
+    return {"workflows": shown} if shown else None
 
 
 @section("admin/workflows/parts/parked.html", position=25)

@@ -22,6 +22,8 @@ from foundation.refusals import Refusal
 from workflows import limits, scopes
 from workflows.admin import run_questions, run_steps, wording
 from workflows.admin.base import VisibleOnlyFilter, for_scripts, part, workflows_with_deleted
+from workflows.binding import proofs
+from workflows.drift import checks
 from workflows.models import Role, Run, StepRun, values
 from workflows.models.runs import Pause, RunMode, RunStatus
 from workflows.runs import actions, documents, rehearsals
@@ -30,6 +32,7 @@ from workflows.runs.service_calls import step_id_of
 from workflows.runs.waits import questions
 
 _LIVE_PARTS = ("outcome", "questions", "withheld", "files", "graph", "steps")
+_CLEARED_BY_BINDING = (*checks.CODES, proofs.GRANT_REQUIRED, proofs.ADMISSION_REQUIRED)
 
 
 @admin.register(Run)
@@ -199,6 +202,7 @@ def _state(request: HttpRequest, run: Run) -> dict[str, Any]:
         "approvals": _approvals(person, paused),
         "uncertain": _uncertain(person, paused),
         "is_parked": paused.filter(pause=Pause.AUTHORIZATION).exists(),
+        "needs_new_binding": run.error_code in _CLEARED_BY_BINDING and not run.workflow.deleted_at,
         "may_resume": actions.is_credential_owner(person, run),
         "may_stop": sees_data
         or scopes.has_role(person.subject, run.workflow.scope_id, Role.BINDER),

@@ -15,7 +15,6 @@ from console.framework import refusals
 from console.sign_in.person import person_of
 from foundation.hooks import Hook
 from foundation.text import parse_arguments
-from workflows import drafts
 from workflows.admin.base import (
     deleted_workflow_page,
     get_workflow,
@@ -23,6 +22,7 @@ from workflows.admin.base import (
     workflows_with_deleted,
 )
 from workflows.admin.editing import for_editor
+from workflows.binding import asking
 from workflows.models import Role, Workflow
 from workflows.models.runs import RunMode
 from workflows.runs import actions
@@ -74,8 +74,15 @@ def studio(request: HttpRequest, scope_id: str, team_id: str, member_id: str) ->
 @require_POST
 def request_binding(request: HttpRequest, pk: int) -> HttpResponse:
     workflow = get_workflow(request, pk, Role.AUTHOR)
-    drafts.request_binding(person_of(request), workflow)
+    asking.ask(person_of(request), workflow)
     messages.success(request, "It is now in the inbox of the scope's binders.")
+    return redirect(workflow.studio_url)
+
+
+@require_POST
+def withdraw_request(request: HttpRequest, pk: int) -> HttpResponse:
+    workflow = asking.withdraw(person_of(request), get_workflow(request, pk))
+    messages.success(request, "The request for binding is withdrawn.")
     return redirect(workflow.studio_url)
 
 

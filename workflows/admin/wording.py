@@ -1,5 +1,6 @@
 """Display text for the states of workflows, runs and schedules, and for requests."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from django.utils.timesince import timesince
@@ -7,13 +8,24 @@ from django.utils.timesince import timesince
 from connected_services import limits
 from console.framework.wording import State
 from foundation.text import one_line
-from workflows.binding.status import is_bound_as_drafted
+from workflows.binding.status import Status
 from workflows.models import Schedule, Workflow
 from workflows.models.runs import Pause, RunStatus, StepStatus
 from workflows.proto.proofs_pb2 import Proof
 from workflows.schedules import blockers
 
-BOUND = State("Bound", "good", "This version can be run.")
+_UNBOUND = "It cannot run until a binder binds it."
+_STOPPED = "so it cannot run until it is bound again."
+_WORKFLOWS = {
+    Status.DRAFT: State("Draft", "plain", _UNBOUND),
+    Status.WAITING: State("Waiting for a binder", "wait", _UNBOUND),
+    Status.DECLINED: State("Declined", "bad", _UNBOUND),
+    Status.BOUND: State("Bound", "good", "This version can be run."),
+    Status.CHANGED: State("Changed since binding", "wait"),
+    Status.REVOKED: State("Grant revoked", "bad", f"A binder has revoked a call, {_STOPPED}"),
+    Status.DRIFTED: State("Stopped by drift", "bad", f"A service has changed a call, {_STOPPED}"),
+    Status.INVALID: State("Binding invalid", "bad", f"Its binding fails a check, {_STOPPED}"),
+}
 
 _VERBS = {
     "GET": "Read",
@@ -51,17 +63,13 @@ STEP_STATES: dict[str, State] = PAUSES | {
 }
 
 
-def workflow_state(workflow: Workflow) -> State:
-    binding = workflow.binding
-    if workflow.binding_requested_at:
-        return State("Waiting for a binder", "wait")
-    if binding is None:
-        return State("Draft", "plain", "It cannot run until a binder binds it.")
-    if binding.call_sites.exclude(revoked_at=None).exists():
-        return State("Grant revoked", "bad", "A run fails at that call until it is bound again.")
-    if binding.draft_version == workflow.version or is_bound_as_drafted(workflow):
-        return BOUND
-    return State("Changed since binding", "wait", f"Runs use version {binding.draft_version}.")
+def workflow_state(workflow: Workflow, status: Status) -> State:
+    state = _WORKFLOWS[status]
+    if status.is_stopped and workflow.binding_requested_at:
+        return replace(state, meaning=f"{state.meaning} A binder has been asked.")
+    if workflow.binding and not (status.is_stopped or status == Status.BOUND):
+        return replace(state, meaning=f"Runs use version {workflow.binding.draft_version}.")
+    return state
 
 
 def schedule_state(schedule: Schedule) -> State:

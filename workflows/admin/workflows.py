@@ -35,6 +35,7 @@ from workflows.admin.base import (
     visible_workflows,
     workflows_with_deleted,
 )
+from workflows.binding.status import status_of
 from workflows.drafts import Content
 from workflows.models import Role, Team, Workflow
 
@@ -91,10 +92,12 @@ class WorkflowAdmin(PersonalAdmin):
             ("newest", editing.newest, "newest"),
             ("operations", editing.operations, "operations"),
             ("ask", studio.request_binding, "ask"),
+            ("withdraw", studio.withdraw_request, "withdraw"),
             ("run", studio.start_run, "run"),
             ("rehearse", studio.rehearse, "rehearse"),
             ("schedule", schedule_form.create, "schedule"),
             ("bind", binder.bind, "bind"),
+            ("decline", binder.decline, "decline"),
             ("revoke", binder.revoke, "revoke"),
             ("drift", binder.drift, "drift"),
             ("settings", renaming.workflow_settings, "settings"),
@@ -142,7 +145,7 @@ class WorkflowAdmin(PersonalAdmin):
         return readable.visible(workflow.name)
 
     def state(self, workflow: Workflow) -> str:
-        return filters.badge(wording.workflow_state(workflow))
+        return filters.badge(wording.workflow_state(workflow, status_of(workflow)))
 
     @admin.display(description="scope and team", ordering="scope__name")
     def place(self, workflow: Workflow) -> str:

@@ -273,7 +273,7 @@ class RevokeView(APIView):
 class DriftView(APIView):
     @extend_schema(summary="Compare a scope's proofs with the live catalog", responses=dict)
     def get(self, request: Request, scope_id: str) -> Response:
-        """It reads the catalog once, with the caller's credential, and changes nothing."""
+        """It reads the catalog once, with the caller's credential. What it finds is remembered."""
         caller = caller_of(request)
         reports = report_on(caller, scopes.get_scope(caller, scope_id).workflows.all())
         return Response({"workflows": [report.document() for report in reports]})

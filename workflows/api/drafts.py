@@ -7,12 +7,14 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from approvals.api.paging import NewestFirst
+from approvals.limits import REASON_CHARS
 from connected_services.api.authentication import caller_of
 from foundation.refusals import Refusal, invalid_arguments
 from workflows import deletion, drafts, scopes
 from workflows.api import fields
 from workflows.api.fields import OPTIONAL, validated
-from workflows.binding.status import draft_blockers
+from workflows.binding import asking
+from workflows.binding.status import draft_blockers, status_of
 from workflows.drafts import Content
 from workflows.models import Draft, Role, Team, Workflow
 
@@ -38,6 +40,11 @@ class SavedDraft(DraftContent):
 
 class RenamedDraft(serializers.Serializer):
     workflowName = fields.name_field()
+
+
+class Declining(serializers.Serializer):
+    reason = serializers.CharField(max_length=REASON_CHARS, help_text="The scope can read it.")
+    baseVersion = fields.base_version_field()
 
 
 class WorkflowPages(NewestFirst):
@@ -66,8 +73,20 @@ def listed(workflow: Workflow) -> dict[str, Any]:
         **identity(workflow),
         "workflowName": workflow.name,
         "version": workflow.version,
+        "status": status_of(workflow),
         "bindingStatus": "bound" if workflow.binding_id else "not_bound",
         "bindingRequested": workflow.binding_requested_at is not None,
+        "bindingDeclined": _declined(workflow),
+    }
+
+
+def _declined(workflow: Workflow) -> dict[str, Any] | None:
+    if workflow.declined_version is None:
+        return None
+    return {
+        "version": workflow.declined_version,
+        "declinedBy": workflow.declined_by,
+        "reason": workflow.declined_reason,
     }
 
 
@@ -108,7 +127,8 @@ class DraftsView(APIView):
     )
     def get(self, request: Request) -> Response:
         scope, pages = scopes.get_scope(caller_of(request), _scope_id(request)), WorkflowPages()
-        page = pages.paginate_queryset(scope.workflows.select_related("team"), request) or []
+        workflows = scope.workflows.select_related("team", "binding__revision__workflow")
+        page = pages.paginate_queryset(workflows, request) or []
         return pages.get_paginated_response([listed(workflow) for workflow in page])
 
     @extend_schema(summary="Save a new draft", request=NewDraft)
@@ -186,5 +206,23 @@ class VersionView(APIView):
 class BindingRequestView(APIView):
     @extend_schema(summary="Ask the scope's binders to bind a draft", request=None)
     def post(self, request: Request, workflow_id: str) -> Response:
-        drafts.request_binding(caller_of(request), _workflow(request, workflow_id))
-        return Response(listed(_workflow(request, workflow_id)))
+        """A draft whose YAML does not parse is refused."""
+        return Response(listed(asking.ask(caller_of(request), _workflow(request, workflow_id))))
+
+
+@extend_schema(tags=["Drafts"], parameters=[SCOPE_ID], responses=dict)
+class WithdrawalView(APIView):
+    @extend_schema(summary="Withdraw a request for binding", request=None)
+    def post(self, request: Request, workflow_id: str) -> Response:
+        workflow = _workflow(request, workflow_id)
+        return Response(listed(asking.withdraw(caller_of(request), workflow)))
+
+
+@extend_schema(tags=["Drafts"], parameters=[SCOPE_ID], responses=dict)
+class DecliningView(APIView):
+    @extend_schema(summary="Decline a request for binding", request=Declining)
+    def post(self, request: Request, workflow_id: str) -> Response:
+        """Only a binder does, as a person."""
+        workflow, body = _workflow(request, workflow_id, Role.BINDER), validated(Declining, request)
+        reason, base_version = body["reason"], body.get("baseVersion")
+        return Response(listed(asking.decline(caller_of(request), workflow, reason, base_version)))

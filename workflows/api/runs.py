@@ -24,6 +24,7 @@ from workflows import scopes
 from workflows.api import fields, uploading
 from workflows.api.drafts import CURSOR
 from workflows.api.fields import OPTIONAL, validated
+from workflows.binding import status
 from workflows.models import Role, Run
 from workflows.models.runs import RunMode
 from workflows.runs import actions, documents, stream
@@ -102,7 +103,8 @@ class ContractView(APIView):
     def get(self, request: Request, scope_id: str, member_id: str) -> Response:
         workflow = scopes.get_member(caller_of(request), scope_id, member_id)
         try:
-            actions.runnable_binding(workflow)
+            if drift := status.known_drift(actions.runnable_binding(workflow)):
+                raise drift
             readiness = {"canInvoke": True, "status": "ready", "message": None}
         except Refusal as refusal:
             readiness = {"canInvoke": False, "status": refusal.code, "message": refusal.message}

@@ -45,6 +45,8 @@ scope_routes: list[URLPattern | URLResolver] = [
 draft_routes = [
     path("<id:workflow_id>", drafts.DraftView.as_view()),
     path("<id:workflow_id>:request-binding", drafts.BindingRequestView.as_view()),
+    path("<id:workflow_id>:withdraw-binding-request", drafts.WithdrawalView.as_view()),
+    path("<id:workflow_id>:decline-binding", drafts.DecliningView.as_view()),
     path("<id:workflow_id>/versions", drafts.VersionsView.as_view()),
     path("<id:workflow_id>/versions/<int:version>", drafts.VersionView.as_view()),
 ]

@@ -127,7 +127,7 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
             _audit_grant(binder, row, site.proof, grant)
         workflow.binding = binding
         workflow.published_service_id = workflow.published_service_id or new_id("service")
-        workflow.binding_requested_by, workflow.binding_requested_at = "", None
+        workflow.clear_binding_request()
         workflow.save()
         audit.record_action(binder, "bound", workflow.workflow_id, digest=revision.content_hash)
     return binding

@@ -45,8 +45,8 @@ class Plan:
     route_change: CodeRoute | None = None
 
 
-def plan(caller: Caller, definition: Definition) -> Plan:
-    facts, content_hash = LiveFacts(caller), definition.content_hash()
+def plan(caller: Caller, definition: Definition, facts: LiveFacts | None = None) -> Plan:
+    facts, content_hash = facts or LiveFacts(caller), definition.content_hash()
     sites, blockers, code_route = [], [], None
     for site in definition.call_sites.values():
         if site.problems:

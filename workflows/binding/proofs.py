@@ -16,6 +16,7 @@ from workflows.models import Binding, BoundCallSite, Revision
 from workflows.proto.proofs_pb2 import Grant, Proof
 
 ADMISSION_REQUIRED = "NYXID_OPERATION_ADMISSION_REQUIRED"
+GRANT_REQUIRED = "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED"
 _REBIND = "Nothing was sent. Ask a binder to bind the workflow again."
 
 
@@ -89,9 +90,12 @@ def live_grant(binding: Binding, call_site_id: str) -> Verified:
         raise _not_admitted(f"{call_site_id} is not a call site of this revision.")
     verified = _verify(binding, site, binding.call_sites.filter(call_site_id=call_site_id).first())
     if verified.row.revoked_at:
-        message = f"The grant for {call_site_id} has been revoked."
-        raise Forbidden("NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED", message, _REBIND)
+        raise revoked(call_site_id)
     return verified
+
+
+def revoked(call_site_id: str) -> Refusal:
+    return Forbidden(GRANT_REQUIRED, f"The grant for {call_site_id} has been revoked.", _REBIND)
 
 
 def _verified_definition(revision: Revision) -> Definition:

@@ -47,10 +47,8 @@ class LiveFacts:
         instance = self._instance(selector.user_service_id)
         if isinstance(selector, AuthoredSelector):
             return instance, self._profiles.with_minimum_risk(instance, authored_contract(selector))
-        if isinstance(self._catalog, Blocked):
-            raise self._catalog
         try:
-            operation = self._catalog.operation(instance, selector.endpoint_id)
+            operation = self.catalog().operation(instance, selector.endpoint_id)
         except Refusal as refusal:
             if refusal.code == AUTHORITY_DRIFT:
                 next_action = "Try again shortly, or describe the request with nyxid_request."
@@ -62,6 +60,11 @@ class LiveFacts:
             message = refusal.message.replace("operation_id", "endpoint_id")
             raise Blocked("ENDPOINT_CONTRACT_REQUIRED", code, message, next_action) from refusal
         return instance, self._profiles.with_minimum_risk(instance, operation)
+
+    def catalog(self) -> Catalog:
+        if isinstance(self._catalog, Blocked):
+            raise self._catalog
+        return self._catalog
 
     def code_route(self) -> CodeRoute:
         if isinstance(self._code_route, Blocked):

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from connected_services.nyxid.catalog import Catalog
+from connected_services.nyxid.catalog import AUTHORITY_DRIFT, Catalog
 from foundation.refusals import Refusal
 from workflows.binding import proofs
 from workflows.drift.contracts import changes_between
 from workflows.models import Binding
 from workflows.proto.proofs_pb2 import Proof
+
+CODES = ("NYXID_OPERATION_CONTRACT_DRIFT", AUTHORITY_DRIFT)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from django.urls import reverse
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.catalog import read_catalog
 from foundation.refusals import Refusal
-from workflows.drift.checks import Drift, drift_of, published_proofs
+from workflows.drift import findings
+from workflows.drift.checks import Drift, published_proofs
 from workflows.models import Schedule, Workflow
 
 
@@ -66,6 +67,5 @@ def report_on(caller: Caller, workflows: QuerySet[Workflow]) -> list[Report]:
         except Refusal as refusal:
             reports.append(Report(workflow, 0, [], refusal.message))
             continue
-        drifts = (drift_of(catalog(), proof) for proof in proofs)
-        reports.append(Report(workflow, len(proofs), list(filter(None, drifts))))
+        reports.append(Report(workflow, len(proofs), findings.compare(workflow.binding, catalog)))
     return reports

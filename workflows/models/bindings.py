@@ -58,6 +58,11 @@ class Binding(models.Model):
         """The `revisionId` that clients see."""
         return self.alias or str(self.revision)
 
+    @property
+    def stopped_sites(self) -> "models.QuerySet[BoundCallSite]":
+        """The call sites that are revoked, or known to have drifted."""
+        return self.call_sites.exclude(revoked_at=None, drift_code="")
+
 
 class BoundCallSite(models.Model):
     """A call site's proof and grant. Read them through `binding.proofs`, which verifies them."""
@@ -70,6 +75,9 @@ class BoundCallSite(models.Model):
     seal = models.CharField(max_length=96)
     revoked_at = models.DateTimeField(null=True, blank=True)
     revoked_by = models.CharField(max_length=255, blank=True)
+    # Set while the last comparison with NyxID's catalog has shown drift. It only ever refuses.
+    drift_code = models.CharField(max_length=96, blank=True, db_default="")
+    drift_changes = models.JSONField(null=True, blank=True)
 
     class Meta:
         ordering = ["id"]

@@ -3,6 +3,7 @@ from urllib.parse import urlencode
 from django.db import models
 from django.urls import reverse
 
+from approvals.limits import REASON_CHARS
 from workflows import limits
 from workflows.identifiers import IDENTIFIER_CHARS
 from workflows.models.deletable import Deletable, unique_while_live
@@ -25,6 +26,10 @@ class Workflow(Deletable):
     binding = models.ForeignKey("Binding", models.PROTECT, null=True, blank=True, related_name="+")
     binding_requested_by = models.CharField(max_length=255, blank=True)
     binding_requested_at = models.DateTimeField(null=True, blank=True)
+    # A binder's no to that request. It stays until the next request or binding.
+    declined_version = models.PositiveIntegerField(null=True, blank=True)
+    declined_by = models.CharField(max_length=255, blank=True, db_default="")
+    declined_reason = models.CharField(max_length=REASON_CHARS, blank=True, db_default="")
     updated_at = models.DateTimeField(auto_now=True)
 
     class Meta:
@@ -40,6 +45,15 @@ class Workflow(Deletable):
     @property
     def draft(self) -> "Draft":
         return self.drafts.get(version=self.version)
+
+    @property
+    def is_declined(self) -> bool:
+        return self.declined_version == self.version
+
+    def clear_binding_request(self) -> None:
+        """Forget the request for binding, and its answer. The caller saves the workflow."""
+        self.binding_requested_by, self.binding_requested_at = "", None
+        self.declined_version, self.declined_by, self.declined_reason = None, "", ""
 
     @property
     def grants_url(self) -> str:

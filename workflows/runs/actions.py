@@ -22,7 +22,8 @@ from connected_services.execution import actions as call_actions
 from connected_services.models.call import NOT_YET_SENT, Status
 from foundation.refusals import Forbidden, Link, Refusal, invalid_arguments
 from workflows import drafts, limits, scopes
-from workflows.binding import proofs
+from workflows.binding import status
+from workflows.drift import findings
 from workflows.language.actions import AskModel, CallTool
 from workflows.language.steps import types_with_action
 from workflows.models import Binding, Role, Run, Workflow, values
@@ -87,8 +88,7 @@ def runnable_binding(workflow: Workflow, revision_id: str = "") -> Binding:
             "Nothing was started. Look at that version, then run it.",
             Link("Open it in Studio", workflow.studio_url),
         )
-    proofs.verify_all(binding)
-    proofs.require_bindable(binding)
+    status.require_granted(binding)
     return binding
 
 
@@ -115,6 +115,9 @@ def start(
         return first
     try:
         run.binding = runnable_binding(workflow, revision_id)
+        # A schedule has just read the catalog, and starts its run inside a transaction.
+        if mode != RunMode.DURABLE:
+            findings.require_none(caller, run.binding)
         _begin(caller, run, prompt, uploads, stand_ins)
     except (IntegrityError, Refusal):
         # A concurrent duplicate may have taken the key, or the caller's last free run slot.

@@ -27,7 +27,7 @@ from workflows.runs.waits import performing
 def perform(run: Run, row: StepRun) -> StepOutcome:
     if type_of(row.step_type).action is CallTool:
         if call := service_calls.current_call(run, row):
-            return service_calls.outcome_of(call, tool_of(frames.step_of(run, row)))
+            return service_calls.outcome_of(run, call, tool_of(frames.step_of(run, row)))
     elif row.status == StepStatus.WAITING and row.children.exists():
         return StepOutcome(Wait())
     match action := frames.action_of(run, row):

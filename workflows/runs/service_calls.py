@@ -1,5 +1,6 @@
 """Performs a step that calls a service. Each try submits one call to the executor."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,8 +17,10 @@ from connected_services.models.call import NOT_YET_SENT, UNDER_WAY, Call, Status
 from connected_services.proto.contracts_pb2 import READ_ONLY, Origin
 from foundation.refusals import Forbidden, Refusal, Unavailable
 from foundation.text import compact_json
-from workflows.binding import proofs
+from workflows.binding import proofs, status
 from workflows.binding.proofs import Verified, is_published
+from workflows.binding.readiness import LiveFacts
+from workflows.drift import checks, findings
 from workflows.language.actions import CallTool, Done
 from workflows.language.steps.tool_call import CODE_EXECUTE
 from workflows.models import Run, StepRun, values
@@ -99,21 +102,31 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> StepOutcome:
             call.restored_at = timezone.now()
         if run.mode == RunMode.REHEARSAL and not call.is_read:
             return StepOutcome(rehearsals.withhold(run, row, call, submission.admission))
-        return outcome_of(executor.submit(call, submission).call, tool.tool)
+        return outcome_of(run, executor.submit(call, submission).call, tool.tool)
     except NobodyToAsk as error:
         unasked = Forbidden(error.default_code, str(error), error.next_action)
         return StepOutcome(_local_failure(tool.tool, unasked))
     except Refusal as refusal:
         if waited := invokers.wait_out(run, row, refusal):
             return StepOutcome(waited)
+        _note_drift(run, refusal.code)
         failure = _local_failure(tool.tool, refusal)
         return StepOutcome(
             TransientFailure(failure) if isinstance(refusal, Unavailable) else failure
         )
 
 
-def outcome_of(call: Call, tool: str) -> StepOutcome:
+def outcome_of(run: Run, call: Call, tool: str) -> StepOutcome:
+    _note_drift(run, call.error_code)
     return StepOutcome(_wait_for(call) or _result_of(call, tool), call)
+
+
+def _note_drift(run: Run, error_code: str) -> None:
+    """If drift stopped a call, record what changed. A fan-out's other items need not read again."""
+    if error_code in checks.CODES and not status.known_drift(run.binding):
+        with suppress(Refusal):
+            if invoker := values.credential(run).caller():
+                findings.refresh(run.binding, LiveFacts(invoker))
 
 
 def _reason_to_ask(run: Run, verified: Verified) -> str:

@@ -8,7 +8,8 @@ from connected_services.nyxid.catalog import read_catalog
 from connected_services.nyxid.identity import read_account
 from foundation.refusals import Refusal, Unavailable
 from workflows import limits, scopes
-from workflows.drift.checks import drift_of, published_proofs
+from workflows.binding import status
+from workflows.drift import findings
 from workflows.models import Role, Schedule, Workflow
 from workflows.schedules import admission
 
@@ -24,8 +25,9 @@ def blocker_of(schedule: Schedule) -> Refusal | None:
         return _why_it_never_ran(schedule)
     if blocker := local_blocker(schedule):
         return blocker
+    binding = schedule.workflow.binding
     if not schedule.finding_code or schedule.finding_binding_id != schedule.workflow.binding_id:
-        return None
+        return status.known_drift(binding) if binding else None
     is_drift = schedule.finding_code != KEY_UNUSABLE
     next_action = "Ask a binder to review the change, and bind again." if is_drift else _RENEW
     return _blocker(schedule.finding_code, schedule.finding_message, next_action)
@@ -73,11 +75,10 @@ def live_blocker(caller: Caller, workflow: Workflow) -> Refusal | None:
 
 
 def drift_blocker(caller: Caller, workflow: Workflow) -> Refusal | None:
-    if not (proofs := published_proofs(workflow.binding) if workflow.binding else []):
+    if workflow.binding is None:
         return None
-    catalog = read_catalog(caller.credential)
-    drift = next(filter(None, (drift_of(catalog, proof) for proof in proofs)), None)
-    return drift.refusal() if drift else None
+    drifts = findings.compare(workflow.binding, lambda: read_catalog(caller.credential))
+    return drifts[0].refusal() if drifts else None
 
 
 def expires_soon(schedule: Schedule) -> bool:

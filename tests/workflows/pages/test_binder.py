@@ -146,7 +146,8 @@ def test_an_unattended_write_runs_until_its_grant_is_revoked(me, draft, tracker)
 
     assert "Revoked by" in section(page, "grants")
     assert "Grant revoked" in words(page)
-    assert ending(drafted.start(me).until())[0] == "failed"
+    refused = me.post(drafted.url("run"), data={"revision": drafted.now().binding.revision})
+    assert (refused.status_code, drafted.url("bind") in refused.text) == (403, True)
     assert titles(tracker) == ["Once"]
 
 

@@ -84,7 +84,7 @@ const askForCheck = newestOnly(
     showGraph();
     // NyxID is asked again only when something that readiness judges has changed.
     const requests = answer.sites.map((site) => [site.id, site.request]);
-    const facts = JSON.stringify([requests, answer.problems.some(isError), answer.isBound]);
+    const facts = JSON.stringify([requests, answer.problems.some(isError), answer.graphs.length, answer.isBound]);
     if (facts !== readinessFor) checkReadiness();
     readinessFor = facts;
   },
@@ -94,6 +94,7 @@ const askForCheck = newestOnly(
 const askForReadiness = newestOnly(
   (answer) => {
     byId("readiness").innerHTML = answer.html;
+    byId("heading").innerHTML = answer.heading;
     const isNext = Boolean(byId("readiness").querySelector("[data-needs-binding]"));
     byId("binding")?.querySelector("button").classList.toggle("primary", isNext);
     blocked = answer.problems;
