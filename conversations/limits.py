@@ -44,6 +44,8 @@ ANSWER_TIMEOUT = timedelta(minutes=5)
 MODEL_ATTEMPTS = 3
 # The pause between them, times the attempts so far.
 MODEL_RETRY_PAUSE = timedelta(seconds=2)
+# An answer that is laid out as Markdown. A longer one is shown as it was written.
+MARKDOWN_CHARS = 32 * KIB
 # How long streamed text is buffered.
 PROGRESS_INTERVAL = timedelta(seconds=1)
 # How much is buffered.

@@ -13,7 +13,7 @@ from connected_services.models.call import UNRESOLVED, Status
 from connected_services.vault import VaultKeyMissing
 from conversations import access, documents, evidence, transcript
 from conversations.admin import cards, wording
-from conversations.admin.prose import prose
+from conversations.admin.prose import as_typed, prose
 from conversations.models import Conversation, Step, Turn
 from conversations.models.turns import UNFINISHED, PlanStatus, StepStatus, Waiting
 from conversations.transcript import ToolCall
@@ -88,7 +88,7 @@ def _turn(person: Caller, turn: Turn, awaited: Collection[UUID]) -> dict[str, An
     is_unsettled = any(_may_change(call.step) for call in record.calls)
     return {
         "turn": turn,
-        "prompt": prose(record.prompt),
+        "prompt": as_typed(record.prompt),
         "rounds": rounds,
         "problem": transcript.problem_of(turn),
         "can_try_again": evidence.can_try_again(turn),

@@ -82,7 +82,7 @@ def _follow(message: Message, waiting: list[Message]) -> bool:
         with locks.handling(message):
             message.refresh_from_db(fields=["fate"])
             report = reports.of_ending(message, turn)
-            outbox.close(message, report.fate, report.text, report.own_lines)
+            outbox.close(message, report.fate, report.text, report.own_lines, report.answers)
         return True
     if message.fate:
         halting.stop_turn(turn.pk)

@@ -22,20 +22,32 @@ _ENDINGS = {
 }
 
 
-def close(message: Message, fate: Fate, text: str = "", own_lines: Sequence[str] = ()) -> None:
+def close(
+    message: Message,
+    fate: Fate,
+    text: str = "",
+    own_lines: Sequence[str] = (),
+    answers: Sequence[str] = (),
+) -> None:
     """Close a message, and add a reply if there is any text. Hold the bot's lock."""
     message.stage, message.fate = Stage.CLOSED, fate
     message.save(update_fields=["stage", "fate"])
     vault.drop(secrets.text(message))
-    if text or own_lines:
-        add(message, text, own_lines)
+    if text or own_lines or answers:
+        add(message, text, own_lines, answers)
     else:
         vault.drop(secrets.reply_token(message))
 
 
-def add(message: Message, text: str, own_lines: Sequence[str] = (), occasion: str = "") -> None:
+def add(
+    message: Message,
+    text: str,
+    own_lines: Sequence[str] = (),
+    answers: Sequence[str] = (),
+    occasion: str = "",
+) -> None:
     reply = message.replies.create(occasion=occasion)
-    composed = formatting.compose(message.dialogue.sender.platform, text, own_lines)
+    composed = formatting.compose(message.dialogue.sender.platform, text, own_lines, answers)
     secrets.put(secrets.reply(reply), composed, limits.MESSAGE_RETENTION)
 
 

@@ -34,6 +34,8 @@ class Report:
     fate: Fate
     text: str
     own_lines: list[str]
+    # What the model wrote in each round.
+    answers: list[str]
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,12 @@ class Notice:
 
 def of_ending(message: Message, turn: Turn | None) -> Report:
     if turn is None:
-        return Report(Fate.DELETED, wording.CUT_SHORT[Fate.DELETED], [])
+        return Report(Fate.DELETED, wording.CUT_SHORT[Fate.DELETED], [], [])
     record = transcript.read(turn)
-    return Report(*_outcome(message, record), _write_lines(record))
+    fate, text = _outcome(message, record)
+    # A turn that was cut short may have lost the authority by which it read things.
+    answers = [] if fate in wording.CUT_SHORT else [answer for answer, _ in record.rounds]
+    return Report(fate, text, _write_lines(record), answers)
 
 
 def of_waiting(message: Message, turn: Turn) -> Notice | None:
@@ -71,7 +76,7 @@ def explanation(code: str, message: str, next_action: str) -> str:
 def _outcome(message: Message, record: transcript.Record) -> tuple[Fate, str]:
     turn, problem = record.turn, transcript.problem_of(record.turn)
     if turn.status == TurnStatus.SUCCEEDED:
-        return Fate.ANSWERED, record.rounds[-1][0] if record.rounds else ""
+        return Fate.ANSWERED, ""
     if turn.status == TurnStatus.BLOCKED and problem:
         return Fate.BLOCKED, wording.FAILED.format(
             why=f"{problem['message']} {_next_action(record)}"

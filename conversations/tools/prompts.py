@@ -114,7 +114,10 @@ def _setting(caller: Caller, turn: Turn) -> Iterator[str]:
             "then stands, so do only what is left."
         )
     if conversation.is_in_channel:
-        yield "This is a messaging app. Only your last reply is sent, so make it whole, and plain."
+        yield (
+            "This is a messaging app. All that you write is sent as one message when you have "
+            "finished, so do not repeat yourself, and use no tables."
+        )
     if conversation.profile == Profile.STUDIO:
         yield LANGUAGE
     if workflow := conversation.workflow:

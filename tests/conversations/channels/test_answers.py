@@ -334,3 +334,12 @@ def test_a_deleted_conversation_is_answered_for_and_begun_again(
     shared_desk.reply(message, 2)
     assert shared_desk.ask("Hello") == "Hello again."
     assert (said_to(owner), tracker.proxy_requests()) == (["Hello"], [])
+
+
+@pytest.mark.parametrize(("last", "ending"), [("None is **open**.", "*open*."), ("", "allowed.")])
+def test_text_written_before_a_tool_call_is_sent_too(shared_desk, owner, tracker, last, ending):
+    in_order(owner, calls(read(tracker), answer="## Checking"), says(last))
+
+    first, second = shared_desk.ask("Any issues?").split("\n\n")
+
+    assert (first, second.endswith(ending)) == ("*Checking*", True)

@@ -18,6 +18,7 @@ from tests.conversations.channels.cast import as_shown
 
 quick = settings(max_examples=40)
 PIECES = [*"_*`[]()\\<>@!&⚙😀 \n\0\u202e\ud800a", "everyone", "here", "at user_id", "```"]
+PIECES += ["**", "~~", "- ", "# ", "> ", "|", "&#9881;", "&commat;", "https://a.test/_"]
 awkward = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 texts = st.builds(lambda text, times: text * times, awkward, st.sampled_from([1, 900]))
 FIELDS = [
@@ -43,9 +44,14 @@ values = st.recursive(
 
 
 @quick
-@given(st.sampled_from(list(PLATFORMS)), texts, st.lists(texts, max_size=limits.WRITE_LINES))
-def test_any_reply_is_one_that_its_platform_takes(platform, text, own_lines):
-    reply = formatting.compose(platform, text, own_lines)
+@given(
+    st.sampled_from(list(PLATFORMS)),
+    texts,
+    st.lists(texts, max_size=limits.WRITE_LINES),
+    st.lists(texts, max_size=2),
+)
+def test_any_reply_is_one_that_its_platform_takes(platform, text, own_lines, answers):
+    reply = formatting.compose(platform, text, own_lines, answers)
 
     assert reply.encode().strip()
     assert PLATFORMS[platform].objection_to(reply) is None
@@ -58,7 +64,12 @@ def test_any_reply_is_one_that_its_platform_takes(platform, text, own_lines):
 def test_short_text_reads_as_it_was_written(platform, text):
     reply = formatting.compose(platform, text)
 
-    assert text == {"telegram": as_shown, "slack": as_shown_by_slack}.get(platform, str)(reply)
+    readers = {"telegram": as_shown, "slack": as_shown_by_slack, "discord": as_shown_by_discord}
+    assert text == readers.get(platform, str)(reply).replace("\u200b", "")
+
+
+def as_shown_by_discord(text):
+    return re.sub(r"\\(.)", r"\1", text)
 
 
 def as_shown_by_slack(text):
@@ -114,6 +125,35 @@ def test_only_a_command_that_stands_alone_is_one(text, is_private, kind):
     callback = SimpleNamespace(text=text, event=SimpleNamespace(is_private=is_private))
 
     assert intake._kind_of(callback) == kind
+
+
+@pytest.mark.parametrize(
+    ("platform", "shown"),
+    [
+        ("telegram", "*Plan*\n\n*a_b* _c_ ~d~ `e_f` g\\_h\n\n```\ni < j\n```"),
+        ("slack", "*Plan*\n\n*a_b* _c_ ~d~ `e_f` g_h\n\n```\ni &lt; j\n```"),
+        ("discord", "**Plan**\n\n**a\\_b** *c* ~~d~~ `e_f` g\\_h\n\n```\ni < j\n```"),
+        ("lark", "Plan\n\na_b c ~d~ e_f g_h\n\ni < j"),
+    ],
+)
+def test_markdown_is_written_in_the_platforms_marks(platform, shown):
+    answer = "# Plan\n**a_b** *c* ~~d~~ `e_f` g_h\n```py\ni < j\n```"
+
+    assert formatting.compose(platform, "", answers=[answer]) == shown
+
+
+def test_lists_tables_and_links_become_lines():
+    answer = "3. a\n   - [b](https://a.test/_c_)\n4. d\n\n| e | f |\n|-|-|\n| 1 | 2 |\n\n> g"
+
+    assert formatting.compose("discord", "", answers=[answer]) == (
+        "3. a\n   • b (https://a.test/_c_)\n4. d\n\n**e** | **f**\n1 | 2\n\n> g"
+    ).replace("|", "\\|")
+
+
+def test_earlier_text_is_cut_before_the_last_answer_and_marks_stay_closed():
+    reply = formatting.compose("telegram", "", answers=[f"**{'a' * 5000}**", "Done."])
+
+    assert re.fullmatch(r"\*a{3900,}\*… \(cut to fit\)\n\nDone\.", reply)
 
 
 def test_a_shortcode_cannot_imitate_the_mark():
