@@ -11,7 +11,7 @@ from connected_services.execution import payloads
 from connected_services.models.call import Call, Status
 from console.framework import waiting
 from console.framework.call_details import request_context
-from conversations import documents, evidence
+from conversations import documents, evidence, records
 from conversations.admin import wording
 from conversations.models import Plan
 from conversations.models.turns import PlanStatus
@@ -30,6 +30,8 @@ def of_step(person: Caller, tool_call: ToolCall, *, awaits_browser: bool) -> Car
         "state": wording.step_state(tool_call),
         "offers": evidence.available_actions(step),
     }
+    if write := step.write:
+        card |= {"name": records.name_of(write), "identifiers": records.identifiers_of(write)}
     if step.call:
         return card | _asking(person, step.call)
     if awaits_browser:

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from connected_services import limits as call_limits
 from connected_services.models.call import Call, Effect, Status
-from conversations import limits, transcript
+from conversations import limits, records, transcript
 from conversations.channels import wording
 from conversations.models import Turn
 from conversations.models.channels import Fate, Message
@@ -117,7 +117,7 @@ def _verdict(write: Call) -> str:
 
 
 def _write_lines(record: transcript.Record) -> list[str]:
-    facts = [(_verdict(write), _named(write)) for write in _writes(record)]
+    facts = [(_verdict(write), _with_record(write)) for write in _writes(record)]
     facts += [(_NOT_SENT, why) for why in map(_why_unsent, record.calls) if why]
     if len(facts) <= limits.WRITE_LINES:
         return [f"{verdict}: {what}" for verdict, what in facts]
@@ -137,6 +137,12 @@ def _why_unsent(call: transcript.ToolCall) -> str:
         return "a request that the turn did not come to"
     code = (call.result or {}).get("code") if call.step.has_failed else None
     return f"a request that was refused ({code})" if code else ""
+
+
+def _with_record(write: Call) -> str:
+    name = records.name_of(write)
+    parts = [_named(write), name and f"“{name}”", *records.identifiers_of(write)[:1]]
+    return ", ".join(filter(None, parts))
 
 
 def _named(call: Call) -> str:

@@ -27,6 +27,12 @@ def as_shown(text):
     return unescape(re.sub(r"\\([_*`\[])", r"\1", text))
 
 
+def filed(service):
+    """The gateway's line about the issue that was last filed."""
+    record = service.records()[-1]
+    return f"⚙ Happened: POST /issues on {service.label}, “{record['title']}”, id {record['id']}"
+
+
 def address_in(text):
     return re.search(r"http://\S+", text)[0]
 

@@ -9,7 +9,7 @@ from conversations import limits
 from conversations.channels import halting, wording
 from conversations.models import Conversation, Turn
 from conversations.models.channels import Fate
-from tests.conversations.channels.cast import A_MOMENT, address_in, approve
+from tests.conversations.channels.cast import filed, A_MOMENT, address_in, approve
 from tests.support.chat import asked, calls, in_order, read, says, shown_results, tool, write
 from tests.support.contracts import endpoint
 from tests.support.skills import Ornn, recommend, reference
@@ -48,7 +48,7 @@ def test_inventory_skill_read_and_write(open_desk, sandbox, owner, guest, is_lin
     assert (skill["loaded"], projection["status"]) == (True, "succeeded")
 
     service.update(endpoints=[endpoint(f"op{n}", path=f"/op{n}") for n in range(300)])
-    assert desk.ask("File one") == f"Filed.\n\n⚙ Happened: POST /issues on {service.label}"
+    assert desk.ask("File one") == f"Filed.\n\n{filed(service)}"
     assert shown_results(asked(user)[-1])[-2]["operations"][0]["operation_id"] == "op-op299"
     assert len({json.dumps(body["tools"]) for body in asked(user)}) == 1
     assert [request["method"] for request in service.proxy_requests()] == ["GET", "POST"]
@@ -158,7 +158,7 @@ def test_an_uncertain_write_is_reported_as_such(shared_desk, owner, tracker):
     reply = shared_desk.ask("Go")
 
     assert reply.splitlines()[-2:] == [
-        f"⚙ Not known whether it happened: POST /issues on {tracker.label}",
+        f"⚙ Not known whether it happened: POST /issues on {tracker.label}, “Fix the build”",
         "⚙ Not sent: a request that the turn did not come to",
     ]
     assert "Uncertain" in shared_desk.visitor.read_page(address_in(reply))
@@ -302,7 +302,7 @@ def test_only_the_calls_owner_approves_and_a_fresh_token_sends_it(
     sandbox.fault(guest, "/oauth/token", status=503)
     approve(browser, notice).raise_for_status()
 
-    assert linked.reply(message, 2) == "Filed.\n\n⚙ Happened: POST /issues on Own tracker"
+    assert linked.reply(message, 2) == f"Filed.\n\n{filed(theirs)}"
     (sent,) = theirs.proxy_requests()
     assert sent["credential"] not in {*earlier, sandbox.fingerprint(linked.bot.key)}
     attempts = [a for a in linked.bot.reply_attempts() if a["message_id"] == message.message_id]

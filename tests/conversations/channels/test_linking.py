@@ -247,6 +247,7 @@ def test_ending_a_link_stops_a_call_that_waits(linked, guest, theirs, visit, how
     if how != "removal":
         assert linked.reply(message, 2) == (
             f"{wording.CUT_SHORT[Fate.LINK_ENDED]}\n\n⚙ Did not happen: POST /issues on Own tracker"
+            ", “Fix the build”"
         )
     events = AuditEvent.objects.filter(owner=guest.id, event__startswith="channel_")
     assert [e.event[8:] for e in events] == ["unlinked"]

@@ -17,7 +17,7 @@ from conversations import limits, restored, waking
 from conversations.channels import locks, sweep, wording
 from conversations.channels.sweep import sweep_channels
 from conversations.models.channels import Fate, Registration, Reply, Sender
-from tests.conversations.channels.cast import A_MOMENT
+from tests.conversations.channels.cast import filed, A_MOMENT
 from tests.support.chat import asked, calls, in_order, says, write
 from tests.support.client import refusal
 from tests.support.relay import Bot
@@ -128,7 +128,7 @@ def test_a_long_answer_is_cut_and_pings_nobody(shared_desk, owner, tracker):
     reply = shared_desk.ask("Go")
 
     assert reply.startswith("@\u200beveryone a_b *[😀` ")
-    assert reply.endswith(f"{wording.CUT}\n\n⚙ Happened: POST /issues on {tracker.label}")
+    assert reply.endswith(f"{wording.CUT}\n\n{filed(tracker)}")
 
 
 def test_an_unclear_send_is_never_repeated(desk, sandbox, owner):
@@ -199,7 +199,7 @@ def test_a_killed_worker_repeats_no_write_and_no_reply(real_desk, fragile, sandb
     fragile.kill("worker")
 
     wait_until(lambda: real_desk.bot.replies(message))
-    assert real_desk.reply(message) == f"Filed.\n\n⚙ Happened: POST /issues on {tracker.label}"
+    assert real_desk.reply(message) == f"Filed.\n\n{filed(tracker)}"
     attempts = [each["message_id"] for each in real_desk.bot.reply_attempts()]
     assert attempts == [cut_off.message_id, message.message_id]
     assert len(tracker.requests("POST")) == 1

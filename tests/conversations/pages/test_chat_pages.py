@@ -11,7 +11,7 @@ from connected_services.models import VaultEntry
 from conversations import content, limits
 from conversations.models import Plan, Turn
 from tests.conversations.pages.visits import CHAT, page_of
-from tests.support.chat import Chat, calls, in_order, read, says, tool, write
+from tests.support.chat import Chat, calls, in_order, invoke, read, says, tool, write
 from tests.support.pages import approval_page, call_page
 from tests.support.studio import Studio, assign, workflow
 from tests.workflows.pages.visits import HOSTILE, Drafted, section, words
@@ -161,6 +161,20 @@ def test_nothing_that_a_model_or_a_provider_says_becomes_markup(me, owner, track
     assert (
         f"Failed The service refused it. The service said, in its own words: {HOSTILE}" in receipt
     )
+
+
+def test_a_receipt_names_what_was_made(me, owner, tracker):
+    made = {"id": 981, "number": 4, "html_url": "https://a.test/issues/4", "title": "Its words"}
+    tracker.fault("POST", respond={"status": 201, "json": made})
+    wrapped = invoke(tracker, "POST", "/issues", body={"fields": {"summary": "Fix the build"}})
+    in_order(owner, calls(wrapped), says("Filed."))
+    (chat := Chat(me)).say().end()
+
+    page = words(me.read_page(page_of(chat)))
+
+    assert "on Tracker Fix the build Done" in page
+    assert re.search("number 4 ?, id 981 ?, address https://a.test/issues/4", page)
+    assert "Its words" not in page
 
 
 def test_news_is_only_what_the_page_lacks_a_page_at_a_time(me, owner, monkeypatch):
