@@ -18,7 +18,7 @@ from connected_services.limits import LABEL_CHARS
 from connected_services.llm import streaming
 from connected_services.nyxid import agent_keys, broker_bindings, console
 from connected_services.nyxid.credentials import Credential
-from console.framework import filters, readable
+from console.framework import filters, readable, refusals
 from console.framework.base import PersonalAdmin
 from console.framework.menu import MenuItem
 from console.framework.wording import State
@@ -45,9 +45,23 @@ class KeyForm(forms.Form):
         return Credential(secret)
 
 
-class RegistrationForm(KeyForm):
+class UsernameForm(forms.Form):
+    username = forms.RegexField(
+        r"^@?[A-Za-z0-9_]+$",
+        label="Telegram username",
+        required=False,
+        strip=True,
+        max_length=LABEL_CHARS,
+        error_messages={"invalid": "Use letters, digits and underscores, as in @HelpDeskBot."},
+    )
+
+    def clean_username(self) -> str:
+        return str(self.cleaned_data["username"]).removeprefix("@")
+
+
+class RegistrationForm(KeyForm, UsernameForm):
     name = forms.CharField(max_length=LABEL_CHARS)
-    field_order = ["name", "key"]
+    field_order = ["name", "username", "key"]
 
     def clean_name(self) -> str:
         if not (name := one_line(self.cleaned_data["name"], LABEL_CHARS)):
@@ -72,7 +86,7 @@ class RegistrationAdmin(PersonalAdmin):
         return True
 
     def get_urls(self) -> list[URLPattern]:
-        views = {"lend": self.share_view, "key": self.key_view, "remove": self.remove_view}
+        views = {"lend": self.share_view, "key": self.key_view, "username": self.username_view, "remove": self.remove_view}
         return [*_post_routes(self, views), *super().get_urls()]
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -93,6 +107,13 @@ class RegistrationAdmin(PersonalAdmin):
         registrations.share_key(person_of(request), bot, is_shared=is_shared)
         who = "Anyone who writes to the bot" if is_shared else "No sender"
         messages.success(request, f"{who} may now use its key.")
+        return redirect(bot)
+
+    def username_view(self, request: HttpRequest, pk: UUID) -> HttpResponse:
+        bot, form = self.get_object(request, str(pk)), UsernameForm(request.POST)
+        refusals.require_valid(form)
+        registrations.set_username(person_of(request), bot, form.cleaned_data["username"])
+        messages.success(request, "The username is saved.")
         return redirect(bot)
 
     def key_view(self, request: HttpRequest, pk: UUID) -> HttpResponse:
@@ -130,6 +151,7 @@ class RegistrationAdmin(PersonalAdmin):
             "title": bot.name,
             "bot": bot,
             "form": form,
+            "username_form": UsernameForm(initial={"username": bot.username}),
             "model_problem": streaming.why_unusable(),
             "can_link": broker_bindings.is_configured(),
             "link_count": Link.objects.confirmed().filter(sender__registration=bot).count(),

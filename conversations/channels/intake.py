@@ -18,6 +18,7 @@ from foundation.refusals import Unauthorized
 
 # In a group a command follows a mention of the bot. Telegram puts the bot's name after it.
 _COMMAND = re.compile(r"((?:<@!?\w+>|@\w+)\s+)?/([a-z]+)(?:@\w+)?", re.I)
+_ADDRESSED = re.compile(r"/(?P<command>\w+)@(?P<username>\w+)(?:\s|$)")
 # What Telegram sends when a bot is opened from an address.
 _START = re.compile(r"/start [\w-]+")
 _COMMANDS: dict[str, Kind] = {k.value: k for k in Kind if k not in (Kind.PROMPT, Kind.CODE)}
@@ -60,13 +61,15 @@ def _admit(sender: Sender, callback: Callback) -> None:
     recent = Message.objects.filter(
         dialogue__sender=sender, received_at__gt=timezone.now() - timedelta(minutes=1)
     )
-    is_first_stop = kind in _STOPS and not recent.filter(kind=kind).exists()
+    is_not_ours = not is_exposed and _is_for_another_bot(callback, sender.registration)
+    is_noise = callback.event.is_noise or is_not_ours
+    is_first_stop = kind in _STOPS and not is_noise and not recent.filter(kind=kind).exists()
     is_too_fast = recent.count() >= limits.MESSAGES_PER_MINUTE and not is_first_stop
-    if is_too_fast and (callback.event.is_noise or recent.filter(fate=Fate.TOO_FAST).exists()):
+    if is_too_fast and (is_noise or recent.filter(fate=Fate.TOO_FAST).exists()):
         # A flood gets one notice, and leaves no more rows.
         return
     message = _record(sender, callback, kind)
-    if fate := _reason_to_drop(message, callback, is_too_fast=is_too_fast):
+    if fate := _reason_to_drop(message, callback, is_noise=is_noise, is_too_fast=is_too_fast):
         outbox.close(message, fate, wording.NOT_RUN.get(fate, ""))
     elif is_exposed:
         outbox.close(message, Fate.ANSWERED, wording.CODE_EXPOSED)
@@ -75,6 +78,16 @@ def _admit(sender: Sender, callback: Callback) -> None:
     else:
         commands.apply_at_intake(message)
     waking.wake(message.dialogue_id)
+
+
+def _is_for_another_bot(callback: Callback, registration: Registration) -> bool:
+    match = _ADDRESSED.match(callback.text)
+    if match is None or callback.event.is_private:
+        return False
+    if registration.username:
+        return match["username"].lower() != registration.username.lower()
+    # It may be ours, and whoever wants to stop a turn must always be able to.
+    return match["command"].lower() != Kind.STOP
 
 
 def _kind_of(callback: Callback) -> Kind:
@@ -102,11 +115,11 @@ def _record(sender: Sender, callback: Callback, kind: Kind) -> Message:
     return message
 
 
-def _reason_to_drop(message: Message, callback: Callback, *, is_too_fast: bool) -> Fate | None:
+def _reason_to_drop(message: Message, callback: Callback, *, is_noise: bool, is_too_fast: bool) -> Fate | None:
     restored_at = message.registration.restored_at
     if restored_at and callback.sent_at <= restored_at.timestamp():
         return Fate.RESTORED
-    if callback.event.is_noise:
+    if is_noise:
         return Fate.IGNORED
     if is_too_fast:
         return Fate.TOO_FAST

@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
-from connected_services import audit
+from connected_services import audit, vault
 from connected_services.callers import tokens
 from connected_services.callers.caller import Caller
 from connected_services.nyxid import broker_bindings
@@ -27,7 +27,7 @@ START_AGAIN = "Send /init to the bot for a new one."
 
 
 class Spent(Refusal):
-    """The consent URL is unknown, expired or already used, as when its page is reloaded."""
+    """The consent URL is unknown, expired or already used."""
 
     def __init__(self) -> None:
         super().__init__(
@@ -66,34 +66,49 @@ def begin(dialogue: Dialogue, invitation: Invitation) -> None:
     secrets.put(secrets.verifier(link), invitation.verifier, limits.LINK_STEP_LIFETIME)
 
 
-def spend_state(state: str) -> Link:
+def spend_state(state: str, browser: str) -> Link:
+    """Use the state up. Only that browser, if it is given, can come back to the link."""
     unspent = Link.objects.filter(state_digest=codes.digest(state), expires_at__gt=timezone.now())
     link = unspent.select_related("sender__registration").first()
-    if link is None or not unspent.update(state_digest=""):
+    browser_digest = browser and _browser_digest(state, browser)
+    if link is None or not unspent.update(state_digest="", browser_digest=browser_digest):
         raise Spent
     return link
 
 
-def redeem_consent(link: Link, authorization_code: str) -> str:
-    """Redeem the consent for a broker binding, and return the code that the sender must type."""
+def opened_in(state: str, browser: str) -> Link | None:
+    # The state alone must not do: whoever sent /init has it, and could read the code.
+    opened = Link.objects.filter(browser_digest=_browser_digest(state, browser))
+    return opened.exclude(expires_at__lte=timezone.now()).first()
+
+
+def redeem_consent(link: Link, authorization_code: str) -> None:
+    """Redeem the consent for a broker binding, and make the code that the sender must type."""
+    try:
+        _redeem(link, authorization_code)
+    except Refusal:
+        Link.objects.filter(pk=link.pk).update(browser_digest="")
+        raise
+
+
+def _redeem(link: Link, authorization_code: str) -> None:
     verifier = secrets.take(secrets.verifier(link))
     broker_binding_id, token = broker_bindings.redeem(authorization_code, redirect_uri(), verifier)
     code = codes.new()
     try:
         link.subject = tokens.identify_token(token).subject
         with locks.locked(link.sender.registration_id):
+            link.expires_at = timezone.now() + limits.LINK_STEP_LIFETIME
             if not Link.objects.filter(pk=link.pk).update(
-                subject=link.subject,
-                code_digest=codes.digest(code),
-                expires_at=timezone.now() + limits.LINK_STEP_LIFETIME,
+                subject=link.subject, code_digest=codes.digest(code), expires_at=link.expires_at
             ):
                 raise Spent
+            secrets.put(secrets.code(link), code, limits.LINK_STEP_LIFETIME)
             secrets.put(secrets.broker_binding(link), broker_binding_id)
             _audit(link, "channel_consented")
     except Refusal:
         revocations.add(broker_binding_id)
         raise
-    return code
 
 
 def confirm(link: Link, message: Message, code: str) -> bool:
@@ -107,6 +122,7 @@ def confirm(link: Link, message: Message, code: str) -> bool:
     end_all(link.sender.links.confirmed(), "superseded")
     link.code_digest, link.expires_at = "", None
     link.save(update_fields=["code_digest", "expires_at"])
+    vault.drop(secrets.code(link))
     Sender.objects.filter(pk=link.sender_id).update(link_id=link.pk)
     # Messages sent after the code use the new link.
     since = Message.objects.filter(dialogue__sender=link.sender, pk__gt=message.pk)
@@ -171,6 +187,10 @@ def links_of(person: Caller) -> QuerySet[Link]:
 def remove(person: Caller, link: Link) -> None:
     with locks.locked(link.sender.registration_id):
         end_all(links_of(person).filter(pk=link.pk), "removed", person)
+
+
+def _browser_digest(state: str, browser: str) -> str:
+    return codes.digest(f"{codes.digest(browser)}:{state}")
 
 
 def _messages_by(link: Link) -> QuerySet[Message]:

@@ -21,13 +21,13 @@ def registrations_of(person: Caller) -> QuerySet[Registration]:
     return Registration.objects.filter(owner=person.subject)
 
 
-def register(person: Caller, name: str, key: Credential) -> Registration:
+def register(person: Caller, name: str, key: Credential, username: str = "") -> Registration:
     if registrations_of(person).count() >= limits.BOTS_PER_OWNER:
         message = f"You have {limits.BOTS_PER_OWNER} bots, which is the most."
         raise Refusal("CHANNEL_LIMIT", message, "Remove one first.", status=409)
     key_id = _verified_key_id(person, key)
     with _refusing_a_registered_key(), transaction.atomic():
-        registration = Registration.objects.create(owner=person.subject, name=name, key_id=key_id)
+        registration = Registration.objects.create(owner=person.subject, name=name, key_id=key_id, username=username)
         secrets.put(secrets.key(registration), key.secret)
         _audit(person, registration, "registered")
     return registration
@@ -42,6 +42,12 @@ def replace_key(person: Caller, registration: Registration, key: Credential) -> 
         locked.key_id = key_id
         locked.save(update_fields=["key_id"])
         secrets.put(secrets.key(locked), key.secret)
+
+
+def set_username(person: Caller, registration: Registration, username: str) -> None:
+    with _changing(person, registration, "username_set") as locked:
+        locked.username = username
+        locked.save(update_fields=["username"])
 
 
 def share_key(person: Caller, registration: Registration, *, is_shared: bool) -> None:

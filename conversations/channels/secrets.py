@@ -47,6 +47,10 @@ def verifier(link: Link) -> str:
     return f"channel:{link.pk}:verifier"
 
 
+def code(link: Link) -> str:
+    return f"channel:{link.pk}:code"
+
+
 def broker_binding(holder: Link | Revocation) -> str:
     return f"channel:{holder.pk}:binding"
 

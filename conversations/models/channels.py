@@ -19,6 +19,8 @@ class Registration(models.Model):
     owner = models.CharField(max_length=255, db_index=True)
     name = models.CharField(max_length=LABEL_CHARS)
     key_id = models.CharField(max_length=IDENTIFIER_CHARS, unique=True)
+    # On Telegram, without the @. Its owner gives it: neither a callback nor the key can tell it.
+    username = models.CharField(max_length=LABEL_CHARS, blank=True, db_default="")
     lends_key = models.BooleanField("senders who have not linked may use this key", default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     # A message from before this may have been answered, and forgotten with the restore.
@@ -91,6 +93,8 @@ class Link(models.Model):
     chat_id = models.CharField(max_length=IDENTIFIER_CHARS)
     # The digest of OAuth's `state`, until the browser returns it.
     state_digest = models.CharField(max_length=64, blank=True, db_index=True)
+    # The digest of that state with the cookie of the browser that returned it.
+    browser_digest = models.CharField(max_length=64, blank=True, db_default="", db_index=True)
     # Set at the consent.
     subject = models.CharField(max_length=255, blank=True, db_index=True)
     code_digest = models.CharField(max_length=64, blank=True)
@@ -186,7 +190,7 @@ class Fate(models.TextChoices):
     TOO_FAST = "too_fast", "Too fast"
     TOO_MANY = "too_many", "Too many waiting"
     EXPIRED = "expired", "Waited too long"
-    IGNORED = "ignored", "Ignored: a bot or an edit"
+    IGNORED = "ignored", "Ignored: a bot, an edit or another bot's command"
     RESTORED = "restored", "Dropped by a restore"
 
 

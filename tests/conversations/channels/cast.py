@@ -113,7 +113,10 @@ class Desk:
     def consent(self, user, services=(), **options):
         """Send /init and open its address. Gives the page that the browser ends on."""
         address = address_in(self.ask("/init", **options))
-        return self.stranger.get(self.sandbox.consent(address, user, services))
+        return self.come_back(self.sandbox.consent(address, user, services))
+
+    def come_back(self, callback):
+        return self.stranger.get(callback, follow_redirects=True)
 
     def link(self, user, services=(), **options):
         code = code_on(self.consent(user, services, **options))

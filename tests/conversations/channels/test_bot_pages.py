@@ -66,7 +66,7 @@ def test_a_bot_is_its_owners_alone(desk, visit, guest):
     assert desk.id in desk.visitor.read_page(BOTS)
     assert desk.id not in stranger.read_page(BOTS)
     assert stranger.get(desk.page).status_code == 404
-    for action in ("lend", "key", "remove"):
+    for action in ("lend", "key", "username", "remove"):
         assert stranger.post(f"{BOTS}{desk.id}/{action}/", data={"lend": "yes"}).status_code == 404
         assert desk.visitor.get(f"{BOTS}{desk.id}/{action}/").status_code == 405
 
@@ -92,7 +92,13 @@ def test_linking_on_a_phone(desk, browse, sandbox, guest):
     page = browse(guest, sandbox.consent(address_in(desk.ask("/init")), guest), **PHONE)
     assert not scrolls_sideways(page)
 
-    assert desk.ask(page.locator("#code").inner_text()).startswith("You are linked")
+    code = page.locator("#code").inner_text()
+    page.reload()
+    assert page.locator("#code").inner_text() == code
+
+    assert desk.ask(code).startswith("You are linked")
+    page.reload()
+    assert ("You are linked" in page.content(), code in page.content()) == (True, False)
     page.goto(LINKS)
     page.get_by_role("button", name="Remove").click()
     page.get_by_text("No chat is linked").wait_for()

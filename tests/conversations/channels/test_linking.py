@@ -1,5 +1,6 @@
 """Linking a sender's own account, and each way in which authority ends."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -12,7 +13,7 @@ from conversations.channels import halting, wording
 from conversations.channels.sweep import sweep_channels
 from conversations.models import Turn
 from conversations.models.channels import Fate, Link, Revocation
-from tests.conversations.channels.cast import A_MOMENT, LINKS, address_in, approve, code_on
+from tests.conversations.channels.cast import A_MOMENT, BOTS, LINKS, address_in, approve, code_on
 from tests.support.chat import asked, calls, in_order, says, write
 from tests.support.relay import Bot
 from tests.support.sandbox import RATE_LIMITED
@@ -101,7 +102,8 @@ def test_guesses_are_limited(desk, guest, monkeypatch):
 @pytest.mark.past_limit("LINK_STEP_LIFETIME")
 def test_an_address_works_once_and_not_for_long(desk, sandbox, guest, monkeypatch):
     def come_back(address):
-        return desk.stranger.get(sandbox.consent(address, guest))
+        desk.stranger.cookies.clear()
+        return desk.come_back(sandbox.consent(address, guest))
 
     replaced, address = address_in(desk.ask("/init")), address_in(desk.ask("/init"))
     pages = [come_back(each) for each in (replaced, address, address)]
@@ -109,16 +111,61 @@ def test_an_address_works_once_and_not_for_long(desk, sandbox, guest, monkeypatc
     assert "Nothing was changed" not in pages[2].text
     assert "has not withdrawn that consent" in pages[2].text
     for query in ("", "state=&code=x", "state=%00&code=x"):
-        assert desk.stranger.get(f"/api/oauth/nyxid-callback?{query}").status_code == 400
+        assert desk.come_back(f"/api/oauth/nyxid-callback?{query}").status_code == 400
     monkeypatch.setattr(limits, "LINK_STEP_LIFETIME", -A_MOMENT)
     assert come_back(address_in(desk.ask("/init"))).status_code == 400
     assert len(sandbox.nyxid_requests(guest, "/oauth/token")) <= 2
     wait_until(lambda: not guest.bindings())
 
 
+def test_only_the_browser_that_consented_is_shown_the_code_again(desk, sandbox, guest, visit):
+    address = address_in(desk.ask("/init"))
+    first, second = (sandbox.consent(address, guest) for _ in range(2))
+    assert desk.stranger.get(first).is_redirect
+    sandbox.fault(guest, "/oauth/token", delay=1)
+
+    with ThreadPoolExecutor() as pool:
+        pressed = pool.submit(desk.come_back, first)
+        wait_until(Link.objects.filter(sender__registration=desk.id, state_digest="").exists)
+        meanwhile = desk.come_back(second)
+
+    assert (meanwhile.headers["Refresh"], "LINK-" in meanwhile.text) == ("1", False)
+    assert code_on(desk.come_back(second)) == code_on(pressed.result())
+    assert visit().get(first, follow_redirects=True).status_code == 400
+    assert visit().get(f"{first}&offered=1").status_code == 400
+    assert len(guest.bindings()) == 1
+    Link.objects.filter(subject=guest.id).update(expires_at=timezone.now())
+    assert desk.come_back(first).status_code == 400
+
+
+def test_a_browser_that_keeps_no_cookie_is_shown_the_code_once(desk, sandbox, guest):
+    callback = sandbox.consent(address_in(desk.ask("/init")), guest)
+    onward = desk.stranger.get(callback).headers["Location"]
+    desk.stranger.cookies.clear()
+
+    assert code_on(desk.stranger.get(onward))
+    assert desk.stranger.get(onward).status_code == 400
+
+
+def test_a_command_for_another_bot_is_not_ours(linked, guest):
+    def is_ignored(text):
+        delivery = linked.say(text, group=True)
+        return linked.messages.get(relay_id=delivery.message_id).fate == Fate.IGNORED
+
+    assert is_ignored("/unbind@AnotherBot")
+    assert not is_ignored("/stop@AnyBot")
+    assert linked.visitor.post(f"{BOTS}{linked.id}/username/", data={"username": "a b"}).is_error
+    linked.act("username", username="@HelpDeskBot")
+    for text in ("/unbind@AnotherBot", "/stop@AnotherBot", "/weather@HelpDeskBot2 London"):
+        assert is_ignored(text)
+    assert (len(guest.bindings()), asked(guest)) == (1, [])
+
+    assert linked.ask("/unbind@helpdeskbot", group=True).startswith(wording.UNLINKED)
+
+
 def test_declining_or_lacking_a_client_is_explained(desk, settings):
     state = address_in(desk.ask("/init")).partition("state=")[2].partition("&")[0]
-    page = desk.stranger.get(f"/api/oauth/nyxid-callback?state={state}&error=access_denied")
+    page = desk.come_back(f"/api/oauth/nyxid-callback?state={state}&error=access_denied")
     assert (page.status_code, "You declined" in page.text) == (403, True)
 
     settings.NYXID_BROKER_CLIENT_ID = ""
