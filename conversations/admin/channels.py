@@ -86,7 +86,12 @@ class RegistrationAdmin(PersonalAdmin):
         return True
 
     def get_urls(self) -> list[URLPattern]:
-        views = {"lend": self.share_view, "key": self.key_view, "username": self.username_view, "remove": self.remove_view}
+        views = {
+            "lend": self.share_view,
+            "key": self.key_view,
+            "username": self.username_view,
+            "remove": self.remove_view,
+        }
         return [*_post_routes(self, views), *super().get_urls()]
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:

@@ -115,7 +115,9 @@ def _record(sender: Sender, callback: Callback, kind: Kind) -> Message:
     return message
 
 
-def _reason_to_drop(message: Message, callback: Callback, *, is_noise: bool, is_too_fast: bool) -> Fate | None:
+def _reason_to_drop(
+    message: Message, callback: Callback, *, is_noise: bool, is_too_fast: bool
+) -> Fate | None:
     restored_at = message.registration.restored_at
     if restored_at and callback.sent_at <= restored_at.timestamp():
         return Fate.RESTORED

@@ -27,7 +27,9 @@ def register(person: Caller, name: str, key: Credential, username: str = "") -> 
         raise Refusal("CHANNEL_LIMIT", message, "Remove one first.", status=409)
     key_id = _verified_key_id(person, key)
     with _refusing_a_registered_key(), transaction.atomic():
-        registration = Registration.objects.create(owner=person.subject, name=name, key_id=key_id, username=username)
+        registration = Registration.objects.create(
+            owner=person.subject, name=name, key_id=key_id, username=username
+        )
         secrets.put(secrets.key(registration), key.secret)
         _audit(person, registration, "registered")
     return registration

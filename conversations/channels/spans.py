@@ -54,14 +54,10 @@ def _blocks(tokens: list[Token]) -> Iterator[Span]:
                 margins.append("> ")
             case "list_item_close" | "blockquote_close":
                 margins.pop()
-            case "heading_open" | "thead_open":
-                style = Style.BOLD
-            case "heading_close" | "thead_close":
-                style = Style.PLAIN
-            case "th_close" | "td_close":
-                separator = " | "
-            case "tr_close":
-                separator = "\n"
+            case "heading_open" | "heading_close" | "thead_open" | "thead_close":
+                style = Style.BOLD if token.nesting > 0 else Style.PLAIN
+            case "th_close" | "td_close" | "tr_close":
+                separator = "\n" if token.tag == "tr" else " | "
             case "inline" | "hr" | "fence" | "code_block":
                 yield Span(Style.PLAIN, separator)
                 if separator != " | " and token.tag != "code":

@@ -4,25 +4,45 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('conversations', '0005_paused_agents'),
+        ("conversations", "0005_paused_agents"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='link',
-            name='browser_digest',
-            field=models.CharField(blank=True, db_default='', db_index=True, max_length=64),
+            model_name="link",
+            name="browser_digest",
+            field=models.CharField(blank=True, db_default="", db_index=True, max_length=64),
         ),
         migrations.AddField(
-            model_name='registration',
-            name='username',
-            field=models.CharField(blank=True, db_default='', max_length=80),
+            model_name="registration",
+            name="username",
+            field=models.CharField(blank=True, db_default="", max_length=80),
         ),
         migrations.AlterField(
-            model_name='message',
-            name='fate',
-            field=models.CharField(blank=True, choices=[('answered', 'Answered'), ('failed', 'Failed'), ('blocked', 'Stopped at a write'), ('stopped', 'Stopped'), ('deleted', 'Conversation deleted'), ('not_linked', 'Not linked'), ('link_ended', 'Link ended'), ('key_withdrawn', 'Key withdrawn'), ('reminded', 'Reminded to approve'), ('not_text', 'Not text'), ('too_long', 'Too long'), ('too_fast', 'Too fast'), ('too_many', 'Too many waiting'), ('expired', 'Waited too long'), ('ignored', "Ignored: a bot, an edit or another bot's command"), ('restored', 'Dropped by a restore')], max_length=16),
+            model_name="message",
+            name="fate",
+            field=models.CharField(
+                blank=True,
+                choices=[
+                    ("answered", "Answered"),
+                    ("failed", "Failed"),
+                    ("blocked", "Stopped at a write"),
+                    ("stopped", "Stopped"),
+                    ("deleted", "Conversation deleted"),
+                    ("not_linked", "Not linked"),
+                    ("link_ended", "Link ended"),
+                    ("key_withdrawn", "Key withdrawn"),
+                    ("reminded", "Reminded to approve"),
+                    ("not_text", "Not text"),
+                    ("too_long", "Too long"),
+                    ("too_fast", "Too fast"),
+                    ("too_many", "Too many waiting"),
+                    ("expired", "Waited too long"),
+                    ("ignored", "Ignored: a bot, an edit or another bot's command"),
+                    ("restored", "Dropped by a restore"),
+                ],
+                max_length=16,
+            ),
         ),
     ]

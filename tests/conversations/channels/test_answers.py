@@ -9,7 +9,7 @@ from conversations import limits
 from conversations.channels import halting, wording
 from conversations.models import Conversation, Turn
 from conversations.models.channels import Fate
-from tests.conversations.channels.cast import filed, A_MOMENT, address_in, approve
+from tests.conversations.channels.cast import A_MOMENT, address_in, approve, filed
 from tests.support.chat import asked, calls, in_order, read, says, shown_results, tool, write
 from tests.support.contracts import endpoint
 from tests.support.skills import Ornn, recommend, reference

@@ -17,7 +17,7 @@ from conversations import limits, restored, waking
 from conversations.channels import locks, sweep, wording
 from conversations.channels.sweep import sweep_channels
 from conversations.models.channels import Fate, Registration, Reply, Sender
-from tests.conversations.channels.cast import filed, A_MOMENT
+from tests.conversations.channels.cast import A_MOMENT, filed
 from tests.support.chat import asked, calls, in_order, says, write
 from tests.support.client import refusal
 from tests.support.relay import Bot
