@@ -93,6 +93,27 @@ def test_joined_outputs_named_in_items_are_not_cut_again(studio, echo, items):
     assert (ending(detail), items_posted(echo)) == (COMPLETED, items)
 
 
+@pytest.mark.parametrize(
+    ("parameters", "items"),
+    [
+        ({"op": "take", "n": "2"}, ["a", "b\nc"]),
+        ({"op": "take_last", "n": "2"}, ["a", "d"]),
+        ({"op": "distinct"}, ["a", "b\nc", "d"]),
+        ({"op": "reverse_lines"}, ["d", "a", "b\nc", "a"]),
+        ({"op": "split"}, ["a", "b", "c", "a", "d"]),
+        ({"op": "count_words"}, ["5"]),
+    ],
+    ids=str,
+)
+def test_an_op_after_a_fan_out_takes_no_separator_for_data(studio, echo, parameters, items):
+    post = call_each("post", request(echo, "POST"), POST_EACH, at_once=1)
+    steps = [COPY, step("change", "transform", **parameters), post]
+
+    detail = run(studio, *steps, prompt=json.dumps(["a", "b\nc", "a", "d"]))
+
+    assert (ending(detail), items_posted(echo)) == (COMPLETED, items)
+
+
 def test_cached_items_stay_apart(studio):
     cut = step("cut", "cache", child_step_type="transform", sub_param_op="split")
     member = studio.bind(workflow(cut, step("row", "transform", op="join", separator="|")))

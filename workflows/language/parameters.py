@@ -75,8 +75,10 @@ def listed(text: str) -> list[str]:
 
 def split(text: str, delimiter: str) -> list[str]:
     """Return the items of a JSON array, or else the text cut at the delimiter."""
-    if isinstance(text, Joined) and delimiter == SEPARATOR:
-        return list(text.items)
+    if isinstance(text, Joined):
+        if delimiter == SEPARATOR:
+            return list(text.items)
+        return [piece for item in text.items for piece in split(item, delimiter)]
     if (items := array_items(text)) is not None:
         return items
     pieces = list(filter(None, map(str.strip, text.split(delimiter))))

@@ -1,5 +1,7 @@
 """Ops on lines, words and items."""
 
+from collections.abc import Iterable, Sequence
+
 from workflows.language.items import SEPARATOR, Joined
 from workflows.language.parameters import Parameters, array_items, separator, split, whole_number
 from workflows.language.text import joined, well_formed
@@ -13,28 +15,29 @@ def how_many(parameters: Parameters, default: int | None = None) -> int | None:
 
 
 def count_lines(input: str, parameters: Parameters) -> str:
+    # Separators count: Aevatar's published workflows expect 5 after a fan-out of three.
     return str(sum(map(bool, input.split("\n"))))
 
 
 def count_words(input: str, parameters: Parameters) -> str:
-    return str(len(input.split()))
+    return str(_word_count(input))
 
 
 def take(input: str, parameters: Parameters) -> str:
-    return "\n".join(input.split("\n")[: how_many(parameters, DEFAULT_TAKEN)])
+    return _like(input, _parts(input)[: how_many(parameters, DEFAULT_TAKEN)])
 
 
 def take_last(input: str, parameters: Parameters) -> str:
-    last_first = input.split("\n")[::-1]
-    return "\n".join(reversed(last_first[: how_many(parameters, DEFAULT_TAKEN)]))
+    last_first = _parts(input)[::-1]
+    return _like(input, reversed(last_first[: how_many(parameters, DEFAULT_TAKEN)]))
 
 
 def reverse(input: str, parameters: Parameters) -> str:
-    return "\n".join(reversed(input.split("\n")))
+    return _like(input, reversed(_parts(input)))
 
 
 def distinct(input: str, parameters: Parameters) -> str:
-    return "\n".join(dict.fromkeys(input.split("\n")))
+    return _like(input, dict.fromkeys(_parts(input)))
 
 
 def split_items(input: str, parameters: Parameters) -> str:
@@ -50,3 +53,17 @@ def join_items(input: str, parameters: Parameters) -> str:
 
 def _separator(parameters: Parameters) -> str:
     return separator(parameters, "separator", "delimiter", default="\n")
+
+
+def _parts(input: str) -> Sequence[str]:
+    """Return the items of joined text, whose separators are not data, or else the lines."""
+    return input.items if isinstance(input, Joined) else input.split("\n")
+
+
+def _like(input: str, parts: Iterable[str]) -> str:
+    """Join the parts in the way that the input's were."""
+    return Joined(parts) if isinstance(input, Joined) else "\n".join(parts)
+
+
+def _word_count(text: str) -> int:
+    return sum(map(_word_count, text.items)) if isinstance(text, Joined) else len(text.split())
