@@ -202,6 +202,16 @@ def test_a_file_goes_with_its_runs_data_and_not_before(studio, settings):
     assert not is_kept()
 
 
+def test_max_chars_alone_reads_the_download_and_not_an_upload(studio, echo):
+    echo.fault(respond=answer(b"Downloaded", **{"content-type": "text/plain"}))
+    fetch = call("fetch", request(echo, path="/export", response_mode="file_artifact"))
+    extract = step("extract", "tool_call", tool="document_extract", arguments={"maxChars": 4})
+
+    detail = studio.bind(workflow(fetch, extract)).run(inputParts=[upload(b"Uploaded")])
+
+    assert json.loads(detail["finalOutput"])["text"] == "Down"
+
+
 def test_a_download_is_stored_whole_and_can_be_read(studio, echo):
     content = b"line\n" * 1_000_000
     name = "attachment; filename*=UTF-8''r%C3%A9sum%C3%A9.txt"

@@ -21,6 +21,7 @@ from workflows.language.actions import CallTool, Done
 from workflows.language.problems import quoted
 from workflows.language.text import utf16_length, well_formed
 from workflows.models import Run, StepRun
+from workflows.runs import frames
 from workflows.runs.files import plain_text, visibility
 from workflows.runs.files.reading import Reading, Unreadable
 from workflows.runs.files.records import File
@@ -96,6 +97,10 @@ def _file_for(run: Run, row: StepRun, arguments: dict[str, Any]) -> File:
         if file := file_id and visibility.file_named(run, row, file_id):
             return file
         raise _problem("FILE_NOT_FOUND", "fileRef names no file that this step can see.")
+    # Writing only maxChars must not turn the step from a download to an upload.
+    downloaded = visibility.id_in(_arguments(frames.input_of(run, row)).get("file_ref"))
+    if file := downloaded and visibility.file_named(run, row, downloaded):
+        return file
     match visibility.current_files(run, row):
         case [file]:
             return file
