@@ -11,8 +11,9 @@ from foundation.hooks import Hook
 
 # Runs in the transaction that approves, denies, expires or withdraws an approval.
 approval_closed: Hook[[Approval], None] = Hook()
-# Runs in the transaction that changes a rule, with the actor's subject and "saved" or "deleted".
-rule_changed: Hook[[Model, str, str], None] = Hook()
+# Runs in the transaction that changes a rule, with the actor's subject and the rule before and
+# after. A new rule has no before, and a deleted one no after.
+rule_changed: Hook[[str, Model | None, Model | None], None] = Hook()
 # Runs when a caller who may not decide or change rules tries to, with the route's name.
 decision_refused: Hook[[Person, str], None] = Hook()
 # Replaces each name in a rule with the id that calls carry, or raises Django's ValidationError.

@@ -1,5 +1,6 @@
 import re
 import uuid
+from collections.abc import Mapping
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -18,8 +19,15 @@ class Risk(models.TextChoices):
     DESTRUCTIVE = "destructive", "Deletes data"
 
 
+# A rule's risk that stands for two of a call's.
+ANY_CHANGE = "any_change"
+RULE_RISKS = [*Risk.choices, (ANY_CHANGE, "Any change")]
+
 # A workflow's step may declare that a POST only reads. Nothing else lowers a method's risk.
-_METHODS_NEVER_AT = {Risk.READ_ONLY: ("PUT", "PATCH", "DELETE"), Risk.WRITE: ("DELETE",)}
+_METHODS_NEVER_AT: dict[str, tuple[str, ...]] = {
+    Risk.READ_ONLY: ("PUT", "PATCH", "DELETE"),
+    Risk.WRITE: ("DELETE",),
+}
 
 
 def path_mistake(pattern: str, placeholder: str) -> str:
@@ -67,6 +75,8 @@ class Rule(models.Model):
     decision = models.CharField(max_length=8, choices=Decision)
 
     user_service_id = models.CharField(max_length=255, blank=True, help_text="One exact account.")
+    # What the account was called when the rule was saved, for when NyxID no longer lists it.
+    account_name = models.TextField(blank=True, editable=False, default="", db_default="")
     catalog_slug = models.CharField(
         max_length=255, blank=True, help_text="Every account of one service, such as api-github."
     )
@@ -77,13 +87,16 @@ class Rule(models.Model):
         validators=[validate_path_pattern],
         help_text="Such as /repos/*/issues. A * matches anything, slashes included.",
     )
-    risk = models.CharField(max_length=16, choices=Risk, blank=True)
+    risk = models.CharField(max_length=16, choices=RULE_RISKS, blank=True)
     tool_set = models.CharField(max_length=32, blank=True)
     caller = models.CharField(
         max_length=255, blank=True, help_text="One agent, as GET /api/me names it."
     )
     # What `caller` was when the gateway lost the means to recognise that agent.
     lost_caller = models.CharField(max_length=255, blank=True, editable=False)
+
+    # What `conditions` says in place of each id. Agents are given ids, and people names.
+    names: Mapping[str, str] = {}
 
     class Meta:
         ordering = ["level", "holder", "position", "id"]
@@ -111,23 +124,39 @@ class Rule(models.Model):
     def names_lost_caller(self) -> bool:
         return bool(self.caller) and self.caller == self.lost_caller
 
+    @property
+    def covered_risks(self) -> set[str]:
+        wider = {"": Risk.values, ANY_CHANGE: [Risk.WRITE.value, Risk.DESTRUCTIVE.value]}
+        return set(wider.get(self.risk, [self.risk]))
+
+    @property
+    def possible_risks(self) -> set[str]:
+        """The covered risks that a call with one of the rule's methods can have."""
+        return {risk for method in self.methods or METHODS for risk in self._risks_of(method)}
+
+    def _risks_of(self, method: str) -> list[str]:
+        return [r for r in self.covered_risks if method not in _METHODS_NEVER_AT.get(r, ())]
+
     def _risk_mistake(self) -> str:
-        never = _METHODS_NEVER_AT.get(Risk(self.risk), ()) if self.risk else ()
-        if method := next((each for each in self.methods if each in never), None):
-            return f"A {method} never has this risk. Leave out the method or the risk."
+        if method := next((each for each in self.methods if not self._risks_of(each)), None):
+            advice = ", or choose any change" if self.risk == Risk.WRITE else ""
+            return f"A {method} never has this risk. Leave out the method or the risk{advice}."
         return ""
 
     @property
     def conditions(self) -> str:
-        risk = {"read_only": "read-only"}.get(self.risk, self.risk)
+        risk = {"read_only": "read-only", ANY_CHANGE: "write or destructive"}.get(
+            self.risk, self.risk
+        )
+        account, agent = (self.names.get(id, id) for id in (self.user_service_id, self.caller))
         words = [
             (risk, risk),
             (self.methods, ", ".join(self.methods)),
             (True, "calls"),
             (self.path_pattern, f"to {self.path_pattern}"),
             (self.catalog_slug, f"on {self.catalog_slug}"),
-            (self.user_service_id, f"on account {self.user_service_id}"),
-            (self.caller, f"from {self.caller}"),
+            (self.user_service_id, f"on account {account}"),
+            (self.caller, f"from {agent}"),
             (self.tool_set, f"through the {self.tool_set} tools"),
         ]
         text = " ".join(phrase for applies, phrase in words if applies)
@@ -163,6 +192,13 @@ class Approver(models.Model):
     account = models.CharField(
         max_length=255, help_text="The NyxID subject of the organisation or service account."
     )
+    account_name = models.CharField(
+        max_length=255,
+        blank=True,
+        default="",
+        db_default="",
+        help_text="What the pages call that account.",
+    )
     person = models.CharField(max_length=255, help_text="The approver's NyxID subject.")
 
     objects = ApproverQuerySet.as_manager()
@@ -173,7 +209,7 @@ class Approver(models.Model):
 
     def __str__(self) -> str:
         person = Contact.objects.filter(pk=self.person).first() or self.person
-        return f"{person} approves for {self.account}"
+        return f"{person} approves for {self.account_name or self.account}"
 
 
 class ApprovalQuerySet(models.QuerySet["Approval"]):

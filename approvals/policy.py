@@ -8,13 +8,13 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from urllib.parse import unquote
 
-from approvals.models import METHODS, Rule
+from approvals.models import ANY_CHANGE, METHODS, Rule
 
 _STRICTNESS = Rule.Decision.values
 # Every call runs this, and building it with the ORM costs more than running it.
 _RULES_IN_ORDER = """
     SELECT * FROM approvals_rule
-    WHERE risk IN ('', %s) AND (
+    WHERE risk IN ('', %s, %s) AND (
         level = 'site'
         OR (level = 'organisation' AND holder = %s)
         OR (level = 'owner' AND holder = %s)
@@ -52,7 +52,7 @@ def judge(facts: Facts) -> Verdict:
     """Take the first matching rule of each list, and return the strictest of them."""
     # An organisation's own key sees its services as personal, so the owner may be the organisation.
     organisation = facts.organisation_id or facts.owner
-    rules = Rule.objects.raw(_RULES_IN_ORDER, [facts.risk, organisation, facts.owner])
+    rules = Rule.objects.raw(_RULES_IN_ORDER, [facts.risk, ANY_CHANGE, organisation, facts.owner])
     first_matches: dict[str, Verdict] = {}
     in_doubt = []
     for rule in rules:
@@ -74,12 +74,12 @@ def matches(rule: Rule, facts: Facts) -> bool:
     conditions = [
         (rule.user_service_id, facts.user_service_id),
         (rule.catalog_slug, facts.catalog_slug),
-        (rule.risk, facts.risk),
         (rule.tool_set, facts.tool_set),
         (rule.caller, facts.caller),
     ]
     return (
         all(not wanted or wanted.casefold() == actual.casefold() for wanted, actual in conditions)
+        and facts.risk in rule.covered_risks
         and (not rule.methods or facts.method in rule.methods)
         and (not rule.path_pattern or _path_matches(rule, facts.path_readings))
     )
@@ -87,11 +87,12 @@ def matches(rule: Rule, facts: Facts) -> bool:
 
 def overrides(earlier: Rule, later: Rule) -> bool:
     """Return whether `earlier` is certain to match every call that `later` does."""
-    exact = ("user_service_id", "catalog_slug", "risk", "tool_set", "caller")
+    exact = ("user_service_id", "catalog_slug", "tool_set", "caller")
     pairs = [(getattr(earlier, name), getattr(later, name)) for name in exact]
     paths = ("", "*", "/*", later.path_pattern.casefold())
     return (
         all(wide.casefold() in ("", narrow.casefold()) for wide, narrow in pairs)
+        and later.possible_risks <= earlier.covered_risks
         and set(later.methods or METHODS) <= set(earlier.methods or METHODS)
         and earlier.path_pattern.casefold() in paths
     )

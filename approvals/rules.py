@@ -49,17 +49,21 @@ def save_rule(person: Person, rule: Rule) -> Rule:
         _renumber(others)
         # Only a person gets this far, so their Agent Keys have someone to ask.
         Contact.objects.get_or_create(subject=person.subject)
-        hooks.rule_changed.run(rule, person.subject, "saved")
+        before = next((stored for stored in listed if stored == rule), None)
+        hooks.rule_changed.run(person.subject, before, rule)
     return rule
 
 
 def delete_rule(person: Person, rule: Rule) -> None:
     _require_editor(person, rule)
     with transaction.atomic():
-        others = [other for other in locked_list(rule) if other != rule]
-        hooks.rule_changed.run(rule, person.subject, "deleted")
-        rule.delete()
-        _renumber(others)
+        listed = locked_list(rule)
+        # As it is stored now: someone may have edited or deleted it meanwhile.
+        if stored := next((each for each in listed if each == rule), None):
+            listed.remove(stored)
+            hooks.rule_changed.run(person.subject, stored, None)
+            stored.delete()
+            _renumber(listed)
 
 
 def locked_list(rule: Rule) -> list[Rule]:

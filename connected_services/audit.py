@@ -1,9 +1,9 @@
-"""Writing the audit trail. It never holds arguments, paths, bodies or messages."""
+"""Writing the audit trail. It never holds a request's arguments, path or body, or a message."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from typing import cast
+from typing import Any, cast
 from uuid import UUID
 
 from django.core.cache import cache
@@ -17,9 +17,16 @@ from connected_services.callers.caller import Caller
 from connected_services.metrics import count_refusal
 from connected_services.models import AuditEvent, Call
 from foundation import statements
-from foundation.refusals import TooManyRequests
+from foundation.refusals import Forbidden, TooManyRequests
+from foundation.text import compact_json
 
 _TARGET_CHARS = 128
+
+
+class AuditedRefusal(Forbidden):
+    """A refusal that may have been audited where it arose, with more facts than an `Attempt`."""
+
+    is_audited = False
 
 
 @dataclass
@@ -34,7 +41,19 @@ class Attempt:
 
 
 def record_call(call: Call, event: str, actor: str = "") -> None:
-    entry = AuditEvent(
+    statements.insert(_event_of(call, event, actor))
+
+
+def record_denial(call: Call, denial: AuditedRefusal, *, is_in_ledger: bool) -> None:
+    entry = _event_of(call, "refused")
+    entry.outcome, entry.code = "refused", denial.code
+    entry.call_id = call.pk if is_in_ledger else None
+    statements.insert(entry)
+    denial.is_audited = True
+
+
+def _event_of(call: Call, event: str, actor: str = "") -> AuditEvent:
+    return AuditEvent(
         event=event,
         owner=call.owner,
         caller=call.caller,
@@ -55,7 +74,6 @@ def record_call(call: Call, event: str, actor: str = "") -> None:
         http_status=call.http_status,
         is_read=call.is_read,
     )
-    statements.insert(entry)
 
 
 def record_action(caller: Caller, event: str, target: str, **facts: str | UUID) -> None:
@@ -84,7 +102,8 @@ def recording_refusals(caller: Caller, attempt: Attempt) -> Iterator[None]:
         codes = refusal.get_codes()
         code = codes if isinstance(codes, str) else "invalid_arguments"
         count_refusal(code)
-        if is_repeated_429(caller, refusal):
+        is_audited = isinstance(refusal, AuditedRefusal) and refusal.is_audited
+        if is_audited or is_repeated_429(caller, refusal):
             raise
         AuditEvent.objects.create(
             event="refused",
@@ -97,14 +116,29 @@ def recording_refusals(caller: Caller, attempt: Attempt) -> Iterator[None]:
         raise
 
 
-def record_policy_change(record: Model, actor: str, change: str) -> None:
+def record_policy_change(actor: str, before: Model | None, after: Model | None) -> None:
+    """Record an edit of a rule, a profile or an approver, with what it said on either side."""
+    record = cast(Model, after or before)
     AuditEvent.objects.create(
         event="policy_changed",
         owner=actor,
         actor=actor,
         target=f"{record._meta.verbose_name} {record.pk}",
-        outcome=change,
+        outcome="saved" if after else "deleted",
+        before=before and _stated_fields(before),
+        after=after and _stated_fields(after),
     )
+
+
+def _stated_fields(record: Model) -> dict[str, str]:
+    # As text, because a database may respell a JSON number, and a seal covers every digit.
+    fields = (field for field in record._meta.concrete_fields if not field.primary_key)
+    values: dict[str, Any] = {field.name: field.value_from_object(record) for field in fields}
+    return {
+        name: str(value) if isinstance(value, str) else compact_json(value).decode()
+        for name, value in values.items()
+        if value not in (None, "", [], {})
+    }
 
 
 def record_refused_decision(person: Person, route: str) -> None:

@@ -150,6 +150,11 @@ RATED_CALLERS = 50_000
 PENDING_RETRY_AFTER = 5
 # Seconds between audit rows for its 429s, for each code and web process.
 FLOOD_AUDIT_INTERVAL = 60
+# Its calls that a rule blocks and **Calls** lists, in each interval. The rest are only counted
+# there, and audited.
+BLOCKED_CALLS_KEPT = 20
+# That interval.
+BLOCKED_CALLS_INTERVAL = timedelta(minutes=1)
 
 # Under NyxID's rate limit
 

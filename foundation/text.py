@@ -100,3 +100,10 @@ def _pieces(value: Any, indent: str = "", margin: str = "") -> Iterator[str]:
         yield from _pieces(value[item] if is_object else item, indent, inner)
         before = ","
     yield margin + ("}" if is_object else "]")
+
+
+def account_title(label: str, slug: str) -> str:
+    """Name an account as the pages do. The slug tells apart accounts that share a label."""
+    if not (label and slug):
+        return label or slug
+    return slug if label in (slug, UNNAMED_SERVICE) else f"{label} ({slug})"

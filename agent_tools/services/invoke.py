@@ -169,7 +169,7 @@ def _view(arguments: Arguments) -> View:
 
 def _dry_run(call: Call, admission: Admission) -> dict[str, Any]:
     verdict = policy.verdict_on(call, admission)
-    must_ask = policy.reason_to_ask(call, admission, verdict) and not policy.denial(verdict)
+    must_ask = policy.reason_to_ask(call, admission, verdict) and not policy.denial(verdict, call)
     shown = {
         "kind": "connected_service_dry_run",
         "service": account_summary(admission.instance),

@@ -19,7 +19,8 @@ from connected_services.models import OperationProfile
 from connected_services.profiles import editing, shipped
 from foundation.fields import BoundedList, FailFastDict, RefusesUnknownFields
 
-_STATED = [f for f in OperationProfile._meta.concrete_fields if f.name not in ("id", "owner")]
+_NOT_STATED = ("id", "owner", "account_name")
+_STATED = [f for f in OperationProfile._meta.concrete_fields if f.name not in _NOT_STATED]
 
 
 class LevelField(serializers.ChoiceField):

@@ -80,4 +80,4 @@ def describe_agent(agent: str) -> str:
         "service-account": "Service account",
         FIRST_PARTY: "The owner's own token",
         "browser": "The owner's browser",
-    }[kind]
+    }.get(kind, agent)

@@ -11,11 +11,13 @@ from approvals.models import Approver, Rule
 from approvals.people import Person
 from connected_services.callers.caller import Caller
 from connected_services.conditions import agents
-from connected_services.conditions.services import Services, slug_fits
+from connected_services.conditions.services import UNKNOWN_ACCOUNT, Services, slug_fits
 from connected_services.models import OperationProfile
 from foundation.refusals import Refusal
+from foundation.text import account_title
 
 Record = Rule | OperationProfile
+_ACCOUNT = "user_service_id"
 LABELS = {
     "user_service_id": "Account",
     "catalog_slug": "Service",
@@ -37,12 +39,14 @@ class Checker:
         While NyxID is down, a name that is already stored passes and a new one is a `Refusal`.
         """
         errors = {}
+        if not record.user_service_id:
+            record.account_name = ""
         for field, resolve in self._resolvers(record):
             name = getattr(record, field)
             try:
                 setattr(record, field, resolve(name))
             except ValidationError as error:
-                errors[field] = error.messages
+                errors[field] = error
             except Refusal:
                 if not type(record).objects.filter(pk=record.pk, **{field: name}).exists():
                     raise
@@ -56,6 +60,8 @@ class Checker:
             self.resolve_names(resolved)
         except ValidationError as error:
             found = error.message_dict
+            if any(each.code == UNKNOWN_ACCOUNT for each in error.error_dict.get(_ACCOUNT, [])):
+                found[_ACCOUNT] = ["NyxID does not list it among your accounts."]
         for field, _ in self._resolvers(stored):
             meant = getattr(resolved, field)
             if meant.casefold() != getattr(stored, field).casefold():
@@ -77,10 +83,13 @@ class Checker:
     def _account(self, record: Record, name: str) -> str:
         is_sites = record.level == Rule.Level.SITE if isinstance(record, Rule) else not record.owner
         account_id = self.services.account_id(name, may_be_anyones=is_sites)
-        if isinstance(record, Rule) and record.level == Rule.Level.ORGANISATION:
-            account = self.services.account(account_id)
-            if account and account.organisation.id != record.holder:
+        if account := self.services.account(account_id):
+            is_organisations = isinstance(record, Rule) and record.level == Rule.Level.ORGANISATION
+            if is_organisations and account.organisation.id != cast(Rule, record).holder:
                 raise ValidationError("An organisation's rules cover only its own accounts.")
+            record.account_name = account_title(account.label, account.service_slug)
+        elif not type(record).objects.filter(pk=record.pk, user_service_id=account_id).exists():
+            record.account_name = ""
         return account_id
 
     def _service(self, record: Record, name: str) -> str:

@@ -13,6 +13,7 @@ from connected_services.profiles import shipped
 from connected_services.proto.contracts_pb2 import ServiceInstance
 from foundation.refusals import Refusal
 
+UNKNOWN_ACCOUNT = "unknown_account"
 # Every new site has profiles for it, and only the sandbox lists it.
 _DEMO_SLUG = "demo-tracker"
 
@@ -50,7 +51,7 @@ class Services:
         if (may_be_anyones or not self._person.inventory.proves_absence) and _is_uuid(name):
             return name.lower()
         known = f" Yours are {_with_ids(self.accounts)}." if self.accounts else ""
-        raise ValidationError(f"None of your accounts has this id or name.{known}")
+        raise ValidationError(f"None of your accounts has this id or name.{known}", UNKNOWN_ACCOUNT)
 
     def catalog_slug(self, name: str, *, is_pattern: bool) -> str:
         connected = {each.catalog_slug for each in self.accounts} - {""}

@@ -110,7 +110,7 @@ def _may_have_drifted(call: Call, admission: Admission) -> bool:
 def _is_permitted(call: Call, admission: Admission, credential: Credential) -> bool:
     """Whether the current rules allow sending the call. If they require an approval, request it."""
     verdict = policy.verdict_on(call, admission)
-    if denial := policy.denial(verdict):
+    if denial := policy.denial(verdict, call):
         raise denial
     if call.approval:
         _check_approval(call.approval, call, admission)
@@ -176,6 +176,9 @@ def _record_refusal(call: Call, refusal: Refusal) -> None:
             ledger.move(call, receipts.refused(Status.ERROR, refusal), "ended")
         case Unavailable():
             ledger.postpone(call, receipts.unreachable())
+        case policy.DeniedByRule():
+            receipt = receipts.refused(Status.DENIED, refusal)
+            ledger.move(call, receipt, "ended", blocked_by=refusal.rule_in_words)
         case Forbidden():
             ledger.move(call, receipts.refused(Status.DENIED, refusal), "ended")
         case _:

@@ -12,6 +12,7 @@ from connected_services import audit, digests, metrics
 from connected_services.admission.admit import only_reads
 from connected_services.callers.caller import Caller
 from connected_services.execution import (
+    blocked,
     capacity,
     hooks,
     ledger,
@@ -88,7 +89,9 @@ def submit(call: Call, submission: Submission) -> Accepted:
     if first := repeats.earlier_with_key(caller, call):
         return Accepted(first, is_replay=True)
     verdict = policy.verdict_on(call, admission)
-    if refusal := policy.denial(verdict) or (blocker and repeats.duplicate(caller, blocker)):
+    if denial := policy.denial(verdict, call):
+        blocked.record(call, denial)
+    if refusal := denial or (blocker and repeats.duplicate(caller, blocker)):
         metrics.count_decision(call, blocks=True)
         raise refusal
     if not call.is_read:

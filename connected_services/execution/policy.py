@@ -1,6 +1,7 @@
 """Evaluates the rules for a call, and requests a person's approval."""
 
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 from approvals.lifecycle import Question
@@ -8,6 +9,8 @@ from approvals.models import Contact, Rule
 from approvals.policy import Facts, Verdict, judge, strictest
 from connected_services import limits
 from connected_services.admission import summaries
+from connected_services.audit import AuditedRefusal
+from connected_services.callers.caller import describe_agent
 from connected_services.callers.names import name_of
 from connected_services.execution import restored
 from connected_services.models import Call
@@ -22,16 +25,24 @@ from connected_services.proto.contracts_pb2 import (
     ServiceInstance,
 )
 from connected_services.risks import RISK_OF_METHOD, risk_name
-from foundation.refusals import Forbidden, Refusal
-from foundation.text import one_line
+from foundation.refusals import Refusal
+from foundation.text import account_title, one_line
 
 DENIED_BY_RULE = "POLICY_DENIED"
 ASK_ABOUT_RULE = "Do not try another way. Ask the owner if the rule should change."
 
 
+class DeniedByRule(AuditedRefusal):
+    def __init__(self, rule: Rule, call: Call) -> None:
+        message = f"The {rule.level}'s rules deny {rule.conditions}."
+        super().__init__(DENIED_BY_RULE, message, ASK_ABOUT_RULE, rule=rule_summary(rule))
+        conditions = _named_after(rule, call).conditions
+        self.rule_in_words = f"The {rule.level}'s rule {rule.position}: Deny {conditions}"
+
+
 def verdict_on(call: Call, admission: Admission) -> Verdict:
     """Return the rules' strictest verdict on a call."""
-    # A rule matches one exact risk, so a call whose risk a profile raised is also judged at the
+    # A rule may match one exact risk, so a call whose risk a profile raised is also judged at the
     # lower ones.
     lowest = RISK_OF_METHOD[admission.request.method] if admission.profile.risk else admission.risk
     risks = (risk for risk in (DESTRUCTIVE, WRITE, READ_ONLY) if lowest <= risk <= admission.risk)
@@ -59,12 +70,22 @@ def rule_summary(rule: Rule | None) -> dict[str, Any] | None:
     return {"id": rule.pk, "level": rule.level, "description": str(rule)} if rule else None
 
 
-def denial(verdict: Verdict) -> Refusal | None:
+def with_names(rule: Rule, account_name: str) -> Rule:
+    """Return a copy of the rule that describes itself to a person."""
+    named = copy(rule)
+    named.names = {rule.user_service_id: account_name, rule.caller: describe_agent(rule.caller)}
+    return named
+
+
+def _named_after(rule: Rule, call: Call) -> Rule:
+    # The rule matched the call, so any account that it names is the call's.
+    return with_names(rule, account_title(call.service_label, call.service_slug))
+
+
+def denial(verdict: Verdict, call: Call) -> DeniedByRule | None:
     if verdict.rule is None or verdict.decision != Rule.Decision.DENY:
         return None
-    message = f"The {verdict.rule.level}'s rules deny {verdict.rule.conditions}."
-    rule = rule_summary(verdict.rule)
-    return Forbidden(DENIED_BY_RULE, message, ASK_ABOUT_RULE, rule=rule)
+    return DeniedByRule(verdict.rule, call)
 
 
 def reason_to_ask(call: Call, admission: Admission, verdict: Verdict) -> str:
@@ -75,6 +96,7 @@ def reason_to_ask(call: Call, admission: Admission, verdict: Verdict) -> str:
     if call.changes_nyxid:
         return "Every change to NyxID is asked about."
     if (rule := verdict.rule) and verdict.decision == Rule.Decision.ASK:
+        rule = _named_after(rule, call)
         if rule.names_lost_caller:
             return f"SECRET_KEY has changed, so the {rule.level}'s rule “{rule}” may mean this key."
         return f"The {rule.level}'s rules ask about {rule.conditions}."

@@ -30,6 +30,9 @@ class AuditEvent(models.Model):
     http_status = models.PositiveSmallIntegerField("HTTP status", null=True, blank=True)
     # The method does not say: a GET can be declared a write, and a POST a read.
     is_read = models.BooleanField("only reads", null=True, blank=True)
+    # A rule, profile or approver on either side of an edit: the text of each field that is set.
+    before = models.JSONField(null=True, blank=True)
+    after = models.JSONField(null=True, blank=True)
 
     class Meta:
         ordering = ["-id"]

@@ -48,10 +48,11 @@ UNRESOLVED_WRITE = Q(is_read=False, status__in=UNRESOLVED)
 # match an IN list of parameters. A read that runs in its request meets neither, and costs nothing.
 UNDER_WAY = Q(queued_at__isnull=False) & Q(*(Q(status=s) for s in UNRESOLVED), _connector=Q.OR)
 NAMES_A_RECORD = ~Q(resource_id="")
+BLOCKED = ~Q(blocked_by="")
 
 
 class Call(models.Model):
-    """One row of the ledger. Change it only through `execution.ledger`."""
+    """One row of the ledger. Change it only through `execution.ledger` and `execution.blocked`."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -107,6 +108,10 @@ class Call(models.Model):
     nyxid_approval_id = models.CharField(max_length=IDENTIFIER_CHARS, blank=True)
     read_back = models.CharField(max_length=16, choices=ReadBack, blank=True)
     resolved_by = models.CharField(max_length=255, blank=True)
+    # The rule that denied it, as that read then.
+    blocked_by = models.TextField(blank=True, default="", db_default="")
+    # Its caller's next blocked calls that came too fast to get rows of their own.
+    blocked_after = models.PositiveIntegerField(default=0, db_default=0)
 
     # Every change raises the version, so an update from an older one changes nothing.
     version = models.PositiveIntegerField(default=0)
@@ -159,6 +164,7 @@ class Call(models.Model):
                 name="identical_writes",
             ),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="due_calls"),
+            models.Index(fields=["owner", "-created_at"], condition=BLOCKED, name="blocked_calls"),
         ]
 
     def __str__(self) -> str:

@@ -54,6 +54,8 @@ class OperationProfile(models.Model):
     name = models.CharField(max_length=limits.LABEL_CHARS)
 
     user_service_id = models.CharField(max_length=255, blank=True, help_text="One exact account.")
+    # What the account was called when the profile was saved, for when NyxID no longer lists it.
+    account_name = models.TextField(blank=True, editable=False, default="", db_default="")
     catalog_slug = models.CharField(
         max_length=255, blank=True, help_text="Every account of a service. * matches anything."
     )

@@ -2,9 +2,10 @@ from django.db import models
 
 
 class Tally(models.Model):
-    """One owner's totals for one bar of the overview. Only `overview.counting` writes it."""
+    """One owner's totals for a stretch of time. Only `overview.counting` writes it."""
 
     owner = models.CharField(max_length=255)
+    # The key of its `Grain`.
     period = models.CharField(max_length=8)
     start = models.DateTimeField()
     # By the names that `overview.totals` gives them.

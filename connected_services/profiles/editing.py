@@ -38,20 +38,21 @@ def require_room(owner: str) -> None:
 def save_profile(person: Person, profile: OperationProfile) -> OperationProfile:
     _require_editor(person, profile)
     with transaction.atomic():
+        before = OperationProfile.objects.select_for_update().filter(pk=profile.pk).first()
         if profile.pk is None:
             require_room(profile.owner)
-        elif not OperationProfile.objects.select_for_update().filter(pk=profile.pk).exists():
+        elif before is None:
             # Saving would bring back what was deleted meanwhile.
             raise Http404
         profile.save()
-        audit.record_policy_change(profile, person.subject, "saved")
+        audit.record_policy_change(person.subject, before, profile)
     return profile
 
 
 def delete_profile(person: Person, profile: OperationProfile) -> None:
     _require_editor(person, profile)
     with transaction.atomic():
-        audit.record_policy_change(profile, person.subject, "deleted")
+        audit.record_policy_change(person.subject, profile, None)
         profile.delete()
 
 

@@ -47,9 +47,9 @@ class ApproverAdmin(EditableAdmin):
         "it. That person also sees its calls and its audit trail."
     )
     form = ApproverForm
-    fields = ("account", "person")
-    list_display = ("account", "approver")
-    search_fields = ("account", "person", "name", "email")
+    fields = ("account", "account_name", "person")
+    list_display = ("answers_for", "approver")
+    search_fields = ("account", "account_name", "person", "name", "email")
 
     def rows_for(self, person: Caller) -> QuerySet[Approver]:
         if not person.is_operator:
@@ -78,9 +78,14 @@ class ApproverAdmin(EditableAdmin):
         return super().add_view(request, *args, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: Approver, form: Any, change: bool) -> None:
+        before = Approver.objects.filter(pk=obj.pk).first()
         obj.save()
-        audit.record_policy_change(obj, person_of(request).subject, "saved")
+        audit.record_policy_change(person_of(request).subject, before, obj)
 
     def delete_model(self, request: HttpRequest, obj: Approver) -> None:
-        audit.record_policy_change(obj, person_of(request).subject, "deleted")
+        audit.record_policy_change(person_of(request).subject, obj, None)
         obj.delete()
+
+    @admin.display(description="account", ordering="account_name")
+    def answers_for(self, record: Approver) -> str:
+        return readable.visible(record.account_name or f"Not named yet: {record.account}")

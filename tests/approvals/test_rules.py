@@ -51,6 +51,25 @@ def test_a_dry_run_names_the_rule_and_asks_nobody(agent, person, tracker):
     assert (person.get("/api/approvals").json()["approvals"], tracker.proxy_requests()) == ([], [])
 
 
+@pytest.mark.parametrize(
+    ("risk", "denied"),
+    [
+        ("write", ["POST", "PATCH"]),
+        ("destructive", ["DELETE"]),
+        ("any_change", ["POST", "PATCH", "DELETE"]),
+    ],
+)
+def test_only_any_change_covers_both_writes_and_deletions(agent, person, echo, risk, denied):
+    person.add_rule("deny", risk=risk)
+
+    answers = {
+        method: agent.invoke(echo, method=method, relative_path="/1", dry_run=True).json()
+        for method in ("GET", "POST", "PATCH", "DELETE")
+    }
+
+    assert [method for method in answers if answers[method]["decision"] == "deny"] == denied
+
+
 def test_the_first_match_in_a_list_counts(agent, person, echo):
     person.add_rule("allow", path_pattern="/drafts/*")
     person.add_rule("deny")

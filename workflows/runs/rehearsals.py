@@ -61,7 +61,7 @@ class WithheldWrite:
 def withhold(run: Run, row: StepRun, call: Call, admission: Admission) -> UnderLock | Abort:
     """Store a write instead of sending it. A rule that would deny it still does."""
     verdict = policy.verdict_on(call, admission)
-    if denial := policy.denial(verdict):
+    if denial := policy.denial(verdict, call):
         raise denial
     if _is_looping(run, row, admission):
         message = (
