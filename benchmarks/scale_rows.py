@@ -11,7 +11,7 @@ from approvals.models import Approval
 from connected_services.limits import ROWS_PER_SEAL
 from connected_services.models import AuditEvent, AuditSeal, Call, Tally, TallyMark, VaultEntry
 from console.overview import totals
-from console.overview.periods import PERIODS
+from console.overview.periods import GRAINS
 from workflows.models import Run
 
 # Seconds between one row and the next: a million reach back 58 days.
@@ -20,6 +20,8 @@ SPACING = 5
 OTHERS = 9
 WRITES = "(1, 2, 3)"
 OTHER_OWNERS = 500
+# Of each grain, for each of them.
+OTHERS_TALLIES = 30
 # Every list has enough to fill its first page.
 PAGE = 60
 
@@ -140,9 +142,15 @@ def _as_if_swept(owner, count):
         for index in ranges
     }
     others = [f"other-{n}" for n in range(min(count // 200, OTHER_OWNERS))]
+    now = timezone.now()
     Tally.objects.bulk_create(
-        Tally(owner=each, period=key, start=start, counts=counts if each == owner else {})
+        Tally(
+            owner=each,
+            period=grain.key,
+            start=grain.start_of(now) - back * grain.step,
+            counts=counts if each == owner else {},
+        )
         for each in (owner, *others)
-        for key, period in PERIODS.items()
-        for start in period.starts(timezone.now())
+        for grain in GRAINS
+        for back in range(grain.kept_for // grain.step if each == owner else OTHERS_TALLIES)
     )

@@ -11,6 +11,8 @@ from datetime import timedelta
 LISTED_ROWS = 1_000
 # The same, after "Look further back" on a search or a filter.
 SEARCHED_ROWS = 50_000
+# Blocked calls that the overview lists, newest first.
+SHOWN_BLOCKED_CALLS = 10
 # Audit events that one sweep counts for the overview.
 TALLY_BATCH = 5_000
 # How long the overview waits for an event that is slow to commit.

@@ -3,20 +3,21 @@
 from datetime import datetime, timedelta
 
 from django import template
+from django.http import HttpRequest
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince, timeuntil
 
-from approvals.models import Contact
 from connected_services.callers.caller import describe_agent
-from console.framework import quoting, readable, wording
+from console.framework import names, quoting, readable, wording
 from console.sign_in.views import start_url
 
 register = template.Library()
 register.filter(readable.visible)
 register.filter(readable.outline)
 register.filter(readable.exact_json)
+person_name = register.filter(names.person_name)
 register.filter(wording.call_state)
 register.filter(quoting.service_text)
 register.filter(quoting.call_message)
@@ -41,8 +42,8 @@ def agent(caller: str) -> str:
 
 
 @register.filter
-def person_name(subject: str) -> str:
-    return str(Contact.objects.filter(pk=subject).first() or subject)
+def with_names(denial: str, request: HttpRequest) -> str:
+    return names.account_names_of(request).in_text(denial)
 
 
 @register.filter

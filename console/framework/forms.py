@@ -12,6 +12,7 @@ from connected_services.callers.caller import Caller
 from connected_services.conditions.checking import Checker, Record
 from connected_services.proto.contracts_pb2 import ServiceInstance
 from console.framework.base import EditableAdmin
+from console.framework.names import UNLISTED, AccountNames, account_names_of
 from console.framework.stale_forms import RefusesStaleEdits
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
@@ -23,11 +24,6 @@ def accounts_of(person: Caller) -> list[ServiceInstance] | None:
         return [listing.instance for listing in person.inventory.listings]
     except Refusal:
         return None
-
-
-def account_names(person: Caller) -> dict[str, str]:
-    accounts = accounts_of(person) or []
-    return {each.user_service_id: f"{each.label} ({each.service_slug})" for each in accounts}
 
 
 def checker_of(request: HttpRequest) -> Checker:
@@ -55,6 +51,7 @@ class ServiceForm(RefusesStaleEdits, forms.ModelForm):
 
     person: ClassVar[Caller]
     checker: ClassVar[Checker]
+    account_names: ClassVar[AccountNames]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -67,10 +64,14 @@ class ServiceForm(RefusesStaleEdits, forms.ModelForm):
         if accounts is None:
             account.help_text = "NyxID cannot list your accounts just now."
             return
-        names = {"": "Any account"} | account_names(self.person)
+        names = {"": "Any account"} | self.account_names.listed
         # One that NyxID no longer lists must not turn into "any" when the form is saved.
         current = self["user_service_id"].value() or ""
-        names.setdefault(current, f"{current} (not among your accounts)")
+        if current not in names:
+            is_saved = current == self.instance.user_service_id
+            known = is_saved and self.account_names.of_record(self.instance, is_editor=True)
+            name = known if known and known != UNLISTED else "An account"
+            names[current] = f"{name}, not among your accounts"
         account.widget = forms.Select(choices=list(names.items()))
         services = {each.catalog_slug: each.service_name for each in accounts if each.catalog_slug}
         self.fields["catalog_slug"].widget = SuggestingInput(services)
@@ -102,6 +103,7 @@ class ServiceFormAdmin(EditableAdmin):
         # Django makes this class afresh for each request.
         form: Any = super().get_form(request, *args, **kwargs)
         form.person, form.checker = person_of(request), checker_of(request)
+        form.account_names = account_names_of(request)
         return form
 
     def render_change_form(
@@ -110,6 +112,10 @@ class ServiceFormAdmin(EditableAdmin):
         if (record := kwargs.get("obj")) and request.method == "GET":
             context["problems"] = self.problems(request, record)
         return super().render_change_form(request, context, *args, **kwargs)
+
+    def name_account(self, request: HttpRequest, record: Record) -> str:
+        is_editor = self.may_edit(person_of(request), record)
+        return account_names_of(request).of_record(record, is_editor=is_editor)
 
     def problems(self, request: HttpRequest, record: Record) -> list[str]:
         """Return the record's problems, or none if the person may not edit it."""

@@ -19,6 +19,8 @@ def service_text(said: object, speaker: str = "The service") -> SafeString:
 
 def call_message(call: Call) -> SafeString | str:
     """Return a call's error message, marked if it is the service's."""
+    if call.blocked_by:
+        return visible(f"{call.blocked_by}.")
     message = payloads.message_of(call)
     if message.is_untrusted:
         return service_text(message.text, "NyxID" if call.changes_nyxid else "The service")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from django.utils import timezone
 
 from approvals.models import Approval, Risk
+from connected_services.execution.policy import DENIED_BY_RULE
 from connected_services.execution.restored import RESTORED
-from connected_services.models import Agent
+from connected_services.models import Agent, AuditEvent
 from connected_services.models.call import Call, Effect, Status
 
 
@@ -18,6 +19,7 @@ class State:
     meaning: str = ""
 
 
+BLOCKED = State("Blocked", "bad", "A rule denied it, so it was not sent.")
 _CALLS: dict[str, State] = {
     Status.PENDING: State("Queued", "wait", "It is about to be sent."),
     Status.APPROVAL_REQUIRED: State(
@@ -61,6 +63,13 @@ _MODES = {
 _RISK_TONES: dict[str, str] = {Risk.READ_ONLY: "plain", Risk.WRITE: "wait", Risk.DESTRUCTIVE: "bad"}
 
 
+# The columns that decide a call's state.
+CALL_STATE_FIELDS = (
+    *("status", "is_read", "mode", "effect", "read_back"),
+    *("nyxid_approval_id", "service_refused", "error_code"),
+)
+
+
 def call_state(call: Call) -> State:
     if call.status == Status.SUCCESS and call.is_read:
         return State("Done", "good", "The service answered the read.")
@@ -74,11 +83,22 @@ def call_state(call: Call) -> State:
         )
     if call.status == Status.APPROVAL_REQUIRED and call.awaits_resume:
         return State("Parked", "wait", "Approve it in NyxID, then have the agent resume the call.")
+    if call.error_code == DENIED_BY_RULE:
+        return BLOCKED
     if call.service_refused:
         return State("Failed", "bad", "The service refused it.")
     if call.error_code == RESTORED:
         return State("Uncertain", "bad", "It may or may not have happened.")
     return _CALLS[call.status]
+
+
+def outcome_of_event(event: AuditEvent) -> str:
+    """Word an audit event's outcome. A call's reads as it does under Calls."""
+    if event.code == DENIED_BY_RULE:
+        return BLOCKED.label
+    if event.method and event.outcome in _CALLS:
+        return _CALLS[event.outcome].label
+    return event.outcome.replace("_", " ").capitalize()
 
 
 def approval_status(approval: Approval) -> str:
@@ -90,6 +110,10 @@ def approval_status(approval: Approval) -> str:
 
 def approval_state(approval: Approval) -> State:
     return _APPROVALS[approval_status(approval)]
+
+
+def approval_label(status: str) -> str:
+    return _APPROVALS[status].label
 
 
 def agent_state(agent: Agent) -> State:

@@ -9,18 +9,19 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from connected_services.execution.policy import DENIED_BY_RULE
 from connected_services.models import AuditEvent, Call, Tally, TallyMark
 from connected_services.models.call import Status
 from console import limits
 from console.overview import totals
-from console.overview.periods import PERIODS
+from console.overview.periods import GRAINS
 
-_EVENT_FIELDS = ("id", "created_at", "owner", "call_id", "event", "outcome")
+_EVENT_FIELDS = ("id", "created_at", "owner", "call_id", "event", "outcome", "code", "is_read")
 _STATUSES = frozenset(Status.values)
 _ENDS_AN_ATTEMPT = ("ended", "unclear")
 _ANSWERS = ("approved", "denied")
 
-# By owner, period and the bar's start.
+# By owner, grain and the tally's start.
 Changes = dict[tuple[str, str, datetime], Counter[str]]
 
 
@@ -29,7 +30,7 @@ def count_new_events() -> None:
     if not (events := list(_events_after(mark.event_id))):
         return
     now = timezone.now()
-    changes = _changes([each for each in events if _is_call_event(each)], mark.event_id, now)
+    changes = _changes(events, mark.event_id, now)
     with transaction.atomic():
         # Of several schedulers, the one that moves the mark does the counting.
         if TallyMark.objects.filter(pk=1, event_id=mark.event_id).update(event_id=events[-1].id):
@@ -59,27 +60,36 @@ def _is_call_event(event: Any) -> bool:
     return event.call_id is not None and event.outcome in _STATUSES
 
 
-def _changes(events: list[Any], counted_id: int, now: datetime) -> Changes:
+def _is_denial(event: Any) -> bool:
+    """Whether a rule denied a call before it was accepted. It may have no row in the ledger."""
+    return event.event == "refused" and event.code == DENIED_BY_RULE and event.is_read is not None
+
+
+def _changes(new_events: list[Any], counted_id: int, now: datetime) -> Changes:
+    events = list(filter(_is_call_event, new_events))
     ids = {event.call_id for event in events}
     rows = Call.objects.filter(pk__in=ids).order_by()
     facts = rows.values_list("id", "created_at", "sent_at", "is_read", named=True)
     calls = {call.id: call for call in facts}
     latest = _latest_events(ids, counted_id)
 
-    finest = min(PERIODS.values(), key=lambda period: period.step)
+    finest = GRAINS[0]
     found: defaultdict[tuple[str, datetime], Counter[str]] = defaultdict(Counter)
     for event in events:
         if call := calls.get(event.call_id):
             for time, name, change in _increments(event, latest.get(call.id), call):
                 found[event.owner, finest.start_of(time)][name] += change
             latest[call.id] = event
+    for event in filter(_is_denial, new_events):
+        kind = totals.READS if event.is_read else totals.WRITES
+        found[event.owner, finest.start_of(event.created_at)].update([kind, totals.BLOCKED])
 
     changes: Changes = defaultdict(Counter)
-    for period in PERIODS.values():
-        first = period.starts(now)[0]
+    for grain in GRAINS:
+        first = grain.start_of(now - grain.kept_for)
         for (owner, time), counts in found.items():
             if time >= first:
-                changes[owner, period.key, period.start_of(time)].update(counts)
+                changes[owner, grain.key, grain.start_of(time)].update(counts)
     return changes
 
 
@@ -96,7 +106,7 @@ def _increments(event: Any, previous: Any, call: Any) -> Iterator[tuple[datetime
     A call counts once, at the time it was made, under its latest status. A duration counts at the
     time it ends.
     """
-    yield call.created_at, event.outcome, 1
+    yield call.created_at, totals.BLOCKED if event.code == DENIED_BY_RULE else event.outcome, 1
     if previous:
         yield call.created_at, previous.outcome, -1
     else:
@@ -115,7 +125,8 @@ def _increments(event: Any, previous: Any, call: Any) -> Iterator[tuple[datetime
 
 def _save(changes: Changes, now: datetime) -> None:
     theirs = Tally.objects.filter(owner__in={owner for owner, _, _ in changes})
-    touched = theirs.filter(period__in=PERIODS, start__in={start for _, _, start in changes})
+    grains = [grain.key for grain in GRAINS]
+    touched = theirs.filter(period__in=grains, start__in={start for _, _, start in changes})
     for tally in touched:
         if (bar := (tally.owner, tally.period, tally.start)) in changes:
             changes[bar].update(tally.counts)
@@ -128,5 +139,5 @@ def _save(changes: Changes, now: datetime) -> None:
         unique_fields=["owner", "period", "start"],
         update_fields=["counts"],
     )
-    outdated = (Q(period=key, start__lt=period.starts(now)[0]) for key, period in PERIODS.items())
+    outdated = (Q(period=g.key, start__lt=g.start_of(now - g.kept_for)) for g in GRAINS)
     theirs.filter(Q(*outdated, _connector=Q.OR)).delete()

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
+from operator import attrgetter
 from typing import Any
 
 from django.contrib import admin
@@ -10,7 +12,8 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from approvals.models import Approver
-from connected_services.models.call import NOT_YET_SENT, Status
+from connected_services.models.call import BLOCKED, NOT_YET_SENT, Call, Status
+from console import limits
 from console.overview import charts, counting, totals
 from console.overview.charts import Chart, Series, Slot
 from console.overview.periods import DEFAULT_PERIOD, PERIODS, Period
@@ -25,6 +28,7 @@ KINDS: dict[Series, list[str]] = {
 OUTCOMES: dict[Series, list[str]] = {
     Series("Failed", "failed"): [Status.ERROR, Status.INTERRUPTED],
     Series("Uncertain", "uncertain"): [Status.UNCERTAIN],
+    Series("Blocked", "blocked"): [totals.BLOCKED],
     Series("Stopped", "stopped"): [Status.DENIED, Status.EXPIRED, Status.CANCELLED],
     Series("Open", "open"): [*NOT_YET_SENT, Status.RUNNING],
     Series("Done", "done"): [Status.SUCCESS],
@@ -53,17 +57,28 @@ def view(request: HttpRequest) -> HttpResponse:
         "period": period,
         "periods": PERIODS.values(),
         "panels": _panels(owners, period),
+        "blocked": _latest_blocked(owners, period),
+        "zone": timezone.get_current_timezone_name(),
         "has_other_owners": len(owners) > 1,
         "behind_since": counting.behind_since(),
     }
     return render(request, "admin/overview.html", admin.site.each_context(request) | context)
 
 
+def _latest_blocked(owners: list[str], period: Period) -> list[Call]:
+    calls = Call.objects.filter(BLOCKED, created_at__gte=period.starts(timezone.now())[0])
+    # One owner at a time, so that the index gives the order.
+    found = [c for owner in owners for c in calls.filter(owner=owner)[: limits.SHOWN_BLOCKED_CALLS]]
+    return nlargest(limits.SHOWN_BLOCKED_CALLS, found, key=attrgetter("created_at"))
+
+
 def _panels(owners: list[str], period: Period) -> list[Panel]:
     bars, overall = totals.by_bar(owners, period, timezone.now()), Totals()
     for bar in bars.values():
         overall.update(bar)
-    times = [(f"{start:%-d %b, %H:%M}", period.tick_at(start)) for start in bars]
+    times = [
+        (f"{timezone.localtime(start):%-d %b, %H:%M}", period.tick_at(start)) for start in bars
+    ]
 
     def slots(values_of: Callable[[Totals], Sequence[float]]) -> list[Slot]:
         return [Slot(*time, values_of(bar)) for time, bar in zip(times, bars.values(), strict=True)]
@@ -92,7 +107,8 @@ def _panels(owners: list[str], period: Period) -> list[Panel]:
         ),
         Panel(
             "Outcomes",
-            "Where those calls stand now. Stopped means denied, expired or cancelled.",
+            "Where those calls stand now. Blocked means denied by a rule. Stopped means "
+            "denied by a person or NyxID, expired or cancelled.",
             no_calls,
             *counted(OUTCOMES, charts.shares),
         ),

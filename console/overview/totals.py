@@ -1,17 +1,19 @@
 """The counters in a tally. Durations are counted in ranges, so that tallies can be summed."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from itertools import accumulate
 
 from connected_services.models import Tally
-from console.overview.periods import Period
+from console.overview.periods import Period, grain_for
 
 READS = "reads"
 WRITES = "writes"
+# In place of a status, for a call that a rule denied.
+BLOCKED = "blocked"
 LATENCY = "latency"
 APPROVAL_WAIT = "wait"
 
@@ -51,9 +53,11 @@ class Totals(Counter[str]):
 
 
 def by_bar(owners: Collection[str], period: Period, now: datetime) -> dict[datetime, Totals]:
-    bars = {start: Totals() for start in period.starts(now)}
-    tallies = Tally.objects.filter(owner__in=owners, period=period.key)
+    starts = period.starts(now)
+    bars = {start: Totals() for start in starts}
+    tallies = Tally.objects.filter(
+        owner__in=owners, period=grain_for(starts).key, start__range=(starts[0], now)
+    )
     for start, counts in tallies.values_list("start", "counts"):
-        if start in bars:
-            bars[start].update(counts)
+        bars[starts[bisect_right(starts, start) - 1]].update(counts)
     return bars

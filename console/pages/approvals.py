@@ -3,7 +3,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import URLPattern, path
@@ -16,9 +16,10 @@ from connected_services.callers.caller import Caller
 from connected_services.execution import payloads
 from connected_services.execution.actions import visible_calls
 from console.framework import call_details, filters, origins, readable, waiting, wording
-from console.framework.history import HistoryAdmin
+from console.framework.facets import Facet
+from console.framework.history import HistoryAdmin, RowsAndStart, TimeWindow
 from console.framework.menu import MenuItem
-from console.pages import approval_groups, record_preview
+from console.pages import approval_facets, approval_groups, record_preview
 from console.sign_in.person import person_of
 
 
@@ -53,12 +54,19 @@ class DecisionForm(forms.Form):
 class ApprovalAdmin(HistoryAdmin):
     menu_position = 10
     introduction = "Every call that you were asked about, newest first."
-    list_display = ["request", "state", "on_account", "asked_by", "asked"]
+    list_display = ["request", "state", "does", "on_account", "asked_by", "asked"]
     list_filter = ["status", "risk"]
     search_fields = ["action", "account", "requester", "reason"]
 
     def rows_for(self, person: Caller) -> QuerySet[Approval]:
         return Approval.objects.for_approver(person.subject)
+
+    def rows_and_window_start(self, request: HttpRequest, in_time: Q, size: int) -> RowsAndStart:
+        rows, since = super().rows_and_window_start(request, in_time, size)
+        return approval_facets.annotated(rows), since
+
+    def facets(self, request: HttpRequest, window: TimeWindow) -> list[Facet]:
+        return approval_facets.FACETS
 
     def menu_items(self, request: HttpRequest) -> list[MenuItem]:
         count = waiting.open_approvals(person_of(request)).count()
@@ -134,6 +142,10 @@ class ApprovalAdmin(HistoryAdmin):
     @admin.display(ordering="status")
     def state(self, approval: Approval) -> str:
         return filters.badge(wording.approval_state(approval))
+
+    @admin.display(description="risk", ordering="risk")
+    def does(self, approval: Approval) -> str:
+        return approval.risk_label
 
     @admin.display(description="account", ordering="account")
     def on_account(self, approval: Approval) -> str:

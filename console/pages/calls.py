@@ -1,3 +1,4 @@
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -8,6 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
+from django.utils.html import format_html
 from django.views.decorators.http import require_POST, require_safe
 
 from approvals.models import Approval
@@ -17,12 +19,13 @@ from connected_services.execution import actions, payloads
 from connected_services.models import AuditEvent
 from connected_services.models.call import NAMES_A_RECORD, NOT_YET_SENT, Call, Effect, Status
 from console.framework import call_details, filters, origins, readable, waiting, wording
-from console.framework.history import HistoryAdmin, parse_uuid
+from console.framework.facets import AGENT, REQUEST_LINE, Facet
+from console.framework.history import HistoryAdmin, TimeWindow, parse_uuid
 from console.framework.menu import MenuItem
 from console.sign_in.person import person_of
 from foundation.limits import IDENTIFIER_CHARS
 from foundation.refusals import Refusal
-from foundation.text import one_line
+from foundation.text import account_title, one_line
 
 ATTENTION_PAGE = 10
 
@@ -44,19 +47,25 @@ class ResolutionForm(forms.Form):
 class CallAdmin(HistoryAdmin):
     menu_position = 30
     introduction = "What agents have asked of your services, and what became of it."
-    list_display = ["request", "state", "account", "made_by", "made"]
+    list_display = ["request", "state", "does", "account", "made_by", "made"]
     list_filter = ["status", "risk", "service_slug"]
-    search_fields = [
-        "path",
-        "service_label",
-        "service_slug",
-        "operation_label",
-        "=resource_id",
-        "=id",
-    ]
+    search_fields = ["request_line", "operation_label", "blocked_by", "=resource_id", "=id"]
 
     def rows_for(self, person: Caller) -> QuerySet[Call]:
-        return actions.visible_calls(person)
+        return actions.visible_calls(person).alias(request_line=REQUEST_LINE)
+
+    def facets(self, request: HttpRequest, window: TimeWindow) -> list[Facet]:
+        return [
+            AGENT,
+            Facet("on", ("service_label", "service_slug"), _account, "Account"),
+            Facet(
+                "state",
+                wording.CALL_STATE_FIELDS,
+                lambda call: wording.call_state(call).label,
+                "State",
+            ),
+            Facet("does", ("risk", "mode"), attrgetter("risk_label"), "Risk"),
+        ]
 
     def exact_matches(self, rows: QuerySet, term: str) -> list[QuerySet]:
         return [
@@ -135,11 +144,19 @@ class CallAdmin(HistoryAdmin):
 
     @admin.display(ordering="status")
     def state(self, call: Call) -> str:
-        return filters.badge(wording.call_state(call))
+        badge = filters.badge(wording.call_state(call))
+        if not call.blocked_by:
+            return badge
+        more = f". Rules then blocked {call.blocked_after} more." if call.blocked_after else ""
+        return format_html("{} <small>{}{}</small>", badge, readable.visible(call.blocked_by), more)
+
+    @admin.display(description="risk", ordering="risk")
+    def does(self, call: Call) -> str:
+        return call.risk_label
 
     @admin.display(ordering="service_label")
     def account(self, call: Call) -> str:
-        return readable.visible(call.account_name)
+        return readable.visible(_account(call))
 
     @admin.display(ordering="caller")
     def made_by(self, call: Call) -> str:
@@ -148,6 +165,10 @@ class CallAdmin(HistoryAdmin):
     @admin.display(ordering="created_at")
     def made(self, call: Call) -> str:
         return filters.ago(call.created_at)
+
+
+def _account(call: Call) -> str:
+    return account_title(call.service_label, call.service_slug)
 
 
 def _request_context(call: Call) -> dict[str, Any]:

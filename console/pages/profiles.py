@@ -101,6 +101,13 @@ class ProfileAdmin(ServiceFormAdmin):
         context = {"title": "Shipped profiles", "services": services}
         return self.page(request, "admin/shipped_profiles.html", context)
 
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        profile = super().get_object(request, object_id, from_field)
+        if not self.has_change_permission(request, profile):
+            # It is only shown, and Django shows a field's own value.
+            profile.user_service_id = self.name_account(request, profile)
+        return profile
+
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         is_editable = self.has_change_permission(request, obj)
         return [
@@ -114,7 +121,10 @@ class ProfileAdmin(ServiceFormAdmin):
         return "You" if profile.owner else "The whole site"
 
     def service(self, profile: OperationProfile) -> str:
-        return "One account" if profile.user_service_id else profile.catalog_slug or "Any service"
+        if not profile.user_service_id:
+            return profile.catalog_slug or "Any service"
+        # A site's profile may name an operator's own account, which is not everyone's to see.
+        return readable.visible((profile.owner and profile.account_name) or "One account")
 
     def request(self, profile: OperationProfile) -> str:
         if (profile.method, profile.path) == ("", "*"):

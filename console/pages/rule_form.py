@@ -1,9 +1,10 @@
 from typing import Any, cast
 
 from django import forms
+from django.utils.html import escape
 
 from approvals import limits
-from approvals.models import METHODS, Approver, Risk
+from approvals.models import METHODS, RULE_RISKS, Approver
 from connected_services.callers.caller import describe_agent
 from connected_services.conditions.checking import CALLING_SETS, LABELS
 from connected_services.models import Call
@@ -24,7 +25,12 @@ class RuleForm(ServiceForm):
         widget=forms.CheckboxSelectMultiple({"class": "inline-choices"}),
         help_text="None ticked means any method.",
     )
-    risk = forms.ChoiceField(choices=[("", "Any risk"), *Risk.choices], required=False)
+    risk = forms.ChoiceField(
+        choices=[("", "Any risk, reads included"), *RULE_RISKS],
+        required=False,
+        help_text="“Changes data” does not cover DELETE, or any other call that deletes data. "
+        "“Any change” covers both.",
+    )
 
     class Meta:
         labels = LABELS
@@ -46,6 +52,10 @@ class RuleForm(ServiceForm):
             for caller in newest_first.filter(owner=owner)[: list_limits.LISTED_ROWS]
         )
         self.fields["caller"].widget = SuggestingInput({c: describe_agent(c) for c in callers})
+        if self.instance.caller:
+            self.fields[
+                "caller"
+            ].help_text = f"Now: {escape(describe_agent(self.instance.caller))}."
         self.fields["tool_set"].widget = SuggestingInput(dict.fromkeys(sorted(CALLING_SETS), ""))
 
     def changed_meanwhile(self) -> list[str]:

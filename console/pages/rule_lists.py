@@ -35,7 +35,7 @@ def lists_of(person: Caller) -> list[RuleList]:
     titles = [
         (Rule.Level.OWNER, person.subject, "Your own rules"),
         *(
-            (Rule.Level.ORGANISATION, id, f"Rules of {name or id}")
+            (Rule.Level.ORGANISATION, id, f"Rules of {name or 'an unnamed organisation'}")
             for id, name in organisations.items()
         ),
         (Rule.Level.SITE, "", "The site's rules"),

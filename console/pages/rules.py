@@ -1,4 +1,3 @@
-from copy import copy
 from functools import reduce
 from itertools import pairwise
 from operator import or_
@@ -17,7 +16,8 @@ from approvals.errors import NotYourList
 from approvals.models import Rule
 from approvals.policy import overrides
 from connected_services.callers.caller import Caller
-from console.framework.forms import ServiceFormAdmin, account_names, accounts_of
+from connected_services.execution.policy import with_names
+from console.framework.forms import ServiceFormAdmin, accounts_of
 from console.framework.wording import State
 from console.pages.rule_form import RuleForm
 from console.pages.rule_lists import lists_of
@@ -64,6 +64,9 @@ class RuleAdmin(ServiceFormAdmin):
     def lock(self, record: Rule) -> None:
         rules.locked_list(record)
 
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Rule:
+        return self._named(request, super().get_object(request, object_id, from_field))
+
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         if self.has_change_permission(request, obj):
             return self.fieldsets
@@ -71,6 +74,8 @@ class RuleAdmin(ServiceFormAdmin):
 
     def save_model(self, request: HttpRequest, obj: Rule, form: Any, change: bool) -> None:
         rules.save_rule(person_of(request), obj)
+        # For the message that confirms it.
+        obj.names = self._named(request, obj).names
 
     def delete_model(self, request: HttpRequest, obj: Rule) -> None:
         rules.delete_rule(person_of(request), obj)
@@ -102,16 +107,17 @@ class RuleAdmin(ServiceFormAdmin):
                 messages.warning(request, "The list had changed, so nothing was moved.")
         return redirect(self.url("changelist"))
 
+    def _named(self, request: HttpRequest, rule: Rule) -> Rule:
+        return with_names(rule, self.name_account(request, rule))
+
     def _rows(self, request: HttpRequest, in_order: list[Rule]) -> list[dict[str, Any]]:
-        rows, names = [], account_names(person_of(request))
+        rows = []
         for index, rule in enumerate(in_order):
-            named = copy(rule)
-            named.user_service_id = names.get(rule.user_service_id, rule.user_service_id)
             rows.append(
                 {
                     "rule": rule,
                     "decision": _DECISIONS[rule.decision],
-                    "conditions": named.conditions,
+                    "conditions": self._named(request, rule).conditions,
                     "problems": self.problems(request, rule),
                     "overridden_by": next(
                         (r for r in in_order[:index] if overrides(r, rule)), None

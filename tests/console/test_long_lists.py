@@ -33,6 +33,7 @@ def history(db, monkeypatch):
                 method="GET",
                 path=f"/{name}/{n}",
                 resource_id=f"{name}-{n}",
+                risk="read_only",
                 is_read=True,
                 status="success",
             )

@@ -7,14 +7,14 @@ from playwright.sync_api import expect
 from connected_services.models import Tally
 from console import limits
 from console.overview import totals
-from console.overview.periods import PERIODS
+from console.overview.periods import PERIODS, grain_for
 from tests.support.factories import ApproverFactory
 from tests.support.overview import count_everything
 from tests.support.pages import PHONE, scrolls_sideways
 
 OVERVIEW = "/admin/overview/"
 EVERY_KIND = {
-    **dict.fromkeys(["success", "error", "uncertain", "denied", "pending"], 250_000),
+    **dict.fromkeys(["success", "error", "uncertain", "blocked", "denied", "pending"], 250_000),
     totals.READS: 1_000_000,
     totals.WRITES: 250_000,
     totals.duration_name(totals.LATENCY, timedelta(milliseconds=80)): 9,
@@ -23,11 +23,12 @@ EVERY_KIND = {
 }
 
 
-def fill(owner, counts=EVERY_KIND):
+def fill(owner, counts=EVERY_KIND, periods=PERIODS):
+    """Gives every bar of these periods at least one tally."""
+    bars = [PERIODS[key].starts(timezone.now()) for key in periods]
+    tallies = {(grain_for(starts).key, start) for starts in bars for start in starts}
     Tally.objects.bulk_create(
-        Tally(owner=owner.id, period=key, start=start, counts=counts)
-        for key, period in PERIODS.items()
-        for start in period.starts(timezone.now())
+        Tally(owner=owner.id, period=key, start=start, counts=counts) for key, start in tallies
     )
 
 
@@ -52,7 +53,7 @@ def test_it_plots_what_happened(browse, owner, agent, person, tracker, lose_answ
 
     expect(legend(page, "Calls")).to_have_text(["Reads 2", "Writes 4"])
     expect(legend(page, "Outcomes")).to_have_text(
-        ["Failed 1", "Uncertain 1", "Stopped 1", "Open 1", "Done 2"]
+        ["Failed 1", "Uncertain 1", "Blocked 0", "Stopped 1", "Open 1", "Done 2"]
     )
     figures = [re.compile(rf"{name} [\d.]+ (ms|s|min)") for name in ("Median", "95th percentile")]
     expect(legend(page, "Latency")).to_have_text(figures)
@@ -73,7 +74,7 @@ def test_on_a_phone_it_fits_and_needs_no_colour(browse, owner):
         assert not scrolls_sideways(page)
         assert page.evaluate(OVERLAPPING_OR_CUT_OFF_LABELS) == []
     looks = legend(page, "Outcomes").locator("rect").evaluate_all(FILL_WITHOUT_HUE)
-    assert len(set(looks)) == 5
+    assert len(set(looks)) == 6
     assert page.locator("#content [style], #content style, #content script").count() == 0
 
 
@@ -110,7 +111,7 @@ def test_an_operator_sees_only_their_own_and_those_they_answer_for(visit, sandbo
     operator, organisation = sandbox.user("Operator"), sandbox.organisation()
     settings.OPERATORS = {operator.id}
     fill(owner)
-    fill(organisation, {totals.READS: 1, "success": 1})
+    fill(organisation, {totals.READS: 1, "success": 1}, ["month"])
     visitor = visit(operator)
 
     empty = visitor.read_page(OVERVIEW)

@@ -1,15 +1,19 @@
-from datetime import timedelta
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from importlib import import_module
 from unittest import mock
 
 import pytest
+from django.apps import apps
 from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
+from connected_services import limits as call_limits
 from connected_services.models import AuditEvent, Tally, TallyMark
 from console import limits
 from console.overview import charts, counting, totals
-from console.overview.periods import PERIODS
+from console.overview.periods import GRAINS, PERIODS
 from console.overview.totals import APPROVAL_WAIT, LATENCY, Totals
 from tests.support.overview import count_everything
 from tests.support.timing import age
@@ -64,9 +68,62 @@ def test_latency_is_the_providers_time_and_a_wait_is_the_persons(owner, agent, p
     assert 0.19 < quickest <= slowest < 600
 
 
+def test_blocked_calls_are_counted_even_if_too_many_to_list(
+    owner, agent, person, ask, tracker, monkeypatch
+):
+    monkeypatch.setattr(call_limits, "BLOCKED_CALLS_KEPT", 1)
+    waiting = ask()
+    person.add_rule("deny", position=1)
+    for _ in range(3):
+        agent.read(tracker)
+    person.decide(waiting)
+    agent.until(waiting)
+    count_everything()
+
+    assert +Counter(calls(owner)) == {"reads": 3, "writes": 1, "blocked": 4}
+
+
+@pytest.mark.parametrize(
+    ("zone", "midnight"),
+    [
+        ("Asia/Kathmandu", datetime(2026, 3, 8, 18, 15, tzinfo=UTC)),
+        # The clocks go forward on the day before the first, and the second is before that.
+        ("America/New_York", datetime(2026, 3, 9, 4, tzinfo=UTC)),
+        ("America/New_York", datetime(2026, 3, 8, 5, tzinfo=UTC)),
+    ],
+)
+def test_a_days_bar_begins_at_the_persons_midnight(db, owner, zone, midnight):
+    for name, time in (("before", midnight - timedelta(seconds=1)), ("after", midnight)):
+        for grain in GRAINS:
+            start = grain.start_of(time)
+            tally, _ = Tally.objects.get_or_create(
+                owner=owner.id, period=grain.key, start=start, defaults={"counts": {}}
+            )
+            tally.counts[name] = 1
+            tally.save()
+
+    with timezone.override(zone):
+        bars = totals.by_bar([owner.id], PERIODS["month"], datetime(2026, 3, 20, tzinfo=UTC))
+
+    assert bars[midnight] == {"after": 1}
+    assert bars[max(start for start in bars if start < midnight)] == {"before": 1}
+
+
+def test_an_upgrade_counts_the_last_month_again(owner, agent, tracker):
+    agent.read(tracker)
+    count_everything()
+    Tally.objects.filter(owner=owner.id, period="60min").update(period="month")
+
+    import_module("console.migrations.0002_recount_overview").recount(apps, None)
+    count_everything()
+
+    assert calls(owner) == {"reads": 1, "success": 1}
+    assert not Tally.objects.filter(period="month").exists()
+
+
 def test_a_period_holds_only_its_own_calls_and_drops_old_bars(owner, agent, tracker):
-    long_ago = timezone.now() - timedelta(days=31)
-    Tally.objects.create(owner=owner.id, period="month", start=long_ago, counts={"reads": 9})
+    long_ago = timezone.now() - timedelta(days=32)
+    Tally.objects.create(owner=owner.id, period="60min", start=long_ago, counts={"reads": 9})
     for days in (0, 3, 20, 40):
         age(agent.read(tracker).json(), timedelta(days=days))
     count_everything()

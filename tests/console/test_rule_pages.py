@@ -7,6 +7,7 @@ from connected_services.models import AuditEvent
 from tests.support.client import refusal
 from tests.support.factories import RuleFactory
 from tests.support.transactions import watch_nyxid_requests
+from tests.workflows.pages.visits import words
 
 RULES = "/admin/approvals/rule/"
 
@@ -41,6 +42,50 @@ def test_a_person_adds_edits_and_deletes_a_rule(browse, owner, agent, tracker):
     expect(page.locator("[data-level=owner]")).to_contain_text("No rules yet")
     changes = AuditEvent.objects.filter(actor=owner.id).order_by("id")
     assert [each.outcome for each in changes] == ["saved", "saved", "deleted"]
+
+
+def test_the_form_says_that_changing_is_not_deleting_and_offers_both(browse, owner, agent, echo):
+    page = browse(owner, f"{RULES}add/")
+    expect(page.get_by_text("“Changes data” does not cover DELETE")).to_be_visible()
+    page.get_by_label("Deny").check()
+    page.get_by_label("DELETE", exact=True).check()
+    page.get_by_label("Risk").select_option(label="Changes data")
+    page.get_by_role("button", name="Save", exact=True).click()
+
+    expect(page.locator(".errorlist")).to_contain_text("or choose any change")
+    page.get_by_label("DELETE", exact=True).uncheck()
+    page.get_by_label("Risk").select_option(label="Any change")
+    page.get_by_role("button", name="Save", exact=True).click()
+
+    expect(page.locator("[data-level=owner]")).to_contain_text("write or destructive calls")
+    for method in ("POST", "DELETE"):
+        assert refusal(agent.write(echo, method=method)) == (403, "POLICY_DENIED")
+    assert agent.read(echo).is_success
+
+
+def test_any_change_overrides_only_the_rules_that_it_covers(visit, owner):
+    stored(owner, "allow", risk="any_change")
+    stored(owner, "deny", methods=["DELETE"])
+    stored(owner, "deny", risk="write")
+    # A GET reads, and so may a POST.
+    stored(owner, "deny", methods=["POST"])
+    stored(owner, "deny", methods=["GET"])
+
+    assert visit(owner).read_page(RULES).count("Rule 1 matches") == 2
+
+
+def test_a_rule_names_its_account_and_agent_even_once_the_account_is_gone(
+    visit, owner, agent, person, tracker
+):
+    caller = agent.get("/api/me").json()["caller"]
+    rule = person.add_rule("deny", user_service_id=tracker.id, caller=caller)
+    visitor = visit(owner)
+    tracker.update(is_active=False)
+
+    for path in (RULES, f"{RULES}{rule['id']}/change/", f"{RULES}{rule['id']}/delete/"):
+        shown = words(visitor.read_page(path))
+        assert f"{tracker.label} ({tracker.slug}) from {describe_agent(caller)}" in shown
+        assert tracker.id not in shown
 
 
 def test_the_form_takes_an_agents_name_and_explains_a_mistaken_service(

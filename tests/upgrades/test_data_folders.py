@@ -36,6 +36,8 @@ NOT_KEPT = {
     (LEDGER, "error_message"),
     ("conversations_turn", "problem"),
 }
+# The overview's totals, which are counted again from the audit trail.
+RECOUNTED = ("connected_services_tally", "connected_services_tallymark")
 APPLIED = ("success", "applied")
 
 
@@ -56,7 +58,7 @@ def still_kept(columns):
     return {
         table: [name for name in names if (table, name) not in NOT_KEPT]
         for table, names in columns.items()
-        if table != "connected_services_pace"
+        if table not in ("connected_services_pace", *RECOUNTED)
     }
 
 

@@ -16,12 +16,20 @@ from connected_services.callers.caller import Caller
 from connected_services.execution.actions import visible_calls
 from connected_services.models import Call
 from console.framework import filters, origins, readable, refusals, waiting
-from console.framework.history import HistoryAdmin, RowsAndStart, nth_newest_time, parse_uuid
+from console.framework.facets import Facet
+from console.framework.history import (
+    HistoryAdmin,
+    RowsAndStart,
+    TimeWindow,
+    nth_newest_time,
+    parse_uuid,
+)
+from console.framework.names import account_names_of
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows import limits, scopes
-from workflows.admin import run_questions, run_steps, wording
-from workflows.admin.base import VisibleOnlyFilter, for_scripts, part, workflows_with_deleted
+from workflows.admin import run_errors, run_facets, run_questions, run_steps, wording
+from workflows.admin.base import for_scripts, part, workflows_with_deleted
 from workflows.binding import proofs
 from workflows.drift import checks
 from workflows.models import Role, Run, StepRun, values
@@ -39,8 +47,8 @@ _CLEARED_BY_BINDING = (*checks.CODES, proofs.GRANT_REQUIRED, proofs.ADMISSION_RE
 class RunAdmin(HistoryAdmin):
     menu_position = 24
     introduction = "The runs of your scopes. Only its invoker sees a run's inputs and outputs."
-    list_display = ["run", "state", "kind", "started_by", "started", "took"]
-    list_filter = ["status", "mode", ("workflow", VisibleOnlyFilter)]
+    list_display = ["run", "state", "kind", "started_by", "through", "started", "took"]
+    list_filter = ["status", "mode", "workflow"]
     search_fields = ["workflow__name", "=id"]
 
     def rows_for(self, person: Caller) -> QuerySet[Run]:
@@ -54,13 +62,16 @@ class RunAdmin(HistoryAdmin):
         mine = nth_newest_time(runs.filter(invoker=person.subject), size)
         since = max(filter(None, [*edges.values(), *mine]), default=None)
 
-        rows = Run.objects.select_related("workflow")
+        rows = run_facets.annotated(Run.objects.select_related("workflow"))
         # Otherwise one busy schedule would hide the runs of every other workflow.
         for workflow_id, its_edge in edges.items():
             if since and request.GET.getlist("workflow__id__exact") == [str(workflow_id)]:
                 return rows.filter(workflow=workflow_id), its_edge
         # The same runs as `rows_for`, whose join no index can serve.
         return rows.filter(Q(workflow__in=edges) | Q(invoker=person.subject)), since
+
+    def facets(self, request: HttpRequest, window: TimeWindow) -> list[Facet]:
+        return run_facets.FACETS
 
     def exact_matches(self, rows: QuerySet, term: str) -> list[QuerySet]:
         return [rows.filter(pk__in=[parse_uuid(term)])]
@@ -115,6 +126,8 @@ class RunAdmin(HistoryAdmin):
                 "input": run_steps.value_of(run, step.input_ref),
                 "output": run_steps.value_of(run, step.output_ref),
                 "call": step.call,
+                "error": step.error
+                and run_errors.shown(run, step.error, account_names_of(request)),
                 "events": questions.event_documents(run, run.events.filter(step=step)),
             }
         return JsonResponse({"html": part(request, "step", context)})
@@ -154,15 +167,19 @@ class RunAdmin(HistoryAdmin):
         return readable.visible(run.workflow.name)
 
     @admin.display(ordering="status")
-    def state(self, run: Run) -> str:
-        return filters.badge(wording.RUN_STATES[documents.status_of(run)])
+    def state(self, run: Any) -> str:
+        return filters.badge(wording.RUN_STATES[run.status_now])
 
     @admin.display(ordering="mode")
     def kind(self, run: Run) -> str:
         return run.get_mode_display()
 
-    def started_by(self, run: Run) -> str:
-        return readable.visible(filters.person_name(run.invoker))
+    def started_by(self, run: Any) -> str:
+        return readable.visible(run.shown["by"])
+
+    @admin.display(ordering="caller")
+    def through(self, run: Any) -> str:
+        return readable.visible(run.shown["agent"])
 
     @admin.display(ordering="created_at")
     def started(self, run: Run) -> str:
@@ -196,6 +213,9 @@ def _state(request: HttpRequest, run: Run) -> dict[str, Any]:
         "graph": run_steps.graph_of(run, None),
         "sees_data": sees_data,
         "output": run_steps.value_of(run, run.output_ref) if sees_data else None,
+        "error": sees_data
+        and run.error
+        and run_errors.shown(run, run.error, account_names_of(request)),
         "questions": run_questions.cards(run) if sees_data else [],
         "withheld": rehearsals.withheld_writes(run) if sees_data else [],
         "files": access.files_of(person, run),
