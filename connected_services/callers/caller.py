@@ -66,18 +66,3 @@ class Caller:
         """Return, by id, the names of the inventory's organisations that the caller administers."""
         organisations = (listing.instance.organisation for listing in self.inventory.listings)
         return {org.id: org.name for org in organisations if org.role == "admin"}
-
-
-def describe_agent(agent: str) -> str:
-    """Return an agent's display name."""
-    kind, _, name = agent.partition(":")
-    return {
-        "agent": f"Agent {name[:8]}",
-        "key": f"Agent Key {name[:8]}",
-        "client": f"App {name}",
-        "relay": f"Channel bot {name}",
-        "channel": f"Linked chat with bot {name[:8]}",
-        "service-account": "Service account",
-        FIRST_PARTY: "The owner's own token",
-        "browser": "The owner's browser",
-    }.get(kind, agent)

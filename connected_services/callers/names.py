@@ -2,18 +2,28 @@
 
 from collections.abc import Iterable
 
-from connected_services.models.agent import DEFAULT_NAMES, Agent, default_name
+from approvals.models import Rule
+from connected_services.models.agent import DEFAULT_NAMES, ONE_OWNERS, Agent, default_name
 
 
 def name_of(owner: str, caller_id: str) -> str:
-    given = Agent.objects.filter(owner=owner, caller=caller_id).values_list("name", flat=True)
-    return next(iter(given), "") or default_name(caller_id)
+    return name_among([owner], caller_id)
 
 
-def given_names(owners: Iterable[str]) -> dict[tuple[str, str], str]:
-    """Return the names that were given, by owner and caller id, deleted agents' included."""
-    named = Agent.objects.filter(owner__in=owners).exclude(name="")
-    return {(a.owner, a.caller): a.name for a in named.only("owner", "caller", "name")}
+def name_among(owners: Iterable[str], caller_id: str) -> str:
+    """Return the name that one of these owners gave the caller, even if it is deleted since."""
+    if not caller_id:
+        return ""
+    given = Agent.objects.filter(owner__in=owners, caller=caller_id).values_list("name", flat=True)
+    return next(filter(None, given), "") or default_name(caller_id)
+
+
+def name_in_rule(rule: Rule, owners: Iterable[str]) -> str:
+    """Name a rule's agent for someone who sees these owners' agents."""
+    if rule.level == Rule.Level.OWNER:
+        return name_of(rule.holder, rule.caller)
+    # One owner's name for an app would hide that the rule covers everyone's use of it.
+    return name_among(owners if rule.caller.startswith(ONE_OWNERS) else [], rule.caller)
 
 
 def is_free(agent: Agent) -> bool:

@@ -4,37 +4,41 @@ import re
 
 from django.core.exceptions import ValidationError
 
-from connected_services.callers.caller import FIRST_PARTY, describe_agent
-from connected_services.models import AuditEvent
+from approvals.models import Rule
+from connected_services.callers.caller import FIRST_PARTY
+from connected_services.models import Agent, AuditEvent
+from connected_services.models.agent import ONE_OWNERS, default_name
 
 _WITHOUT_A_NAME = (FIRST_PARTY, "browser", "service-account")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 # For each other kind of agent, what follows the colon in its id.
-_NAMES = {
+_IDS = {
+    "agent": _UUID,
     "key": re.compile(r"[0-9a-f]{32}", re.IGNORECASE),
-    "channel": re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE),
+    "channel": _UUID,
     "client": re.compile(r"\S+"),
     "relay": re.compile(r"\S+"),
 }
 
 
-def agent_id(name: str, owners: list[str]) -> str:
-    """Resolve an agent's name to its id. A shortened id is looked up among `owners`' agents."""
+def agent_id(rule: Rule, name: str, owners: list[str]) -> str:
+    """Resolve an agent's name to its id. A name is looked up among `owners`' agents."""
     folded = name.casefold()
     for agent in _WITHOUT_A_NAME:
-        if folded in (agent, describe_agent(agent).casefold()):
+        if folded in (agent, default_name(agent).casefold()):
             return agent
-    for kind, pattern in _NAMES.items():
-        if folded.startswith(f"{kind}:") and pattern.fullmatch(name[len(kind) + 1 :]):
-            return name
-        words = describe_agent(f"{kind}:").casefold()
-        if folded.startswith(words) and (
-            seen := _find_in_audit_trail(kind, name[len(words) :], owners)
-        ):
-            return seen
+    kind, _, rest = name.partition(":")
+    if (pattern := _IDS.get(kind.casefold())) and pattern.fullmatch(rest):
+        return name
+    found = _with_given_name(rule, folded, owners) or _with_default_name(folded, owners)
+    if len(found) > 1:
+        raise ValidationError(f"Several agents have this name: {', '.join(sorted(found))}.")
+    if found:
+        return found.pop()
     # The name is not repeated: someone may have pasted the key itself.
     raise ValidationError(
-        "No agent that this list covers has this name. Copy it from the page of one of the "
-        "agent's calls, or give `caller` from its GET /api/me."
+        "No agent that this list covers has this name. Copy it from the Agents page, or give "
+        "`caller` from the agent's GET /api/me."
     )
 
 
@@ -42,11 +46,21 @@ def has_acted_for(agent: str, owners: list[str]) -> bool:
     return AuditEvent.objects.filter(owner__in=owners, caller__iexact=agent).exists()
 
 
-def _find_in_audit_trail(kind: str, shown: str, owners: list[str]) -> str | None:
-    events = AuditEvent.objects.filter(owner__in=owners, caller__istartswith=f"{kind}:{shown}")
-    wanted = describe_agent(f"{kind}:").casefold() + shown.casefold()
-    agents = events.order_by().values_list("caller", flat=True).distinct()
-    found = [agent for agent in agents if describe_agent(agent).casefold() == wanted]
-    if len(found) > 1:
-        raise ValidationError(f"Several agents have this name: {', '.join(sorted(found))}.")
-    return found[0] if found else None
+def _with_given_name(rule: Rule, folded: str, owners: list[str]) -> set[str]:
+    agents = Agent.objects.live().filter(owner__in=owners)
+    found = {agent.caller for agent in agents if str(agent).casefold() == folded and agent.name}
+    shared = [caller for caller in found if not caller.startswith(ONE_OWNERS)]
+    if shared and rule.level != Rule.Level.OWNER:
+        raise ValidationError(
+            f"This list would cover everyone's use of it. If you mean that, give {shared[0]}."
+        )
+    return found
+
+
+def _with_default_name(folded: str, owners: list[str]) -> set[str]:
+    events, found = AuditEvent.objects.filter(owner__in=owners).order_by(), set()
+    for kind in _IDS:
+        if folded.startswith(words := default_name(f"{kind}:").casefold()):
+            alike = events.filter(caller__istartswith=f"{kind}:{folded.removeprefix(words)}")
+            found |= set(alike.values_list("caller", flat=True).distinct())
+    return {agent for agent in found if default_name(agent).casefold() == folded}

@@ -102,7 +102,7 @@ class Checker:
 
     def _agent(self, rule: Rule, name: str) -> str:
         own, *answered_for = Approver.objects.owners_seen_by(self._person.subject)
-        agent = agents.agent_id(name, [own, *answered_for])
+        agent = agents.agent_id(rule, name, [own, *answered_for])
         is_key_in_own_list = rule.level == Rule.Level.OWNER and agent.lower().startswith("key:")
         if is_key_in_own_list and agents.has_acted_for(agent, answered_for):
             raise ValidationError("This key is an organisation's, so your own rules never see it.")

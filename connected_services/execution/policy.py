@@ -10,8 +10,7 @@ from approvals.policy import Facts, Verdict, judge, strictest
 from connected_services import limits
 from connected_services.admission import summaries
 from connected_services.audit import AuditedRefusal
-from connected_services.callers.caller import describe_agent
-from connected_services.callers.names import name_of
+from connected_services.callers.names import name_in_rule, name_of
 from connected_services.execution import restored
 from connected_services.models import Call
 from connected_services.nyxid.credentials import Credential, CredentialKind
@@ -70,16 +69,16 @@ def rule_summary(rule: Rule | None) -> dict[str, Any] | None:
     return {"id": rule.pk, "level": rule.level, "description": str(rule)} if rule else None
 
 
-def with_names(rule: Rule, account_name: str) -> Rule:
-    """Return a copy of the rule that describes itself to a person."""
+def with_names(rule: Rule, account_name: str, owners: list[str]) -> Rule:
+    """Return a copy of the rule that describes itself to a person who sees these owners' agents."""
     named = copy(rule)
-    named.names = {rule.user_service_id: account_name, rule.caller: describe_agent(rule.caller)}
+    named.names = {rule.user_service_id: account_name, rule.caller: name_in_rule(rule, owners)}
     return named
 
 
 def _named_after(rule: Rule, call: Call) -> Rule:
     # The rule matched the call, so any account that it names is the call's.
-    return with_names(rule, account_title(call.service_label, call.service_slug))
+    return with_names(rule, account_title(call.service_label, call.service_slug), [call.owner])
 
 
 def denial(verdict: Verdict, call: Call) -> DeniedByRule | None:

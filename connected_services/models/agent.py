@@ -11,6 +11,8 @@ from connected_services.models.minted_key import MintedKey
 
 # Starts the caller id of an agent that was made here.
 MANAGED = "agent:"
+# These ids belong to one owner. Others, such as an OAuth client's, are the same for every owner.
+ONE_OWNERS = (MANAGED, "key:", "channel:")
 # By the kind of caller, which is the start of its id.
 DEFAULT_NAMES = {
     "agent": "Agent {:.8}",
@@ -109,4 +111,4 @@ class OwnerPause(models.Model):
 def default_name(caller: str) -> str:
     """Return what a caller is called until a person names it."""
     kind, _, name = caller.partition(":")
-    return DEFAULT_NAMES[kind].format(name)
+    return DEFAULT_NAMES[kind].format(name) if kind in DEFAULT_NAMES else caller

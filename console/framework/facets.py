@@ -14,7 +14,7 @@ from django.db.models.lookups import In
 from django.http import QueryDict
 from django.utils.functional import cached_property
 
-from connected_services.callers.caller import describe_agent
+from connected_services.callers.names import name_of
 
 # Joins with the unit separator, which no label or id holds.
 _JOINER = " || '\x1f' || "
@@ -49,13 +49,15 @@ class Facet:
         )
 
 
-AGENT = Facet(
-    "agent",
-    ("caller",),
-    lambda row: describe_agent(row.caller or ""),
-    "Agent",
-    lambda row: row.caller,
-)
+def agent_facet(owner: str = "owner") -> Facet:
+    """Return the facet of a row's `caller`. `owner` is the column that says whose that is."""
+    return Facet(
+        "agent",
+        (owner, "caller"),
+        lambda row: name_of(getattr(row, owner), row.caller or ""),
+        "Agent",
+        lambda row: row.caller,
+    )
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince, timeuntil
 
-from connected_services.callers.caller import describe_agent
+from connected_services.callers.names import name_of
 from console.framework import names, quoting, readable, wording
 from console.sign_in.views import start_url
 
@@ -37,8 +37,8 @@ def badge(state: wording.State) -> SafeString:
 
 
 @register.filter
-def agent(caller: str) -> str:
-    return describe_agent(caller) if caller else ""
+def agent(caller: str, owner: str) -> str:
+    return name_of(owner, caller)
 
 
 @register.filter

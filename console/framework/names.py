@@ -8,7 +8,8 @@ from django.http import HttpRequest
 from django.utils.functional import cached_property
 
 from approvals.models import Approver, Contact
-from connected_services.callers.caller import Caller, describe_agent
+from connected_services.callers.caller import Caller
+from connected_services.callers.names import name_among
 from connected_services.conditions.checking import Record
 from connected_services.models import Call
 from console import limits
@@ -20,7 +21,7 @@ UNLISTED = "(one that NyxID does not list for you)"
 
 # How a rule's conditions give an account and an agent. See `Rule.conditions`.
 _ACCOUNT_ID = re.compile(r"(?<=on account )[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_AGENT_ID = re.compile(r"(?<=from )(key|channel):[0-9a-f-]{32,36}")
+_AGENT_ID = re.compile(r"(?<=from )(agent|key|channel):[0-9a-f-]{32,36}")
 
 
 class AccountNames:
@@ -28,6 +29,10 @@ class AccountNames:
 
     def __init__(self, person: Caller, before: datetime | None = None) -> None:
         self._person, self._before = person, before
+
+    @cached_property
+    def owners(self) -> list[str]:
+        return Approver.objects.owners_seen_by(self._person.subject)
 
     @cached_property
     def listed(self) -> dict[str, str]:
@@ -46,7 +51,7 @@ class AccountNames:
             calls = calls.filter(created_at__lt=self._before)
         names: dict[str, str] = {}
         # One owner at a time, or the database would sort all of their calls together.
-        for owner in Approver.objects.owners_seen_by(self._person.subject):
+        for owner in self.owners:
             for account_id, label, slug in calls.filter(owner=owner)[: limits.LISTED_ROWS]:
                 names.setdefault(account_id, account_title(label, slug))
         return names
@@ -61,7 +66,7 @@ class AccountNames:
 
     def in_text(self, text: str) -> str:
         """Put names into a denial, which gives ids because it is written for agents."""
-        text = _AGENT_ID.sub(lambda found: describe_agent(found[0]), text)
+        text = _AGENT_ID.sub(lambda found: name_among(self.owners, found[0]), text)
         return _ACCOUNT_ID.sub(
             lambda found: self.called.get(found[0]) or self.listed.get(found[0], UNLISTED), text
         )

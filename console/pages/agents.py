@@ -29,7 +29,7 @@ EXPIRY_WARNING = timedelta(days=14)
 
 @admin.register(Agent)
 class AgentAdmin(PersonalAdmin):
-    menu_position = 25
+    menu_position = 21
 
     def rows_for(self, person: Caller) -> QuerySet[Agent]:
         return access.visible_agents(person)

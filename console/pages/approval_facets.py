@@ -8,10 +8,10 @@ from django.utils import timezone
 from approvals.models import Approval
 from connected_services.models import Call
 from console.framework import wording
-from console.framework.facets import AGENT, Facet
+from console.framework.facets import Facet, agent_facet
 
 FACETS = [
-    AGENT,
+    agent_facet(),
     Facet("on", ("account",), attrgetter("account"), "Account"),
     Facet("state", ("status_now",), lambda row: wording.approval_label(row.status_now), "State"),
     Facet("does", ("risk", "risk_words"), attrgetter("risk_label"), "Risk"),

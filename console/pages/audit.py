@@ -13,7 +13,7 @@ from connected_services import limits
 from connected_services.callers.caller import Caller
 from connected_services.models import AuditEvent, Call
 from console.framework import filters, readable, wording
-from console.framework.facets import AGENT, REQUEST_LINE, Facet
+from console.framework.facets import REQUEST_LINE, Facet, agent_facet
 from console.framework.history import HistoryAdmin, TimeWindow, parse_uuid
 from console.framework.names import AccountNames, account_names_of, person_name
 from console.pages.audit_edits import Edit
@@ -44,7 +44,7 @@ class AuditEventAdmin(HistoryAdmin):
     def facets(self, request: HttpRequest, window: TimeWindow) -> list[Facet]:
         accounts = AccountNames(person_of(request), window.until)
         return [
-            AGENT,
+            agent_facet(),
             Facet(
                 "on", ("user_service_id", "service_slug"), partial(_account, accounts), "Account"
             ),
@@ -76,7 +76,7 @@ class AuditEventAdmin(HistoryAdmin):
     def _facts(self, event: AuditEvent, accounts: AccountNames) -> Iterator[tuple[Any, Any]]:
         yield "event", filters.words(event.event)
         yield "person", event.actor and person_name(event.actor)
-        yield "agent", filters.agent(event.caller)
+        yield "agent", filters.agent(event.caller, event.owner)
         yield "for", event.owner != event.actor and person_name(event.owner)
         yield "account", _account(accounts, event)
         yield "target", _changed(accounts, event) or event.target

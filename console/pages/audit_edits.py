@@ -7,7 +7,7 @@ from django.db.models import Model
 from django.utils.text import capfirst
 
 from approvals.models import Approver, Rule
-from connected_services.callers.caller import describe_agent
+from connected_services.callers.names import name_in_rule
 from connected_services.conditions.checking import LABELS
 from connected_services.execution.policy import with_names
 from connected_services.models import AuditEvent, OperationProfile
@@ -68,10 +68,7 @@ class Edit:
             return stated["name"]
         if self._model is Approver:
             return f"{person_name(stated['person'])} approves for {self._owner(stated)}"
-        conditions: dict[str, Any] = stated | {"methods": parse_json(stated.get("methods", "[]"))}
-        rule = Rule()
-        vars(rule).update(conditions)
-        return str(with_names(rule, self._account(stated)))
+        return str(with_names(_rule(stated), self._account(stated), self._accounts.owners))
 
     def _words(self, field: Any, stated: Stated) -> str:
         if (value := stated.get(field.name)) is None:
@@ -82,7 +79,7 @@ class Edit:
             case "account":
                 return self._owner(stated)
             case "caller":
-                return describe_agent(value)
+                return name_in_rule(_rule(stated), self._accounts.owners)
             case "person":
                 return person_name(value)
             case "methods":
@@ -96,3 +93,9 @@ class Edit:
 
     def _owner(self, stated: Stated) -> str:
         return stated.get("account_name") or person_name(stated["account"])
+
+
+def _rule(stated: Stated) -> Rule:
+    rule = Rule()
+    vars(rule).update(stated, methods=parse_json(stated.get("methods", "[]")))
+    return rule

@@ -19,7 +19,7 @@ from connected_services.execution import actions, payloads
 from connected_services.models import AuditEvent
 from connected_services.models.call import NAMES_A_RECORD, NOT_YET_SENT, Call, Effect, Status
 from console.framework import call_details, filters, origins, readable, waiting, wording
-from console.framework.facets import AGENT, REQUEST_LINE, Facet
+from console.framework.facets import REQUEST_LINE, Facet, agent_facet
 from console.framework.history import HistoryAdmin, TimeWindow, parse_uuid
 from console.framework.menu import MenuItem
 from console.sign_in.person import person_of
@@ -56,7 +56,7 @@ class CallAdmin(HistoryAdmin):
 
     def facets(self, request: HttpRequest, window: TimeWindow) -> list[Facet]:
         return [
-            AGENT,
+            agent_facet(),
             Facet("on", ("service_label", "service_slug"), _account, "Account"),
             Facet(
                 "state",
@@ -159,8 +159,8 @@ class CallAdmin(HistoryAdmin):
         return readable.visible(_account(call))
 
     @admin.display(ordering="caller")
-    def made_by(self, call: Call) -> str:
-        return readable.visible(filters.agent(call.caller))
+    def made_by(self, call: Any) -> str:
+        return readable.visible(call.shown["agent"])
 
     @admin.display(ordering="created_at")
     def made(self, call: Call) -> str:

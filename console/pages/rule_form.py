@@ -4,11 +4,10 @@ from django import forms
 from django.utils.html import escape
 
 from approvals import limits
-from approvals.models import METHODS, RULE_RISKS, Approver
-from connected_services.callers.caller import describe_agent
+from approvals.models import METHODS, RULE_RISKS
+from connected_services.callers.names import name_in_rule
 from connected_services.conditions.checking import CALLING_SETS, LABELS
-from connected_services.models import Call
-from console import limits as list_limits
+from connected_services.models import Agent
 from console.framework.forms import ServiceForm, SuggestingInput
 from console.pages.rule_lists import lists_of
 
@@ -34,7 +33,7 @@ class RuleForm(ServiceForm):
 
     class Meta:
         labels = LABELS
-        help_texts = {"caller": "One agent, as the page of any of its calls names it."}
+        help_texts = {"caller": "One agent, by its name on the Agents page."}
 
     def offer_choices(self) -> None:
         super().offer_choices()
@@ -44,18 +43,11 @@ class RuleForm(ServiceForm):
         if self.instance.pk:
             field.disabled = self.fields["position"].show_hidden_initial = True
             self.initial["rule_list"] = f"{self.instance.level}:{self.instance.holder}"
-        # One owner at a time, or the database would sort all of their calls together.
-        newest_first = Call.objects.values_list("caller", flat=True)
-        callers = dict.fromkeys(
-            caller
-            for owner in Approver.objects.owners_seen_by(self.person.subject)
-            for caller in newest_first.filter(owner=owner)[: list_limits.LISTED_ROWS]
-        )
-        self.fields["caller"].widget = SuggestingInput({c: describe_agent(c) for c in callers})
+        owners = self.account_names.owners
+        agents = Agent.objects.live().filter(owner__in=owners)
+        self.fields["caller"].widget = SuggestingInput({a.name or a.caller: str(a) for a in agents})
         if self.instance.caller:
-            self.fields[
-                "caller"
-            ].help_text = f"Now: {escape(describe_agent(self.instance.caller))}."
+            self.fields["caller"].help_text = f"Now: {escape(name_in_rule(self.instance, owners))}."
         self.fields["tool_set"].widget = SuggestingInput(dict.fromkeys(sorted(CALLING_SETS), ""))
 
     def changed_meanwhile(self) -> list[str]:

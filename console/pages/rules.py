@@ -18,6 +18,7 @@ from approvals.policy import overrides
 from connected_services.callers.caller import Caller
 from connected_services.execution.policy import with_names
 from console.framework.forms import ServiceFormAdmin, accounts_of
+from console.framework.names import account_names_of
 from console.framework.wording import State
 from console.pages.rule_form import RuleForm
 from console.pages.rule_lists import lists_of
@@ -108,7 +109,7 @@ class RuleAdmin(ServiceFormAdmin):
         return redirect(self.url("changelist"))
 
     def _named(self, request: HttpRequest, rule: Rule) -> Rule:
-        return with_names(rule, self.name_account(request, rule))
+        return with_names(rule, self.name_account(request, rule), account_names_of(request).owners)
 
     def _rows(self, request: HttpRequest, in_order: list[Rule]) -> list[dict[str, Any]]:
         rows = []

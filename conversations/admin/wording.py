@@ -6,7 +6,7 @@ from typing import Any
 from django.utils import timezone
 
 from agent_tools.services import invoke
-from connected_services.callers.caller import describe_agent
+from connected_services.callers.names import name_of
 from console.framework.wording import State
 from conversations import evidence
 from conversations.models import Conversation, Plan, Turn
@@ -112,4 +112,4 @@ def progress(turn: Turn) -> State:
 
 
 def speaker(conversation: Conversation) -> str:
-    return conversation.channel_label or describe_agent(conversation.caller)
+    return conversation.channel_label or name_of(conversation.owner, conversation.caller)

@@ -7,8 +7,8 @@ from django.core.management import call_command
 from playwright.sync_api import expect
 
 from connected_services.audit_chain import verify_command
-from connected_services.callers.caller import describe_agent
 from connected_services.models import AuditEvent
+from connected_services.models.agent import default_name
 from tests.support.pages import PHONE, scrolls_sideways
 from tests.support.studio import Studio
 from tests.workflows.pages.visits import HOSTILE, section, words
@@ -26,7 +26,7 @@ def test_a_rule_is_shown_before_and_after(browse, owner, agent, person, tracker)
     rule = person.add_rule("ask", user_service_id=tracker.id, caller=caller, methods=["POST"])
     person.patch(f"/api/policy-rules/{rule['id']}", json={"decision": "deny", "methods": None})
     page = browse(owner, f"{AUDIT}?q=deny", **PHONE)
-    calls = f"calls on account {tracker.label} ({tracker.slug}) from {describe_agent(caller)}"
+    calls = f"calls on account {tracker.label} ({tracker.slug}) from {default_name(caller)}"
 
     expect(page.locator("#result_list .field-about")).to_have_text([f"Rule “Deny: {calls}”"])
     page.locator("#result_list tbody th a").click()

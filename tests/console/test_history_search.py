@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 from playwright.sync_api import expect
 
-from connected_services.callers.caller import describe_agent
 from connected_services.models import Call
+from connected_services.models.agent import default_name
 from console import limits
 from tests.support.factories import ApproverFactory
 from tests.support.overview import count_everything
@@ -22,7 +22,7 @@ RULE = "The owner's rule 1: Deny DELETE calls"
 
 
 def name_of(agent):
-    return describe_agent(agent.get("/api/me").json()["caller"])
+    return default_name(agent.get("/api/me").json()["caller"])
 
 
 def rows(page):
@@ -195,3 +195,17 @@ def test_no_page_shows_an_account_or_an_owner_by_id(api, visit, sandbox, owner):
         assert service.id not in shown
         assert organisation.id not in shown
         assert "Acme" in shown or path in (CALLS, AUDIT, APPROVALS)
+
+
+def test_an_agents_given_name_is_shown_and_found(named, agent, person, tracker, visit, owner):
+    rule = person.add_rule("deny", methods=["DELETE"], caller="triage BOT")
+    named.invoke(tracker, method="DELETE", relative_path="/issues/4")
+    agent.read(tracker)
+    visitor = visit(owner)
+
+    assert rule["caller"] == named.caller
+    for address in (CALLS, AUDIT):
+        found = rows(visitor.read_page(address, q="Triage"))
+        assert any("DELETE /issues/4" in row for row in found)
+        assert all("Triage bot" in row and "GET" not in row for row in found)
+    assert "DELETE calls from Triage bot" in words(visitor.read_page("/admin/approvals/rule/"))

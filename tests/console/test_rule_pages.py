@@ -2,8 +2,8 @@ from playwright.sync_api import expect
 
 from approvals import limits
 from approvals.models import Rule
-from connected_services.callers.caller import describe_agent
 from connected_services.models import AuditEvent
+from connected_services.models.agent import default_name
 from tests.support.client import refusal
 from tests.support.factories import RuleFactory
 from tests.support.transactions import watch_nyxid_requests
@@ -84,7 +84,7 @@ def test_a_rule_names_its_account_and_agent_even_once_the_account_is_gone(
 
     for path in (RULES, f"{RULES}{rule['id']}/change/", f"{RULES}{rule['id']}/delete/"):
         shown = words(visitor.read_page(path))
-        assert f"{tracker.label} ({tracker.slug}) from {describe_agent(caller)}" in shown
+        assert f"{tracker.label} ({tracker.slug}) from {default_name(caller)}" in shown
         assert tracker.id not in shown
 
 
@@ -94,7 +94,7 @@ def test_the_form_takes_an_agents_name_and_explains_a_mistaken_service(
     agent.read(tracker)
     page = browse(owner, f"{RULES}add/")
     page.get_by_label("Deny").check()
-    page.get_by_label("Agent").fill(describe_agent(agent.get("/api/me").json()["caller"]))
+    page.get_by_label("Agent").fill(default_name(agent.get("/api/me").json()["caller"]))
     page.get_by_label("Service").fill(tracker.slug)
     page.get_by_role("button", name="Save", exact=True).click()
 
@@ -109,7 +109,7 @@ def test_the_form_takes_an_agents_name_and_explains_a_mistaken_service(
 
 def test_stored_rules_that_cannot_match_are_marked_and_mended(browse, owner, agent, tracker):
     agent.read(tracker)
-    name = describe_agent(agent.get("/api/me").json()["caller"])
+    name = default_name(agent.get("/api/me").json()["caller"])
     stored(owner, "deny", caller=name)
     stored(owner, "deny", catalog_slug=tracker.slug)
     stored(owner, "deny", methods=["DELETE"], risk="write")

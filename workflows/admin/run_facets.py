@@ -5,7 +5,7 @@ from operator import attrgetter, methodcaller
 from django.db.models import Case, F, OuterRef, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 
-from console.framework.facets import AGENT, Facet
+from console.framework.facets import Facet, agent_facet
 from console.framework.names import person_name
 from workflows.admin.wording import RUN_STATES
 from workflows.models import Run, StepRun
@@ -19,7 +19,7 @@ FACETS = [
         "Workflow",
         value=lambda run: str(run.workflow_id),
     ),
-    AGENT,
+    agent_facet("invoker"),
     Facet("state", ("status_now",), lambda run: RUN_STATES[run.status_now].label, "State"),
     Facet("kind", ("mode",), methodcaller("get_mode_display"), "Kind"),
     Facet("by", ("invoker",), lambda run: person_name(run.invoker)),

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from connected_services.callers.caller import describe_agent
+from connected_services.models.agent import default_name
 from tests.support.studio import assign, step, workflow, write
 from tests.workflows.pages.visits import HOSTILE, run_page, section
 from workflows.admin.wording import RUN_STATES
@@ -21,7 +21,7 @@ def test_runs_are_found_by_the_words_of_their_rows(me, studio, agent):
         page = me.read_page(RUNS, **query)
         return [run for run in (done, asking) if f"{run.id}/change" in page]
 
-    assert found(q=describe_agent(caller)) == found(agent=caller) == [done]
+    assert found(q=default_name(caller)) == found(agent=caller) == [done]
     assert found(q="completed") == found(state="Completed") == [done]
     assert found(q=RUN_STATES[asking.get().json()["summary"]["status"]].label) == [asking]
     assert found(q="Owner") == [done, asking]
