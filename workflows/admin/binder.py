@@ -18,7 +18,7 @@ from console.framework import refusals
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal, invalid_arguments
 from workflows import scopes
-from workflows.admin import changes, differences
+from workflows.admin import changes, differences, rebinding
 from workflows.admin.base import get_workflow, workflow_page
 from workflows.admin.terms import Terms, terms_of
 from workflows.binding import asking, grants, plans, proofs, route_repair, status
@@ -32,6 +32,7 @@ from workflows.drift import findings
 from workflows.drift.reports import report_on
 from workflows.models import Draft, Role, Workflow
 from workflows.models.bindings import revision_id
+from workflows.schedules.blockers import Proposal
 
 _READ_AGAIN = "This page now shows it as it is. Read it again, then confirm."
 
@@ -56,6 +57,16 @@ class Card:
     terms: Terms
     change: changes.Change | None
     granted: Verified | None
+    # The binder's choice on a form that was refused.
+    posted_mode: str | None
+
+    @property
+    def earlier(self) -> rebinding.EarlierChoice | None:
+        return rebinding.earlier_choice(self.terms, self.granted)
+
+    @property
+    def starts_unattended(self) -> bool:
+        return bool(self.earlier and not self.earlier.lapsed_because and self.posted_mode != "ask")
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
@@ -70,6 +81,7 @@ def bind(request: HttpRequest, pk: int) -> HttpResponse:
             refusal = refused
         else:
             messages.success(request, f"Version {workflow.version} is bound, and can be run.")
+            rebinding.warn_of_blocked_schedules(request, get_workflow(request, pk))
             return redirect(workflow.studio_url)
 
     workflow, facts = get_workflow(request, pk), LiveFacts(person)
@@ -83,7 +95,7 @@ def bind(request: HttpRequest, pk: int) -> HttpResponse:
         # The obstacle says why.
         granted = []
     if scopes.has_role(person.subject, workflow.scope_id, Role.BINDER):
-        context |= _review(person, facts, workflow, granted)
+        context |= _review(person, facts, workflow, granted, request.POST)
     shown = context | {"granted": granted, "refusal": refusal, "reason_chars": REASON_CHARS}
     return workflow_page(request, workflow, "bind", shown, refusal.status_code if refusal else 200)
 
@@ -168,7 +180,11 @@ def _granted(workflow: Workflow) -> list[tuple[Terms, Verified]]:
 
 
 def _review(
-    binder: Caller, facts: LiveFacts, workflow: Workflow, granted: list[tuple[Terms, Verified]]
+    binder: Caller,
+    facts: LiveFacts,
+    workflow: Workflow,
+    granted: list[tuple[Terms, Verified]],
+    posted: QueryDict,
 ) -> dict[str, Any]:
     draft = workflow.draft
     try:
@@ -195,7 +211,16 @@ def _review(
         "changes": changed,
         "route_change": plan.route_change,
         "differences": differing,
-        "cards": [Card(each, change_of.get(each.key), grant_of.get(each.key)) for each in drafted],
+        "cards": [
+            Card(
+                each,
+                change_of.get(each.key),
+                grant_of.get(each.key),
+                posted.get(f"mode:{each.site.id}"),
+            )
+            for each in drafted
+        ],
+        "schedules": rebinding.forecast(workflow, Proposal(binder.subject, plan)),
         "is_up_to_date": bound
         and is_intact
         and not (changed or differing or plan.route_change or workflow.binding_requested_at),

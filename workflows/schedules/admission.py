@@ -9,6 +9,7 @@ from foundation.digests import digest
 from foundation.refusals import Refusal
 from workflows.binding import proofs
 from workflows.binding.grants import Consent
+from workflows.binding.plans import Plan
 from workflows.definitions import definition_of
 from workflows.language.call_sites import CallSite
 from workflows.language.problems import quoted
@@ -61,6 +62,11 @@ def of_workflow(workflow: Workflow) -> Needs:
 def of_consent(consent: Consent) -> Needs:
     sites, unattended = consent.plan.sites, consent.unattended
     return _needs([(s.call_site, s.proof, s.call_site.id in unattended) for s in sites])
+
+
+def of_plan(plan: Plan) -> Needs:
+    """Return what the plan would need if each of its writes were bound as unattended."""
+    return _needs([(site.call_site, site.proof, True) for site in plan.sites])
 
 
 def require_schedulable(contract: Operation, name: str) -> None:

@@ -1,5 +1,7 @@
 """Finds what keeps a schedule from firing."""
 
+from dataclasses import dataclass
+
 from django.utils import timezone
 
 from connected_services.callers import standing
@@ -9,6 +11,7 @@ from connected_services.nyxid.identity import read_account
 from foundation.refusals import Refusal, Unavailable
 from workflows import limits, scopes
 from workflows.binding import status
+from workflows.binding.plans import Plan
 from workflows.drift import findings
 from workflows.models import Role, Schedule, Workflow
 from workflows.schedules import admission
@@ -17,6 +20,20 @@ KEY_UNUSABLE = "SCHEDULE_KEY_UNUSABLE"
 KEY_TOO_BROAD = "SCHEDULE_KEY_TOO_BROAD"
 MEMBERSHIP_ENDED = "SCHEDULE_MEMBERSHIP_ENDED"
 _RENEW = "Its creator can renew the key on the schedule's page."
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A binding that is not yet made, with all of its writes unattended."""
+
+    binder: str
+    plan: Plan
+
+    def is_by_another(self, schedule: Schedule) -> bool:
+        is_confirmed = (
+            schedule.confirmed_revision.content_hash == self.plan.definition.content_hash()
+        )
+        return self.binder != schedule.creator and not is_confirmed
 
 
 def blocker_of(schedule: Schedule) -> Refusal | None:
@@ -33,8 +50,8 @@ def blocker_of(schedule: Schedule) -> Refusal | None:
     return _blocker(schedule.finding_code, schedule.finding_message, next_action)
 
 
-def local_blocker(schedule: Schedule) -> Refusal | None:
-    """Return a blocker that can be found without calling NyxID."""
+def local_blocker(schedule: Schedule, proposal: Proposal | None = None) -> Refusal | None:
+    """Return a blocker that can be found without calling NyxID: now, or after the proposal."""
     workflow, key = schedule.workflow, schedule.key
     role = Role.BINDER if schedule.confirmed_writes else Role.RUNNER
     if not scopes.has_role(schedule.creator, workflow.scope_id, role):
@@ -44,21 +61,22 @@ def local_blocker(schedule: Schedule) -> Refusal | None:
         message = "Its creator has paused all of their agents."
         return _blocker(standing.PAUSED, message, "They can resume them on the Agents page.")
     try:
-        needs = admission.of_workflow(workflow)
+        needs = admission.of_plan(proposal.plan) if proposal else admission.of_workflow(workflow)
     except Refusal as refusal:
         blocker = _blocker(refusal.code, refusal.message, refusal.next_action)
         blocker.wording = refusal.wording
         return blocker
     if key is None or key.expires_at <= timezone.now():
         return key_unusable("Its key has expired or was revoked.")
+    was = "would be" if proposal else "was"
     if changed := needs.unconfirmed(schedule.confirmed_writes):
-        return unconfirmed(f"with a new or changed write: {', '.join(changed)}")
+        return unconfirmed(f"with a new or changed write: {', '.join(changed)}", was)
     if not set(needs.service_ids) <= set(key.service_ids):
-        return unconfirmed("with another service")
-    if schedule.was_rebound_by_another:
-        return unconfirmed("by someone else")
+        return unconfirmed("with another service", was)
+    if proposal.is_by_another(schedule) if proposal else schedule.was_rebound_by_another:
+        return unconfirmed("by someone else", was)
     if set(key.service_ids) - set(needs.service_ids):
-        message = "The workflow was bound again without a service that this key still reaches."
+        message = f"The workflow {was} bound again without a service that this key still reaches."
         return _blocker(KEY_TOO_BROAD, message, _RENEW)
     return None
 
@@ -90,9 +108,9 @@ def key_unusable(message: str) -> Refusal:
     return _blocker(KEY_UNUSABLE, message, _RENEW)
 
 
-def unconfirmed(how: str) -> Refusal:
+def unconfirmed(how: str, was: str = "was") -> Refusal:
     next_action = "Its creator can review the workflow, and save the schedule again."
-    message = f"The workflow was bound again, {how}."
+    message = f"The workflow {was} bound again, {how}."
     return _blocker(admission.CONFIRMATION_REQUIRED, message, next_action)
 
 
