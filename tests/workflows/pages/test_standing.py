@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.pages import PHONE, scrolls_sideways
-from tests.support.studio import assign, call, delegate, ok, operation, workflow, write
+from tests.support.studio import assign, call, call_each, delegate, ok, operation, workflow, write
 from tests.workflows.pages.test_journey import click
-from tests.workflows.pages.visits import HOSTILE, words
+from tests.workflows.pages.visits import HOSTILE, run_page, words
 from tests.workflows.test_drift import changed_description
 
 LIST = "/admin/workflows/workflow/"
@@ -23,6 +23,9 @@ def shows_everywhere(page, drafted, label):
     page.goto(drafted.studio_url)
     expect(page.locator("#readiness .standing .badge")).to_have_text(label)
     expect(page.locator("#heading .badge")).to_have_text(label)
+    page.goto(drafted.url("versions"))
+    if drafted.now().binding:
+        expect(page.locator(".badge")).to_have_text([label, label])
     page.goto(LIST)
     expect(page.locator(".field-state")).to_have_text(label)
     page.goto(drafted.studio_url)
@@ -82,6 +85,22 @@ def test_a_failed_run_leads_to_a_request_that_shows_the_binder_what_changed(
     binder.get_by_label("I confirm").check()
     click(binder, "Bind version 1")
     shows_everywhere(page, drafted, "Bound")
+
+
+@pytest.mark.parametrize("inside", ["fan-out", "child"])
+def test_a_run_that_met_drift_in_an_inner_step_links_to_the_grants(me, draft, tracker, inside):
+    listing = operation(tracker, "list_issues")
+    if inside == "child":
+        child = workflow(call("list", listing), name="child")
+        drafted = draft(workflow(delegate("call", "child")), {"child": child}).bind(me)
+    else:
+        drafted = draft(workflow(call_each("list", listing, {}))).bind(me)
+    tracker.update(openapi=changed_description())
+
+    run = drafted.start(me, '["a", "b"]')
+
+    assert run.until()["summary"]["status"] == "failed"
+    assert "have it bound again" in me.read_page(run_page(run))
 
 
 def test_a_request_is_withdrawn_made_again_and_declined(
