@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from foundation.digests import digest
 from foundation.refusals import Refusal
-from workflows import limits
+from workflows import limits, models
 from workflows.language import model, support
 from workflows.language.call_sites import CallSite, call_site_id, call_sites, called_workflows
 from workflows.language.children import steps_that_run, with_inner_steps
@@ -117,6 +117,19 @@ def define_in(scope: Scope, yaml: str, inline_yamls: Mapping[str, str]) -> Defin
 
 def definition_of(revision: Revision) -> Definition:
     return _defined(revision.yaml, tuple(sorted(revision.inline_yamls.items())))
+
+
+def store_revision(workflow: models.Workflow, definition: Definition) -> Revision:
+    revision, _ = Revision.objects.get_or_create(
+        workflow=workflow,
+        content_hash=definition.content_hash(),
+        defaults={
+            "name": definition.root.name,
+            "yaml": definition.yaml,
+            "inline_yamls": definition.inline_yamls,
+        },
+    )
+    return revision
 
 
 def refuse_foreign_text(yaml: str, inline_yamls: Mapping[str, str]) -> None:

@@ -103,7 +103,7 @@ def _invocations(scene):
 
 
 def _rehearsals(scene):
-    return [{"prompt": "Hello", "standIns": {}}]
+    return [{"prompt": "Hello", "standIns": {}}, {"prompt": "Hello", "draft": True}]
 
 
 def _source(scene):

@@ -27,6 +27,7 @@ from workflows.language.parser import parse
 from workflows.language.problems import InvalidWorkflow
 from workflows.limits import CHILD_WORKFLOWS
 from workflows.models import BoundCallSite, Role, Workflow
+from workflows.runs.rehearsals import stand_in_names
 
 _LABELS = {"yaml": "The YAML", "inlineWorkflowYamls": "Child workflows", "workflowName": "Name"}
 
@@ -46,7 +47,7 @@ def check(request: HttpRequest, pk: int) -> JsonResponse:
         except InvalidWorkflow as error:
             problems += [_problem(problem_document(each), name) for each in error.problems]
 
-    sites, is_bound = [], False
+    sites, is_bound, stand_ins = [], False, []
     if not problems:
         documents = {each.name: name for name, each in parsed.items()} | {"": ""}
         try:
@@ -56,9 +57,16 @@ def check(request: HttpRequest, pk: int) -> JsonResponse:
         else:
             problems += _blockers(definition, documents) + _warnings(definition, documents)
             sites, is_bound = _sites(definition, documents), _is_bound(workflow, definition)
+            stand_ins = stand_in_names(definition)
     graphs = [(name, _graph(request, each)) for name, each in parsed.items()]
     return JsonResponse(
-        {"problems": problems, "graphs": graphs, "sites": sites, "isBound": is_bound}
+        {
+            "problems": problems,
+            "graphs": graphs,
+            "sites": sites,
+            "isBound": is_bound,
+            "standIns": stand_ins,
+        }
     )
 
 

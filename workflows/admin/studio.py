@@ -34,7 +34,12 @@ panels: Hook[[HttpRequest, Workflow], str] = Hook()
 class RunForm(forms.Form):
     prompt = forms.CharField(required=False, strip=False)
     revision = forms.CharField()
+    draft = forms.BooleanField(required=False)
     stand_ins = forms.CharField(required=False, label="Stand-ins")
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.fields["revision"].required = not self["draft"].value()
 
     def clean_prompt(self) -> str:
         return str(self.cleaned_data["prompt"]).replace("\r\n", "\n")
@@ -97,10 +102,11 @@ def start_run(request: HttpRequest, pk: int, mode: RunMode = RunMode.INTERACTIVE
             person,
             workflow,
             given["prompt"],
-            given["revision"],
+            "" if given["draft"] else given["revision"],
             mode=mode,
             uploads=request.FILES.getlist("files"),
             stand_ins=given["stand_ins"] if mode == RunMode.REHEARSAL else None,
+            of_draft=given["draft"],
         )
     return redirect(run)
 

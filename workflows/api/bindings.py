@@ -250,7 +250,9 @@ class BindingRunView(APIView):
     @extend_schema(summary="Read how a binding went", responses=dict)
     def get(self, request: Request, scope_id: str, member_id: str, binding_id: UUID) -> Response:
         workflow = scopes.get_member(caller_of(request), scope_id, member_id)
-        binding = Binding.objects.filter(revision__workflow=workflow, pk=binding_id).first()
+        binding = Binding.objects.filter(
+            revision__workflow=workflow, pk=binding_id, is_draft=False
+        ).first()
         if binding is None:
             message = "The member has no such binding."
             raise Refusal("NOT_FOUND", message, "Use the bindingRunId you were given.", status=404)

@@ -38,7 +38,12 @@ class Invocation(serializers.Serializer):
     standIns = serializers.DictField(
         required=False,
         allow_null=True,
-        help_text="In a rehearsal: what each withheld write answers, by call site.",
+        help_text="In a rehearsal: what each withheld call answers, by call site.",
+    )
+    draft = serializers.BooleanField(
+        required=False,
+        allow_null=True,
+        help_text="Rehearse the newest draft, on stand-ins alone, in place of the bound version.",
     )
 
     def to_internal_value(self, data: Any) -> Any:
@@ -88,6 +93,7 @@ def _start(request: Request, scope_id: str, member_id: str, mode: RunMode) -> Ru
                 mode=mode,
                 uploads=body.get("inputParts") or form_files(request),
                 stand_ins=body.get("standIns"),
+                of_draft=bool(body.get("draft")),
                 idempotency_key=checked_key(request.headers.get(IDEMPOTENCY_KEY.name, "")),
             )
 

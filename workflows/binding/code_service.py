@@ -47,7 +47,7 @@ class CodeRoute:
         return [{"field": n, "from": fields.get(n), "to": to} for n, to in self.patch.items()]
 
 
-def find(caller: Caller, inventory: Inventory) -> CodeRoute:
+def find(caller: Caller, inventory: Inventory, *, only_rehearses: bool = False) -> CodeRoute:
     """Return a usable route or, for a person who may change it, one that can be repaired."""
     ready, routes = _ready(inventory), read_routes(caller.credential)
     candidates = [
@@ -63,7 +63,8 @@ def find(caller: Caller, inventory: Inventory) -> CodeRoute:
     if not changeable:
         _refuse_unready_second_connection(inventory)
         changeable = [each for each in candidates if each.needs_second_connection]
-    if changeable and caller.may_decide:
+    # A rehearsal changes no route, so it may show the one that a person's binding would repair.
+    if changeable and (only_rehearses or caller.may_decide):
         return _preferred(changeable)
     raise Blocked(
         "CONTRACT_DRIFT",

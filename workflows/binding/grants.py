@@ -16,9 +16,10 @@ from foundation.refusals import Forbidden, Link, Refusal
 from workflows import drafts, scopes
 from workflows.binding import plans, proofs
 from workflows.binding.plans import Plan
+from workflows.definitions import store_revision
 from workflows.identifiers import new_id
 from workflows.language.call_sites import CHILD_SUFFIX
-from workflows.models import Binding, BoundCallSite, Revision, Role, Workflow
+from workflows.models import Binding, BoundCallSite, Role, Workflow
 from workflows.models.bindings import is_revision_id, revision_id
 from workflows.proto.proofs_pb2 import Grant, Proof
 
@@ -105,15 +106,7 @@ def bind(workflow: Workflow, draft_version: int, consent: Consent) -> Binding:
             message = f"{reason}, so only a person binds it again."
             page = workflow.grants_url
             raise _refused("BINDER_REQUIRED", message, ask_a_person(page), Forbidden)
-        revision, _ = Revision.objects.get_or_create(
-            workflow=workflow,
-            content_hash=definition.content_hash(),
-            defaults={
-                "name": definition.root.name,
-                "yaml": definition.yaml,
-                "inline_yamls": definition.inline_yamls,
-            },
-        )
+        revision = store_revision(workflow, definition)
         binding = Binding.objects.create(
             revision=revision,
             alias=consent.alias,

@@ -52,11 +52,9 @@ def plan(caller: Caller, definition: Definition, facts: LiveFacts | None = None)
         if site.problems:
             continue
         try:
-            if site.selector:
-                instance, contract = facts.admit(site.selector)
-            else:
+            sites.append(PlannedSite(site, prove(site, content_hash, facts)))
+            if site.is_code:
                 code_route = facts.code_route()
-                instance, contract = code_route.instance, code_service.CONTRACT
         except Blocked as blocked:
             blockers.append(
                 replace(
@@ -67,17 +65,6 @@ def plan(caller: Caller, definition: Definition, facts: LiveFacts | None = None)
                     column=site.step.column,
                 )
             )
-            continue
-        proof = Proof(
-            call_site_id=site.id,
-            revision_hash=content_hash,
-            instance=instance,
-            contract=contract,
-            is_authored=isinstance(site.selector, AuthoredSelector),
-            is_code=site.is_code,
-        )
-        proof.instance.ClearField("recommended_skill_refs")
-        sites.append(PlannedSite(site, proof))
     errors, gaps = static_blockers(definition)
     writes = {site.call_site.id for site in sites if site.writes}
     blockers += [
@@ -85,6 +72,24 @@ def plan(caller: Caller, definition: Definition, facts: LiveFacts | None = None)
     ]
     route_change = code_route if code_route and code_route.patch else None
     return Plan(definition, sites, errors + blockers, gaps, route_change)
+
+
+def prove(site: CallSite, content_hash: str, facts: LiveFacts) -> Proof:
+    """Freeze a call site against what NyxID shows now, or raise Blocked."""
+    if site.selector:
+        instance, contract = facts.admit(site.selector)
+    else:
+        instance, contract = facts.code_route().instance, code_service.CONTRACT
+    proof = Proof(
+        call_site_id=site.id,
+        revision_hash=content_hash,
+        instance=instance,
+        contract=contract,
+        is_authored=isinstance(site.selector, AuthoredSelector),
+        is_code=site.is_code,
+    )
+    proof.instance.ClearField("recommended_skill_refs")
+    return proof
 
 
 def static_blockers(definition: Definition) -> tuple[list[Blocker], list[Blocker]]:
@@ -109,12 +114,15 @@ def static_blockers(definition: Definition) -> tuple[list[Blocker], list[Blocker
 
 
 def refuse(blockers: list[Blocker]) -> None:
-    """Raise a Refusal if there are blockers. Its message names each code, as clients expect."""
-    if not blockers:
-        return
+    if blockers:
+        raise refusal_for(blockers)
+
+
+def refusal_for(blockers: list[Blocker]) -> Refusal:
+    """Return a Refusal whose message names each blocker's code, as clients expect."""
     first = next((b for b in blockers if b.code == SOURCE_UNAVAILABLE), blockers[0])
     kinds = {SOURCE_UNAVAILABLE: Unavailable, "NYXID_CALLER_ACCESS_REQUIRED": Unauthorized}
-    raise kinds.get(first.code, Refusal)(
+    return kinds.get(first.code, Refusal)(
         first.code,
         " ".join(
             f"{b.code}: {b.call_site_id + ': ' if b.call_site_id else ''}{b.message}"

@@ -37,8 +37,8 @@ _CONTENT_TYPES = {
 class LiveFacts:
     """What NyxID shows one caller now. Each source is read at most once, and only if needed."""
 
-    def __init__(self, caller: Caller) -> None:
-        self._caller = caller
+    def __init__(self, caller: Caller, *, only_rehearses: bool = False) -> None:
+        self._caller, self._only_rehearses = caller, only_rehearses
         self._profiles = Profiles(caller.subject)
 
     def admit(
@@ -98,7 +98,9 @@ class LiveFacts:
     @cached_property
     def _code_route(self) -> CodeRoute | Blocked:
         try:
-            return code_service.find(self._caller, self._caller.inventory)
+            return code_service.find(
+                self._caller, self._caller.inventory, only_rehearses=self._only_rehearses
+            )
         except Refusal as refusal:
             return unreadable(refusal)
         except Blocked as blocked:

@@ -46,6 +46,8 @@ class Binding(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     # It came back from a backup, after which its grants may have been revoked.
     is_restored = models.BooleanField(default=False, db_default=False)
+    # It only holds a draft's text for rehearsals: it has no proof or grant, and is never current.
+    is_draft = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         ordering = ["-created_at"]

@@ -28,7 +28,7 @@ from workflows.language.actions import AskModel, CallTool
 from workflows.language.steps import types_with_action
 from workflows.models import Binding, Role, Run, Workflow, values
 from workflows.models.runs import OPEN, Pause, RunMode, RunStatus, StepStatus
-from workflows.runs import clocks, endings, rehearsals, replays, service_calls
+from workflows.runs import clocks, draft_rehearsals, endings, rehearsals, replays, service_calls
 from workflows.runs.files.uploads import attach, storing
 from workflows.runs.progress import Progress
 
@@ -101,23 +101,34 @@ def start(
     mode: RunMode = RunMode.INTERACTIVE,
     uploads: Sequence[UploadedFile] = (),
     stand_ins: dict[str, Any] | None = None,
+    of_draft: bool = False,
     idempotency_key: str = "",
 ) -> Run:
-    """Start a run, or return the caller's earlier run with the same idempotency key."""
+    """Start a run, or return the caller's earlier run with the same idempotency key.
+
+    A rehearsal is of the newest draft if that is asked for, or if nothing has been bound.
+    """
+    if of_draft and (mode != RunMode.REHEARSAL or revision_id):
+        raise invalid_arguments("draft is for rehearse/chat, and takes no revisionId.")
     if stand_ins and mode != RunMode.REHEARSAL:
         raise invalid_arguments("standIns are for rehearse/chat. This route sends real writes.")
     scopes.get_scope(caller, workflow.scope_id, Role.RUNNER)
     run = Run(workflow=workflow, invoker=caller.subject, caller=caller.agent, mode=mode)
     stand_ins, run.idempotency_key = stand_ins or {}, idempotency_key
     if idempotency_key:
-        run.request_digest = replays.request_digest(run, prompt, revision_id, uploads, stand_ins)
+        run.request_digest = replays.request_digest(
+            run, prompt, revision_id, uploads, stand_ins, of_draft=of_draft
+        )
     if first := replays.earlier_run_with_key(run):
         return first
     try:
-        run.binding = runnable_binding(workflow, revision_id)
-        # A schedule has just read the catalog, and starts its run inside a transaction.
-        if mode != RunMode.DURABLE:
-            findings.require_none(caller, run.binding)
+        if of_draft or (mode == RunMode.REHEARSAL and not (workflow.binding or revision_id)):
+            run.binding = draft_rehearsals.binding_for(caller, workflow)
+        else:
+            run.binding = runnable_binding(workflow, revision_id)
+            # A schedule has just read the catalog, and starts its run inside a transaction.
+            if mode != RunMode.DURABLE:
+                findings.require_none(caller, run.binding)
         _begin(caller, run, prompt, uploads, stand_ins)
     except (IntegrityError, Refusal):
         # A concurrent duplicate may have taken the key, or the caller's last free run slot.

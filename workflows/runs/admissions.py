@@ -55,12 +55,24 @@ def admit(
     invoker: Caller, verified: Verified, request: ProxyRequest, view: View, origin: Origin
 ) -> Admission:
     """Build the admission. A published operation is first checked against the live catalog."""
-    proof, contract = verified.proof, verified.proof.contract
+    proof = verified.proof
+    if is_published(proof) and (drift := drift_of(_catalog_of(invoker), proof)):
+        raise drift.refusal()
+    admission = describe(invoker, proof, request, view, origin)
+    if not proof.instance.HasField("organisation") and invoker.subject != verified.grant.binder:
+        # To an organisation's own key its services look personal, and its rules must still bind.
+        admission.instance.organisation.id = verified.grant.binder
+    return admission
+
+
+def describe(
+    invoker: Caller, proof: Proof, request: ProxyRequest, view: View, origin: Origin
+) -> Admission:
+    """Build the admission as far as it needs no grant."""
+    contract = proof.contract
     if not is_published(proof):
         selector = Selector(authored=Selector.Authored(contract_digest=contract.digest))
     else:
-        if drift := drift_of(_catalog_of(invoker), proof):
-            raise drift.refusal()
         selector = Selector(
             published=Selector.Published(
                 operation_id=contract.operation_id,
@@ -81,13 +93,10 @@ def admit(
         profile=profile,
         origin=origin,
     )
-    if profile.risk and verified.grant.risk == READ_ONLY:
+    if profile.risk and contract.risk == READ_ONLY:
         admission.origin.ask_because = (
             "It was granted as a read, and a profile says that it writes."
         )
-    if not proof.instance.HasField("organisation") and invoker.subject != verified.grant.binder:
-        # To an organisation's own key its services look personal, and its rules must still bind.
-        admission.instance.organisation.id = verified.grant.binder
     return admission
 
 

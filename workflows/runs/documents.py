@@ -29,6 +29,7 @@ def summary(run: Run, rows: list[StepRun] | None = None) -> dict[str, Any]:
         "workflowName": run.binding.revision.name,
         "status": status_of(run, rows),
         "mode": run.mode,
+        "isDraft": run.binding.is_draft,
         "success": None if run.status == RunStatus.RUNNING else run.status == RunStatus.COMPLETED,
         "stateVersion": run.state_version,
         "scopeId": run.workflow.scope_id,

@@ -18,7 +18,7 @@ from workflows.language.steps import tool_of, type_of
 from workflows.language.steps.tool_call import DOCUMENT_EXTRACT
 from workflows.models import Run, StepRun
 from workflows.models.runs import StepStatus
-from workflows.runs import caches, frames, model_calls, service_calls
+from workflows.runs import caches, draft_rehearsals, frames, model_calls, service_calls
 from workflows.runs.files import extraction, visibility
 from workflows.runs.results import StepOutcome, Wait
 from workflows.runs.waits import performing
@@ -33,10 +33,8 @@ def perform(run: Run, row: StepRun) -> StepOutcome:
     match action := frames.action_of(run, row):
         case CallTool() if action.tool == DOCUMENT_EXTRACT:
             return StepOutcome(extraction.extract(run, row, action))
-        case CallTool():
-            return service_calls.submit(run, row, action)
-        case AskModel():
-            return StepOutcome(model_calls.ask(run, row, action))
+        case CallTool() | AskModel():
+            return _call_out(run, row, action)
         case RecordEvent() | Delay() | Ask():
             return StepOutcome(performing.perform(run, row, action))
         case Cached() if (stored := caches.load(run, row, action)) is not None:
@@ -44,6 +42,14 @@ def perform(run: Run, row: StepRun) -> StepOutcome:
         case FanOut(over_files=True):
             return StepOutcome(replace(action, items=visibility.refs_seen_by(run, row)))
     return StepOutcome(action)
+
+
+def _call_out(run: Run, row: StepRun, action: CallTool | AskModel) -> StepOutcome:
+    if run.binding.is_draft:
+        return StepOutcome(draft_rehearsals.answer(run, row, action))
+    if isinstance(action, CallTool):
+        return service_calls.submit(run, row, action)
+    return StepOutcome(model_calls.ask(run, row, action))
 
 
 def is_slow(run: Run, row: StepRun) -> bool:

@@ -1,4 +1,4 @@
-"""A rehearsal's writes, which are built and checked as usual, then stored instead of sent."""
+"""A rehearsal's withheld calls, which are built and checked as usual, then stored, not sent."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -17,10 +17,12 @@ from connected_services.risks import risk_name
 from foundation.refusals import invalid_arguments
 from foundation.text import compact_json, json_fits, json_text
 from workflows import limits
-from workflows.definitions import definition_of
-from workflows.language.actions import CallTool, Done
+from workflows.definitions import Definition, definition_of
+from workflows.language.actions import AskModel, CallTool, Done
+from workflows.language.call_sites import call_site_id
+from workflows.language.children import steps_that_run
 from workflows.language.problems import did_you_mean, quoted
-from workflows.language.steps import types_with_action
+from workflows.language.steps import type_of, types_with_action
 from workflows.language.variables import NOT_SENT
 from workflows.models import Binding, Run, StepRun
 from workflows.models.runs import RunMode
@@ -58,26 +60,52 @@ class WithheldWrite:
         }
 
 
-def withhold(run: Run, row: StepRun, call: Call, admission: Admission) -> UnderLock | Abort:
-    """Store a write instead of sending it. A rule that would deny it still does."""
+def withhold(run: Run, row: StepRun, call: Call, admission: Admission) -> UnderLock | Done | Abort:
+    """Store a write, or a draft's read, instead of sending it. A rule can still deny it."""
     verdict = policy.verdict_on(call, admission)
     if denial := policy.denial(verdict, call):
         raise denial
     if _is_looping(run, row, admission):
+        kind = "read" if call.is_read else "write"
         message = (
-            f"The rehearsal came to the same write in step '{row.label}' "
+            f"The rehearsal came to the same {kind} in step '{row.label}' "
             f"{limits.REHEARSED_REPEATS + 1} times. The loop seems to wait for an answer that a "
-            "withheld write cannot give: give the step a stand-in."
+            f"withheld {kind} cannot give: give the step a stand-in that ends it."
         )
         return Abort("WORKFLOW_REHEARSAL_LOOP", message)
     admission.origin.ask_because = policy.reason_to_ask(call, admission, verdict)
     # It has an expiry of its own, because the run may have ended and its values expired.
     expires_at = timezone.now() + settings.PAYLOAD_RETENTION
     vault.put(_withheld(run, row), admission.SerializeToString(), expires_at)
+    if call.is_read:
+        return required_stand_in(run, row)
     stand_in = vault.get(_stand_in(run, frames.call_site_of(run, row)))
     return UnderLock(
         partial(_finish_as_written, NOT_SENT if stand_in is None else stand_in.decode())
     )
+
+
+def required_stand_in(run: Run, row: StepRun) -> Done | Abort:
+    """Answer a draft's read or model step. Later steps work on its data, so none is made up."""
+    name = frames.call_site_of(run, row)
+    if (stand_in := vault.get(_stand_in(run, name))) is not None:
+        return Done(stand_in.decode())
+    message = (
+        f"A draft sends nothing, so step '{row.label}' needs a stand-in. "
+        f"Rehearse it again with {{{json_text(name)}: …}}."
+    )
+    return Abort("WORKFLOW_STAND_IN_REQUIRED", message)
+
+
+def stand_in_names(definition: Definition) -> list[str]:
+    """Return what a stand-in can answer: the call sites, then the model steps of a draft."""
+    models = (
+        call_site_id(workflow, step, step.is_child)
+        for workflow in definition.workflows
+        for step in steps_that_run(workflow)
+        if type_of(step.type).action is AskModel
+    )
+    return list(dict.fromkeys([*definition.call_sites, *models]))
 
 
 def withheld_writes(run: Run) -> list[WithheldWrite]:
@@ -95,7 +123,7 @@ def withheld_writes(run: Run) -> list[WithheldWrite]:
 
 
 def store_stand_ins(run: Run, answers: dict[str, Any]) -> None:
-    """Store the responses that the rehearsal's withheld writes give, by call site."""
+    """Store the responses that the rehearsal's withheld calls give, by call site."""
     _require_call_sites(run.binding, answers)
     if not json_fits(answers, ARGUMENT_BYTES):
         problem = f"may take at most {ARGUMENT_BYTES} bytes."
@@ -134,8 +162,9 @@ def _finish_as_written(output: str, run: Run, row: StepRun) -> Done:
 
 
 def _require_call_sites(binding: Binding, answers: dict[str, Any]) -> None:
-    known = definition_of(binding.revision).call_sites
-    for site_id in answers.keys() - known.keys():
+    definition = definition_of(binding.revision)
+    known = stand_in_names(definition) if binding.is_draft else list(definition.call_sites)
+    for site_id in answers.keys() - known:
         problem = f"names {quoted(site_id)}, which is no call site of this workflow."
         problem = f"{problem} {did_you_mean(site_id, known)}".strip()
         raise invalid_arguments(f"standIns {problem}").on_pages(f"A stand-in {problem}")
@@ -145,6 +174,6 @@ def _withheld(run: Run, row: StepRun) -> str:
     return f"run:{run.pk}:withheld-{row.pk}"
 
 
-def _stand_in(run: Run, call_site_id: str) -> str:
-    position = list(definition_of(run.binding.revision).call_sites).index(call_site_id)
+def _stand_in(run: Run, name: str) -> str:
+    position = stand_in_names(definition_of(run.binding.revision)).index(name)
     return f"run:{run.pk}:stand-in-{position}"

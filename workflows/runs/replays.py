@@ -20,11 +20,13 @@ def request_digest(
     revision_id: str,
     uploads: Sequence[UploadedFile],
     stand_ins: dict[str, Any],
+    *,
+    of_draft: bool,
 ) -> str:
     """Digest the request but not the binding, so that a repeat still matches after rebinding."""
     files = [[each.name, names.media_type_of(each), _sha256(each)] for each in uploads]
     asked = [run.workflow_id, run.mode, prompt, revision_id, files, stand_ins]
-    return digest("aevatar.invocation.v1", asked)
+    return digest("aevatar.draft-rehearsal.v1" if of_draft else "aevatar.invocation.v1", asked)
 
 
 def earlier_run_with_key(run: Run) -> Run | None:

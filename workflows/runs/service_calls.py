@@ -107,13 +107,16 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> StepOutcome:
         unasked = Forbidden(error.default_code, str(error), error.next_action)
         return StepOutcome(_local_failure(tool.tool, unasked))
     except Refusal as refusal:
-        if waited := invokers.wait_out(run, row, refusal):
-            return StepOutcome(waited)
         _note_drift(run, refusal.code)
-        failure = _local_failure(tool.tool, refusal)
-        return StepOutcome(
-            TransientFailure(failure) if isinstance(refusal, Unavailable) else failure
-        )
+        return StepOutcome(after_refusal(run, row, tool.tool, refusal))
+
+
+def after_refusal(run: Run, row: StepRun, tool: str, refusal: Refusal) -> Result:
+    """Wait if the refusal can be lifted, try again if it is an outage, or else fail."""
+    if waited := invokers.wait_out(run, row, refusal):
+        return waited
+    failure = _local_failure(tool, refusal)
+    return TransientFailure(failure) if isinstance(refusal, Unavailable) else failure
 
 
 def outcome_of(run: Run, call: Call, tool: str) -> StepOutcome:

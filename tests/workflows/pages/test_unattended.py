@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
@@ -69,6 +70,28 @@ def test_a_binder_sees_the_route_change_before_it_is_made(browse, me, sandbox, o
 
     expect(page.get_by_text("Version 1 is bound")).to_be_visible()
     assert changes(sandbox, owner) == ["PUT"]
+
+
+@pytest.mark.parametrize("was_bound", [False, True])
+def test_a_draft_is_saved_and_rehearsed_on_stand_ins(browse, me, owner, draft, tracker, was_bound):
+    drafted = draft(workflow(assign("say", "Hi")))
+    page = browse(owner, (drafted.bind(me) if was_bound else drafted).studio_url, **PHONE)
+    button = page.get_by_role("button", name="Rehearse the draft")
+    expect(button).to_be_visible(visible=not was_bound)
+
+    find = call("find", operation(tracker, "list_issues"))
+    page.get_by_label("Workflow YAML").fill(workflow(find, write("file", tracker, "${find}")))
+    page.get_by_text("Files and stand-ins").click()
+    expect(page.locator("#stand-in-names")).to_contain_text('"triage/find", "triage/file"')
+    page.get_by_label("Stand-ins").fill('{"triage/find": "Three bugs"}')
+    assert not scrolls_sideways(page)
+    page.set_viewport_size({"width": 1200, "height": 900})
+    button.dblclick()
+
+    expect(page.locator("#outcome")).to_contain_text("Completed")
+    expect(page.locator("#withheld")).to_contain_text("Three bugs")
+    expect(page.get_by_text("This is a rehearsal of a draft.")).to_be_visible()
+    assert (drafted.workflow.runs.count(), tracker.proxy_requests()) == (1, [])
 
 
 def test_a_schedule_is_made_run_and_deleted(browse, api, me, sandbox, owner, draft, tracker):

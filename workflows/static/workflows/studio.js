@@ -82,6 +82,7 @@ const askForCheck = newestOnly(
     answer.graphs.forEach(([name, html]) => graphs.set(name, html));
     showProblems();
     showGraph();
+    showRehearsal();
     // NyxID is asked again only when something that readiness judges has changed.
     const requests = answer.sites.map((site) => [site.id, site.request]);
     const facts = JSON.stringify([requests, answer.problems.some(isError), answer.graphs.length, answer.isBound]);
@@ -153,6 +154,21 @@ function goToStep(event) {
   if (!node) return;
   event.preventDefault();
   editors.get(openName).goTo(Number(node.getAttribute("href").replace("#line-", "")));
+}
+
+// Rehearsing the draft
+
+function showRehearsal() {
+  if (!byId("start")) return;
+  byId("start").toggleAttribute("data-shows-bound", checked.isBound);
+  const names = checked.standIns.map((name) => JSON.stringify(name));
+  byId("stand-in-names").textContent = names.length ? `Its keys can be ${names.join(", ")}.` : "";
+}
+
+async function saveAndRehearse(event) {
+  if (event.defaultPrevented) return;
+  event.preventDefault();
+  if (await saveChanges()) byId("start").requestSubmit(byId("rehearse-draft"));
 }
 
 // Saving
@@ -264,6 +280,7 @@ function enableEditing() {
   byId("name").oninput = showSaved;
   byId("add-child").onsubmit = addChild;
   byId("remove-child").onclick = removeChild;
+  byId("rehearse-draft").onclick = saveAndRehearse;
   byId("conflict").onclick = ({ target }) => {
     if (target.dataset.saveOver) save(Number(target.dataset.saveOver));
   };
