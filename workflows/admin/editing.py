@@ -92,8 +92,6 @@ def readiness(request: HttpRequest, pk: int) -> JsonResponse:
             "sites": [(each, stopped.get(each.site.id)) for each in sites],
             "will_fail": any(each.predicted_failure for each in sites),
             "is_bound": _is_bound(workflow, definition),
-            "is_saved": (content.yaml, content.inline_yamls)
-            == (workflow.draft.yaml, workflow.draft.inline_yamls),
             "is_valid": not (errors or gaps),
             "blockers": blockers,
             "outage": next((each for each in live if each.code == SOURCE_UNAVAILABLE), None),
@@ -103,7 +101,10 @@ def readiness(request: HttpRequest, pk: int) -> JsonResponse:
         for b in blockers
     ]
     # Read afresh, because the author may have saved while NyxID was asked.
-    context |= workflow_context(request, get_workflow(request, pk))
+    workflow = get_workflow(request, pk)
+    saved = workflow.draft
+    is_saved = (content.yaml, content.inline_yamls) == (saved.yaml, saved.inline_yamls)
+    context |= workflow_context(request, workflow) | {"is_saved": is_saved}
     html, heading = (part(request, name, context) for name in ("readiness", "heading"))
     return JsonResponse({"html": html, "heading": heading, "problems": marks})
 

@@ -156,3 +156,12 @@ def test_readiness_agrees_with_the_heading_when_a_called_workflow_is_bound_again
 
     assert "This version can be run." in words(answer["heading"])
     assert "Next: run it. A workflow that it calls has changed since." in words(answer["html"])
+
+
+@pytest.mark.parametrize("edit", [workflow(assign("say", "Bye")), "name: triage\nsteps: [\n"])
+def test_readiness_does_not_say_that_unsaved_edits_can_be_run(me, draft, edit):
+    drafted = draft(workflow(assign("say", "Hi"))).bind(me)
+
+    said = words(ok(me.post(drafted.url("readiness"), json={"yaml": edit}))["html"])
+
+    assert said.startswith("Bound Runs use version 1, without your unsaved edits.")
