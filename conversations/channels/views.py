@@ -83,11 +83,15 @@ def _with_cookie(request: HttpRequest) -> HttpResponse:
 
 def _consented_link(request: HttpRequest, browser: str) -> Link:
     state, authorization_code = request.GET.get("state", ""), request.GET.get("code", "")
+    # Marked apart, so that a browser that declined is told so again, and never waits for a code.
+    mark = browser if authorization_code else browser and f"{browser}:declined"
     try:
-        link = links.spend_state(state, browser if authorization_code else "")
+        link = links.spend_state(state, mark)
     except links.Spent:
         if opened := links.opened_in(state, browser):
             return opened
+        if not authorization_code and links.opened_in(state, mark):
+            raise _no_consent(request.GET.get("error", "")) from None
         raise
     if not authorization_code:
         raise _no_consent(request.GET.get("error", ""))

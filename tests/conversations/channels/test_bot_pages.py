@@ -1,6 +1,7 @@
 """Registering a bot, and looking after it."""
 
 import pytest
+from playwright.sync_api import expect
 
 from connected_services.models import AuditEvent, VaultEntry
 from conversations import limits
@@ -102,3 +103,19 @@ def test_linking_on_a_phone(desk, browse, sandbox, guest):
     page.goto(LINKS)
     page.get_by_role("button", name="Remove").click()
     page.get_by_text("No chat is linked").wait_for()
+
+
+@pytest.mark.parametrize(("button", "shown"), [("Allow", "LINK-"), ("Deny", "You declined")])
+def test_a_second_press_at_nyxid_shows_the_first_result(desk, browse, guest, button, shown):
+    address, page, results = address_in(desk.ask("/init")), browse(), []
+
+    for _ in range(2):
+        page.goto(address)
+        page.get_by_label("Another account's id").fill(guest.id)
+        page.get_by_role("button", name="Continue").click()
+        page.get_by_role("button", name=button).click()
+        expect(page.get_by_text(shown)).to_be_visible()
+        results.append(page.get_by_text(shown).inner_text())
+
+    assert results[0] == results[1]
+    assert len(guest.bindings()) == (button == "Allow")
