@@ -14,6 +14,7 @@ NOT_APPLIED = "not_applied"
 CONFIRMED = "confirmed"
 MAY_HAVE_CHANGED = "may_have_changed"
 
+_UNSETTLED = (Status.RUNNING, Status.UNCERTAIN)
 _OF_EFFECT: dict[str, str] = {
     Effect.NOT_STARTED: NOT_STARTED,
     Effect.NOT_APPLIED: NOT_APPLIED,
@@ -54,7 +55,7 @@ def external_effect(step: Step) -> str:
 def has_unsettled_write(turn: Turn) -> bool:
     """Return whether the turn has sent a write whose outcome is not yet known."""
     calls = filter(None, map(call_of, turn.steps.select_related("call")))
-    return any(not c.is_read and c.status in (Status.RUNNING, Status.UNCERTAIN) for c in calls)
+    return any(not c.is_read and c.status in _UNSETTLED for c in calls)
 
 
 def status(step: Step) -> str:
@@ -85,8 +86,24 @@ def available_actions(step: Step) -> list[str]:
     return ["retry", "skip"] if call.status == Status.ERROR else ["skip"]
 
 
+def writes_of_task(turn: Turn, up_to: int) -> list[Call]:
+    """Return the writes of the turns, up to that number, that share this one's task."""
+    turns = turn.conversation.turns.filter(task_id=turn.task_id, number__lte=up_to)
+    steps = Step.objects.filter(turn__in=turns).select_related("call")
+    return [step.write for step in steps if step.write]
+
+
+def must_settle_before_trying_again(turn: Turn) -> bool:
+    """The ledger stops only an identical write, and the model may word its next one otherwise."""
+    if turn.status != TurnStatus.FAILED or not turn.is_latest:
+        return False
+    return any(call.status in _UNSETTLED for call in writes_of_task(turn, up_to=turn.number))
+
+
 def can_try_again(turn: Turn) -> bool:
     if turn.status != TurnStatus.FAILED or not turn.is_latest:
+        return False
+    if must_settle_before_trying_again(turn):
         return False
     # After a restore, the ledger may lack writes that the turn went on to make.
     problem = content.get_all([content.problem(turn)], skip_locked=True).get(content.problem(turn))

@@ -92,6 +92,7 @@ def _turn(person: Caller, turn: Turn, awaited: Collection[UUID]) -> dict[str, An
         "rounds": rounds,
         "problem": transcript.problem_of(turn),
         "can_try_again": evidence.can_try_again(turn),
+        "must_settle": evidence.must_settle_before_trying_again(turn),
         "can_continue": any("continue" in evidence.available_actions(c.step) for c in record.calls),
         "may_change": turn.is_open or turn.is_latest or is_unsettled,
     }

@@ -119,7 +119,10 @@ def try_again(caller: Caller, turn: Turn, expected_version: int | None = None) -
     with _locked_for_own_caller(caller, turn.conversation, expected_version) as conversation:
         failed = access.get_turn(conversation, turn.pk)
         if not evidence.can_try_again(failed):
-            raise _stale("Only the newest turn can be tried again, and only if it failed.")
+            raise _stale(
+                "Only the newest turn can be tried again, if it failed and the outcome of each "
+                "write is known."
+            )
         prompt = content.get(content.prompt(failed))
         return Outcome(
             opening.add_turn(caller, conversation, prompt, retries=failed, task_id=failed.task_id)

@@ -1,10 +1,9 @@
 """Detects a model that repeats its calls, as small ones do even when the calls succeed."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from connected_services.models import Call
-from conversations import content, limits, transcript
+from conversations import content, evidence, limits, transcript
 from conversations.models import Step, Turn
 from conversations.tools import keys
 from conversations.tools.toolbox import without_key
@@ -22,13 +21,16 @@ def is_stuck(turn: Turn) -> bool:
 
 
 def refuse_repeated_write(call: Call) -> None:
-    """Refuse a write that the turn has just made, or that an earlier try at it made."""
+    """Refuse a write that the turn has just made, or that an earlier try may have made."""
     # Each step has its own idempotency key, so the ledger would accept a repeat as a new write.
-    # A person is asked about a `repeat_of`, and has confirmed a step that is in a plan.
+    # A person is asked about a `repeat_of`.
     if call.repeat_of or keys.conversation_id_of(call) is None:
         return
-    step = Step.objects.filter(key=call.idempotency_key, plan=None).first()
-    for first in [*_recent_writes(step), *_writes_of_earlier_tries(step.turn)] if step else ():
+    if (step := Step.objects.filter(key=call.idempotency_key).first()) is None:
+        return
+    # Whoever confirms a plan sees this turn's repeats, but expects none from trying again.
+    recent = [] if step.plan_id else _recent_writes(step)
+    for first in [*recent, *_writes_of_earlier_tries(step.turn)]:
         if first.request_digest == call.request_digest:
             raise Refusal(
                 "CHAT_WRITE_REPEATED",
@@ -49,11 +51,15 @@ def _recent_writes(step: Step) -> list[Call]:
     return own_round + [call for round, call in applied if round == applied[-1][0]]
 
 
-def _writes_of_earlier_tries(turn: Turn) -> Iterator[Call]:
-    while failed := turn.retries:
-        steps = failed.steps.select_related("call")
-        yield from (step.call for step in steps if step.call and step.call.has_written)
-        turn = failed
+def _writes_of_earlier_tries(turn: Turn) -> list[Call]:
+    """Return those that may have had an effect. The ledger itself guards the unresolved ones."""
+    if turn.retries_id is None:
+        return []
+    return [
+        call
+        for call in evidence.writes_of_task(turn, up_to=turn.number - 1)
+        if call.has_written or call.unclear_at or call.may_have_acted_before_refusing
+    ]
 
 
 def _tool_calls(steps: list[Step]) -> list[tuple[str, Any]]:

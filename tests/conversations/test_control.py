@@ -316,3 +316,17 @@ def test_trying_a_failed_turn_again_repeats_none_of_its_writes(chat, owner, trac
     assert asked(owner)[3]["messages"][-1]["content"] == "File two"
     assert len(tracker.proxy_requests()) == len(tracker.records()) == 2
     assert refusal(chat.control("task.retry", turnId=chat.turn()["turnId"]))[0] == 409
+
+
+def test_trying_again_does_not_resend_a_write_that_the_service_answered_with_an_error(
+    chat, owner, tracker
+):
+    # The error may come from a page that the write was redirected to.
+    tracker.fault("POST", respond={"status": 404})
+    in_order(owner, calls(write(tracker)), says(""), calls(write(tracker)), says("Sorry."))
+    assert chat.say().end()[0] == "failed"
+
+    (events := chat.stream("task.retry", turnId=chat.turn_id)).end()
+
+    assert len(tracker.proxy_requests()) == 1
+    assert events.results[0]["code"] == "CHAT_WRITE_REPEATED"

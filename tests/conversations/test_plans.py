@@ -172,3 +172,17 @@ def test_the_gate_is_fixed_when_the_conversation_begins(chat, agent, owner):
     assert refusal(chat.send("text", prompt="Now", planGate=False)) == (400, "invalid_arguments")
     refused = Chat(agent).send("text", prompt="Hi", planGate=True, profile="studio")
     assert refusal(refused) == (400, "invalid_arguments")
+
+
+def test_a_plan_does_not_let_a_turn_that_is_tried_again_repeat_a_write(
+    chat, decide, owner, tracker
+):
+    in_order(owner, calls(write(tracker)), says(""), calls(write(tracker)), says("Filed."))
+    decide(proposed(events := chat.say()))
+    assert events.end()[0] == "failed"
+
+    decide(proposed(events := chat.stream("task.retry", turnId=chat.turn_id)))
+
+    assert events.end() == ("succeeded", "Filed.")
+    assert len(tracker.proxy_requests()) == 1
+    assert events.results[0]["code"] == "CHAT_WRITE_REPEATED"
