@@ -6,6 +6,7 @@ import { command, explain, newRequestId, patience } from "./commands.js";
 import { Composer, hasKeyboard } from "./composer.js";
 import { Feed } from "./feed.js";
 import { Log } from "./log.js";
+import { Options } from "./options.js";
 import { parse, patch } from "./patch.js";
 import { forgetReason, keepReason, restoreReasons } from "./reasons.js";
 
@@ -19,6 +20,7 @@ export class Chat {
   #feed = new Feed(() => this.#look());
   #composer = byId("chat-composer") && new Composer((...said) => this.#say(...said));
   #hooks;
+  #options;
   #keptAs;
   #resumedAt = null;
   #requestIds = new Map();
@@ -30,9 +32,9 @@ export class Chat {
     this.#hooks = hooks;
     byId("chat").onclick = (event) => this.#onClick(event);
     byId("chat").oninput = keepReason;
-    byId("chat-withdraw-yes")?.addEventListener("click", () => this.#confirmWithdrawing(true));
-    byId("chat-withdraw-no")?.addEventListener("click", () => this.#confirmWithdrawing(false));
-    byId("chat-options")?.addEventListener("submit", (event) => event.preventDefault());
+    byId("chat-withdraw-yes")?.addEventListener("click", (event) => this.#confirmWithdrawing(event, true));
+    byId("chat-withdraw-no")?.addEventListener("click", (event) => this.#confirmWithdrawing(event, false));
+    this.#options = byId("chat-options") && new Options(hooks.place ?? "");
     this.#switchTo(page.conversation);
     this.#follow();
   }
@@ -129,6 +131,7 @@ export class Chat {
       });
       this.#unanswered = null;
       if (page.conversation) return;
+      this.#options.forget();
       this.#switchTo(conversationId);
       this.#hooks.onBegun?.();
     }, "Your message is still here.");
@@ -136,7 +139,9 @@ export class Chat {
     return isAccepted;
   }
 
-  #confirmWithdrawing(isConfirmed) {
+  #confirmWithdrawing({ detail: clicks }, isConfirmed) {
+    // The question can open under the pointer, between the halves of a double click on Steer.
+    if (clicks > 1) return;
     const confirmed = this.#atStake;
     this.#atStake = null;
     this.#showStake();
@@ -148,7 +153,7 @@ export class Chat {
   #message(text, mayWithdraw) {
     const ids = { conversationId: page.conversation || undefined, clientRequestId: newRequestId() };
     if (status.turn) return { type: "task.steer", turnId: status.turn, instruction: text, mayWithdraw, ...ids };
-    return { type: "text", prompt: text, ...ids, ...(page.conversation ? {} : options()) };
+    return { type: "text", prompt: text, ...ids, ...(page.conversation ? {} : this.#options.chosen) };
   }
 
   async #onClick({ target, detail: clicks }) {
@@ -196,11 +201,6 @@ export class Chat {
       this.#feed.refresh();
     }
   }
-}
-
-function options() {
-  const chosen = Object.fromEntries(new FormData(byId("chat-options")));
-  return { ...chosen, planGate: chosen.profile === "services" && "planGate" in chosen };
 }
 
 function showStatus(html) {

@@ -23,7 +23,8 @@ export class Composer {
     this.#box.onkeydown = (event) => {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing || !hasKeyboard) return;
       event.preventDefault();
-      this.#form.requestSubmit();
+      // A key still held from pressing a button repeats here, once the focus has come back.
+      if (!event.repeat) this.#form.requestSubmit();
     };
   }
 
