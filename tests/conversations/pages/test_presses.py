@@ -164,6 +164,7 @@ def test_try_again_waits_until_an_uncertain_write_is_settled(browse, owner, me, 
     assert refusal(chat.send("task.retry", turnId=failed)) == (409, "CHAT_STATE_CONFLICT")
     page = browse(owner, page_of(chat))
     expect(page.get_by_text("You can try again once")).to_be_visible()
+    expect(page.get_by_text("Ask again.")).to_have_count(0)
 
     me.act(events.results[0], "resolve", effect="applied")
     press(page, "Try again")
