@@ -3,6 +3,7 @@ UV ?= uv
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps
 PROTO := connected_services/proto/contracts.proto workflows/proto/proofs.proto
+TYPESCRIPT := tests/host_sign_in/typescript
 PROTOC := $(BIN)/python -m grpc_tools.protoc -I.
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 \
 	--custom-compile-command "make requirements" pyproject.toml
@@ -15,7 +16,7 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/.installed
 	@exec $(BIN)/aevatar serve --sandbox $(ARGS)
 
-test: .venv/.installed-dev
+test: .venv/.installed-dev $(if $(shell command -v npm),$(TYPESCRIPT)/node_modules/.installed)
 	$(BIN)/pytest --numprocesses 5 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 test-fast: .venv/.installed-dev
@@ -66,6 +67,11 @@ $(BIN)/python:
 
 .venv/.installed-bench: benchmarks/requirements.txt .venv/.installed-dev
 	$(INSTALL) --requirement benchmarks/requirements.txt
+	@touch $@
+
+# The official TypeScript MCP client. Without npm, its tests are skipped.
+$(TYPESCRIPT)/node_modules/.installed: $(TYPESCRIPT)/package-lock.json
+	cd $(TYPESCRIPT) && npm ci --no-audit --no-fund --loglevel error
 	@touch $@
 
 .peers/contextforge/.installed: PEER := mcp-contextforge-gateway==1.0.7

@@ -17,6 +17,7 @@ urlpatterns = [
     path("api/docs", SpectacularSwaggerSplitView.as_view(), name="reference"),
     re_path(r"^api/", api.unknown_route),
     path("", include("agent_tools.mcp.urls")),
+    path("", include("host_sign_in.urls")),
     path("healthz", health.healthz),
     path("readyz", health.readyz),
     path("auth/", include("console.sign_in.urls")),

@@ -19,6 +19,7 @@ PACKAGES = [
     "connected_services",
     "approvals",
     "agent_tools",
+    "host_sign_in",
     "workflows",
     "conversations",
     "console",

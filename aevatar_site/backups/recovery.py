@@ -14,6 +14,7 @@ from connected_services.execution import restored as restored_calls
 from connected_services.models import Continuity, SignIn
 from console.sign_in import tokens
 from conversations import restored as restored_conversations
+from host_sign_in import grants as host_grants
 from workflows import restored as restored_workflows
 
 MAX_ASK_HOURS = 24 * 365
@@ -34,6 +35,7 @@ def pause_work(ask_for: timedelta, backup: str = "") -> None:
     restored_calls.guard_writes(ask_for)
     restored_conversations.end_open_work()
     pausing.pause_after_restore()
+    host_grants.end_after_restore()
     # Their people may have signed out, and their refresh tokens may have been used up.
     for sign_in_id in list(SignIn.objects.values_list("pk", flat=True)):
         tokens.drop(sign_in_id)

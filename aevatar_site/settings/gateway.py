@@ -26,6 +26,9 @@ NYXID_CONSOLE_URL = environment.url("NYXID_CONSOLE_URL")
 # AEVATAR_MCP_ORIGINS: Comma-separated origins of web pages, besides the public URL, that may call
 #   MCP.
 MCP_ALLOWED_ORIGINS = environment.origins("AEVATAR_MCP_ORIGINS")
+# AEVATAR_MCP_METADATA_DOCUMENTS: Whether a host may sign in by a client ID metadata document. Turn
+#   it off where the gateway cannot reach the internet, and hosts register instead.
+MCP_METADATA_DOCUMENTS = environment.flag("AEVATAR_MCP_METADATA_DOCUMENTS", default=True)
 # NYXID_CLIENT_ID: The OAuth client through which people sign in.
 NYXID_CLIENT_ID = environment.text("NYXID_CLIENT_ID")
 # NYXID_CLIENT_SECRET: Its secret.
@@ -132,6 +135,8 @@ SWEEPS = [
     "workflows.schedules.sweep.sweep_schedules",
     "workflows.schedules.sweep.sweep_keys",
     "console.key_revocation.sweep_keys",
+    "host_sign_in.grants.drop_ended",
+    "host_sign_in.clients.drop_unused",
     "workflows.runs.files.sweep.drop_expired",
     "conversations.turns.engine.sweep_turns",
     "conversations.lifecycle.drop_expired",

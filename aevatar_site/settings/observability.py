@@ -44,6 +44,7 @@ LOGGING = {
                 "console",
                 "conversations",
                 "foundation",
+                "host_sign_in",
                 "workflows",
             )
         },

@@ -12,6 +12,7 @@ INSTALLED_APPS = [
     "aevatar_site",
     "conversations",
     "workflows",
+    "host_sign_in",
     "console",
     "agent_tools",
     "connected_services",

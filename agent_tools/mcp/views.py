@@ -51,7 +51,7 @@ def resource_metadata(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpRes
     if http.method == "OPTIONS":
         return _share_with("*", _preflight())
     try:
-        _tool_set(set_name)
+        tool_set_named(set_name)
     except Refusal as refusal:
         return _json(refusal.document(), refusal.status_code)
     path = http.path.removeprefix(authorization.METADATA_PATH)
@@ -73,10 +73,10 @@ def _respond(http: HttpRequest, set_name: str) -> HttpResponse:
 
 
 def _authenticate(http: HttpRequest, set_name: str) -> Exchange:
-    tool_set = _tool_set(set_name)
+    tool_set = tool_set_named(set_name)
     if (credential := http.META.get("HTTP_AUTHORIZATION")) is None:
         raise missing_credential()
-    caller = identify(credential)
+    caller = identify(credential, http.path)
     if http.method != "POST":
         message = "This server has no stream to open and no session to end."
         next_action = "POST each message, as streamable HTTP."
@@ -84,7 +84,7 @@ def _authenticate(http: HttpRequest, set_name: str) -> Exchange:
     return Exchange(http, caller, tool_set)
 
 
-def _tool_set(name: str) -> ToolSet:
+def tool_set_named(name: str) -> ToolSet:
     return calls.TOOL_SET if name == calls.TOOL_SET.name else get_tool_set(name)
 
 

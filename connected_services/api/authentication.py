@@ -13,12 +13,15 @@ from foundation.refusals import unauthorized
 _BEARER = re.compile(rf"bearer +({SECRET.pattern}) *", re.ASCII | re.IGNORECASE)
 
 
-def identify(authorization: str) -> Caller:
-    """Identify the caller from an Authorization header, and apply its rate limit."""
+def identify(authorization: str, path: str = "") -> Caller:
+    """Identify the caller from an Authorization header, and apply its rate limit.
+
+    A host's access token is valid only for the request paths that it is bound to.
+    """
     bearer = _BEARER.fullmatch(authorization)
     if not bearer:
         raise unauthorized("The Authorization header is not `Bearer <token>`.")
-    caller = identify_bearer(bearer[1])
+    caller = identify_bearer(bearer[1], path)
     rate_limits.count_requests(caller)
     return caller
 
@@ -32,7 +35,7 @@ class BearerAuthentication(BaseAuthentication):
 
     def authenticate(self, request: Request) -> tuple[Caller, None] | None:
         authorization = request.META.get("HTTP_AUTHORIZATION")
-        return None if authorization is None else (identify(authorization), None)
+        return None if authorization is None else (identify(authorization, request.path), None)
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

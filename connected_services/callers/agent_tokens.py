@@ -9,9 +9,14 @@ from connected_services.callers.caller import Caller
 from connected_services.models import Agent, AgentKey
 from connected_services.nyxid.credentials import Credential
 from foundation import statements
+from foundation.hooks import Hook
 from foundation.refusals import Unauthorized
 
 PREFIX = "aevatar_"
+
+# Takes a token and the request's path. It returns None unless the token is of the kind that a
+# host gets by signing in, and refuses one that is not valid there.
+agent_of_access_token: Hook[[str, str], Agent | None] = Hook()
 
 
 def generate() -> str:
@@ -23,7 +28,9 @@ def digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
-def identify_agent(token: str) -> Caller:
+def identify_agent(token: str, path: str) -> Caller:
+    if agent := agent_of_access_token.first(token, path):
+        return acting_as(agent)
     for agent in statements.select(Agent, "token_digest = %s", [digest(token)]):
         return acting_as(agent)
     message = "No agent has this token. It may have been replaced, or its agent deleted."

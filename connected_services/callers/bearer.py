@@ -15,10 +15,10 @@ from connected_services.nyxid.identity import read_account
 SECRET = re.compile(rf"[\w.-]{{1,{limits.CREDENTIAL_CHARS}}}", re.ASCII)
 
 
-def identify_bearer(secret: str) -> Caller:
-    """Identify the caller of a request, and refuse it if it is paused."""
+def identify_bearer(secret: str, path: str) -> Caller:
+    """Identify the caller of a request for this path, and refuse it if it is paused."""
     if secret.startswith(agent_tokens.PREFIX):
-        return agent_tokens.identify_agent(secret)
+        return agent_tokens.identify_agent(secret, path)
     caller = identify_caller(Credential(secret))
     standing.admit(caller)
     return caller

@@ -21,10 +21,14 @@ from console.framework.base import PersonalAdmin
 from console.framework.home import section
 from console.pages.agent_form import AgentForm
 from console.sign_in.person import person_of
+from foundation.hooks import Hook
 from foundation.refusals import Refusal
 
 RECENT_CALLS = 10
 EXPIRY_WARNING = timedelta(days=14)
+
+# Each returns the HTML of a card on an agent's page.
+panels: Hook[[HttpRequest, Agent], str] = Hook()
 
 
 @admin.register(Agent)
@@ -85,6 +89,7 @@ class AgentAdmin(PersonalAdmin):
             "agent": agent,
             "form": form,
             "token": _collect_token(person, agent) if request.method == "GET" else "",
+            "panels": panels.run(request, agent),
             "public_url": settings.PUBLIC_URL,
             "rows": today[:RECENT_CALLS],
             "calls_today": today.count(),

@@ -16,6 +16,7 @@ from tests.support import chat, servers
 from tests.support.client import Api, outcome, refusal, replay_of
 from tests.support.commands import run_together
 from tests.support.databases import connect
+from tests.support.host_sign_in import OAuthHost, oauth_error
 from tests.support.pages import Visitor, call_page
 from tests.support.schedules import schedule
 from tests.support.stack import Stack
@@ -46,6 +47,7 @@ def story(stack, sandbox, tmp_path_factory):
             agent=cleanup.enter_context(Api(sandbox.key(owner, services=[tracker]), stack.url)),
             person=cleanup.enter_context(Api(sandbox.token(owner), stack.url)),
             visitor=cleanup.enter_context(Visitor(stack.url)),
+            host=cleanup.enter_context(OAuthHost(stack.url)),
         )
         sandbox.allow_redirect(f"{stack.url}/auth/callback")
         leave_work_open(story, stack)
@@ -61,6 +63,7 @@ def story(stack, sandbox, tmp_path_factory):
         story.printed = restored.manage("restore", folder / "backup")
         cleanup.enter_context(restored)
         story.agent.base_url = story.person.base_url = story.visitor.base_url = restored.url
+        story.host.base_url = story.host.url = restored.url
         try_things_then_release(story)
         yield story
 
@@ -69,6 +72,7 @@ def leave_work_open(story, stack):
     agent, person, tracker, studio = story.agent, story.person, story.tracker, Studio(story.person)
     story.visitor.sign_in(story.sandbox, story.owner)
     assert story.visitor.is_signed_in
+    story.host_tokens = story.host.register().sign_in(story.visitor)
     story.finished = agent.until(agent.write(tracker, "Finished", idempotency_key="early").json())
 
     steps = step("read", "tool_call", tool="document_extract"), step("wait", "human_approval")
@@ -107,6 +111,7 @@ def leave_work_open(story, stack):
 def finish_the_work(story, stack):
     agent, person = story.agent, story.person
     story.sandbox.clear_faults(story.owner)
+    ok(story.host.post_form("revoke", token=story.host_tokens["refresh_token"]))
     with connect(stack) as database:
         # It has been backing off for as long as the backup took.
         mine = f"owner = '{story.owner.id}' AND status = 'pending'"
@@ -165,6 +170,22 @@ def test_a_write_that_had_not_left_goes_before_a_person(story, title):
     assert refusal(story.agent.write(story.tracker, title))[1] == "DUPLICATE_OF_UNRESOLVED_CALL"
     assert outcome(story.person.act(call, "resolve", effect="applied")) == APPLIED
     assert times_sent(story, title) == 1
+
+
+def test_a_hosts_revoked_tokens_stay_dead_and_it_signs_in_as_the_same_agent(story):
+    host, tokens = story.host, story.host_tokens
+    (agent,) = (
+        each for each in ok(story.person.get("/api/agents"))["agents"] if each["name"] == "Editor"
+    )
+    ok(story.person.post(f"/api/agents/{agent['agent_id']}:resume"))
+
+    assert host.use(tokens).status_code == 401
+    assert oauth_error(host.refresh(tokens)) == (400, "invalid_grant")
+    story.sandbox.allow_redirect(f"{story.gateway.url}/auth/callback")
+    with Visitor(story.gateway.url) as visitor:
+        visitor.sign_in(story.sandbox, story.owner)
+        assert "as before" in visitor.read_page(host.consent_page())
+        assert host.use(host.sign_in(visitor)).status_code == 200
 
 
 def test_no_page_says_that_a_held_write_was_sent(story):
