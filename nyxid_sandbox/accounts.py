@@ -44,12 +44,12 @@ class Binding:
     account_id: str
     session: Session
     grant: Json
-    used_at: float = field(default_factory=time.monotonic)
+    used_at: float = field(default_factory=time.time)
 
     @property
     def is_live(self) -> bool:
         # Each use rotates the refresh token, so only an unused broker binding expires.
-        return not self.session.revoked and time.monotonic() - self.used_at < REFRESH_TOKEN_SECONDS
+        return not self.session.revoked and time.time() - self.used_at < REFRESH_TOKEN_SECONDS
 
 
 @dataclass(kw_only=True)

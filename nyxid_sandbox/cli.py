@@ -15,6 +15,7 @@ from nyxid_sandbox.app import create_app
 from nyxid_sandbox.errors import SetupError
 from nyxid_sandbox.rate_limit import ServerRateLimit
 from nyxid_sandbox.report import describe
+from nyxid_sandbox.saving.world_file import WorldFile
 from nyxid_sandbox.services_file import DeclaredService, load_services
 from nyxid_sandbox.state import State
 from nyxid_sandbox.world import World
@@ -52,7 +53,12 @@ def _parser() -> argparse.ArgumentParser:
         "--state-dir",
         type=Path,
         metavar="DIR",
-        help="where to keep the secrets that let keys and tokens survive a restart",
+        help="where to keep accounts, keys and records, so that they survive a restart",
+    )
+    parser.add_argument(
+        "--forget",
+        action="store_true",
+        help="keep only the seed and the signing key there, which makes writes faster",
     )
     parser.add_argument(
         "--services", type=Path, metavar="FILE", help="YAML file of HTTP APIs for the demo owner"
@@ -95,11 +101,17 @@ def _serve(options: argparse.Namespace, declared: list[DeclaredService]) -> None
     world = World(f"http://{HOST}:{listener.getsockname()[1]}", state)
     world.rate_limit = options.rate_limit
     demo.populate(world, declared, options.redirect_uri)
+    app = create_app(world)
+    if options.state_dir and not options.forget:
+        world_file = WorldFile(options.state_dir, world)
+        world_file.load()
+        app.middlewares.append(world_file.save_changes)
+    demo.register_keys(world)
 
     logging.basicConfig(format="nyxid_sandbox: %(message)s")
     logging.getLogger("aiohttp.server").addFilter(_is_server_error)
     web.run_app(
-        create_app(world),
+        app,
         sock=listener,
         backlog=BACKLOG,
         access_log=None,

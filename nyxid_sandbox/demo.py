@@ -71,9 +71,6 @@ def populate(
     for each in declared:
         world.add_service(_remote(owner, each))
 
-    # Registered now, so that a key from an earlier run works without being fetched again.
-    for role in PEOPLE:
-        agent_key(world, role)
     scopes = (*DEFAULT_SCOPES, "proxy", "offline_access")
     world.clients[CLIENT_ID] = OAuthClient(
         CLIENT_ID, "Aevatar Connect", CLIENT_SECRET, scopes, set(redirect_uris)
@@ -85,6 +82,12 @@ def populate(
         redirect_uris=set(redirect_uris),
         is_broker=True,
     )
+
+
+def register_keys(world: World) -> None:
+    """Make the demo keys of an earlier run work without being fetched again."""
+    for role in PEOPLE:
+        agent_key(world, role)
 
 
 def agent_key(world: World, role: str) -> str:

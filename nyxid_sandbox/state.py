@@ -1,8 +1,8 @@
 """The two secrets that outlive a run: a seed for the demo's keys, and the signing key."""
 
 import hmac
+import os
 import secrets
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,13 +40,13 @@ class State:
         except OSError as error:
             raise SetupError(f"cannot keep state in {directory}: {error.strerror}") from error
         if len(seed) != SEED_BYTES:
-            raise _damaged(directory / SEED_FILE)
+            raise damaged(directory / SEED_FILE)
         try:
             key = serialization.load_pem_private_key(pem, password=None)
         except (ValueError, TypeError) as error:
-            raise _damaged(directory / SIGNING_KEY_FILE) from error
+            raise damaged(directory / SIGNING_KEY_FILE) from error
         if not isinstance(key, rsa.RSAPrivateKey):
-            raise _damaged(directory / SIGNING_KEY_FILE)
+            raise damaged(directory / SIGNING_KEY_FILE)
         return cls(seed, key)
 
     def derive(self, purpose: str) -> str:
@@ -68,13 +68,19 @@ def _new_pem() -> bytes:
 
 def _read_or_create(path: Path, create: Callable[[], bytes]) -> bytes:
     if not path.exists():
-        content = create()
-        # A temporary file is born 0600, and the rename means that nobody reads half of it.
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(content)
-        Path(file.name).replace(path)
+        write_whole(path, create())
     return path.read_bytes()
 
 
-def _damaged(path: Path) -> SetupError:
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a private file, so that a crash leaves either its old content or the new."""
+    partial = path.with_name(f"{path.name}.partial")
+    with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def damaged(path: Path) -> SetupError:
     return SetupError(f"{path} is damaged; delete it to have a new one made")

@@ -61,6 +61,9 @@ class World:
         self.stored_credentials.pop(service.id, None)
         self._services_by_owner[service.owner_id].remove(service)
 
+    def is_listed(self, service: Service) -> bool:
+        return any(each is service for each in self._services_by_owner[service.owner_id])
+
     def add_key(self, key: ApiKey, secret: str | None = None) -> str:
         """Register a key and return its full value."""
         secret = secret or secrets.token_hex(32)
@@ -68,9 +71,12 @@ class World:
         # NyxID lists an unrestricted key without its `nyx_`.
         shown = key.prefix.removeprefix("nyx_") + secret[:SHOWN_DIGITS]
         self.key_traces[key.id] = KeyTrace(shown, sha256_hex(value))
-        self.keys[fingerprint(value)] = key
-        self._keys_by_owner[key.owner_id][fingerprint(value)] = key
+        self.index_key(fingerprint(value), key)
         return value
+
+    def index_key(self, known_as: str, key: ApiKey) -> None:
+        self.keys[known_as] = key
+        self._keys_by_owner[key.owner_id][known_as] = key
 
     def keys_of(self, owner_id: str) -> list[ApiKey]:
         keys = self._keys_by_owner.get(owner_id, {})

@@ -38,7 +38,7 @@ def exchange(world: World, client: OAuthClient, form: Mapping[str, str]) -> Json
     scope = form.get("scope", binding.grant["scope"])
     if not set(scope.split()) <= set(binding.grant["scope"].split()):
         raise OAuthError("invalid_scope", "The binding does not have that scope")
-    binding.used_at = time.monotonic()
+    binding.used_at = time.time()
     issued = {"issued_token_type": "urn:ietf:params:oauth:token-type:access_token"}
     return _token_response(world, binding, scope) | issued
 

@@ -102,7 +102,7 @@ def _rotate(world: World, refresh_token: str) -> Json:
     # A session from before a restart is taken up again on the strength of its signature.
     session_id = claims.get("sid") or claims["jti"]
     session = account.sessions.setdefault(session_id, Session(claims.get("client_id")))
-    now = time.monotonic()
+    now = time.time()
     if now - session.rotated_at.setdefault(claims["jti"], now) > account.refresh_reuse_seconds:
         session.revoked = True
     if session.revoked:

@@ -21,12 +21,30 @@ class Refusal(Exception):
 
 
 class BuiltInProvider(Provider):
+    # The attributes that outlive a restart. Each holds plain JSON, and is saved under its name.
+    SAVED: tuple[str, ...] = ()
+
     def __init__(self, *, honours_idempotency_key: bool = False) -> None:
         self.honours_idempotency_key = honours_idempotency_key
         self._first_replies: dict[tuple[str, str, str], Reply] = {}
 
     @abstractmethod
     def answer(self, request: ProviderRequest) -> Reply: ...
+
+    def dump(self) -> Json:
+        replies = [
+            [write, reply.status, reply.headers, reply.body.decode("latin-1")]
+            for write, reply in self._first_replies.items()
+        ]
+        names = ("honours_idempotency_key", *self.SAVED)
+        return {"first_replies": replies, "values": {name: getattr(self, name) for name in names}}
+
+    def load(self, saved: Json) -> None:
+        vars(self).update(saved["values"])
+        self._first_replies = {
+            tuple(write): Reply(status, headers, body.encode("latin-1"))
+            for write, status, headers, body in saved["first_replies"]
+        }
 
     async def send(self, request: ProviderRequest) -> Reply:
         if not self.is_own(request.url):

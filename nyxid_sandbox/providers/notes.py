@@ -1,7 +1,5 @@
 """A store of JSON objects, standing in for an internal API that nobody has described."""
 
-from itertools import count
-
 from jsonschema import Draft202012Validator
 from yarl import URL
 
@@ -21,11 +19,12 @@ _ANY_OBJECT = Draft202012Validator({"type": "object"})
 
 class Notes(BuiltInProvider):
     base_url = URL("https://notes.example.test")
+    SAVED = ("_notes", "_last_id")
 
     def __init__(self, *, honours_idempotency_key: bool = False) -> None:
         super().__init__(honours_idempotency_key=honours_idempotency_key)
         self._notes: dict[str, Json] = {}
-        self._ids = count(1)
+        self._last_id = 0
 
     def records(self) -> dict[str, list[Json]]:
         return {"notes": list(self._notes.values())}
@@ -52,7 +51,7 @@ class Notes(BuiltInProvider):
         raise Refusal(404, "Not found")
 
     def add_note(self, fields: Json, request_key: str | None = None) -> Json:
-        note_id = next(self._ids)
+        self._last_id = note_id = self._last_id + 1
         note = fields | {"id": note_id, "created_at": timestamp(), "request_key": request_key}
         self._notes[str(note_id)] = note
         return note

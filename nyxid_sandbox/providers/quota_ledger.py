@@ -27,13 +27,14 @@ _CODES = {404: "not_found", 409: "conflict"}
 
 class QuotaLedger(BuiltInProvider):
     base_url = URL("https://quota.example.test")
+    SAVED = ("_reservations", "_transactions", "_done")
 
     def __init__(self) -> None:
         super().__init__()
         self._reservations: dict[str, Json] = {}
         # By reservation: the one deduction or release that closed it.
         self._transactions: dict[str, Json] = {}
-        self._done: dict[str, tuple[tuple[str, Json], Json]] = {}
+        self._done: dict[str, Json] = {}
 
     def records(self) -> dict[str, list[Json]]:
         return {
@@ -67,12 +68,11 @@ class QuotaLedger(BuiltInProvider):
         body = json_body(request, Draft202012Validator(_SCHEMAS[schema]))
         key = body.pop("idempotency_key")
         if key not in self._done:
-            self._done[key] = ((schema, body), act(body))
-            return Reply.of_json(self._done[key][1], first_status)
-        asked, result = self._done[key]
-        if asked != (schema, body):
+            self._done[key] = {"asked": [schema, body], "result": act(body)}
+            return Reply.of_json(self._done[key]["result"], first_status)
+        if self._done[key]["asked"] != [schema, body]:
             raise Refusal(409, "This idempotency_key was used for another request")
-        return Reply.of_json(result)
+        return Reply.of_json(self._done[key]["result"])
 
     def _balances(self, request: ProviderRequest) -> Reply:
         query, now = request.url.query, timestamp()

@@ -1,6 +1,5 @@
 """An issue tracker, as described by tracker.openapi.yaml."""
 
-from itertools import count
 from pathlib import Path
 
 import yaml
@@ -31,13 +30,13 @@ _NEW_COMMENT = Draft202012Validator(_SCHEMAS["NewComment"])
 
 class Tracker(BuiltInProvider):
     base_url = URL("https://tracker.example.test")
+    SAVED = ("_issues", "_comments", "_last_ids")
 
     def __init__(self, *, honours_idempotency_key: bool = False) -> None:
         super().__init__(honours_idempotency_key=honours_idempotency_key)
         self._issues: dict[str, Json] = {}
         self._comments: list[Json] = []
-        self._issue_ids = count(1)
-        self._comment_ids = count(1001)
+        self._last_ids = {"issue": 0, "comment": 1000}
 
     def records(self) -> dict[str, list[Json]]:
         return {"issues": list(self._issues.values()), "comments": self._comments}
@@ -67,7 +66,7 @@ class Tracker(BuiltInProvider):
     def add_issue(self, fields: Json, request_key: str | None = None) -> Json:
         now = timestamp()
         issue = {
-            "id": next(self._issue_ids),
+            "id": self._next_id("issue"),
             "title": fields["title"],
             "body": fields.get("body", ""),
             "labels": fields.get("labels", []),
@@ -78,6 +77,10 @@ class Tracker(BuiltInProvider):
         }
         self._issues[str(issue["id"])] = issue
         return issue
+
+    def _next_id(self, kind: str) -> int:
+        self._last_ids[kind] += 1
+        return self._last_ids[kind]
 
     def _search(self, request: ProviderRequest) -> list[Json]:
         query = request.url.query
@@ -109,7 +112,7 @@ class Tracker(BuiltInProvider):
     def _add_comment(self, issue: Json, request: ProviderRequest) -> Reply:
         fields = json_body(request, _NEW_COMMENT)
         comment = {
-            "id": next(self._comment_ids),
+            "id": self._next_id("comment"),
             "issue_id": issue["id"],
             "body": fields["body"],
             "created_at": timestamp(),

@@ -34,11 +34,14 @@ class Sandbox:
         self._http = httpx.Client(base_url=f"{self.url}/_sandbox", timeout=60, trust_env=False)
 
     @classmethod
-    def start(cls, tmp_dir, port=None, services_file=None):
+    def start(cls, tmp_dir, port=None, services_file=None, remembers=False):
         tmp_dir = Path(tmp_dir).resolve()
         tmp_dir.mkdir(parents=True, exist_ok=True)
         command = [sys.executable, "-m", "nyxid_sandbox", "--port", str(port or 0)]
         command += ["--state-dir", tmp_dir / "state"]
+        if not remembers:
+            # Saving takes longer as the world grows, and the suite's grows with every test.
+            command.append("--forget")
         if services_file:
             command += ["--services", Path(services_file).resolve()]
 

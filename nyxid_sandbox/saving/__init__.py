@@ -1,0 +1,1 @@
+"""Keeps the world in the state folder, so that it outlives a restart."""
