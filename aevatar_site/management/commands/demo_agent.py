@@ -27,4 +27,5 @@ class Command(BaseCommand):
         services = [listing.instance.user_service_id for listing in owner.inventory.listings]
         existing = access.visible_agents(owner).managed().filter(name=NAME).first()
         token = actions.issue_token(owner, existing or actions.create(owner, NAME, services))
+        token_file.touch(mode=0o600)
         token_file.write_text(f"{token}\n")
