@@ -54,6 +54,29 @@ class NobodyToAsk(ApprovalsError):
         "If the account is a person's, they need only sign in here once."
     )
 
+    def __init__(self, *, is_short_of_named: bool = False) -> None:
+        if is_short_of_named:
+            self.default_detail = "A rule needs more approvals than it has approvers for this call."
+            self.next_action = (
+                "A member cannot approve their own agent's call. "
+                "Ask the organisation's admins to name another approver."
+            )
+        super().__init__()
+
+
+class NotAnApprover(ApprovalsError):
+    status_code = 403
+    default_code = "APPROVAL_NOT_YOURS"
+    default_detail = "A rule leaves the approval of this call to other people."
+    next_action = "Send them the approval's link. You can still deny it."
+
+
+class CannotStand(ApprovalsError):
+    status_code = 409
+    default_code = "STANDING_APPROVAL_REFUSED"
+    default_detail = "Calls like this one must each be approved, or need other people too."
+    next_action = "Nothing was decided. Approve this call alone."
+
 
 def ask_a_person(page: str = "") -> str:
     """Return a next action that sends a person to the path `page`, by default the inbox."""

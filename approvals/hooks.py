@@ -5,12 +5,18 @@ from uuid import UUID
 from django.db.models import Model
 
 from approvals.frozen import FrozenRequest
-from approvals.models import Approval, Rule
+from approvals.models import Approval, Rule, StandingApproval
 from approvals.people import Person
 from foundation.hooks import Hook
 
 # Runs in the transaction that approves, denies, expires or withdraws an approval.
 approval_closed: Hook[[Approval], None] = Hook()
+# Runs in the transaction that counts a person's approval where more are needed, with their subject.
+approval_advanced: Hook[[Approval, str], None] = Hook()
+# Runs in the transaction that grants or withdraws a standing approval, with the actor's subject.
+standing_changed: Hook[[StandingApproval, str], None] = Hook()
+# Runs in the transaction that counts the call with this id against a standing approval.
+standing_used: Hook[[StandingApproval, UUID], None] = Hook()
 # Runs in the transaction that changes a rule, with the actor's subject and the rule before and
 # after. A new rule has no before, and a deleted one no after.
 rule_changed: Hook[[str, Model | None, Model | None], None] = Hook()

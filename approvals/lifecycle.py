@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -13,11 +13,13 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
-from approvals import delivery, hooks, notifications
-from approvals.errors import AlreadyClosed, NobodyToAsk, require_decider
-from approvals.models import Approval, Approver, approval_page
+from approvals import delivery, hooks, notifications, quorums, standing
+from approvals.errors import AlreadyClosed, CannotStand, NotAnApprover, require_decider
+from approvals.models import Approval, Quorum, approval_page
 from approvals.people import Person
+from approvals.quorums import Requirement
 from foundation import queue
+from foundation.digests import digest
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,20 @@ class Question:
     risk_words: str = ""
     summary: str = ""
     path_is_a_record: bool = False
+    operation: str = ""
+    operation_words: str = ""
+    # By default the owner's approval.
+    requirements: tuple[Requirement, ...] = ()
 
 
+@transaction.atomic
 def ask(question: Question) -> Approval:
-    if not (question.owner_decides or Approver.objects.filter(account=question.owner).exists()):
-        raise NobodyToAsk
-    now = timezone.now()
-    fields = {**asdict(question), "expires_at": now + settings.APPROVAL_LIFETIME}
+    now, owners = timezone.now(), (Requirement(owner=question.owner),)
+    fields = {**vars(question), "expires_at": now + settings.APPROVAL_LIFETIME}
+    requirements = fields.pop("requirements") or owners
+    if question.group and requirements != owners:
+        # A group has one notification, so its members must be for the same people.
+        fields["group"] = digest("aevatar.group.v1", [question.group, repr(requirements)])[-64:]
     notify_at = now if delivery.is_configured() else None
     try:
         with transaction.atomic():
@@ -52,22 +61,43 @@ def ask(question: Question) -> Approval:
     except IntegrityError:
         # Another approval in its group is pending, and has notified the person already.
         approval = Approval.objects.create(**fields)
+    quorums.create(approval, requirements)
     if approval.notify_at:
         notifications.enqueue(approval.pk)
     return approval
 
 
-def decide(person: Person, approval_id: UUID, *, approved: bool, reason: str = "") -> Approval:
+def get_approval(person: Person, approval_id: UUID) -> Approval:
+    """Return an approval that the person may see. This may query NyxID."""
+    quorums.confirm_roles(person, Quorum.objects.filter(approval=approval_id))
+    return get_object_or_404(Approval.objects.for_approver(person.subject), pk=approval_id)
+
+
+def decide(
+    person: Person,
+    approval_id: UUID,
+    *,
+    approved: bool,
+    reason: str = "",
+    standing_terms: standing.Terms | None = None,
+) -> Approval:
+    """Record a person's answer. The approval stays pending while it needs other people's."""
     require_decider(person, approval_page(approval_id))
-    approval = get_object_or_404(Approval.objects.for_approver(person.subject), pk=approval_id)
-    status = Approval.Status.APPROVED if approved else Approval.Status.DENIED
-    in_time = Approval.objects.filter(expires_at__gt=timezone.now())
-    if not _close(in_time, approval, status, decided_by=person.subject, reason=reason):
-        approval.refresh_from_db()
-        is_overdue = approval.status == Approval.Status.PENDING
-        raise AlreadyClosed(
-            f"This approval is already {'expired' if is_overdue else approval.status}."
-        )
+    get_approval(person, approval_id)
+    with transaction.atomic():
+        approval = Approval.objects.select_for_update().get(pk=approval_id)
+        _require_open(approval)
+        is_new = approved and quorums.count_approval(approval, person.subject, reason)
+        if standing_terms and not (approved and standing.may_grant(approval, person.subject)):
+            raise CannotStand
+        if approved and approval.quorums.filter(missing__gt=0).exists():
+            if is_new:
+                hooks.approval_advanced.run(approval, person.subject)
+            return approval
+        status = Approval.Status.APPROVED if approved else Approval.Status.DENIED
+        _close(Approval.objects.all(), approval, status, decided_by=person.subject, reason=reason)
+        if standing_terms:
+            standing.grant(approval, standing_terms)
     return approval
 
 
@@ -76,10 +106,14 @@ def decide_all(
 ) -> list[Approval]:
     """Decide the listed approvals, oldest first, skipping any that have closed meanwhile."""
     require_decider(person)
+    quorums.confirm_roles(person, Quorum.objects.filter(approval__in=approval_ids))
     listed = Approval.objects.for_approver(person.subject).filter(pk__in=approval_ids)
     in_order = list(listed.order_by("created_at").values_list("pk", flat=True))
     if len(in_order) < len(set(approval_ids)):
         raise Http404
+    theirs = Quorum.objects.open_to(person.subject).values("approval")
+    if approved and listed.filter(quorums__isnull=False).exclude(pk__in=theirs).exists():
+        raise NotAnApprover
     for approval_id in in_order:
         with suppress(AlreadyClosed):
             decide(person, approval_id, approved=approved, reason=reason)
@@ -105,3 +139,11 @@ def _close(among: QuerySet[Approval], approval: Approval, status: str, **details
         approval.refresh_from_db()
         hooks.approval_closed.run(approval)
     return True
+
+
+def _require_open(approval: Approval) -> None:
+    is_pending = approval.status == Approval.Status.PENDING
+    if not is_pending or approval.expires_at <= timezone.now():
+        raise AlreadyClosed(
+            f"This approval is already {'expired' if is_pending else approval.status}."
+        )

@@ -7,8 +7,8 @@ from uuid import UUID
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from approvals import delivery, limits
-from approvals.models import Approval, Approver
+from approvals import delivery, limits, quorums
+from approvals.models import Approval
 from foundation import queue
 
 
@@ -39,16 +39,10 @@ def notify(approval_id: UUID) -> None:
 
 
 def _compose(approval: Approval) -> delivery.Notification:
-    approvers = _approvers(approval)
+    approvers = quorums.people_asked(approval)
     text = render_to_string("approvals/notification.txt", {"approval": approval})
     event = _event(approval, approvers)
     return delivery.Notification(approvers, event, f"Approval needed: {approval}", text)
-
-
-def _approvers(approval: Approval) -> list[str]:
-    if approval.owner_decides:
-        return [approval.owner]
-    return list(Approver.objects.filter(account=approval.owner).values_list("person", flat=True))
 
 
 def _event(approval: Approval, approvers: list[str]) -> dict[str, Any]:

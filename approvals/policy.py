@@ -1,20 +1,23 @@
 """Finds the rule that decides a call."""
 
+import fnmatch
 import posixpath
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
-from functools import cached_property
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from typing import Protocol
 from urllib.parse import unquote
 
 from approvals.models import ANY_CHANGE, METHODS, Rule
+from foundation import statements
+from foundation.limits import CACHED_RECORDS
 
 _STRICTNESS = Rule.Decision.values
-# Every call runs this, and building it with the ORM costs more than running it.
-_RULES_IN_ORDER = """
-    SELECT * FROM approvals_rule
-    WHERE risk IN ('', %s, %s) AND (
+_IN_ORDER = """
+    risk IN ('', %s, %s) AND (
         level = 'site'
         OR (level = 'organisation' AND holder = %s)
         OR (level = 'owner' AND holder = %s)
@@ -43,44 +46,108 @@ class Facts:
 
 
 @dataclass(frozen=True)
+class Charge:
+    """What a call would take from a rule's budget."""
+
+    rule: Rule
+    amount: Decimal
+    is_over: bool
+    # Why the amount could not be read, which puts the call over the budget.
+    doubt: str = ""
+
+
+class Undecidable(ValueError):
+    """A condition has no sure answer for this request. The reason quotes nothing from it."""
+
+
+class Contents(Protocol):
+    """What only a call's whole request and its agent's earlier calls can tell."""
+
+    def meets(self, condition: str) -> bool:
+        """Raise `Undecidable` unless the answer is sure."""
+
+    def charge(self, rule: Rule) -> Charge: ...
+
+
+@dataclass(frozen=True)
 class Verdict:
-    decision: str
-    rule: Rule | None
+    decision: str = Rule.Decision.ALLOW
+    rule: Rule | None = None
+    # Set if that rule matched only because it could not be decided.
+    doubt: str = ""
+    # The rule that asks, from each list that has one.
+    asking: tuple[Rule, ...] = ()
+    # Every budget that covers the call, also behind an earlier match.
+    charges: tuple[Charge, ...] = ()
+
+    @property
+    def is_over_budget(self) -> bool:
+        return any(charge.is_over for charge in self.charges)
 
 
-def judge(facts: Facts) -> Verdict:
+_NO_MATCH = Verdict()
+
+
+def judge(facts: Facts, contents: Contents) -> Verdict:
     """Take the first matching rule of each list, and return the strictest of them."""
     # An organisation's own key sees its services as personal, so the owner may be the organisation.
     organisation = facts.organisation_id or facts.owner
-    rules = Rule.objects.raw(_RULES_IN_ORDER, [facts.risk, ANY_CHANGE, organisation, facts.owner])
-    first_matches: dict[str, Verdict] = {}
-    in_doubt = []
-    for rule in rules:
-        if rule.level in first_matches:
+    values = [facts.risk, ANY_CHANGE, organisation, facts.owner]
+    verdicts, decided_lists = [], set()
+    for rule in statements.select_shared(Rule, _IN_ORDER, values):
+        is_reached = rule.level not in decided_lists
+        if not (is_reached or rule.budget_max):
             continue
         if matches(rule, facts):
-            first_matches[rule.level] = Verdict(rule.decision, rule)
-        elif _may_restrict(rule, facts):
-            in_doubt.append(Verdict(Rule.Decision.ASK, rule))
-    return strictest([*first_matches.values(), *in_doubt])
+            verdict = verdict_of(rule, contents)
+            verdicts.append(verdict if is_reached else Verdict(charges=verdict.charges))
+            if verdict.rule:
+                decided_lists.add(rule.level)
+        elif is_reached and _may_restrict(rule, facts):
+            verdicts.append(Verdict(Rule.Decision.ASK, rule, asking=(rule,)))
+    return strictest(verdicts)
+
+
+def verdict_of(rule: Rule, contents: Contents) -> Verdict:
+    """Apply `when` and the budget of a rule that `matches`. If they fail, it names no rule."""
+    doubt = ""
+    try:
+        if rule.when and not contents.meets(rule.when):
+            return _NO_MATCH
+    except Undecidable as reason:
+        if rule.decision == Rule.Decision.ALLOW:
+            return _NO_MATCH
+        doubt = str(reason)
+    charges: tuple[Charge, ...] = ()
+    if rule.budget_max:
+        charges = (charge := contents.charge(rule),)
+        if not charge.is_over:
+            return Verdict(charges=charges)
+        doubt = charge.doubt or doubt
+    asking = (rule,) if rule.decision == Rule.Decision.ASK else ()
+    return Verdict(rule.decision, rule, doubt, asking, charges)
 
 
 def strictest(verdicts: Iterable[Verdict]) -> Verdict:
-    no_rule = Verdict(Rule.Decision.ALLOW, None)
-    return max(verdicts, key=lambda verdict: _STRICTNESS.index(verdict.decision), default=no_rule)
+    """Return the strictest verdict, with what all of them ask for and charge."""
+    if len(found := [each for each in verdicts if each is not _NO_MATCH]) < 2:
+        return found[0] if found else _NO_MATCH
+    return replace(
+        max(found, key=lambda each: (_STRICTNESS.index(each.decision), each.rule is not None)),
+        asking=tuple(dict.fromkeys(rule for each in found for rule in each.asking)),
+        charges=tuple({c.rule: c for each in found for c in each.charges}.values()),
+    )
 
 
 def matches(rule: Rule, facts: Facts) -> bool:
-    conditions = [
-        (rule.user_service_id, facts.user_service_id),
-        (rule.catalog_slug, facts.catalog_slug),
-        (rule.tool_set, facts.tool_set),
-        (rule.caller, facts.caller),
-    ]
+    """Return whether the facts meet the rule's conditions, other than `when` and its budget."""
     return (
-        all(not wanted or wanted.casefold() == actual.casefold() for wanted, actual in conditions)
-        and facts.risk in rule.covered_risks
-        and (not rule.methods or facts.method in rule.methods)
+        (not rule.methods or facts.method in rule.methods)
+        and _is(rule.user_service_id, facts.user_service_id)
+        and _is(rule.catalog_slug, facts.catalog_slug)
+        and _is(rule.tool_set, facts.tool_set)
+        and _is(rule.caller, facts.caller)
+        and (not rule.risk or facts.risk in rule.covered_risks)
         and (not rule.path_pattern or _path_matches(rule, facts.path_readings))
     )
 
@@ -91,10 +158,12 @@ def overrides(earlier: Rule, later: Rule) -> bool:
     pairs = [(getattr(earlier, name), getattr(later, name)) for name in exact]
     paths = ("", "*", "/*", later.path_pattern.casefold())
     return (
-        all(wide.casefold() in ("", narrow.casefold()) for wide, narrow in pairs)
+        all(_is(wide, narrow) for wide, narrow in pairs)
         and later.possible_risks <= earlier.covered_risks
         and set(later.methods or METHODS) <= set(earlier.methods or METHODS)
         and earlier.path_pattern.casefold() in paths
+        and earlier.when in ("", later.when)
+        and not earlier.budget_max
     )
 
 
@@ -124,11 +193,20 @@ def _may_restrict(rule: Rule, facts: Facts) -> bool:
     )
 
 
+def _is(wanted: str, actual: str) -> bool:
+    return not wanted or wanted.casefold() == actual.casefold()
+
+
 def _path_matches(rule: Rule, readings: set[str]) -> bool:
-    pattern = normalise_path(rule.path_pattern)
-    if rule.path_pattern.startswith("*"):
-        pattern = pattern.removeprefix("/")
-    # Brackets are ordinary characters in a path.
-    fits = [fnmatchcase(reading, pattern.replace("[", "[[]")) for reading in readings]
+    fits = map(_compiled(rule.path_pattern).match, readings)
     # A permission must hold however the path is read. A restriction covers every reading.
     return all(fits) if rule.decision == Rule.Decision.ALLOW else any(fits)
+
+
+@lru_cache(CACHED_RECORDS)
+def _compiled(path_pattern: str) -> re.Pattern[str]:
+    pattern = normalise_path(path_pattern)
+    if path_pattern.startswith("*"):
+        pattern = pattern.removeprefix("/")
+    # Brackets are ordinary characters in a path.
+    return re.compile(fnmatch.translate(pattern.replace("[", "[[]")))

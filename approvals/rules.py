@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import Http404
 
-from approvals import hooks, limits
+from approvals import hooks, limits, quorums
 from approvals.errors import NotYourList, TooManyRules, require_decider
 from approvals.models import Contact, Rule
 from approvals.people import Person
@@ -34,6 +34,8 @@ def save_rule(person: Person, rule: Rule) -> Rule:
     if rule.pk is None and rule.level != Rule.Level.ORGANISATION:
         rule.holder = person.subject if rule.level == Rule.Level.OWNER else ""
     _require_editor(person, rule)
+    if rule.level == Rule.Level.ORGANISATION:
+        quorums.note_roles(person)
     with transaction.atomic():
         listed = locked_list(rule)
         # It was deleted meanwhile, or belongs to another list.

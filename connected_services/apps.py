@@ -18,3 +18,6 @@ class ConnectedServicesConfig(AppConfig):
         hooks.approval_closed.register(time_approval)
         hooks.decision_refused.register(audit.record_refused_decision)
         hooks.rule_changed.register(audit.record_policy_change)
+        hooks.approval_advanced.register(audit.record_partial_approval)
+        hooks.standing_changed.register(audit.record_standing_change)
+        hooks.standing_used.register(audit.record_standing_use)

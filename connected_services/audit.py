@@ -11,6 +11,7 @@ from django.db.models import Model
 from rest_framework.exceptions import APIException
 
 from approvals.errors import PersonRequired
+from approvals.models import Approval, StandingApproval
 from approvals.people import Person
 from connected_services import limits
 from connected_services.callers.caller import Caller
@@ -139,6 +140,30 @@ def _stated_fields(record: Model) -> dict[str, str]:
         for name, value in values.items()
         if value not in (None, "", [], {})
     }
+
+
+def record_partial_approval(approval: Approval, actor: str) -> None:
+    record_call(Call.objects.get(pk=approval.call_id), "approved_in_part", actor)
+
+
+def record_standing_change(standing: StandingApproval, actor: str) -> None:
+    call = Call.objects.get(pk=standing.approval.call_id)
+    AuditEvent.objects.create(
+        event="standing_withdrawn" if standing.withdrawn_at else "standing_granted",
+        owner=call.owner,
+        caller=call.caller,
+        actor=actor,
+        target=f"{standing.calls} calls until {standing.expires_at:%Y-%m-%d %H:%M} UTC",
+        user_service_id=call.user_service_id,
+        service_slug=call.service_slug,
+        approval_id=standing.pk,
+    )
+
+
+def record_standing_use(standing: StandingApproval, call_id: UUID) -> None:
+    entry = _event_of(Call.objects.get(pk=call_id), "standing_used", standing.approval.decided_by)
+    entry.approval_id = standing.pk
+    statements.insert(entry)
 
 
 def record_refused_decision(person: Person, route: str) -> None:

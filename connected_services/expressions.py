@@ -61,7 +61,7 @@ class Evaluator(visitor.TreeInterpreter):
 
     def evaluate(self, expression: str, data: Any) -> Any:
         try:
-            return self.visit(_Parser().parse(expression).parsed, data)
+            return self.visit(parse(expression), data)
         except (ArithmeticError, RecursionError, TypeError, ValueError) as error:
             # jmespath's type errors quote the offending value, which may be megabytes of data.
             function = getattr(error, "function_name", None)
@@ -80,7 +80,9 @@ class Evaluator(visitor.TreeInterpreter):
         return super().visit(node, *value, **options)
 
     def visit_function_expression(self, node: Any, value: Any) -> Any:
-        name, arguments = node["value"], [self.visit(child, value) for child in node["children"]]
+        return self.call(node["value"], [self.visit(child, value) for child in node["children"]])
+
+    def call(self, name: str, arguments: list[Any]) -> Any:
         if name == "to_string" or (name == "contains" and isinstance(arguments[-1], dict | list)):
             self._spend_on_all_of(arguments[0])
         elif name not in _CONSTANT_TIME:
@@ -118,6 +120,10 @@ class Evaluator(visitor.TreeInterpreter):
             raise ExpressionError(_TOO_MANY_STEPS)
 
 
+def parse(expression: str) -> Any:
+    return _Parser().parse(expression).parsed
+
+
 def evaluate(expression: str, data: Any) -> Any:
     return Evaluator().evaluate(expression, data)
 
@@ -129,8 +135,7 @@ def holds(expression: str, data: Any) -> bool:
 def names_absent_from(data: Any, expression: str) -> list[str]:
     """List the field names that the expression reads and that occur nowhere in the data."""
     # JMESPath reads a misspelt name, or text in double quotes, as a field that is null.
-    tree = _Parser().parse(expression).parsed
-    nodes = list(_nodes(tree))
+    nodes = list(nodes_of(parse(expression)))
     read = {node["value"] for node in nodes if node.get("type") == "field"}
     read -= {node["value"] for node in nodes if node.get("type") == "key_val_pair"}
     lengths = set()
@@ -147,7 +152,7 @@ def check(expression: str) -> None:
     if len(expression) > limits.EXPRESSION_CHARS:
         raise ExpressionError(f"it is longer than {limits.EXPRESSION_CHARS} characters")
     try:
-        tree = _Parser().parse(expression).parsed
+        tree = parse(expression)
         _check_calls(tree)
         growth = _growth(tree)
     except (JMESPathError, RecursionError) as error:
@@ -156,11 +161,11 @@ def check(expression: str) -> None:
         raise ExpressionError(f"it could copy its input more than {limits.EXPRESSION_GROWTH} times")
 
 
-def _nodes(node: Any) -> Iterator[Any]:
+def nodes_of(node: Any) -> Iterator[Any]:
     if isinstance(node, dict):
         yield node
         for child in node["children"]:
-            yield from _nodes(child)
+            yield from nodes_of(child)
 
 
 def _with_operands(node: Any, *operands: Any) -> Any:

@@ -27,10 +27,7 @@ def value_of(request: ProxyRequest) -> Any:
     if request.HasField("file"):
         return _summary(request.file)
     if request.parts:
-        return _by_name(
-            (part.name, _summary(part.file) if part.HasField("file") else part.text)
-            for part in request.parts
-        )
+        return _by_name(fields_of(request))
     if (text := text_of(request)) is None:
         return None
     match kind_of(request):
@@ -39,6 +36,14 @@ def value_of(request: ProxyRequest) -> Any:
         case Kind.FORM:
             return _by_name(parse_qsl(text, keep_blank_values=True, errors="backslashreplace"))
     return text
+
+
+def fields_of(request: ProxyRequest) -> list[tuple[str, Any]]:
+    """Return a multipart body's parts in order, each as its name with its text or its file."""
+    return [
+        (part.name, _summary(part.file) if part.HasField("file") else part.text)
+        for part in request.parts
+    ]
 
 
 def text_of(request: ProxyRequest) -> str | None:

@@ -11,6 +11,8 @@ from datetime import timedelta
 LISTED_ROWS = 1_000
 # The same, after "Look further back" on a search or a filter.
 SEARCHED_ROWS = 50_000
+# The latest calls that a rule's form tries it on.
+PREVIEWED_CALLS = 100
 # Blocked calls that the overview lists, newest first.
 SHOWN_BLOCKED_CALLS = 10
 # Audit events that one sweep counts for the overview.

@@ -16,6 +16,8 @@ ARGUMENT_DEPTH = 64
 IDENTIFIER_CHARS = 255
 # One caller's share of a web process's reads, waits and streams, and of a worker's threads.
 SLOTS_PER_CALLER = 256
+# Rules, patterns and conditions that a process keeps parsed. Any more are parsed again.
+CACHED_RECORDS = 4096
 # Open streams in one web process. More get 429, and nothing starts.
 OPEN_STREAMS = 384
 # A stream's lifetime.

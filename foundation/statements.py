@@ -1,4 +1,4 @@
-"""Cached SQL for the four statements that every read runs.
+"""Cached SQL for the few statements that every read runs.
 
 The ORM compiles a statement each time, which adds a quarter to a read's CPU time. Columns and
 conversions still come from the model, and no signal is sent. Use the ORM for everything else.
@@ -6,11 +6,13 @@ conversions still come from the model, and no signal is sent. Use the ORM for ev
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import BooleanField, CharField, Field, IntegerField, Model, TextField
+
+from foundation.limits import CACHED_RECORDS
 
 Record = TypeVar("Record", bound=Model)
 
@@ -33,15 +35,29 @@ def update(model: type[Model], where: Mapping[str, Any], changes: Mapping[str, A
 
 def select(model: type[Record], condition: str, values: Sequence[Any]) -> list[Record]:
     """Return the rows that meet `condition`, which is literal SQL with a `%s` for each value."""
-    connection = connections[DEFAULT_DB_ALIAS]
-    sql, names, converters = _selection(model)
-    with connection.cursor() as cursor:
-        cursor.execute(f"{sql} WHERE {condition}", values)
-        rows = [list(row) for row in cursor.fetchall()]
-    for row in rows:
-        for position, column, convert in converters:
-            row[position] = convert(row[position], column, connection)
-    return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows]
+    return [_record(model, row) for row in _rows(model, condition, values)]
+
+
+def select_shared(model: type[Record], condition: str, values: Sequence[Any]) -> list[Record]:
+    """Like `select`, but a row that has not changed is built only once. Never change a result."""
+    return [_shared_record(model, row) for row in _rows(model, condition, values)]
+
+
+def _rows(model: type[Model], condition: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(f"{_selection(model)[0]} WHERE {condition}", values)
+        return list(cursor.fetchall())
+
+
+def _record(model: type[Record], stored: tuple[Any, ...]) -> Record:
+    _, names, converters = _selection(model)
+    row = list(stored)
+    for position, column, convert in converters:
+        row[position] = convert(row[position], column, connections[DEFAULT_DB_ALIAS])
+    return model.from_db(DEFAULT_DB_ALIAS, names, row)
+
+
+_shared_record: Any = lru_cache(CACHED_RECORDS)(_record)
 
 
 def _write(sql: str, fields: Sequence[Field], values: Iterable[Any]) -> int:

@@ -10,14 +10,28 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals import hooks, lifecycle, limits
+from approvals import hooks, lifecycle, limits, quorums, standing
 from approvals.api.base import IsPerson, person_of
 from approvals.api.paging import NewestFirst
-from approvals.models import Approval, approval_page
+from approvals.models import Approval, Contact, Quorum, approval_page
 from foundation.fields import BoundedList, RefusesUnknownFields, StrictBooleanField
 
 
+class QuorumSerializer(serializers.ModelSerializer):
+    approvers = serializers.ListField(source="named", child=serializers.CharField())
+    admins_of = serializers.CharField(source="organisation_id")
+    approved_by = serializers.ListField(source="given", child=serializers.CharField())
+
+    class Meta:
+        model = Quorum
+        fields = ["approvers", "admins_of", "needed", "approved_by"]
+
+
 class ApprovalSerializer(serializers.ModelSerializer):
+    quorums = QuorumSerializer(many=True, help_text="Empty if the call's owner decides.")
+    standing_scope = serializers.CharField(
+        source="operation_words", help_text="What a standing approval would cover, if one can."
+    )
     url = serializers.URLField(read_only=True, help_text="The approval's page.")
 
     class Meta:
@@ -39,6 +53,8 @@ class ApprovalSerializer(serializers.ModelSerializer):
             "decided_at",
             "decided_by",
             "reason",
+            "quorums",
+            "standing_scope",
             "url",
         ]
 
@@ -54,14 +70,30 @@ class ApprovalDetailSerializer(ApprovalSerializer):
         return asdict(request) if request else None
 
 
-class DecisionSerializer(RefusesUnknownFields):
+class AnswerSerializer(RefusesUnknownFields):
     approved = StrictBooleanField()
     reason = serializers.CharField(
         max_length=limits.REASON_CHARS, allow_blank=True, allow_null=True, default=""
     )
 
 
-class JointDecisionSerializer(DecisionSerializer):
+class TermsSerializer(RefusesUnknownFields):
+    seconds = serializers.IntegerField(
+        min_value=1, max_value=int(limits.STANDING_PERIOD.total_seconds())
+    )
+    calls = serializers.IntegerField(min_value=1, max_value=limits.STANDING_CALLS)
+
+
+class DecisionSerializer(AnswerSerializer):
+    standing = TermsSerializer(allow_null=True, default=None)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs["standing"] and not attrs["approved"]:
+            raise serializers.ValidationError({"standing": "Only an approval can stand."})
+        return attrs
+
+
+class JointDecisionSerializer(AnswerSerializer):
     ids = BoundedList(
         child=serializers.UUIDField(), min_length=1, max_length=limits.DECIDED_AT_ONCE
     )
@@ -94,7 +126,11 @@ class ApprovalViewSet(viewsets.ReadOnlyModelViewSet):
     def get_queryset(self) -> QuerySet[Approval]:
         wanted = ApprovalFilter(data=self.request.query_params)
         wanted.is_valid(raise_exception=True)
-        mine = Approval.objects.for_approver(person_of(self.request).subject)
+        person = person_of(self.request)
+        # A person who uses only the API can then be named in a rule.
+        Contact.objects.get_or_create(subject=person.subject)
+        quorums.confirm_roles(person, Quorum.objects.all())
+        mine = Approval.objects.for_approver(person.subject).prefetch_related("quorums__seats")
         return mine.filter(**wanted.validated_data)
 
     def get_serializer_class(self) -> type[ApprovalSerializer]:
@@ -105,11 +141,13 @@ class ApprovalViewSet(viewsets.ReadOnlyModelViewSet):
     def decide(self, request: Request, pk: UUID) -> Response:
         decision = DecisionSerializer(data=request.data)
         decision.is_valid(raise_exception=True)
+        terms = decision.validated_data["standing"]
         approval = lifecycle.decide(
             person_of(request),
             pk,
             approved=decision.validated_data["approved"],
             reason=decision.validated_data["reason"] or "",
+            standing_terms=terms and standing.Terms(**terms),
         )
         return Response(ApprovalSerializer(approval).data)
 

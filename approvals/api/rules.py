@@ -8,15 +8,21 @@ from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from approvals import hooks, rules
+from approvals import hooks, limits, rules
 from approvals.api.base import IsPerson, person_of
+from approvals.api.budgets import BudgetSerializer
 from approvals.models import METHODS, Rule
 from foundation.fields import BoundedList, RefusesUnknownFields
 
 # The value that null stands for, so that null clears a condition.
-_NO_CONDITION: dict[str, Any] = {"methods": []} | dict.fromkeys(
-    ("user_service_id", "catalog_slug", "path_pattern", "risk", "tool_set", "caller"), ""
-)
+_NO_CONDITION: dict[str, Any] = {
+    **dict.fromkeys(("user_service_id", "catalog_slug", "path_pattern", "risk"), ""),
+    **dict.fromkeys(("tool_set", "caller", "when"), ""),
+    "methods": [],
+    "over": {},
+    "approvers": [],
+    "approvals_needed": 1,
+}
 
 
 class MethodField(serializers.ChoiceField):
@@ -32,6 +38,21 @@ class RuleSerializer(RefusesUnknownFields, serializers.ModelSerializer):
         allow_null=True,
         max_length=255,
         help_text="For level `organisation`.",
+    )
+    when = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        help_text="A JMESPath condition over `method`, `path`, `query` and `body`.",
+    )
+    over = BudgetSerializer(source="*", required=False)
+    approvers = BoundedList(
+        child=serializers.CharField(max_length=255),
+        required=False,
+        max_length=limits.APPROVERS_PER_RULE,
+        help_text="E-mail addresses or NyxID subjects of people who have signed in here.",
+    )
+    approvals_needed = serializers.IntegerField(
+        required=False, min_value=1, max_value=limits.APPROVERS_PER_RULE
     )
 
     class Meta:
@@ -49,6 +70,10 @@ class RuleSerializer(RefusesUnknownFields, serializers.ModelSerializer):
             "risk",
             "tool_set",
             "caller",
+            "when",
+            "over",
+            "approvers",
+            "approvals_needed",
         ]
 
     def to_internal_value(self, data: Any) -> Any:
@@ -86,11 +111,15 @@ class RuleSerializer(RefusesUnknownFields, serializers.ModelSerializer):
         # A rule that no longer matches anything can still be moved out of the way.
         if rule.pk is None or validated_data.keys() != {"position"}:
             try:
+                hooks.resolve_names.run(person, rule)
                 if impossible := rule.impossible_conditions():
                     raise ValidationError(impossible)
-                hooks.resolve_names.run(person, rule)
             except ValidationError as error:
-                raise serializers.ValidationError(error.message_dict) from error
+                errors = {
+                    "over" if name.startswith("budget_") else name: messages
+                    for name, messages in error.message_dict.items()
+                }
+                raise serializers.ValidationError(errors) from error
         return rules.save_rule(person, rule)
 
 

@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 
 from approvals.models import Rule
 from connected_services.callers.caller import FIRST_PARTY
-from connected_services.models import Agent, AuditEvent
+from connected_services.models import Agent, AuditEvent, Restore
 from connected_services.models.agent import ONE_OWNERS, default_name
 
 _WITHOUT_A_NAME = (FIRST_PARTY, "browser", "service-account")
@@ -44,6 +44,21 @@ def agent_id(rule: Rule, name: str, owners: list[str]) -> str:
 
 def has_acted_for(agent: str, owners: list[str]) -> bool:
     return AuditEvent.objects.filter(owner__in=owners, caller__iexact=agent).exists()
+
+
+def require_recognised(rule: Rule, agent: str) -> None:
+    """Refuse an Agent Key's id from before SECRET_KEY changed, which no call carries now."""
+    if not (agent.lower().startswith("key:") and (changed_at := Restore.secret_key_changed_at())):
+        return
+    # Through the agent's row, because the trail is indexed by owner.
+    owners = Agent.objects.filter(caller__iexact=agent).values_list("owner", flat=True)
+    events = AuditEvent.objects.filter(owner__in=list(owners), caller__iexact=agent)
+    if events.filter(created_at__gt=changed_at).exists():
+        rule.lost_caller = ""
+    elif events.exists():
+        raise ValidationError(
+            "This key has had another id since SECRET_KEY changed. Name it as its newer calls do."
+        )
 
 
 def _with_given_name(rule: Rule, folded: str, owners: list[str]) -> set[str]:

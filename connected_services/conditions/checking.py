@@ -3,16 +3,19 @@
 from collections.abc import Callable, Iterator
 from copy import copy
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 from django.core.exceptions import ValidationError
 
-from approvals.models import Approver, Rule
+from approvals.models import Approver, Contact, Rule
 from approvals.people import Person
+from connected_services.callers import people
 from connected_services.callers.caller import Caller
 from connected_services.conditions import agents
 from connected_services.conditions.services import UNKNOWN_ACCOUNT, Services, slug_fits
+from connected_services.expressions import ExpressionError
 from connected_services.models import OperationProfile
+from connected_services.when.checking import check_amount, check_condition
 from foundation.refusals import Refusal
 from foundation.text import account_title
 
@@ -23,6 +26,10 @@ LABELS = {
     "catalog_slug": "Service",
     "path_pattern": "Path",
     "caller": "Agent",
+    "when": "Condition",
+    "budget_sum": "Amount to add up",
+    "budget_max": "Budget",
+    "budget_seconds": "Budget's period, in seconds",
 }
 
 
@@ -38,7 +45,7 @@ class Checker:
 
         While NyxID is down, a name that is already stored passes and a new one is a `Refusal`.
         """
-        errors = {}
+        errors: dict[str, Any] = {}
         if not record.user_service_id:
             record.account_name = ""
         for field, resolve in self._resolvers(record):
@@ -50,6 +57,8 @@ class Checker:
             except Refusal:
                 if not type(record).objects.filter(pk=record.pk, **{field: name}).exists():
                     raise
+        if isinstance(record, Rule):
+            errors |= _check_terms(record)
         if errors:
             raise ValidationError(errors)
 
@@ -103,6 +112,7 @@ class Checker:
     def _agent(self, rule: Rule, name: str) -> str:
         own, *answered_for = Approver.objects.owners_seen_by(self._person.subject)
         agent = agents.agent_id(rule, name, [own, *answered_for])
+        agents.require_recognised(rule, agent)
         is_key_in_own_list = rule.level == Rule.Level.OWNER and agent.lower().startswith("key:")
         if is_key_in_own_list and agents.has_acted_for(agent, answered_for):
             raise ValidationError("This key is an organisation's, so your own rules never see it.")
@@ -115,6 +125,35 @@ CALLING_SETS: set[str] = set()
 
 def resolve_rule(person: Person, rule: Rule) -> None:
     Checker(cast(Caller, person)).resolve_names(rule)
+
+
+def _check_terms(rule: Rule) -> dict[str, str]:
+    """Check the rule's expressions, and replace each approver's address with their subject."""
+    errors = {}
+    for field, check in (("when", check_condition), ("budget_sum", check_amount)):
+        try:
+            if expression := getattr(rule, field):
+                check(expression)
+        except ExpressionError as error:
+            errors[field] = f"This cannot be used: {str(error).rstrip('.')}."
+    try:
+        rule.approvers = list(dict.fromkeys(map(_approver, rule.approvers)))
+    except ValidationError as error:
+        errors["approvers"] = error.messages[0]
+    return rule.contradictions() | errors
+
+
+def _approver(name: str) -> str:
+    try:
+        subject = people.subject_of(name)
+    except Refusal as refusal:
+        if refusal.code != "PERSON_NOT_FOUND":
+            raise ValidationError(f"{name}: {refusal.message} Give their NyxID subject.") from None
+        subject = ""
+    # An unknown subject may be a typing mistake, or an organisation.
+    if not Contact.objects.filter(pk=subject).exists():
+        raise ValidationError(f"{name} has not signed in here. Ask them to sign in once.")
+    return subject
 
 
 def _tool_set(rule: Rule, name: str) -> str:

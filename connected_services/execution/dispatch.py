@@ -1,6 +1,7 @@
 """The worker's side of a queued call: rechecks it, claims it and sends it."""
 
 import time
+from contextlib import suppress
 
 from django.db import transaction
 from django.utils import timezone
@@ -8,9 +9,11 @@ from django.utils import timezone
 from approvals import lifecycle
 from approvals.errors import NobodyToAsk
 from approvals.models import Approval
+from approvals.policy import Charge
 from connected_services import limits
 from connected_services.callers import standing
 from connected_services.execution import (
+    budgets,
     hooks,
     ledger,
     management,
@@ -18,6 +21,7 @@ from connected_services.execution import (
     policy,
     receipts,
 )
+from connected_services.execution.asking import Need
 from connected_services.execution.checkpoints import Checkpoint
 from connected_services.execution.sending import send_and_save
 from connected_services.files.storage import StorageFailed
@@ -109,15 +113,31 @@ def _may_have_drifted(call: Call, admission: Admission) -> bool:
 
 def _is_permitted(call: Call, admission: Admission, credential: Credential) -> bool:
     """Whether the current rules allow sending the call. If they require an approval, request it."""
-    verdict = policy.verdict_on(call, admission)
-    if denial := policy.denial(verdict, call):
-        raise denial
+    while True:
+        verdict = policy.verdict_on(call, admission)
+        if denial := policy.denial(verdict, call):
+            raise denial
+        need = Need(call, admission, verdict)
+        with suppress(budgets.Overtaken):
+            if _let_through(call, admission, need, verdict.charges):
+                return True
+            _ask(call, need.question(credential))
+            return False
+
+
+def _let_through(call: Call, admission: Admission, need: Need, charges: tuple[Charge, ...]) -> bool:
     if call.approval:
         _check_approval(call.approval, call, admission)
+    is_cleared = not need.why or (call.approval is not None and need.is_met_by(call.approval))
+    if is_cleared and not charges:
         return True
-    if not (why := policy.reason_to_ask(call, admission, verdict)):
-        return True
-    question = policy.question(call, admission, why, credential)
+    with transaction.atomic():
+        if is_cleared := is_cleared or need.use_standing_approval():
+            budgets.take(call, charges)
+    return is_cleared
+
+
+def _ask(call: Call, question: lifecycle.Question) -> None:
     try:
         with transaction.atomic():
             approval = lifecycle.ask(question)
@@ -125,7 +145,6 @@ def _is_permitted(call: Call, admission: Admission, credential: Credential) -> b
                 transaction.set_rollback(True)
     except NobodyToAsk as error:
         raise Forbidden(error.default_code, str(error), error.next_action) from error
-    return False
 
 
 def _check_approval(approval: Approval, call: Call, admission: Admission) -> None:

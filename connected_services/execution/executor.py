@@ -1,5 +1,6 @@
 """Accepts every call: applies the rules and idempotency checks, then queues or sends it."""
 
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
@@ -8,11 +9,13 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from approvals import lifecycle
+from approvals.policy import Charge
 from connected_services import audit, digests, metrics
 from connected_services.admission.admit import only_reads
 from connected_services.callers.caller import Caller
 from connected_services.execution import (
     blocked,
+    budgets,
     capacity,
     hooks,
     ledger,
@@ -22,6 +25,7 @@ from connected_services.execution import (
     receipts,
     repeats,
 )
+from connected_services.execution.asking import Need
 from connected_services.execution.sending import send_and_save
 from connected_services.models.call import Call
 from connected_services.proto.contracts_pb2 import Admission, Receipt
@@ -83,12 +87,19 @@ def draft(submission: Submission) -> Call:
 
 def submit(call: Call, submission: Submission) -> Accepted:
     """Accept a drafted call, or return the earlier call with the same idempotency key."""
+    while True:
+        with suppress(budgets.Overtaken):
+            return _judge_and_accept(call, submission)
+
+
+def _judge_and_accept(call: Call, submission: Submission) -> Accepted:
     caller, admission = submission.caller, submission.admission
-    # In this order, a duplicate that commits between the two lookups is found by its key.
+    # In this order, a duplicate that commits meanwhile is found by its key, and is not taken for
+    # another call that blocks this one or has used up its budget.
+    verdict = policy.verdict_on(call, admission)
     blocker = None if call.is_read else repeats.blocker_of(call)
     if first := repeats.earlier_with_key(caller, call):
         return Accepted(first, is_replay=True)
-    verdict = policy.verdict_on(call, admission)
     if denial := policy.denial(verdict, call):
         blocked.record(call, denial)
     if refusal := denial or (blocker and repeats.duplicate(caller, blocker)):
@@ -97,36 +108,41 @@ def submit(call: Call, submission: Submission) -> Accepted:
     if not call.is_read:
         hooks.accepting_write.run(call)
 
-    why_ask = policy.reason_to_ask(call, admission, verdict)
-    runs_now = call.is_read and not (why_ask or call.origin)
-    if not runs_now:
-        capacity.require_room_to_queue(caller, call)
-    metrics.count_decision(call, asks=bool(why_ask))
+    need = Need(call, admission, verdict)
     try:
-        return _read_now(call, submission) if runs_now else _commit(call, submission, why_ask)
+        if call.is_read and not (need.why or call.origin):
+            return _read_now(call, submission, verdict.charges)
+        capacity.require_room_to_queue(caller, call)
+        return _commit(call, submission, need, verdict.charges)
     except IntegrityError as error:
         if first := repeats.earlier_with_key(caller, call):
             return Accepted(first, is_replay=True)
         raise repeats.duplicate(caller, repeats.identical_writes(call).first()) from error
 
 
-def _read_now(call: Call, submission: Submission) -> Accepted:
+def _read_now(call: Call, submission: Submission, charges: tuple[Charge, ...]) -> Accepted:
     with capacity.read_slot(submission.caller.identity):
-        call.attempt, call.sent_at, call.due_at = 1, timezone.now(), ledger.watchdog_deadline()
         # The commit that ends the call, before any answer, takes this one to the disk too.
-        with without_flushing():
+        with without_flushing(), transaction.atomic() if charges else nullcontext():
+            budgets.take(call, charges)
+            call.attempt, call.sent_at, call.due_at = 1, timezone.now(), ledger.watchdog_deadline()
             _insert(call, receipts.running())
+        metrics.count_decision(call)
         outcome = send_and_save(call, submission.admission, submission.caller.credential)
     return Accepted(call, outcome.result)
 
 
-def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
+def _commit(
+    call: Call, submission: Submission, need: Need, charges: tuple[Charge, ...]
+) -> Accepted:
     admission, credential = submission.admission, submission.caller.credential
     admission.origin.label = admission.origin.label or submission.caller.through
-    question = policy.question(call, admission, why_ask, credential) if why_ask else None
+    # The worker counts a standing approval's use, and asks after all if none is left.
+    question = need.question(credential) if need.why and not need.has_standing_approval() else None
     call.provider_key = "" if call.is_read else repeats.provider_key_for(call)
-    call.queued_at = timezone.now()
     with transaction.atomic():
+        budgets.take(call, () if question else charges)
+        call.queued_at = timezone.now()
         if question:
             call.approval = lifecycle.ask(question)
             _insert(call, receipts.approval_required())
@@ -141,6 +157,7 @@ def _commit(call: Call, submission: Submission, why_ask: str) -> Accepted:
         if submission.secret:
             payloads.keep_secret(call, submission.secret)
         audit.record_call(call, "accepted")
+    metrics.count_decision(call, asks=bool(question))
     return Accepted(call)
 
 

@@ -1,56 +1,62 @@
-"""Evaluates the rules for a call, and requests a person's approval."""
+"""Evaluates the rules for a call, and words what they decide."""
 
-from contextlib import suppress
 from copy import copy
+from decimal import Decimal
 from typing import Any
 
-from approvals.lifecycle import Question
-from approvals.models import Contact, Rule
-from approvals.policy import Facts, Verdict, judge, strictest
-from connected_services import limits
-from connected_services.admission import summaries
+from approvals.models import Rule
+from approvals.policy import Charge, Facts, Verdict, judge, strictest
 from connected_services.audit import AuditedRefusal
-from connected_services.callers.names import name_in_rule, name_of
-from connected_services.execution import restored
+from connected_services.callers.names import name_in_rule
+from connected_services.execution import budgets, restored
 from connected_services.models import Call
-from connected_services.nyxid.credentials import Credential, CredentialKind
-from connected_services.nyxid.identity import read_account
 from connected_services.proto.contracts_pb2 import (
     DESTRUCTIVE,
     READ_ONLY,
     WRITE,
     Admission,
-    Risk,
-    ServiceInstance,
 )
 from connected_services.risks import RISK_OF_METHOD, risk_name
-from foundation.refusals import Refusal
-from foundation.text import account_title, one_line
+from connected_services.when.request import InspectedRequest
+from foundation.text import account_title
 
 DENIED_BY_RULE = "POLICY_DENIED"
 ASK_ABOUT_RULE = "Do not try another way. Ask the owner if the rule should change."
 
 
 class DeniedByRule(AuditedRefusal):
-    def __init__(self, rule: Rule, call: Call) -> None:
-        message = f"The {rule.level}'s rules deny {rule.conditions}."
+    def __init__(self, rule: Rule, doubt: str, call: Call) -> None:
+        message = f"The {rule.level}'s rules deny {rule.conditions}{_in_doubt(doubt)}."
         super().__init__(DENIED_BY_RULE, message, ASK_ABOUT_RULE, rule=rule_summary(rule))
-        conditions = _named_after(rule, call).conditions
+        conditions = _named_after(rule, call).conditions + _in_doubt(doubt)
         self.rule_in_words = f"The {rule.level}'s rule {rule.position}: Deny {conditions}"
 
 
-def verdict_on(call: Call, admission: Admission) -> Verdict:
-    """Return the rules' strictest verdict on a call."""
+class _Contents(InspectedRequest):
+    def __init__(self, call: Call, admission: Admission, *, is_free: bool) -> None:
+        super().__init__(admission.request)
+        self._call, self._is_free = call, is_free
+
+    def charge(self, rule: Rule) -> Charge:
+        if self._is_free:
+            return Charge(rule, Decimal(0), is_over=False)
+        used = budgets.used(rule, self._call.owner, self._call.caller, besides=self._call)
+        return budgets.charge_of(rule, self, used)
+
+
+def verdict_on(call: Call, admission: Admission, *, is_free: bool = False) -> Verdict:
+    """Return the rules' strictest verdict on a call. One that `is_free` is within any budget."""
+    contents = _Contents(call, admission, is_free=is_free)
+    return strictest(judge(facts, contents) for facts in facts_of(call, admission))
+
+
+def facts_of(call: Call, admission: Admission) -> list[Facts]:
+    """Return the call's facts, once for each risk at which it is judged."""
     # A rule may match one exact risk, so a call whose risk a profile raised is also judged at the
     # lower ones.
     lowest = RISK_OF_METHOD[admission.request.method] if admission.profile.risk else admission.risk
-    risks = (risk for risk in (DESTRUCTIVE, WRITE, READ_ONLY) if lowest <= risk <= admission.risk)
-    return strictest(_verdict_at(risk, call, admission) for risk in risks)
-
-
-def _verdict_at(risk: Risk, call: Call, admission: Admission) -> Verdict:
     instance = admission.instance
-    return judge(
+    return [
         Facts(
             owner=call.owner,
             organisation_id=instance.organisation.id,
@@ -62,7 +68,9 @@ def _verdict_at(risk: Risk, call: Call, admission: Admission) -> Verdict:
             path=admission.request.path,
             risk=risk_name(risk),
         )
-    )
+        for risk in (DESTRUCTIVE, WRITE, READ_ONLY)
+        if lowest <= risk <= admission.risk
+    ]
 
 
 def rule_summary(rule: Rule | None) -> dict[str, Any] | None:
@@ -84,69 +92,30 @@ def _named_after(rule: Rule, call: Call) -> Rule:
 def denial(verdict: Verdict, call: Call) -> DeniedByRule | None:
     if verdict.rule is None or verdict.decision != Rule.Decision.DENY:
         return None
-    return DeniedByRule(verdict.rule, call)
+    return DeniedByRule(verdict.rule, verdict.doubt, call)
 
 
 def reason_to_ask(call: Call, admission: Admission, verdict: Verdict) -> str:
+    if reason := own_reason_to_ask(call):
+        return reason
+    if verdict.decision != Rule.Decision.ASK or verdict.rule is None:
+        return admission.origin.ask_because
+    rule = _named_after(verdict.rule, call)
+    if rule.names_lost_caller:
+        return f"SECRET_KEY has changed, so the {rule.level}'s rule “{rule}” may mean this key."
+    reason = f"The {rule.level}'s rules ask about {rule.conditions}{_in_doubt(verdict.doubt)}."
+    others = (_named_after(each, call) for each in verdict.asking if each != rule)
+    return " ".join([reason, *(f"The {r.level}'s ask about {r.conditions}." for r in others)])
+
+
+def own_reason_to_ask(call: Call) -> str:
+    """Return why the gateway asks whatever the rules say, or an empty string."""
     if call.repeat_of_id:
         return "It repeats an identical write that may already have happened."
     if doubt := restored.reason_to_ask(call):
         return doubt
-    if call.changes_nyxid:
-        return "Every change to NyxID is asked about."
-    if (rule := verdict.rule) and verdict.decision == Rule.Decision.ASK:
-        rule = _named_after(rule, call)
-        if rule.names_lost_caller:
-            return f"SECRET_KEY has changed, so the {rule.level}'s rule “{rule}” may mean this key."
-        return f"The {rule.level}'s rules ask about {rule.conditions}."
-    return admission.origin.ask_because
+    return "Every change to NyxID is asked about." if call.changes_nyxid else ""
 
 
-def _owner_decides(owner: str, credential: Credential) -> bool:
-    """Whether the owner is a person. This may query NyxID, and saves their email for the notice."""
-    if credential.kind is CredentialKind.SERVICE_ACCOUNT:
-        return False
-    contact = Contact.objects.filter(pk=owner).first()
-    if credential.kind is CredentialKind.DELEGATION or (contact and contact.email):
-        return True
-    # Of the kinds left, only a key can belong to an organisation.
-    if contact is None and credential.is_key:
-        return _save_email(owner, credential)
-    with suppress(Refusal):
-        _save_email(owner, credential)
-    return True
-
-
-def _save_email(owner: str, credential: Credential) -> bool:
-    if email := read_account(credential).verified_email:
-        Contact.objects.update_or_create(subject=owner, defaults={"email": email})
-    return bool(email)
-
-
-def question(call: Call, admission: Admission, why: str, credential: Credential) -> Question:
-    """Word the question for an approver. This asks NyxID, so call it outside a transaction."""
-    entry = summaries.entry_for(admission, credential)
-    agent = name_of(call.owner, call.caller)
-    requester = f"{admission.origin.label} ({agent})" if admission.origin.label else agent
-    return Question(
-        call_id=call.pk,
-        digest=call.request_digest,
-        owner=call.owner,
-        owner_decides=_owner_decides(call.owner, credential),
-        requester=one_line(requester, limits.MESSAGE_CHARS),
-        account=_account(admission.instance),
-        action=one_line(call.headline, limits.SUMMARY_CHARS),
-        summary=one_line(entry and (entry.description or entry.name), limits.MESSAGE_CHARS),
-        path_is_a_record=not call.changes_nyxid and summaries.path_is_a_record(call.method, entry),
-        risk=call.risk,
-        risk_words=call.risk_label if call.changes_nyxid else "",
-        why=why,
-        group=admission.origin.group,
-    )
-
-
-def _account(instance: ServiceInstance) -> str:
-    if not (instance.user_service_id or instance.catalog_slug):
-        return instance.label
-    holder = instance.organisation.name if instance.HasField("organisation") else "personal"
-    return f"{instance.label} ({instance.service_slug}, {holder or 'organisation'})"
+def _in_doubt(doubt: str) -> str:
+    return f", which may include this one: {doubt}" if doubt else ""

@@ -40,7 +40,7 @@ UNAVAILABLE = Finding(ReadBack.UNAVAILABLE)
 def find_write(call: Call, admission: Admission, credential: Credential) -> Finding:
     plan = admission.profile.read_back
     as_a_read = Admission(instance=admission.instance, request=plan.request, risk=READ_ONLY)
-    if policy.verdict_on(call, as_a_read).decision != Rule.Decision.ALLOW:
+    if policy.verdict_on(call, as_a_read, is_free=True).decision != Rule.Decision.ALLOW:
         return UNAVAILABLE
     try:
         return _search(call, admission, credential)

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import F, Max, Q, QuerySet
 from django.utils import timezone
 
+from approvals import standing
 from approvals.models import Rule
 from connected_services import audit
 from connected_services.execution import ledger, receipts, repeats
@@ -20,6 +21,8 @@ def guard_writes(ask_for: timedelta) -> None:
     """Mark unfinished writes as uncertain, and require approval of new ones for `ask_for`."""
     now, writes = timezone.now(), Call.objects.filter(is_read=False)
     Restore.objects.create(asks_until=now + ask_for)
+    # Any of them may have been used up or withdrawn since.
+    standing.withdraw_all()
     # Each of these may have been retried since.
     retryable = writes.filter(status__in=[Status.ERROR, Status.UNCERTAIN])
     retryable.update(restored_at=now, version=F("version") + 1)
@@ -62,12 +65,6 @@ def reason_to_ask(call: Call) -> str:
         if call.idempotency_key and _was_made_before(call, restore.created_at):
             return f"{restore.get_cause_display()} since this write was made under the same key."
     return ""
-
-
-def secret_key_changed_at() -> datetime | None:
-    changes = Restore.objects.filter(cause=Restore.Cause.SECRET_KEY)
-    latest: datetime | None = changes.aggregate(latest=Max("created_at"))["latest"]
-    return latest
 
 
 def _was_made_before(call: Call, moment: datetime) -> bool:

@@ -6,6 +6,7 @@ from connected_services.models.files import CallerFile, StoredFile
 from connected_services.models.profile import OperationProfile
 from connected_services.models.restore import Continuity, Restore
 from connected_services.models.sign_in import SignIn
+from connected_services.models.spend import Spend
 from connected_services.models.tally import Tally, TallyMark
 from connected_services.models.vault import VaultEntry
 
@@ -24,6 +25,7 @@ __all__ = [
     "OwnerPause",
     "Restore",
     "SignIn",
+    "Spend",
     "StoredFile",
     "Tally",
     "TallyMark",

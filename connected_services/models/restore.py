@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.db import models
 
 
@@ -17,6 +19,11 @@ class Restore(models.Model):
 
     def __str__(self) -> str:
         return f"Restore at {self.created_at:%Y-%m-%d %H:%M} UTC"
+
+    @classmethod
+    def secret_key_changed_at(cls) -> datetime | None:
+        changes = cls.objects.filter(cause=cls.Cause.SECRET_KEY).order_by("-created_at")
+        return changes.values_list("created_at", flat=True).first()
 
 
 class Continuity(models.Model):

@@ -10,9 +10,8 @@ from connected_services.models.call import UNDER_WAY, Call, ReadBack, Status
 
 
 def open_approvals(person: Caller) -> QuerySet[Approval]:
-    mine = Approval.objects.for_approver(person.subject)
-    still_open = mine.filter(status=Approval.Status.PENDING, expires_at__gt=timezone.now())
-    return still_open.order_by("expires_at")
+    mine = Approval.objects.awaiting(person.subject)
+    return mine.filter(expires_at__gt=timezone.now()).order_by("expires_at")
 
 
 def uncertain_calls(person: Caller) -> QuerySet[Call]:

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
@@ -11,14 +11,19 @@ from django.urls import URLPattern, path
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from approvals import standing as standing_approvals
+from approvals.models import Rule
 from connected_services import vault
 from connected_services.agents import access, actions, pausing
 from connected_services.callers import standing
 from connected_services.callers.caller import Caller
+from connected_services.execution import budgets
+from connected_services.execution.policy import with_names
 from connected_services.models import Agent, Call
 from console import limits
 from console.framework.base import PersonalAdmin
 from console.framework.home import section
+from console.framework.names import UNLISTED, account_names_of
 from console.pages.agent_form import AgentForm
 from console.sign_in.person import person_of
 from foundation.hooks import Hook
@@ -83,7 +88,8 @@ class AgentAdmin(PersonalAdmin):
             else:
                 messages.success(request, "Saved.")
                 return redirect(agent)
-        today = _todays_calls(agent)
+        agent_calls = Call.objects.filter(owner=agent.owner, caller=agent.caller)
+        today = agent_calls.filter(created_at__gte=_midnight())
         context = {
             "title": str(agent),
             "agent": agent,
@@ -94,6 +100,12 @@ class AgentAdmin(PersonalAdmin):
             "rows": today[:RECENT_CALLS],
             "calls_today": today.count(),
             "held": actions.unsent_calls(agent).count(),
+            "budgets": _budgets(request, agent),
+            "standing_approvals": [
+                each
+                for each in standing_approvals.visible_to(person.subject).active()
+                if agent_calls.filter(pk=each.approval.call_id).exists()
+            ],
         }
         return self.page(request, "admin/agents/agent.html", context, 400 if form.errors else 200)
 
@@ -136,9 +148,20 @@ def agents_in_need(person: Caller) -> dict[str, Any] | None:
     return context if any(context.values()) else None
 
 
-def _todays_calls(agent: Agent) -> QuerySet[Call]:
-    midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
-    return Call.objects.filter(owner=agent.owner, caller=agent.caller, created_at__gte=midnight)
+def _midnight() -> datetime:
+    return timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+def _budgets(request: HttpRequest, agent: Agent) -> list[tuple[Rule, str]]:
+    """Return each budget that can cover the agent, with how much of it is used."""
+    names = account_names_of(request)
+    return [
+        (
+            with_names(rule, names.called.get(rule.user_service_id, UNLISTED), names.owners),
+            f"{budgets.used(rule, agent.owner, agent.caller):f}",
+        )
+        for rule in budgets.rules_for(agent.owner, agent.caller)
+    ]
 
 
 def _hand_over_token(person: Caller, agent: Agent) -> HttpResponse:

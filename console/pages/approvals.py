@@ -1,7 +1,8 @@
+from contextlib import suppress
+from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django import forms
 from django.contrib import admin, messages
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -9,45 +10,22 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
-from approvals import lifecycle, limits
+from approvals import lifecycle, quorums, standing
 from approvals.errors import AlreadyClosed
-from approvals.models import Approval, Risk
+from approvals.models import Approval, KnownAdmin, Quorum, Risk, Seat
 from connected_services.callers.caller import Caller
 from connected_services.execution import payloads
 from connected_services.execution.actions import visible_calls
+from console import limits
 from console.framework import call_details, filters, origins, readable, waiting, wording
 from console.framework.facets import Facet
-from console.framework.history import HistoryAdmin, RowsAndStart, TimeWindow
+from console.framework.history import HistoryAdmin, RowsAndStart, TimeWindow, parse_uuid
 from console.framework.menu import MenuItem
 from console.pages import approval_facets, approval_groups, record_preview
+from console.pages.decision_form import DecisionForm
 from console.sign_in.person import person_of
-
-
-class IdsField(forms.Field):
-    widget = forms.MultipleHiddenInput
-
-    def to_python(self, value: Any) -> list[UUID]:
-        return [forms.UUIDField().clean(each) for each in value or []]
-
-
-class DecisionForm(forms.Form):
-    # The members of a group that the page showed. Without any, the page's own approval is meant.
-    listed = IdsField(required=False)
-    decision = forms.ChoiceField(choices=[("approve", "Approve"), ("deny", "Deny")])
-    # In a one-line field, Enter would press the first button.
-    reason = forms.CharField(
-        required=False, widget=forms.Textarea({"rows": 2, "data-limit": limits.REASON_CHARS})
-    )
-    reason_chars = limits.REASON_CHARS
-
-    def clean_reason(self) -> str:
-        reason: str = self.cleaned_data["reason"]
-        # As the page's counter does: a line break is one character, and an emoji two.
-        length = len(reason.replace("\r\n", "\n").encode("utf-16-le")) // 2
-        if length > self.reason_chars:
-            message = f"This is too long: {length} of {self.reason_chars} characters."
-            raise forms.ValidationError(message)
-        return " ".join(reason.split())
+from foundation.deadlines import within
+from foundation.refusals import Refusal
 
 
 @admin.register(Approval)
@@ -73,14 +51,36 @@ class ApprovalAdmin(HistoryAdmin):
         return [MenuItem(self.menu_position, self.label, self.url("changelist"), count)]
 
     def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(require_POST(self.record_view))
+        record, withdraw = (
+            self.admin_site.admin_view(require_POST(view))
+            for view in (self.record_view, self.withdraw_view)
+        )
         return [
-            path("<uuid:pk>/record/", view, name="approvals_approval_record"),
+            path("<uuid:pk>/record/", record, name="approvals_approval_record"),
+            path("<uuid:pk>/withdraw/", withdraw, name="approvals_approval_withdraw"),
             *super().get_urls(),
         ]
 
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        of_this = Quorum.objects.filter(approval__in=[parse_uuid(object_id)])
+        quorums.confirm_roles(person_of(request), of_this)
+        return super().get_object(request, object_id, from_field)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        person = person_of(request)
+        if KnownAdmin.objects.filter(person=person.subject).exists():
+            with suppress(Refusal, TimeoutError):
+                within(limits.NYXID_PATIENCE, partial(quorums.note_roles, person))
+        return super().changelist_view(request, extra_context)
+
+    def withdraw_view(self, request: HttpRequest, pk: UUID) -> HttpResponse:
+        standing.withdraw(person_of(request), pk)
+        messages.success(request, "The standing approval is withdrawn.")
+        return redirect(self.url("change", pk))
+
     def record_view(self, request: HttpRequest, pk: UUID) -> HttpResponse:
         person = person_of(request)
+        lifecycle.get_approval(person, pk)
         approval = get_object_or_404(waiting.open_approvals(person), pk=pk, path_is_a_record=True)
         record = record_preview.read(person, approval)
         return render(request, "admin/parts/record.html", {"record": record})
@@ -92,42 +92,48 @@ class ApprovalAdmin(HistoryAdmin):
         form = DecisionForm(request.POST if request.method == "POST" else None)
         if form.is_valid():
             origins.resume(origin)
-            return self._decide(request, approval, **form.cleaned_data)
+            return self._decide(request, approval, form)
 
         is_open = wording.approval_status(approval) == Approval.Status.PENDING
         context = {"approval": approval, "origin": origin, "form": form}
         status = 400 if form.errors else 200
-        if is_open and (group := approval_groups.open_in_group(person, approval)).count() > 1:
+        awaits_them = is_open and waiting.open_approvals(person).filter(pk=approval.pk).exists()
+        if awaits_them and (group := approval_groups.open_in_group(person, approval)).count() > 1:
             return self.page(
                 request, "admin/approval_group.html", context | _group_context(group), status
             )
         subject = "change" if call and call.changes_nyxid else "call"
+        seats = Seat.objects.filter(quorum__approval=approval, person=person.subject)
         context |= call_details.request_context(
             lambda: payloads.frozen_request(approval.call_id)
         ) | {
-            "title": f"Approve this {subject}?" if is_open else "Approval",
+            "title": f"Approve this {subject}?" if awaits_them else "Approval",
             "is_open": is_open,
+            "awaits_them": awaits_them,
+            "has_approved": seats.exclude(approved_at=None).exists(),
+            "may_stand": awaits_them and standing.may_grant(approval, person.subject),
+            "standing": getattr(approval, "standing", None),
             "call": call,
             "next_approval": waiting.open_approvals(person).exclude(pk=approval.pk).first(),
         }
         response = self.page(request, "admin/approval.html", context, status)
         return call_details.reload_while_in_flight(request, response, call)
 
-    def _decide(
-        self,
-        request: HttpRequest,
-        approval: Approval,
-        decision: str,
-        reason: str,
-        listed: list[UUID],
-    ) -> HttpResponse:
-        person, approved = person_of(request), decision == "approve"
+    def _decide(self, request: HttpRequest, approval: Approval, form: DecisionForm) -> HttpResponse:
+        person, approved = person_of(request), form.cleaned_data["decision"] == "approve"
+        listed, reason = form.cleaned_data["listed"], form.cleaned_data["reason"]
         try:
             if listed:
                 decided = lifecycle.decide_all(person, listed, approved=approved, reason=reason)
                 _report_decisions(request, decided, approved)
             else:
-                approval = lifecycle.decide(person, approval.pk, approved=approved, reason=reason)
+                approval = lifecycle.decide(
+                    person,
+                    approval.pk,
+                    approved=approved,
+                    reason=reason,
+                    standing_terms=form.terms(),
+                )
                 if approval_groups.open_in_group(person, approval).exists():
                     _report_decisions(request, [approval], approved)
         except AlreadyClosed as closed:
@@ -174,9 +180,10 @@ def _group_context(group: QuerySet[Approval]) -> dict[str, Any]:
 def _report_decisions(request: HttpRequest, decided: list[Approval], approved: bool) -> None:
     wanted = Approval.Status.APPROVED if approved else Approval.Status.DENIED
     count = sum(approval.status == wanted for approval in decided)
+    waits = sum(wording.approval_status(each) == Approval.Status.PENDING for each in decided)
     if count:
         messages.success(request, f"{count} {wanted}.")
-    if count < len(decided):
-        messages.warning(
-            request, f"{len(decided) - count} had closed already, and stay as they were."
-        )
+    if waits:
+        messages.success(request, f"{waits} approved by you, and waiting for other people.")
+    if closed := len(decided) - count - waits:
+        messages.warning(request, f"{closed} had closed already, and stay as they were.")

@@ -53,6 +53,8 @@ class Edit:
     def fields(self) -> list[Difference]:
         """Return each field that is set on either side, in the model's order."""
         stated = (self._before.keys() | self._after.keys()) - set(_NOT_SHOWN)
+        if all(side.get("approvals_needed", "1") == "1" for side in (self._before, self._after)):
+            stated.discard("approvals_needed")
         return [
             Difference(
                 LABELS.get(field.name) or str(capfirst(field.verbose_name)),
@@ -82,6 +84,8 @@ class Edit:
                 return name_in_rule(_rule(stated), self._accounts.owners)
             case "person":
                 return person_name(value)
+            case "approvers":
+                return ", ".join(map(person_name, parse_json(value)))
             case "methods":
                 return ", ".join(parse_json(value))
         return str(dict(field.flatchoices).get(value, value))
@@ -98,4 +102,5 @@ class Edit:
 def _rule(stated: Stated) -> Rule:
     rule = Rule()
     vars(rule).update(stated, methods=parse_json(stated.get("methods", "[]")))
+    rule.budget_seconds = int(stated.get("budget_seconds", 0))
     return rule

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from approvals import quorums, standing
 from connected_services.callers.caller import Caller
 from connected_services.nyxid.inventory import Listing, Obstacle
 from connected_services.profiles import editing
@@ -41,6 +42,12 @@ def parked_calls(person: Caller) -> dict[str, Any] | None:
     return calls if calls["total"] else None
 
 
+@section("admin/home/standing.html", position=110)
+def standing_approvals(person: Caller) -> dict[str, Any] | None:
+    active = list(standing.visible_to(person.subject).active())
+    return {"standing_approvals": active} if active else None
+
+
 @section("admin/home/profiles.html", position=90)
 def ignored_profiles(person: Caller) -> dict[str, Any] | None:
     profiles = editing.with_ignored_only_reads(person)
@@ -65,6 +72,8 @@ def _services_context(person: Caller) -> dict[str, Any]:
         inventory = person.inventory
     except Refusal as problem:
         return {"problem": problem}
+    # So that what waits for an organisation's admins reaches this inbox, or no longer does.
+    quorums.note_roles(person)
     withheld = [row for row in inventory.listings if row.obstacle is Obstacle.SERVICE_NOT_ALLOWED]
     return {
         "services": [(row.instance, _state(row)) for row in inventory.listings],

@@ -44,6 +44,7 @@ _CONDITIONS = (
 class RuleAdmin(ServiceFormAdmin):
     menu_position = 50
     form = RuleForm
+    change_form_template = "admin/rule_form.html"
     fieldsets = [
         ("What the rule does", {"fields": ["rule_list", "decision", "position"]}),
         (
@@ -54,6 +55,16 @@ class RuleAdmin(ServiceFormAdmin):
                 "fields": _CONDITIONS,
             },
         ),
+        ("What the call says", {"fields": ["when_field", "when_test", "when_value", "when"]}),
+        (
+            "Budget",
+            {
+                "description": "With a budget, the rule covers only a call that would take its "
+                "agent beyond it. Each agent is counted alone, from when the rule is saved.",
+                "fields": ["budget_max", "budget_sum", "budget_seconds"],
+            },
+        ),
+        ("Who approves", {"fields": ["approvers", "approvals_needed"]}),
     ]
 
     def rows_for(self, person: Caller) -> QuerySet[Rule]:

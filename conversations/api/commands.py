@@ -5,6 +5,8 @@ from typing import Any, ClassVar
 from rest_framework import serializers
 
 from approvals import limits as approval_limits
+from approvals import quorums
+from approvals.models import Quorum
 from connected_services.callers.caller import Caller
 from conversations import access, lifecycle, limits
 from conversations.models import Conversation, Turn
@@ -36,7 +38,6 @@ class Command(RefusesUnknownFields):
     streams: ClassVar[bool] = False
     # A person can stop a turn, or decide, while their own token cannot be renewed.
     needs_credential: ClassVar[bool] = True
-    is_decision: ClassVar[bool] = False
     # The field that names the request, before `clientRequestId`.
     id_field_name: ClassVar[str] = ""
 
@@ -47,6 +48,11 @@ class Command(RefusesUnknownFields):
     @property
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in self.validated_data.items() if value is not None}
+
+    def prepare(self, caller: Caller) -> None:
+        """Ask NyxID for what `perform` will need, since that runs inside a transaction."""
+        if self.needs_credential:
+            _ = caller.credential
 
     def perform(self, caller: Caller) -> Outcome:
         raise NotImplementedError
@@ -132,13 +138,17 @@ class ContinueAfterActions(Command):
 
 
 class ResolveApproval(Command):
-    type_name, needs_credential, is_decision = "approval.resolve", False, True
+    type_name, needs_credential = "approval.resolve", False
 
     requestId = serializers.UUIDField()
     approved = StrictBooleanField()
     reason = serializers.CharField(
         max_length=approval_limits.REASON_CHARS, allow_blank=True, **_OPTIONAL
     )
+
+    def prepare(self, caller: Caller) -> None:
+        if caller.may_decide:
+            quorums.confirm_roles(caller, Quorum.objects.filter(approval=self.given["requestId"]))
 
     def perform(self, caller: Caller) -> Outcome:
         given = self.given
@@ -152,13 +162,16 @@ class ResolveApproval(Command):
 
 
 class ResolvePlan(Command):
-    type_name, needs_credential, is_decision = "plan.resolve", False, True
+    type_name, needs_credential = "plan.resolve", False
 
     planId = serializers.UUIDField()
     planRevision = serializers.IntegerField(**_OPTIONAL)
     confirmed = StrictBooleanField()
     taskId = serializers.UUIDField(**_OPTIONAL)
     expectedStateVersion = serializers.IntegerField(**_OPTIONAL)
+
+    def prepare(self, caller: Caller) -> None:
+        _ = caller.may_decide
 
     def perform(self, caller: Caller) -> Outcome:
         given = self.given

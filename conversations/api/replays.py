@@ -31,12 +31,7 @@ def perform_once(
             "With Last-Event-ID, this would say it a second time. Reconnect at the conversation's "
             "/events, or send each try under the same clientRequestId."
         )
-    if command.needs_credential:
-        # Getting it may ask NyxID, which must not happen inside the transaction.
-        _ = caller.credential
-    if command.is_decision:
-        # So may this.
-        _ = caller.may_decide
+    command.prepare(caller)
     try:
         with transaction.atomic():
             outcome = command.perform(caller)

@@ -62,6 +62,16 @@ def test_hosts_agree_on_callers_keys_and_files(cluster, agent, person, tracker):
     assert [path for host in cluster.hosts for path in host.folder.glob("data-*/*")] == []
 
 
+def test_hosts_share_a_budget(agent, person, echo):
+    person.add_rule("deny", over={"calls": 5, "seconds": 3600})
+
+    with ThreadPoolExecutor(12) as pool:
+        answers = list(pool.map(lambda n: agent.write(echo, f"Note {n}"), range(12)))
+
+    accepted = [agent.until(each.json()) for each in answers if each.status_code != 403]
+    assert (len(accepted), len(echo.proxy_requests())) == (5, 5)
+
+
 def test_a_host_without_a_shared_secret_says_so_and_does_not_start(cluster, tmp_path):
     host = Host("worker", tmp_path / "host", cluster.env | {"SECRET_KEY": ""})
 

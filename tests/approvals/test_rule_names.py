@@ -3,8 +3,10 @@
 from uuid import uuid4
 
 import pytest
+from django.utils import timezone
 
 from approvals.models import Rule
+from connected_services.models import Restore
 from tests.support.client import refusal
 from tests.support.factories import ApproverFactory, RuleFactory
 
@@ -142,3 +144,23 @@ def test_a_stored_rule_that_cannot_match_is_moved_but_not_saved_again(owner, per
 
     assert person.patch(path, json={"position": 2}).status_code == 200
     assert refusal(person.patch(path, json={"decision": "deny"})) == (400, "invalid_arguments")
+
+
+def test_a_keys_id_from_before_a_new_secret_key_is_refused_until_it_calls_again(
+    agent, person, echo
+):
+    agent.read(echo)
+    rule = {"decision": "deny", "methods": ["PUT"], "caller": agent.get("/api/me").json()["caller"]}
+    stored = Rule.objects.filter(pk=person.add_rule(**rule)["id"])
+    change = Restore.objects.create(cause=Restore.Cause.SECRET_KEY, asks_until=timezone.now())
+    stored.update(lost_caller=rule["caller"])
+
+    try:
+        assert "another id" in person.post("/api/policy-rules", json=rule).text
+        # As when the earlier SECRET_KEY is put back.
+        agent.read(echo)
+        person.patch(f"/api/policy-rules/{stored.get().pk}", json=rule).raise_for_status()
+    finally:
+        change.delete()
+
+    assert not stored.get().names_lost_caller

@@ -8,6 +8,11 @@ from tests.support.skills import reference
 from tests.support.studio import assign, operation, request, workflow
 
 RULE = {"decision": "ask", "methods": ["PUT"], "path_pattern": "/never/*", "position": 1}
+RULE |= {
+    "when": "body.n > `1`",
+    "over": {"sum": "body.n", "max": 5, "seconds": 60},
+    "approvers": [],
+}
 PROFILE = {"name": "Never", "path": "/never", "identifiers": ["key"], "read_back_query": {"n": 1}}
 CHILDREN = {"child": workflow(assign("keep", "1"), name="child")}
 
@@ -53,6 +58,8 @@ def _record_id(scene, path):
         return scene.rule_id
     if path.startswith("/api/profiles"):
         return scene.profile_id
+    if path.startswith("/api/standing-approvals"):
+        return scene.standing_id
     if path.startswith("/api/approvals"):
         return scene.held_call["approval_request_id"]
     if path.endswith("/retry"):

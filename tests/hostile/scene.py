@@ -147,6 +147,12 @@ class Scene:
         )
 
     @cached_property
+    def standing_id(self):
+        asked = ok(self.agent.invoke(self.tracker, method="DELETE", relative_path="/never"))
+        ok(self.person.decide(asked, standing={"seconds": 3600, "calls": 1}))
+        return self.agent.until(asked)["approval_request_id"]
+
+    @cached_property
     def uncertain_call(self):
         self.tracker.fault("POST", respond={"status": 500})
         call = ok(self.agent.write(self.tracker, title=self._new_title()))

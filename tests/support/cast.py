@@ -2,11 +2,13 @@
 
 from contextlib import ExitStack
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
 
 from tests.support.client import Api, as_agent
+from tests.support.factories import ContactFactory
 
 
 @pytest.fixture
@@ -80,3 +82,39 @@ def short_backoff(monkeypatch):
 def named(api, person, tracker):
     """An agent that was made here. It reaches only the tracker."""
     return as_agent(api, person.make_agent(tracker))
+
+
+@pytest.fixture
+def colleague(api, sandbox):
+    """Makes a client for a new person who has signed in here."""
+
+    def make(name):
+        user = sandbox.user(name)
+        client = api(sandbox.token(user))
+        client.user, client.subject = user, user.id
+        client.address = ContactFactory(subject=user.id, name=name, email=user.email).email
+        return client
+
+    return make
+
+
+@pytest.fixture
+def approver(colleague):
+    return colleague("First approver")
+
+
+@pytest.fixture
+def second_approver(colleague):
+    return colleague("Second approver")
+
+
+@pytest.fixture
+def team(api, sandbox, colleague):
+    """An organisation with two admins, and a member whose agent uses its service."""
+    people = {name: colleague(name) for name in ("admin", "second_admin", "member")}
+    organisation = sandbox.organisation(
+        {each.user: name.removeprefix("second_") for name, each in people.items()}
+    )
+    service = sandbox.service(organisation, "echo")
+    agent = api(sandbox.key(people["member"].user, services=[service]))
+    return SimpleNamespace(id=organisation.id, service=service, agent=agent, **people)

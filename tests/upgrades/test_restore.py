@@ -73,6 +73,7 @@ def leave_work_open(story, stack):
     story.visitor.sign_in(story.sandbox, story.owner)
     assert story.visitor.is_signed_in
     story.host_tokens = story.host.register().sign_in(story.visitor)
+    story.named = person.make_agent(tracker)
     story.finished = agent.until(agent.write(tracker, "Finished", idempotency_key="early").json())
 
     steps = step("read", "tool_call", tool="document_extract"), step("wait", "human_approval")
@@ -94,6 +95,10 @@ def leave_work_open(story, stack):
     story.waiting, story.failed, story.queued = (
         agent.write(tracker, title, wait=0).json() for title in ("Waiting", "Failed", "Queued")
     )
+    granting = agent.write(tracker, "Granting", "/labels", wait=0).json()
+    ok(person.decide(granting, standing={"seconds": 3600, "calls": 5}))
+    agent.until(granting)
+    story.standing = ok(person.get("/api/standing-approvals"))["standing_approvals"]
     chat.in_order(story.owner, chat.calls(chat.write(tracker, "In a chat")), chat.says("Done."))
     story.chat = chat.Chat(agent)
     events = story.chat.say("File it")
@@ -257,6 +262,13 @@ def test_a_later_export_tells_what_was_sent_and_revokes_again(story):
     assert "success  applied" in queued
     assert story.finished["call_id"] not in story.compared
     assert refusal(story.revoked.invoke()) == (403, "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED")
+
+
+def test_no_standing_approval_or_agents_token_is_trusted_again(story):
+    assert len(story.standing) == 1
+    assert ok(story.person.get("/api/standing-approvals"))["standing_approvals"] == []
+    with Api(story.named["token"], story.gateway.url) as named:
+        assert refusal(named.get("/api/me")) == (403, "AGENT_PAUSED")
 
 
 def test_files_come_back_and_sign_ins_do_not(story):

@@ -7,8 +7,8 @@ from typing import Any
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import QuerySet
 
-from connected_services.execution import restored
 from connected_services.files import names
+from connected_services.models import Restore
 from foundation.digests import digest
 from foundation.refusals import Refusal
 from workflows.models import Run
@@ -49,7 +49,7 @@ def earlier_run_with_key(run: Run) -> Run | None:
 
 def may_repeat_a_lost_run(run: Run) -> bool:
     """Return whether the same request ran before SECRET_KEY changed every Agent Key's name."""
-    if not (run.idempotency_key and (changed_at := restored.secret_key_changed_at())):
+    if not (run.idempotency_key and (changed_at := Restore.secret_key_changed_at())):
         return False
     identical = _runs_with_key(run).filter(request_digest=run.request_digest).exclude(pk=run.pk)
     return identical.filter(created_at__lt=changed_at).exists()

@@ -1,12 +1,8 @@
 import re
-import uuid
 from collections.abc import Mapping
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import models
-from django.db.models import Q
-from django.urls import reverse
 
 from approvals import limits
 
@@ -28,6 +24,7 @@ _METHODS_NEVER_AT: dict[str, tuple[str, ...]] = {
     Risk.READ_ONLY: ("PUT", "PATCH", "DELETE"),
     Risk.WRITE: ("DELETE",),
 }
+_UNITS = ((86400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
 
 
 def path_mistake(pattern: str, placeholder: str) -> str:
@@ -95,6 +92,20 @@ class Rule(models.Model):
     # What `caller` was when the gateway lost the means to recognise that agent.
     lost_caller = models.CharField(max_length=255, blank=True, editable=False)
 
+    when = models.TextField(blank=True, default="", db_default="")
+
+    # A budget, if it has a maximum. It counts calls, unless it has an expression to sum.
+    budget_sum = models.TextField(blank=True, default="", db_default="")
+    # As text, because SQLite would round a decimal.
+    budget_max = models.CharField(
+        max_length=limits.BUDGET_DIGITS, blank=True, default="", db_default=""
+    )
+    budget_seconds = models.PositiveIntegerField(null=True, blank=True)
+
+    # Subjects. With none, the owner approves, or for an organisation's rule its admins.
+    approvers = models.JSONField(default=list, blank=True)
+    approvals_needed = models.PositiveSmallIntegerField(default=1, db_default=1)
+
     # What `conditions` says in place of each id. Agents are given ids, and people names.
     names: Mapping[str, str] = {}
 
@@ -108,6 +119,23 @@ class Rule(models.Model):
     def clean(self) -> None:
         if mistake := self._risk_mistake():
             raise ValidationError({"risk": mistake})
+
+    def contradictions(self) -> dict[str, str]:
+        """Return, by field, the settings that do not fit the rule's decision or each other."""
+        found = {}
+        if self.budget_max and self.decision == Rule.Decision.ALLOW:
+            found["budget_max"] = "A rule with a budget must ask or deny beyond it."
+        if self.decision != Rule.Decision.ASK and (self.approvers or self.approvals_needed > 1):
+            found["approvers" if self.approvers else "approvals_needed"] = (
+                "Only a rule that asks has this."
+            )
+        elif not self.asks_admins and self.approvals_needed > max(len(self.approvers), 1):
+            found["approvals_needed"] = "This is more than there are approvers. Name more people."
+        return found
+
+    @property
+    def asks_admins(self) -> bool:
+        return self.level == Rule.Level.ORGANISATION and not self.approvers
 
     def impossible_conditions(self) -> dict[str, str]:
         """Return, by field, the conditions that no call can meet. NyxID is not consulted."""
@@ -158,141 +186,22 @@ class Rule(models.Model):
             (self.user_service_id, f"on account {account}"),
             (self.caller, f"from {agent}"),
             (self.tool_set, f"through the {self.tool_set} tools"),
+            (self.when, f"when {self.when}"),
+            (self.budget_max, f"beyond a budget of {self.budget_words}"),
         ]
         text = " ".join(phrase for applies, phrase in words if applies)
         return "all calls" if text == "calls" else text
 
-
-class Contact(models.Model):
-    """A subject known to be a person, and how to reach them."""
-
-    subject = models.CharField(max_length=255, primary_key=True)
-    name = models.CharField(max_length=255, blank=True)
-    email = models.CharField(max_length=255, blank=True)
-
-    def __str__(self) -> str:
-        return self.name or self.email or self.subject
-
-
-class ApproverQuerySet(models.QuerySet["Approver"]):
-    def answered_for_by(self, subject: str) -> models.QuerySet:
-        """Return the accounts that a subject approves for. Nobody approves for another person."""
-        people = Contact.objects.values("subject")
-        return self.filter(person=subject).exclude(account__in=people).values("account")
-
-    def owners_seen_by(self, subject: str) -> list[str]:
-        """Return the subject and the accounts that it approves for."""
-        # A list, because a subquery can make the database scan the table.
-        return [subject, *self.answered_for_by(subject).values_list("account", flat=True)]
-
-
-class Approver(models.Model):
-    """A person who approves calls for an organisation or a service account."""
-
-    account = models.CharField(
-        max_length=255, help_text="The NyxID subject of the organisation or service account."
-    )
-    account_name = models.CharField(
-        max_length=255,
-        blank=True,
-        default="",
-        db_default="",
-        help_text="What the pages call that account.",
-    )
-    person = models.CharField(max_length=255, help_text="The approver's NyxID subject.")
-
-    objects = ApproverQuerySet.as_manager()
-
-    class Meta:
-        ordering = ["account", "person"]
-        constraints = [models.UniqueConstraint(fields=["account", "person"], name="approver_once")]
-
-    def __str__(self) -> str:
-        person = Contact.objects.filter(pk=self.person).first() or self.person
-        return f"{person} approves for {self.account_name or self.account}"
-
-
-class ApprovalQuerySet(models.QuerySet["Approval"]):
-    def for_approver(self, subject: str) -> "ApprovalQuerySet":
-        theirs = self.filter(owner__in=Approver.objects.owners_seen_by(subject))
-        return theirs.filter(Q(owner=subject) | Q(owner_decides=False))
-
-
-class Approval(models.Model):
-    """One question to a person about one frozen call. It is answered once."""
-
-    class Status(models.TextChoices):
-        PENDING = "pending"
-        APPROVED = "approved"
-        DENIED = "denied"
-        EXPIRED = "expired"
-        WITHDRAWN = "withdrawn"
-
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    call_id = models.UUIDField(db_index=True)
-    digest = models.CharField(max_length=96)
-    owner = models.CharField(max_length=255)
-    owner_decides = models.BooleanField()
-
-    requester = models.CharField(max_length=320)
-    account = models.CharField(max_length=512)
-    action = models.CharField(max_length=255)
-    # What the service's catalog says that the operation does.
-    summary = models.TextField(blank=True)
-    # A read of the same address should show the record that the call will change.
-    path_is_a_record = models.BooleanField(default=False)
-    risk = models.CharField(max_length=16, choices=Risk)
-    # Replaces the risk's usual label where that would mislead.
-    risk_words = models.CharField(max_length=64, blank=True)
-    why = models.TextField()
-    # Approvals that arose together, such as a fan-out's writes. Only the leader notifies.
-    group = models.CharField(max_length=64, blank=True, db_index=True)
-    leads_group = models.BooleanField(default=False)
-
-    status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
-    created_at = models.DateTimeField(auto_now_add=True)
-    expires_at = models.DateTimeField()
-    decided_at = models.DateTimeField(null=True, blank=True)
-    decided_by = models.CharField(max_length=255, blank=True)
-    reason = models.CharField(max_length=limits.REASON_CHARS, blank=True)
-
-    # When to try the notification next. Null once it has been delivered or given up.
-    notify_at = models.DateTimeField(null=True, blank=True)
-    notify_attempts = models.PositiveSmallIntegerField(default=0)
-
-    objects = ApprovalQuerySet.as_manager()
-
-    class Meta:
-        ordering = ["-created_at"]
-        indexes = [
-            models.Index(fields=["owner", "-created_at"]),
-            models.Index(fields=["owner", "status", "-created_at"]),
-            models.Index(fields=["status", "expires_at"]),
-        ]
-        constraints = [
-            models.UniqueConstraint(
-                fields=["group"],
-                condition=Q(leads_group=True, status="pending"),
-                name="one_notice_per_group",
-            )
-        ]
-
-    def __str__(self) -> str:
-        return f"{self.action} on {self.account}"
-
     @property
-    def risk_label(self) -> str:
-        return self.risk_words or Risk(self.risk).label
-
-    def earlier_denials(self) -> "ApprovalQuerySet":
-        """Return the denials of this same request by any of the owner's agents, newest first."""
-        denied = Approval.objects.filter(owner=self.owner, status=self.Status.DENIED)
-        return denied.filter(digest=self.digest, created_at__lt=self.created_at)
-
-    @property
-    def url(self) -> str:
-        return settings.PUBLIC_URL + approval_page(self.pk)
+    def budget_words(self) -> str:
+        if not self.budget_max:
+            return ""
+        unit = "call" if self.budget_max == "1" else "calls"
+        what = f"in {self.budget_sum}" if self.budget_sum else unit
+        return f"{self.budget_max} {what} per {period_words(self.budget_seconds or 0)}"
 
 
-def approval_page(approval_id: uuid.UUID) -> str:
-    return reverse("admin:approvals_approval_change", args=[approval_id])
+def period_words(seconds: int) -> str:
+    """Word a length of time in its largest whole unit, as "hour" or "90 minutes"."""
+    size, unit = next((size, unit) for size, unit in _UNITS if seconds % size == 0)
+    return unit if seconds == size else f"{seconds // size} {unit}s"

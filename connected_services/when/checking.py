@@ -1,0 +1,66 @@
+"""Refuses an expression that could never do what its rule means."""
+
+from typing import Any
+
+from connected_services import expressions
+from connected_services.expressions import ExpressionError
+from connected_services.when.evaluator import ORDERINGS
+from foundation.numbers import is_number
+
+_PARTS = ("method", "path", "query", "body")
+# These hand their later children what the first one gave.
+_CHAINS = ("subexpression", "index_expression", "pipe", "flatten")
+_PROJECTIONS = ("projection", "filter_projection", "value_projection")
+_NEVER_SCALAR = (*_PROJECTIONS, "multi_select_list", "multi_select_dict")
+_BOOLEAN = ("comparator", "not_expression")
+_BOOLEAN_FUNCTIONS = ("contains", "starts_with", "ends_with")
+_ANY_TYPE_FUNCTIONS = ("not_null",)
+
+
+def check_condition(expression: str) -> None:
+    tree = _checked(expression)
+    is_other_function = tree["type"] == "function_expression" and tree["value"] not in (
+        *_BOOLEAN_FUNCTIONS,
+        *_ANY_TYPE_FUNCTIONS,
+    )
+    is_text = tree["type"] == "field" and tree["value"] != "body"
+    if tree["type"] in _NEVER_SCALAR or is_other_function or is_text:
+        raise ExpressionError("it gives neither true nor false; compare it with something")
+
+
+def check_amount(expression: str) -> None:
+    if _checked(expression)["type"] in (*_NEVER_SCALAR, *_BOOLEAN):
+        raise ExpressionError("it gives no number; add up a list with sum()")
+
+
+def parts_read(tree: Any) -> set[str]:
+    """Return the names that the expression reads from the top of the request."""
+    if not isinstance(tree, dict) or tree["type"] == "expref":
+        return set()
+    if tree["type"] == "field":
+        return {tree["value"]}
+    children = tree["children"]
+    if tree["type"] in (*_CHAINS, *_PROJECTIONS):
+        children = children[:1]
+    return set().union(*map(parts_read, children))
+
+
+def _checked(expression: str) -> Any:
+    expressions.check(expression)
+    tree = expressions.parse(expression)
+    if unknown := sorted(parts_read(tree) - set(_PARTS)):
+        raise ExpressionError(
+            f"a request has no “{unknown[0]}”. Start with method, path, query or body, and put "
+            "text in single quotes and true or a number in backticks"
+        )
+    if not parts_read(tree):
+        raise ExpressionError("it reads nothing from method, path, query or body")
+    for node in expressions.nodes_of(tree):
+        # JMESPath reads `!body.urgent` as `(!body).urgent`.
+        if node["type"] == "subexpression" and node["children"][0]["type"] == "not_expression":
+            raise ExpressionError("put what follows ! in brackets, as in !(body.urgent)")
+        if node["type"] == "comparator" and node["value"] in ORDERINGS:
+            literals = (each["value"] for each in node["children"] if each["type"] == "literal")
+            if not all(map(is_number, literals)):
+                raise ExpressionError("< and > compare only numbers, written as in `100`")
+    return tree
