@@ -3,6 +3,7 @@ UV ?= uv
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps
 PROTO := connected_services/proto/contracts.proto workflows/proto/proofs.proto
+FRAMEWORKS := openai-agents 'pydantic-ai-slim[mcp,openai]'
 TYPESCRIPT := tests/host_sign_in/typescript
 PROTOC := $(BIN)/python -m grpc_tools.protoc -I.
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 \
@@ -16,7 +17,7 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/.installed
 	@exec $(BIN)/aevatar serve --sandbox $(ARGS)
 
-test: .venv/.installed-dev $(if $(shell command -v npm),$(TYPESCRIPT)/node_modules/.installed)
+test: .venv/.installed-dev .examples/.installed $(if $(shell command -v npm),$(TYPESCRIPT)/node_modules/.installed)
 	$(BIN)/pytest --numprocesses 5 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 test-fast: .venv/.installed-dev
@@ -52,6 +53,8 @@ requirements:
 	echo matplotlib | $(UV) pip compile --quiet --universal --python-version 3.11 --no-annotate \
 		--custom-compile-command "make requirements" - --constraint requirements-dev.txt \
 		--output-file benchmarks/requirements.txt $(ARGS)
+	printf '%s\n' $(FRAMEWORKS) | $(UV) pip compile --quiet --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command "make requirements" - --output-file examples/requirements.txt $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11")'
@@ -67,6 +70,12 @@ $(BIN)/python:
 
 .venv/.installed-bench: benchmarks/requirements.txt .venv/.installed-dev
 	$(INSTALL) --requirement benchmarks/requirements.txt
+	@touch $@
+
+# The examples' agent frameworks, apart from the product's requirements.
+.examples/.installed: examples/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps --requirement $<
 	@touch $@
 
 # The official TypeScript MCP client. Without npm, its tests are skipped.

@@ -69,3 +69,11 @@ BROWSER_ACTION_RETENTION = timedelta(days=7)
 BATCH_MESSAGES = 20
 # Calls that needed approval, in `resources/list`. Older ones can still be read.
 LISTED_CALLS = 20
+# Seconds that a request waits for its call, by default. Some hosts give up on a tool after 5.
+MCP_WAIT = 3
+# `input_required` results for one call, under 2026-07-28. The official clients fail after 10.
+ELICITATION_ROUNDS = 9
+# Seconds that each of those rounds waits, by default.
+ELICITATION_ROUND_WAIT = 4
+# Seconds that a stream waits for a decision, under 2025-11-25. Many hosts give up after 60.
+ELICITATION_STREAM_WAIT = 45

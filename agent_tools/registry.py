@@ -112,9 +112,9 @@ class ToolSet:
     tools: tuple[Tool, ...]
     people_only: bool = False
 
-    def follow_up(self, otherwise: FollowUp = OVER_REST) -> FollowUp:
+    def follow_up(self) -> FollowUp:
         """Return how this set's callers check on a call: with `nyxid_get_call`, if it has that."""
-        return WITH_TOOL if self.has(GET_CALL) else otherwise
+        return WITH_TOOL if self.has(GET_CALL) else OVER_REST
 
     def has(self, name: str) -> bool:
         return any(tool.name == name for tool in self.tools)

@@ -19,7 +19,7 @@ Poll = Callable[[], Generator[bytes, None, int | None]]
 
 _slots = Slots(limits.OPEN_STREAMS)
 # Writing it also detects a client that has disconnected.
-_KEEPALIVE = b": waiting\n\n"
+KEEPALIVE = b": waiting\n\n"
 
 
 class Stream:
@@ -77,7 +77,7 @@ def follow(watch: Watch, pk: UUID, poll: Poll) -> Generator[bytes, None, bool]:
                     return True
                 seen_version, changed_at = version, timezone.now()
         else:
-            yield _KEEPALIVE
+            yield KEEPALIVE
         if draining.is_set():
             break
         now = timezone.now()

@@ -1,7 +1,7 @@
 """The server's instructions, which a host gives its model when it connects."""
 
 from agent_tools.api.tools import narrowing_of
-from agent_tools.mcp.calls import OVER_MCP
+from agent_tools.mcp.calls import follow_up_in
 from agent_tools.mcp.exchange import Exchange
 from foundation.refusals import Refusal, Unauthorized
 
@@ -49,4 +49,4 @@ def _without_tools(exchange: Exchange, causes: list[dict[str, str]]) -> str:
 
 
 def _about_writes(exchange: Exchange) -> str:
-    return _WRITES.format(how=exchange.tool_set.follow_up(OVER_MCP).read)
+    return _WRITES.format(how=follow_up_in(exchange.tool_set).read)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from foundation.refusals import Refusal
+from foundation.text import json_text
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -65,6 +66,11 @@ def read_request(message: Any) -> Request | None:
         raise invalid_request("`id` must be a string or an integer.")
     params = _object(message, "params")
     return Request(request_id, method, params, _object(params, "_meta"))
+
+
+def encoded(message: Any) -> bytes:
+    # A provider may cut a character in half. Even escaped, that makes clients drop the message.
+    return json_text(message).encode(errors="replace")
 
 
 def invalid_request(message: str) -> ProtocolError:

@@ -23,7 +23,7 @@ SUPPORTED = (*SELF_DESCRIBING, *WITH_HANDSHAKE)
 _BEFORE_THE_HEADER = "2025-03-26"
 
 _VERSION = "io.modelcontextprotocol/protocolVersion"
-_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
+CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
 _NAMED_BY = {"tools/call": "name", "resources/read": "uri"}
 
 
@@ -32,7 +32,7 @@ def negotiate(offered: str) -> str:
 
 
 def allows_batches(http: HttpRequest) -> bool:
-    return _declared_revision(http) == _BEFORE_THE_HEADER
+    return declared_revision(http) == _BEFORE_THE_HEADER
 
 
 def is_self_describing(http: HttpRequest, request: Request) -> bool:
@@ -42,7 +42,7 @@ def is_self_describing(http: HttpRequest, request: Request) -> bool:
     """
     if request.method == "initialize":
         return False
-    revision = _declared_revision(http)
+    revision = declared_revision(http)
     if request.meta.get(_VERSION, revision) != revision:
         raise _mismatch("MCP-Protocol-Version")
     if revision in WITH_HANDSHAKE:
@@ -51,14 +51,14 @@ def is_self_describing(http: HttpRequest, request: Request) -> bool:
         versions = {"supported": SUPPORTED, "requested": revision}
         message = f"This server speaks MCP {', '.join(SUPPORTED)}."
         raise ProtocolError(UNSUPPORTED_REVISION, message, versions, status=400)
-    for key in (_VERSION, _CAPABILITIES):
+    for key in (_VERSION, CAPABILITIES):
         if key not in request.meta:
             raise ProtocolError(INVALID_PARAMS, f"`params._meta` needs `{key}`.", status=400)
     _require_headers_match_body(http, request)
     return True
 
 
-def _declared_revision(http: HttpRequest) -> str:
+def declared_revision(http: HttpRequest) -> str:
     return str(http.META.get("HTTP_MCP_PROTOCOL_VERSION", _BEFORE_THE_HEADER))
 
 

@@ -7,8 +7,7 @@ from rest_framework.exceptions import APIException
 
 from agent_tools import registry
 from agent_tools.api.tools import narrowing_of
-from agent_tools.api.waiting import preferred_wait
-from agent_tools.mcp.calls import OVER_MCP
+from agent_tools.mcp.calls import follow_up_in
 from agent_tools.mcp.exchange import Exchange
 from agent_tools.mcp.jsonrpc import INVALID_PARAMS, Json, ProtocolError, Request
 from connected_services.api.errors import as_refusal
@@ -37,16 +36,16 @@ def call_tool(exchange: Exchange, request: Request) -> Json:
             request.text("name"),
             partial(usable_arguments, {} if arguments is None else arguments),
             idempotency_key=_idempotency_key(exchange, request),
-            wait=preferred_wait(exchange.http),
-            follow_up=exchange.tool_set.follow_up(OVER_MCP),
+            wait=exchange.wait(),
+            follow_up=follow_up_in(exchange.tool_set),
         )
     except APIException as error:
         refusal = as_refusal(error)
         # Only the host can replace a credential, and it acts on an HTTP 401.
         if refusal is None or isinstance(refusal, Unauthorized):
             raise
-        return _result(refusal.document(), is_error=True)
-    return _result(reply.document, is_error=reply.is_failure)
+        return result_of(refusal.document(), is_error=True)
+    return result_of(reply.document, is_error=reply.is_failure)
 
 
 def _definition(tool: registry.Tool) -> Json:
@@ -73,7 +72,7 @@ def _idempotency_key(exchange: Exchange, request: Request) -> str:
     return key
 
 
-def _result(document: dict[str, Any], *, is_error: bool) -> Json:
+def result_of(document: dict[str, Any], *, is_error: bool) -> Json:
     return {
         "content": [{"type": "text", "text": compact_json(document).decode()}],
         "structuredContent": document,

@@ -1,16 +1,16 @@
-"""Streamable HTTP with no session and no stream: each POST gets one JSON answer."""
+"""Streamable HTTP with no stored session. A POST gets one JSON answer, unless it elicits."""
 
 from typing import Any
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from agent_tools import limits
 from agent_tools.mcp import authorization, calls, revisions, server
 from agent_tools.mcp.exchange import Exchange
-from agent_tools.mcp.jsonrpc import PARSE_ERROR, Json, ProtocolError, invalid_request
+from agent_tools.mcp.jsonrpc import PARSE_ERROR, Json, ProtocolError, encoded, invalid_request
 from agent_tools.registry import ToolSet, get_tool_set
 from connected_services import rate_limits
 from connected_services.api.authentication import identify
@@ -18,7 +18,7 @@ from connected_services.api.errors import missing_credential
 from connected_services.api.formats import read_body
 from connected_services.callers import standing
 from foundation.refusals import Forbidden, Refusal
-from foundation.text import json_text, parse_json
+from foundation.text import parse_json
 
 DEFAULT_SET = "services"
 
@@ -35,7 +35,7 @@ _PREFLIGHT = {
 
 
 @csrf_exempt
-def endpoint(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpResponse:
+def endpoint(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpResponseBase:
     origin = http.META.get("HTTP_ORIGIN")
     if origin is None:
         return _respond(http, set_name)
@@ -46,7 +46,7 @@ def endpoint(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpResponse:
 
 @csrf_exempt
 @require_http_methods(["GET", "HEAD", "OPTIONS"])
-def resource_metadata(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpResponse:
+def resource_metadata(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpResponseBase:
     """Serve the protected resource metadata. It is public, so any origin may read it."""
     if http.method == "OPTIONS":
         return _share_with("*", _preflight())
@@ -58,7 +58,7 @@ def resource_metadata(http: HttpRequest, set_name: str = DEFAULT_SET) -> HttpRes
     return _share_with("*", _json(authorization.metadata(path)))
 
 
-def _respond(http: HttpRequest, set_name: str) -> HttpResponse:
+def _respond(http: HttpRequest, set_name: str) -> HttpResponseBase:
     if http.method == "OPTIONS":
         return _preflight()
     try:
@@ -88,7 +88,7 @@ def tool_set_named(name: str) -> ToolSet:
     return calls.TOOL_SET if name == calls.TOOL_SET.name else get_tool_set(name)
 
 
-def _answer(exchange: Exchange, body: bytes) -> HttpResponse:
+def _answer(exchange: Exchange, body: bytes) -> HttpResponseBase:
     message = answer = None
     try:
         message = _parse(body)
@@ -96,7 +96,12 @@ def _answer(exchange: Exchange, body: bytes) -> HttpResponse:
         answer = answer_to(exchange, message)
     except ProtocolError as error:
         return _json(error.answer_to(message), error.status)
-    return _json(answer) if answer else _empty(202)
+    if isinstance(answer, StreamingHttpResponse):
+        return answer
+    response = _json(answer) if answer else _empty(202)
+    for name, value in exchange.response_headers.items():
+        response[name] = value
+    return response
 
 
 def _parse(body: bytes) -> Any:
@@ -123,7 +128,8 @@ def _answer_batch(exchange: Exchange, messages: list[Any]) -> list[Json]:
             answers.append(ProtocolError.of(refusal).answer_to(message))
         except ProtocolError as error:
             answers.append(error.answer_to(message))
-    return [answer for answer in answers if answer]
+    # The one revision with batches has no elicitation, so no answer is a stream.
+    return [answer for answer in answers if isinstance(answer, dict)]
 
 
 def _refuse(refusal: Refusal) -> HttpResponse:
@@ -144,11 +150,7 @@ def _empty(status: int, headers: dict[str, str] | None = None) -> HttpResponse:
 
 
 def _json(document: Any, status: int = 200) -> HttpResponse:
-    # A provider may cut a character in half. Even escaped, that makes clients drop the message.
-    text = json_text(document)
-    return HttpResponse(
-        text.encode(errors="replace"), status=status, content_type="application/json"
-    )
+    return HttpResponse(encoded(document), status=status, content_type="application/json")
 
 
 def _is_allowed_origin(origin: str) -> bool:
@@ -163,8 +165,10 @@ def _origin_not_allowed() -> Refusal:
     return Forbidden("ORIGIN_NOT_ALLOWED", message, next_action)
 
 
-def _share_with(origin: str, response: HttpResponse) -> HttpResponse:
+def _share_with(origin: str, response: HttpResponseBase) -> HttpResponseBase:
     response["Access-Control-Allow-Origin"] = origin
-    response["Access-Control-Expose-Headers"] = "WWW-Authenticate, Retry-After, X-Request-ID"
+    response["Access-Control-Expose-Headers"] = (
+        "WWW-Authenticate, Retry-After, X-Request-ID, Mcp-Session-Id"
+    )
     response["Vary"] = "Origin"
     return response

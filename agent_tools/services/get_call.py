@@ -1,6 +1,7 @@
 from uuid import UUID
 
 from agent_tools import shapes
+from agent_tools.limits import MCP_WAIT
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services.inventory import IDENTIFIER
 from connected_services import limits
@@ -41,7 +42,7 @@ TOOL = Tool(
                 "type": "number",
                 "minimum": 0,
                 "maximum": limits.MAX_WAIT,
-                "description": "Seconds to wait for the call to end.",
+                "description": f"Seconds to wait for its end. Over MCP, use {MCP_WAIT}.",
             },
             "resume": {
                 "type": "boolean",
@@ -51,7 +52,8 @@ TOOL = Tool(
         "call_id",
     ),
     result_schema=shapes.CALL,
-    # Resuming lets a write go out.
+    # Resuming lets a call go on that was already made. It starts, retries and cancels nothing.
     read_only=False,
+    may_destroy=False,
     run=get_call,
 )

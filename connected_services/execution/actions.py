@@ -69,6 +69,15 @@ def resume(caller: Caller, call_id: UUID) -> Call:
     return call
 
 
+def dismiss_link(caller: Caller, call_id: UUID) -> None:
+    """Note that the caller's host did not open the approval's page. The approval stays open."""
+    waiting = repeats.calls_of(caller).filter(
+        pk=call_id, status=Status.APPROVAL_REQUIRED, link_dismissed=False
+    )
+    while call := waiting.first():
+        ledger.change(call, "link_dismissed", link_dismissed=True)
+
+
 def retry(caller: Caller, call_id: UUID) -> Call:
     """Send a write again, under the same provider key, once it is known not to have happened."""
     call = _own_call(caller, call_id)

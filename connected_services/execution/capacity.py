@@ -41,11 +41,16 @@ def wait_until(is_done: Callable[[Call], bool], call: Call, seconds: float) -> C
     """Wait until the call is done or the time is up. Return at once if too many are waiting."""
     if is_done(call):
         return call
-    deadline = time.monotonic() + seconds
     with waiting_requests.one_for((call.owner, call.caller)) as has_slot:
-        while has_slot and not is_done(call):
-            if not _calls.wait_for_change(call.pk, call.version, deadline - time.monotonic()):
-                break
-            with suppress(Outage), detect_outage():
-                call = Call.objects.get(pk=call.pk)
+        return follow_until(is_done, call, seconds) if has_slot else call
+
+
+def follow_until(is_done: Callable[[Call], bool], call: Call, seconds: float) -> Call:
+    """Wait likewise in a thread that is counted already, such as a stream's."""
+    deadline = time.monotonic() + seconds
+    while not is_done(call):
+        if not _calls.wait_for_change(call.pk, call.version, deadline - time.monotonic()):
+            break
+        with suppress(Outage), detect_outage():
+            call = Call.objects.get(pk=call.pk)
     return call

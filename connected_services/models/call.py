@@ -120,6 +120,8 @@ class Call(models.Model):
     # How often in a row NyxID could not be reached for it, or rate-limited it.
     setbacks = models.PositiveSmallIntegerField(default=0)
     cancel_requested = models.BooleanField(default=False)
+    # Its MCP host offered the person the approval's page, and they did not open it.
+    link_dismissed = models.BooleanField(default=False, db_default=False)
     # Null for a read that ran in its request.
     queued_at = models.DateTimeField(null=True, blank=True)
     sent_at = models.DateTimeField(null=True, blank=True)

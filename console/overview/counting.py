@@ -57,7 +57,9 @@ def _events_after(last_id: int) -> Iterator[Any]:
 
 
 def _is_call_event(event: Any) -> bool:
-    return event.call_id is not None and event.outcome in _STATUSES
+    # A dismissed link changes no status, and must not restart the clock of an approval's wait.
+    is_change = event.event != "link_dismissed"
+    return event.call_id is not None and event.outcome in _STATUSES and is_change
 
 
 def _is_denial(event: Any) -> bool:

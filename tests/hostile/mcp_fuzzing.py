@@ -9,7 +9,7 @@ from tests.hostile import examples, spoiling
 _SELF_DESCRIBING = "2026-07-28"
 _META = {
     "io.modelcontextprotocol/protocolVersion": _SELF_DESCRIBING,
-    "io.modelcontextprotocol/clientCapabilities": {},
+    "io.modelcontextprotocol/clientCapabilities": {"elicitation": {"url": {}}},
 }
 _HEADERS = ("MCP-Protocol-Version", "Mcp-Method", "Mcp-Name", "Origin", "Prefer", "Idempotency-Key")
 
@@ -38,6 +38,8 @@ def _requests(scene):
     for name in ("nyxid_invoke_operation", "nyxid_search_operations", "use_skill"):
         arguments = examples.bodies(scene, f"/{name}")[0]
         yield "/mcp", "tools/call", {"name": name, "arguments": arguments}
+    answered = {"requestState": "e30:x", "inputResponses": {"approval": {"action": "accept"}}}
+    yield "/mcp", "tools/call", {"name": "nyxid_get_call", "arguments": {}, **answered}
 
 
 def _self_describing(message):

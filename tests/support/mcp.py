@@ -35,11 +35,11 @@ class Host:
 
 
 @asynccontextmanager
-async def _client(url, credential, mode):
+async def _client(url, credential, mode, options):
     headers = {"Authorization": f"Bearer {credential}"}
     async with (
         httpx2.AsyncClient(headers=headers, timeout=90, trust_env=False) as http,
-        Client(streamable_http_client(url, http_client=http), mode=mode) as client,
+        Client(streamable_http_client(url, http_client=http), mode=mode, **options) as client,
     ):
         yield client
 
@@ -49,12 +49,12 @@ def connect(site, monkeypatch):
     """Connects a Host with an Api's credential. It has a thread of its own for its event loop."""
     with start_blocking_portal() as portal, ExitStack() as hosts:
 
-        def open_host(api, path="/mcp", revision=LATEST_PROTOCOL_VERSION):
+        def open_host(api, path="/mcp", revision=LATEST_PROTOCOL_VERSION, **options):
             mode = "legacy" if revision in HANDSHAKE_PROTOCOL_VERSIONS else "auto"
             if mode == "legacy":
                 # The client has no option for the revision that it offers.
                 monkeypatch.setattr("mcp.client.session.LATEST_HANDSHAKE_VERSION", revision)
-            opening = _client(site + path, api.credential, mode)
+            opening = _client(site + path, api.credential, mode, options)
             return Host(portal, hosts.enter_context(portal.wrap_async_context_manager(opening)))
 
         yield open_host

@@ -78,6 +78,28 @@ def test_annotations_tell_reading_from_adding_from_changing(connect, agent, echo
     assert hints == {"GET": (True, False), "POST": (False, False), "PUT": (False, True)}
 
 
+def test_following_a_call_is_not_destructive_but_making_one_is(connect, agent):
+    hints = {tool.name: tool.annotations for tool in connect(agent).list_tools().tools}
+
+    assert [name for name, hint in hints.items() if hint.destructive_hint] == [INVOKE]
+    assert hints["nyxid_get_call"].read_only_hint is False
+
+
+@pytest.mark.past_limit("MCP_WAIT")
+def test_a_slow_write_answers_a_host_that_gives_up_after_five_seconds(connect, agent, tracker):
+    tracker.fault(delay_after=8)
+    host = connect(agent, read_timeout_seconds=5)
+
+    _, running = host.call(INVOKE, write(tracker))
+    assert running["status"] == "running"
+    advised = int(re.search(r"wait: (\d+)", running["next_action"])[1])
+    followed = host.call("nyxid_get_call", {"call_id": running["call_id"], "wait": advised})[1]
+    while followed["status"] == "running":
+        followed = host.read(f"aevatar://calls/{running['call_id']}")
+
+    assert (outcome(followed), len(tracker.requests())) == (("success", "applied"), 1)
+
+
 def test_a_refusal_is_rests_document_and_is_audited_alike(connect, agent, person, owner, tracker):
     person.add_rule("deny", methods=["POST"])
     host = connect(agent)
@@ -88,7 +110,7 @@ def test_a_refusal_is_rests_document_and_is_audited_alike(connect, agent, person
         assert host.call(name, arguments) == (True, over_rest.json())
 
     events = AuditEvent.objects.filter(owner=owner.id, event="refused").values()
-    facts = [event | {"id": None, "created_at": None} for event in events]
+    facts = [event | dict.fromkeys(("id", "created_at", "call_id")) for event in events]
     assert (len(facts), facts[::2]) == (6, facts[1::2])
     assert tracker.proxy_requests() == []
 
@@ -139,7 +161,7 @@ def test_a_call_that_needs_approval_returns_its_link(connect, site, agent, perso
     is_error, asked = host.call(INVOKE, write(tracker))
     assert (is_error, outcome(asked)) == (False, ("approval_required", "not_started"))
     assert asked["approval_url"].startswith(site)
-    assert "wait with nyxid_get_call" in asked["next_action"]
+    assert "wait with nyxid_get_call (wait: 3)" in asked["next_action"]
     assert tracker.requests() == []
 
     person.decide(asked).raise_for_status()

@@ -199,7 +199,7 @@ def test_a_page_at_an_allowed_origin_may_read_answers_and_challenges(api, agent,
         allowed = preflight.headers["Access-Control-Allow-Headers"].split(", ")
         assert {"Authorization", *HEADERS} <= set(allowed)
         exposed = challenged.headers["Access-Control-Expose-Headers"]
-        assert exposed == "WWW-Authenticate, Retry-After, X-Request-ID"
+        assert exposed == "WWW-Authenticate, Retry-After, X-Request-ID, Mcp-Session-Id"
 
 
 def test_origins_are_read_as_a_browser_writes_them(monkeypatch):
