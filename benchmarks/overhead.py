@@ -21,6 +21,7 @@ from tests.support.sandbox import Sandbox, Service
 from tests.support.stack import Stack
 
 LARGE_CATALOG = 300
+RULES = 50
 CALLS_PER_BLOCK = 40
 WARM_UP_CALLS = 10
 IDLE_SECONDS = 1
@@ -66,12 +67,27 @@ class Account:
     def __init__(self, stack: Stack, sandbox: Sandbox, clients: ExitStack, operations: int) -> None:
         owner = sandbox.user()
         self.tracker: Service = sandbox.service(owner, openapi=description_with(operations))
+        self.person = clients.enter_context(Api(sandbox.token(owner), stack.url))
         key = sandbox.key(owner, services=[self.tracker])
         self.api = clients.enter_context(Api(key, stack.url))
         self.nyxid = clients.enter_context(
             httpx.Client(base_url=sandbox.url, headers={"X-API-Key": key}, trust_env=False)
         )
         self.issue_id = self.proxy("POST", "/issues", json=ISSUE).raise_for_status().json()["id"]
+
+    def govern(self) -> None:
+        """Call as a named agent from now on, under rules that a read passes one by one."""
+        token = self.person.make_agent(self.tracker)["token"]
+        self.api.headers["Authorization"] = f"Bearer {token}"
+        for number in range(RULES // 5):
+            for conditions in (
+                {"path_pattern": f"/private-{number}/*"},
+                {"methods": ["GET"], "path_pattern": f"*/export-{number}"},
+                {"methods": ["POST"], "when": f"body.amount > `{number}`"},
+                {"methods": ["PUT"], "over": {"calls": 20 + number, "seconds": 3600}},
+                {"when": f"query.project == 'secret-{number}'"},
+            ):
+                self.person.add_rule("ask", **conditions)
 
     def proxy(self, method: str, path: str, **options: Any) -> httpx.Response:
         url = f"/api/v1/proxy/s/{self.tracker.slug}{path}?_nyxid_via={self.tracker.id}"
@@ -101,13 +117,19 @@ def description_with(operations: int) -> dict[str, Any]:
     return DESCRIPTION | {"paths": paths}
 
 
-def scenarios(small: Account, large: Account) -> list[Scenario]:
+def scenarios(small: Account, large: Account, governed: Account) -> list[Scenario]:
     def has_the_issue(projection: dict[str, Any]) -> bool:
         return projection["status"] == "succeeded" and projection["data"]["body"] == ISSUE["body"]
 
     keys = (f"write-{number}" for number in count())
     return [
         Scenario("Delegated read", small.delegated_read, small.direct_read, has_the_issue),
+        Scenario(
+            f"The same by a named agent, under {RULES} rules",
+            governed.delegated_read,
+            governed.direct_read,
+            has_the_issue,
+        ),
         Scenario(
             f"Typed read, {len(OPERATIONS)} operations",
             small.typed_read,
@@ -146,8 +168,10 @@ def metered(processes: list[psutil.Process], usage: Usage) -> Iterator[None]:
 def measure(backend: str, rounds: int) -> tuple[list[Scenario], float]:
     """The scenarios with their samples, and the share of a core that the gateway uses when idle."""
     with harness.gateway(backend) as (stack, sandbox), ExitStack() as clients:
-        sizes = (len(OPERATIONS), LARGE_CATALOG)
-        measured = scenarios(*(Account(stack, sandbox, clients, size) for size in sizes))
+        sizes = (len(OPERATIONS), LARGE_CATALOG, len(OPERATIONS))
+        small, large, governed = (Account(stack, sandbox, clients, size) for size in sizes)
+        governed.govern()
+        measured = scenarios(small, large, governed)
         for scenario in measured * WARM_UP_CALLS:
             scenario.call_both_ways(Samples())
 

@@ -39,7 +39,7 @@ def count_decision(call: Call, *, asks: bool = False, blocks: bool = False) -> N
 
 
 def count_missing_proof() -> None:
-    """Count a workflow step that was blocked for lack of a valid proof or grant."""
+    """Count a run or a step that was blocked for lack of a valid proof or grant."""
     _count_decision(is_managed=True, is_proven=False, risk="unspecified", asks=False, blocks=True)
 
 

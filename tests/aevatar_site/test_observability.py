@@ -143,7 +143,7 @@ def test_each_kind_of_admission_decision_is_counted(observed, agent, person, tra
     agent.invoke(tracker, method="DELETE", relative_path="/issues/1")
     member.run()
     studio.ok(member.revoke("triage/read"))
-    member.run()
+    assert member.invoke().is_client_error
 
     assert observed.decisions() - before == {
         ("human_session", "false", "read_only", "false", "false"): 1,

@@ -37,12 +37,14 @@ def test_an_authorization_header_is_never_replaced_by_the_session(visit, owner, 
 
 
 def test_a_bearer_call_does_not_look_at_the_session(visit, owner, agent):
+    agent.get("/api/me")
     agent.cookies = visit(owner).cookies
 
     with CaptureQueriesContext(connection) as queries:
         assert agent.get("/api/tools/services").status_code == 200
 
-    assert [query["sql"] for query in queries] == []
+    # The one query asks whether the agent is paused.
+    assert ['FROM "connected_services_agent"' in query["sql"] for query in queries] == [True]
 
 
 def test_a_browser_decides_when_no_token_is_trusted(visit, owner, person, ask, settings):

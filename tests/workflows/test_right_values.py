@@ -102,6 +102,7 @@ def test_joined_outputs_named_in_items_are_not_cut_again(studio, echo, items):
         ({"op": "reverse_lines"}, ["d", "a", "b\nc", "a"]),
         ({"op": "split"}, ["a", "b", "c", "a", "d"]),
         ({"op": "count_words"}, ["5"]),
+        ({"op": "count_items"}, ["4"]),
     ],
     ids=str,
 )
@@ -112,6 +113,12 @@ def test_an_op_after_a_fan_out_takes_no_separator_for_data(studio, echo, paramet
     detail = run(studio, *steps, prompt=json.dumps(["a", "b\nc", "a", "d"]))
 
     assert (ending(detail), items_posted(echo)) == (COMPLETED, items)
+
+
+def test_a_fan_outs_numbers_add_up(studio):
+    detail = run(studio, COPY, step("total", "transform", op="sum"), prompt="[1.5, 2, 30]")
+
+    assert (ending(detail), detail["finalOutput"]) == (COMPLETED, "33.5")
 
 
 def test_cached_items_stay_apart(studio):

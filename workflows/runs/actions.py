@@ -20,6 +20,7 @@ from connected_services.callers import pending
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
 from connected_services.models.call import NOT_YET_SENT, Status
+from connected_services.metrics import count_missing_proof
 from foundation.refusals import Forbidden, Link, Refusal, invalid_arguments
 from workflows import drafts, limits, scopes
 from workflows.binding import status
@@ -88,7 +89,11 @@ def runnable_binding(workflow: Workflow, revision_id: str = "") -> Binding:
             "Nothing was started. Look at that version, then run it.",
             Link("Open it in Studio", workflow.studio_url),
         )
-    status.require_granted(binding)
+    try:
+        status.require_granted(binding)
+    except Refusal:
+        count_missing_proof()
+        raise
     return binding
 
 

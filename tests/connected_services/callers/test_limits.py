@@ -101,8 +101,9 @@ def test_counting_asks_no_database_and_forgets_the_least_recent(agent, person, m
     monkeypatch.setattr(rate_limits, "_paid_at", rate_limits.OrderedDict())
     monkeypatch.setattr(limits, "RATED_CALLERS", 1)
 
+    _, last = (identify(f"Bearer {each.credential}") for each in (agent, person))
     with CaptureQueriesContext(connection) as queries:
-        _, last = (identify(f"Bearer {each.credential}") for each in (agent, person))
+        identify(f"Bearer {person.credential}")
 
     assert (len(queries), list(rate_limits._paid_at)) == (0, [last.identity])
 

@@ -15,6 +15,7 @@ OPERATIONS: dict[str, Operation] = {
     "uppercase": lambda input, _: input.upper(),
     "lowercase": lambda input, _: input.lower(),
     "count": lines.count_lines,
+    "count_items": lines.count_items,
     "count_words": lines.count_words,
     "take": lines.take,
     "take_last": lines.take_last,

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from workflows.language.items import SEPARATOR, Joined
 from workflows.language.parameters import Parameters, array_items, separator, split, whole_number
+from workflows.language.problems import StepError
 from workflows.language.text import joined, well_formed
 
 DEFAULT_TAKEN = 5
@@ -17,6 +18,13 @@ def how_many(parameters: Parameters, default: int | None = None) -> int | None:
 def count_lines(input: str, parameters: Parameters) -> str:
     # Separators count: Aevatar's published workflows expect 5 after a fan-out of three.
     return str(sum(map(bool, input.split("\n"))))
+
+
+def count_items(input: str, parameters: Parameters) -> str:
+    items = input.items if isinstance(input, Joined) else array_items(input)
+    if items is None:
+        raise StepError("count_items needs a JSON array, or the output of a fan-out or of split")
+    return str(len(items))
 
 
 def count_words(input: str, parameters: Parameters) -> str:

@@ -8,6 +8,7 @@ from functools import partial, reduce
 from typing import Any
 
 from workflows.language import decimals, json_text
+from workflows.language.items import Joined
 from workflows.language.parameters import Parameters, first, integer
 from workflows.language.problems import StepError, quoted
 from workflows.language.text import utf16
@@ -70,6 +71,8 @@ def _reduce(combine: Combine, numbers: list[Decimal]) -> Decimal:
 
 
 def _numbers(input: str, parameters: Parameters) -> list[Decimal]:
+    if isinstance(input, Joined) and input.items:
+        return [number for item in input.items for number in _numbers(item, parameters)]
     try:
         document = json_text.read(input, "the input")
     except json_text.InvalidJson:
