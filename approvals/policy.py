@@ -17,7 +17,7 @@ from foundation.limits import CACHED_RECORDS
 
 _STRICTNESS = Rule.Decision.values
 _IN_ORDER = """
-    risk IN ('', %s, %s) AND (
+    risk IN ('', %s, %s) AND (CAST(methods AS TEXT) = '[]' OR CAST(methods AS TEXT) LIKE %s) AND (
         level = 'site'
         OR (level = 'organisation' AND holder = %s)
         OR (level = 'owner' AND holder = %s)
@@ -92,7 +92,7 @@ def judge(facts: Facts, contents: Contents) -> Verdict:
     """Take the first matching rule of each list, and return the strictest of them."""
     # An organisation's own key sees its services as personal, so the owner may be the organisation.
     organisation = facts.organisation_id or facts.owner
-    values = [facts.risk, ANY_CHANGE, organisation, facts.owner]
+    values = [facts.risk, ANY_CHANGE, f"%{facts.method}%", organisation, facts.owner]
     verdicts, decided_lists = [], set()
     for rule in statements.select_shared(Rule, _IN_ORDER, values):
         is_reached = rule.level not in decided_lists

@@ -11,6 +11,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from connected_services.models import VaultEntry
+from foundation import statements
 from foundation.refusals import Unavailable
 
 
@@ -38,10 +39,10 @@ def put_all(contents: dict[str, bytes], expires_at: datetime | None = None) -> N
 
 
 def get(name: str) -> bytes | None:
-    entry = VaultEntry.objects.filter(name=name).first()
-    if entry is None or (entry.expires_at and entry.expires_at <= timezone.now()):
-        return None
-    return _decrypt(entry, _cipher())
+    for entry in statements.select(VaultEntry, "name = %s", [name]):
+        if not entry.expires_at or entry.expires_at > timezone.now():
+            return _decrypt(entry, _cipher())
+    return None
 
 
 def get_all(names: Collection[str], *, skip_locked: bool = False) -> dict[str, bytes]:

@@ -22,6 +22,8 @@ _TRUTHS = dict.fromkeys(("true", "yes", "on"), 1) | dict.fromkeys(("false", "no"
 
 class WaryEvaluator(Evaluator):
     def visit(self, node: Any, *value: Any, **options: Any) -> Any:
+        if node["type"] == "literal":
+            return node["value"]
         if node["type"] in _OVER_A_LIST:
             first, *rest = node["children"]
             node = node | {"children": [ast.literal(_as_list(self.visit(first, *value))), *rest]}
@@ -78,6 +80,8 @@ class WaryEvaluator(Evaluator):
 
     def _equal(self, left: Any, right: Any) -> bool:
         self._spend(1)
+        if left is None or right is None:
+            return left is right
         if isinstance(left, dict) and isinstance(right, dict):
             return left.keys() == right.keys() and all(self._equal(left[k], right[k]) for k in left)
         if isinstance(right, list):
@@ -98,7 +102,7 @@ class WaryEvaluator(Evaluator):
             if len(items) == len(others) or isinstance(other, list):
                 return len(items) == len(others) and all(map(self._equal, items, others))
         # A server that expects one value takes the first or the last of several.
-        if other is not None and any(self._equal(item, other) for item in items):
+        if any(self._equal(item, other) for item in items):
             raise ValueError("there is a list where it compares one value")
         return False
 
