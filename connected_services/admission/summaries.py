@@ -12,7 +12,8 @@ from foundation.refusals import Refusal
 
 def entry_for(admission: Admission, credential: Credential) -> Entry | None:
     """Return None if no entry fits, or the catalog cannot be read: the call does not need it."""
-    if admission.selector.HasField("management"):
+    # A workflow's authored request rests on its proof and grant alone, and reads no catalog.
+    if admission.selector.WhichOneof("kind") in ("management", "authored"):
         return None
     try:
         entries = read_catalog(credential).offering(admission.instance).entries()
