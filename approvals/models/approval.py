@@ -105,10 +105,10 @@ class Approval(models.Model):
     def risk_label(self) -> str:
         return self.risk_words or Risk(self.risk).label
 
-    def earlier_denials(self) -> "ApprovalQuerySet":
-        """Return the denials of this same request by any of the owner's agents, newest first."""
-        denied = Approval.objects.filter(owner=self.owner, status=self.Status.DENIED)
-        return denied.filter(digest=self.digest, created_at__lt=self.created_at)
+    def earlier_denials(self, viewer: str) -> "ApprovalQuerySet":
+        """Return the denials of this same request that the viewer may see, newest first."""
+        denied = Approval.objects.for_approver(viewer).filter(status=self.Status.DENIED)
+        return denied.filter(owner=self.owner, digest=self.digest, created_at__lt=self.created_at)
 
     @property
     def url(self) -> str:

@@ -9,6 +9,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince, timeuntil
 
+from approvals.models import Approval
 from connected_services.callers.names import name_of
 from console.framework import names, quoting, readable, wording
 from console.sign_in.views import start_url
@@ -22,6 +23,7 @@ register.filter(wording.call_state)
 register.filter(quoting.service_text)
 register.filter(quoting.call_message)
 register.filter(wording.approval_state)
+register.filter(Approval.earlier_denials)
 register.filter(wording.agent_state)
 register.filter(wording.risk_state)
 register.filter(wording.risk_of)

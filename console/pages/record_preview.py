@@ -48,6 +48,8 @@ def _read(person: Caller, write: Admission) -> Record:
     admission = admit_delegated(person, listing.instance, request, View(whole_body=True))
     submission = executor.Submission(person, "services", admission, arguments_digest="")
     call = executor.draft(submission)
+    if not call.is_read:
+        return Record(problem="It was not read, because a profile says that this GET changes data.")
     if policy.verdict_on(call, admission).decision == Rule.Decision.ASK:
         return Record(problem="It was not read, because the rules ask for approval of that read.")
     accepted = executor.submit(call, submission)

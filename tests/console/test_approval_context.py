@@ -99,3 +99,28 @@ def test_an_earlier_denial_of_the_same_request_is_shown(visit, owner, person, as
     assert "denied before, 2 times" in same
     assert "It is a &lt;duplicate&gt;" in same
     assert "denied before" not in other
+
+
+def test_a_named_approver_is_not_shown_a_denial_that_was_not_put_to_them(
+    visit, sandbox, owner, person, ask
+):
+    colleague = visit(named := sandbox.user())
+    ok(person.decide(ask(), approved=False, reason="Between us"))
+    person.add_rule("ask", methods=["POST"], approvers=[named.id], position=1)
+    assert "denied before" not in colleague.read_page(approval_page(second := ask()))
+
+    ok(colleague.decide(second, approved=False, reason="Too soon"))
+    page = colleague.read_page(approval_page(ask()))
+
+    assert ("denied before." in page, "Too soon" in page) == (True, True)
+
+
+def test_an_address_whose_get_writes_is_not_read(visit, owner, agent, person, delete, tracker):
+    receipt = delete()
+    profile = {"name": "Acts", "user_service_id": tracker.id, "path": "/issues/{id}"}
+    ok(person.post("/api/profiles", json=profile | {"method": "GET", "risk": "write"}))
+
+    page = record(visit(owner), receipt).text
+
+    assert (Call.objects.filter(owner=owner.id, method="GET").count(), reads(tracker)) == (0, [])
+    assert "changes data" in page
