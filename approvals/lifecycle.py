@@ -101,6 +101,13 @@ def decide(
     return approval
 
 
+def is_repeat(person: Person, approval_id: UUID, *, approved: bool, reason: str = "") -> bool:
+    """Whether this person closed the approval with this answer. Another reason is no repeat."""
+    status = Approval.Status.APPROVED if approved else Approval.Status.DENIED
+    same = Approval.objects.filter(pk=approval_id, status=status, decided_by=person.subject)
+    return (same.filter(reason=reason) if reason else same).exists()
+
+
 def decide_all(
     person: Person, approval_ids: Collection[UUID], *, approved: bool, reason: str = ""
 ) -> list[Approval]:

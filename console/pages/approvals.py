@@ -137,7 +137,9 @@ class ApprovalAdmin(HistoryAdmin):
                 if approval_groups.open_in_group(person, approval).exists():
                     _report_decisions(request, [approval], approved)
         except AlreadyClosed as closed:
-            messages.warning(request, f"Your answer was not recorded. {closed}")
+            is_repeat = lifecycle.is_repeat(person, approval.pk, approved=approved, reason=reason)
+            if form.terms() or not is_repeat:
+                messages.warning(request, f"Your answer was not recorded. {closed}")
         following = approval_groups.open_in_group(person, approval).first()
         return redirect(self.url("change", (following or approval).pk))
 

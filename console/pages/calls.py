@@ -132,8 +132,12 @@ class CallAdmin(HistoryAdmin):
             with audit.recording_refusals(person, audit.Attempt(f"resolve {call.pk}")):
                 actions.resolve(person, call.pk, applied=applied, resource_id=resource_id)
         except Refusal as refusal:
-            messages.warning(request, f"Your answer was not recorded. {refusal.wording.message}")
-            return redirect(self.url("change", call.pk))
+            call.refresh_from_db()
+            is_repeat = (call.resolved_by, call.effect) == (person.subject, effect)
+            if not is_repeat or resource_id not in ("", call.resource_id):
+                said = refusal.wording.message
+                messages.warning(request, f"Your answer was not recorded. {said}")
+                return redirect(self.url("change", call.pk))
         messages.success(request, f"Recorded: it {'happened' if applied else 'did not happen'}.")
         has_more = waiting.uncertain_calls(person).exists()
         return redirect(self.url("attention") if has_more else self.url("change", call.pk))

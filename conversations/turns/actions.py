@@ -16,7 +16,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from approvals import lifecycle as approvals
-from approvals.errors import require_decider
+from approvals.errors import AlreadyClosed, require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
@@ -175,7 +175,11 @@ def resolve_approval(
     if (step := asking.select_related("turn").last()) is None:
         message = "No call of this conversation asks for such an approval."
         raise Refusal("NOT_FOUND", message, _READ_STATE, status=404)
-    approvals.decide(person, approval_id, approved=approved, reason=reason)
+    try:
+        approvals.decide(person, approval_id, approved=approved, reason=reason)
+    except AlreadyClosed:
+        if not approvals.is_repeat(person, approval_id, approved=approved, reason=reason):
+            raise
     transaction.on_commit(partial(_resume_if_own, person, conversation))
     return Outcome(step.turn)
 

@@ -71,6 +71,8 @@ def resolve(person: Caller, turn: Turn, plan: Plan, *, confirmed: bool) -> None:
     is_overdue = plan.expires_at <= timezone.now()
     if is_overdue or not _close(turn, plan, status, person.subject):
         plan.refresh_from_db()
+        if (plan.status, plan.decided_by) == (status, person.subject):
+            return
         state = PlanStatus.EXPIRED if plan.status == PlanStatus.PENDING else plan.status
         message = f"This plan is already {state}."
         raise Refusal("CHAT_PLAN_CLOSED", message, "Read the conversation's state.", status=409)

@@ -79,6 +79,33 @@ def test_what_was_found_is_recorded_once(visit, owner, lose_answer):
     assert (page.count("Recorded: it happened"), "not recorded" in page) == (1, False)
 
 
+@pytest.mark.parametrize(("reason", "is_repeat"), [("", True), ("No", True), ("Never", False)])
+def test_the_same_decision_from_a_second_tab_is_a_repeat(visit, owner, ask, reason, is_repeat):
+    me, path = visit(owner), approval_page(ask())
+    first, second = me.hidden_fields(path), me.hidden_fields(path)
+    me.submit(path, decision="deny", reason="No", **first)
+
+    page = me.submit(path, decision="deny", reason=reason, **second).text
+
+    assert ("not recorded" not in page) == is_repeat
+
+
+@pytest.mark.parametrize(
+    ("again", "is_repeat"),
+    [({}, True), ({"resource_id": "8"}, False), ({"effect": "not_applied"}, False)],
+)
+def test_the_same_finding_from_a_second_tab_is_a_repeat(
+    visit, owner, lose_answer, again, is_repeat
+):
+    me, path = visit(owner), call_page(lose_answer())
+    first, second = me.hidden_fields(path), me.hidden_fields(path)
+    me.submit(path, effect="applied", resource_id="7", **first)
+
+    page = me.submit(path, **{"effect": "applied"} | again, **second).text
+
+    assert ("Recorded: it" in page, "not recorded" not in page) == (is_repeat, is_repeat)
+
+
 def test_another_answer_from_the_same_page_is_no_repeat(visit, owner, ask):
     me, path = visit(owner), approval_page(ask())
     fields = me.hidden_fields(path)

@@ -61,7 +61,8 @@ def test_a_confirmed_plan_admits_its_calls_and_no_later_one(chat, decide, owner,
 
     second = proposed(events)
     assert (second["planRevision"], titles(tracker)) == (2, ["One", "Two"])
-    assert refusal(decide(first)) == (409, "CHAT_PLAN_CLOSED")
+    assert decide(first).status_code == 202
+    assert refusal(decide(first, confirmed=False)) == (409, "CHAT_PLAN_CLOSED")
     assert refusal(decide(second, planRevision=1)) == (409, "CHAT_STATE_CONFLICT")
     decide(second, confirmed=False)
 

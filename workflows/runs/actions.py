@@ -194,8 +194,7 @@ def resume(caller: Caller, run: Run) -> None:
 def answer(caller: Caller, run: Run, given: Answer) -> None:
     """Decide one paused write. Giving the same answer twice changes nothing."""
     approval = _approval_named(run, given)
-    wanted = Approval.Status.APPROVED if given.approved else Approval.Status.DENIED
-    if (approval.status, approval.decided_by) == (wanted, caller.subject) and caller.may_decide:
+    if lifecycle.is_repeat(caller, approval.pk, approved=given.approved) and caller.may_decide:
         return
     # A decision can take longer than a token lasts, and this request has brought a new one.
     if is_credential_owner(caller, run):

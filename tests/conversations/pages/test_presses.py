@@ -87,6 +87,29 @@ def test_a_second_press_of_approve_shows_the_first_result(browse, owner, tracker
     assert len(tracker.proxy_requests()) == 1
 
 
+@pytest.mark.parametrize(
+    ("what", "button", "opposite"),
+    [("approval", "Approve", "Deny"), ("plan", "Confirm 1 write", "Reject")],
+)
+def test_a_stale_tab_may_repeat_a_decision_but_not_reverse_it(
+    browse, owner, tracker, waiting, what, button, opposite
+):
+    chat = waiting(what)
+    page, stale = browse(owner, page_of(chat)), browse(owner, page_of(chat))
+    freeze(stale)
+    press(page, button)
+    expect_reply(page, "Done.")
+
+    press(stale, opposite)
+    expect(stale.locator("#chat-failure")).to_contain_text("is already")
+    with stale.expect_response("**/api/chat") as answer:
+        press(stale, button)
+
+    assert answer.value.status == 202
+    expect(stale.locator("#chat-failure")).to_be_hidden()
+    assert len(tracker.proxy_requests()) == 1
+
+
 def test_a_reason_is_never_cut_and_survives_signing_in_again(browse, owner, tracker, waiting):
     page = browse(owner, page_of(chat := waiting()))
     reason = page.get_by_label("Reason")
