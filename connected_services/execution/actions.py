@@ -107,8 +107,15 @@ def retry(caller: Caller, call_id: UUID) -> Call:
     return _requeue(caller, call)
 
 
-def resolve(person: Caller, call_id: UUID, *, applied: bool, resource_id: str = "") -> Call:
-    """Record a person's finding on whether an uncertain write happened."""
+def resolve(
+    person: Caller,
+    call_id: UUID,
+    *,
+    applied: bool,
+    resource_id: str = "",
+    attempt: int | None = None,
+) -> Call:
+    """Record a person's finding on whether an uncertain write happened, at `attempt` if given."""
     require_decider(person, reverse("admin:connected_services_call_change", args=[call_id]))
     if applied:
         receipt = receipts.applied(resource_id)
@@ -118,6 +125,9 @@ def resolve(person: Caller, call_id: UUID, *, applied: bool, resource_id: str = 
             Status.ERROR, receipts.RESOLVED_NOT_APPLIED, message, receipts.SAFE_TO_REPEAT
         )
     while (call := get_call(person, call_id)).status == Status.UNCERTAIN:
+        if attempt not in (None, call.attempt):
+            message = "The write has been sent again since, and that attempt is uncertain too."
+            raise Refusal("CALL_STATE_CONFLICT", message, "Check the service again.", status=409)
         if ledger.move(call, receipt, "resolved", person.subject, resolved_by=person.subject):
             return call
     raise _wrong_state(call, "resolved", "Only an uncertain call needs resolving.")

@@ -36,6 +36,8 @@ class ResolutionForm(forms.Form):
         error_messages={"required": "Say whether it happened."},
     )
     resource_id = forms.CharField(max_length=IDENTIFIER_CHARS, required=False)
+    # The one that the page showed. A finding says nothing about a later one.
+    attempt = forms.IntegerField(required=False)
 
     def clean(self) -> None:
         found = self.cleaned_data
@@ -123,14 +125,16 @@ class CallAdmin(HistoryAdmin):
         return redirect(self.url("change", call.pk))
 
     def _resolve(
-        self, request: HttpRequest, call: Call, effect: str, resource_id: str
+        self, request: HttpRequest, call: Call, effect: str, resource_id: str, attempt: int | None
     ) -> HttpResponse:
         person, applied = person_of(request), effect == Effect.APPLIED
         resource_id = one_line(resource_id, IDENTIFIER_CHARS)
         origins.resume(origins.origin_of(person, call))
         try:
             with audit.recording_refusals(person, audit.Attempt(f"resolve {call.pk}")):
-                actions.resolve(person, call.pk, applied=applied, resource_id=resource_id)
+                actions.resolve(
+                    person, call.pk, applied=applied, resource_id=resource_id, attempt=attempt
+                )
         except Refusal as refusal:
             call.refresh_from_db()
             is_repeat = (call.resolved_by, call.effect) == (person.subject, effect)

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from approvals import limits
 from approvals.models import Approval, Rule
 from tests.support.factories import ProfileFactory
-from tests.support.pages import approval_page, sign_in_by_clicking
+from tests.support.pages import approval_page, call_page, sign_in_by_clicking
 from tests.support.studio import ok
 
 RULES = "/admin/approvals/rule/"
@@ -62,6 +62,24 @@ def test_a_rule_is_not_moved_past_one_that_the_page_did_not_show(visit, owner, p
 
     assert "nothing was moved" in visit(owner).submit(f"{RULES}{lower}/up/", past=upper).text
     assert paths_of(owner) == ["/a", "/between", "/b"]
+
+
+def test_a_finding_about_one_attempt_does_not_settle_the_next(
+    visit, owner, agent, tracker, lose_answer
+):
+    me, receipt = visit(owner), lose_answer()
+    path = call_page(receipt)
+    first, stale = me.hidden_fields(path), me.hidden_fields(path)
+    me.submit(path, effect="not_applied", **first)
+    tracker.fault("POST", drop="after")
+    agent.post(f"/api/calls/{receipt['call_id']}/retry").raise_for_status()
+    agent.until(receipt, "uncertain")
+
+    page = me.submit(path, effect="not_applied", **stale).text
+
+    assert (agent.call(receipt)["status"], "sent again since" in page) == ("uncertain", True)
+    me.submit(path, effect="applied", **me.hidden_fields(path))
+    assert agent.call(receipt)["status"] == "success"
 
 
 def test_a_stale_profile_is_refused(visit, owner):
