@@ -60,7 +60,9 @@ class _AgentsView(APIView):
 
 
 class AgentsView(_AgentsView):
-    @extend_schema(tags=_TAGS, operation_id="agents_list", summary="List your agents", responses={200: Agents})
+    @extend_schema(
+        tags=_TAGS, operation_id="agents_list", summary="List your agents", responses={200: Agents}
+    )
     def get(self, request: Request) -> Response:
         return _listing(caller_of(request))
 

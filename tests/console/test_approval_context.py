@@ -107,7 +107,8 @@ def test_a_named_approver_is_not_shown_a_denial_that_was_not_put_to_them(
     colleague = visit(named := sandbox.user())
     ok(person.decide(ask(), approved=False, reason="Between us"))
     person.add_rule("ask", methods=["POST"], approvers=[named.id], position=1)
-    assert "denied before" not in colleague.read_page(approval_page(second := ask()))
+    second = ask()
+    assert "denied before" not in colleague.read_page(approval_page(second))
 
     ok(colleague.decide(second, approved=False, reason="Too soon"))
     page = colleague.read_page(approval_page(ask()))

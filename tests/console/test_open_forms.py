@@ -26,7 +26,7 @@ def test_saving_a_rule_keeps_the_place_that_it_has_now(browse, owner, person):
     page = browse(owner, f"{RULES}{rule['id']}/change/")
     person.add_rule("deny", path_pattern="/first", position=1)
 
-    page.get_by_label("Path").fill("/b")
+    page.get_by_label("Path:", exact=True).fill("/b")
     save(page)
 
     expect(page.locator(".messagelist")).to_contain_text("was changed successfully")
@@ -38,7 +38,7 @@ def test_a_stale_rule_is_saved_only_after_the_change_was_shown(browse, owner, pe
     page = browse(owner, f"{RULES}{rule['id']}/change/")
     ok(person.patch(f"/api/policy-rules/{rule['id']}", json={"decision": "deny"}))
 
-    page.get_by_label("Path").fill("/b")
+    page.get_by_label("Path:", exact=True).fill("/b")
     save(page)
 
     expect(page.locator(".errorlist")).to_contain_text("Decision is now “Deny”")
@@ -163,9 +163,9 @@ def test_the_server_counts_a_reason_as_the_page_does(visit, owner, ask):
 
 def test_text_pasted_into_any_field_is_not_cut(browse, owner):
     page, too_long = browse(owner, f"{RULES}add/"), "/" + "a" * limits.PATTERN_CHARS
-    page.get_by_label("Path").focus()
+    page.get_by_label("Path:", exact=True).focus()
 
     page.keyboard.insert_text(too_long)
 
-    expect(page.get_by_label("Path")).to_have_value(too_long)
+    expect(page.get_by_label("Path:", exact=True)).to_have_value(too_long)
     expect(page.locator(".counter.over")).to_be_visible()

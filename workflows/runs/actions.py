@@ -19,8 +19,8 @@ from connected_services import audit
 from connected_services.callers import pending
 from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
-from connected_services.models.call import NOT_YET_SENT, Status
 from connected_services.metrics import count_missing_proof
+from connected_services.models.call import NOT_YET_SENT, Status
 from foundation.refusals import Forbidden, Link, Refusal, invalid_arguments
 from workflows import drafts, limits, scopes
 from workflows.binding import status

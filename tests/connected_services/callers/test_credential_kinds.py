@@ -8,7 +8,9 @@ from tests.support.client import refusal
 
 DOCS = Path(__file__).parents[3] / "docs/agents/credentials.md"
 CREDENTIALS = {
-    "An agent's token, or an Agent Key": lambda sandbox, owner: sandbox.key(owner, services=owner.services()),
+    "An agent's token, or an Agent Key": lambda sandbox, owner: sandbox.key(
+        owner, services=owner.services()
+    ),
     "Scheduled key": lambda sandbox, owner: sandbox.key(owner, scheduled=True),
     "First-party access token": lambda sandbox, owner: sandbox.token(owner),
     "An app's access token": lambda sandbox, owner: sandbox.token(owner, client_id="mcp-host"),
