@@ -9,6 +9,7 @@ from agent_tools.mcp.exchange import Exchange
 from agent_tools.mcp.jsonrpc import Json, Request
 from agent_tools.registry import Reply
 from agent_tools.services.get_call import has_ended_or_is_parked
+from approvals.models import Approval
 from connected_services.execution import documents, repeats
 from connected_services.execution.advice import GET_CALL
 from connected_services.models.call import Call, Status
@@ -46,6 +47,10 @@ def offer_for(exchange: Exchange, request: Request, result: Json) -> Offer | Non
         return None
     call = repeats.calls_of(exchange.caller).filter(pk=document.get("call_id")).first()
     if call is None or call.approval is None or call.awaits_resume or call.link_dismissed:
+        return None
+    # Who sits at the host of an organisation's key is unknown, and may well be an approver.
+    theirs = Approval.objects.awaiting(call.owner).filter(pk=call.approval.pk)
+    if call.approval.owner_decides and not theirs.exists():
         return None
     return Offer(call, call.approval.url, document["replayed"])
 

@@ -16,7 +16,7 @@ from mcp_types import (
 )
 
 from agent_tools import limits
-from approvals.models import Approval
+from approvals.models import Approval, Rule
 from connected_services.models import Call
 from tests.support.client import outcome, replay_of
 from tests.support.mcp import error, message
@@ -226,6 +226,21 @@ def test_a_host_that_takes_no_urls_gets_the_link_at_once(connect, agent, write, 
     _, asked = host.call(INVOKE, write)
 
     assert (outcome(asked), bool(asked["approval_url"]), dialog.shown) == (WAITING, True, [])
+
+
+@both_revisions
+def test_a_person_is_not_sent_to_a_page_where_only_others_can_approve(
+    connect, agent, person, visit, sandbox, write, revision
+):
+    visit(colleague := sandbox.user("Colleague"))
+    for rule in Rule.objects.filter(holder=person.get("/api/me").json()["subject"]):
+        person.delete(f"/api/policy-rules/{rule.pk}").raise_for_status()
+    person.add_rule("ask", approvers=[colleague.id])
+    dialog = Dialog()
+
+    _, asked = connect(agent, revision=revision, elicitation_callback=dialog).call(INVOKE, write)
+
+    assert (outcome(asked), dialog.shown) == (WAITING, [])
 
 
 def test_a_state_answers_only_its_own_caller_and_request(connect, agent, person, owner, write):
