@@ -1,24 +1,18 @@
-"""Sends notifications, with retries: by the site's signed webhook if it has one, or by email."""
+"""Delivers notifications. Each destination has its own row, and so its own retries."""
 
-import hashlib
-import hmac
-import json
 import logging
-import time
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
-import httpx
-from django.conf import settings
-from django.core.mail import send_mail
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from approvals import limits
-from approvals.models import Contact
-from foundation.queue import Row
+from approvals import channels, limits
+from approvals.channels.errors import NotDelivered
+from approvals.models import Approval, Delivery
+from foundation import queue
 
 logger = logging.getLogger(__name__)
 
@@ -26,79 +20,85 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Notification:
     # The NyxID subjects of the people to email.
-    recipients: list[str]
+    recipients: Collection[str]
     # The webhook's body. Its `url` is the page that the notification links to.
     event: dict[str, Any]
     title: str
+    # Each channel adds the link.
     text: str
+    asks_for: Approval | None = None
 
 
 def is_configured() -> bool:
-    return bool(settings.APPROVAL_WEBHOOK_URL or settings.APPROVAL_EMAILS)
+    return bool(channels.configured())
 
 
-def attempt(
-    unsent: QuerySet[Row],
-    compose: Callable[[Row], Notification],
-    finish: Callable[[], object],
-    *,
-    due_field: str = "due_at",
-    count_field: str = "attempts",
-) -> None:
-    """Claim a row's next attempt and send its notification.
+def add(notification: Notification) -> None:
+    """Queue a notification on every channel. Call it in the transaction that causes it."""
+    message = dict(vars(notification))
+    recipients = message.pop("recipients")
+    for channel in channels.configured():
+        for recipient in recipients if channel == channels.EMAIL else [""]:
+            _add(channel=channel, recipient=recipient, **message)
 
-    `unsent` selects the row, and must stop matching once either field has been advanced. `finish`
-    ends the retries, and is called after a delivery or before the last attempt.
-    """
-    if (row := unsent.first()) is None:
+
+def add_event(event: dict[str, Any]) -> None:
+    """Queue something that is only for the webhook, likewise."""
+    if channels.WEBHOOK in channels.configured():
+        _add(channel=channels.WEBHOOK, event=event)
+
+
+def enqueue_overdue() -> None:
+    queue.sweep(Delivery.objects.all(), _enqueue, retry_after=limits.NOTIFICATION_REDELIVERY)
+
+
+def attempt(delivery_id: UUID, attempts: int) -> None:
+    """Make the next attempt. `attempts` is the count when it was queued, so a repeat is void."""
+    row = Delivery.objects.filter(pk=delivery_id)
+    if (delivery := row.select_related("asks_for").filter(attempts=attempts).first()) is None:
         return
-    attempts, retry_at = getattr(row, count_field) + 1, timezone.now() + limits.NOTIFICATION_RETRY
-    # The retry is scheduled first, so the notification survives a worker that dies sending it.
-    with transaction.atomic():
-        if not unsent.update(**{due_field: retry_at, count_field: attempts}):
-            return
-        if attempts >= limits.NOTIFICATION_ATTEMPTS:
-            finish()
-    if _deliver(compose(row)):
-        finish()
+    channel = channels.configured().get(delivery.channel)
+    is_answered = delivery.asks_for and delivery.asks_for.status != Approval.Status.PENDING
+    if channel is None:
+        logger.warning("Dropped %s: its channel is no longer in the settings", delivery)
+    if channel is None or is_answered or (_claim(delivery) and _send(channel, delivery)):
+        row.delete()
 
 
-def _deliver(notification: Notification) -> bool:
+def _add(**fields: Any) -> None:
+    due_at = timezone.now() + limits.NOTIFICATION_REDELIVERY
+    _enqueue(Delivery.objects.create(**fields, due_at=due_at))
+
+
+def _enqueue(delivery: Delivery) -> None:
+    queue.publish("approvals.tasks.deliver", delivery.pk, delivery.attempts)
+
+
+def _is_last(delivery: Delivery) -> bool:
+    return delivery.attempts + 1 >= limits.NOTIFICATION_ATTEMPTS
+
+
+@transaction.atomic
+def _claim(delivery: Delivery) -> bool:
+    """Book the retry before sending, so that the message survives a worker that dies with it."""
+    row = Delivery.objects.filter(pk=delivery.pk)
+    retry = {
+        "attempts": delivery.attempts + 1,
+        "due_at": timezone.now() + limits.NOTIFICATION_RETRY,
+    }
+    is_claimed = bool(row.filter(attempts=delivery.attempts).update(**retry))
+    if is_claimed and _is_last(delivery):
+        row.delete()
+    return is_claimed
+
+
+def _send(channel: channels.Channel, delivery: Delivery) -> bool:
     try:
-        if settings.APPROVAL_WEBHOOK_URL:
-            _post_webhook(notification.event)
-        else:
-            _send_email(notification)
-    except (OSError, httpx.HTTPError) as error:
-        # The error's text may contain the webhook's address, which is often itself a secret.
-        url = notification.event["url"]
-        logger.warning("Notifying of %s failed: %s", url, type(error).__name__)
+        channel.send(delivery)
+    except Exception as error:
+        # Another's text may contain the channel's address, which is often itself a secret.
+        cause = str(error) if isinstance(error, NotDelivered) else type(error).__name__
+        then = "Giving up" if _is_last(delivery) else "It will be tried again"
+        logger.warning("Sending %s by %s failed: %s. %s", delivery, channel.name, cause, then)
         return False
     return True
-
-
-def _send_email(notification: Notification) -> None:
-    contacts = Contact.objects.filter(subject__in=notification.recipients).exclude(email="")
-    if addresses := [contact.email for contact in contacts]:
-        send_mail(notification.title, notification.text, None, addresses)
-    else:
-        url = notification.event["url"]
-        logger.warning("Nobody to notify of %s has a known email address", url)
-
-
-def _post_webhook(event: dict[str, Any]) -> None:
-    body, sent_at = json.dumps(event).encode(), int(time.time())
-    secret = settings.APPROVAL_WEBHOOK_SECRET.encode()
-    signature = hmac.new(secret, b"%d.%b" % (sent_at, body), hashlib.sha256).hexdigest()
-    headers = {
-        "content-type": "application/json",
-        "aevatar-signature": f"t={sent_at},v1={signature}",
-    }
-    with httpx.stream(
-        "POST",
-        settings.APPROVAL_WEBHOOK_URL,
-        content=body,
-        headers=headers,
-        timeout=limits.NOTIFICATION_TIMEOUT,
-    ) as response:
-        response.raise_for_status()

@@ -145,6 +145,7 @@ def _close(among: QuerySet[Approval], approval: Approval, status: str, **details
             return False
         approval.refresh_from_db()
         hooks.approval_closed.run(approval)
+        notifications.announce_end(approval)
     return True
 
 

@@ -29,7 +29,7 @@ REASON_CHARS = 256
 PAGE = 50
 # Approvals decided together.
 DECIDED_AT_ONCE = 200
-# Attempts at a notification.
+# Attempts at a notification, for each channel and each email's recipient.
 NOTIFICATION_ATTEMPTS = 5
 # Seconds for each attempt.
 NOTIFICATION_TIMEOUT = 10

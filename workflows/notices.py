@@ -1,14 +1,13 @@
 """Notifies a person that a run, a schedule or a draft needs them, as approvers are notified.
 
-Add a notice in the transaction that causes it. The sweep then enqueues it.
+Add a notice in the transaction that causes it. The sweep then hands it to the channels.
 """
 
-from uuid import UUID
-
 from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
 
-from approvals import delivery, limits
+from approvals import delivery
 from connected_services.limits import MESSAGE_CHARS
 from foundation import queue
 from foundation.refusals import Refusal
@@ -58,17 +57,14 @@ def notify_declined(workflow: Workflow) -> None:
 
 
 def sweep_notices() -> None:
-    queue.sweep(
-        Notice.objects.all(),
-        lambda notice: queue.publish("workflows.tasks.send_notice", notice.pk, notice.attempts),
-        retry_after=limits.NOTIFICATION_RETRY,
-    )
+    queue.sweep(Notice.objects.all(), _hand_over)
 
 
-def send(notice_id: UUID, attempts: int) -> None:
-    """Send a notice. `attempts` is the count that the sweep saw, so a repeat sends nothing."""
-    notice = Notice.objects.filter(pk=notice_id)
-    delivery.attempt(notice.filter(attempts=attempts), _compose, finish=notice.delete)
+@transaction.atomic
+def _hand_over(notice: Notice) -> None:
+    deleted, _ = Notice.objects.filter(pk=notice.pk).delete()
+    if deleted:
+        delivery.add(_compose(notice))
 
 
 def _compose(notice: Notice) -> delivery.Notification:
@@ -80,4 +76,4 @@ def _compose(notice: Notice) -> delivery.Notification:
         "title": notice.title,
         "url": url,
     }
-    return delivery.Notification([notice.person], event, notice.title, f"{notice.title}\n\n{url}\n")
+    return delivery.Notification([notice.person], event, notice.title, notice.title)

@@ -2,7 +2,6 @@ from uuid import UUID
 
 from celery import shared_task
 
-from workflows import notices
 from workflows.runs import engine
 from workflows.schedules import firing
 
@@ -15,8 +14,3 @@ def advance_run(run_id: str) -> None:
 @shared_task
 def advance_schedule(schedule_id: str, version: int) -> None:
     firing.advance(UUID(schedule_id), version)
-
-
-@shared_task
-def send_notice(notice_id: str, attempts: int) -> None:
-    notices.send(UUID(notice_id), attempts)

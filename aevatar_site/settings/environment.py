@@ -12,6 +12,8 @@ from django.core.exceptions import ImproperlyConfigured
 # So that `aevatar doctor` can tell what a misspelt variable was meant to be.
 NAMES_READ: set[str] = set()
 
+_SCHEME = r"[A-Za-z0-9][A-Za-z0-9+.-]*://"
+
 
 def text(name: str, default: str = "") -> str:
     """Return the variable's value; a blank one counts as unset."""
@@ -94,6 +96,15 @@ def origins(name: str) -> frozenset[str]:
     if not all(re.fullmatch(r"[a-z][a-z0-9+.-]*://[^/?#@*\s]+", each) for each in found):
         raise ImproperlyConfigured(f"{name} must be comma-separated SCHEME://HOST[:PORT] origins.")
     return frozenset(re.sub(r"^(http://.+):80$|^(https://.+):443$", r"\1\2", o) for o in found)
+
+
+def service_urls(name: str) -> tuple[str, ...]:
+    """Return URLs. One may hold commas, so a comma separates only before a scheme."""
+    found = tuple(filter(None, re.split(rf",?\s+|,(?={_SCHEME})", text(name))))
+    for position, each in enumerate(found, 1):
+        if not re.match(_SCHEME, each):
+            raise ImproperlyConfigured(f"Entry {position} of {name} must start with SCHEME://.")
+    return found
 
 
 def redis_url(name: str) -> str:

@@ -115,21 +115,25 @@ APPROVAL_WEBHOOK_SECRET = environment.text("AEVATAR_WEBHOOK_SECRET")
 if APPROVAL_WEBHOOK_URL and not APPROVAL_WEBHOOK_SECRET:
     raise ImproperlyConfigured("AEVATAR_WEBHOOK_URL needs AEVATAR_WEBHOOK_SECRET to sign with.")
 
-# EMAIL_URL: Used if there is no webhook: `smtp://`, `smtp+tls://` or `smtp+ssl://`, then
+# EMAIL_URL: The server that emails approvers: `smtp://`, `smtp+tls://` or `smtp+ssl://`, then
 #   `USER:PASSWORD@HOST:PORT`.
 _email_url = environment.url("EMAIL_URL", schemes=("smtp", "smtp+tls", "smtp+ssl"))
 APPROVAL_EMAILS = bool(_email_url)
 # AEVATAR_EMAIL_FROM: The sender's address.
 DEFAULT_FROM_EMAIL = environment.text("AEVATAR_EMAIL_FROM", "aevatar@localhost")
-EMAIL_TIMEOUT = 10
 if APPROVAL_EMAILS:
     vars().update(environ.Env.email_url_config(_email_url))
+
+# AEVATAR_APPRISE_URLS: Apprise URLs, separated by spaces, such as a Slack channel's. Each gets
+#   everyone's approvals and notices.
+APPRISE_URLS = environment.service_urls("AEVATAR_APPRISE_URLS")
 
 SWEEPS = [
     "connected_services.execution.sweep.sweep_calls",
     "connected_services.vault.drop_expired",
     "approvals.lifecycle.expire_overdue",
     "approvals.notifications.enqueue_overdue",
+    "approvals.delivery.enqueue_overdue",
     "workflows.runs.engine.sweep_runs",
     "workflows.notices.sweep_notices",
     "workflows.schedules.sweep.sweep_schedules",

@@ -23,7 +23,10 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": _formatters,
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _format}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": _format},
+        "nowhere": {"class": "logging.NullHandler"},
+    },
     # Below WARNING, libraries log URLs, headers, SQL and task arguments.
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
@@ -32,6 +35,9 @@ LOGGING = {
         "django.request": {"level": "ERROR"},
         # It would quote a malformed OTEL_EXPORTER_OTLP_HEADERS, token and all.
         "opentelemetry.util.re": {"level": "ERROR"},
+        # Even their warnings quote a notification's URL, or parts of it, which are secrets.
+        "apprise": {"handlers": ["nowhere"], "propagate": False},
+        "urllib3": {"handlers": ["nowhere"], "propagate": False},
         # The web server would print an exception's message, in a format of its own.
         "_granian": {"handlers": [], "propagate": True},
         **{

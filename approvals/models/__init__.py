@@ -1,4 +1,5 @@
 from approvals.models.approval import Approval, Quorum, Seat, approval_page
+from approvals.models.delivery import Delivery
 from approvals.models.people import Approver, Contact, KnownAdmin
 from approvals.models.rule import (
     ANY_CHANGE,
@@ -18,6 +19,7 @@ __all__ = [
     "Approval",
     "Approver",
     "Contact",
+    "Delivery",
     "KnownAdmin",
     "Quorum",
     "Risk",

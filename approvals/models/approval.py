@@ -77,9 +77,8 @@ class Approval(models.Model):
     decided_by = models.CharField(max_length=255, blank=True)
     reason = models.CharField(max_length=limits.REASON_CHARS, blank=True)
 
-    # When to try the notification next. Null once it has been delivered or given up.
+    # Set until its notification has been handed to the channels.
     notify_at = models.DateTimeField(null=True, blank=True)
-    notify_attempts = models.PositiveSmallIntegerField(default=0)
 
     objects = ApprovalQuerySet.as_manager()
 

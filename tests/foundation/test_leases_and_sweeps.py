@@ -6,9 +6,9 @@ from django.db import OperationalError
 from django.db.models import F, Q
 from django.utils import timezone
 
+from approvals.models import Delivery
 from foundation import queue
 from foundation.leases import Lease
-from workflows.models import Notice
 
 HOUR = timedelta(hours=1)
 
@@ -16,9 +16,9 @@ HOUR = timedelta(hours=1)
 @pytest.fixture
 def rows(db):
     """Three overdue rows, titled in order of age. Any model with a due time would do."""
-    mine = Notice.objects.filter(type="test.sweep")
+    mine = Delivery.objects.filter(channel="test.sweep")
     for title, age in (("b", 2), ("a", 3), ("c", 1)):
-        mine.create(type="test.sweep", title=title, due_at=timezone.now() - age * HOUR)
+        mine.create(channel="test.sweep", event={}, title=title, due_at=timezone.now() - age * HOUR)
     yield mine
     mine.delete()
 
@@ -30,7 +30,7 @@ def test_a_row_that_raises_is_postponed_and_does_not_block_the_rest(rows, caplog
     queue.sweep(rows, handle)
 
     assert [each.args[0].title for each in handle.call_args_list] == ["a", "b", "c"]
-    assert "Could not sweep notice" in caplog.text
+    assert "Could not sweep delivery" in caplog.text
 
 
 def test_two_schedulers_handle_each_row_once(rows):

@@ -8,6 +8,7 @@ PRODUCT_SETTINGS = (
     "CELERY_",
     "DATABASE_URL",
     "DJANGO_",
+    "EMAIL_URL",
     "NYXID_",
     "SECRET_KEY",
     "VAULT_KEYS",

@@ -35,6 +35,9 @@ NOT_KEPT = {
     # These move to the vault, which `test_messages.py` checks.
     (LEDGER, "error_message"),
     ("conversations_turn", "problem"),
+    # Attempts are now counted for each channel, so an unsent notification starts again at none.
+    ("approvals_approval", "notify_attempts"),
+    ("workflows_notice", "attempts"),
 }
 # The overview's totals, which are counted again from the audit trail.
 RECOUNTED = ("connected_services_tally", "connected_services_tallymark")

@@ -3,7 +3,7 @@ import threading
 import pytest
 from django.db import connection
 
-from approvals.models import Contact
+from approvals.models import Contact, Delivery
 from tests.support.studio import Studio, ok
 from tests.support.waiting import wait_until
 from workflows.models import Notice
@@ -43,6 +43,7 @@ def mail(settings, mailoutbox, db):
     def subjects_for(user):
         Contact.objects.update_or_create(subject=user.id, defaults={"email": user.email})
         wait_until(lambda: sweep_notices() or not Notice.objects.filter(person=user.id).exists())
+        wait_until(lambda: not Delivery.objects.filter(recipient=user.id).exists())
         return [each.subject for each in mailoutbox if each.to == [user.email]]
 
     return subjects_for

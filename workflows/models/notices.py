@@ -11,7 +11,6 @@ class Notice(models.Model):
     type = models.CharField(max_length=64)
     title = models.TextField()
     path = models.TextField()
-    attempts = models.PositiveSmallIntegerField(default=0)
     due_at = models.DateTimeField(db_index=True)
 
     def __str__(self) -> str:

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from django.core.management import BaseCommand, CommandParser
 
-from aevatar_site.doctor import configuration, credential, services
+from aevatar_site.doctor import configuration, credential, notifications, services
 from aevatar_site.doctor.deployment import Deployment
 from aevatar_site.doctor.report import CREDENTIAL_VARIABLE, Report, note
 
@@ -32,6 +32,7 @@ class Command(BaseCommand):
         report.section(
             "Worker and scheduler", services.check_processes() if has_database else unseen
         )
+        report.section("Notifications", notifications.check())
 
         nyxid = Deployment()
         report.section("NyxID", nyxid.check())

@@ -9,9 +9,9 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
-from approvals import lifecycle, notifications
+from approvals import delivery, lifecycle, notifications
 from approvals import limits as approval_limits
-from approvals.models import Approval
+from approvals.models import Approval, Delivery
 from connected_services import limits
 from connected_services.execution import ledger, sending
 from connected_services.execution.sweep import sweep_calls
@@ -156,17 +156,22 @@ def test_a_receiver_that_never_answers_is_tried_later(
     approval, before = ask_to_delete(agent, echo), timezone.now()
 
     def is_sent_again():
-        with mock.patch.object(notifications, "enqueue") as enqueue:
-            notifications.enqueue_overdue()
-        return mock.call(approval.get().pk) in enqueue.call_args_list
+        with mock.patch("foundation.queue.publish") as publish:
+            delivery.enqueue_overdue()
+        return any(unsent.get().pk in each.args for each in publish.call_args_list)
 
-    notifications.notify(approval.get().pk)
+    with messages_lost():
+        notifications.notify(approval.get().pk)
+    unsent = Delivery.objects.filter(asks_for=approval.get())
+    assert before <= unsent.get().due_at - approval_limits.NOTIFICATION_REDELIVERY <= timezone.now()
 
-    assert before <= approval.get().notify_at - approval_limits.NOTIFICATION_RETRY <= timezone.now()
+    delivery.attempt(unsent.get().pk, 0)
+
+    assert before <= unsent.get().due_at - approval_limits.NOTIFICATION_RETRY <= timezone.now()
     assert not is_sent_again()
-    approval.update(notify_at=timezone.now() - approval_limits.NOTIFICATION_REDELIVERY)
+    unsent.update(due_at=timezone.now())
     assert is_sent_again()
-    approval.update(notify_at=None)
+    unsent.delete()
 
 
 @pytest.mark.past_limit("CREDENTIAL_GRACE", "TOKEN_EXPIRY_MARGIN")

@@ -1,0 +1,2 @@
+class NotDelivered(Exception):
+    """A channel's failure, in words that are safe to log."""
