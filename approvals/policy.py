@@ -75,7 +75,7 @@ class Verdict:
     rule: Rule | None = None
     # Set if that rule matched only because it could not be decided.
     doubt: str = ""
-    # The rule that asks, from each list that has one.
+    # Every rule that asks.
     asking: tuple[Rule, ...] = ()
     # Every budget that covers the call, also behind an earlier match.
     charges: tuple[Charge, ...] = ()
@@ -84,12 +84,18 @@ class Verdict:
     def is_over_budget(self) -> bool:
         return any(charge.is_over for charge in self.charges)
 
+    @property
+    def ends_its_list(self) -> bool:
+        # Or an agent could escape a later, stricter rule by raising a doubt or by overspending.
+        is_added_question = self.decision == Rule.Decision.ASK and (self.doubt or self.charges)
+        return self.rule is not None and not is_added_question
+
 
 _NO_MATCH = Verdict()
 
 
 def judge(facts: Facts, contents: Contents) -> Verdict:
-    """Take the first matching rule of each list, and return the strictest of them."""
+    """Take each list's matches up to the one that ends it, and return the strictest."""
     # An organisation's own key sees its services as personal, so the owner may be the organisation.
     organisation = facts.organisation_id or facts.owner
     values = [facts.risk, ANY_CHANGE, f"%{facts.method}%", organisation, facts.owner]
@@ -101,7 +107,7 @@ def judge(facts: Facts, contents: Contents) -> Verdict:
         if matches(rule, facts):
             verdict = verdict_of(rule, contents)
             verdicts.append(verdict if is_reached else Verdict(charges=verdict.charges))
-            if verdict.rule:
+            if verdict.ends_its_list:
                 decided_lists.add(rule.level)
         elif is_reached and _may_restrict(rule, facts):
             verdicts.append(Verdict(Rule.Decision.ASK, rule, asking=(rule,)))

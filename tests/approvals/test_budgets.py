@@ -119,6 +119,21 @@ def test_an_approval_does_not_lift_a_budget_that_denies(agent, person, echo):
     assert len(echo.proxy_requests()) == 1
 
 
+def test_going_beyond_a_budget_escapes_no_later_rule(agent, person, echo, approver):
+    person.add_rule("ask", over={"calls": 0, "seconds": 3600})
+    person.add_rule("deny", when="body.amount > `9000`")
+    person.add_rule("ask", when="body.amount > `100`", approvers=[approver.subject])
+    person.add_rule("allow")
+
+    assert refusal(pay(agent, echo, 9001)) == DENIED
+    assert status(pay(agent, echo, 5)) == "approval_required"
+    large = pay(agent, echo, 5000).json()
+    assert status(person.decide(large)) == "pending"
+    assert echo.proxy_requests() == []
+    approver.decide(large)
+    assert agent.until(large)["status"] == "success"
+
+
 def test_a_call_that_an_earlier_rule_allows_still_counts(agent, person, echo):
     person.add_rule("allow", when="body.amount < `300`")
     person.add_rule("deny", over=DAILY_SUM)

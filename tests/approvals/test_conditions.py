@@ -56,6 +56,17 @@ def test_doubt_matches_an_ask_and_no_allow(agent, person, echo, body):
     assert echo.proxy_requests() == []
 
 
+def test_an_ask_in_doubt_escapes_no_later_deny(agent, person, echo):
+    person.add_rule("ask", when="body.amount < `100`")
+    person.add_rule("deny")
+    small = pay(agent, echo, {"amount": 5}).json()
+    person.decide(small, standing={"seconds": 3600, "calls": 5}).raise_for_status()
+    assert agent.until(small)["status"] == "success"
+
+    assert refusal(pay(agent, echo, {"amount": "5000"})) == DENIED
+    assert len(echo.proxy_requests()) == 1
+
+
 def test_it_sees_a_reads_query_and_a_typed_calls_values(agent, person, tracker):
     person.add_rule("deny", methods=["GET"], when="query.state == 'closed'")
     person.add_rule("deny", methods=["POST"], when="contains(body.title, 'secret')")
