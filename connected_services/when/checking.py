@@ -4,7 +4,7 @@ from typing import Any
 
 from connected_services import expressions
 from connected_services.expressions import ExpressionError
-from connected_services.when.evaluator import ORDERINGS
+from connected_services.when.evaluator import ORDERINGS, TEXT_TESTS
 from foundation.numbers import is_number
 
 _PARTS = ("method", "path", "query", "body")
@@ -13,14 +13,13 @@ _CHAINS = ("subexpression", "index_expression", "pipe", "flatten")
 _PROJECTIONS = ("projection", "filter_projection", "value_projection")
 _NEVER_SCALAR = (*_PROJECTIONS, "multi_select_list", "multi_select_dict")
 _BOOLEAN = ("comparator", "not_expression")
-_BOOLEAN_FUNCTIONS = ("contains", "starts_with", "ends_with")
 _ANY_TYPE_FUNCTIONS = ("not_null",)
 
 
 def check_condition(expression: str) -> None:
     tree = _checked(expression)
     is_other_function = tree["type"] == "function_expression" and tree["value"] not in (
-        *_BOOLEAN_FUNCTIONS,
+        *TEXT_TESTS,
         *_ANY_TYPE_FUNCTIONS,
     )
     is_text = tree["type"] == "field" and tree["value"] != "body"
@@ -39,6 +38,8 @@ def parts_read(tree: Any) -> set[str]:
         return set()
     if tree["type"] == "field":
         return {tree["value"]}
+    if tree["type"] in ("current", "identity"):
+        return {"@"}
     children = tree["children"]
     if tree["type"] in (*_CHAINS, *_PROJECTIONS):
         children = children[:1]
@@ -56,6 +57,11 @@ def _checked(expression: str) -> Any:
     if not parts_read(tree):
         raise ExpressionError("it reads nothing from method, path, query or body")
     for node in expressions.nodes_of(tree):
+        if node["type"] == "field" and "[" in node["value"]:
+            raise ExpressionError(
+                f"no field is called “{node['value']}”. Write filter[state] as filter.state, and "
+                "go through a list in JMESPath"
+            )
         # JMESPath reads `!body.urgent` as `(!body).urgent`.
         if node["type"] == "subexpression" and node["children"][0]["type"] == "not_expression":
             raise ExpressionError("put what follows ! in brackets, as in !(body.urgent)")

@@ -14,6 +14,7 @@ from connected_services.when.values import UNREADABLE, FormText
 from foundation.numbers import as_decimal, is_number
 
 ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+TEXT_TESTS = ("contains", "starts_with", "ends_with")
 _OVER_A_LIST = ("projection", "filter_projection", "flatten")
 _NAMES_PER_STEP = 8
 # What servers commonly take for a boolean.
@@ -70,7 +71,11 @@ class WaryEvaluator(Evaluator):
         fitted = [
             _fitted(each, kind["types"]) for each, kind in zip(arguments, signature, strict=False)
         ]
-        return super().call(name, fitted + arguments[len(fitted) :])
+        result = super().call(name, fitted + arguments[len(fitted) :])
+        is_text_miss = name in TEXT_TESTS and not result and all(isinstance(a, str) for a in fitted)
+        if is_text_miss and super().call(name, [text.casefold() for text in fitted]):
+            raise ValueError(f"{name}() finds the text only in another letter case")
+        return result
 
     def visit_typed(self, node: Any, value: Any) -> Any:
         return typed(self.visit(node["children"][0], value))
@@ -105,6 +110,27 @@ class WaryEvaluator(Evaluator):
         if any(self._equal(item, other) for item in items):
             raise ValueError("there is a list where it compares one value")
         return False
+
+
+class AmountEvaluator(WaryEvaluator):
+    """No item of a total may be missing or negative, since either would hide what is spent."""
+
+    def visit(self, node: Any, *value: Any, **options: Any) -> Any:
+        if node["type"] in ("projection", "filter_projection"):
+            items, each, *rest = node["children"]
+            node = node | {"children": [items, {"type": "present", "children": [each]}, *rest]}
+        return super().visit(node, *value, **options)
+
+    def visit_present(self, node: Any, value: Any) -> Any:
+        if (found := self.visit(node["children"][0], value)) is None:
+            raise ValueError("an item's amount is missing")
+        return found
+
+    def call(self, name: str, arguments: list[Any]) -> Any:
+        result = super().call(name, arguments)
+        if name == "sum" and any(typed(item) < 0 for item in _as_list(arguments[0])):
+            raise ValueError("an item's amount is negative")
+        return result
 
 
 def typed(value: Any) -> Any:

@@ -1,8 +1,8 @@
 """A request's query and body as plain values, which are the same in every encoding."""
 
+import json
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -40,12 +40,25 @@ def body_of(request: ProxyRequest) -> Any:
         return _nested(request_bodies.fields_of(request))
     if text is None or kind is Kind.JSON:
         return request_bodies.value_of(request)
-    # Many servers read JSON whatever the Content-Type says.
+    # Many servers read JSON whatever the Content-Type says. As a form it can hold other fields.
     if text.lstrip("\ufeff \t\r\n").startswith(("{", "[")):
-        with suppress(ValueError):
-            return parse_json(text.lstrip("\ufeff"))
-        return text if kind is Kind.TEXT else UNREADABLE
+        return _from_json_text(text.lstrip("\ufeff")) if kind is Kind.TEXT else UNREADABLE
     return _from_urlencoded(text) if kind is Kind.FORM else text
+
+
+def _from_json_text(text: str) -> Any:
+    repeats = []
+
+    def note_repeats(pairs: list[tuple[str, Any]]) -> None:
+        repeats.append(len(dict(pairs)) < len(pairs))
+
+    try:
+        value = parse_json(text)
+        json.loads(text, object_pairs_hook=note_repeats)
+    except (ValueError, RecursionError):
+        return text
+    # Of a repeated name, some parsers take the first value and some the last.
+    return UNREADABLE if any(repeats) else value
 
 
 def _from_urlencoded(text: str) -> Any:

@@ -74,6 +74,22 @@ def test_an_amount_that_is_no_amount_is_over_budget(agent, person, echo, amount)
     assert echo.proxy_requests() == []
 
 
+def test_no_item_of_a_total_is_missing_or_negative(agent, person, echo):
+    person.add_rule("deny", over=DAILY_SUM | {"sum": "sum(body.amount[].net)"})
+
+    assert refusal(pay(agent, echo, [{"net": 9000}, {"net": -9000}])) == DENIED
+    assert refusal(pay(agent, echo, [{"net": 1}, {"gross": 9000}])) == DENIED
+    for headers in ({}, {"Content-Type": FORM}):
+        assert status(pay(agent, echo, [{"net": 200}, {"net": 50}], headers=headers)) == "success"
+    assert refusal(pay(agent, echo, [{"net": 1}])) == DENIED
+
+
+def test_an_amount_too_small_to_write_out_is_over_budget(agent, person, echo):
+    person.add_rule("deny", over=DAILY_SUM)
+
+    assert refusal(pay(agent, echo, "1e-9999999", headers={"Content-Type": FORM})) == DENIED
+
+
 def test_an_uncertain_write_counts_and_a_refused_one_does_not(agent, person, tracker):
     person.add_rule("deny", methods=["POST"], over=TWO_CALLS)
     for title in "abc":

@@ -98,6 +98,9 @@ def test_an_edited_rule_counts_at_once(agent, person, echo):
         ("body.items[?price > `5`]", "neither true nor false"),
         ("`true`", "reads nothing"),
         ("!body.urgent", "brackets"),
+        ("method == 'POST' && @.body.force == `true`", "no “@”"),
+        ("query.\"filter[state]\" == 'open'", "as filter.state"),
+        (SimpleCondition("items[].gift", "given").expression(), "no field is called “items[]”"),
         ("large(body)", "no function"),
         ("body." + "a" * 1024, "longer than"),
     ],
@@ -125,6 +128,8 @@ def test_a_bad_condition_is_refused_when_saved(person, condition, cause):
         ("contains(`[7, 8]`, body.team)", {"team": "7"}),
         ("!(body.items[?price > `100`])", {"items": {"0": {"price": 200}}}),
         ("body.title", {"title": "Yes"}),
+        ("ends_with(body.to, '@rival.test')", {"to": "ann@RIVAL.test"}),
+        ("contains(body.title, 'secret')", {"title": "A Secret"}),
         ("body.force == `true`", {"$file": {"name": "a.json", "text": '{"force": true}'}}),
     ],
 )
@@ -150,6 +155,24 @@ def test_other_ways_to_say_the_same_are_seen():
     assert answer("query.force == `true`", {"force": True}) is IN_DOUBT
     assert answer("starts_with(path, '/admin')", path="/%41dmin") is IN_DOUBT
     assert answer("starts_with(path, '/repos/')", path="/repos/Acme") is True
+
+
+def test_a_field_in_the_other_part_is_in_doubt_unless_it_is_read_there_too():
+    forced = "body.force == `true`"
+    assert answer(f"{forced} || query.mode == 'x'", query="force=true") is IN_DOUBT
+    assert answer(forced, query="Force=true") is IN_DOUBT
+    assert answer(f"{forced} || query.force == `true`", query="force=false") is False
+
+
+@pytest.mark.parametrize(
+    ("text", "content_type"),
+    [('\ufeff{"amount":1,"x":"&amount=5000&"}', FORM), ('{"amount":5000,"amount":1}', "text/plain")],
+)
+def test_a_body_with_two_readings_hides_no_amount(agent, person, echo, text, content_type):
+    person.add_rule("deny", when=LARGE)
+
+    assert refusal(pay(agent, echo, text, content_type)) == DENIED
+    assert echo.proxy_requests() == []
 
 
 def test_a_missing_field_can_be_tested_for():
