@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from approvals.models import Contact
 from connected_services import limits, minted_keys
 from connected_services.agents import access
 from connected_services.callers import agent_tokens, names, standing
@@ -35,6 +36,8 @@ def create(
         standing.lock_owner(agent.owner)
         _require_room_for(agent)
         minted_keys.activate(agent.key)
+        # Or its owner could pass for an organisation, whose approvers control its agents.
+        Contact.objects.get_or_create(subject=person.subject)
         access.record(person, standing.add(agent), "created")
     return agent
 

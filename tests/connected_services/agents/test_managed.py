@@ -7,6 +7,7 @@ import pytest
 from django.apps import apps
 from django.utils import timezone
 
+from approvals.models import Approver
 from connected_services import limits, vault
 from connected_services.models import Agent, AgentKey, AuditEvent, VaultEntry
 from tests.support.client import as_agent, outcome, refusal
@@ -205,3 +206,9 @@ def test_of_agents_made_at_once_under_one_name_one_is_made(api, stack, sandbox, 
 
     assert statuses == [201, 409, 409, 409]
     assert len(keys_in_nyxid(api, sandbox, owner)) == 1
+
+
+def test_nobody_named_to_approve_for_its_owner_gets_its_token(named, owner, approver):
+    Approver.objects.create(account=owner.id, person=approver.subject)
+
+    assert approver.post(f"{named.address}:replace-token").status_code == 404
