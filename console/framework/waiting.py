@@ -14,6 +14,13 @@ def open_approvals(person: Caller) -> QuerySet[Approval]:
     return mine.filter(expires_at__gt=timezone.now()).order_by("expires_at")
 
 
+def left_to_others(person: Caller) -> QuerySet[Approval]:
+    """Return the open approvals that the person can see and deny, but not advance."""
+    seen = Approval.objects.for_approver(person.subject)
+    still_open = seen.filter(status=Approval.Status.PENDING, expires_at__gt=timezone.now())
+    return still_open.exclude(pk__in=open_approvals(person).values("pk")).order_by("expires_at")
+
+
 def uncertain_calls(person: Caller) -> QuerySet[Call]:
     """Return the person's uncertain calls that no read-back is going to resolve."""
     uncertain = visible_calls(person).filter(UNDER_WAY, status=Status.UNCERTAIN)

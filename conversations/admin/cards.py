@@ -62,11 +62,11 @@ def of_plan(plan: Plan) -> Card:
 
 
 def _asking(person: Caller, call: Call) -> Card:
-    """Return the call's open approval, if this person is one of its approvers."""
+    """Return the call's open approval, if this person may see it."""
     if call.status != Status.APPROVAL_REQUIRED:
         return {}
-    if approval := waiting.open_approvals(person).filter(call_id=call.pk).first():
-        return {"approval": approval, "reason_limit": REASON_CHARS} | request_context(
-            partial(payloads.frozen_request, approval.call_id)
-        )
+    theirs = waiting.open_approvals(person).filter(call_id=call.pk).first()
+    if approval := theirs or waiting.left_to_others(person).filter(call_id=call.pk).first():
+        card = {"approval": approval, "awaits_them": bool(theirs), "reason_limit": REASON_CHARS}
+        return card | request_context(partial(payloads.frozen_request, approval.call_id))
     return {}

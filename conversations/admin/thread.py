@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from approvals.models import Seat
 from connected_services.callers.caller import Caller
 from connected_services.llm.streaming import why_unusable
 from connected_services.models.call import UNRESOLVED, Status
@@ -61,6 +62,10 @@ def status(conversation: Conversation) -> dict[str, Any]:
     if turn.waiting_since:
         # A question says how long is left to answer it.
         version += f".{(timezone.now() - turn.waiting_since) // timedelta(minutes=1)}"
+    if turn.waiting_for == Waiting.APPROVAL:
+        # One of several approvals changes neither the call nor the turn.
+        seats = Seat.objects.filter(quorum__approval__in=turn.steps.values("call__approval"))
+        version += f".{seats.exclude(approved_at=None).count()}"
     return {
         "version": version,
         "followed": still_open[0],

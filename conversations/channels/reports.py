@@ -66,6 +66,8 @@ def of_waiting(message: Message, turn: Turn) -> Notice | None:
         text = wording.ASK_IN_NYXID.format(call=_named(call))
         return Notice(f"{call.pk}:{call.attempt}", text, is_for_nyxid=True)
     asking = wording.ASK_SENDER if message.link_id else wording.ASK_OWNER
+    if call.approval.quorums.exists():
+        asking = wording.ASK_APPROVERS
     return Notice(str(call.approval.pk), asking.format(call=_named(call), url=call.approval.url))
 
 

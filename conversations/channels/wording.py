@@ -87,6 +87,7 @@ NOTHING_TO_RESUME = "Nothing is waiting for an approval in NyxID."
 
 ASK_SENDER = "This needs your approval: {call}\n\nDecide here: {url}"
 ASK_OWNER = "This needs the approval of this bot's owner: {call}\n\nThey can decide here: {url}"
+ASK_APPROVERS = "A rule says who must approve this: {call}\n\nSee who, and decide, here: {url}"
 ASK_IN_NYXID = "NyxID wants its own approval of this: {call}\n\nOnce that is given, send /resume."
 REMINDER = (
     "I am still waiting, so I did nothing with this message. No message here can approve "

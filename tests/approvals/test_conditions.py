@@ -166,7 +166,10 @@ def test_a_field_in_the_other_part_is_in_doubt_unless_it_is_read_there_too():
 
 @pytest.mark.parametrize(
     ("text", "content_type"),
-    [('\ufeff{"amount":1,"x":"&amount=5000&"}', FORM), ('{"amount":5000,"amount":1}', "text/plain")],
+    [
+        ('\ufeff{"amount":1,"x":"&amount=5000&"}', FORM),
+        ('{"amount":5000,"amount":1}', "text/plain"),
+    ],
 )
 def test_a_body_with_two_readings_hides_no_amount(agent, person, echo, text, content_type):
     person.add_rule("deny", when=LARGE)

@@ -235,7 +235,8 @@ def _noun(run: Run) -> str:
 
 def _approvals(person: Caller, paused: QuerySet[StepRun]) -> dict[str, Any]:
     mine = waiting.open_approvals(person).filter(call_id__in=paused.values("call"))
-    return {"first": mine.first(), "count": mine.count()}
+    others = waiting.left_to_others(person).filter(call_id__in=paused.values("call"))
+    return {"first": mine.first(), "count": mine.count(), "of_others": others.first()}
 
 
 def _uncertain(person: Caller, paused: QuerySet[StepRun]) -> QuerySet[Call]:

@@ -277,6 +277,17 @@ def test_a_message_that_waited_too_long_is_not_run(shared_desk, owner, monkeypat
     assert asked(owner) == []
 
 
+def test_a_sender_is_not_asked_for_what_a_rule_leaves_to_others(
+    linked, guest, theirs, visit, approver
+):
+    visit(guest).add_rule("ask", methods=["POST"], approvers=[approver.subject])
+    in_order(guest, calls(write(theirs)), says("Filed."))
+
+    notice = linked.reply(linked.say("File one"))
+
+    assert notice.startswith("A rule says who must approve this: POST /issues")
+
+
 @pytest.mark.past_limit("SENDER_TOKEN_REUSE")
 def test_only_the_calls_owner_approves_and_a_fresh_token_sends_it(
     linked, guest, theirs, visit, sandbox, monkeypatch

@@ -33,6 +33,24 @@ def receipts(page):
     return page.get_by_role("region", name="Receipt")
 
 
+def test_a_call_that_needs_others_too_says_so_at_once(browse, owner, person, tracker, approver):
+    page = browse(owner, CHAT)
+    person.add_rule("ask", approvers=[owner.id, approver.subject], approvals_needed=2)
+    in_order(owner, calls(write(tracker)), says("Filed."))
+    approval = page.get_by_role("region", name="Approval")
+
+    begin(page, "File a bug")
+    press(page, "Approve")
+
+    expect(approval).to_contain_text("This call waits for other people")
+    expect(approval).to_contain_text("Owner approved")
+    expect(approval.get_by_role("button")).to_have_text(["Deny"])
+    assert tracker.proxy_requests("POST") == []
+    (waiting,) = approver.get("/api/approvals").json()["approvals"]
+    approver.decide({"approval_request_id": waiting["id"]})
+    expect_reply(page, "Filed.")
+
+
 def test_a_person_asks_denies_approves_and_reads_the_receipts(browse, owner, person, tracker):
     person.add_rule("ask", methods=["POST"])
     in_order(

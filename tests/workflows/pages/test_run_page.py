@@ -6,6 +6,7 @@ import re
 import pytest
 
 from connected_services import vault
+from tests.support.factories import ContactFactory
 from tests.support.studio import assign, ok, titles, workflow, write, write_each
 from tests.support.waiting import wait_until
 from tests.workflows.pages.visits import approval_page, run_page, section, values, words
@@ -19,6 +20,21 @@ def step_page(run, label):
 
 def lose_credential(run):
     vault.drop(f"run:{run.id}:credential")
+
+
+def test_a_write_that_needs_others_too_leads_to_who_they_are(me, owner, person, draft, tracker):
+    person.add_rule("ask", approvers=[ContactFactory(subject=f"{owner.id}-lead").pk])
+    run = draft(workflow(write("file", tracker))).bind(me).start(me)
+    run.paused_steps()
+    assert "left-to-others" not in me.read_page(run_page(run))
+    (approval,) = person.get("/api/approvals").json()["approvals"]
+
+    person.decide({"approval_request_id": approval["id"]}).raise_for_status()
+
+    page = me.read_page(run_page(run))
+    assert "needs other people's approval" in page
+    assert approval["id"] in page
+    assert 'id="review"' not in page
 
 
 def test_polling_answers_nothing_until_the_run_changes_and_stop_ends_it(me, draft, tracker):
