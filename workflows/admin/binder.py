@@ -7,6 +7,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Max
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
@@ -122,6 +123,9 @@ def revoke(request: HttpRequest, pk: int) -> HttpResponse:
 def _confirm(binder: Caller, workflow: Workflow, posted: QueryDict) -> None:
     if posted.get("version") != str(workflow.version):
         raise _stale("The draft changed while this page was open.")
+    # The page may have ticked a write as unattended because it was, until then.
+    if (revoked := _last_revoked(workflow)) and posted.get("last_revoked", revoked) != revoked:
+        raise _stale("A grant was revoked while this page was open.")
     plan = _plan(binder, workflow.draft)
     plans.refuse(plan.blockers + plan.gaps)
     revision = revision_id(plan.definition.content_hash())
@@ -152,6 +156,12 @@ def _confirm(binder: Caller, workflow: Workflow, posted: QueryDict) -> None:
     if plan.route_change and posted.get("route_change") != plan.route_change.change_digest:
         raise _stale("The change to the code service's route is not the one that you confirmed.")
     route_repair.repair_then_bind(consent, partial(grants.bind, workflow, workflow.version))
+
+
+def _last_revoked(workflow: Workflow) -> str:
+    if workflow.binding is None:
+        return ""
+    return str(workflow.binding.call_sites.aggregate(last=Max("revoked_at"))["last"] or "")
 
 
 def _read_confirmation(value: str) -> tuple[str, str, str]:
@@ -206,6 +216,7 @@ def _review(
         "draft": draft,
         "description": definition.root.description,
         "revision": revision_id(definition.content_hash()),
+        "last_revoked": _last_revoked(workflow),
         "outage": next((each for each in blockers if each.code == SOURCE_UNAVAILABLE), None),
         "blockers": [each for each in blockers if each.code != SOURCE_UNAVAILABLE],
         "changes": changed,

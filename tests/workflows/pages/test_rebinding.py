@@ -123,6 +123,19 @@ def test_a_refused_form_does_not_undo_the_choice_to_ask(me, draft, tracker):
     assert (refused.status_code, ticked(refused.text)) == (409, {"file": "ask"})
 
 
+def test_a_form_left_open_does_not_undo_a_revocation(me, draft, tracker):
+    drafted = draft(workflow(write("file", tracker))).bind(me, **UNATTENDED)
+    drafted.save(workflow(write("file", tracker), MORE))
+    address = drafted.url("bind")
+    form = me.hidden_fields(address) | confirming_all(me.read_page(address)) | UNATTENDED
+    me.submit(drafted.url("revoke"), call_site="triage/file")
+
+    refused = me.post(address, data=form)
+
+    assert (refused.status_code, ticked(refused.text)) == (409, {"file": "ask"})
+    assert me.post(address, data=form | me.hidden_fields(address)).status_code == 302
+
+
 def test_an_agents_binding_inherits_nothing(api, me, sandbox, owner, studio, draft, tracker):
     text = workflow(call("file", operation(tracker, "create_issue"), {"body": {"title": "Hi"}}))
     drafted = draft(text).bind(me, **UNATTENDED)
