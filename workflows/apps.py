@@ -8,9 +8,11 @@ class WorkflowsConfig(AppConfig):
         from agent_tools import registry
         from connected_services.conditions.checking import CALLING_SETS
         from connected_services.execution import hooks as executor_hooks
+        from workflows import jmespath_evaluator
         from workflows.runs import hooks, service_calls
         from workflows.tools import studio
 
+        jmespath_evaluator.install()
         registry.register(studio.TOOL_SET)
         CALLING_SETS.add(service_calls.TOOL_SET)
         executor_hooks.may_send.register(hooks.may_send)

@@ -11,10 +11,11 @@ from workflows.language import model, support
 from workflows.language.call_sites import CallSite, call_site_id, call_sites, called_workflows
 from workflows.language.children import steps_that_run, with_inner_steps
 from workflows.language.mistakes import Checker
-from workflows.language.model import Step, Workflow
+from workflows.language.model import CURRENT_VERSION, Step, Workflow
 from workflows.language.parser import parse
 from workflows.language.problems import STEP_INVALID, InvalidWorkflow, Problem, quoted
 from workflows.language.steps import type_of, workflow_called_by
+from workflows.language.versions import as_version
 from workflows.models import Revision, Scope
 
 INVALID = "INVALID_USER_WORKFLOW_REQUEST"
@@ -42,7 +43,7 @@ class Definition:
         """The errors and the warnings of each workflow, by name. NyxID is not asked."""
         checker, found = Checker(), {}
         for workflow in self.workflows:
-            errors, warnings = support.check(workflow, checker)
+            errors, warnings = support.check(workflow, checker, workflow is not self.root)
             found[workflow.name] = support.unrunnable(workflow) + errors, warnings
         return found
 
@@ -76,13 +77,15 @@ class Definition:
         ]
 
 
-def define(yaml: str, inline_yamls: Mapping[str, str]) -> Definition:
+def define(
+    yaml: str, inline_yamls: Mapping[str, str], version: int = CURRENT_VERSION
+) -> Definition:
     if len(inline_yamls) > limits.CHILD_WORKFLOWS:
         raise _invalid(f"A workflow may have at most {limits.CHILD_WORKFLOWS} children.")
-    root = _parse(yaml)
+    root = as_version(_parse(yaml), version)
     by_name = {root.name: root}
     for key, text in sorted(inline_yamls.items()):
-        child = _parse(text, child=key)
+        child = as_version(_parse(text, child=key), version)
         for name in (child.name, key):
             if by_name.setdefault(name, child) != child:
                 raise _invalid(f"Two different workflows are both called '{name}'.")
@@ -116,7 +119,8 @@ def define_in(scope: Scope, yaml: str, inline_yamls: Mapping[str, str]) -> Defin
 
 
 def definition_of(revision: Revision) -> Definition:
-    return _defined(revision.yaml, tuple(sorted(revision.inline_yamls.items())))
+    inline_yamls = tuple(sorted(revision.inline_yamls.items()))
+    return _defined(revision.yaml, inline_yamls, revision.language_version)
 
 
 def store_revision(workflow: models.Workflow, definition: Definition) -> Revision:
@@ -157,8 +161,8 @@ def problem_document(problem: Problem, workflow: str = "") -> dict[str, object]:
 
 
 @lru_cache(maxsize=64)
-def _defined(yaml: str, inline_yamls: tuple[tuple[str, str], ...]) -> Definition:
-    return define(yaml, dict(inline_yamls))
+def _defined(yaml: str, inline_yamls: tuple[tuple[str, str], ...], version: int) -> Definition:
+    return define(yaml, dict(inline_yamls), version)
 
 
 def _as_hashed(text: str) -> str:

@@ -11,6 +11,7 @@ from foundation.refusals import Refusal
 from workflows import drafts, scopes
 from workflows.models import Role, Run, Scope, Team, Workflow
 from workflows.runs import actions as run_actions
+from workflows.runs import states
 from workflows.schedules import actions as schedule_actions
 from workflows.schedules import keys
 
@@ -47,6 +48,7 @@ def delete_workflow(person: Caller, workflow: Workflow) -> bool:
             run_actions.stop_if_running(person, run, "Its workflow was deleted.")
         for schedule in schedules:
             schedule_actions.delete_locked(person, schedule)
+        states.delete_all(workflow)
         workflow.mark_deleted(person.subject)
         audit.record_action(person, "workflow_deleted", workflow.workflow_id)
     minted_keys.revoke_pending(person)

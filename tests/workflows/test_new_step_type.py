@@ -87,7 +87,7 @@ def test_its_parameters_and_its_childrens_variables_are_checked():
 
     number, variable = errors(checked)
     assert "needed must be a whole number" in number.message
-    assert variable.fix == "A child sees only input, output, seat."
+    assert variable.fix == "A child has input, output, seat, and the workflow's own names."
     assert [each.fix for each in warnings(checked)] == ["Did you mean 'needed'?"]
 
 

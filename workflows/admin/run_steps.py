@@ -88,8 +88,10 @@ def graph_of(run: Run, caller: StepRun | None) -> graph.Graph | None:
 def value_of(run: Run, ref: str) -> Value | None:
     """Return a value for display, or None if it has expired."""
     text = values.load(run, ref)
-    if text is None:
-        return None
+    return None if text is None else shown(text)
+
+
+def shown(text: str) -> Value:
     if len(text) > limits.SHOWN_VALUE_CHARS:
         return Value(text[: limits.SHOWN_VALUE_CHARS], len(text), is_cut=True)
     return Value(_indented(text), len(text), is_cut=False)

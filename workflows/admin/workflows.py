@@ -25,6 +25,7 @@ from workflows.admin import (
     inbox,
     renaming,
     schedule_form,
+    state,
     studio,
     wording,
 )
@@ -100,6 +101,7 @@ class WorkflowAdmin(PersonalAdmin):
             ("decline", binder.decline, "decline"),
             ("revoke", binder.revoke, "revoke"),
             ("drift", binder.drift, "drift"),
+            ("state", state.state_page, "state"),
             ("settings", renaming.workflow_settings, "settings"),
             ("delete", deleting.delete_workflow, "delete"),
             ("versions", history.history, "versions"),

@@ -2,15 +2,15 @@
 
 import operator
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Context, Decimal, Inexact
 from functools import partial, reduce
 
-from workflows.language import decimals, json_text, limits
+from workflows.language import dates, decimals, json_text, limits
 from workflows.language.problems import StepError, did_you_mean, quoted
 from workflows.language.text import joined, utf16_length
-from workflows.language.variables import NoValue
+from workflows.language.variables import NoValue, Unset
 
 # Calling one evaluates it, so an argument that is not needed may have no value.
 Argument = Callable[[], str]
@@ -31,6 +31,8 @@ class Function:
     most: int | None = 1
     # The positions of the arguments that may name what has no value.
     optional: tuple[int, ...] = ()
+    # By position, what raises StepError for an argument that is written out and cannot be used.
+    readers: Mapping[int, Callable[[str], object]] = field(default_factory=dict)
 
 
 def function_for(name: str, argument_count: int) -> Function:
@@ -68,7 +70,7 @@ def _flag(value: bool) -> str:
 
 def _or_blank(argument: Argument) -> str:
     try:
-        return argument()
+        return "" if isinstance(value := argument(), Unset) else value
     except NoValue:
         return ""
 
@@ -120,6 +122,13 @@ def _of_text(convert: Callable[[str], str]) -> Function:
     return Function(lambda arguments: convert(arguments[0]()))
 
 
+def _of_dates(run: Callable[..., str], *readers: Callable[[str], object]) -> Function:
+    def call(arguments: Arguments) -> str:
+        return run(*(argument() for argument in arguments))
+
+    return Function(call, len(readers), len(readers), readers=dict(enumerate(readers)))
+
+
 _FUNCTIONS = {
     "if": Function(lambda a: a[1]() if _is_true(a[0]) else a[2](), 3, 3, optional=(1, 2)),
     "not": Function(lambda a: _flag(not _is_true(a[0]))),
@@ -142,4 +151,7 @@ _FUNCTIONS = {
     "lte": Function(partial(_compare, "lte", operator.le), 2, 2),
     "gt": Function(partial(_compare, "gt", operator.gt), 2, 2),
     "gte": Function(partial(_compare, "gte", operator.ge), 2, 2),
+    "date": _of_dates(dates.day_of, dates.read),
+    "date_add": _of_dates(dates.add, dates.read, dates.whole_amount, dates.seconds_in),
+    "date_diff": _of_dates(dates.difference, dates.read, dates.read, dates.seconds_in),
 }

@@ -110,7 +110,7 @@ class Expander:
         return joined(pieces, "", what)
 
     def json_of(self, text: str) -> str | None:
-        """Return the field's JSON text if the text is exactly `${steps.<id>.json.<path>}`."""
+        """Return the JSON text if the text is exactly one typed name, such as `${item.id}`."""
         found = _EXPRESSION.fullmatch(text.removesuffix("\n"))
         if not (found and isinstance(term := self._parser.parse(found[1]), Name)):
             return None

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Self
 
-from workflows.language.text import joined
+from workflows.language import json_text
+from workflows.language.text import bounded, joined
 
 SEPARATOR = "\n---\n"
 
@@ -31,3 +32,25 @@ def is_same_value(one: str, other: str | None) -> bool:
             map(is_same_value, one.items, other.items)
         )
     return one == other and type(one) is type(other)
+
+
+class Element(str):
+    """An item of a JSON array, which knows whether it is JSON or a string without its quotes."""
+
+    is_json: bool
+
+    def __new__(cls, json_value: str) -> Self:
+        text = super().__new__(cls, json_text.as_plain(json_value))
+        text.is_json = not json_value.startswith('"')
+        return text
+
+
+def as_json(text: str) -> str:
+    """Return an output as JSON: an object or an array as it is, and any other text as a string."""
+    if isinstance(text, Joined):
+        return as_array(text.items)
+    return text.strip() if json_text.is_container(text) else json_text.quote(text)
+
+
+def as_array(outputs: Iterable[str]) -> str:
+    return bounded(f"[{joined(list(map(as_json, outputs)), ',', 'the array')}]", "the array")

@@ -58,6 +58,10 @@ def elements(text: str) -> list[str] | None:
     return list(_children(text)) if _holds(text, "[") else None
 
 
+def is_container(text: str) -> bool:
+    return _holds(text, "{") or _holds(text, "[")
+
+
 def members(text: str, *, is_valid: bool = False) -> dict[str, str]:
     """Return the JSON text of each member of an object or, by its index, of an array."""
     opening = text.lstrip()[:1]

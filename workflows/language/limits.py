@@ -67,10 +67,14 @@ LOOP_ROUNDS = 10_000
 CACHE_SECONDS = 86_400
 # Fields kept by `json_extract`.
 PROJECTED_FIELDS = 100
+# The `state.NAME` values that a workflow sets.
+STATE_NAMES = 32
+# One of them.
+STATE_VALUE_BYTES = 256 * KIB
 
 # Expressions, patterns and templates
 
-# One `${...}` expression.
+# One `${...}` expression, or a JMESPath expression with its values filled in.
 EXPRESSION_CHARS = 64 * KIB
 # Terms in one step's expressions.
 EXPRESSION_TERMS = 10_000

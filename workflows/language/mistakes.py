@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from workflows.language import limits
+from workflows.language import limits, state
 from workflows.language.actions import AskModel
 from workflows.language.children import child_step, steps_that_run
 from workflows.language.expression_mistakes import ExpressionChecker
@@ -25,8 +25,9 @@ class Checker:
     def __init__(self) -> None:
         self._checked = 0
 
-    def findings(self, workflow: Workflow) -> Iterator[Finding]:
+    def findings(self, workflow: Workflow, is_called: bool = False) -> Iterator[Finding]:
         expressions = ExpressionChecker(workflow)
+        yield from state.mistakes(workflow, is_called)
         yield from workflow.warnings
         yield from _unused_in_workflow(workflow)
         for step in steps_that_run(workflow):

@@ -15,6 +15,8 @@ DEFAULT_BRANCH = "_default"
 BRANCH_PREFIX = "branch."
 CHILD_PREFIX = "sub_param_"
 DEFAULT_ROLE = "assistant"
+# Of the language. See `versions`.
+FIRST_VERSION, CURRENT_VERSION = 1, 2
 Strategy = Literal["fail", "skip", "fallback"]
 
 
@@ -63,7 +65,7 @@ class Step:
     children: tuple["Step", ...] = ()
     # Set if a step of that type made this one from its sub_param_* parameters.
     parent_type: str = ""
-    # The `arguments` that are written as a YAML mapping, whose values have JSON types.
+    # The JSON parameters that are written as a YAML mapping, whose values have JSON types.
     mappings: frozenset[str] = frozenset()
     # Of each field that has a value, by a path such as "next" or "parameters.tool".
     places: Mapping[str, Place] = field(default_factory=dict, repr=False, compare=False)
@@ -86,6 +88,7 @@ class Workflow:
     steps: tuple[Step, ...]
     when_to_use: str = ""
     failure_action: str = ""
+    version: int = CURRENT_VERSION
     # About what is written but was not read as it stands.
     warnings: tuple[Finding, ...] = field(default=(), repr=False, compare=False)
     places: Mapping[str, Place] = field(default_factory=dict, repr=False, compare=False)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from workflows.language import json_text, limits
-from workflows.language.items import SEPARATOR, Joined
+from workflows.language.items import SEPARATOR, Element, Joined
 from workflows.language.problems import ParameterError, StepError, quoted
 from workflows.language.text import is_name
 
@@ -100,7 +100,7 @@ def array_items(text: str) -> list[str] | None:
     elements = json_text.elements(text)
     if elements and "null" in elements:
         raise StepError(f"item {elements.index('null')} of the list is null")
-    return None if elements is None else list(map(json_text.as_plain, elements))
+    return None if elements is None else list(map(Element, elements))
 
 
 def _unquoted(text: str) -> str:

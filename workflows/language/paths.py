@@ -33,14 +33,21 @@ def may_jump_anywhere(step: Step) -> bool:
 def unreachable_steps(workflow: Workflow) -> list[Step]:
     if any(map(may_jump_anywhere, workflow.steps)):
         return []
+    reached = {workflow.first.id} | steps_after(workflow, [workflow.first.id])
+    return [step for step in workflow.steps if step.id not in reached]
+
+
+def steps_after(workflow: Workflow, sources: list[str]) -> set[str]:
+    """Return the ids of the steps to which a path leads from any of these."""
     targets = defaultdict(list)
     for edge in edges(workflow):
         targets[edge.source].append(edge.target)
-    reached, frontier = set(), [workflow.first.id]
+    reached: set[str] = set()
+    frontier = list(sources)
     while frontier:
-        reached.add(source := frontier.pop())
-        frontier += targets.pop(source, [])
-    return [step for step in workflow.steps if step.id not in reached]
+        reached.update(following := targets.pop(frontier.pop(), []))
+        frontier += following
+    return reached
 
 
 def _exits(workflow: Workflow, step: Step) -> Iterator[tuple[str, str]]:

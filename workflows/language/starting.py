@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from workflows.language import queries
 from workflows.language.actions import Action, Done, Failed, FanOut
 from workflows.language.expressions import Expander
 from workflows.language.filling import fill
@@ -42,13 +43,17 @@ def _is_deferred(step: Step, name: str) -> bool:
 def _expanded(step: Step, variables: Variables) -> Parameters:
     expander = Expander(variables)
     return dict(step.parameters) | {
-        name: well_formed(
-            fill(step, name, expander)
-            if name in type_of(step.type).json_parameters
-            else expander.expand(text, f"the parameter {quoted(name)}")
-        )
-        for name, text in expandable(step).items()
+        name: well_formed(_filled(step, name, expander)) for name in expandable(step)
     }
+
+
+def _filled(step: Step, name: str, expander: Expander) -> str:
+    step_type = type_of(step.type)
+    if name in step_type.json_parameters:
+        return fill(step, name, expander)
+    if name in step_type.jmespath_parameters(step):
+        return queries.fill(step.parameters[name], expander)
+    return expander.expand(step.parameters[name], f"the parameter {quoted(name)}")
 
 
 def _checked(action: Action, variables: Variables) -> Action:

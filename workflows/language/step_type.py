@@ -10,6 +10,7 @@ from workflows.language.model import Step, Workflow
 from workflows.language.parameters import Parameters, first
 from workflows.language.places import Finding, Place
 from workflows.language.text import is_static
+from workflows.language.variables import Variables
 
 # Takes the step, its expanded parameters and its input. A StepError fails the step.
 Start = Callable[[Step, Parameters, str], Action]
@@ -68,6 +69,9 @@ class FanOutState(Protocol):
     def action(self) -> Action:
         """Return the action that the fan-out's `start` gave."""
 
+    def outer_variables(self) -> Variables | None:
+        """Return the variables that its children see besides their own."""
+
     def child_result(self) -> Done | Failed:
         """Return the result of the child that has just finished."""
 
@@ -107,6 +111,12 @@ class Children:
     # The variables that a child has besides `input` and `output`, and their values.
     variable_names: tuple[str, ...] = ()
     variables: Callable[[Child], Mapping[str, str]] = lambda child: {}
+    # Whether each child has an item of a list, which it reads as `item`.
+    has_items: bool = False
+    # Whether the children's outputs can be read as `steps.<id>.results`.
+    has_results: bool = True
+    # If this gives a fix, the step's children may read only their own names.
+    fix_for_outer_names: Callable[[Step], str] = lambda step: ""
     # Whether a child whose item is a file reference sees only that file.
     may_own_files: bool = False
 
@@ -138,6 +148,8 @@ class StepType:
     deferred_parameters: tuple[str, ...] = ()
     # Those that hold JSON, in which an expanded value stays one JSON value.
     json_parameters: tuple[str, ...] = ()
+    # Those that hold JMESPath, in which an expanded value becomes a literal.
+    jmespath_parameters: Callable[[Step], tuple[str, ...]] = lambda step: ()
     # Those that name the tool, workflow or signal that its action is about.
     target_parameters: tuple[str, ...] = ()
     # The variable that it sets when no parameter names one.

@@ -30,11 +30,13 @@ def unrunnable(workflow: Workflow) -> list[Problem]:
     return list(islice(_unrunnable(workflow), limits.PROBLEMS))
 
 
-def check(workflow: Workflow, checker: Checker) -> tuple[list[Problem], list[Problem]]:
+def check(
+    workflow: Workflow, checker: Checker, is_called: bool = False
+) -> tuple[list[Problem], list[Problem]]:
     """Return the errors, which block binding, and the warnings."""
     errors: list[Problem] = []
     warnings: list[Problem] = []
-    for finding in checker.findings(workflow):
+    for finding in checker.findings(workflow, is_called):
         if len(found := errors if finding.is_error else warnings) < limits.PROBLEMS:
             found.append(finding.as_problem())
         if len(errors) == limits.PROBLEMS:

@@ -4,6 +4,7 @@ from workflows.models.notices import Notice
 from workflows.models.runs import Run, RunFile, StepRun
 from workflows.models.schedules import Firing, Schedule, ScheduleKey
 from workflows.models.scopes import Membership, Role, Scope, Team
+from workflows.models.state import State, StateValue
 from workflows.models.waits import EarlySignal, Question, RunEvent
 
 __all__ = [
@@ -23,6 +24,8 @@ __all__ = [
     "Schedule",
     "ScheduleKey",
     "Scope",
+    "State",
+    "StateValue",
     "StepRun",
     "Team",
     "Workflow",

@@ -4,6 +4,7 @@ import uuid
 from django.db import models
 
 from workflows.identifiers import IDENTIFIER_CHARS
+from workflows.language.model import CURRENT_VERSION, FIRST_VERSION
 from workflows.models.drafts import Workflow
 
 
@@ -16,6 +17,10 @@ class Revision(models.Model):
     name = models.CharField(max_length=255)
     yaml = models.TextField()
     inline_yamls = models.JSONField(default=dict, blank=True)
+    # The version of the language in which it was first stored, and is always read.
+    language_version = models.PositiveSmallIntegerField(
+        default=CURRENT_VERSION, db_default=FIRST_VERSION
+    )
 
     class Meta:
         constraints = [

@@ -82,6 +82,13 @@ class Run(models.Model):
     # It came back from a backup, after which it may have gone on.
     is_restored = models.BooleanField(default=False, db_default=False)
 
+    # Its workflow's `State`, and what that held at the start. No foreign key: deleting a state
+    # would then lock its runs, and a run is always locked first.
+    state_id = models.UUIDField(null=True, blank=True)
+    state_seen = models.PositiveBigIntegerField(default=0, db_default=0)
+    state_refs = models.JSONField(null=True, blank=True)
+    last_success_at = models.DateTimeField(null=True, blank=True)
+
     # A value never changes, and one step's output is the next one's input. See `values`.
     last_value: tuple[str, str | None] = ("", None)
     # Set on a run that a repeated invocation found by its key.
@@ -147,6 +154,8 @@ class StepRun(models.Model):
     # The role that its fan-out gave this child.
     worker = models.CharField(max_length=255, blank=True)
     is_reducer = models.BooleanField(default=False)
+    # Whether its item is JSON or a string. Null unless the item came from a JSON array.
+    has_json_item = models.BooleanField(null=True, blank=True)
 
     status = models.CharField(max_length=16, choices=StepStatus, default=StepStatus.READY)
     pause = models.CharField(max_length=32, choices=Pause, blank=True)

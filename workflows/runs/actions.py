@@ -29,7 +29,15 @@ from workflows.language.actions import AskModel, CallTool
 from workflows.language.steps import types_with_action
 from workflows.models import Binding, Role, Run, Workflow, values
 from workflows.models.runs import OPEN, Pause, RunMode, RunStatus, StepStatus
-from workflows.runs import clocks, draft_rehearsals, endings, rehearsals, replays, service_calls
+from workflows.runs import (
+    clocks,
+    draft_rehearsals,
+    endings,
+    rehearsals,
+    replays,
+    service_calls,
+    states,
+)
 from workflows.runs.files.uploads import attach, storing
 from workflows.runs.progress import Progress
 
@@ -158,6 +166,7 @@ def _begin(
         # So that deleting the workflow either refuses this run or finds it.
         drafts.lock(run.workflow)
         (run.input_ref,) = values.store(run, [prompt])
+        states.copy_into(run, caller)
         run.save()
         attach(run, stored)
         rehearsals.store_stand_ins(run, stand_ins)

@@ -18,9 +18,10 @@ from workflows.language.actions import (
     StoreInCache,
 )
 from workflows.language.children import child_label, child_step, children_of, gather, reducer_of
-from workflows.language.items import is_same_value
+from workflows.language.items import Element, is_same_value
 from workflows.language.model import Step
 from workflows.language.steps import type_of
+from workflows.language.variables import Variables
 from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, StepStatus
 from workflows.runs import caches, endings, frames
@@ -124,8 +125,9 @@ def _create_children(run: Run, parent: StepRun, fan_out: FanOut) -> None:
             status=StepStatus.QUEUED,
             input_ref=ref,
             worker=workers.get(index, ""),
+            has_json_item=item.is_json if isinstance(item, Element) else None,
         )
-        for index, ref in enumerate(refs)
+        for index, (ref, item) in enumerate(zip(refs, items, strict=True))
     )
 
 
@@ -188,6 +190,9 @@ class _State:
 
     def action(self) -> Action:
         return frames.action_of(self._run, self._parent)
+
+    def outer_variables(self) -> Variables | None:
+        return frames.outer_variables(self._run, self._parent)
 
     def child_result(self) -> Done | Failed:
         return results_of(self._run, [self._child])[0]

@@ -1,13 +1,17 @@
 """Maps a step's row to its definition in the workflow, and to the variables that it can see."""
 
+from functools import cached_property, partial
+
 from django.db.models import Q, QuerySet
 
 from workflows.definitions import definition_of
-from workflows.language import model, starting
+from workflows.language import json_text, model, starting
 from workflows.language.actions import Action
 from workflows.language.call_sites import call_site_id
 from workflows.language.children import child_step, children_of, reducer_of
+from workflows.language.items import as_json
 from workflows.language.step_type import Child
+from workflows.language.steps import type_of
 from workflows.language.variables import (
     NOT_SENT,
     StepResult,
@@ -17,6 +21,7 @@ from workflows.language.variables import (
 )
 from workflows.models import Run, StepRun, values
 from workflows.models.runs import RunMode, StepStatus
+from workflows.runs import states
 
 
 def workflow_of(run: Run, row: StepRun) -> model.Workflow:
@@ -62,6 +67,15 @@ def sequence_of(row: StepRun) -> QuerySet[StepRun]:
     return StepRun.objects.filter(run=row.run_id, parent=row.parent_id, round=row.round)
 
 
+def outer_variables(run: Run, row: StepRun) -> Variables | None:
+    """Return what a fan-out's children see besides their own names. `row` is it, or one of them."""
+    workflow = workflow_of(run, row)
+    if workflow.version == model.FIRST_VERSION:
+        return None
+    # A child's own `input` hides this one.
+    return variables_for(workflow, "", _History(run, row))
+
+
 def _value(run: Run, ref: str) -> str:
     # Not `or ""`: one blank item, joined, is blank text.
     return "" if (value := values.load(run, ref)) is None else value
@@ -71,16 +85,29 @@ def _variables_of(run: Run, row: StepRun, step: model.Step, step_input: str) -> 
     if not step.is_child:
         return variables_for(workflow_of(run, row), step_input, _History(run, row))
     child = Child(row.index, row.worker or step.role, lambda: action_of(run, parent_of(row)))
-    return child_variables(step_input, **children_of(step.parent_type).variables(child))
+    children, outer = children_of(step.parent_type), outer_variables(run, row)
+    item = partial(_item_as_json, row, step_input) if children.has_items and outer else None
+    return child_variables(step_input, children.variables(child), outer=outer, item=item)
+
+
+def _item_as_json(row: StepRun, item: str) -> str:
+    if row.has_json_item is None:
+        return as_json(item)
+    return item if row.has_json_item else json_text.quote(item)
 
 
 class _History:
     """Loads earlier steps' results on demand, so a step's cost does not grow with the run."""
 
     def __init__(self, run: Run, row: StepRun) -> None:
-        self._run = run
-        finished = (StepStatus.SUCCEEDED, StepStatus.FAILED)
-        self._finished = sequence_of(row).filter(status__in=finished)
+        self._run, self._row = run, row
+
+    @cached_property
+    def _finished(self) -> QuerySet[StepRun]:
+        row = self._row
+        while row.nesting:
+            row = parent_of(row)
+        return sequence_of(row).filter(status__in=(StepStatus.SUCCEEDED, StepStatus.FAILED))
 
     def step(self, step_id: str) -> StepResult | None:
         return self._latest(Q(step_id=step_id))
@@ -88,6 +115,18 @@ class _History:
     def named(self, name: str) -> str | None:
         result = self._latest(Q(step_id=name) | Q(assigns=name)) if name else None
         return result.output if result else None
+
+    def results(self, step_id: str) -> list[str] | None:
+        row = self._finished.filter(step_id=step_id).last()
+        if not (row and (children := type_of(row.step_type).children) and children.has_results):
+            return None
+        succeeded = row.children.filter(status=StepStatus.SUCCEEDED, is_reducer=False)
+        refs = list(succeeded.order_by("index").values_list("output_ref", flat=True))
+        texts = values.load_all(self._run, refs)
+        return [texts[ref] for ref in refs]
+
+    def given(self, name: str) -> str | None:
+        return states.given(self._run, name)
 
     def _latest(self, wanted: Q) -> StepResult | None:
         row = self._finished.filter(wanted).last()

@@ -18,7 +18,7 @@ from workflows.language.steps import tool_of, type_of
 from workflows.language.steps.tool_call import DOCUMENT_EXTRACT
 from workflows.models import Run, StepRun
 from workflows.models.runs import StepStatus
-from workflows.runs import caches, draft_rehearsals, frames, model_calls, service_calls
+from workflows.runs import caches, draft_rehearsals, frames, model_calls, service_calls, states
 from workflows.runs.files import extraction, visibility
 from workflows.runs.results import StepOutcome, Wait
 from workflows.runs.waits import performing
@@ -37,6 +37,8 @@ def perform(run: Run, row: StepRun) -> StepOutcome:
             return _call_out(run, row, action)
         case RecordEvent() | Delay() | Ask():
             return StepOutcome(performing.perform(run, row, action))
+        case Done():
+            return StepOutcome(states.checked(run, row, action))
         case Cached() if (stored := caches.load(run, row, action)) is not None:
             return StepOutcome(Done(stored))
         case FanOut(over_files=True):
@@ -66,8 +68,8 @@ def is_trivial(run: Run, row: StepRun) -> bool:
     if not type_of(row.step_type).is_instant:
         return False
     parameters = frames.step_of(run, row).parameters
-    # A short template or pattern can still take seconds.
-    if "template" in parameters or "pattern" in parameters:
+    # A short template, pattern or JMESPath expression can still take seconds.
+    if parameters.keys() & {"template", "pattern", "expression"}:
         return False
     is_short = sum(map(len, parameters.values())) <= limits.TRIVIAL_PARAMETER_CHARS
     return is_short and len(frames.input_of(run, row)) <= limits.TRIVIAL_INPUT_CHARS

@@ -18,7 +18,7 @@ from workflows.language.children import gather
 from workflows.language.items import is_same_value
 from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, RunStatus, StepStatus
-from workflows.runs import clocks, endings, fan_outs, frames
+from workflows.runs import clocks, endings, fan_outs, frames, states
 from workflows.runs.results import Abort, Failure, StepOutcome, TransientFailure, UnderLock, Wait
 
 TOO_LARGE = "WORKFLOW_LIMIT_EXCEEDED"
@@ -158,7 +158,10 @@ class Progress:
             self._finish(frames.parent_of(last), result)
         elif isinstance(result, Done):
             self.run.output_ref = output_ref
-            endings.end(self.run, RunStatus.COMPLETED)
+            if conflict := states.commit(self.run):
+                endings.end(self.run, RunStatus.FAILED, conflict.code, conflict.error)
+            else:
+                endings.end(self.run, RunStatus.COMPLETED)
         else:
             endings.end(self.run, RunStatus.FAILED, result.code, result.error)
 

@@ -59,7 +59,7 @@ def test_a_valid_workflow_gets_no_problems():
         ("prompt: '${trim(inpt)}'", "Did you mean 'input'?"),
         ("prompt: '${steps.fech.output}'", "There is no step 'fech'. Did you mean 'fetch'?"),
         ("prompt: '${steps.fetch.result}'", "A step has output"),
-        ("type: parallel, parameters: {sub_param_prompt: '${fetch}'}", "sees only input, output"),
+        ("type: parallel, parameters: {sub_param_prompt: '${seat}'}", "has input, output, index"),
         ("type: switch, parameters: {branch.x: y}, branches: {_default: fetch}", "not a step"),
         ("type: conditional, branches: {'true': fetch, 'false': fetch}", "condition must be given"),
         (

@@ -17,7 +17,7 @@ STEP = _words("""
 """)
 # Parameters that may sit on the step itself.
 STEP_LEVEL_PARAMETERS = _words("""
-    op template precision group_by value value_field field aggregate
+    op template expression precision group_by value value_field field aggregate
     workers parallel_count count vote_step_type delimiter sub_step_type sub_target_role
     map_step_type map_target_role reduce_step_type reduce_target_role reduce_prompt_prefix
     signal_name prompt timeout timeout_seconds timeout_default_decision duration_ms variable

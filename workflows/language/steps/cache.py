@@ -19,6 +19,12 @@ def _store(state: FanOutState) -> Decision:
     return result
 
 
+def _fix_for_outer_names(step: Step) -> str:
+    if first(step.parameters, "cache_key"):
+        return ""
+    return "A cache is keyed by its input. To read more, write a cache_key that includes it."
+
+
 TYPE = StepType(
     "cache",
     parameters=(
@@ -35,6 +41,8 @@ TYPE = StepType(
         repetition=Repetition.ONCE,
         type_parameters=("child_step_type",),
         role_parameters=("child_target_role", "sub_target_role"),
+        has_results=False,
+        fix_for_outer_names=_fix_for_outer_names,
         after_child=_store,
     ),
     checks=(dry_run(start),),

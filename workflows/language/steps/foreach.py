@@ -33,6 +33,7 @@ TYPE = StepType(
         repetition=Repetition.EACH_ITEM,
         type_parameters=("sub_step_type", "step"),
         default_type="parallel",
+        has_items=True,
         may_own_files=True,
     ),
     checks=(partial(check_items, start),),

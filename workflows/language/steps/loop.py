@@ -41,18 +41,20 @@ def _after_round(state: FanOutState) -> Decision:
     if isinstance(result, Failed) or not isinstance(loop, Loop):
         return result
     try:
-        repeats = _should_repeat(state.step(), loop, result.output, finished)
+        repeats = _should_repeat(state, loop, result.output, finished)
     except StepError as error:
         return Failed(str(error), result.output)
     return AddChild(finished) if repeats else result
 
 
-def _should_repeat(step: Step, loop: Loop, output: str, finished: int) -> bool:
+def _should_repeat(state: FanOutState, loop: Loop, output: str, finished: int) -> bool:
     """Raises StepError if the condition is not a boolean, or is true past the default limit."""
     if finished >= loop.max_rounds and loop.has_explicit_limit:
         return False
-    variables = child_variables(output, **_round_variables(loop, finished))
-    is_true = as_condition(Expander(variables).expand(_condition(step)))
+    variables = child_variables(
+        output, _round_variables(loop, finished), outer=state.outer_variables()
+    )
+    is_true = as_condition(Expander(variables).expand(_condition(state.step())))
     if is_true and finished >= loop.max_rounds:
         raise StepError(
             f"the condition is still true after {finished} rounds; write max_iterations to allow "

@@ -35,6 +35,7 @@ TYPE = StepType(
     action=FanOut,
     children=worker_children(
         label="race",
+        has_results=False,
         fix_for_writes="Race only reads and model calls, and write in a step after the race.",
         after_child=_after_child,
         after_all=_winner,

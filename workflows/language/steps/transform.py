@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from workflows.language import queries
 from workflows.language.actions import Done
-from workflows.language.model import Step, Workflow
+from workflows.language.model import FIRST_VERSION, Step, Workflow
 from workflows.language.parameters import Parameters
 from workflows.language.places import Finding
 from workflows.language.problems import StepError
@@ -13,10 +14,17 @@ from workflows.language.template.functions import check_call
 from workflows.language.template.syntax import offset_of
 from workflows.language.text import is_static
 from workflows.language.transforms import operation_for, operation_name
+from workflows.language.transforms.searching import expression_in
 
 
 def start(step: Step, parameters: Parameters, input: str) -> Done:
+    if operation_name(parameters) == "jmespath" and not _jmespath_parameters(step):
+        raise StepError("op: jmespath must be fixed text, without ${...}")
     return Done(operation_for(parameters)(input, parameters))
+
+
+def _jmespath_parameters(step: Step) -> tuple[str, ...]:
+    return ("expression",) if operation_name(step.parameters) == "jmespath" else ()
 
 
 def _check(workflow: Workflow, step: Step) -> Iterator[Finding]:
@@ -28,6 +36,14 @@ def _check(workflow: Workflow, step: Step) -> Iterator[Finding]:
     elif name == "identity" and "template" in step.parameters:
         place = step.place("parameters.template")
         yield Finding(place, "This template would not be used.", "Add op: template.")
+    elif name == "jmespath":
+        try:
+            queries.check(expression_in(step.parameters))
+        except StepError as error:
+            yield Finding.of_error(step.place("parameters.expression"), error)
+    elif "expression" in step.parameters:
+        place, message = step.place("parameters.expression"), "This expression would not be used."
+        yield Finding(place, message, "Write op: jmespath.", workflow.version > FIRST_VERSION)
 
 
 def _check_template(step: Step) -> Iterator[Finding]:
@@ -55,9 +71,10 @@ TYPE = StepType(
         *("op", "operation", "template", "n", "count", "separator", "delimiter", "path"),
         *("json_path", "sort_by", "order", "field", "fields", "key", "group_key", "group_by"),
         *("value", "value_field", "aggregate", "agg", "precision", "scale"),
-        *("source_id", "source_url"),
+        *("source_id", "source_url", "expression"),
     ),
     deferred_parameters=("template",),
+    jmespath_parameters=_jmespath_parameters,
     start=start,
     action=Done,
     reads_input=lambda step: True,

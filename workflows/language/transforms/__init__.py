@@ -5,7 +5,7 @@ from collections.abc import Callable
 from workflows.language import template
 from workflows.language.parameters import Parameters, first
 from workflows.language.problems import ParameterError, one_of, quoted
-from workflows.language.transforms import extraction, feeds, lines, numbers
+from workflows.language.transforms import extraction, feeds, lines, numbers, searching
 
 Operation = Callable[[str, Parameters], str]
 
@@ -25,6 +25,7 @@ OPERATIONS: dict[str, Operation] = {
     "join": lines.join_items,
     "json_extract": extraction.json_extract,
     "json_parse": extraction.json_parse,
+    "jmespath": searching.search,
     **numbers.FOLDS,
     "round": numbers.round_number,
     "group_by": numbers.group_by,
