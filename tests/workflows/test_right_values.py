@@ -27,6 +27,8 @@ from workflows import definitions
 from workflows.binding import plans
 from workflows.examples.first_run import BUG_DIGEST, LEAVE_REQUEST
 from workflows.language import support
+from workflows.language.items import Joined
+from workflows.language.transforms import OPERATIONS
 
 pytestmark = pytest.mark.usefixtures("worker")
 
@@ -103,6 +105,7 @@ def test_joined_outputs_named_in_items_are_not_cut_again(studio, echo, items):
         ({"op": "split"}, ["a", "b", "c", "a", "d"]),
         ({"op": "count_words"}, ["5"]),
         ({"op": "count_items"}, ["4"]),
+        ({"op": "trim"}, ["a", "b\nc", "a", "d"]),
     ],
     ids=str,
 )
@@ -113,6 +116,30 @@ def test_an_op_after_a_fan_out_takes_no_separator_for_data(studio, echo, paramet
     detail = run(studio, *steps, prompt=json.dumps(["a", "b\nc", "a", "d"]))
 
     assert (ending(detail), items_posted(echo)) == (COMPLETED, items)
+
+
+@pytest.mark.parametrize(
+    ("op", "given", "output"),
+    [
+        ("count", "[]", "0"),
+        ("count", '[\n  "a",\n  null,\n  "c"\n]', "3"),
+        ("take", '["a", {"n": 1.50}, "c"]', '["a",{"n":1.50}]'),
+        ("take_last", '[\n  "a",\n  "b",\n  "c"\n]', '["b","c"]'),
+        ("distinct", '[{"a": 1}, {"a":1}, "1", 1]', '[{"a":1},"1",1]'),
+        ("reverse_lines", "[1, 2]", "[2,1]"),
+    ],
+)
+def test_an_op_on_lines_takes_a_json_arrays_elements(op, given, output):
+    assert OPERATIONS[op](given, {"n": "2"}) == output
+
+
+def test_splitting_keeps_a_blank_field_but_no_blank_line():
+    assert OPERATIONS["split"]("Jo,,London,", {"separator": ","}).items == ("Jo", "", "London")
+    assert OPERATIONS["split"]("a\n\nb\n", {}).items == ("a", "b")
+
+
+def test_a_change_of_case_keeps_items_apart():
+    assert OPERATIONS["uppercase"](Joined(["a\n---\nb", ""]), {}).items == ("A\n---\nB", "")
 
 
 def test_a_fan_outs_numbers_add_up(studio):

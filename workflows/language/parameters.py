@@ -73,15 +73,22 @@ def listed(text: str) -> list[str]:
     return [_unquoted(item) for item in map(str.strip, re.split(r"[,;\n]", inside)) if item]
 
 
-def split(text: str, delimiter: str) -> list[str]:
+def split(text: str, delimiter: str, *, keeps_blanks: bool = False) -> list[str]:
     """Return the items of a JSON array, or else the text cut at the delimiter."""
     if isinstance(text, Joined):
         if delimiter == SEPARATOR:
             return list(text.items)
-        return [piece for item in text.items for piece in split(item, delimiter)]
+        return [
+            piece
+            for item in text.items
+            for piece in split(item, delimiter, keeps_blanks=keeps_blanks)
+        ]
     if (items := array_items(text)) is not None:
         return items
-    pieces = list(filter(None, map(str.strip, text.split(delimiter))))
+    pieces = [piece for piece in map(str.strip, text.split(delimiter)) if piece or keeps_blanks]
+    # A delimiter at the very end closes the last item, and starts no other.
+    if pieces and not pieces[-1]:
+        pieces.pop()
     if len(pieces) == 1:
         _refuse_other_json(pieces[0])
     return pieces

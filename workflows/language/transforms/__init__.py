@@ -1,6 +1,7 @@
 """The ops of the transform step. Each takes the input and the parameters, and gives the output."""
 
 from collections.abc import Callable
+from functools import partial
 
 from workflows.language import template
 from workflows.language.parameters import Parameters, first
@@ -11,9 +12,9 @@ Operation = Callable[[str, Parameters], str]
 
 OPERATIONS: dict[str, Operation] = {
     "identity": lambda input, _: input,
-    "trim": lambda input, _: input.strip(),
-    "uppercase": lambda input, _: input.upper(),
-    "lowercase": lambda input, _: input.lower(),
+    "trim": partial(lines.each_item, str.strip),
+    "uppercase": partial(lines.each_item, str.upper),
+    "lowercase": partial(lines.each_item, str.lower),
     "count": lines.count_lines,
     "count_items": lines.count_items,
     "count_words": lines.count_words,
