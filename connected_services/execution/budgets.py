@@ -1,6 +1,7 @@
 """Counts an agent's calls against the rules' budgets, exactly, however many arrive at once."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, Context, Decimal
 from functools import reduce
@@ -33,6 +34,10 @@ def charge_of(rule: Rule, request: InspectedRequest, used: Decimal) -> Charge:
     try:
         amount = request.amount(rule.budget_sum) if rule.budget_sum else Decimal(1)
     except Undecidable as reason:
+        # If a person approves "90" all the same, the service will most likely take it for 90.
+        with suppress(Undecidable):
+            amount = request.amount(f"to_number({rule.budget_sum})")
+            return Charge(rule, amount, is_over=True, doubt="the amount is text, and no number")
         return Charge(rule, Decimal(0), is_over=True, doubt=str(reason))
     return Charge(rule, amount, _is_over(rule, used, amount))
 

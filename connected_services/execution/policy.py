@@ -105,7 +105,9 @@ def reason_to_ask(call: Call, admission: Admission, verdict: Verdict) -> str:
         return f"SECRET_KEY has changed, so the {rule.level}'s rule “{rule}” may mean this key."
     reason = f"The {rule.level}'s rules ask about {rule.conditions}{_in_doubt(verdict.doubt)}."
     others = (_named_after(each, call) for each in verdict.asking if each != rule)
-    return " ".join([reason, *(f"The {r.level}'s ask about {r.conditions}." for r in others)])
+    sentences = [reason, *(f"The {r.level}'s ask about {r.conditions}." for r in others)]
+    beyond = (c.rule for c in verdict.charges if c.is_over and c.rule not in verdict.asking)
+    return " ".join(sentences + [f"It is beyond a budget of {r.budget_words}." for r in beyond])
 
 
 def own_reason_to_ask(call: Call) -> str:

@@ -109,6 +109,7 @@ class ApprovalAdmin(HistoryAdmin):
         ) | {
             "title": f"Approve this {subject}?" if awaits_them else "Approval",
             "is_open": is_open,
+            "deciders": _deciders(approval),
             "awaits_them": awaits_them,
             "has_approved": seats.exclude(approved_at=None).exists(),
             "may_stand": awaits_them and standing.may_grant(approval, person.subject),
@@ -166,6 +167,12 @@ class ApprovalAdmin(HistoryAdmin):
     @admin.display(ordering="created_at")
     def asked(self, approval: Approval) -> str:
         return filters.ago(approval.created_at)
+
+
+def _deciders(approval: Approval) -> list[str]:
+    if approval.status == Approval.Status.APPROVED:
+        return sorted(quorums.approvers_of(approval))
+    return [approval.decided_by] if approval.decided_by else []
 
 
 def _group_context(group: QuerySet[Approval]) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def test_a_sum_is_exact_in_any_encoding(agent, person, echo):
     assert len(echo.proxy_requests()) == 2
 
 
-@pytest.mark.parametrize("amount", [None, -1, "5", True, [5]])
+@pytest.mark.parametrize("amount", [None, -1, "five", True, [5]])
 def test_an_amount_that_is_no_amount_is_over_budget(agent, person, echo, amount):
     person.add_rule("deny", over=DAILY_SUM)
 
@@ -88,6 +88,15 @@ def test_an_amount_too_small_to_write_out_is_over_budget(agent, person, echo):
     person.add_rule("deny", over=DAILY_SUM)
 
     assert refusal(pay(agent, echo, "1e-9999999", headers={"Content-Type": FORM})) == DENIED
+
+
+def test_an_amount_in_text_is_over_budget_and_counts_if_approved(agent, person, echo):
+    person.add_rule("ask", over=DAILY_SUM)
+    asked = pay(agent, echo, "450").json()
+
+    assert "the amount is text" in person.decide(asked).json()["why"]
+    assert agent.until(asked)["status"] == "success"
+    assert [status(pay(agent, echo, n)) for n in (51, 50)] == ["approval_required", "success"]
 
 
 def test_an_uncertain_write_counts_and_a_refused_one_does_not(agent, person, tracker):
@@ -148,6 +157,15 @@ def test_going_beyond_a_budget_escapes_no_later_rule(agent, person, echo, approv
     assert echo.proxy_requests() == []
     approver.decide(large)
     assert agent.until(large)["status"] == "success"
+
+
+def test_an_approver_is_told_of_a_budget_that_an_earlier_rule_hides(agent, person, echo):
+    person.add_rule("ask")
+    person.add_rule("deny", over=DAILY_SUM)
+
+    why = person.decide(pay(agent, echo, 501).json(), approved=False).json()["why"]
+
+    assert why.endswith("It is beyond a budget of 500 in body.amount per day.")
 
 
 def test_a_call_that_an_earlier_rule_allows_still_counts(agent, person, echo):
