@@ -1,10 +1,11 @@
-"""The NyxID keys that the gateway mints for agents and schedules, until they are revoked."""
+"""The NyxID keys that the gateway mints for agents, schedules and triggers, until revoked."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from django.apps import apps
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -57,7 +58,8 @@ def retire(key: MintedKey) -> None:
 
 
 def of_every_kind() -> list[QuerySet[Any]]:
-    return [model._default_manager.all() for model in MintedKey.__subclasses__()]
+    kinds = (model for model in apps.get_models() if issubclass(model, MintedKey))
+    return [model._default_manager.all() for model in kinds]
 
 
 def revoke_pending(owner: Caller) -> None:

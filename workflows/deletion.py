@@ -1,7 +1,7 @@
 """Deletes workflows, teams and scopes. Only a person does, and runs and audit stay readable."""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 
 from approvals.errors import require_decider
@@ -10,10 +10,11 @@ from connected_services.callers.caller import Caller
 from foundation.refusals import Refusal
 from workflows import drafts, scopes
 from workflows.models import Role, Run, Scope, Team, Workflow
+from workflows.models.starters import starters_of
 from workflows.runs import actions as run_actions
 from workflows.runs import states
-from workflows.schedules import actions as schedule_actions
-from workflows.schedules import keys
+from workflows.unattended import actions as starter_actions
+from workflows.unattended import keys
 
 
 class NotEmpty(Refusal):
@@ -24,7 +25,7 @@ class NotEmpty(Refusal):
 
 
 def role_to_delete(workflow: Workflow) -> Role:
-    """A bound workflow may have other people's runs and schedules, which only a binder stops."""
+    """A bound workflow may have other people's runs and starters, which only a binder stops."""
     return Role.BINDER if workflow.binding_id else Role.AUTHOR
 
 
@@ -33,26 +34,26 @@ def open_runs(workflow: Workflow) -> QuerySet[Run]:
 
 
 def delete_workflow(person: Caller, workflow: Workflow) -> bool:
-    """Delete it, with its schedules, and stop its runs.
+    """Delete it, with its schedules and triggers, and stop its runs.
 
-    Return False if NyxID has not yet revoked every key of its schedules.
+    Return False if NyxID has not yet revoked all of their keys.
     """
     require_decider(person, reverse("admin:workflows_workflow_delete", args=[workflow.pk]))
     with transaction.atomic():
-        # Whatever adds a run, a schedule or a binding takes this lock first.
+        # Whatever adds a run, a starter or a binding takes this lock first.
         workflow = drafts.lock(workflow)
         scopes.get_scope(person, workflow.scope_id, role_to_delete(workflow))
-        # A schedule is always locked before its run.
-        schedules = list(workflow.schedules.select_for_update(no_key=True))
+        # A starter is always locked before its run.
+        starters = list(map(starter_actions.lock_for_deletion, starters_of(workflow)))
         for run in open_runs(workflow):
             run_actions.stop_if_running(person, run, "Its workflow was deleted.")
-        for schedule in schedules:
-            schedule_actions.delete_locked(person, schedule)
+        for starter in filter(None, starters):
+            starter_actions.delete_locked(person, starter)
         states.delete_all(workflow)
         workflow.mark_deleted(person.subject)
         audit.record_action(person, "workflow_deleted", workflow.workflow_id)
     minted_keys.revoke_pending(person)
-    return not keys.pending().filter(workflow=workflow).exists()
+    return not keys.pending(Q(workflow=workflow))
 
 
 def delete_team(person: Caller, team: Team) -> None:

@@ -84,7 +84,7 @@ def rename(caller: Caller, workflow: Workflow, name: str) -> Workflow:
 
 
 def lock(workflow: Workflow) -> Workflow:
-    """Lock and reload the workflow, or refuse if it is deleted. Lock its schedules and runs after.
+    """Lock and reload the workflow, or refuse if it is deleted. Lock its starters and runs after.
 
     `no_key` lets other transactions still write rows that refer to it.
     """

@@ -1,10 +1,14 @@
-"""Notifies a person that a run, a schedule or a draft needs them, as approvers are notified.
+"""Notifies a person that a run, a starter or a draft needs them, as approvers are notified.
 
 Add a notice in the transaction that causes it. The sweep then hands it to the channels.
 """
 
+from collections.abc import Iterator
+from typing import Any
+
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from approvals import delivery
@@ -12,7 +16,7 @@ from connected_services.limits import MESSAGE_CHARS
 from foundation import queue
 from foundation.refusals import Refusal
 from foundation.text import one_line
-from workflows.models import Firing, Notice, Run, Schedule, ScheduleKey, Workflow
+from workflows.models import Notice, Run, Schedule, Starter, StarterKey, Trigger, Workflow
 from workflows.models.runs import RunStatus
 
 
@@ -24,31 +28,47 @@ def add(person: str, type: str, title: str, path: str) -> None:
         )
 
 
-def notify_blocked(schedule: Schedule, blocker: Refusal | None) -> None:
-    """Notify the schedule's creator once for each blocker. The caller saves the schedule."""
-    if blocker and blocker.code != schedule.told_code:
-        title = f"Schedule “{schedule}” is blocked ({blocker.code})"
-        add(schedule.creator, "schedule.blocked", title, schedule.get_absolute_url())
-    schedule.told_code = blocker.code if blocker else ""
+def notify_blocked(starter: Starter, blocker: Refusal | None) -> None:
+    """Notify the starter's creator once for each blocker. The caller saves the starter."""
+    if blocker and blocker.code != starter.told_code:
+        _tell_creator(starter, "blocked", f"is blocked ({blocker.code})")
+    starter.told_code = blocker.code if blocker else ""
 
 
-def notify_key_expiring(schedule: Schedule, key: ScheduleKey) -> None:
-    title = f"The key of schedule “{schedule}” expires on {key.expires_at:%Y-%m-%d}"
-    add(key.owner, "schedule.key_expiring", title, schedule.get_absolute_url())
+def notify_key_expiring(starter: Starter, key: StarterKey) -> None:
+    title = f"The key of {starter.noun} “{starter}” expires on {key.expires_at:%Y-%m-%d}"
+    add(key.owner, f"{starter.noun}.key_expiring", title, starter.get_absolute_url())
 
 
-def notify_restored(schedule: Schedule) -> None:
-    title = f"Schedule “{schedule}” was disabled, because the gateway was restored from a backup"
-    add(schedule.creator, "schedule.blocked", title, schedule.get_absolute_url())
+def notify_restored(starter: Starter) -> None:
+    news = "was disabled, because the gateway was restored from a backup"
+    _tell_creator(starter, "blocked", news)
+
+
+def notify_missed(trigger: Trigger, code: str) -> None:
+    _tell_creator(trigger, "delivery_missed", f"started no run for a delivery ({code})")
 
 
 def notify_run_failed(run: Run) -> None:
-    """Notify the invoker of a scheduled run, unless the schedule's previous run failed too."""
+    """Notify the invoker of an unattended run, unless its starter's previous run failed too."""
+    for starter, statuses in _starter_of(run):
+        if statuses.first() != RunStatus.FAILED:
+            title = f"A run of {starter.noun} “{starter}” failed ({run.error_code})"
+            add(run.invoker, f"{starter.noun}.run_failed", title, run.get_absolute_url())
+
+
+def _starter_of(run: Run) -> Iterator[tuple[Starter, QuerySet[Any, str]]]:
+    """Yield the run's starter, if it has one, with how its other runs ended, newest first."""
+    ended = Q(run__ended_at__isnull=False) & ~Q(run=run)
     for schedule in Schedule.objects.filter(firings__run=run):
-        earlier = Firing.objects.filter(schedule=schedule, run__isnull=False).exclude(run=run)
-        if earlier.values_list("run__status", flat=True).first() != RunStatus.FAILED:
-            title = f"A run of schedule “{schedule}” failed ({run.error_code})"
-            add(run.invoker, "schedule.run_failed", title, run.get_absolute_url())
+        yield schedule, schedule.firings.filter(ended).values_list("run__status", flat=True)
+    for trigger in Trigger.objects.filter(deliveries__run=run):
+        yield trigger, trigger.deliveries.filter(ended).values_list("run__status", flat=True)
+
+
+def _tell_creator(starter: Starter, type: str, news: str) -> None:
+    title = f"{starter.noun.capitalize()} “{starter}” {news}"
+    add(starter.creator, f"{starter.noun}.{type}", title, starter.get_absolute_url())
 
 
 def notify_declined(workflow: Workflow) -> None:

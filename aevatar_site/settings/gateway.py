@@ -137,7 +137,7 @@ SWEEPS = [
     "workflows.runs.engine.sweep_runs",
     "workflows.notices.sweep_notices",
     "workflows.schedules.sweep.sweep_schedules",
-    "workflows.schedules.sweep.sweep_keys",
+    "workflows.unattended.sweep.sweep_keys",
     "console.key_revocation.sweep_keys",
     "host_sign_in.grants.drop_ended",
     "host_sign_in.clients.drop_unused",

@@ -8,7 +8,8 @@ from django.utils import timezone
 from console import key_revocation
 from tests.support.studio import Member, Run, ok
 from workflows.models import Schedule
-from workflows.schedules import firing, sweep
+from workflows.schedules import firing
+from workflows.unattended import sweep
 
 # It does not come while a test runs.
 LEAP_DAY = "0 0 29 2 *"

@@ -3,6 +3,7 @@
 from functools import partial
 
 import pytest
+from django.db.models import Q
 
 from connected_services.models import AuditEvent, Call
 from tests.support.client import refusal
@@ -10,7 +11,8 @@ from tests.support.schedules import keys_in_nyxid, post_schedule, schedule
 from tests.support.studio import Studio, assign, ending, ok, step, workflow, write
 from tests.support.timing import at_once
 from workflows.models import Run, Schedule, ScheduleKey, Workflow
-from workflows.schedules import firing, keys
+from workflows.schedules import firing
+from workflows.unattended import keys
 
 HELLO = workflow(assign("greet", "hello"))
 WAITS = workflow(step("hold", "wait"))
@@ -64,7 +66,7 @@ def test_another_persons_key_waits_for_them_to_be_revoked(shared_studio, colleag
 
     delete(shared_studio, member.bound).raise_for_status()
 
-    assert key in keys.pending()
+    assert key in keys.pending(Q(owner=key.owner))
     assert keys.caller_for(key) is None
 
 
@@ -138,7 +140,7 @@ def test_nothing_that_races_a_deletion_outlives_it(studio, owner):
     ("checked_by", "act"),
     [
         ("workflows.runs.actions.pending.require_room", lambda member: member.invoke()),
-        ("workflows.schedules.blockers.drift_blocker", post_schedule),
+        ("workflows.unattended.blockers.drift_blocker", post_schedule),
     ],
 )
 def test_what_was_checked_before_a_deletion_is_refused_after_it(

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pytest
+from django.db.models import Q
 from django.utils import timezone
 
 from connected_services.models import VaultEntry
@@ -18,7 +19,7 @@ from tests.support.schedules import (
 from tests.support.studio import assign, ending, ok, step, workflow, write
 from tests.support.waiting import wait_until
 from workflows.models import ScheduleKey
-from workflows.schedules import keys
+from workflows.unattended import keys
 
 pytestmark = pytest.mark.usefixtures("worker")
 
@@ -80,7 +81,7 @@ def test_it_stops_and_loses_its_key_when_its_creator_leaves(sandbox, shared_stud
 
     assert theirs.blocker() == theirs.fire() == "SCHEDULE_MEMBERSHIP_ENDED"
     sweep_keys()
-    assert keys.caller_for(keys.pending().get(owner=user.id)) is None
+    assert keys.caller_for(*keys.pending(Q(owner=user.id))) is None
 
 
 def test_without_a_key_there_is_no_schedule(studio, sandbox, owner):
@@ -99,7 +100,7 @@ def test_a_key_whose_answer_was_lost_is_found_by_name_and_revoked(
     member = studio.bind(HELLO)
     sandbox.fault(owner, "/api-keys", drop=True)
     assert refusal(post_schedule(member)) == (503, "DURABLE_AUTHORIZATION_UNAVAILABLE")
-    late = {"name": keys.pending().get(owner=owner.id).name}
+    late = {"name": keys.pending(Q(owner=owner.id))[0].name}
     ok(api(sandbox.token(owner), sandbox.url).post("/api/v1/api-keys", json=late))
 
     kept = schedule(member).rows.get().key
@@ -161,7 +162,7 @@ def test_a_creator_who_is_no_longer_a_binder_writes_nothing_more(
     sweep_keys()
 
     assert (ending(swept.until())[0], service.proxy_requests()) == ("stopped", [])
-    assert (keys.pending().filter(owner=user.id).count(), bool(reading.get()["key"])) == (2, True)
+    assert (len(keys.pending(Q(owner=user.id))), bool(reading.get()["key"])) == (2, True)
 
 
 def test_a_one_shot_that_becomes_recurring_is_warned_of_its_keys_expiry(studio):

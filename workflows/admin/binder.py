@@ -33,7 +33,7 @@ from workflows.drift import findings
 from workflows.drift.reports import report_on
 from workflows.models import Draft, Role, Workflow
 from workflows.models.bindings import revision_id
-from workflows.schedules.blockers import Proposal
+from workflows.unattended.blockers import Proposal
 
 _READ_AGAIN = "This page now shows it as it is. Read it again, then confirm."
 

@@ -10,7 +10,7 @@ from foundation.refusals import Refusal
 from workflows.admin.terms import Terms
 from workflows.binding.proofs import Verified
 from workflows.models import Schedule, Workflow
-from workflows.schedules import blockers
+from workflows.unattended import blockers
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,9 @@ from workflows.binding import proofs
 from workflows.definitions import definition_of
 from workflows.models import Role, Schedule, Workflow
 from workflows.runs.actions import runnable_binding
-from workflows.schedules import actions, admission, inputs, timing
+from workflows.schedules import actions, inputs, timing
 from workflows.schedules.inputs import Input
+from workflows.unattended import admission
 
 _LOCAL_TIME = "%Y-%m-%dT%H:%M"
 

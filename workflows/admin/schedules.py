@@ -24,8 +24,10 @@ from workflows.admin import schedule_form, wording
 from workflows.admin.base import VisibleOnlyFilter, visible_workflows, workflows_with_deleted
 from workflows.models import Role, Run, Schedule
 from workflows.runs.documents import status_of
-from workflows.schedules import actions, blockers, documents, inputs, keys
+from workflows.schedules import actions, documents, inputs
 from workflows.schedules.timing import Timing
+from workflows.unattended import actions as starters
+from workflows.unattended import blockers, keys
 
 _COMMANDS: dict[str, Callable[[Caller, Schedule], Any]] = {
     "enable": actions.enable,
@@ -69,12 +71,15 @@ class ScheduleAdmin(PersonalAdmin):
             pk__in=[chosen] if re.fullmatch(r"[0-9]{1,18}", chosen) else [],
         )
         visible = Q(workflow__in=workflows_with_deleted(person)) | Q(owner=person.subject)
-        context = {"workflow": runnable.first(), "pending_keys": keys.pending().filter(visible)}
+        context = {
+            "workflow": runnable.first(),
+            "pending_keys": keys.pending(visible, Schedule.noun),
+        }
         return super().changelist_view(request, context)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         schedule, person = self.get_object(request, object_id), person_of(request)
-        is_creator = actions.is_creator(person, schedule)
+        is_creator = starters.is_creator(person, schedule)
         firings = documents.recent_firings(schedule)
         context = {
             "title": schedule.display_name,
@@ -86,16 +91,16 @@ class ScheduleAdmin(PersonalAdmin):
             "blocker": blockers.blocker_of(schedule),
             "key": schedule.key,
             "expires_soon": blockers.expires_soon(schedule),
-            "pending_keys": keys.pending().filter(schedule=schedule),
+            "pending_keys": keys.pending(Q(schedule=schedule), Schedule.noun),
             "prompt": inputs.input_of(schedule).prompt if is_creator else "",
             "is_creator": is_creator,
-            "may_stop": actions.may_stop(person, schedule),
+            "may_stop": starters.may_stop(person, schedule),
         }
         return self.page(request, "admin/workflows/schedule.html", context)
 
     def edit_view(self, request: HttpRequest, pk: UUID) -> HttpResponse:
         schedule = self.get_object(request, str(pk))
-        if not actions.is_creator(person_of(request), schedule):
+        if not starters.is_creator(person_of(request), schedule):
             raise Http404
         return schedule_form.change(request, schedule)
 
@@ -111,7 +116,7 @@ class ScheduleAdmin(PersonalAdmin):
         return redirect(result if isinstance(result, Run) else schedule)
 
     def remove_view(self, request: HttpRequest, pk: UUID) -> HttpResponse:
-        if actions.delete(person_of(request), self.get_object(request, str(pk))):
+        if starters.delete(person_of(request), self.get_object(request, str(pk))):
             messages.success(request, "The schedule is deleted, and its key is revoked.")
         else:
             messages.warning(request, "The schedule is deleted. Its key waits to be revoked.")

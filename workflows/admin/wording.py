@@ -12,7 +12,7 @@ from workflows.binding.status import Status
 from workflows.models import Schedule, Workflow
 from workflows.models.runs import Pause, RunStatus, StepStatus
 from workflows.proto.proofs_pb2 import Proof
-from workflows.schedules import blockers
+from workflows.unattended import blockers
 
 _UNBOUND = "It cannot run until a binder binds it."
 _STOPPED = "so it cannot run until it is bound again."

@@ -33,7 +33,7 @@ from workflows.models import Binding, Role, Team, Workflow
 from workflows.models.bindings import revision_id
 from workflows.proto.proofs_pb2 import Proof
 from workflows.runs import actions
-from workflows.schedules import admission
+from workflows.unattended import admission
 
 _PAUSES = "bind_time_confirmation_and_run_time_tool_approval"
 

@@ -10,8 +10,9 @@ from connected_services.callers.caller import Caller
 from foundation.refusals import Refusal
 from workflows.binding.grants import Consent
 from workflows.models import Schedule, Workflow
-from workflows.schedules import actions, admission, timing
+from workflows.schedules import actions, timing
 from workflows.schedules.inputs import Input
+from workflows.unattended import admission
 
 # Provisioning the same name again replaces this schedule.
 PROVISIONED_ID = "provisioned"

@@ -76,5 +76,5 @@ def call_sites_field() -> serializers.ListField:
         required=False,
         allow_null=True,
         max_length=limits.CALL_SITES,
-        help_text="The writes that a schedule may send with nobody there.",
+        help_text="The writes that it may send with nobody there.",
     )

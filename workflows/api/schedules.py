@@ -20,9 +20,11 @@ from workflows.api.drafts import CURSOR
 from workflows.api.fields import OPTIONAL, validated
 from workflows.language.problems import one_of, quoted
 from workflows.models import Role, Schedule
-from workflows.schedules import actions, documents, keys, timing
+from workflows.schedules import actions, documents, timing
 from workflows.schedules.documents import ONE_SHOT, RECURRING
 from workflows.schedules.inputs import Input
+from workflows.unattended import actions as starters
+from workflows.unattended.documents import pending_revocations
 
 
 class Cron(serializers.Serializer):
@@ -119,10 +121,7 @@ class SchedulesView(APIView):
         page = pages.paginate_queryset(mine, request) or []
         response = pages.get_paginated_response([documents.summary(caller, s) for s in page])
         response.data["nextCursor"] = response.data.pop("next_cursor")
-        response.data["pendingRevocations"] = [
-            documents.key_document(key) | {"owner": key.owner, "displayName": key.schedule_name}
-            for key in keys.pending().filter(workflow=workflow)
-        ]
+        response.data["pendingRevocations"] = pending_revocations(workflow, Schedule.noun)
         return response
 
     @extend_schema(summary="Schedule a workflow", request=Configuration, responses={202: dict})
@@ -174,7 +173,7 @@ class ScheduleView(APIView):
     def delete(self, request: Request, **ids: str) -> Response:
         with audit.recording_refusals(caller_of(request), audit.Attempt("schedule")):
             schedule = _schedule(request, **ids)
-            is_revoked = actions.delete(caller_of(request), schedule)
+            is_revoked = starters.delete(caller_of(request), schedule)
         return _accepted(schedule, keyRevocation="revoked" if is_revoked else "pending")
 
 

@@ -21,6 +21,7 @@ from workflows.identifiers import new_id
 from workflows.language.call_sites import CHILD_SUFFIX
 from workflows.models import Binding, BoundCallSite, Role, Workflow
 from workflows.models.bindings import is_revision_id, revision_id
+from workflows.models.starters import starters_of
 from workflows.proto.proofs_pb2 import Grant, Proof
 
 _CONFIRM_AGAIN = "Preview the workflow again, and confirm each item exactly as it is listed."
@@ -150,8 +151,8 @@ def _why_only_a_person_binds(workflow: Workflow) -> str:
     current = BoundCallSite.objects.filter(binding__in=[workflow.binding_id])
     if current.exclude(revoked_at=None).exists():
         return "A grant of this workflow is revoked"
-    # The schedule would run the agent's revision with its creator's key.
-    return "This workflow has a schedule" if workflow.schedules.exists() else ""
+    # A schedule or a trigger would run the agent's revision with its creator's key.
+    return next((f"This workflow has a {each.noun}" for each in starters_of(workflow)), "")
 
 
 def _grants_of_step(workflow: Workflow, call_site_id: str) -> QuerySet[BoundCallSite]:

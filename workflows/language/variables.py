@@ -18,8 +18,10 @@ STATE_PREFIX = "state."
 RESULTS = "results"
 ITEM = "item"
 STARTED_AT, LAST_SUCCESS_AT = "run.started_at", "run.last_success_at"
+# The sender's names for the webhook delivery that started the run.
+TRIGGER_EVENT, TRIGGER_DELIVERY_ID = TRIGGER_NAMES = ("trigger.event", "trigger.delivery_id")
 # What every run can read about itself, unless its workflow has a variable of the same name.
-RUN_NAMES = (STARTED_AT, LAST_SUCCESS_AT)
+RUN_NAMES = (STARTED_AT, LAST_SUCCESS_AT, *TRIGGER_NAMES)
 # The output of a write that a rehearsal withheld. Nothing in it can pass for a provider's answer.
 NOT_SENT = '{"rehearsal":true,"sent":false}'
 ANSWER_LOST = "the write happened, but its answer was lost and no read-back found the record"
@@ -191,6 +193,8 @@ class _RunVariables:
     def _why_not(self, name: str) -> str:
         if self._has_later_names and name.startswith(STATE_PREFIX):
             return "no completed run has set it; give it a first value with default()"
+        if self._has_later_names and name in TRIGGER_NAMES:
+            return "this run was not started by a webhook delivery that has one"
         for step_id, _ in step_references(self._workflow, name):
             if not self._step(step_id):
                 return f"step {quoted(step_id)} has not run"

@@ -21,8 +21,8 @@ class RunStatus(models.TextChoices):
 
 class RunMode(models.TextChoices):
     INTERACTIVE = "interactive"
-    # Started by a schedule, with the schedule's own key.
-    DURABLE = "durable", "Scheduled"
+    # Started by a schedule or a trigger, with its own key.
+    DURABLE = "durable", "Unattended"
     # Reads are made. Writes are shown, and not sent.
     REHEARSAL = "rehearsal"
 

@@ -139,7 +139,7 @@ def start(
             run.binding = draft_rehearsals.binding_for(caller, workflow)
         else:
             run.binding = runnable_binding(workflow, revision_id)
-            # A schedule has just read the catalog, and starts its run inside a transaction.
+            # A starter has just read the catalog, and starts its run inside a transaction.
             if mode != RunMode.DURABLE:
                 findings.require_none(caller, run.binding)
         _begin(caller, run, prompt, uploads, stand_ins)

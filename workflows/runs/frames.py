@@ -14,12 +14,14 @@ from workflows.language.step_type import Child
 from workflows.language.steps import type_of
 from workflows.language.variables import (
     NOT_SENT,
+    TRIGGER_EVENT,
+    TRIGGER_NAMES,
     StepResult,
     Variables,
     child_variables,
     variables_for,
 )
-from workflows.models import Run, StepRun, values
+from workflows.models import Delivery, Run, StepRun, values
 from workflows.models.runs import RunMode, StepStatus
 from workflows.runs import states
 
@@ -96,6 +98,12 @@ def _item_as_json(row: StepRun, item: str) -> str:
     return item if row.has_json_item else json_text.quote(item)
 
 
+def _from_delivery(run: Run, name: str) -> str | None:
+    if (delivery := Delivery.objects.filter(run=run).first()) is None:
+        return None
+    return (delivery.event if name == TRIGGER_EVENT else delivery.external_id) or None
+
+
 class _History:
     """Loads earlier steps' results on demand, so a step's cost does not grow with the run."""
 
@@ -126,7 +134,7 @@ class _History:
         return [texts[ref] for ref in refs]
 
     def given(self, name: str) -> str | None:
-        return states.given(self._run, name)
+        return (_from_delivery if name in TRIGGER_NAMES else states.given)(self._run, name)
 
     def _latest(self, wanted: Q) -> StepResult | None:
         row = self._finished.filter(wanted).last()

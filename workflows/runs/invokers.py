@@ -13,9 +13,9 @@ from workflows.runs.results import Failure, Result, Wait
 
 
 def await_resume(run: Run, row: StepRun) -> Result:
-    """Park the step, or fail it if it is scheduled or has already been parked for too long."""
+    """Park the step, or fail it if it is unattended or has already been parked for too long."""
     if run.mode == RunMode.DURABLE:
-        message = "The schedule's key has expired."
+        message = "The key of its schedule or trigger has expired."
     elif row.pause == Pause.AUTHORIZATION:
         message = "The invoker's credential expired, and the run was not resumed in time."
     else:

@@ -10,40 +10,33 @@ from django.utils import timezone
 
 from connected_services.callers.caller import Caller
 from workflows import limits
-from workflows.models import Firing, Schedule, ScheduleKey
+from workflows.models import Firing, Schedule
 from workflows.runs.documents import status_of
-from workflows.schedules import actions, blockers, inputs
+from workflows.schedules import inputs
 from workflows.schedules.timing import Timing
+from workflows.unattended import documents as shared
+from workflows.unattended.actions import is_creator
+from workflows.unattended.documents import time
 
 RECURRING, ONE_SHOT = "RecurringCron", "OneShotAtUtc"
 
 
 def summary(caller: Caller, schedule: Schedule) -> dict[str, Any]:
-    blocker, key = blockers.blocker_of(schedule), schedule.key
-    given = asdict(inputs.input_of(schedule)) if actions.is_creator(caller, schedule) else {}
+    given = asdict(inputs.input_of(schedule)) if is_creator(caller, schedule) else {}
     return {
         "scheduleId": schedule.schedule_id,
-        "displayName": schedule.display_name,
-        "workflowId": schedule.workflow.workflow_id,
-        "creator": schedule.creator,
+        **shared.summary(schedule),
         "scheduleMode": RECURRING if schedule.cron else ONE_SHOT,
         "cronExpression": schedule.cron,
-        "oneShotFireAt": _time(schedule.one_shot_at),
+        "oneShotFireAt": time(schedule.one_shot_at),
         "timezone": schedule.time_zone,
-        "enabled": schedule.enabled,
         "completed": schedule.is_completed,
         "prompt": given.get("prompt"),
         "headers": given.get("headers"),
-        "confirmedCallSiteIds": list(schedule.confirmed_writes),
-        "nextFireAt": _time(schedule.next_fire_at),
-        "nextFireTimes": list(map(_time, upcoming(schedule))),
-        "lastFireAt": _time(schedule.last_run.created_at if schedule.last_run else None),
+        "nextFireAt": time(schedule.next_fire_at),
+        "nextFireTimes": list(map(time, upcoming(schedule))),
+        "lastFireAt": time(schedule.last_run.created_at if schedule.last_run else None),
         "fireCount": schedule.firings.exclude(run=None).count(),
-        "blocker": blocker and blocker.document(),
-        "outage": schedule.outage or None,
-        "key": key and key_document(key) | {"expiresSoon": blockers.expires_soon(schedule)},
-        "createdAt": _time(schedule.created_at),
-        "updatedAt": _time(schedule.updated_at),
         "url": settings.PUBLIC_URL + schedule.get_absolute_url(),
     }
 
@@ -51,10 +44,6 @@ def summary(caller: Caller, schedule: Schedule) -> dict[str, Any]:
 def detail(caller: Caller, schedule: Schedule) -> dict[str, Any]:
     fires = [_firing(each) for each in recent_firings(schedule)]
     return {"schedule": summary(caller, schedule), "recentFires": fires}
-
-
-def key_document(key: ScheduleKey) -> dict[str, Any]:
-    return {"name": key.name, "serviceIds": key.service_ids, "expiresAt": _time(key.expires_at)}
 
 
 def upcoming(schedule: Schedule) -> list[datetime]:
@@ -72,7 +61,7 @@ def recent_firings(schedule: Schedule) -> QuerySet[Firing]:
 def _firing(firing: Firing) -> dict[str, Any]:
     run = firing.run
     return {
-        "scheduledFireAt": _time(firing.due_at),
+        "scheduledFireAt": time(firing.due_at),
         "manual": firing.is_manual,
         "runId": run and str(run.pk),
         "status": status_of(run) if run else "skipped",
@@ -80,7 +69,3 @@ def _firing(firing: Firing) -> dict[str, Any]:
         "errorCode": (run.error_code if run else firing.skip_code) or None,
         "error": firing.skip_message or None,
     }
-
-
-def _time(moment: datetime | None) -> str | None:
-    return moment.isoformat() if moment else None

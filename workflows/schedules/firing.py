@@ -7,19 +7,17 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.utils import timezone
 
 from connected_services.callers.caller import Caller
-from foundation.refusals import Link, Refusal
+from foundation.refusals import Refusal
 from workflows import drafts, limits, notices
-from workflows.models import Firing, Run, Schedule, values
-from workflows.models.runs import RunMode
-from workflows.runs import actions
-from workflows.schedules import blockers, inputs, keys
+from workflows.models import Firing, Run, Schedule
+from workflows.schedules import inputs
 from workflows.schedules.timing import Timing
-
-RUN_UNDER_WAY = "SCHEDULE_RUN_UNDER_WAY"
+from workflows.unattended import actions as starters
+from workflows.unattended import blockers
 
 
 def advance(schedule_id: UUID, version: int) -> None:
@@ -27,12 +25,12 @@ def advance(schedule_id: UUID, version: int) -> None:
     schedules = Schedule.objects.select_related("workflow__binding__revision__workflow")
     schedule = schedules.filter(pk=schedule_id, version=version, next_fire_at__isnull=False).first()
     # A one-shot has no later firing to stand for this one, so it waits for the run to end.
-    if schedule is None or (schedule.one_shot_at and schedule.open_run):
+    if schedule is None or (schedule.one_shot_at and schedule.open_runs().exists()):
         return
     try:
-        caller = _check(schedule)
+        caller = blockers.check(schedule)
     except Refusal as outage:
-        _unchanged(schedule).update(outage=outage.message)
+        schedule.as_read().update(outage=outage.message)
         return
     with transaction.atomic():
         if not _lock_if_unchanged(schedule):
@@ -40,7 +38,7 @@ def advance(schedule_id: UUID, version: int) -> None:
         now, blocker = timezone.now(), caller if isinstance(caller, Refusal) else None
         if schedule.next_fire_at and schedule.next_fire_at <= now:
             due_at = _skip_missed(schedule, schedule.next_fire_at, now)
-            if isinstance(outcome := _overlap(schedule) or caller, Refusal):
+            if isinstance(outcome := starters.overlap(schedule) or caller, Refusal):
                 _skip(schedule, due_at, outcome)
             else:
                 _start(schedule, outcome, due_at, is_manual=False)
@@ -53,12 +51,12 @@ def advance(schedule_id: UUID, version: int) -> None:
 
 def fire_now(schedule: Schedule) -> Run:
     """Start an extra run now. The schedule's own times do not change."""
-    caller = _overlap(schedule) or _check(schedule)
+    caller = starters.overlap(schedule) or blockers.check(schedule)
     if isinstance(caller, Refusal):
         raise caller
     with transaction.atomic():
         if not _lock_if_unchanged(schedule):
-            raise changed_meanwhile()
+            raise starters.changed_meanwhile(schedule)
         run = _start(schedule, caller, timezone.now(), is_manual=True)
         schedule.save()
     return run
@@ -74,38 +72,6 @@ def plan_next(schedule: Schedule, now: datetime) -> None:
         schedule.due_at = upcoming - limits.CHECK_AHEAD
 
 
-def changed_meanwhile() -> Refusal:
-    message = "The schedule fired or was changed during this request, which did nothing."
-    return Refusal("SCHEDULE_CONFLICT", message, "Read it, and try again.", status=409)
-
-
-def run_under_way(run: Run) -> Refusal:
-    next_action = "Let that run end, or stop it."
-    message = "The schedule's last run is still under way."
-    return Refusal(RUN_UNDER_WAY, message, next_action, status=409, runId=str(run.pk)).on_pages(
-        link=Link("See the run", run.get_absolute_url())
-    )
-
-
-def _check(schedule: Schedule) -> Caller | Refusal:
-    """Return the caller that the schedule runs as, or its blocker. An outage is raised."""
-    if blocker := blockers.local_blocker(schedule):
-        return blocker
-    key = schedule.key
-    if key is None or (caller := keys.caller_for(key)) is None:
-        return blockers.key_unusable("Its key has expired.")
-    found = blockers.live_blocker(caller, schedule.workflow)
-    schedule.finding_code, schedule.finding_message = (
-        (found.code, found.message) if found else ("", "")
-    )
-    schedule.finding_binding_id = schedule.workflow.binding_id
-    return found or caller
-
-
-def _unchanged(schedule: Schedule) -> QuerySet[Schedule]:
-    return Schedule.objects.filter(pk=schedule.pk, version=schedule.version)
-
-
 def _lock_if_unchanged(schedule: Schedule) -> bool:
     """Lock the schedule until the commit. Return False if it has changed since it was read."""
     try:
@@ -113,13 +79,9 @@ def _lock_if_unchanged(schedule: Schedule) -> bool:
         drafts.lock(schedule.workflow)
     except Refusal:
         return False
-    is_locked = bool(_unchanged(schedule).update(version=schedule.version + 1))
+    is_locked = bool(schedule.as_read().update(version=schedule.version + 1))
     schedule.version, schedule.outage = schedule.version + 1, ""
     return is_locked
-
-
-def _overlap(schedule: Schedule) -> Refusal | None:
-    return run_under_way(run) if (run := schedule.open_run) else None
 
 
 def _skip_missed(schedule: Schedule, due_at: datetime, now: datetime) -> datetime:
@@ -148,11 +110,7 @@ def _skip(schedule: Schedule, due_at: datetime, why: Refusal, count: int = 1) ->
 
 
 def _start(schedule: Schedule, caller: Caller, due_at: datetime, *, is_manual: bool) -> Run:
-    prompt = inputs.input_of(schedule).prompt
-    run = actions.start(caller, schedule.workflow, prompt, mode=RunMode.DURABLE)
-    if key := schedule.key:
-        # Nobody could resume it with this key, so it keeps the key for as long as that lasts.
-        values.credential(run).keep_until(key.expires_at)
+    run = starters.start_run(schedule, caller, inputs.input_of(schedule).prompt)
     schedule.firings.create(run=run, due_at=due_at, is_manual=is_manual)
     schedule.last_run = run
     return run

@@ -15,16 +15,8 @@ class Input:
 
 
 def keep(schedule: Schedule, given: Input) -> None:
-    vault.put(_name(schedule), json.dumps(asdict(given)).encode(), None)
+    vault.put(schedule.vault_name("input"), json.dumps(asdict(given)).encode(), None)
 
 
 def input_of(schedule: Schedule) -> Input:
-    return Input(**json.loads(vault.get(_name(schedule)) or "{}"))
-
-
-def drop(schedule: Schedule) -> None:
-    vault.drop(_name(schedule))
-
-
-def _name(schedule: Schedule) -> str:
-    return f"schedule:{schedule.pk}:input"
+    return Input(**json.loads(vault.get(schedule.vault_name("input")) or "{}"))

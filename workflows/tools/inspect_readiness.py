@@ -10,8 +10,8 @@ from foundation.refusals import Refusal
 from workflows.binding.blockers import Blocked
 from workflows.binding.readiness import LiveFacts
 from workflows.language.selectors import InvalidSelector, parse_selector
-from workflows.schedules import admission
 from workflows.tools.capabilities import capability
+from workflows.unattended import admission
 
 _STATUS = "EXTERNAL_CAPABILITY_READINESS_STATUS_"
 # The kind of step that clears each status, and whether it is taken in NyxID.

@@ -20,7 +20,6 @@ from workflows import limits
 from workflows.drift.contracts import changes_between
 from workflows.models import Run, ScheduleKey, Workflow
 from workflows.runs import engine
-from workflows.schedules import keys
 from workflows.schedules.sweep import sweep_schedules
 
 HELLO = workflow(assign("say", "Hello"))
@@ -223,7 +222,7 @@ def test_keys_that_no_schedule_took_are_revoked_a_few_at_a_time(studio, owner, p
         nyxid_id=lambda n: "",
     )
     mine.update(created_at=begun)
-    pending = keys.pending().filter(owner=owner.id)
+    pending = mine.filter(state=KeyState.REVOCATION_PENDING)
 
     sweep_keys()
     sweep_keys()

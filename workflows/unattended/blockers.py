@@ -1,4 +1,4 @@
-"""Finds what keeps a schedule from firing."""
+"""Finds what keeps a schedule or a trigger from starting a run."""
 
 from dataclasses import dataclass
 
@@ -13,13 +13,13 @@ from workflows import limits, scopes
 from workflows.binding import status
 from workflows.binding.plans import Plan
 from workflows.drift import findings
-from workflows.models import Role, Schedule, Workflow
-from workflows.schedules import admission
+from workflows.models import Role, Schedule, Starter, Workflow
+from workflows.unattended import admission, keys
 
 KEY_UNUSABLE = "SCHEDULE_KEY_UNUSABLE"
 KEY_TOO_BROAD = "SCHEDULE_KEY_TOO_BROAD"
 MEMBERSHIP_ENDED = "SCHEDULE_MEMBERSHIP_ENDED"
-_RENEW = "Its creator can renew the key on the schedule's page."
+_RENEW = "Its creator can renew the key on its page."
 
 
 @dataclass(frozen=True)
@@ -29,35 +29,37 @@ class Proposal:
     binder: str
     plan: Plan
 
-    def is_by_another(self, schedule: Schedule) -> bool:
+    def is_by_another(self, starter: Starter) -> bool:
         is_confirmed = (
-            schedule.confirmed_revision.content_hash == self.plan.definition.content_hash()
+            starter.confirmed_revision.content_hash == self.plan.definition.content_hash()
         )
-        return self.binder != schedule.creator and not is_confirmed
+        return self.binder != starter.creator and not is_confirmed
 
 
-def blocker_of(schedule: Schedule) -> Refusal | None:
+def blocker_of(starter: Starter) -> Refusal | None:
     """Return the local blocker, or else the last one found at NyxID for the current binding."""
-    if schedule.is_completed:
-        return _why_it_never_ran(schedule)
-    if blocker := local_blocker(schedule):
+    if isinstance(starter, Schedule) and starter.is_completed:
+        return _why_it_never_ran(starter)
+    if blocker := local_blocker(starter):
         return blocker
-    binding = schedule.workflow.binding
-    if not schedule.finding_code or schedule.finding_binding_id != schedule.workflow.binding_id:
+    binding = starter.workflow.binding
+    if not starter.finding_code or starter.finding_binding_id != starter.workflow.binding_id:
         return status.known_drift(binding) if binding else None
-    is_drift = schedule.finding_code != KEY_UNUSABLE
+    is_drift = starter.finding_code != KEY_UNUSABLE
     next_action = "Ask a binder to review the change, and bind again." if is_drift else _RENEW
-    return _blocker(schedule.finding_code, schedule.finding_message, next_action)
+    return _blocker(starter.finding_code, starter.finding_message, next_action)
 
 
-def local_blocker(schedule: Schedule, proposal: Proposal | None = None) -> Refusal | None:
+def local_blocker(starter: Starter, proposal: Proposal | None = None) -> Refusal | None:
     """Return a blocker that can be found without calling NyxID: now, or after the proposal."""
-    workflow, key = schedule.workflow, schedule.key
-    role = Role.BINDER if schedule.confirmed_writes else Role.RUNNER
-    if not scopes.has_role(schedule.creator, workflow.scope_id, role):
+    workflow, key = starter.workflow, starter.key
+    role = Role.BINDER if starter.confirmed_writes else Role.RUNNER
+    if not scopes.has_role(starter.creator, workflow.scope_id, role):
         message = f"Its creator no longer has the {role} role in the scope."
-        return _blocker(MEMBERSHIP_ENDED, message, "Delete it, and make a schedule of your own.")
-    if standing.has_paused_all(schedule.creator):
+        return _blocker(
+            MEMBERSHIP_ENDED, message, f"Delete it, and make a {starter.noun} of your own."
+        )
+    if standing.has_paused_all(starter.creator):
         message = "Its creator has paused all of their agents."
         return _blocker(standing.PAUSED, message, "They can resume them on the Agents page.")
     try:
@@ -69,11 +71,11 @@ def local_blocker(schedule: Schedule, proposal: Proposal | None = None) -> Refus
     if key is None or key.expires_at <= timezone.now():
         return key_unusable("Its key has expired or was revoked.")
     was = "would be" if proposal else "was"
-    if changed := needs.unconfirmed(schedule.confirmed_writes):
+    if changed := needs.unconfirmed(starter.confirmed_writes):
         return unconfirmed(f"with a new or changed write: {', '.join(changed)}", was)
     if not set(needs.service_ids) <= set(key.service_ids):
         return unconfirmed("with another service", was)
-    if proposal.is_by_another(schedule) if proposal else schedule.was_rebound_by_another:
+    if proposal.is_by_another(starter) if proposal else starter.was_rebound_by_another:
         return unconfirmed("by someone else", was)
     if set(key.service_ids) - set(needs.service_ids):
         message = f"The workflow {was} bound again without a service that this key still reaches."
@@ -81,7 +83,25 @@ def local_blocker(schedule: Schedule, proposal: Proposal | None = None) -> Refus
     return None
 
 
-def live_blocker(caller: Caller, workflow: Workflow) -> Refusal | None:
+def check(starter: Starter) -> Caller | Refusal:
+    """Return the caller that it runs as, or its blocker. An outage is raised.
+
+    What NyxID showed is set on the starter, for the caller to save.
+    """
+    if blocker := local_blocker(starter):
+        return blocker
+    key = starter.key
+    if key is None or (caller := keys.caller_for(key)) is None:
+        return key_unusable("Its key has expired.")
+    found = _live_blocker(caller, starter.workflow)
+    starter.finding_code, starter.finding_message = (
+        (found.code, found.message) if found else ("", "")
+    )
+    starter.finding_binding_id = starter.workflow.binding_id
+    return found or caller
+
+
+def _live_blocker(caller: Caller, workflow: Workflow) -> Refusal | None:
     """Check the key and the operations at NyxID. An outage is raised, since it is no blocker."""
     try:
         read_account(caller.credential)
@@ -99,8 +119,8 @@ def drift_blocker(caller: Caller, workflow: Workflow) -> Refusal | None:
     return drifts[0].refusal() if drifts else None
 
 
-def expires_soon(schedule: Schedule) -> bool:
-    key = schedule.key if schedule.cron else None
+def expires_soon(starter: Starter) -> bool:
+    key = None if starter.is_one_shot else starter.key
     return bool(key and key.expires_at - timezone.now() < limits.KEY_WARNING)
 
 
@@ -109,7 +129,7 @@ def key_unusable(message: str) -> Refusal:
 
 
 def unconfirmed(how: str, was: str = "was") -> Refusal:
-    next_action = "Its creator can review the workflow, and save the schedule again."
+    next_action = "Its creator can review the workflow, then edit this and save it again."
     message = f"The workflow {was} bound again, {how}."
     return _blocker(admission.CONFIRMATION_REQUIRED, message, next_action)
 

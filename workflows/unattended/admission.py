@@ -1,4 +1,4 @@
-"""Checks whether a workflow may run unattended on a schedule. NyxID is not called."""
+"""Checks whether a workflow may run unattended. NyxID is not called."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ CONFIRMATION_REQUIRED = "SCHEDULE_CONFIRMATION_REQUIRED"
 
 @dataclass(frozen=True)
 class Needs:
-    """The services and confirmed writes that a schedule of one binding requires."""
+    """The services and confirmed writes that a starter of one binding requires."""
 
     service_ids: list[str]
     # A digest of each write, by call site.
@@ -47,7 +47,7 @@ class Needs:
             raise Refusal(
                 CONFIRMATION_REQUIRED,
                 f"These writes would be sent unasked, and are not confirmed: {', '.join(missing)}.",
-                "A binder lists each in confirmedCallSiteIds, or ticks it on the schedule's page.",
+                "A binder lists each in confirmedCallSiteIds, or ticks it on the page.",
                 callSiteIds=missing,
             ).on_pages(next_action="Tick each of them, then save.")
 
@@ -90,5 +90,5 @@ def _needs(sites: list[tuple[CallSite, Proof, bool]]) -> Needs:
 
 
 def _interactive_only(message: str, next_action: str) -> Refusal:
-    message = f"{message} It cannot run on a schedule."
+    message = f"{message} It cannot run on a schedule or a trigger."
     return Refusal(INTERACTIVE_REQUIRED, message, next_action).naming_its_code()
