@@ -16,7 +16,7 @@ from django.utils import timezone
 from connected_services import limits, vault
 from connected_services.callers import agent_tokens, standing
 from connected_services.callers.caller import Caller
-from connected_services.models.agent import MANAGED
+from connected_services.models.agent import MANAGED, UNATTENDED
 from connected_services.nyxid import delegation
 from connected_services.nyxid.credentials import Credential
 from foundation.refusals import Refusal, Unauthorized
@@ -31,7 +31,7 @@ class KeptCredential:
 
     @property
     def is_key(self) -> bool:
-        return self.agent.startswith(("key:", MANAGED))
+        return self.agent.startswith(("key:", MANAGED, *UNATTENDED))
 
     def keep(self, credential: Credential) -> None:
         expires_at = timezone.now() + settings.APPROVAL_LIFETIME + limits.CREDENTIAL_GRACE

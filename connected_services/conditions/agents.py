@@ -16,6 +16,8 @@ _IDS = {
     "agent": _UUID,
     "key": re.compile(r"[0-9a-f]{32}", re.IGNORECASE),
     "channel": _UUID,
+    "schedule": _UUID,
+    "trigger": _UUID,
     "client": re.compile(r"\S+"),
     "relay": re.compile(r"\S+"),
 }

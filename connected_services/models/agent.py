@@ -11,8 +11,10 @@ from connected_services.models.minted_key import MintedKey
 
 # Starts the caller id of an agent that was made here.
 MANAGED = "agent:"
+# These start the ids of schedules and triggers. Each keeps its id when its key is renewed.
+UNATTENDED = ("schedule:", "trigger:")
 # These ids belong to one owner. Others, such as an OAuth client's, are the same for every owner.
-ONE_OWNERS = (MANAGED, "key:", "channel:")
+ONE_OWNERS = (MANAGED, "key:", "channel:", *UNATTENDED)
 # By the kind of caller, which is the start of its id.
 DEFAULT_NAMES = {
     "agent": "Agent {:.8}",
@@ -20,6 +22,8 @@ DEFAULT_NAMES = {
     "client": "App {}",
     "relay": "Channel bot {}",
     "channel": "Linked chat with bot {:.8}",
+    "schedule": "Schedule {:.8}",
+    "trigger": "Trigger {:.8}",
     "service-account": "Service account",
     "first-party": "The owner's own token",
     "browser": "The owner's browser",
@@ -55,6 +59,8 @@ class Agent(models.Model):
     caller = models.CharField(max_length=255)
     name = models.CharField(max_length=limits.AGENT_NAME_CHARS, blank=True)
     key = models.OneToOneField(AgentKey, models.PROTECT, null=True, blank=True)
+    # It is a schedule or a trigger, whose key only the gateway holds.
+    is_unattended = models.BooleanField(default=False, db_default=False)
     token_digest = models.CharField(max_length=64, null=True, blank=True, unique=True)
     created_at = models.DateTimeField(default=timezone.now)
     paused_at = models.DateTimeField(null=True, blank=True)
@@ -89,7 +95,7 @@ class Agent(models.Model):
     @property
     def reaches_nyxid(self) -> bool:
         """Whether it holds a NyxID credential, with which it can go round the rules and a pause."""
-        return not self.caller.startswith((MANAGED, "channel:"))
+        return not (self.is_unattended or self.caller.startswith((MANAGED, "channel:")))
 
     @property
     def status(self) -> str:

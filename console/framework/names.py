@@ -21,7 +21,7 @@ UNLISTED = "(one that NyxID does not list for you)"
 
 # How a rule's conditions give an account and an agent. See `Rule.conditions`.
 _ACCOUNT_ID = re.compile(r"(?<=on account )[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_AGENT_ID = re.compile(r"(?<=from )(agent|key|channel):[0-9a-f-]{32,36}")
+_AGENT_ID = re.compile(r"(?<=from )(agent|key|channel|schedule|trigger):[0-9a-f-]{32,36}")
 
 
 class AccountNames:

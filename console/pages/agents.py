@@ -61,7 +61,8 @@ class AgentAdmin(PersonalAdmin):
         context = {
             "title": "Agents",
             "managed": [agent for agent in agents if agent.is_managed],
-            "others": [agent for agent in agents if not agent.is_managed],
+            "others": [agent for agent in agents if not (agent.is_managed or agent.is_unattended)],
+            "unattended": [agent for agent in agents if agent.is_unattended],
             "all_paused": standing.has_paused_all(person.subject),
         }
         return self.page(request, "admin/agents/list.html", context)

@@ -214,6 +214,8 @@ def test_grants_hold_revocations_hold_and_the_schedule_fires(upgraded):
         == "NYXID_EXPLICIT_REQUEST_GRANT_REQUIRED"
     )
 
+    names = [agent["name"] for agent in ok(person.get("/api/agents"))["agents"]]
+    assert sum(name.startswith("Schedule ") for name in names) == 1
     # The sandbox forgot the schedule's key when it stopped.
     ok(person.post(f"{upgraded.made['schedule']}:renew-key"))
     fired = ok(person.post(f"{upgraded.made['schedule']}:run-now"))

@@ -173,3 +173,23 @@ def test_a_one_shot_that_becomes_recurring_is_warned_of_its_keys_expiry(studio):
 
     key = changed.rows.get().keys.get()
     assert key.expires_at - key.due_at == timedelta(days=14)
+
+
+def test_it_keeps_its_name_rules_and_budget_when_its_key_is_renewed(studio, person, tracker):
+    member = studio.bind(workflow(write("file", tracker)), unattended=True)
+    settings = {"displayName": "Nightly", "confirmedCallSiteIds": ["triage/file"]}
+    nightly, twin = schedule(member, **settings), schedule(member, **settings)
+    person.add_rule("deny", caller="Schedule Nightly", over={"calls": 1, "seconds": 3600})
+    assert ending(nightly.fire().until())[0] == "completed"
+    first_key = nightly.rows.get().key
+
+    ok(nightly.do("renew-key"))
+
+    assert nightly.rows.get().key != first_key
+    assert [ending(each.fire().until())[0] for each in (nightly, twin)] == ["failed", "completed"]
+    assert len(tracker.requests()) == 2
+    twin.delete()
+    agents = ok(person.get("/api/agents"))["agents"]
+    assert [(each["name"], each["reaches_nyxid"]) for each in agents] == [
+        ("Schedule Nightly", False)
+    ]

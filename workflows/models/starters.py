@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from django.db import models
 from django.urls import reverse
 
+from connected_services.models import Agent
 from connected_services.models.minted_key import KeyState, MintedKey
 from workflows import limits
 from workflows.models.bindings import Revision
@@ -25,6 +26,8 @@ class Starter(models.Model):
     workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="%(class)ss")
     display_name = models.CharField(max_length=limits.NAME_CHARS)
     creator = models.CharField(max_length=255, db_index=True)
+    # What its calls are made as, so that rules and budgets outlast its key. Null until it is saved.
+    agent = models.OneToOneField(Agent, models.PROTECT, null=True, related_name="+")
     # A digest of each write that its creator confirmed, by call site.
     confirmed_writes = models.JSONField()
     # The revision that was bound when they last saved it.

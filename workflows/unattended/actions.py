@@ -17,7 +17,7 @@ from workflows import drafts, limits, scopes
 from workflows.models import Role, Run, Starter, StarterKey, values
 from workflows.models.runs import RunMode
 from workflows.runs import actions as run_actions
-from workflows.unattended import admission, blockers, keys
+from workflows.unattended import admission, agents, blockers, keys
 from workflows.unattended.admission import Needs
 
 RUN_UNDER_WAY = "SCHEDULE_RUN_UNDER_WAY"
@@ -128,6 +128,7 @@ def delete_locked(person: Caller, starter: Starter) -> None:
         run_actions.stop_if_running(person, run, f"Its {starter.noun} was deleted.")
     vault.drop_all(starter.vault_name(""))
     record(person, starter, "deleted")
+    agents.retire(starter)
     starter.delete()
 
 
@@ -191,7 +192,9 @@ def _write(
     else:
         starter = locked(starter)
     apply(starter)
-    starter.display_name = name
+    if is_new or starter.display_name != name:
+        starter.display_name = name
+        agents.name_after(starter)
     starter.confirmed_writes, starter.confirmed_revision = needs.writes, admitted
     starter.finding_code = starter.finding_message = starter.told_code = ""
     touch(starter)

@@ -5,7 +5,6 @@ from datetime import timedelta
 from django.db.models import F, Q
 
 from connected_services import minted_keys
-from connected_services.callers.bearer import agent_of
 from connected_services.callers.caller import Caller
 from connected_services.models.minted_key import KeyState
 from workflows import limits
@@ -30,7 +29,8 @@ def schedule_expiry_warning(starter: Starter) -> None:
 def caller_for(key: StarterKey) -> Caller | None:
     """Return the caller that the starter's runs act as, or None once the key has expired."""
     credential = minted_keys.credential_of(key)
-    return Caller(key.owner, agent_of(credential), credential) if credential else None
+    agent = key.starter.agent if key.starter else None
+    return Caller(key.owner, agent.caller, credential) if agent and credential else None
 
 
 def pending(wanted: Q, noun: str = "") -> list[StarterKey]:
