@@ -19,6 +19,10 @@ paths:
           in: query
           description: Text to find in the title or the body.
           schema: {type: string}
+        - name: since
+          in: query
+          description: Only issues changed at or after this time.
+          schema: {type: string, format: date-time}
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
         - $ref: "#/components/parameters/RequestKey"

@@ -1,5 +1,7 @@
 """An issue tracker, as described by tracker.openapi.yaml."""
 
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import yaml
@@ -92,6 +94,9 @@ class Tracker(BuiltInProvider):
             issues = [issue for issue in issues if labels.issubset(issue["labels"])]
         if text := query.get("q", "").casefold():
             issues = [i for i in issues if text in f"{i['title']}\n{i['body']}".casefold()]
+        if "since" in query:
+            since = _time(query["since"])
+            issues = [issue for issue in issues if _time(issue["updated_at"]) >= since]
         return issues
 
     def _update(self, issue: Json, request: ProviderRequest) -> Reply:
@@ -120,3 +125,10 @@ class Tracker(BuiltInProvider):
         }
         self._comments.append(comment)
         return Reply.of_json(comment, 201)
+
+
+def _time(text: str) -> datetime:
+    with suppress(ValueError):
+        if (time := datetime.fromisoformat(text)).tzinfo:
+            return time
+    raise Refusal(422, "since must be an ISO 8601 time with its offset")

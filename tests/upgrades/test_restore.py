@@ -22,6 +22,7 @@ from tests.support.schedules import schedule
 from tests.support.stack import Stack
 from tests.support.studio import Studio, ending, ok, step, titles, workflow, write
 from tests.support.waiting import PATIENCE
+from tests.workflows.test_state import COUNT
 
 UNCERTAIN = ("uncertain", "may_have_changed")
 APPLIED = ("success", "applied")
@@ -89,6 +90,8 @@ def leave_work_open(story, stack):
         # Its time has come, and no sweep has seen that yet.
         mine = f"creator = '{story.owner.id}'"
         database.execute(f"UPDATE workflows_schedule SET next_fire_at = created_at WHERE {mine}")
+    story.counter = studio.bind(workflow(COUNT))
+    story.counter.run()
     story.revoked = studio.bind(workflow(write("file", tracker, "Revoked")), unattended=True)
 
     rule = person.add_rule("ask", methods=["POST"])
@@ -340,3 +343,7 @@ def test_a_turn_that_went_on_after_the_backup_ends_and_is_not_sent_again(story):
     assert turn["steps"][0]["externalEffect"] == "may_have_changed"
     assert story.chat.transcript()["messages"][0]["content"] == "File it"
     assert times_sent(story, "In a chat") == 1
+
+
+def test_a_workflows_state_comes_back(story):
+    assert story.counter.run()["finalOutput"] == "2"

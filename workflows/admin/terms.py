@@ -15,7 +15,7 @@ from foundation import media_types
 from foundation.refusals import Refusal
 from workflows.admin import wording
 from workflows.definitions import Definition
-from workflows.language import json_text, model
+from workflows.language import json_text, model, paging
 from workflows.language.arguments import Input, read_arguments
 from workflows.language.call_sites import CallSite, called_workflows
 from workflows.language.children import children_of
@@ -47,7 +47,8 @@ class Repetitions:
         if _leads_back(self._following[workflow_name], step.id):
             return Repetition.LOOP
         own = children_of(step.parent_type).repetition if step.is_child else Repetition.ONCE
-        return max(own, self._workflow(workflow_name))
+        paged = Repetition.EACH_PAGE if step.paginate else Repetition.ONCE
+        return max(own, paged, self._workflow(workflow_name))
 
     def _workflow(self, name: str) -> Repetition:
         if name not in self._of_workflow:
@@ -152,8 +153,11 @@ def _predict_failure(site: CallSite, proof: Proof) -> str:
     has_no_shape = "arguments" in filled_later or any(map(has_expression, filled_later))
     if site.arguments is None or has_no_shape:
         return ""
+    arguments = site.arguments
+    if (paginate := site.step.paginate) and not paginate.next:
+        arguments = paging.with_cursor(paginate, arguments, '"${page}"')
     try:
-        admissions.build(*_with_stand_ins(proof, site.arguments), _ANY_FILE)
+        admissions.build(*_with_stand_ins(proof, arguments), _ANY_FILE)
     except Refusal as refusal:
         # The value is not known yet, so a complaint about it or its parent proves nothing.
         argument = refusal.details.get("argument", "").lower()

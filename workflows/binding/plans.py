@@ -3,15 +3,17 @@
 from dataclasses import dataclass, replace
 
 from connected_services.callers.caller import Caller
-from connected_services.proto.contracts_pb2 import READ_ONLY
+from connected_services.proto.contracts_pb2 import READ_ONLY, Operation
 from foundation.refusals import Refusal, Unauthorized, Unavailable
 from workflows.binding import code_service
 from workflows.binding.blockers import SOURCE_UNAVAILABLE, Blocked, Blocker
 from workflows.binding.code_service import CodeRoute
 from workflows.binding.readiness import LiveFacts
 from workflows.definitions import Definition, raced_writes
+from workflows.language import paging
 from workflows.language.call_sites import CallSite
-from workflows.language.problems import Problem
+from workflows.language.model import Paginate
+from workflows.language.problems import STEP_INVALID, Problem
 from workflows.language.selectors import AuthoredSelector
 from workflows.proto.proofs_pb2 import Proof
 
@@ -78,6 +80,9 @@ def prove(site: CallSite, content_hash: str, facts: LiveFacts) -> Proof:
     """Freeze a call site against what NyxID shows now, or raise Blocked."""
     if site.selector:
         instance, contract = facts.admit(site.selector)
+        # The language has checked an authored request already.
+        if site.step.paginate and not isinstance(site.selector, AuthoredSelector):
+            _require_pageable(site.step.paginate, contract)
     else:
         instance, contract = facts.code_route().instance, code_service.CONTRACT
     proof = Proof(
@@ -90,6 +95,17 @@ def prove(site: CallSite, content_hash: str, facts: LiveFacts) -> Proof:
     )
     proof.instance.ClearField("recommended_skill_refs")
     return proof
+
+
+def _require_pageable(paginate: Paginate, contract: Operation) -> None:
+    declared = [each.name for each in contract.parameters if each.location == "query"]
+    problem = paging.undeclared(paginate, declared)
+    if contract.risk != READ_ONLY:
+        problem = paging.ONLY_READS, "Remove it."
+    elif contract.binary_response:
+        problem = paging.NO_FILES, "Remove it."
+    if problem:
+        raise Blocked("OPERATION_SELECTION_REQUIRED", STEP_INVALID, *problem)
 
 
 def static_blockers(definition: Definition) -> tuple[list[Blocker], list[Blocker]]:

@@ -37,6 +37,7 @@ BUG_DIGEST = Example(
     "tracker",
     {"LIST_ISSUES_ID": ("GET", "/issues"), "CREATE_ISSUE_ID": ("POST", "/issues")},
 )
+NIGHTLY_DIGEST = Example("Nightly digest", "nightly_digest.yaml", "tracker", BUG_DIGEST.operations)
 LEAVE_REQUEST = Example(
     "Leave request",
     "leave_request.yaml",
@@ -54,8 +55,9 @@ def add(agent: httpx.Client) -> str | None:
         return next(
             (w["studioUrl"] for w in existing if w["workflowName"] == BUG_DIGEST.name), None
         )
-    drafts = [{"workflowName": e.name, "yaml": e.yaml(agent)} for e in (BUG_DIGEST, LEAVE_REQUEST)]
-    first, _ = (_json(agent.post(DRAFTS, json=draft)) for draft in drafts)
+    examples = (BUG_DIGEST, LEAVE_REQUEST, NIGHTLY_DIGEST)
+    drafts = [{"workflowName": each.name, "yaml": each.yaml(agent)} for each in examples]
+    first, *_ = (_json(agent.post(DRAFTS, json=draft)) for draft in drafts)
     return str(_json(agent.post(f"{DRAFTS}/{first['workflowId']}:request-binding"))["studioUrl"])
 
 

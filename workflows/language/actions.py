@@ -54,8 +54,18 @@ class CallTool:
 
 
 @dataclass(frozen=True)
+class ReadPages:
+    """Call a service once for each page of a list. These are the first page's arguments."""
+
+    arguments: str
+
+
+@dataclass(frozen=True)
 class AskModel:
     prompt: str
+    # If either is set, any other answer fails the step. The schema is JSON text.
+    choices: tuple[str, ...] = ()
+    schema: str = ""
 
 
 @dataclass(frozen=True)
@@ -91,7 +101,18 @@ class Ask(ABC):
     def unanswered(self) -> Done | Failed: ...
 
 
-Action = Done | Failed | FanOut | CallWorkflow | CallTool | AskModel | RecordEvent | Delay | Ask
+Action = (
+    Done
+    | Failed
+    | FanOut
+    | CallWorkflow
+    | CallTool
+    | ReadPages
+    | AskModel
+    | RecordEvent
+    | Delay
+    | Ask
+)
 
 
 @dataclass(frozen=True)

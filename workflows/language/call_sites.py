@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from workflows.language import limits
+from workflows.language import limits, paging
 from workflows.language.arguments import Input, argument_problems, inputs_of, written_arguments
 from workflows.language.children import steps_that_run
 from workflows.language.model import Step, Workflow
@@ -34,7 +34,8 @@ class CallSite:
         return tool_of(self.step) == CODE_EXECUTE
 
     def inputs(self) -> list[Input]:
-        return inputs_of(self.arguments)
+        inputs = inputs_of(self.arguments)
+        return [*inputs, paging.as_input(self.step.paginate)] if self.step.paginate else inputs
 
 
 def call_site_id(workflow: Workflow, step: Step, is_child: bool) -> str:

@@ -34,6 +34,7 @@ def child_step(step: Step) -> Step:
         parameters={name: step.parameters[written] for name, written in names.items()},
         selector=None if step.is_child else step.selector,
         selector_error="" if step.is_child else step.selector_error,
+        paginate=None if step.is_child else step.paginate,
         display_name=step.display_name,
         role=first(step.parameters, *children.role_parameters) or step.role,
         line=step.line,
@@ -43,6 +44,7 @@ def child_step(step: Step) -> Step:
         places={
             "type": step.place(*(f"parameters.{name}" for name in children.type_parameters)),
             "capability": step.place("capability"),
+            **{path: place for path, place in step.places.items() if path.startswith("paginate")},
             **{f"parameters.{n}": step.place(f"parameters.{names[n]}") for n in names},
         },
     )
@@ -61,6 +63,7 @@ def reducer_of(step: Step) -> Step | None:
         type=step_type,
         selector=None,
         selector_error="",
+        paginate=None,
         role=first(step.parameters, *reducer.role_parameters) or step.role,
         places={"type": step.place(*(f"parameters.{name}" for name in written))},
     )

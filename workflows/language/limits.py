@@ -63,10 +63,16 @@ FAN_OUT_WORKERS = 200
 RACERS = 10
 # Rounds of a `while`.
 LOOP_ROUNDS = 10_000
+# `max_pages`, by default.
+DEFAULT_PAGES = 100
+# The same, at most.
+PAGES = 1000
 # `ttl_seconds`.
 CACHE_SECONDS = 86_400
 # Fields kept by `json_extract`.
 PROJECTED_FIELDS = 100
+# A model step's `choices`, or its `schema`.
+ANSWER_FORM_CHARS = 32 * KIB
 # The `state.NAME` values that a workflow sets.
 STATE_NAMES = 32
 # One of them.

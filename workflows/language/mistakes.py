@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from workflows.language import limits, state
+from workflows.language import limits, paging, state
 from workflows.language.actions import AskModel
 from workflows.language.children import child_step, steps_that_run
 from workflows.language.expression_mistakes import ExpressionChecker
@@ -10,8 +10,9 @@ from workflows.language.model import BRANCH_PREFIX, CHILD_PREFIX, Step, Workflow
 from workflows.language.paths import unreachable_steps
 from workflows.language.places import Finding, Place
 from workflows.language.problems import ParameterError, StepError, did_you_mean, quoted
-from workflows.language.steps import type_of
+from workflows.language.steps import tool_of, type_of
 from workflows.language.steps.llm_call import role_settings
+from workflows.language.steps.tool_call import NYXID_PROXY
 from workflows.language.text import is_static
 
 _UNUSED_STEP_FIELDS = """allowed_tools tool_sets value_lifecycle presentation interaction_spec
@@ -37,6 +38,9 @@ class Checker:
                 break
             self._checked += sum(map(len, step.parameters.values()))
             yield from _run_checks_of_type(workflow, step)
+            # A fan-out passes its `paginate` on to its children.
+            if step.is_child or not type_of(step.type).children:
+                yield from paging.mistakes(step, tool_of(step) == NYXID_PROXY)
             yield from _unused_in_step(step)
             yield from _role_mistakes(workflow, step)
             yield from expressions.findings(step)

@@ -32,6 +32,15 @@ class Retry:
 
 
 @dataclass(frozen=True)
+class Paginate:
+    items: str
+    parameter: str
+    # Blank if the parameter counts pages.
+    next: str = ""
+    max_pages: int = limits.DEFAULT_PAGES
+
+
+@dataclass(frozen=True)
 class OnError:
     strategy: Strategy = "fail"
     default_output: str | None = None
@@ -56,6 +65,7 @@ class Step:
     selector: Selector | None = None
     selector_error: str = ""
     retry: Retry = Retry()
+    paginate: Paginate | None = None
     on_error: OnError = OnError()
     timeout_ms: int | None = None
     display_name: str = ""

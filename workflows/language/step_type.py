@@ -32,8 +32,9 @@ class Repetition(IntEnum):
     ONCE = 0
     SEVERAL_CALLERS = 1
     EACH_WORKER = 2
-    EACH_ITEM = 3
-    LOOP = 4
+    EACH_PAGE = 3
+    EACH_ITEM = 4
+    LOOP = 5
 
     @property
     def words(self) -> str:
@@ -41,6 +42,7 @@ class Repetition(IntEnum):
             "Once in a run",
             "Once for each step that calls its workflow",
             "Several times, side by side",
+            "Once for each page of a list",
             "Once for each item of a list",
             "Again and again, in a loop",
         )[self]

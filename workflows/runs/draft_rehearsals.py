@@ -9,10 +9,10 @@ from workflows.binding import plans
 from workflows.binding.blockers import Blocked
 from workflows.binding.readiness import LiveFacts
 from workflows.definitions import define_in, definition_of, store_revision
-from workflows.language.actions import AskModel, CallTool
+from workflows.language.actions import AskModel, CallTool, Done
 from workflows.models import Binding, Run, StepRun, Workflow, values
 from workflows.proto.proofs_pb2 import Proof
-from workflows.runs import admissions, frames, invokers, rehearsals, service_calls
+from workflows.runs import admissions, frames, invokers, model_calls, rehearsals, service_calls
 from workflows.runs.results import Result, UnderLock
 
 _UNBOUND_HINT = "A write asks unless its binder allows it to run unattended."
@@ -44,7 +44,8 @@ def binding_for(caller: Caller, workflow: Workflow) -> Binding:
 
 def answer(run: Run, row: StepRun, action: CallTool | AskModel) -> Result | UnderLock:
     if isinstance(action, AskModel):
-        return rehearsals.required_stand_in(run, row)
+        said = rehearsals.required_stand_in(run, row)
+        return model_calls.checked(action, said.output) if isinstance(said, Done) else said
     return _withhold(run, row, action)
 
 

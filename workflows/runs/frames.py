@@ -6,12 +6,12 @@ from django.db.models import Q, QuerySet
 
 from workflows.definitions import definition_of
 from workflows.language import json_text, model, starting
-from workflows.language.actions import Action
+from workflows.language.actions import Action, CallTool
 from workflows.language.call_sites import call_site_id
 from workflows.language.children import child_step, children_of, reducer_of
 from workflows.language.items import as_json
 from workflows.language.step_type import Child
-from workflows.language.steps import type_of
+from workflows.language.steps import tool_of, type_of
 from workflows.language.variables import (
     NOT_SENT,
     TRIGGER_EVENT,
@@ -31,6 +31,8 @@ def workflow_of(run: Run, row: StepRun) -> model.Workflow:
 
 
 def step_of(run: Run, row: StepRun) -> model.Step:
+    if row.is_page:
+        return step_of(run, parent_of(row))
     step = workflow_of(run, row).step(row.step_id)
     if not row.nesting:
         return step
@@ -56,12 +58,16 @@ def input_of(run: Run, row: StepRun) -> str:
 def action_of(run: Run, row: StepRun) -> Action:
     """Return the step's action, which stays the same for as long as the step is open."""
     step, step_input = step_of(run, row), input_of(run, row)
+    if row.is_page:
+        return CallTool(tool_of(step), step_input)
     return starting.start(step, step_input, _variables_of(run, row, step, step_input))
 
 
 def call_site_of(run: Run, row: StepRun) -> str:
     workflow = workflow_of(run, row)
-    return call_site_id(workflow, workflow.step(row.step_id), is_child=bool(row.nesting))
+    # A page is nested in the step that it belongs to, and shares that step's call site.
+    is_child = row.nesting > row.is_page
+    return call_site_id(workflow, workflow.step(row.step_id), is_child)
 
 
 def sequence_of(row: StepRun) -> QuerySet[StepRun]:

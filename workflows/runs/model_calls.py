@@ -5,11 +5,14 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from connected_services.admission.validation import find_mismatch
 from connected_services.llm import completion, endpoint
 from foundation.refusals import BadGateway, Refusal, Unavailable
+from foundation.text import parse_json
 from workflows import limits, scopes
+from workflows.language import answer_forms, json_text
 from workflows.language.actions import AskModel, Done
-from workflows.language.problems import StepError
+from workflows.language.problems import StepError, quoted
 from workflows.language.steps.llm_call import role_settings
 from workflows.language.text import well_formed
 from workflows.models import Role, Run, StepRun, values
@@ -34,7 +37,8 @@ def ask(run: Run, row: StepRun, action: AskModel) -> Result:
             return Wait()
         scopes.get_scope(invoker, run.workflow.scope_id, Role.RUNNER)
         request = completion.Request(action.prompt, **asdict(role))
-        return Done(well_formed(completion.complete(invoker, request, timeout.total_seconds())))
+        answer = completion.complete(invoker, request, timeout.total_seconds())
+        return checked(action, well_formed(answer))
     except Refusal as refusal:
         if waited := invokers.wait_out(run, row, refusal):
             return waited
@@ -42,6 +46,28 @@ def ask(run: Run, row: StepRun, action: AskModel) -> Result:
         # A model that was reached may have billed the request, so that is not retried here.
         is_transient = isinstance(refusal, Unavailable) and not isinstance(refusal, BadGateway)
         return TransientFailure(failure) if is_transient else failure
+
+
+def checked(action: AskModel, answer: str) -> Done | Failure:
+    """Hold an answer to the step's choices or schema. A failure has no output to pass on."""
+    if action.choices:
+        if choice := answer_forms.chosen(answer, action.choices):
+            return Done(choice, branch_key=choice)
+        return _rejected(f"The answer, {quoted(answer)}, is not one of the choices.")
+    if not action.schema:
+        return Done(answer)
+    answer = answer_forms.unfenced(answer)
+    try:
+        json_text.read(answer, "The answer", unique_keys=True)
+        mismatch = find_mismatch(parse_json(answer), parse_json(action.schema), "answer")
+    except (StepError, ValueError) as error:
+        return _rejected(f"{error}. The model said {quoted(answer)}.")
+    return _rejected(str(mismatch)) if mismatch else Done(answer)
+
+
+def _rejected(reason: str) -> Failure:
+    code = "LLM_ANSWER_REJECTED"
+    return Failure(f"llm_call failed: {code}: {reason}", code=code)
 
 
 def _extend_lease(row: StepRun, by: timedelta) -> bool:

@@ -18,17 +18,29 @@ from workflows.language.steps import tool_of, type_of
 from workflows.language.steps.tool_call import DOCUMENT_EXTRACT
 from workflows.models import Run, StepRun
 from workflows.models.runs import StepStatus
-from workflows.runs import caches, draft_rehearsals, frames, model_calls, service_calls, states
+from workflows.runs import (
+    caches,
+    draft_rehearsals,
+    frames,
+    model_calls,
+    pages,
+    service_calls,
+    states,
+)
 from workflows.runs.files import extraction, visibility
 from workflows.runs.results import StepOutcome, Wait
 from workflows.runs.waits import performing
 
 
 def perform(run: Run, row: StepRun) -> StepOutcome:
-    if type_of(row.step_type).action is CallTool:
-        if call := service_calls.current_call(run, row):
-            return service_calls.outcome_of(run, call, tool_of(frames.step_of(run, row)))
-    elif row.status == StepStatus.WAITING and row.children.exists():
+    outcome = _perform(run, row)
+    return pages.read(run, row, outcome) if row.is_page else outcome
+
+
+def _perform(run: Run, row: StepRun) -> StepOutcome:
+    if type_of(row.step_type).action is CallTool and (call := service_calls.current_call(run, row)):
+        return service_calls.outcome_of(run, call, tool_of(frames.step_of(run, row)))
+    if row.status == StepStatus.WAITING and row.children.exists():
         return StepOutcome(Wait())
     match action := frames.action_of(run, row):
         case CallTool() if action.tool == DOCUMENT_EXTRACT:

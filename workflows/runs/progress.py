@@ -13,12 +13,12 @@ from workflows import limits
 from workflows.definitions import definition_of
 from workflows.language import limits as language_limits
 from workflows.language import model
-from workflows.language.actions import CallWorkflow, Done, Failed, FanOut
+from workflows.language.actions import CallWorkflow, Done, Failed, FanOut, ReadPages
 from workflows.language.children import gather
 from workflows.language.items import is_same_value
 from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, RunStatus, StepStatus
-from workflows.runs import clocks, endings, fan_outs, frames, states
+from workflows.runs import clocks, endings, fan_outs, frames, pages, states
 from workflows.runs.results import Abort, Failure, StepOutcome, TransientFailure, UnderLock, Wait
 
 TOO_LARGE = "WORKFLOW_LIMIT_EXCEEDED"
@@ -59,6 +59,10 @@ class Progress:
                 self._wait(row, result.at_most)
             case FanOut():
                 self._fan_out(row, result)
+            case ReadPages():
+                row.concurrency = 1
+                self._wait(row)
+                pages.start(self.run, row, result)
             case CallWorkflow():
                 self._call_workflow(row, result.name)
             case TransientFailure() if row.setbacks + 1 < call_limits.SEND_ATTEMPTS:
@@ -86,17 +90,19 @@ class Progress:
             error_ref=values.store_error(self.run, after.error),
         )
 
-    def _finish(self, row: StepRun, result: Done | Failed) -> None:
+    def _finish(self, row: StepRun, result: Done | Failed, *, may_retry: bool = True) -> None:
         step = frames.step_of(self.run, row)
         if isinstance(result, Failed):
             result = Failure.of(result)
-            if row.attempt < step.retry.max_attempts and not result.is_final:
+            if may_retry and row.attempt < step.retry.max_attempts and not result.is_final:
                 delay = step.retry.delay_seconds(row.attempt)
                 row.attempt, row.setbacks, row.timeout_at = row.attempt + 1, 0, None
                 self._start_again(row, delay, result)
                 return
         self._record(row, result)
-        if row.nesting:
+        if row.is_page:
+            self._page_finished(row, result)
+        elif row.nesting:
             self._child_finished(row)
         elif isinstance(result, Done):
             following = frames.workflow_of(self.run, row).after(step, result)
@@ -203,6 +209,12 @@ class Progress:
         parent = frames.parent_of(child)
         if result := fan_outs.after_child(self.run, parent, child):
             self._finish(parent, result)
+
+    def _page_finished(self, page: StepRun, result: Done | Failure) -> None:
+        parent = frames.parent_of(page)
+        if whole := pages.after_page(self.run, parent, page, result):
+            # Each page has had the step's attempts.
+            self._finish(parent, whole, may_retry=False)
 
     def _add_step(
         self, workflow: model.Workflow, step: model.Step, input_ref: str, **place: Any

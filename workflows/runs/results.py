@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from connected_services.models import Call
 from workflows.language import json_text
-from workflows.language.actions import CallWorkflow, Done, Failed, FanOut
+from workflows.language.actions import CallWorkflow, Done, Failed, FanOut, ReadPages
 from workflows.models import Run, StepRun
 
 STEP_FAILED = "WORKFLOW_STEP_FAILED"
@@ -56,7 +56,7 @@ class TransientFailure:
     failure: Failure
 
 
-Result = Done | Failed | FanOut | CallWorkflow | Abort | Wait | TransientFailure
+Result = Done | Failed | FanOut | ReadPages | CallWorkflow | Abort | Wait | TransientFailure
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from workflows.binding import proofs, status
 from workflows.binding.proofs import Verified, is_published
 from workflows.binding.readiness import LiveFacts
 from workflows.drift import checks, findings
+from workflows.language import paging
 from workflows.language.actions import CallTool, Done
 from workflows.language.steps.tool_call import CODE_EXECUTE
 from workflows.models import Run, StepRun, values
@@ -97,6 +98,10 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> StepOutcome:
             idempotency_key=idempotency_key_of(run, row),
         )
         call = executor.draft(submission)
+        if row.is_page and (view.as_file or not call.is_read):
+            # Binding checked both, but an argument can ask for a file, and a profile can change.
+            reason = paging.NO_FILES if view.as_file else paging.ONLY_READS
+            return StepOutcome(Failure(reason, is_final=True))
         call.grant_id, call.run_id = verified.row.grant_id, run.pk
         if run.is_restored and not call.is_read:
             call.restored_at = timezone.now()

@@ -16,7 +16,7 @@ from tests.support.studio import (
     write,
     write_each,
 )
-from tests.workflows.pages.visits import confirming_all, section, words
+from tests.workflows.pages.visits import Drafted, confirming_all, section, words
 
 
 def contract(*parameters):
@@ -166,3 +166,16 @@ def test_a_binder_who_withheld_the_service_is_led_to_grant_it(
 
     assert "Sign in again" not in binder.read_page(drafted.url("bind"))
     drafted.bind(binder)
+
+
+def test_paging_is_among_the_terms(owner, studio, tracker, visit):
+    paginate = {"items": "items", "parameter": "cursor", "next": "next_cursor"}
+    read = call("list", operation(tracker, "list_issues"), paginate=paginate)
+    drafted, me = Drafted.create(studio, workflow(read)), visit(owner)
+
+    shown = words(me.read_page(drafted.url("bind")))
+    drafted.bind(me).save(workflow(read | {"paginate": paginate | {"max_pages": 500}}))
+
+    assert "Once for each page of a list" in shown
+    assert "query.cursoreach page's next_cursor, for at most 100 pages" in shown
+    assert "query.cursor is now filled from" in words(me.read_page(drafted.url("bind")))

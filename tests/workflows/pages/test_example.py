@@ -14,14 +14,14 @@ def test_it_is_added_once_waits_for_a_binder_and_runs(site, sandbox, visit, api,
     url = example.add_workflow(site, token_file)
     owner = sandbox.demo_user()
     me = visit(owner)
-    workflow, other = Workflow.objects.filter(scope__personal_for=owner.id).order_by("name")
+    workflow, *others = Workflow.objects.filter(scope__personal_for=owner.id).order_by("name")
 
     assert url == site + workflow.studio_url
     assert url in tour
     assert workflow.draft.author_agent.startswith("agent:")
     assert "Bug digest" in section(me.read_page("/admin/"), "bindings")
     drafted = Drafted(Studio(api(sandbox.token(owner))), workflow)
-    for each in (workflow, other):
+    for each in (workflow, *others):
         checked = me.post(drafted.url("check"), json={"yaml": each.draft.yaml})
         assert checked.json()["problems"] == []
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from workflows.language import limits
 from workflows.language.filling import ARGUMENTS
-from workflows.language.model import CHILD_PREFIX, OnError, Retry, Step, Strategy
+from workflows.language.model import CHILD_PREFIX, OnError, Paginate, Retry, Step, Strategy
 from workflows.language.parameters import integer
 from workflows.language.places import Place
 from workflows.language.problems import quoted
@@ -20,6 +20,7 @@ from workflows.language.selectors import (
 from workflows.language.steps import canonical, names_a_type, type_of
 
 _STRATEGIES: tuple[Strategy, ...] = ("fail", "skip", "fallback")
+_TYPED = (*ARGUMENTS, "schema")
 _MISPLACED = {
     name: f"Move it under {section}:." for name, section in vocabulary.SECTION_OF_FIELD.items()
 }
@@ -36,6 +37,7 @@ def read_step(node: Node, report: Report) -> Step:
     branches = list(_branches(fields))
     selector, selector_error = _selector(fields.section("capability"))
     on_error = fields.section("on_error").allow(vocabulary.ON_ERROR)
+    paginate = fields.section("paginate").allow(vocabulary.PAGINATE)
     return Step(
         id=fields.name("id", required=True),
         type=step_type.name,
@@ -46,6 +48,7 @@ def read_step(node: Node, report: Report) -> Step:
         selector=selector,
         selector_error=selector_error,
         retry=_retry(fields),
+        paginate=_paginate(paginate),
         on_error=_on_error(on_error),
         timeout_ms=_timeout_ms(fields),
         display_name=fields.text("display_name"),
@@ -57,6 +60,7 @@ def read_step(node: Node, report: Report) -> Step:
             **fields.places(),
             **parameter_places,
             **on_error.places("on_error."),
+            **paginate.places("paginate."),
             **{f"branches.{key}": place for key, _, place in branches},
         },
     )
@@ -72,7 +76,7 @@ def _parameters(step: Fields) -> tuple[dict[str, str], dict[str, Place], frozens
     mappings = frozenset(
         name
         for name, node in section.nodes.items()
-        if isinstance(node.value, dict) and name.removeprefix(CHILD_PREFIX) in ARGUMENTS
+        if isinstance(node.value, dict) and name.removeprefix(CHILD_PREFIX) in _TYPED
     )
     parameters = {name: held.string(name, typed=name in mappings) for name, held in holders.items()}
     for name in filter(names_a_type, parameters):
@@ -130,6 +134,22 @@ def _retry(step: Fields) -> Retry:
         max_attempts=retry.integer("max_attempts", default=3, least=1, most=limits.RETRY_ATTEMPTS),
         backoff=retry.choice("backoff", ("fixed", "exponential")),
         delay_ms=retry.integer("delay_ms", default=1000, least=0, most=limits.RETRY_DELAY_MS),
+    )
+
+
+def _paginate(fields: Fields) -> Paginate | None:
+    if fields.node.value is None or fields.is_malformed:
+        return None
+    if "items" not in fields:
+        fix = "Add items:, the JMESPath of a page's list. Write '@' if the page is the list."
+        fields.report.add(fields.node.place, "Paginate has no items.", fix)
+    return Paginate(
+        items=fields.text("items"),
+        parameter=fields.name("parameter", required=True),
+        next=fields.text("next"),
+        max_pages=fields.integer(
+            "max_pages", default=limits.DEFAULT_PAGES, least=1, most=limits.PAGES
+        ),
     )
 
 

@@ -12,7 +12,7 @@ ROLE = _words("""
 """)
 STEP = _words("""
     id type target_role role parameters next branches capability retry on_error timeout_ms children
-    display_name idempotency_key compensation allowed_tools tool_sets response_projection
+    paginate display_name idempotency_key compensation allowed_tools tool_sets response_projection
     value_lifecycle presentation interaction_spec interaction_template_spec delivery_target_id
 """)
 # Parameters that may sit on the step itself.
@@ -34,14 +34,17 @@ SECTION_OF_FIELD = {
             tool arguments args target on condition check pattern max keyword on_fail branch_target
             path n sort_by order separator items items_source max_concurrent_workers
             min_concurrent_workers step max_iterations prompt_prefix cache_key child_step_type
+            choices schema
         """),
         "parameters",
     ),
     **dict.fromkeys(_words("nyxid_request nyxid_operation"), "capability"),
     **dict.fromkeys(_words("max_attempts backoff delay_ms"), "retry"),
+    **dict.fromkeys(_words("parameter max_pages"), "paginate"),
     **dict.fromkeys(_words("strategy fallback_step default_output"), "on_error"),
 }
 RETRY = _words("max_attempts backoff delay_ms")
+PAGINATE = _words("items parameter next max_pages")
 ON_ERROR = _words("strategy default_output fallback_step fallback")
 # In a branch that is written as a mapping
 BRANCH_KEY = _words("condition when case label if")

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from workflows.language import answer_forms
 from workflows.language.actions import AskModel
 from workflows.language.expression_functions import as_number
-from workflows.language.model import Step, Workflow
+from workflows.language.model import DEFAULT_BRANCH, Step, Workflow
 from workflows.language.parameters import Parameters, first, integer
-from workflows.language.problems import StepError, quoted
-from workflows.language.step_type import StepType, Unsupported
+from workflows.language.places import Finding
+from workflows.language.problems import StepError, one_of, quoted
+from workflows.language.step_type import StepType, Unsupported, dry_run
 from workflows.language.text import is_static
 
 
@@ -24,7 +26,11 @@ class RoleSettings:
 
 def start(step: Step, parameters: Parameters, input: str) -> AskModel:
     prefix = first(parameters, "prompt_prefix", "prompt")
-    return AskModel(f"{prefix}\n\n{input}" if prefix else input)
+    prompt = f"{prefix}\n\n{input}" if prefix else input
+    choices, schema = answer_forms.choices_in(parameters), answer_forms.schema_in(parameters)
+    if instruction := answer_forms.instruction(choices, schema):
+        prompt = f"{prompt}\n\n{instruction}"
+    return AskModel(prompt, choices, schema)
 
 
 def role_settings(workflow: Workflow, role_id: str) -> RoleSettings:
@@ -46,11 +52,27 @@ def _unsupported(step: Step) -> Iterator[Unsupported]:
         yield Unsupported(step.place(), "a role whose name is not fixed", fix)
 
 
+def _check(workflow: Workflow, step: Step) -> Iterator[Finding]:
+    yield from dry_run(start)(workflow, step)
+    if "choices" not in step.parameters:
+        return
+    if "schema" in step.parameters:
+        yield Finding(step.place("parameters.schema"), "It has choices too.", "Keep one of them.")
+    if is_static(step.parameters["choices"]):
+        choices = answer_forms.choices_in(step.parameters)
+        for key in step.branches:
+            if key not in (*choices, DEFAULT_BRANCH):
+                message = f"The branch {quoted(key)} is not one of the choices."
+                yield Finding(step.place(f"branches.{key}"), message, one_of(key, choices))
+
+
 TYPE = StepType(
     "llm_call",
-    parameters=("prompt_prefix", "prompt"),
+    parameters=("prompt_prefix", "prompt", "choices", "schema"),
+    json_parameters=("choices", "schema"),
     start=start,
     action=AskModel,
     reads_input=lambda step: True,
     unsupported=_unsupported,
+    checks=(_check,),
 )

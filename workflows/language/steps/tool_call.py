@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from workflows.language import json_text
-from workflows.language.actions import CallTool, Failed
+from workflows.language import json_text, paging
+from workflows.language.actions import CallTool, Failed, ReadPages
 from workflows.language.arguments import place_of_arguments, read_arguments, written_arguments
 from workflows.language.filling import ARGUMENTS
 from workflows.language.model import Step, Workflow
@@ -21,7 +21,14 @@ TOOLS = (NYXID_PROXY, CODE_EXECUTE, DOCUMENT_EXTRACT)
 _ARGUMENTS_INVALID = "NYXID_OPERATION_ARGUMENTS_INVALID"
 
 
-def start(step: Step, parameters: Parameters, input: str) -> CallTool | Failed:
+def start(step: Step, parameters: Parameters, input: str) -> CallTool | ReadPages | Failed:
+    call = _call(step, parameters, input)
+    if step.paginate and isinstance(call, CallTool):
+        return ReadPages(paging.first_arguments(step.paginate, call.arguments))
+    return call
+
+
+def _call(step: Step, parameters: Parameters, input: str) -> CallTool | Failed:
     tool = _tool(step)
     if not tool or not is_static(tool):
         raise StepError("tool_call needs the fixed name of a tool")
