@@ -43,7 +43,7 @@ bench-peer: .venv/.installed-bench .peers/contextforge/.installed .peers/fastmcp
 proto: .venv/.installed-dev
 	$(PROTOC) --python_out=. --pyi_out=. $(PROTO)
 
-docs: | $(BIN)/python
+docs: .venv/.installed
 	$(BIN)/python -m docs.generate
 
 # Keeps the pins that still fit pyproject.toml. ARGS=--upgrade moves them all.

@@ -1,6 +1,7 @@
-"""Write the reference pages for settings, limits and error codes. `make docs` runs this."""
+"""Write the reference pages and the workflow language's JSON Schema. `make docs` runs this."""
 
 import ast
+import json
 import re
 import runpy
 import sys
@@ -10,6 +11,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
+
+from workflows.language.schema import json_schema
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "docs/reference"
@@ -63,6 +66,7 @@ def pages() -> dict[Path, str]:
         REFERENCE / "settings.md": settings_page(),
         REFERENCE / "limits.md": limits_page(),
         REFERENCE / "errors.md": errors_page(),
+        REFERENCE / "workflow.schema.json": json.dumps(json_schema(), indent=1) + "\n",
     }
 
 

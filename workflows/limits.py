@@ -114,6 +114,13 @@ FILE_SWEEP_BATCH = 100
 # Until a failed deletion is retried.
 FILE_SWEEP_RETRY = timedelta(minutes=10)
 
+# `aevatar workflows`
+
+# Seconds for the gateway to answer one request.
+COMMAND_REQUEST_SECONDS = 60
+# Tries of a request that gets no answer.
+COMMAND_TRIES = 4
+
 # Studio's pages
 
 # Operations that a search lists.

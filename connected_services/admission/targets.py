@@ -37,7 +37,7 @@ def account_summary(instance: ServiceInstance) -> dict[str, str | None]:
 
 def why_id_is_absent(inventory: Inventory, given: str) -> Diagnostic:
     """Explain why no account has this id. A model often gives a slug instead."""
-    meant = _candidates_for_slug(inventory, given)
+    meant = candidates_for_slug(inventory, given)
     if not meant:
         return inventory.why_absent("this user_service_id", user_service_id=given)
     next_action = ids_in_place_of(given, (listing.instance for listing in meant))
@@ -72,7 +72,7 @@ def _by_id(inventory: Inventory, user_service_id: str, slug: str | None) -> List
 
 
 def _by_slug(inventory: Inventory, slug: str) -> Listing:
-    candidates = _candidates_for_slug(inventory, slug)
+    candidates = candidates_for_slug(inventory, slug)
     if not candidates:
         raise _not_visible(inventory.why_absent("this service_slug"))
     if len(candidates) > 1:
@@ -89,7 +89,7 @@ def _by_slug(inventory: Inventory, slug: str) -> Listing:
     return candidates[0]
 
 
-def _candidates_for_slug(inventory: Inventory, slug: str) -> list[Listing]:
+def candidates_for_slug(inventory: Inventory, slug: str) -> list[Listing]:
     matches = [listing for listing in inventory.listings if _has_slug(listing.instance, slug)]
     # A temporarily unusable account may be the intended one, so it is still a candidate.
     return [listing for listing in matches if listing.obstacle not in _NEVER_CANDIDATES] or matches[

@@ -5,7 +5,7 @@ from uuid import uuid4
 from tests.hostile.scene import INPUT_PARTS, LEAP_DAY
 from tests.support.files import MULTIPART, inline
 from tests.support.skills import reference
-from tests.support.studio import assign, operation, request, workflow
+from tests.support.studio import assign, call, operation, request, workflow
 
 RULE = {"decision": "ask", "methods": ["PUT"], "path_pattern": "/never/*", "position": 1}
 RULE |= {
@@ -136,6 +136,11 @@ def _drafts(scene):
     return [{"workflowName": "Triage", **content}]
 
 
+def _file(scene):
+    named = {"nyxid_operation": {"user_service_id": scene.tracker.id, "operation": "list_issues"}}
+    return {"yaml": workflow(call("look", named), name="pushed"), "inlineWorkflowYamls": CHILDREN}
+
+
 def _calls(scene):
     tracker = scene.tracker
     account = {"user_service_id": tracker.id}
@@ -222,6 +227,8 @@ _BODIES = {
     ":resume": lambda scene: [{"stepId": "ask", "userInput": "Because"}],
     ":signal": lambda scene: [{"signalName": "default", "payload": "Now"}],
     ":stop": lambda scene: [{"reason": "Enough"}],
+    "/workflows:compare": lambda scene: [{"name": "pushed", **_file(scene)}],
+    "/workflows:push": lambda scene: [_file(scene)],
     ":explicit-request-preview": lambda scene: [_source(scene)],
     ":save-and-bind": lambda scene: [
         _source(scene) | _reconfirmed(scene) | {"workflowId": scene.member.bound["workflowId"]}

@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from workflows.api import answers, bindings, drafts, runs, schedules, scopes
+from workflows.api import answers, bindings, drafts, pushing, runs, schedules, scopes
 
 member_routes = [
     path("binding", bindings.BindingView.as_view()),
@@ -36,6 +36,9 @@ scope_routes: list[URLPattern | URLResolver] = [
     path("roles/<str:subject>", scopes.RoleView.as_view()),
     path("workflows:explicit-request-preview", bindings.PreviewView.as_view()),
     path("workflows:save-and-bind", bindings.SaveAndBindView.as_view()),
+    path("workflow-names", pushing.NamesView.as_view()),
+    path("workflows:compare", pushing.CompareView.as_view()),
+    path("workflows:push", pushing.PushView.as_view()),
     path("provision-workflow", bindings.ProvisionView.as_view()),
     path("members/<id:member_id>/", include(member_routes)),
     path("workflows/<id:workflow_id>/schedules", schedules.SchedulesView.as_view()),
@@ -57,5 +60,6 @@ urlpatterns = [
     path("scopes/<id:scope_id>/", include(scope_routes)),
     path("workspace/workflow-drafts", drafts.DraftsView.as_view()),
     path("workspace/workflow-drafts/", include(draft_routes)),
+    path("workflow.schema.json", pushing.SchemaView.as_view()),
     path("workflow/observatory/runs/", include(run_routes)),
 ]

@@ -9,9 +9,10 @@ from workflows.binding import code_service
 from workflows.binding.blockers import SOURCE_UNAVAILABLE, Blocked, Blocker
 from workflows.binding.code_service import CodeRoute
 from workflows.binding.readiness import LiveFacts
-from workflows.definitions import Definition, raced_writes
+from workflows.definitions import Definition
 from workflows.language import paging
 from workflows.language.call_sites import CallSite
+from workflows.language.families import raced_writes
 from workflows.language.model import Paginate
 from workflows.language.problems import STEP_INVALID, Problem
 from workflows.language.selectors import AuthoredSelector

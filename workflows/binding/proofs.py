@@ -9,8 +9,9 @@ from google.protobuf.message import DecodeError
 from connected_services.proto.contracts_pb2 import READ_ONLY
 from foundation.digests import digest
 from foundation.refusals import Forbidden, Refusal
-from workflows.definitions import Definition, definition_of, problem_document, raced_writes
+from workflows.definitions import Definition, definition_of, problem_document
 from workflows.language.call_sites import CallSite
+from workflows.language.families import raced_writes
 from workflows.language.selectors import AuthoredSelector
 from workflows.models import Binding, BoundCallSite, Revision
 from workflows.proto.proofs_pb2 import Grant, Proof

@@ -22,7 +22,7 @@ from workflows.language.selectors import names_a_credential
 from workflows.language.text import well_formed
 
 _MAPPINGS = ("path_params", "query", "headers")
-_KEYS = (*_MAPPINGS, "body", "response_mode")
+KEYS = (*_MAPPINGS, "body", "response_mode")
 _ROUTE_KEYS = (
     "service",
     "service_id",
@@ -87,9 +87,9 @@ def _key_problems(key: str, value: Any, place: Place) -> Iterator[Problem]:
     if key in _ROUTE_KEYS:
         fix = "Remove it, and select the service and operation under capability:."
         yield place.problem(MIGRATION_REQUIRED, f"arguments cannot set {quoted(key)}.", fix)
-    elif key not in _KEYS:
+    elif key not in KEYS:
         message = f"arguments has the unknown key {quoted(key)}."
-        yield place.problem(ARGUMENT_INVALID, message, one_of(key, _KEYS))
+        yield place.problem(ARGUMENT_INVALID, message, one_of(key, KEYS))
     elif key in _MAPPINGS and not isinstance(value, dict):
         yield place.problem(ARGUMENT_INVALID, f"{key} must be a JSON object.")
     elif key == "response_mode" and not isinstance(value, str):

@@ -15,9 +15,11 @@ from workflows.language.steps.llm_call import role_settings
 from workflows.language.steps.tool_call import NYXID_PROXY
 from workflows.language.text import is_static
 
-_UNUSED_STEP_FIELDS = """allowed_tools tool_sets value_lifecycle presentation interaction_spec
-    interaction_template_spec delivery_target_id"""
-_READ_IN_A_ROLE = ("id", "name", "system_prompt", "model", "temperature", "max_tokens")
+UNUSED_STEP_FIELDS = (
+    *("allowed_tools", "tool_sets", "value_lifecycle", "presentation", "interaction_spec"),
+    *("interaction_template_spec", "delivery_target_id"),
+)
+READ_IN_A_ROLE = ("id", "name", "system_prompt", "model", "temperature", "max_tokens")
 
 
 class Checker:
@@ -80,7 +82,7 @@ def _unused_in_workflow(workflow: Workflow) -> Iterator[Finding]:
             yield _unused(workflow.places[name], f"{name} has no effect.")
     for role in workflow.roles:
         for name, place in role.places.items():
-            if name not in _READ_IN_A_ROLE:
+            if name not in READ_IN_A_ROLE:
                 message = f"{name} of role {quoted(role.id)} has no effect."
                 yield _unused(place, message, "A role only prompts a model, which gets no tools.")
 
@@ -89,7 +91,7 @@ def _unused_in_step(step: Step) -> Iterator[Finding]:
     if step.children:
         message = f"The children of step {quoted(step.id)} never run."
         yield _unused(step.place("children"), message, "Move them into the main list of steps.")
-    for name in _UNUSED_STEP_FIELDS.split():
+    for name in UNUSED_STEP_FIELDS:
         if name in step.places:
             yield _unused(step.place(name), f"{name} has no effect.")
     step_type = type_of(step.type)

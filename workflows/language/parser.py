@@ -16,10 +16,11 @@ from workflows.language.reading.step import read_step
 from workflows.language.reading.syntax_errors import ORDINARY_SPACES
 
 
-def parse(text: str) -> Workflow:
+def parse(text: str, *, allows_names: bool = False) -> Workflow:
+    """With `allows_names`, a selector may hold names in place of ids. Never bind such a result."""
     node, problems = read_yaml(text)
     _refuse_foreign_fields(node)
-    report = Report(problems)
+    report = Report(problems, allows_names)
     workflow = _read_workflow(Fields(node, "the workflow", report))
     check(workflow, report)
     if report.problems:
@@ -41,8 +42,8 @@ def _foreign_field(root: Node, name: str) -> Problem:
 
 
 def _read_workflow(root: Fields) -> Workflow:
-    root.section("configuration").allow(("closed_world_mode",))
-    on_failure = root.section("on_failure").allow(("action", "max_attempts"))
+    root.section("configuration").allow(vocabulary.CONFIGURATION)
+    on_failure = root.section("on_failure").allow(vocabulary.ON_FAILURE)
     if "steps" not in root and not root.is_malformed:
         root.report.add(root["steps"].place, "The workflow has no steps.", "Add one under steps:.")
     return Workflow(

@@ -17,6 +17,10 @@ class Place:
     line: int = 1
     column: int = 1
     source: str = field(default="", repr=False)
+    # Of `source`, in the text as `as_read` gives it.
+    offset: int = field(default=0, repr=False, compare=False)
+    # Of a mapping or a list: each scalar in it that has a ${...}, in order, with its place.
+    parts: tuple[tuple[str, "Place"], ...] = field(default=(), repr=False, compare=False)
 
     def problem(self, code: str, message: str, fix: str = "") -> Problem:
         return Problem(code, message, self.line, self.column, fix)
@@ -34,10 +38,21 @@ class Place:
         """
         if offset > limits.LOCATED_CHARS:
             return self
+        if self.parts and value.startswith("${", offset):
+            return self._of_expression(value.count("${", 0, offset))
         opening = match[0] if (match := _OPENING.match(self.source)) else ""
         visible = _VISIBLE.get(opening[-1:], re.compile(r"\S")).finditer(self.source, len(opening))
         found = next(islice(visible, len("".join(value[:offset].split())), None), None)
         return self.after(self.source[: found.start()] if found else self.source.rstrip())
+
+    def _of_expression(self, index: int) -> "Place":
+        openings = (
+            (text, place, found.start())
+            for text, place in self.parts
+            for found in re.finditer(r"\$\{", text)
+        )
+        text, place, offset = next(islice(openings, index, None), ("", None, 0))
+        return place.within(text, offset) if place else self
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ FIELDS_OF_SELECTOR = {
         "risk",
     ),
 }
+# What a file may write in place of each id. Pushing it turns the names into ids.
+NAME_FIELDS = {"user_service_id": "service", "endpoint_id": "operation"}
 # The digest numbers each of these four from 1, in this order.
 RISK_OF_METHOD = {
     "GET": "read_only",
@@ -100,13 +102,19 @@ class AuthoredSelector:
 Selector = PublishedSelector | AuthoredSelector
 
 
-def parse_selector(mapping: object) -> Selector:
+def fields_with_names(kind: str) -> tuple[str, ...]:
+    known = FIELDS_OF_SELECTOR[kind]
+    return (*(NAME_FIELDS[id] for id in known if id in NAME_FIELDS), *known)
+
+
+def parse_selector(mapping: object, *, allows_names: bool = False) -> Selector:
     kinds = _fields(mapping, "A selector", tuple(FIELDS_OF_SELECTOR))
     given = [kind for kind, fields in kinds.items() if fields is not None]
     if len(given) != 1:
         raise InvalidSelector("A selector needs exactly one of nyxid_operation and nyxid_request.")
     [kind] = given
-    fields = _fields(kinds[kind], kind, FIELDS_OF_SELECTOR[kind])
+    known = fields_with_names(kind) if allows_names else FIELDS_OF_SELECTOR[kind]
+    fields = _fields(kinds[kind], kind, known)
     if kind == "nyxid_request":
         return _authored(fields)
     return PublishedSelector(_id(fields, "user_service_id"), _id(fields, "endpoint_id"))
@@ -162,6 +170,10 @@ def _text(fields: Mapping[str, Any], name: str) -> str:
 
 
 def _id(fields: Mapping[str, Any], name: str) -> str:
+    if NAME_FIELDS[name] in fields:
+        if name in fields:
+            raise InvalidSelector(f"Give {NAME_FIELDS[name]} or {name}, and not both.")
+        name = NAME_FIELDS[name]
     if not is_name(value := _text(fields, name)):
         raise InvalidSelector(f"{name} must be at most {limits.NAME_CHARS} printable characters.")
     return value

@@ -1,6 +1,6 @@
 """The record that describes a step type. `steps/` has one file, with one record, for each type."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple, Protocol
@@ -146,6 +146,8 @@ class StepType:
 
     # Every parameter that it accepts. Any other gets a warning.
     parameters: tuple[str, ...] = ()
+    # For editors: the words that a parameter takes, where they are few.
+    choices: Mapping[str, Collection[str]] = field(default_factory=dict)
     # Those that are not expanded when the step starts.
     deferred_parameters: tuple[str, ...] = ()
     # Those that hold JSON, in which an expanded value stays one JSON value.

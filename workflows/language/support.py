@@ -19,7 +19,7 @@ from workflows.language.steps import runnable_types, tool_of, type_of
 from workflows.language.steps.tool_call import CODE_EXECUTE
 
 # Ignoring any of these would change what a run does.
-_UNSUPPORTED_FIELDS = {
+UNSUPPORTED_FIELDS = {
     "compensation": "Undo the step's work in a step that on_error falls back to.",
     "response_projection": "Pick the fields in a transform step after this one.",
     "idempotency_key": "Remove it: a run sends each write at most once.",
@@ -71,6 +71,6 @@ def _unsupported(step: Step) -> Iterator[Unsupported]:
         yield Unsupported(place, f"sub_param_* on a {step.type} inside a fan-out", fix)
     else:
         yield from step_type.unsupported(step)
-    for field, fix in _UNSUPPORTED_FIELDS.items():
+    for field, fix in UNSUPPORTED_FIELDS.items():
         if field in step.places:
             yield Unsupported(step.place(field), field, fix)

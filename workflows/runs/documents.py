@@ -44,7 +44,7 @@ def summary(run: Run, rows: list[StepRun] | None = None) -> dict[str, Any]:
 
 
 def detail(run: Run, *, with_data: bool) -> dict[str, Any]:
-    rows = list(run.steps.select_related("call"))
+    rows = list(run.steps.select_related("call__approval"))
     refs = [run.input_ref, run.output_ref, run.error_ref]
     refs += [ref for row in rows for ref in (row.output_ref, row.error_ref)]
     texts = values.load_all(run, refs) if with_data else {}
@@ -94,6 +94,7 @@ def _step(row: StepRun) -> dict[str, Any]:
         "outputPreview": None,
         "error": None,
         "toolApproval": None,
+        "approvalUrl": None,
         "question": None,
         "withheldWrite": None,
         "callId": None,
@@ -103,9 +104,11 @@ def _step(row: StepRun) -> dict[str, Any]:
 
 def _step_data(row: StepRun, texts: dict[str, str]) -> dict[str, Any]:
     output = texts.get(row.output_ref)
+    approval = row.call.approval if row.call and row.pause == Pause.APPROVAL else None
     return {
         "outputPreview": output and output[: limits.PREVIEW_CHARS],
         "error": texts.get(row.error_ref),
         "toolApproval": tool_approval(row) if row.pause == Pause.APPROVAL else None,
+        "approvalUrl": approval and approval.url,
         "callId": row.call_id and str(row.call_id),
     }

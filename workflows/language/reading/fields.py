@@ -23,8 +23,8 @@ Choice = TypeVar("Choice", bound=str)
 
 
 class Report:
-    def __init__(self, problems: list[Problem]) -> None:
-        self.problems = problems
+    def __init__(self, problems: list[Problem], allows_names: bool = False) -> None:
+        self.problems, self.allows_names = problems, allows_names
         self.warnings: list[Finding] = []
 
     def warn(self, place: Place, message: str, fix: str) -> None:

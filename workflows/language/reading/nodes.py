@@ -6,7 +6,7 @@ tag is ever constructed, and a limit stops the reading at the node that passes i
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import yaml
@@ -46,6 +46,23 @@ class Node:
             return {key: item.plain(typed=typed) for key, item in self.value.items()}
         return Verbatim(str(self.value)) if typed and self.is_json_literal else self.value
 
+    def place_with_parts(self) -> Place:
+        """Return a place within which an expression can be found, once this is one JSON text."""
+        if isinstance(self.value, str | None):
+            return self.place
+        return replace(self.place, parts=tuple(each for each in self._scalars() if "${" in each[0]))
+
+    def _scalars(self) -> Iterator[tuple[str, Place]]:
+        if isinstance(self.value, str):
+            yield self.value, self.place
+        elif isinstance(self.value, list):
+            for item in self.value:
+                yield from item._scalars()
+        elif self.value:
+            for key, item in self.value.items():
+                yield key, self.key_places[key]
+                yield from item._scalars()
+
 
 @dataclass(frozen=True)
 class _Anchored:
@@ -55,11 +72,16 @@ class _Anchored:
     height: int
 
 
+def as_read(text: str) -> str:
+    """Drop the byte order mark and unify the line endings, which differ between editors."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
 def read_yaml(text: str) -> tuple[Node, list[Problem]]:
     """Return the document's root, and the problems that did not stop the reading."""
     if byte_size(text) > limits.YAML_BYTES:
         _refuse(Place(), f"is larger than {limits.YAML_BYTES // limits.MIB} MiB")
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = as_read(text)
     if problem := bad_character(text):
         raise InvalidWorkflow([problem])
     builder = _Builder(text)
@@ -101,7 +123,8 @@ class _Builder:
 
     def _node(self, event: Any, depth: int) -> Node:
         start, end = event.start_mark, event.end_mark
-        place = Place(start.line + 1, start.column + 1, self._text[start.index : end.index])
+        source = self._text[start.index : end.index]
+        place = Place(start.line + 1, start.column + 1, source, start.index)
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), place, depth)
         if event.tag and event.tag not in _PLAIN_TAGS:

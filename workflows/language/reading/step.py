@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from workflows.language import limits
 from workflows.language.filling import ARGUMENTS
-from workflows.language.model import CHILD_PREFIX, OnError, Paginate, Retry, Step, Strategy
+from workflows.language.model import CHILD_PREFIX, OnError, Paginate, Retry, Step
 from workflows.language.parameters import integer
 from workflows.language.places import Place
 from workflows.language.problems import quoted
@@ -13,14 +13,16 @@ from workflows.language.reading.fields import Fields, Report
 from workflows.language.reading.nodes import Node
 from workflows.language.selectors import (
     FIELDS_OF_SELECTOR,
+    NAME_FIELDS,
     InvalidSelector,
     Selector,
+    fields_with_names,
     parse_selector,
 )
 from workflows.language.steps import canonical, names_a_type, type_of
 
-_STRATEGIES: tuple[Strategy, ...] = ("fail", "skip", "fallback")
 _TYPED = (*ARGUMENTS, "schema")
+_ONLY_IN_A_FILE = "Write {}. Only `aevatar workflows push` turns a name into an id."
 _MISPLACED = {
     name: f"Move it under {section}:." for name, section in vocabulary.SECTION_OF_FIELD.items()
 }
@@ -81,7 +83,7 @@ def _parameters(step: Fields) -> tuple[dict[str, str], dict[str, Place], frozens
     parameters = {name: held.string(name, typed=name in mappings) for name, held in holders.items()}
     for name in filter(names_a_type, parameters):
         parameters[name] = canonical(parameters[name])
-    places = {f"parameters.{name}": held[name].place for name, held in holders.items()}
+    places = {f"parameters.{name}": held[name].place_with_parts() for name, held in holders.items()}
     return parameters, places, mappings
 
 
@@ -115,13 +117,19 @@ def _branch_target(node: Node, report: Report) -> str:
 def _selector(capability: Fields) -> tuple[Selector | None, str]:
     """Return the selector, or why it is invalid. A draft may have an unfinished one."""
     capability.allow(FIELDS_OF_SELECTOR)
+    allows_names = capability.report.allows_names
     for kind, known in FIELDS_OF_SELECTOR.items():
         if isinstance(capability[kind].value, dict):
-            capability.section(kind).allow(known)
+            fixes = {
+                NAME_FIELDS[id]: _ONLY_IN_A_FILE.format(id) for id in known if id in NAME_FIELDS
+            }
+            capability.section(kind).allow(
+                fields_with_names(kind) if allows_names else known, fixes
+            )
     if not capability.nodes:
         return None, ""
     try:
-        return parse_selector(capability.node.plain()), ""
+        return parse_selector(capability.node.plain(), allows_names=allows_names), ""
     except InvalidSelector as error:
         return None, error.message
 
@@ -132,7 +140,7 @@ def _retry(step: Fields) -> Retry:
     retry = step.section("retry").allow(vocabulary.RETRY)
     return Retry(
         max_attempts=retry.integer("max_attempts", default=3, least=1, most=limits.RETRY_ATTEMPTS),
-        backoff=retry.choice("backoff", ("fixed", "exponential")),
+        backoff=retry.choice("backoff", vocabulary.BACKOFFS),
         delay_ms=retry.integer("delay_ms", default=1000, least=0, most=limits.RETRY_DELAY_MS),
     )
 
@@ -154,7 +162,7 @@ def _paginate(fields: Fields) -> Paginate | None:
 
 
 def _on_error(fields: Fields) -> OnError:
-    strategy = fields.choice("strategy", _STRATEGIES)
+    strategy = fields.choice("strategy", vocabulary.STRATEGIES)
     fallback = fields.text("fallback_step") or fields.text("fallback")
     has_default = fields["default_output"].value is not None
     return OnError(

@@ -1,5 +1,9 @@
 """The fields that each level of a document may have."""
 
+from typing import get_args
+
+from workflows.language.model import Strategy
+
 
 def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
@@ -46,6 +50,20 @@ SECTION_OF_FIELD = {
 RETRY = _words("max_attempts backoff delay_ms")
 PAGINATE = _words("items parameter next max_pages")
 ON_ERROR = _words("strategy default_output fallback_step fallback")
+CONFIGURATION = _words("closed_world_mode")
+ON_FAILURE = _words("action max_attempts")
+# The fields of each field that is a mapping. The JSON Schema and Studio's completions read these.
+SECTIONS = {
+    "configuration": CONFIGURATION,
+    "on_failure": ON_FAILURE,
+    "retry": RETRY,
+    "paginate": PAGINATE,
+    "on_error": ON_ERROR,
+}
+# The words that a field takes. The first is its default.
+BACKOFFS = _words("fixed exponential")
+STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
+CHOICES = {"backoff": BACKOFFS, "strategy": STRATEGIES}
 # In a branch that is written as a mapping
 BRANCH_KEY = _words("condition when case label if")
 BRANCH_TARGET = _words("next to target step")

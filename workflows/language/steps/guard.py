@@ -98,6 +98,7 @@ TYPE = StepType(
     "guard",
     aliases=("assert",),
     parameters=("check", "pattern", "max", "max_length", "keyword", "on_fail", "branch_target"),
+    choices={"check": CHECKS, "on_fail": ("fail", "skip", "branch")},
     start=start,
     action=Done,
     reads_input=lambda step: True,

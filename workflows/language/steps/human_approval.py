@@ -10,6 +10,7 @@ from workflows.language.parameters import Parameters, choice, first
 from workflows.language.places import Finding
 from workflows.language.step_type import StepType, dry_run
 from workflows.language.steps.waiting import (
+    OUTCOMES,
     QUESTION_PARAMETERS,
     TIMEOUTS,
     check_timeout,
@@ -72,6 +73,7 @@ def _check_rejection(workflow: Workflow, step: Step) -> Iterator[Finding]:
 TYPE = StepType(
     "human_approval",
     parameters=(*QUESTION_PARAMETERS, "timeout_default_decision"),
+    choices={"timeout_default_decision": DECISIONS, "on_reject": OUTCOMES},
     start=start,
     action=AskApproval,
     checks=(

@@ -8,6 +8,7 @@ from workflows.language.model import Step
 from workflows.language.parameters import Parameters, first, name_in
 from workflows.language.step_type import StepType, dry_run
 from workflows.language.steps.waiting import (
+    OUTCOMES,
     QUESTION_PARAMETERS,
     TIMEOUTS,
     check_timeout,
@@ -50,6 +51,7 @@ TYPE = StepType(
     "human_input",
     parameters=(*QUESTION_PARAMETERS, "variable"),
     default_variable="user_input",
+    choices={"on_timeout": OUTCOMES},
     start=start,
     action=AskInput,
     checks=(

@@ -11,13 +11,15 @@ from workflows.language.problems import did_you_mean, quoted
 from workflows.language.step_type import StepType, dry_run
 from workflows.language.steps.conditional import check_missing_braces
 
+_MATCHES = ("equals", "contains")
+
 
 def start(step: Step, parameters: Parameters, input: str) -> Done:
     value = first(parameters, "on") if first(step.parameters, "on") else input.strip()
     keys = [key for key in (*_parameter_branches(step), *step.branches) if key]
     readings = (value.casefold(), json_text.unquoted(value).casefold())
     matches = [key for text in readings for key in keys if key.casefold() == text]
-    if choice(parameters, "match", ("equals", "contains")) == "contains":
+    if choice(parameters, "match", _MATCHES) == "contains":
         folded = value.casefold()
         matches += [key for key in keys if key != DEFAULT_BRANCH and key.casefold() in folded]
     key = next(iter(matches), DEFAULT_BRANCH)
@@ -50,6 +52,7 @@ def _check(workflow: Workflow, step: Step) -> Iterator[Finding]:
 TYPE = StepType(
     "switch",
     parameters=("on", "match"),
+    choices={"match": _MATCHES},
     start=start,
     action=Done,
     reads_input=lambda step: not first(step.parameters, "on"),

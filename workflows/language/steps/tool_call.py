@@ -87,6 +87,7 @@ def _check_arguments(workflow: Workflow, step: Step) -> Iterator[Finding]:
 TYPE = StepType(
     "tool_call",
     parameters=("tool", *ARGUMENTS),
+    choices={"tool": TOOLS},
     json_parameters=ARGUMENTS,
     target_parameters=("tool",),
     start=start,

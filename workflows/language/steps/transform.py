@@ -13,7 +13,7 @@ from workflows.language.template import TemplateError, compile_template
 from workflows.language.template.functions import check_call
 from workflows.language.template.syntax import offset_of
 from workflows.language.text import is_static
-from workflows.language.transforms import operation_for, operation_name
+from workflows.language.transforms import OPERATIONS, operation_for, operation_name
 from workflows.language.transforms.searching import expression_in
 
 
@@ -73,6 +73,7 @@ TYPE = StepType(
         *("value", "value_field", "aggregate", "agg", "precision", "scale"),
         *("source_id", "source_url", "expression"),
     ),
+    choices={"op": OPERATIONS},
     deferred_parameters=("template",),
     jmespath_parameters=_jmespath_parameters,
     start=start,

@@ -11,10 +11,12 @@ from workflows.language.step_type import Check
 # In order of precedence, each with its unit in milliseconds.
 TIMEOUTS = {"timeout": limits.SECOND, "timeout_seconds": limits.SECOND, "timeout_ms": 1}
 QUESTION_PARAMETERS = ("prompt", "message", *TIMEOUTS, "on_reject", "on_timeout")
+# Of `on_reject` and `on_timeout`.
+OUTCOMES = ("fail", "skip", "continue", "branch")
 
 
 def fails(parameters: Parameters, name: str) -> bool:
-    return choice(parameters, name, ("fail", "skip", "continue", "branch")) == "fail"
+    return choice(parameters, name, OUTCOMES) == "fail"
 
 
 def timeout_of(step: Step, times: Mapping[str, int], default: int) -> int:
