@@ -260,7 +260,7 @@ def test_a_race_may_read_and_may_not_write(studio, tracker):
 @contextmanager
 def under_earlier_rules(monkeypatch):
     with monkeypatch.context() as patched:
-        patched.setattr(support, "check", lambda workflow, checker: ([], []))
+        patched.setattr(support, "check", lambda *arguments: ([], []))
         patched.setattr(plans, "raced_writes", lambda definition, writes: [])
         yield
     definitions._defined.cache_clear()
