@@ -28,7 +28,7 @@ NYXID_PATIENCE = timedelta(seconds=1)
 SUBMISSION_RETENTION = timedelta(days=7)
 # How long a repeat waits for the first submission's result.
 SUBMISSION_WAIT = timedelta(seconds=60)
-# How long a new agent's token waits in the vault for the page that shows it.
+# How long an agent's new token or a trigger's secret waits in the vault for the page that shows it.
 TOKEN_HANDOVER = timedelta(minutes=2)
 
 # Browser sessions

@@ -1,4 +1,4 @@
-"""The limits of drafts, runs and schedules. The language has its own.
+"""The limits of drafts, runs, schedules and triggers. The language has its own.
 
 `make docs` builds docs/reference/limits.md from the comments.
 """
@@ -66,7 +66,7 @@ MODEL_TIMEOUT = timedelta(minutes=5)
 SCHEDULES_PER_WORKFLOW = 100
 # A cron expression.
 CRON_CHARS = 255
-# A schedule key's lifetime.
+# The lifetime of a schedule's or a trigger's key.
 KEY_LIFETIME = timedelta(days=90)
 # The warning before it expires.
 KEY_WARNING = timedelta(days=14)
@@ -86,6 +86,37 @@ SHOWN_FIRINGS = 20
 PREVIEWED_FIRINGS = 100
 # How far from now a preview may start.
 PREVIEW_HORIZON = timedelta(days=36_525)
+
+# Triggers
+
+# Triggers of one workflow.
+TRIGGERS_PER_WORKFLOW = 100
+# A signing secret, at least.
+WEBHOOK_SECRET_MIN_BYTES = 16
+# The same, at most.
+WEBHOOK_SECRET_CHARS = 255
+# A delivery's body, as it is sent. A larger one gets 413.
+DELIVERY_BYTES = MIB
+# How far a signed timestamp may be from now, either way.
+SIGNATURE_TOLERANCE = timedelta(minutes=5)
+# New deliveries to one trigger in any minute, across hosts. More get 429.
+DELIVERIES_PER_MINUTE = 6000
+# Deliveries that wait at one trigger. More get 429.
+WAITING_DELIVERIES = 10_000
+# How long a delivery waits for its run before it expires.
+DELIVERY_WAIT = timedelta(days=7)
+# One trigger's runs that have not ended. Further deliveries wait.
+RUNS_PER_TRIGGER = 20
+# A worker's lease on a trigger.
+TRIGGER_LEASE = timedelta(seconds=30)
+# The least time until a trigger is tried again, after a blocker or an outage.
+TRIGGER_RETRY = timedelta(seconds=10)
+# How often one kind of refusal at a trigger is written down, at most.
+INCIDENT_INTERVAL = timedelta(minutes=1)
+# How long a missed delivery keeps its trigger in the inbox, and another of its kind unannounced.
+INCIDENT_NEWS = timedelta(days=1)
+# Deliveries on a page.
+SHOWN_DELIVERIES = 25
 
 # A run's files
 

@@ -1,37 +1,53 @@
-"""Makes runs, grants and schedules safe after a restore, since the backup may be out of date."""
+"""Makes runs, grants and starters safe after a restore, since the backup may be out of date."""
 
 from collections.abc import Mapping
 
 from django.db import transaction
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from connected_services import audit
 from workflows import notices
-from workflows.models import Binding, BoundCallSite, Firing, Run, Schedule, Workflow
+from workflows.models import (
+    Binding,
+    BoundCallSite,
+    Delivery,
+    Firing,
+    Run,
+    Schedule,
+    Starter,
+    Trigger,
+    Workflow,
+)
 from workflows.models.runs import RunStatus
+from workflows.models.triggers import DeliveryStatus
+from workflows.unattended.actions import touch
 
 SCHEDULE_RESTORED = "SCHEDULE_RESTORED_FROM_BACKUP"
 
 
 @transaction.atomic
 def guard_writes() -> None:
-    """Disable the schedules, and make restored runs and grants ask before they write."""
+    """Disable the starters, and make restored runs and grants ask before they write."""
     now = timezone.now()
     Run.objects.filter(status=RunStatus.RUNNING).update(is_restored=True)
     Binding.objects.update(is_restored=True)
     for schedule in Schedule.objects.filter(next_fire_at__isnull=False).select_for_update():
-        schedule.enabled, schedule.next_fire_at, schedule.due_at = False, None, None
-        schedule.version, schedule.updated_at = schedule.version + 1, now
-        schedule.save()
+        schedule.next_fire_at = schedule.due_at = None
+        _disable(schedule)
         schedule.firings.create(
             due_at=now,
             skip_code=SCHEDULE_RESTORED,
             skip_message="The gateway was restored from a backup. The schedule may have fired or "
             "been changed since, so it was disabled.",
         )
-        notices.notify_restored(schedule)
-        audit.record_maintenance("schedule_disabled", schedule.schedule_id, owner=schedule.creator)
+    waiting = Delivery.objects.filter(status=DeliveryStatus.WAITING)
+    in_use = Q(enabled=True) | Q(pk__in=waiting.values("trigger"))
+    for trigger in Trigger.objects.filter(in_use).select_for_update():
+        trigger.is_restored = True
+        _disable(trigger)
+    # They may have run since the backup, so only a person's replay starts them.
+    waiting.update(status=DeliveryStatus.RESTORED)
 
 
 @transaction.atomic
@@ -66,3 +82,14 @@ def paused_schedules() -> list[Schedule]:
     latest = Firing.objects.filter(schedule=OuterRef("pk")).values("skip_code")[:1]
     disabled = Schedule.objects.filter(enabled=False).alias(latest=Subquery(latest))
     return list(disabled.filter(latest=SCHEDULE_RESTORED))
+
+
+def paused_triggers() -> list[Trigger]:
+    return list(Trigger.objects.filter(is_restored=True))
+
+
+def _disable(starter: Starter) -> None:
+    starter.enabled = False
+    touch(starter)
+    notices.notify_restored(starter)
+    audit.record_maintenance(f"{starter.noun}_disabled", starter.public_id, owner=starter.creator)

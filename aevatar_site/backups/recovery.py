@@ -51,7 +51,7 @@ def finish_without_pausing(backup: str = "") -> None:
 
 def status() -> str:
     calls, schedules = restored_calls.in_doubt(), restored_workflows.paused_schedules()
-    until = restored_calls.asks_until()
+    triggers, until = restored_workflows.paused_triggers(), restored_calls.asks_until()
     asking = f"until {until:%Y-%m-%d %H:%M} UTC" if until else "no"
     return "\n".join(
         [
@@ -59,6 +59,8 @@ def status() -> str:
             *(f"  {c.pk}  {c.method} {c.service_slug}  owner {c.owner}" for c in calls),
             f"Schedules that their creators must enable again: {len(schedules)}",
             *(f"  {each.schedule_id}  creator {each.creator}" for each in schedules),
+            f"Triggers that their creators must enable again: {len(triggers)}",
+            *(f"  {each.public_id}  creator {each.creator}" for each in triggers),
             f"Runs that ask before each write: {restored_workflows.open_runs().count()}",
             "Workflows that ask before each write, until bound again or released: "
             f"{restored_workflows.with_restored_binding().count()}",

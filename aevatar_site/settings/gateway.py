@@ -85,7 +85,7 @@ FILE_ARTIFACT_BYTES = _file_mib * 2**20
 CALLER_RATE_LIMIT = environment.cap("AEVATAR_CALLER_RATE_LIMIT", 100)
 # AEVATAR_CALLER_PENDING_LIMIT: One caller's unfinished calls and, counted apart, runs and open
 #   turns, or `off`. It applies across hosts, though simultaneous requests can exceed it. A run's
-#   calls and a schedule's firings are never refused.
+#   calls, a schedule's firings and a trigger's runs are never refused.
 CALLER_PENDING_LIMIT = environment.cap("AEVATAR_CALLER_PENDING_LIMIT", 2000)
 
 # AEVATAR_OPERATORS: Comma-separated NyxID subjects who edit the site's rules and profiles and name
@@ -137,6 +137,7 @@ SWEEPS = [
     "workflows.runs.engine.sweep_runs",
     "workflows.notices.sweep_notices",
     "workflows.schedules.sweep.sweep_schedules",
+    "workflows.triggers.sweep.sweep_triggers",
     "workflows.unattended.sweep.sweep_keys",
     "console.key_revocation.sweep_keys",
     "host_sign_in.grants.drop_ended",

@@ -1,5 +1,6 @@
-"""Refuses an expression that could never do what its rule means."""
+"""Refuses an expression that could never do what its rule or trigger means."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from connected_services import expressions
@@ -7,7 +8,6 @@ from connected_services.expressions import ExpressionError
 from connected_services.when.evaluator import ORDERINGS, TEXT_TESTS
 from foundation.numbers import is_number
 
-_PARTS = ("method", "path", "query", "body")
 # These hand their later children what the first one gave.
 _CHAINS = ("subexpression", "index_expression", "pipe", "flatten")
 _PROJECTIONS = ("projection", "filter_projection", "value_projection")
@@ -16,8 +16,19 @@ _BOOLEAN = ("comparator", "not_expression")
 _ANY_TYPE_FUNCTIONS = ("not_null",)
 
 
-def check_condition(expression: str) -> None:
-    tree = _checked(expression)
+@dataclass(frozen=True)
+class Subject:
+    """What an expression is evaluated against, and the names at its top."""
+
+    noun: str
+    parts: tuple[str, ...]
+
+
+_REQUEST = Subject("request", ("method", "path", "query", "body"))
+
+
+def check_condition(expression: str, subject: Subject = _REQUEST) -> None:
+    tree = _checked(expression, subject)
     is_other_function = tree["type"] == "function_expression" and tree["value"] not in (
         *TEXT_TESTS,
         *_ANY_TYPE_FUNCTIONS,
@@ -28,7 +39,7 @@ def check_condition(expression: str) -> None:
 
 
 def check_amount(expression: str) -> None:
-    if _checked(expression)["type"] in (*_NEVER_SCALAR, *_BOOLEAN):
+    if _checked(expression, _REQUEST)["type"] in (*_NEVER_SCALAR, *_BOOLEAN):
         raise ExpressionError("it gives no number; add up a list with sum()")
 
 
@@ -46,16 +57,17 @@ def parts_read(tree: Any) -> set[str]:
     return set().union(*map(parts_read, children))
 
 
-def _checked(expression: str) -> Any:
+def _checked(expression: str, subject: Subject) -> Any:
+    parts = f"{', '.join(subject.parts[:-1])} or {subject.parts[-1]}"
     expressions.check(expression)
     tree = expressions.parse(expression)
-    if unknown := sorted(parts_read(tree) - set(_PARTS)):
+    if unknown := sorted(parts_read(tree) - set(subject.parts)):
         raise ExpressionError(
-            f"a request has no “{unknown[0]}”. Start with method, path, query or body, and put "
+            f"a {subject.noun} has no “{unknown[0]}”. Start with {parts}, and put "
             "text in single quotes and true or a number in backticks"
         )
     if not parts_read(tree):
-        raise ExpressionError("it reads nothing from method, path, query or body")
+        raise ExpressionError(f"it reads nothing from {parts}")
     for node in expressions.nodes_of(tree):
         if node["type"] == "field" and "[" in node["value"]:
             raise ExpressionError(

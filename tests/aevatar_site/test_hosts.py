@@ -2,6 +2,7 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import httpx
 import pytest
@@ -10,7 +11,9 @@ from tests.support import private_servers
 from tests.support.client import Api, outcome, refusal
 from tests.support.cluster import Balanced, Cluster, Host
 from tests.support.slow_provider import slow_provider
-from tests.support.studio import Studio, ending, ok, step, titles, workflow
+from tests.support.studio import Studio, ending, ok, step, titles, workflow, write
+from tests.support.timing import at_once
+from tests.support.triggers import trigger
 from tests.support.waiting import PATIENCE, wait_until
 from tests.workflows.test_files import EXTRACT, upload
 
@@ -70,6 +73,40 @@ def test_hosts_share_a_budget(agent, person, echo):
 
     accepted = [agent.until(each.json()) for each in answers if each.status_code != 403]
     assert (len(accepted), len(echo.proxy_requests())) == (5, 5)
+
+
+def test_a_delivery_that_reaches_both_hosts_starts_one_run(cluster, person, tracker):
+    text = workflow(write("file", tracker, "${trigger.delivery_id}"))
+    member = Studio(person).bind(text, unattended=True)
+    hook, ids = trigger(member, confirmedCallSiteIds=["triage/file"]), list("abcdefghijkl")
+
+    def deliver(id, host):
+        body, headers = hook.signed(id=id)
+        with Api(url=host.url) as sender:
+            return ok(sender.post(hook.address, content=body, headers=headers))
+
+    for id in ids:
+        one, other = at_once(*(partial(deliver, id, host) for host in cluster.webs))
+        assert (one["id"], one["duplicate"]) == (other["id"], not other["duplicate"])
+
+    hook.until(*["completed"] * len(ids))
+    assert sorted(titles(tracker)) == ids
+
+
+def test_deliveries_that_race_a_deletion_are_deleted_or_refused(cluster, person):
+    hook = trigger(Studio(person).bind(AWAIT_SIGNAL))
+
+    def keep_sending():
+        return wait_until(lambda: (status := hook.send().status_code) != 202 and status)
+
+    def delete():
+        wait_until(lambda: hook.get()["runsUnderWay"])
+        return hook.delete().status_code
+
+    assert at_once(delete, *[keep_sending] * 4) == [202, *[404] * 4]
+    runs = ok(person.get(f"{hook.member.url}/runs"))["runs"]
+    assert {run["status"] for run in runs} == {"stopped"}
+    assert "deadlock" not in cluster.logs()
 
 
 def test_a_host_without_a_shared_secret_says_so_and_does_not_start(cluster, tmp_path):

@@ -14,6 +14,7 @@ RULE |= {
     "approvers": [],
 }
 PROFILE = {"name": "Never", "path": "/never", "identifiers": ["key"], "read_back_query": {"n": 1}}
+TRIGGER = {"when": "body.n > `1`", "displayName": "Issues", "confirmedCallSiteIds": []}
 CHILDREN = {"child": workflow(assign("keep", "1"), name="child")}
 
 
@@ -45,6 +46,8 @@ def real_id(scene, path, name):
         "run_id": lambda: scene.run.id,
         "file_id": lambda: scene.file_id if about_a_run else scene.uploaded_id,
         "schedule_id": lambda: scene.schedule_id,
+        "trigger_id": lambda: scene.hook.id,
+        "delivery_id": lambda: scene.delivery_id,
         "conversation_id": lambda: scene.chat.id,
         "subject": lambda: scene.colleague.id,
         "version": lambda: 1,
@@ -86,8 +89,9 @@ def used_up_by(method, path):
     if path.endswith(_ENDS_A_REQUEST):
         return ["requested_workflow_id"]
     if path.endswith(":revoke"):
-        return ["member", "reconfirmed", "schedule_id"]
-    return ["rule_id", "profile_id", "schedule_id", "chat"] if method == "DELETE" else []
+        return ["member", "reconfirmed", "schedule_id", "hook", "delivery_id"]
+    removable = ["rule_id", "profile_id", "schedule_id", "chat", "hook", "delivery_id"]
+    return removable if method == "DELETE" or path.endswith(":replace-secret") else []
 
 
 def bodies(scene, path):
@@ -241,6 +245,10 @@ _BODIES = {
     "/schedules": _schedules,
     "/schedules/{schedule_id}": _schedules,
     "/schedules/preview": lambda scene: [{"cronExpression": "* * * * *", "timezone": "Asia/Tokyo"}],
+    "/triggers": lambda scene: [TRIGGER | {"signature": "github", "secret": "s" * 20}],
+    "/triggers/{trigger_id}": lambda scene: [TRIGGER],
+    ":replace-secret": lambda scene: [{"secret": "s" * 20}],
+    ":replay": lambda scene: [{"mayRepeatWrites": True}],
     "/workflow-drafts": _drafts,
     "/workflow-drafts/{workflow_id}": _drafts,
     "/{set_name}/{name}": lambda scene: [{}],

@@ -125,7 +125,7 @@ class Walk:
         }
 
     def _explore(self):
-        assert all((self.scene.schedule_id, self.scene.rule_id))
+        assert all((self.scene.schedule_id, self.scene.delivery_id, self.scene.rule_id))
         waiting = [*self._records().values(), call_page(self.scene.held_call), "/admin/"]
         starts = set(waiting)
         while waiting:

@@ -17,6 +17,7 @@ from tests.support.studio import (
     step,
     workflow,
 )
+from tests.support.triggers import trigger
 
 # It does not come while the requests are sent.
 LEAP_DAY = "0 0 29 2 *"
@@ -129,6 +130,14 @@ class Scene:
     def schedule_id(self):
         made = self.person.post(self.schedules_url, json={"cronExpression": LEAP_DAY})
         return ok(made)["scheduleId"]
+
+    @cached_property
+    def hook(self):
+        return trigger(self.member, when="event == 'never'")
+
+    @cached_property
+    def delivery_id(self):
+        return ok(self.hook.send())["id"]
 
     @cached_property
     def rule_id(self):

@@ -21,6 +21,7 @@ from tests.support.pages import Visitor, call_page
 from tests.support.schedules import schedule
 from tests.support.stack import Stack
 from tests.support.studio import Studio, ending, ok, step, titles, workflow, write
+from tests.support.triggers import trigger
 from tests.support.waiting import PATIENCE
 from tests.workflows.test_state import COUNT
 
@@ -86,7 +87,14 @@ def leave_work_open(story, stack):
     story.paused = {title: run.paused_steps()[0] for title, run in story.paused_runs.items()}
     story.nightly = studio.bind(workflow(write("file", tracker, "Nightly")), unattended=True)
     story.schedule = schedule(story.nightly, confirmedCallSiteIds=["triage/file"])
+    confirmed = {"confirmedCallSiteIds": ["triage/file"]}
+    hooked = studio.bind(workflow(write("file", tracker, "Delivered")), unattended=True)
+    story.trigger = trigger(hooked, enabled=False, **confirmed)
+    story.delivery = ok(story.trigger.send())
     with connect(stack) as database:
+        # Its delivery waits, and no worker is free to start it.
+        busy = "enabled = true, leased_until = '2100-01-01 00:00:00'"
+        database.execute(f"UPDATE workflows_trigger SET {busy} WHERE creator = '{story.owner.id}'")
         # Its time has come, and no sweep has seen that yet.
         mine = f"creator = '{story.owner.id}'"
         database.execute(f"UPDATE workflows_schedule SET next_fire_at = created_at WHERE {mine}")
@@ -258,6 +266,19 @@ def test_a_schedule_waits_for_its_creator_and_makes_up_for_nothing(story):
     (only,) = story.schedule.fires()
     assert only["errorCode"] == "SCHEDULE_RESTORED_FROM_BACKUP"
     assert datetime.fromisoformat(story.schedule.get()["nextFireAt"]) > datetime.now(UTC)
+
+
+def test_a_trigger_waits_for_its_creator_and_starts_nothing_from_the_backup(story):
+    hook = story.trigger
+    assert (hook.get()["enabled"], hook.id in story.printed) == (False, True)
+    assert ok(hook.send())["status"] == "waiting"
+
+    ok(hook.do("enable"))
+
+    hook.until("restored", "completed")
+    assert times_sent(story, "Delivered") == 1
+    ok(hook.replay(story.delivery))
+    hook.until("restored", "completed", "completed")
 
 
 def test_a_later_export_tells_what_was_sent_and_revokes_again(story):

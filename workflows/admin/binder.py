@@ -82,7 +82,7 @@ def bind(request: HttpRequest, pk: int) -> HttpResponse:
             refusal = refused
         else:
             messages.success(request, f"Version {workflow.version} is bound, and can be run.")
-            rebinding.warn_of_blocked_schedules(request, get_workflow(request, pk))
+            rebinding.warn_of_blocked_starters(request, get_workflow(request, pk))
             return redirect(workflow.studio_url)
 
     workflow, facts = get_workflow(request, pk), LiveFacts(person)
@@ -231,7 +231,7 @@ def _review(
             )
             for each in drafted
         ],
-        "schedules": rebinding.forecast(workflow, Proposal(binder.subject, plan)),
+        "starters": rebinding.forecast(workflow, Proposal(binder.subject, plan)),
         "is_up_to_date": bound
         and is_intact
         and not (changed or differing or plan.route_change or workflow.binding_requested_at),

@@ -15,27 +15,28 @@ from workflows import deletion, scopes
 from workflows.admin.base import get_scope, get_team, get_workflow, scope_page, workflow_page
 from workflows.models import Role, StepRun, Workflow
 from workflows.models.runs import Pause
+from workflows.models.starters import starters_of
 
 
 def delete_workflow(request: HttpRequest, pk: int) -> HttpResponse:
     workflow, person = get_workflow(request, pk), person_of(request)
     scopes.get_scope(person, workflow.scope_id, deletion.role_to_delete(workflow))
-    schedules = list(workflow.schedules.all())
-    # Runs come and go by themselves. A new version or schedule is someone's work.
-    shown = digest("aevatar.shown.v1", [workflow.version, sorted(str(s.pk) for s in schedules)])
+    starters = starters_of(workflow)
+    # Runs come and go by themselves. A new version or starter is someone's work.
+    shown = digest("aevatar.shown.v1", [workflow.version, sorted(str(s.pk) for s in starters)])
     is_sent = request.method == "POST"
     if is_sent and request.POST.get("shown") == shown:
         are_keys_revoked = deletion.delete_workflow(person, workflow)
         messages.success(request, f"“{workflow}” is deleted. Its runs are still under Runs.")
         if not are_keys_revoked:
-            message = "NyxID has not yet revoked every key of its schedules. See Schedules."
+            message = "NyxID has not yet revoked all of its keys. See Schedules and Triggers."
             messages.warning(request, message)
         return redirect("admin:workflows_workflow_changelist")
     runs = deletion.open_runs(workflow)
     context = {
         "shown": shown,
         "has_changed": is_sent,
-        "schedules": schedules,
+        "starters": starters,
         "run_count": runs.count(),
         "approval_count": StepRun.objects.filter(run__in=runs, pause=Pause.APPROVAL).count(),
     }

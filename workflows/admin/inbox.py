@@ -1,19 +1,20 @@
 """This app's sections of the inbox."""
 
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from connected_services.callers.caller import Caller
 from console.framework.home import section
 from console.pages.inbox import SECTION_ROWS
 from workflows import scopes
 from workflows.admin import wording
-from workflows.models import Role, Run, StepRun, Workflow, values
+from workflows.models import Role, Run, Schedule, Starter, StepRun, Trigger, Workflow, values
 from workflows.models.runs import Pause
 from workflows.runs.waits import questions
-from workflows.schedules.actions import visible_schedules
+from workflows.unattended.actions import visible
 
 
 def waiting_for_binder(person: Caller) -> QuerySet[Workflow]:
@@ -61,7 +62,19 @@ def questions_asked(person: Caller) -> dict[str, Any] | None:
 
 @section("admin/workflows/parts/troubled.html", position=27)
 def troubled_schedules(person: Caller) -> dict[str, Any] | None:
-    mine = visible_schedules(person).filter(creator=person.subject, enabled=True)
-    states = ((each, wording.schedule_state(each)) for each in mine)
+    return _troubled(
+        Schedule, visible(Schedule, person).filter(creator=person.subject, enabled=True)
+    )
+
+
+@section("admin/workflows/parts/troubled.html", position=28)
+def troubled_triggers(person: Caller) -> dict[str, Any] | None:
+    # Deliveries pile up at one that a restore disabled.
+    wanted = Q(creator=person.subject) & (Q(enabled=True) | Q(is_restored=True))
+    return _troubled(Trigger, visible(Trigger, person).filter(wanted))
+
+
+def _troubled(kind: type[Starter], starters: Iterable[Starter]) -> dict[str, Any] | None:
+    states = ((each, wording.starter_state(each)) for each in starters)
     troubled = list(islice((row for row in states if row[1].tone in ("bad", "wait")), SECTION_ROWS))
-    return {"schedules": troubled} if troubled else None
+    return {"noun": kind.noun, "starters": troubled} if troubled else None

@@ -1,4 +1,4 @@
-"""What binding again carries over for a person to confirm, and what it does to schedules."""
+"""What binding again carries over for a person to confirm, and what it does to starters."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,8 @@ from console.framework import readable
 from foundation.refusals import Refusal
 from workflows.admin.terms import Terms
 from workflows.binding.proofs import Verified
-from workflows.models import Schedule, Workflow
+from workflows.models import Starter, Workflow
+from workflows.models.starters import starters_of
 from workflows.unattended import blockers
 
 
@@ -40,19 +41,18 @@ def earlier_choice(terms: Terms, granted: Verified | None) -> EarlierChoice | No
 
 def forecast(
     workflow: Workflow, proposal: blockers.Proposal
-) -> list[tuple[Schedule, Refusal | None]]:
-    """Return the schedules, each with what would block it even if no write asked first."""
-    return [(each, blockers.local_blocker(each, proposal)) for each in _schedules(workflow)]
+) -> list[tuple[Starter, Refusal | None]]:
+    """Return the starters, each with what would block it even if no write asked first."""
+    return [(each, blockers.local_blocker(each, proposal)) for each in _starters(workflow)]
 
 
-def warn_of_blocked_schedules(request: HttpRequest, workflow: Workflow) -> None:
-    for schedule in _schedules(workflow):
-        if blocker := blockers.local_blocker(schedule):
+def warn_of_blocked_starters(request: HttpRequest, workflow: Workflow) -> None:
+    for starter in _starters(workflow):
+        if blocker := blockers.local_blocker(starter):
             said = blocker.wording
-            text = f"The schedule “{schedule}” is blocked. {said.message} {said.next_action}"
+            text = f"The {starter.noun} “{starter}” is blocked. {said.message} {said.next_action}"
             messages.warning(request, readable.visible(text))
 
 
-def _schedules(workflow: Workflow) -> list[Schedule]:
-    schedules = workflow.schedules.select_related("confirmed_revision")
-    return [each for each in schedules if not each.is_completed]
+def _starters(workflow: Workflow) -> list[Starter]:
+    return [each for each in starters_of(workflow) if not each.is_completed]

@@ -1,4 +1,4 @@
-"""Display text for the states of workflows, runs and schedules, and for requests."""
+"""Display text for the states of workflows, runs and starters, and for requests."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -9,9 +9,12 @@ from connected_services import limits
 from console.framework.wording import State
 from foundation.text import one_line
 from workflows.binding.status import Status
-from workflows.models import Schedule, Workflow
+from workflows.models import Delivery, Starter, Trigger, Workflow
 from workflows.models.runs import Pause, RunStatus, StepStatus
+from workflows.models.triggers import DeliveryStatus
 from workflows.proto.proofs_pb2 import Proof
+from workflows.runs.documents import status_of
+from workflows.triggers import incidents
 from workflows.unattended import blockers
 
 _UNBOUND = "It cannot run until a binder binds it."
@@ -61,6 +64,20 @@ STEP_STATES: dict[str, State] = PAUSES | {
     StepStatus.FAILED: State("Failed", "bad"),
     StepStatus.CANCELLED: State("Cancelled", "plain"),
 }
+DELIVERY_STATES: dict[str, State] = {
+    DeliveryStatus.WAITING: State("Waiting", "wait", "Its run starts as soon as it can."),
+    DeliveryStatus.STARTED: State("Started a run", "good"),
+    DeliveryStatus.PING: State("Ping", "plain", "The sender tested the webhook."),
+    DeliveryStatus.FILTERED: State("Filtered out", "plain", "The filter said no."),
+    DeliveryStatus.FILTER_FAILED: State(
+        "Filter failed", "bad", "The filter gave an error, so no run was started."
+    ),
+    DeliveryStatus.EXPIRED: State("Expired", "bad", "It waited too long, and started no run."),
+    DeliveryStatus.DISCARDED: State("Discarded", "plain", "A person discarded it as it waited."),
+    DeliveryStatus.RESTORED: State(
+        "From a backup", "bad", "It was waiting in a restored backup, and may have run since."
+    ),
+}
 
 
 def workflow_state(workflow: Workflow, status: Status) -> State:
@@ -72,20 +89,28 @@ def workflow_state(workflow: Workflow, status: Status) -> State:
     return state
 
 
-def schedule_state(schedule: Schedule) -> State:
-    if blockers.blocker_of(schedule):
-        return State("Did not run" if schedule.is_completed else "Blocked", "bad")
-    if schedule.is_completed:
+def starter_state(starter: Starter) -> State:
+    if blockers.blocker_of(starter):
+        return State("Did not run" if starter.is_completed else "Blocked", "bad")
+    if starter.is_completed:
         return State("Done", "plain")
-    if not schedule.enabled:
+    if isinstance(starter, Trigger) and starter.is_restored:
+        return State("Disabled by a restore", "wait")
+    if not starter.enabled:
         return State("Disabled", "plain")
-    if schedule.outage:
+    if starter.outage:
         return State("Waiting for NyxID", "wait")
+    if isinstance(starter, Trigger) and incidents.recent_misses(starter).exists():
+        return State("Missed a delivery", "bad")
     return (
         State("Key expires soon", "wait")
-        if blockers.expires_soon(schedule)
+        if blockers.expires_soon(starter)
         else State("Active", "good")
     )
+
+
+def delivery_state(delivery: Delivery) -> State:
+    return RUN_STATES[status_of(delivery.run)] if delivery.run else DELIVERY_STATES[delivery.status]
 
 
 def request_in_words(proof: Proof) -> str:

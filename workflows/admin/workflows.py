@@ -27,6 +27,7 @@ from workflows.admin import (
     schedule_form,
     state,
     studio,
+    trigger_form,
     wording,
 )
 from workflows.admin.base import (
@@ -97,6 +98,7 @@ class WorkflowAdmin(PersonalAdmin):
             ("run", studio.start_run, "run"),
             ("rehearse", studio.rehearse, "rehearse"),
             ("schedule", schedule_form.create, "schedule"),
+            ("trigger", trigger_form.create, "trigger"),
             ("bind", binder.bind, "bind"),
             ("decline", binder.decline, "decline"),
             ("revoke", binder.revoke, "revoke"),

@@ -172,7 +172,7 @@ class DraftView(APIView):
 
     @extend_schema(summary="Delete a workflow", responses={204: None})
     def delete(self, request: Request, workflow_id: str) -> Response:
-        """Its runs stop and its schedules are deleted. Its runs and audit stay readable."""
+        """Its runs stop and its schedules and triggers go. Its runs and audit stay readable."""
         deletion.delete_workflow(caller_of(request), _workflow(request, workflow_id))
         return Response(status=204)
 

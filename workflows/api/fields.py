@@ -1,16 +1,42 @@
 """Request fields that several routes share. Existing clients send more, and that is ignored."""
 
+from collections.abc import Callable
 from typing import Any
 
+from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.request import Request
 
+from approvals.api.paging import NewestFirst
 from foundation.fields import BoundedList, FailFastDict
 from foundation.text import compact_json, is_identifier
 from workflows import limits
 from workflows.identifiers import validate_identifier
+from workflows.language.problems import one_of, quoted
 
 OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True, "allow_blank": True}
+
+
+class KnownFieldsOnly(serializers.Serializer):
+    """For what runs unattended, where a misspelt field would start runs that nobody chose."""
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        for name in self.initial_data.keys() - self.fields.keys():
+            raise serializers.ValidationError(
+                f"There is no field {quoted(name)}. {one_of(name, self.fields)}"
+            )
+        return attrs
+
+
+class ItemPages(NewestFirst):
+    key = "items"
+
+    def page_of(
+        self, rows: QuerySet[Any], request: Request, document: Callable[[Any], Any]
+    ) -> dict[str, Any]:
+        items = list(map(document, self.paginate_queryset(rows, request) or []))
+        page = self.get_paginated_response(items).data
+        return {"items": items, "nextCursor": page["next_cursor"]}
 
 
 def validated(serializer: type[serializers.Serializer], request: Request) -> dict[str, Any]:

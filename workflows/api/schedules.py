@@ -9,7 +9,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from approvals.api.paging import NewestFirst
 from connected_services import audit
 from connected_services.api.authentication import caller_of
 from foundation.fields import FailFastDict, StrictBooleanField
@@ -17,8 +16,7 @@ from foundation.refusals import invalid_arguments
 from workflows import limits, scopes
 from workflows.api import fields
 from workflows.api.drafts import CURSOR
-from workflows.api.fields import OPTIONAL, validated
-from workflows.language.problems import one_of, quoted
+from workflows.api.fields import OPTIONAL, ItemPages, KnownFieldsOnly, validated
 from workflows.models import Role, Schedule
 from workflows.schedules import actions, documents, timing
 from workflows.schedules.documents import ONE_SHOT, RECURRING
@@ -27,17 +25,9 @@ from workflows.unattended import actions as starters
 from workflows.unattended.documents import pending_revocations
 
 
-class Cron(serializers.Serializer):
+class Cron(KnownFieldsOnly):
     cronExpression = serializers.CharField(**OPTIONAL, max_length=limits.CRON_CHARS)
     timezone = serializers.CharField(**OPTIONAL, max_length=64, help_text="Default: UTC.")
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        # A misspelt `timezone` or `enabled` would fire at a time that nobody chose.
-        for name in self.initial_data.keys() - self.fields.keys():
-            raise serializers.ValidationError(
-                f"There is no field {quoted(name)}. {one_of(name, self.fields)}"
-            )
-        return attrs
 
 
 class CronPreview(Cron):
@@ -71,10 +61,6 @@ class Configuration(Cron):
         if is_one_shot and attrs.get("cronExpression") and not attrs.get("scheduleMode"):
             raise serializers.ValidationError("Give cronExpression or oneShotFireAt, not both.")
         return attrs
-
-
-class SchedulePages(NewestFirst):
-    key = "items"
 
 
 def _settings(body: dict[str, Any]) -> actions.Settings:
@@ -115,14 +101,11 @@ class SchedulesView(APIView):
         responses=dict,
     )
     def get(self, request: Request, scope_id: str, workflow_id: str) -> Response:
-        caller, pages = caller_of(request), SchedulePages()
+        caller = caller_of(request)
         workflow = scopes.get_workflow(caller, scope_id, workflow_id)
         mine = actions.visible_schedules(caller).filter(workflow=workflow)
-        page = pages.paginate_queryset(mine, request) or []
-        response = pages.get_paginated_response([documents.summary(caller, s) for s in page])
-        response.data["nextCursor"] = response.data.pop("next_cursor")
-        response.data["pendingRevocations"] = pending_revocations(workflow, Schedule.noun)
-        return response
+        page = ItemPages().page_of(mine, request, partial(documents.summary, caller))
+        return Response(page | {"pendingRevocations": pending_revocations(workflow, Schedule.noun)})
 
     @extend_schema(summary="Schedule a workflow", request=Configuration, responses={202: dict})
     def post(self, request: Request, scope_id: str, workflow_id: str) -> Response:

@@ -1,6 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from workflows.api import answers, bindings, drafts, pushing, runs, schedules, scopes
+from workflows.api import answers, bindings, drafts, pushing, runs, schedules, scopes, triggers
 
 member_routes = [
     path("binding", bindings.BindingView.as_view()),
@@ -24,6 +24,17 @@ schedule_routes = [
     path("<id:schedule_id>:renew-key", schedules.RenewKeyView.as_view()),
     path("<id:schedule_id>", schedules.ScheduleView.as_view()),
 ]
+trigger_routes = [
+    path("<uuid:trigger_id>", triggers.TriggerView.as_view()),
+    path("<uuid:trigger_id>:enable", triggers.EnableView.as_view()),
+    path("<uuid:trigger_id>:disable", triggers.DisableView.as_view()),
+    path("<uuid:trigger_id>:renew-key", triggers.RenewKeyView.as_view()),
+    path("<uuid:trigger_id>:replace-secret", triggers.ReplaceSecretView.as_view()),
+    path("<uuid:trigger_id>:discard-waiting", triggers.DiscardView.as_view()),
+    path("<uuid:trigger_id>/deliveries", triggers.DeliveriesView.as_view()),
+    path("<uuid:trigger_id>/deliveries/<uuid:delivery_id>", triggers.DeliveryView.as_view()),
+    path("<uuid:trigger_id>/deliveries/<uuid:delivery_id>:replay", triggers.ReplayView.as_view()),
+]
 run_routes = [
     path("<uuid:run_id>", runs.RunView.as_view()),
     path("<uuid:run_id>/files", runs.FilesView.as_view()),
@@ -43,6 +54,8 @@ scope_routes: list[URLPattern | URLResolver] = [
     path("members/<id:member_id>/", include(member_routes)),
     path("workflows/<id:workflow_id>/schedules", schedules.SchedulesView.as_view()),
     path("workflows/<id:workflow_id>/schedules/", include(schedule_routes)),
+    path("workflows/<id:workflow_id>/triggers", triggers.TriggersView.as_view()),
+    path("workflows/<id:workflow_id>/triggers/", include(trigger_routes)),
     path("drift", bindings.DriftView.as_view()),
 ]
 draft_routes = [
@@ -61,5 +74,6 @@ urlpatterns = [
     path("workspace/workflow-drafts", drafts.DraftsView.as_view()),
     path("workspace/workflow-drafts/", include(draft_routes)),
     path("workflow.schema.json", pushing.SchemaView.as_view()),
+    path("webhooks/triggers/<uuid:trigger_id>", triggers.WebhookView.as_view(), name="webhook"),
     path("workflow/observatory/runs/", include(run_routes)),
 ]

@@ -1,4 +1,4 @@
-"""Which of a scope's workflows and schedules have drifted, from one read of the catalog."""
+"""Which of a scope's workflows and starters have drifted, from one read of the catalog."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +13,7 @@ from connected_services.nyxid.catalog import read_catalog
 from foundation.refusals import Refusal
 from workflows.drift import findings
 from workflows.drift.checks import Drift, published_proofs
-from workflows.models import Schedule, Workflow
+from workflows.models import Schedule, Trigger, Workflow
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,10 @@ class Report:
         return list(self.workflow.schedules.exclude(next_fire_at=None)) if is_stopped else []
 
     @property
+    def stopped_triggers(self) -> list[Trigger]:
+        return list(self.workflow.triggers.filter(enabled=True)) if self.status == "drifted" else []
+
+    @property
     def rebind_url(self) -> str:
         return reverse("admin:workflows_workflow_bind", args=[self.workflow.pk])
 
@@ -51,6 +55,10 @@ class Report:
             "stoppedSchedules": [
                 {"scheduleId": each.schedule_id, "displayName": each.display_name}
                 for each in self.stopped_schedules
+            ],
+            "stoppedTriggers": [
+                {"triggerId": each.public_id, "displayName": each.display_name}
+                for each in self.stopped_triggers
             ],
             "rebindUrl": settings.PUBLIC_URL + self.rebind_url,
         }

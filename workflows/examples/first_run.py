@@ -38,6 +38,15 @@ BUG_DIGEST = Example(
     {"LIST_ISSUES_ID": ("GET", "/issues"), "CREATE_ISSUE_ID": ("POST", "/issues")},
 )
 NIGHTLY_DIGEST = Example("Nightly digest", "nightly_digest.yaml", "tracker", BUG_DIGEST.operations)
+GREET_ISSUE = Example(
+    "Greet an issue",
+    "greet_issue.yaml",
+    "tracker",
+    {
+        "UPDATE_ISSUE_ID": ("PATCH", "/issues/{id}"),
+        "CREATE_COMMENT_ID": ("POST", "/issues/{id}/comments"),
+    },
+)
 LEAVE_REQUEST = Example(
     "Leave request",
     "leave_request.yaml",
@@ -55,7 +64,7 @@ def add(agent: httpx.Client) -> str | None:
         return next(
             (w["studioUrl"] for w in existing if w["workflowName"] == BUG_DIGEST.name), None
         )
-    examples = (BUG_DIGEST, LEAVE_REQUEST, NIGHTLY_DIGEST)
+    examples = (BUG_DIGEST, GREET_ISSUE, LEAVE_REQUEST, NIGHTLY_DIGEST)
     drafts = [{"workflowName": each.name, "yaml": each.yaml(agent)} for each in examples]
     first, *_ = (_json(agent.post(DRAFTS, json=draft)) for draft in drafts)
     return str(_json(agent.post(f"{DRAFTS}/{first['workflowId']}:request-binding"))["studioUrl"])

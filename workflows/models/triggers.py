@@ -61,10 +61,8 @@ class Trigger(Starter):
         return TriggerKey(workflow=self.workflow, trigger_name=name, **fields)
 
     def open_runs(self) -> models.QuerySet[Run]:
-        # Every run has a caller. Saying so has SQLite prefer the index of unfinished runs.
-        unfinished = Run.objects.filter(invoker=self.creator, caller__gt="", ended_at=None)
-        its_own = Delivery.objects.filter(run=models.OuterRef("pk"), trigger=self.pk)
-        return unfinished.filter(models.Exists(its_own)).order_by()
+        caller = self.agent.caller if self.agent else ""
+        return Run.objects.filter(invoker=self.creator, caller=caller, ended_at=None).order_by()
 
     def waiting(self) -> "models.QuerySet[Delivery]":
         """Its deliveries that have yet to start a run, oldest first."""

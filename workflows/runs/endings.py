@@ -9,7 +9,7 @@ from django.utils import timezone
 from connected_services.execution import actions
 from connected_services.models.call import Call
 from workflows import notices
-from workflows.models import Run, StepRun, values
+from workflows.models import Run, StepRun, Trigger, values
 from workflows.models.runs import OPEN, RunMode, RunStatus, StepStatus
 from workflows.runs import clocks, frames, service_calls
 
@@ -19,8 +19,12 @@ def end(run: Run, status: RunStatus, code: str = "", error: str = "", actor: str
     run.error_code, run.error_ref = code, values.store_error(run, error)
     _cancel(run.steps.filter(status__in=OPEN))
     values.start_retention(run)
-    if (run.mode, status) == (RunMode.DURABLE, RunStatus.FAILED):
-        notices.notify_run_failed(run)
+    if run.mode == RunMode.DURABLE:
+        if status == RunStatus.FAILED:
+            notices.notify_run_failed(run)
+        # A delivery may be waiting for this run's place.
+        for trigger_id in Trigger.objects.filter(deliveries__run=run).values_list("pk", flat=True):
+            Trigger.enqueue(trigger_id)
     if status != RunStatus.COMPLETED:
         # After the commit, because a call is always locked before its step.
         # Should this be lost, the check before dispatch still stops the calls.

@@ -10,8 +10,10 @@ from foundation.refusals import Refusal
 from workflows.binding import proofs
 from workflows.binding.grants import Consent
 from workflows.binding.plans import Plan
-from workflows.definitions import definition_of
+from workflows.definitions import Definition, definition_of
 from workflows.language.call_sites import CallSite
+from workflows.language.children import steps_that_run
+from workflows.language.expressions import has_expression
 from workflows.language.problems import quoted
 from workflows.models import Role, Workflow
 from workflows.proto.proofs_pb2 import Proof
@@ -73,6 +75,20 @@ def require_schedulable(contract: Operation, name: str) -> None:
     if contract.risk == READ_ONLY != RISK_OF_METHOD[contract.method]:
         message = f"{name} is a {contract.method} that is only said to read."
         raise _interactive_only(message, "Declare it a write, and bind it as unattended.")
+
+
+def require_fixed_templates(definition: Definition) -> None:
+    """Refuse a workflow in which a stranger's text could become a template's source."""
+    for workflow in definition.workflows:
+        for step in steps_that_run(workflow):
+            # Only a child's template is expanded before it is compiled.
+            if step.is_child and has_expression(step.parameters.get("template", "")):
+                raise Refusal(
+                    "TRIGGER_TEMPLATE_NOT_FIXED",
+                    f"{workflow.name}/{step.id} fills ${{...}} into its template, so a delivery "
+                    "could write part of that template.",
+                    "Read the item as `data` inside the template, and bind it again.",
+                )
 
 
 def _needs(sites: list[tuple[CallSite, Proof, bool]]) -> Needs:

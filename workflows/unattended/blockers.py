@@ -12,8 +12,10 @@ from foundation.refusals import Refusal, Unavailable
 from workflows import limits, scopes
 from workflows.binding import status
 from workflows.binding.plans import Plan
+from workflows.definitions import Definition, definition_of
 from workflows.drift import findings
-from workflows.models import Role, Schedule, Starter, Workflow
+from workflows.models import Role, Schedule, Starter, Trigger, Workflow
+from workflows.runs.actions import runnable_binding
 from workflows.unattended import admission, keys
 
 KEY_UNUSABLE = "SCHEDULE_KEY_UNUSABLE"
@@ -64,6 +66,8 @@ def local_blocker(starter: Starter, proposal: Proposal | None = None) -> Refusal
         return _blocker(standing.PAUSED, message, "They can resume them on the Agents page.")
     try:
         needs = admission.of_plan(proposal.plan) if proposal else admission.of_workflow(workflow)
+        if isinstance(starter, Trigger):
+            admission.require_fixed_templates(_definition(workflow, proposal))
     except Refusal as refusal:
         blocker = _blocker(refusal.code, refusal.message, refusal.next_action)
         blocker.wording = refusal.wording
@@ -132,6 +136,12 @@ def unconfirmed(how: str, was: str = "was") -> Refusal:
     next_action = "Its creator can review the workflow, then edit this and save it again."
     message = f"The workflow {was} bound again, {how}."
     return _blocker(admission.CONFIRMATION_REQUIRED, message, next_action)
+
+
+def _definition(workflow: Workflow, proposal: Proposal | None) -> Definition:
+    if proposal:
+        return proposal.plan.definition
+    return definition_of(runnable_binding(workflow).revision)
 
 
 def _why_it_never_ran(one_shot: Schedule) -> Refusal | None:
