@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import nullcontext, suppress
 from datetime import datetime
+from itertools import islice
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
@@ -13,6 +14,9 @@ from django.utils import timezone
 from connected_services.models import VaultEntry
 from foundation import statements
 from foundation.refusals import Unavailable
+
+# An entry can take megabytes.
+_COPIED_AT_ONCE = 50
 
 
 class VaultKeyMissing(Unavailable):
@@ -52,6 +56,21 @@ def get_all(names: Collection[str], *, skip_locked: bool = False) -> dict[str, b
         with suppress(VaultKeyMissing) if skip_locked else nullcontext():
             found[name] = _decrypt(entry, cipher)
     return found
+
+
+def copy_all(names: dict[str, str]) -> int | None:
+    """Copy each entry to its new name, without an expiry.
+
+    Return how many bytes that stored, or None if one of them is missing or has expired.
+    """
+    size, pairs = 0, iter(names.items())
+    while batch := dict(islice(pairs, _COPIED_AT_ONCE)):
+        found = get_all(batch)
+        if len(found) < len(batch):
+            return None
+        put_all({batch[name]: content for name, content in found.items()})
+        size += sum(map(len, found.values()))
+    return size
 
 
 def keep_all_until(prefix: str, expires_at: datetime) -> None:

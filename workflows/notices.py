@@ -52,7 +52,7 @@ def notify_missed(trigger: Trigger, code: str) -> None:
 def notify_run_failed(run: Run) -> None:
     """Notify the invoker of an unattended run, unless its starter's previous run failed too."""
     for starter, statuses in _starter_of(run):
-        if statuses.first() != RunStatus.FAILED:
+        if run.previous_id or statuses.first() != RunStatus.FAILED:
             title = f"A run of {starter.noun} “{starter}” failed ({run.error_code})"
             add(run.invoker, f"{starter.noun}.run_failed", title, run.get_absolute_url())
 
@@ -60,9 +60,9 @@ def notify_run_failed(run: Run) -> None:
 def _starter_of(run: Run) -> Iterator[tuple[Starter, QuerySet[Any, str]]]:
     """Yield the run's starter, if it has one, with how its other runs ended, newest first."""
     ended = Q(run__ended_at__isnull=False) & ~Q(run=run)
-    for schedule in Schedule.objects.filter(firings__run=run):
+    for schedule in Schedule.objects.filter(firings__run=run.first):
         yield schedule, schedule.firings.filter(ended).values_list("run__status", flat=True)
-    for trigger in Trigger.objects.filter(deliveries__run=run):
+    for trigger in Trigger.objects.filter(deliveries__run=run.first):
         yield trigger, trigger.deliveries.filter(ended).values_list("run__status", flat=True)
 
 

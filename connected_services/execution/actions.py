@@ -15,7 +15,8 @@ from connected_services.callers.caller import Caller
 from connected_services.execution import capacity, ledger, payloads, receipts, repeats
 from connected_services.execution.advice import Advice
 from connected_services.execution.reconciliation import reconcile
-from connected_services.models.call import NOT_YET_SENT, Call, Effect, ReadBack, Status
+from connected_services.models.call import NOT_YET_SENT, Call, Effect, Status
+from connected_services.proto.contracts_pb2 import Admission
 from foundation.refusals import Forbidden, Refusal
 
 
@@ -82,7 +83,7 @@ def retry(caller: Caller, call_id: UUID) -> Call:
     """Send a write again, under the same provider key, once it is known not to have happened."""
     call = _own_call(caller, call_id)
     _require_retryable(call)
-    admission, credential = payloads.admission_of(call.pk), caller.credential
+    admission = payloads.admission_of(call.pk)
     if admission is None:
         message = "The call's request is no longer kept."
         raise Refusal("tool_admission_expired", message, "Make a new call.", status=409)
@@ -90,21 +91,25 @@ def retry(caller: Caller, call_id: UUID) -> Call:
         message = "The credential that this call carried was dropped when the call ended."
         raise Refusal("tool_admission_expired", message, "Make a new call.", status=409)
 
-    # Even after an earlier read-back found nothing, the write may have landed since.
-    is_in_doubt = call.unclear_at or call.may_have_acted_before_refusing
-    if is_in_doubt and admission.profile.HasField("read_back"):
-        with capacity.read_slot(caller.identity):
-            reconcile(call, admission, credential, limits.WATCHDOG_GRACE)
-        call.refresh_from_db()
+    if read_back_if_in_doubt(caller, call, admission):
         if call.status == Status.SUCCESS:
             return call
         _require_retryable(call)
-    # A 404 may be the end of a redirect from a write that happened.
-    is_unproven = call.http_status == 404 and call.read_back == ReadBack.UNAVAILABLE
-    if call.effect != Effect.NOT_APPLIED or is_unproven:
+    if call.effect != Effect.NOT_APPLIED or call.is_unproven:
         message = "The write may have happened, and nothing proves that it did not."
         raise Refusal("RETRY_NOT_SAFE", message, receipts.DO_NOT_REPEAT, status=409)
     return _requeue(caller, call)
+
+
+def read_back_if_in_doubt(caller: Caller, call: Call, admission: Admission) -> bool:
+    """Read a write back before it is sent again, and reload it. Return False if none is needed."""
+    if not (call.is_in_doubt and admission.profile.HasField("read_back")):
+        return False
+    credential = caller.credential
+    with capacity.read_slot(caller.identity):
+        reconcile(call, admission, credential, limits.WATCHDOG_GRACE)
+    call.refresh_from_db()
+    return True
 
 
 def resolve(
@@ -142,10 +147,9 @@ def _require_retryable(call: Call) -> None:
 
 
 def _requeue(caller: Caller, call: Call) -> Call:
-    later = repeats.identical_writes(call).filter(ended_at__gt=call.created_at)
     if blocker := repeats.blocker_of(call):
         raise repeats.duplicate(caller, blocker)
-    if later.filter(status=Status.SUCCESS).exists():
+    if repeats.succeeded_since(call).exists():
         message = "An identical write has succeeded since this one failed."
         raise Refusal("RETRY_NOT_SAFE", message, "Make a new call if you want another.", status=409)
     capacity.require_room_to_queue(caller, call)

@@ -43,6 +43,8 @@ class Submission:
     arguments_digest: str
     idempotency_key: str = ""
     repeat_of: UUID | None = None
+    # The ids of failed writes, of another origin, whose place this one takes.
+    retry_of: tuple[str, ...] = ()
     # For a change to NyxID: what the approver is told, and a credential that it is to store.
     explanation: list[str] = field(default_factory=list)
     secret: str = field(default="", repr=False)
@@ -139,7 +141,7 @@ def _commit(
     admission.origin.label = admission.origin.label or submission.caller.through
     # The worker counts a standing approval's use, and asks after all if none is left.
     question = need.question(credential) if need.why and not need.has_standing_approval() else None
-    call.provider_key = "" if call.is_read else repeats.provider_key_for(call)
+    call.provider_key = "" if call.is_read else repeats.provider_key_for(call, submission.retry_of)
     with transaction.atomic():
         budgets.take(call, () if question else charges)
         call.queued_at = timezone.now()

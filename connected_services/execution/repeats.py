@@ -1,5 +1,6 @@
 """Detects reused idempotency keys and duplicate writes. Database constraints cover the races."""
 
+from collections.abc import Sequence
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -54,6 +55,10 @@ def identical_writes(call: Call) -> QuerySet[Call]:
     )
 
 
+def succeeded_since(call: Call) -> QuerySet[Call]:
+    return identical_writes(call).filter(status=Status.SUCCESS, ended_at__gt=call.created_at)
+
+
 def blocker_of(call: Call) -> Call | None:
     """Return the unresolved identical write that blocks this one, if there is one."""
     if call.origin:
@@ -73,12 +78,15 @@ def duplicate(caller: Caller, blocker: Call | None) -> Refusal:
     return Refusal(code, message, next_action, status=409)
 
 
-def provider_key_for(call: Call) -> str:
+def provider_key_for(call: Call, retry_of: Sequence[str] = ()) -> str:
     """Return the idempotency key to send to the provider: normally the call's id.
 
     If an identical write went unanswered and was then not found, its key is reused. That write
-    could still be applied, and a provider that honours keys then acts only once.
+    could still be applied, and a provider that honours keys then acts only once. So is the
+    key of an identical write among `retry_of`, as when that call itself is retried.
     """
+    if retry_of and (first := identical_writes(call).filter(pk__in=retry_of).first()):
+        return first.provider_key
     earlier = identical_writes(call).filter(origin=call.origin)
     # Naming the other statuses lets the index pass over the successes, which may be very many.
     unsuccessful = earlier.filter(status__in=[s for s in Status if s != Status.SUCCESS])

@@ -224,6 +224,17 @@ class Call(models.Model):
         return self.service_refused and not (self.is_read or is_rate_limited)
 
     @property
+    def is_in_doubt(self) -> bool:
+        """Whether a write that is reported as not applied should be read back before a retry."""
+        # Even after an earlier read-back found nothing, the write may have landed since.
+        return bool(self.unclear_at) or self.may_have_acted_before_refusing
+
+    @property
+    def is_unproven(self) -> bool:
+        """Whether it got a 404, perhaps after a redirect, and a read-back could not tell."""
+        return self.http_status == HTTPStatus.NOT_FOUND and self.read_back == ReadBack.UNAVAILABLE
+
+    @property
     def awaits_resume(self) -> bool:
         return self.status == Status.AUTHORIZATION_REQUIRED or (
             self.status == Status.APPROVAL_REQUIRED and bool(self.nyxid_approval_id)

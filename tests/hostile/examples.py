@@ -33,6 +33,10 @@ def real_id(scene, path, name):
         return getattr(scene, _SPARES[path])
     if name == "workflow_id" and path.endswith(_ENDS_A_REQUEST):
         return scene.requested_workflow_id
+    if path.endswith(":retry") and name in ("member_id", "run_id"):
+        return (
+            scene.failed_run.id if name == "run_id" else scene.failed_run.member_url.split("/")[-1]
+        )
     return {
         "id": lambda: _record_id(scene, path),
         "agent_id": lambda: scene.named_agent_id,

@@ -122,6 +122,7 @@ class Walk:
             "held_call": approval_page(scene.held_call),
             "uncertain_call": call_page(scene.uncertain_call),
             "run": f"/admin/workflows/run/{scene.run.id}/change/",
+            "failed_run": f"/admin/workflows/run/{scene.failed_run.id}/change/",
         }
 
     def _explore(self):

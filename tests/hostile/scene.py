@@ -114,6 +114,12 @@ class Scene:
         return run
 
     @cached_property
+    def failed_run(self):
+        run = self.studio.bind(workflow(step("check", "guard"), name="failing")).start()
+        run.until()
+        return run
+
+    @cached_property
     def file_id(self):
         listed = ok(self.person.get(f"/api/workflow/observatory/runs/{self.run.id}/files"))
         return listed["files"][0]["url"].rpartition("/")[2]

@@ -233,5 +233,14 @@ class Run:
     def resume(self, **body):
         return self.api.post(f"{self.member_url}/runs/{self.id}:resume", json=body)
 
+    def post_retry(self):
+        return self.api.post(f"{self.member_url}/runs/{self.id}:retry")
+
+    def retry(self):
+        """The run that goes on from this one."""
+        response = self.post_retry()
+        assert response.status_code == 202, response.text
+        return Run(self.api, self.member_url, response.json()["runId"])
+
     def stop(self, **body):
         return self.api.post(f"{self.member_url}/runs/{self.id}:stop", json=body)

@@ -23,8 +23,10 @@ from tests.support.studio import (
     write,
     write_each,
 )
+from tests.support.timing import at_once
 from tests.support.waiting import wait_until
 from tests.workflows.test_quota_ledger import leave
+from tests.workflows.test_retrying import SEVEN, failed, refuse
 from workflows.examples.first_run import LEAVE_REQUEST
 
 COMPLETED = ("completed", None)
@@ -63,6 +65,28 @@ def test_runs_outlive_their_worker_and_repeat_no_write(sandbox, owner, person, f
     ok(person.act({"call_id": lost["callId"]}, "resolve", effect="applied"))
     assert ending(fanned_out.until()) == COMPLETED
     assert (sorted(titles(sent)), len(sent.proxy_requests())) == (items, len(items))
+
+
+def test_retries_at_once_make_one_run_that_outlives_its_worker(person, tracker, fragile):
+    member = Studio(person).bind(workflow(write_each("each", tracker, at_once=1)), unattended=True)
+    refuse(tracker, times=3, after=2)
+    first = failed(member.start(json.dumps(SEVEN)))
+    fragile.hold(tracker, Checkpoint.AFTER_SEND)
+
+    with fragile.without_watchdogs():
+        answers = at_once(*[first.post_retry] * 6)
+        fragile.wait_until_held(tracker)
+        fragile.kill("worker")
+
+    second = first.retry()
+    assert {ok(each)["runId"] for each in answers} == {second.id}
+    assert sum(not each.json()["replayed"] for each in answers) == 1
+    steps = second.until("awaiting_reconciliation")["steps"]
+    (lost,) = (step for step in steps if step["status"] == "awaiting_reconciliation")
+    ok(person.act({"call_id": lost["callId"]}, "resolve", effect="applied"))
+    assert ending(second.until()) == COMPLETED
+    assert (sorted(titles(tracker)), len(tracker.proxy_requests())) == (SEVEN, 7 + 3)
+    assert "deadlock" not in fragile.logs()
 
 
 def test_lost_and_repeated_messages_change_nothing(person, tracker, fragile):

@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from connected_services.callers.caller import Caller
 from connected_services.execution.actions import visible_calls
@@ -28,12 +28,13 @@ from console.framework.names import account_names_of
 from console.sign_in.person import person_of
 from foundation.refusals import Refusal
 from workflows import limits, scopes
-from workflows.admin import run_errors, run_facets, run_questions, run_steps, wording
+from workflows.admin import retrying, run_errors, run_facets, run_questions, run_steps, wording
 from workflows.admin.base import for_scripts, part, workflows_with_deleted
 from workflows.binding import proofs
 from workflows.drift import checks
 from workflows.models import Role, Run, StepRun, values
 from workflows.models.runs import Pause, RunMode, RunStatus
+from workflows.retries import actions as retries
 from workflows.runs import actions, documents, rehearsals
 from workflows.runs.files import access
 from workflows.runs.service_calls import step_id_of
@@ -84,6 +85,8 @@ class RunAdmin(HistoryAdmin):
             ("resume/", require_POST(self.resume_view), "resume"),
             ("answer/", require_POST(self.answer_view), "answer"),
             ("stop/", require_POST(self.stop_view), "stop"),
+            ("retry/", require_POST(self.retry_view), "retry"),
+            ("again/", require_http_methods(["GET", "HEAD", "POST"])(self.again_view), "again"),
         ]
         guarded = self.admin_site.admin_view
         return [
@@ -154,6 +157,21 @@ class RunAdmin(HistoryAdmin):
     def stop_view(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
         return self._act(request, run_id, actions.stop)
 
+    def retry_view(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
+        return redirect(retries.retry(person_of(request), self.get_object(request, str(run_id))))
+
+    def again_view(self, request: HttpRequest, run_id: UUID) -> HttpResponse:
+        run, is_confirming = self.get_object(request, str(run_id)), request.method == "POST"
+        if run.following() and not is_confirming:
+            return redirect(run)
+        context = retrying.before_running_again(request, run)
+        if is_confirming and (request.POST.get("shown") == context["shown"] or run.following()):
+            revision_id = str(context["binding"].revision)
+            return redirect(retries.run_again(person_of(request), run, revision_id))
+        context["has_changed"] = is_confirming
+        status = 409 if is_confirming else 200
+        return self.page(request, "admin/workflows/run_again.html", context, status)
+
     def _act(self, request: HttpRequest, run_id: UUID, action: Any) -> HttpResponse:
         run = self.get_object(request, str(run_id))
         try:
@@ -221,6 +239,7 @@ def _state(request: HttpRequest, run: Run) -> dict[str, Any]:
         "files": access.files_of(person, run),
         "approvals": _approvals(person, paused),
         "uncertain": _uncertain(person, paused),
+        "ways_on": retrying.ways_on(person, run),
         "is_parked": paused.filter(pause=Pause.AUTHORIZATION).exists(),
         "needs_new_binding": run.error_code in _CLEARED_BY_BINDING and not run.workflow.deleted_at,
         "may_resume": actions.is_credential_owner(person, run),

@@ -1,4 +1,4 @@
-"""The endpoints that start, rehearse, read and stop runs, and download their files."""
+"""The endpoints that start, rehearse, read, stop and retry runs, and download their files."""
 
 from typing import Any
 from uuid import UUID
@@ -27,6 +27,7 @@ from workflows.api.fields import OPTIONAL, validated
 from workflows.binding import status
 from workflows.models import Role, Run
 from workflows.models.runs import RunMode
+from workflows.retries import actions as retries
 from workflows.runs import actions, documents, stream
 from workflows.runs.files import access
 
@@ -98,6 +99,12 @@ def _start(request: Request, scope_id: str, member_id: str, mode: RunMode) -> Ru
             )
 
 
+def _started(run: Run) -> Response:
+    location = f"/api/workflow/observatory/runs/{run.pk}"
+    started = {"runId": str(run.pk), "replayed": run.is_replay}
+    return Response(started, status=202, headers={"Location": location})
+
+
 def run_of(request: Request, scope_id: str, member_id: str, run_id: UUID) -> Run:
     caller = caller_of(request)
     return actions.get_run(caller, run_id, scopes.get_member(caller, scope_id, member_id))
@@ -125,10 +132,7 @@ class InvokeView(APIView):
 
     @extend_schema(summary="Start a run", request=INVOCATION, responses={202: dict})
     def post(self, request: Request, scope_id: str, member_id: str) -> Response:
-        run = _start(request, scope_id, member_id, self.mode)
-        location = f"/api/workflow/observatory/runs/{run.pk}"
-        started = {"runId": str(run.pk), "replayed": run.is_replay}
-        return Response(started, status=202, headers={"Location": location})
+        return _started(_start(request, scope_id, member_id, self.mode))
 
 
 @extend_schema(tags=["Runs"], parameters=[IDEMPOTENCY_KEY])
@@ -180,6 +184,21 @@ class StopView(APIView):
         run = run_of(request, scope_id, member_id, run_id)
         actions.stop(caller_of(request), run, validated(Stopping, request).get("reason", ""))
         return Response({"accepted": True, "runId": str(run.pk)})
+
+
+@extend_schema(tags=["Runs"])
+class RetryView(APIView):
+    @extend_schema(
+        summary="Go on from a failed run",
+        operation_id="retry_run",
+        request=None,
+        responses={202: dict},
+    )
+    def post(self, request: Request, scope_id: str, member_id: str, run_id: UUID) -> Response:
+        """The new run keeps the finished steps, and repeats no write that may have happened."""
+        caller = caller_of(request)
+        with audit.recording_refusals(caller, audit.Attempt("retry_run")):
+            return _started(retries.retry(caller, run_of(request, scope_id, member_id, run_id)))
 
 
 # Rehearsing has its own routes, so that no misspelt field can turn it into a real run.

@@ -11,6 +11,7 @@ member_routes = [
     path("invoke/chat:stream", runs.StreamView.as_view()),
     path("runs", runs.RunsView.as_view()),
     path("runs/<uuid:run_id>:stop", runs.StopView.as_view()),
+    path("runs/<uuid:run_id>:retry", runs.RetryView.as_view()),
     path("runs/<uuid:run_id>:resume", answers.ResumeView.as_view()),
     path("runs/<uuid:run_id>:signal", answers.SignalView.as_view()),
     path("rehearse/chat", runs.RehearseView.as_view()),

@@ -1,4 +1,5 @@
 import uuid
+from datetime import datetime
 
 from django.db import models
 from django.db.models import Q
@@ -28,7 +29,7 @@ class RunMode(models.TextChoices):
 
 
 class StepStatus(models.TextChoices):
-    # A fan-out's child, waiting for a free slot.
+    # A fan-out's child, waiting for a free slot, or a retried step that its parent will start.
     QUEUED = "queued"
     READY = "ready"
     # On a call, its children, the clock, a person or a signal.
@@ -89,6 +90,14 @@ class Run(models.Model):
     state_refs = models.JSONField(null=True, blank=True)
     last_success_at = models.DateTimeField(null=True, blank=True)
 
+    # The run that it goes on from or starts over, and the first of all the runs before it.
+    previous = models.OneToOneField("self", models.PROTECT, null=True, blank=True, related_name="+")
+    origin = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="sequels"
+    )
+    # Set if it goes on from a failure: when its finished steps' first run started.
+    first_started_at = models.DateTimeField(null=True, blank=True)
+
     # A value never changes, and one step's output is the next one's input. See `values`.
     last_value: tuple[str, str | None] = ("", None)
     # Set on a run that a repeated invocation found by its key.
@@ -120,6 +129,30 @@ class Run(models.Model):
     @property
     def error(self) -> str:
         return values.load(self, self.error_ref) or ""
+
+    @property
+    def is_continuation(self) -> bool:
+        return self.first_started_at is not None
+
+    @property
+    def started_at(self) -> datetime:
+        """Its `run.started_at`, which a continuation keeps."""
+        return self.first_started_at or self.created_at
+
+    @property
+    def first(self) -> "Run":
+        """The run that an invocation, a firing or a delivery started, which may be this one."""
+        return self.origin or self
+
+    def following(self) -> "Run | None":
+        return Run.objects.filter(previous=self).first()
+
+    def lineage(self) -> list["Run"]:
+        """Return this run, and then each one before it."""
+        runs = [self]
+        while previous := runs[-1].previous:
+            runs.append(previous)
+        return runs
 
     @staticmethod
     def enqueue(run_id: uuid.UUID) -> None:
@@ -178,6 +211,10 @@ class StepRun(models.Model):
     )
     # It, or a step inside it, has changed something that must not be changed twice.
     wrote = models.BooleanField(default=False)
+    # It finished in a run that this one goes on from.
+    is_carried_over = models.BooleanField(default=False, db_default=False)
+    # The ids of the writes that it submitted in those runs. None is sent again once it is applied.
+    earlier_calls = models.JSONField(null=True, blank=True)
 
     # What `retry` counts.
     attempt = models.PositiveSmallIntegerField(default=1)
@@ -221,7 +258,8 @@ class RunFile(models.Model):
     """A file of a run. Its name, type, digest and key are stored with the run's values."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="files")
-    stored = models.OneToOneField(StoredFile, models.CASCADE, related_name="+")
+    # A run shares its files with the runs that follow it.
+    stored = models.ForeignKey(StoredFile, models.CASCADE, related_name="+")
     source = models.CharField(max_length=32, choices=Source)
     size = models.PositiveBigIntegerField()
     details_ref = models.CharField(max_length=32)

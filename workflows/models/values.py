@@ -50,6 +50,13 @@ def load_all(run: Run, refs: Iterable[str]) -> dict[str, str]:
     return {name.rpartition(":")[2]: decode(content) for name, content in found.items()}
 
 
+def copy(source: Run, run: Run, refs: Iterable[str]) -> bool:
+    """Copy values under the same references, or return False. The caller saves the run."""
+    size = vault.copy_all({_name(source, ref): _name(run, ref) for ref in refs if ref})
+    run.stored_bytes += size or 0
+    return size is not None
+
+
 def encode(value: str) -> bytes:
     if isinstance(value, Joined):
         return _ITEMS + json.dumps(_as_lists(value), ensure_ascii=False).encode(errors="replace")

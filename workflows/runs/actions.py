@@ -21,6 +21,7 @@ from connected_services.callers.caller import Caller
 from connected_services.execution import actions as call_actions
 from connected_services.metrics import count_missing_proof
 from connected_services.models.call import NOT_YET_SENT, Status
+from connected_services.nyxid.credentials import Credential
 from foundation.refusals import Forbidden, Link, Refusal, invalid_arguments
 from workflows import drafts, limits, scopes
 from workflows.binding import status
@@ -159,8 +160,7 @@ def _begin(
     stand_ins: dict[str, Any],
 ) -> None:
     if run.mode != RunMode.DURABLE:
-        unfinished = Run.objects.filter(invoker=caller.subject, caller=caller.agent, ended_at=None)
-        pending.require_room(unfinished, "runs")
+        require_room(caller)
     credential = caller.credential
     with storing(uploads) as stored, transaction.atomic():
         # So that deleting the workflow either refuses this run or finds it.
@@ -170,11 +170,21 @@ def _begin(
         run.save()
         attach(run, stored)
         rehearsals.store_stand_ins(run, stand_ins)
-        values.credential(run).keep(credential)
         Progress(run).begin()
-        content_hash = run.binding.revision.content_hash
-        audit.record_action(caller, "run_started", str(run.pk), run_id=run.pk, digest=content_hash)
-        Run.enqueue(run.pk)
+        launch(caller, run, credential)
+
+
+def require_room(caller: Caller) -> None:
+    unfinished = Run.objects.filter(invoker=caller.subject, caller=caller.agent, ended_at=None)
+    pending.require_room(unfinished, "runs")
+
+
+def launch(caller: Caller, run: Run, credential: Credential) -> None:
+    """Hand a new run to the workers, in the transaction that adds it."""
+    values.credential(run).keep(credential)
+    content_hash = run.binding.revision.content_hash
+    audit.record_action(caller, "run_started", str(run.pk), run_id=run.pk, digest=content_hash)
+    Run.enqueue(run.pk)
 
 
 def resume(caller: Caller, run: Run) -> None:

@@ -39,6 +39,8 @@ def summary(run: Run, rows: list[StepRun] | None = None) -> dict[str, Any]:
         "startedAtUtc": run.created_at.isoformat(),
         "completedAtUtc": run.ended_at and run.ended_at.isoformat(),
         "errorCode": run.error_code or None,
+        "previousRunId": run.previous_id and str(run.previous_id),
+        "isContinuation": run.is_continuation,
         "url": settings.PUBLIC_URL + run.get_absolute_url(),
     }
 
@@ -59,6 +61,7 @@ def detail(run: Run, *, with_data: bool) -> dict[str, Any]:
     events = run.events.select_related("step") if with_data else []
     return {
         "summary": summary(run, rows),
+        "nextRunId": (following := run.following()) and str(following.pk),
         "input": texts.get(run.input_ref),
         "finalOutput": texts.get(run.output_ref),
         "finalError": texts.get(run.error_ref),
@@ -89,6 +92,7 @@ def _step(row: StepRun) -> dict[str, Any]:
         "status": row.pause or row.status,
         "success": _SUCCESS.get(row.status),
         "attempt": row.attempt,
+        "carriedOver": row.is_carried_over,
         "startedAtUtc": row.started_at and row.started_at.isoformat(),
         "completedAtUtc": row.ended_at and row.ended_at.isoformat(),
         "outputPreview": None,

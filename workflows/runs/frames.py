@@ -105,7 +105,7 @@ def _item_as_json(row: StepRun, item: str) -> str:
 
 
 def _from_delivery(run: Run, name: str) -> str | None:
-    if (delivery := Delivery.objects.filter(run=run).first()) is None:
+    if (delivery := Delivery.objects.filter(run=run.origin_id or run.pk).first()) is None:
         return None
     return (delivery.event if name == TRIGGER_EVENT else delivery.external_id) or None
 

@@ -178,7 +178,8 @@ class Progress:
             return
         self._wait(row)
         # Starting over would repeat what it wrote, so a retry goes on from the step that failed.
-        if row.wrote:
+        # So does a continuation, in which that step is queued.
+        if row.wrote or row.children.filter(status=StepStatus.QUEUED).exists():
             fan_outs.reopen(
                 row.children.filter(pk__in=row.children.order_by("-id").values("pk")[:1])
             )
@@ -233,11 +234,7 @@ class Progress:
 
     def _record_write(self, row: StepRun, call: Call) -> None:
         # A write that a read-back missed may still arrive, and only this step has its key.
-        if (
-            call.effect != Effect.NOT_APPLIED
-            or call.unclear_at
-            or call.may_have_acted_before_refusing
-        ):
+        if call.effect != Effect.NOT_APPLIED or call.is_in_doubt:
             frames.mark_as_written(row)
 
     def _enforce_limits(self) -> None:

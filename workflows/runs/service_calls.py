@@ -55,7 +55,12 @@ def current_call(run: Run, row: StepRun) -> Call | None:
     mine = keyed.filter(
         owner=run.invoker, caller=run.caller, idempotency_key=idempotency_key_of(run, row)
     )
-    return next((call for call in mine if call.origin == f"{_ORIGIN}{row.pk}"), None)
+    own = next((call for call in mine if call.origin == f"{_ORIGIN}{row.pk}"), None)
+    if own or not row.earlier_calls:
+        return own
+    # A write of a run that this one continues is the step's result, however late it was applied.
+    earlier = Call.objects.filter(pk__in=row.earlier_calls)
+    return next((call for call in earlier if call.has_written), None)
 
 
 def unsent_calls(run: Run) -> QuerySet[Call]:
@@ -96,6 +101,7 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> StepOutcome:
             admissions.admit(invoker, verified, request, view, origin),
             arguments_digest(tool.tool, {"arguments": tool.arguments}),
             idempotency_key=idempotency_key_of(run, row),
+            retry_of=tuple(row.earlier_calls or ()),
         )
         call = executor.draft(submission)
         if row.is_page and (view.as_file or not call.is_read):
@@ -140,7 +146,7 @@ def _note_drift(run: Run, error_code: str) -> None:
 def _reason_to_ask(run: Run, verified: Verified) -> str:
     if verified.grant.risk != READ_ONLY and run.binding.is_restored:
         return _RESTORED_HINT
-    if verified.grant.risk != READ_ONLY and replays.may_repeat_a_lost_run(run):
+    if verified.grant.risk != READ_ONLY and replays.may_repeat_a_lost_run(run.first):
         return _REPEAT_HINT
     return _UNATTENDED_HINT if verified.pauses else ""
 
@@ -203,9 +209,9 @@ def _call_failure(tool: str, call: Call) -> Failure:
     return tool_failure(tool, name, message, output, is_final=is_final)
 
 
-def idempotency_key_of(run: Run, row: StepRun) -> str:
+def idempotency_key_of(run: Run, row: StepRun, tries: int = 0) -> str:
     # A row is one step, or one item of it, at one visit.
-    return f"run:{run.pk}:{row.pk}:{row.tries}"
+    return f"run:{run.pk}:{row.pk}:{tries or row.tries}"
 
 
 def _json(**fields: Any) -> str:

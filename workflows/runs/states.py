@@ -34,14 +34,37 @@ def copy_into(run: Run, caller: Caller) -> None:
     state, _ = _locked().get_or_create(workflow=run.workflow, owner=caller.subject, agent=agent)
     run.state_id, run.state_seen = state.pk, state.version
     run.last_success_at = state.last_success_at
-    if kept := contents(state, setters(definition_of(run.binding.revision).root)):
-        run.state_refs = dict(zip(kept, values.store(run, list(kept.values())), strict=True))
+    _copy_values(state, run)
+
+
+def carry_over(failed: Run, run: Run) -> str:
+    """Give a continuation the state that the failed run saw. The caller saves the run.
+
+    If something that it depends on has changed since, say what.
+    """
+    run.state_id, run.state_seen = failed.state_id, failed.state_seen
+    run.last_success_at = failed.last_success_at
+    if (state := _locked().filter(pk__in=[failed.state_id]).first()) is None:
+        return ""
+    definition = definition_of(run.binding.revision)
+    names = setters(definition.root)
+    reads_time = any(
+        LAST_SUCCESS_AT in text for text in (definition.yaml, *definition.inline_yamls.values())
+    )
+    if (names or reads_time) and state.reset_version > run.state_seen:
+        return "The workflow's state has been reset since the run started"
+    if newer := state.entries.filter(name__in=names, version__gt=run.state_seen).first():
+        return f"Run {newer.run_id} has set {quoted(newer.name)} since this one started"
+    if reads_time and state.last_success_at != run.last_success_at:
+        return f"Another run has completed since this one read {LAST_SUCCESS_AT}"
+    _copy_values(state, run)
+    return ""
 
 
 def given(run: Run, name: str) -> str | None:
     """Return a `run.*` variable, or a `state.NAME` as it was when the run started."""
     if name == STARTED_AT:
-        return dates.written(run.created_at)
+        return dates.written(run.started_at)
     if name == LAST_SUCCESS_AT:
         return dates.written(run.last_success_at) if run.last_success_at else Unset(dates.EPOCH)
     ref = (run.state_refs or {}).get(name)
@@ -79,7 +102,7 @@ def commit(run: Run) -> Abort | None:
     for name in changed:
         written = {"version": state.version, "run_id": run.pk}
         StateValue.objects.update_or_create(state=state, name=name, defaults=written)
-    state.last_success_at = max(run.created_at, state.last_success_at or run.created_at)
+    state.last_success_at = max(run.started_at, state.last_success_at or run.started_at)
     state.save()
     return None
 
@@ -113,6 +136,11 @@ def delete_all(workflow: Workflow) -> None:
     for state in workflow.states.select_for_update():
         _drop_values(state)
         state.delete()
+
+
+def _copy_values(state: State, run: Run) -> None:
+    if kept := contents(state, setters(definition_of(run.binding.revision).root)):
+        run.state_refs = dict(zip(kept, values.store(run, list(kept.values())), strict=True))
 
 
 def _changed_by(run: Run) -> dict[str, str]:

@@ -14,7 +14,7 @@ from connected_services import audit, minted_keys, vault
 from connected_services.callers.caller import Caller
 from foundation.refusals import Forbidden, Link, Refusal
 from workflows import drafts, limits, scopes
-from workflows.models import Role, Run, Starter, StarterKey, values
+from workflows.models import Role, Run, Schedule, Starter, StarterKey, Trigger, values
 from workflows.models.runs import RunMode
 from workflows.runs import actions as run_actions
 from workflows.unattended import admission, agents, blockers, keys
@@ -135,10 +135,28 @@ def delete_locked(person: Caller, starter: Starter) -> None:
 def start_run(starter: Starter, caller: Caller, input: str) -> Run:
     """Start a run as the caller that `blockers.check` gave. Hold the starter's lock."""
     run = run_actions.start(caller, starter.workflow, input, mode=RunMode.DURABLE)
+    _keep_key(starter, run)
+    return run
+
+
+def starter_of(run: Run) -> Starter | None:
+    """Return what started the run, or the first of the runs before it, unless that is deleted."""
+    schedule = Schedule.objects.filter(firings__run=run.first).first()
+    return schedule or Trigger.objects.filter(deliveries__run=run.first).first()
+
+
+def adopt(starter: Starter, run: Run) -> None:
+    """Count such a run among the locked starter's own."""
+    _keep_key(starter, run)
+    if isinstance(starter, Schedule):
+        starter.last_run, starter.version = run, starter.version + 1
+        starter.save()
+
+
+def _keep_key(starter: Starter, run: Run) -> None:
     if key := starter.key:
         # Nobody could resume it with this key, so it keeps the key for as long as that lasts.
         values.credential(run).keep_until(key.expires_at)
-    return run
 
 
 def locked(starter: Kind) -> Kind:

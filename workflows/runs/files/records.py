@@ -59,7 +59,7 @@ class File:
         }
 
 
-def add(run: Run, source: Source, name: str, media_type: str, content: Content) -> File | None:
+def add(run: Run, source: str, name: str, media_type: str, content: Content) -> File | None:
     """Add a file to a locked run, which the caller saves. Returns None if its content is gone."""
     if not storage.keep_until(content, expiry_of(run, timezone.now())):
         return None

@@ -22,6 +22,7 @@ def _renew_or_delete(file: StoredFile) -> None:
     overdue = StoredFile.objects.filter(pk=file.pk, kept_until__lte=now)
     try:
         # A file is claimed for the shortest time that its run can need it, and renewed here.
+        # Of the runs that share it, the newest needs it longest.
         run = Run.objects.filter(files__stored=file.pk).first()
         if run and (expiry := records.expiry_of(run, now)) > now:
             overdue.update(kept_until=expiry)
