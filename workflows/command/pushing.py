@@ -117,7 +117,7 @@ def _print_pushed(source: Source, pushed: dict[str, Any]) -> None:
     if declined := pushed["bindingDeclined"]:
         output.say(f"  A binder declined version {declined['version']}: {declined['reason']}")
     if bound and status in ("waiting_for_binder", "declined", "changed_since_binding"):
-        output.say(f"  Version {bound} stays bound, and its schedules run on.")
+        output.say(f"  Version {bound} stays bound, and its schedules and triggers run on.")
     elif bound:
         output.say(f"  No run starts until it is bound again ({status}).")
     asked = "It waits for a binder" if pushed["bindingRequested"] else "A binder can bind it"

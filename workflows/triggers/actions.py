@@ -155,13 +155,14 @@ def _save(person: Caller, trigger: Trigger, settings: Settings, secret: str = ""
 
 
 def _apply(settings: Settings, secret: str, trigger: Trigger) -> None:
-    if trigger._state.adding:
-        _require_room(trigger.workflow)
-        _keep_secret(trigger, secret)
     trigger.when = settings.when
     if settings.enabled is not None:
         trigger.enabled = settings.enabled
-    _wake(trigger)
+    if trigger._state.adding:
+        _require_room(trigger.workflow)
+        _keep_secret(trigger, secret)
+    else:
+        _wake(trigger)
 
 
 @transaction.atomic
