@@ -49,7 +49,9 @@ class Gateway:
     @cached_property
     def scope(self) -> str:
         """The scope's route."""
-        scopes, wanted = self.ask("GET", "/api/me")["scopes"], self._wanted_scope
+        scopes, wanted = self.ask("GET", "/api/me").get("scopes"), self._wanted_scope
+        if not isinstance(scopes, list):
+            raise Trouble(f"{self.url} is not a gateway. Check --url or AEVATAR_URL.")
         by_id = [each for each in scopes if each["scope_id"] == wanted]
         found = (
             by_id or [each for each in scopes if each["name"] == wanted] if wanted else scopes[:1]
@@ -90,7 +92,7 @@ class Gateway:
                 why, may_have_acted = f"{self.url} gave no answer: {error!r}.", True
             except NoAnswer as error:
                 why, may_have_acted = str(error), True
-            except Refused as refusal:
+            except Trouble as refusal:
                 if may_have_acted:
                     raise NoAnswer(f"{why} Asked again, it said: {refusal}") from refusal
                 raise

@@ -1,11 +1,13 @@
 """`pull`, `diff` and `push`, against a gateway."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from tests.support.client import refusal
+from tests.support.schedules import schedule
 from tests.support.studio import assign, call, delegate, ok, operation, request, titles, workflow
 from tests.workflows.command.samples import NIGHTLY, edit, put
 from tests.workflows.pages.visits import Drafted
@@ -75,6 +77,32 @@ def test_the_bound_version_runs_until_the_change_is_bound(
 
     assert titles(tracker) == ["Résumé of Monday", "Digest of Tuesday"]
     assert Workflow.objects.filter(scope=pushed.studio.scope_id).count() == 1
+
+
+def test_a_schedule_runs_on_and_follows_the_pushed_workflow(ci, studio):
+    member = studio.bind(workflow(assign("say", "old")))
+    scheduled = schedule(member)
+    ci("pull")
+
+    assert "updated 'triage'" in ci("push", edit("triage.yaml", "old", "new")).out
+    assert scheduled.fire().until()["finalOutput"] == "old"
+    ok(studio.api.put(f"{member.url}/binding", json={"baseVersion": 2}))
+    assert scheduled.fire().until()["finalOutput"] == "new"
+
+
+def test_an_ambiguous_operation_is_refused_and_is_pulled_as_its_id(ci, sandbox, owner):
+    paths = {path: {"get": {"operationId": id}} for path, id in [("/a", "do.it"), ("/b", "do it")]}
+    service = sandbox.service(owner, "echo", openapi={"openapi": "3.0.3", "paths": paths})
+    key = ("--token-file", put("key", sandbox.key(owner, services=[service])))
+    put("a.yaml", NIGHTLY.format(slug=service.slug).replace("create_issue", "do_it"))
+
+    refused = ci("push", "a.yaml", *key)
+
+    assert refused.status == 1
+    id, _ = re.findall(r"(\S+) \(GET '/[ab]'\)", refused.out)
+    assert ci("push", edit("a.yaml", "operation: 'do_it'", f"endpoint_id: {id}"), *key).status == 0
+    ci("pull", "--into", "again", *key)
+    assert f"endpoint_id: {id}" in Path("again/nightly.yaml").read_text()
 
 
 def test_pushing_the_bound_text_back_withdraws_the_request(ci, nightly, pushed, visit, owner):

@@ -8,7 +8,16 @@ import pytest
 
 from tests.support.stack import free_port
 from tests.support.studio import assign, step, titles, workflow, write
+from tests.support.waiting import wait_until
 from tests.workflows.command.samples import put
+
+
+def follow_until(ci, said):
+    def follow():
+        printed = ci("run", "triage", "--timeout", "0.2", "--idempotency-key", "job-7")
+        return printed if said in printed.err else None
+
+    return wait_until(follow)
 
 
 def test_a_completed_run_prints_only_its_output(ci, studio):
@@ -33,7 +42,7 @@ def test_a_failed_run_exits_with_1_and_says_what_was_written(ci, studio, tracker
 def test_a_waiting_run_gives_its_approval_link_and_can_be_followed_again(ci, studio, tracker, site):
     studio.bind(workflow(write("file", tracker)))
 
-    waiting = ci("run", "triage", "--timeout", "2")
+    waiting = follow_until(ci, "waits for approval")
 
     assert (waiting.status, titles(tracker)) == (3, [])
     link = re.search(rf"Step file waits for approval: {site}/\S+/([0-9a-f-]{{36}})/", waiting.err)
@@ -46,10 +55,9 @@ def test_an_uncertain_write_is_never_reported_as_an_end(ci, studio, tracker):
     studio.bind(workflow(write("file", tracker)), unattended=True)
     tracker.fault("POST", respond={"status": 502}, act=True)
 
-    printed = ci("run", "triage", "--timeout", "2")
+    printed = follow_until(ci, "Step file is awaiting_reconciliation")
 
-    assert printed.status == 3
-    assert "Step file is awaiting_reconciliation" in printed.err
+    assert (printed.status, len(tracker.requests("POST"))) == (3, 1)
 
 
 def test_a_rehearsal_sends_no_write(ci, studio, tracker):
