@@ -12,7 +12,7 @@ COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 \
 # Installing compiles nothing, to be quick, so Python must be allowed to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-fast contract lint bench-peer proto docs requirements
+.PHONY: run test test-fast contract lint bench-peer proto docs codemirror requirements
 
 run: .venv/.installed
 	@exec $(BIN)/aevatar serve --sandbox $(ARGS)
@@ -45,6 +45,10 @@ proto: .venv/.installed-dev
 
 docs: .venv/.installed
 	$(BIN)/python -m docs.generate
+
+# Studio's editor. The bundle is committed, so only a change in vendor/codemirror needs this.
+codemirror:
+	cd vendor/codemirror && npm ci --no-audit --no-fund --loglevel error && node build.js
 
 # Keeps the pins that still fit pyproject.toml. ARGS=--upgrade moves them all.
 requirements:

@@ -160,6 +160,12 @@ SEARCH_RESULTS = 8
 SKELETON_DEPTH = 4
 # Optional arguments in it.
 OPTIONAL_ARGUMENTS = 12
+# Finished runs whose values the editor offers.
+OFFERED_RUNS = 10
+# A run's values that are read to preview them. Later steps show theirs on request.
+PREVIEWED_RUN_CHARS = 4 * MIB
+# Fields of one step's output that the editor completes.
+OFFERED_FIELDS = 200
 # Lines in a diff. Beyond it, the page says only that the text changed.
 COMPARED_LINES = 10_000
 # CPU time for diffing a workflow and its children. The rest shows as replaced whole.

@@ -12,12 +12,13 @@ from console.sign_in.person import person_of
 from foundation.refusals import Refusal, invalid_arguments
 from foundation.text import parse_arguments
 from workflows import drafts, limits
-from workflows.admin import differences, graph, snippets
+from workflows.admin import differences, editor_notes, graph, snippets
 from workflows.admin.base import for_scripts, get_workflow, part, workflow_context
 from workflows.admin.terms import terms_of
 from workflows.api.drafts import SavedDraft
 from workflows.binding import plans
 from workflows.binding.blockers import SOURCE_UNAVAILABLE
+from workflows.binding.names import Directory
 from workflows.binding.readiness import LiveFacts
 from workflows.definitions import Definition, define_in, definition_of, problem_document
 from workflows.drafts import Content
@@ -39,9 +40,7 @@ def check(request: HttpRequest, pk: int) -> JsonResponse:
     workflow, (content, _) = get_workflow(request, pk), _posted(request)
     problems: list[dict[str, Any]] = []
     parsed: dict[str, model.Workflow] = {}
-    # Too many are refused below, as a whole.
-    children = content.inline_yamls if len(content.inline_yamls) <= CHILD_WORKFLOWS else {}
-    for name, text in {"": content.yaml, **children}.items():
+    for name, text in _texts(content).items():
         try:
             parsed[name] = parse(text)
         except InvalidWorkflow as error:
@@ -63,6 +62,8 @@ def check(request: HttpRequest, pk: int) -> JsonResponse:
         {
             "problems": problems,
             "graphs": graphs,
+            "outlines": [(name, editor_notes.outline_of(each)) for name, each in parsed.items()],
+            "ids": editor_notes.ids_in({name: _texts(content)[name] for name in parsed}),
             "sites": sites,
             "isBound": is_bound,
             "standIns": stand_ins,
@@ -100,13 +101,14 @@ def readiness(request: HttpRequest, pk: int) -> JsonResponse:
         {"site": b.call_site_id, "message": b.message, "fix": b.wording.next_action}
         for b in blockers
     ]
+    names = editor_notes.names_of_ids(Directory(person, facts.catalog), _texts(content))
     # Read afresh, because the author may have saved while NyxID was asked.
     workflow = get_workflow(request, pk)
     saved = workflow.draft
     is_saved = (content.yaml, content.inline_yamls) == (saved.yaml, saved.inline_yamls)
     context |= workflow_context(request, workflow) | {"is_saved": is_saved}
     html, heading = (part(request, name, context) for name in ("readiness", "heading"))
-    return JsonResponse({"html": html, "heading": heading, "problems": marks})
+    return JsonResponse({"html": html, "heading": heading, "problems": marks, "idNames": names})
 
 
 @require_POST
@@ -163,6 +165,12 @@ def operations(request: HttpRequest, pk: int) -> JsonResponse:
 def for_editor(workflow: Workflow) -> dict[str, Any]:
     draft = workflow.draft
     return {"version": draft.version, "documents": [("", draft.yaml), *draft.inline_yamls.items()]}
+
+
+def _texts(content: Content) -> dict[str, str]:
+    """Return each document's text. Too many children are refused elsewhere, as a whole."""
+    children = content.inline_yamls if len(content.inline_yamls) <= CHILD_WORKFLOWS else {}
+    return {"": content.yaml, **children}
 
 
 def _posted(request: HttpRequest) -> tuple[Content, dict[str, Any]]:
@@ -246,6 +254,7 @@ def _sites(definition: Definition, documents: dict[str, str]) -> list[dict[str, 
             "id": site.id,
             "document": documents.get(site.workflow_name),
             "line": site.step.place("capability").line,
+            "column": site.step.place("capability").column,
             "request": repr((site.selector, site.arguments)),
         }
         for site in definition.call_sites.values()

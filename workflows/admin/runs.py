@@ -122,6 +122,8 @@ class RunAdmin(HistoryAdmin):
             "step": step,
             "tallies": run_steps.tallies_of(step.children.all())[step.pk],
             "graph": run_steps.graph_of(run, step),
+            # Studio shows a step without the steps inside it.
+            "only_data": "only_data" in request.GET,
         }
         if actions.is_invoker(person, run):
             context |= {

@@ -15,6 +15,7 @@ from console.framework import refusals
 from console.sign_in.person import person_of
 from foundation.hooks import Hook
 from foundation.text import parse_arguments
+from workflows.admin import editor_notes
 from workflows.admin.base import (
     deleted_workflow_page,
     get_workflow,
@@ -72,7 +73,12 @@ def studio(request: HttpRequest, scope_id: str, team_id: str, member_id: str) ->
     if workflow.deleted_at:
         return deleted_workflow_page(request, workflow)
     # The template calls `panels`, and only for an author.
-    context = {"content": for_editor(workflow), "panels": partial(panels.run, request, workflow)}
+    context = {
+        "content": for_editor(workflow),
+        "language": editor_notes.language(),
+        "finished_runs": editor_notes.finished_runs(person_of(request), workflow),
+        "panels": partial(panels.run, request, workflow),
+    }
     return workflow_page(request, workflow, "studio", context)
 
 

@@ -1,8 +1,8 @@
 """Turns a file's slugs and operation names into exact ids, and back, from what NyxID shows now."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache
 
 from connected_services.admission.targets import candidates_for_slug
 from connected_services.callers.caller import Caller
@@ -33,8 +33,9 @@ class _Unresolved(Exception):
 class Directory:
     """One caller's services and operations. An outage of NyxID is raised as its Refusal."""
 
-    def __init__(self, caller: Caller) -> None:
+    def __init__(self, caller: Caller, catalog: Callable[[], Catalog] | None = None) -> None:
         self._caller = caller
+        self._catalog = catalog or cache(lambda: read_catalog(caller.credential))
         self._entries_by_service: dict[str, list[Entry]] = {}
 
     def with_ids(self, text: str) -> str:
@@ -114,7 +115,9 @@ class Directory:
                     f"{s.user_service_id} ({s.service_slug}, {quoted(s.label)})" for s in several
                 )
                 message = f"{len(several)} accounts match {written}: {_listed(shown)}."
-                raise _Unresolved(reference, message, "Write the user_service_id of one.")
+                raise _Unresolved(
+                    reference, message, "Write one's own slug, or its user_service_id."
+                )
 
     def _resolve_operation(self, service: ServiceInstance, reference: Reference) -> str:
         written, slug = quoted(reference.value), service.service_slug
@@ -151,12 +154,8 @@ class Directory:
 
     def _entries(self, service: ServiceInstance) -> list[Entry]:
         if (id := service.user_service_id) not in self._entries_by_service:
-            self._entries_by_service[id] = self._catalog.offering(service).entries()
+            self._entries_by_service[id] = self._catalog().offering(service).entries()
         return self._entries_by_service[id]
-
-    @cached_property
-    def _catalog(self) -> Catalog:
-        return read_catalog(self._caller.credential)
 
 
 def _id_of(entry: Entry) -> str:

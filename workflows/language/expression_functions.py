@@ -35,6 +35,10 @@ class Function:
     readers: Mapping[int, Callable[[str], object]] = field(default_factory=dict)
 
 
+def function_names() -> list[str]:
+    return list(_FUNCTIONS)
+
+
 def function_for(name: str, argument_count: int) -> Function:
     if (function := _FUNCTIONS.get(name)) is None:
         hint = did_you_mean(name, _FUNCTIONS)

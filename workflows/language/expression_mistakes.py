@@ -22,6 +22,7 @@ from workflows.language.paths import steps_after
 from workflows.language.places import Finding, Place
 from workflows.language.problems import StepError, did_you_mean, quoted
 from workflows.language.starting import expandable
+from workflows.language.step_type import Children
 from workflows.language.steps import type_of
 from workflows.language.text import is_static
 from workflows.language.variables import (
@@ -50,6 +51,16 @@ class ExpressionChecker:
         self._names |= dict.fromkeys(RUN_NAMES)
         self._setters = state.setters(workflow)
         self._steps_after_setting = cache(lambda name: steps_after(workflow, self._setters[name]))
+
+    def names(self) -> list[str]:
+        """Return the names that every step can read, without the fields of JSON values."""
+        of_steps = (
+            f"{STEP_PREFIX}{step.id}.{attribute}"
+            for step in self._workflow.steps
+            for attribute in (*_ATTRIBUTES, RESULTS)
+            if self._has(step.id, attribute)
+        )
+        return [*filter(is_static, self._names), *of_steps]
 
     def findings(self, step: Step) -> Iterator[Finding]:
         parser = Parser()
@@ -108,10 +119,10 @@ class ExpressionChecker:
         own: tuple[str, ...] = ()
         if step.is_child:
             children = children_of(step.parent_type)
-            own = _CHILD_NAMES + children.variable_names
-            if name.lower() in own or (children.has_items and path_after(ITEM, name) is not None):
+            own = names_of_a_child(children)
+            is_item = children.has_items and path_after(ITEM, name) is not None
+            if is_item or name.lower() in set(own) - {ITEM}:
                 return
-            own += (ITEM,) if children.has_items else ()
             if fix := children.fix_for_outer_names(self._workflow.step(step.id)):
                 yield fix
                 return
@@ -147,6 +158,10 @@ class ExpressionChecker:
             children = type_of(self._workflow.step(step_id).type).children
             return bool(children and children.has_results)
         return attribute in _ATTRIBUTES or attribute.startswith(JSON_PREFIX)
+
+
+def names_of_a_child(children: Children) -> tuple[str, ...]:
+    return (*_CHILD_NAMES, *children.variable_names, *([ITEM] if children.has_items else []))
 
 
 def _texts_of(step: Step) -> Iterator[tuple[Step, str, str]]:

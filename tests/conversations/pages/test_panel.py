@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from conversations.turns import steps
 from tests.conversations.pages.visits import expect_reply, message_box, press, say
 from tests.support.chat import Chat, asked, calls, in_order, says, shown_results, tool
+from tests.support.editor import Editor
 from tests.support.studio import Studio, assign, ok, workflow
 from tests.workflows.pages.visits import Drafted
 from workflows.models import Workflow
@@ -42,17 +43,17 @@ def test_the_agent_works_on_what_the_author_sees_and_never_over_their_typing(
         owner, saves(drafted, AGENTS, 2), says("Saved."), saves(drafted, FIRST, 3), says("Undone.")
     )
     page = browse(owner, drafted.studio_url, viewport={"width": 1280, "height": 800})
-    editor = page.get_by_label("Workflow YAML")
+    editor = Editor(page)
     page.get_by_text("Ask the agent").click()
 
     editor.fill(MINE)
     say(page, "Improve it")
     expect_reply(page, "Saved.")
-    expect(editor).to_have_value(AGENTS)
+    editor.expect_text(AGENTS)
     expect(page.locator("#heading")).to_contain_text("Version 3")
     expect(message_box(page)).to_be_focused()
     assert "id: mine" in asked(owner)[0]["messages"][0]["content"]
-    assert editor.bounding_box()["width"] > 700
+    assert page.locator("#editors").bounding_box()["width"] > 700
 
     page.route("**/api/chat", type_meanwhile, times=1)
     say(page, "Undo that")
@@ -60,7 +61,7 @@ def test_the_agent_works_on_what_the_author_sees_and_never_over_their_typing(
     expect_reply(page, "Undone.")
     say(page, "And now?")
     expect(page.locator("#chat-failure")).to_contain_text("Your edits are not saved")
-    expect(editor).to_have_value(TYPED)
+    editor.expect_text(TYPED)
     expect(message_box(page)).to_have_value("And now?")
     assert (drafted.now().draft.yaml, len(asked(owner))) == (FIRST, 4)
 

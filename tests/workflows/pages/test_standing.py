@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.editor import Editor
 from tests.support.pages import PHONE, scrolls_sideways
 from tests.support.studio import assign, call, call_each, delegate, ok, operation, workflow, write
 from tests.workflows.pages.test_journey import click
@@ -137,7 +138,7 @@ def test_yaml_that_does_not_parse_is_not_offered_for_binding(browse, me, owner, 
     page = browse(owner, drafted.studio_url)
     expect(page.locator("#readiness")).to_contain_text("bind it")
 
-    page.get_by_label("Workflow YAML").fill("name: triage\nsteps: [\n")
+    Editor(page).fill("name: triage\nsteps: [\n")
     click(page, "Save")
 
     expect(page.locator("#heading")).to_contain_text("Version 2")

@@ -141,3 +141,18 @@ def test_history_shows_a_difference_and_restores_over_the_version_that_was_seen(
     seen = values(me.read_page(drafted.url("versions/1")), "base_version")
     assert me.submit(restore, base_version=seen).status_code == 200
     assert (drafted.now().version, drafted.now().draft.yaml) == (3, SIMPLE)
+
+
+@pytest.mark.past_limit("OFFERED_RUNS", "PREVIEWED_RUN_CHARS", "OFFERED_FIELDS")
+def test_only_so_many_runs_values_and_fields_are_offered(me, draft, monkeypatch):
+    for name, limit in {"OFFERED_RUNS": 1, "PREVIEWED_RUN_CHARS": 5, "OFFERED_FIELDS": 2}.items():
+        monkeypatch.setattr(f"workflows.limits.{name}", limit)
+    drafted = draft(workflow(assign("first", "${input}"), assign("last", "2"))).bind(me)
+    for _ in range(2):
+        (run := drafted.start(me, '{"a}: b": 1, "c": [{"d": 1}, 2]}')).until()
+
+    first, last = ok(me.get(drafted.url(f"values/{run.id}")))["steps"]
+
+    assert re.findall(r"/values/([\w-]+)/", me.read_page(drafted.studio_url)) == [run.id]
+    assert first["names"] == ["steps.first.json.c", "steps.first.json.c.0"]
+    assert (last["state"], last["preview"]) == ("Done", "")

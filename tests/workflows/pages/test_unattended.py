@@ -6,6 +6,7 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from tests.support.editor import Editor
 from tests.support.pages import PHONE, scrolls_sideways
 from tests.support.schedules import keys_in_nyxid, schedule
 from tests.support.studio import assign, call, ok, operation, step, titles, workflow, write
@@ -80,7 +81,7 @@ def test_a_draft_is_saved_and_rehearsed_on_stand_ins(browse, me, owner, draft, t
     expect(button).to_be_visible(visible=not was_bound)
 
     find = call("find", operation(tracker, "list_issues"))
-    page.get_by_label("Workflow YAML").fill(workflow(find, write("file", tracker, "${find}")))
+    Editor(page).fill(workflow(find, write("file", tracker, "${find}")))
     page.get_by_text("Files and stand-ins").click()
     expect(page.locator("#stand-in-names")).to_contain_text('"triage/find", "triage/file"')
     page.get_by_label("Stand-ins").fill('{"triage/find": "Three bugs"}')

@@ -64,6 +64,8 @@ SECTIONS = {
 BACKOFFS = _words("fixed exponential")
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
 CHOICES = {"backoff": BACKOFFS, "strategy": STRATEGIES}
+# The fields that name a step, by the section that they are in. "-" is the step itself.
+JUMPS = {"-": "next", "on_error": "fallback_step", "parameters": "branch_target"}
 # In a branch that is written as a mapping
 BRANCH_KEY = _words("condition when case label if")
 BRANCH_TARGET = _words("next to target step")

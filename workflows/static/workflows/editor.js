@@ -1,141 +1,137 @@
-// A real textarea, with see-through text, over a coloured copy of itself.
+// One YAML document in CodeMirror.
 
+import { expressions, idNames, positionIn, problems, runValues } from "./annotations.js";
 import { element } from "./dom.js";
-import { blockLines, coloured, indentOf } from "./highlight.js";
+import { indentOf } from "./outline.js";
+import * as cm from "./vendor/codemirror.js";
 
 const INDENT = "  ";
+const UNTIL_THE_NEXT_KEY_MS = 3_600_000;
+const savedElsewhere = cm.Annotation.define();
+
+const colours = cm.tagHighlighter([
+  { tag: cm.tags.propertyName, class: "key" },
+  { tag: [cm.tags.string, cm.tags.labelName], class: "string" },
+  { tag: cm.tags.comment, class: "comment" },
+]);
 
 export class Editor {
-  #area = element("textarea");
-  #copy = element("div", "lines");
-  #painted = [];
-  #tabLeaves = false;
+  #view;
 
-  constructor({ text, label, isReadOnly, onChange }) {
-    Object.assign(this.#area, { value: text, readOnly: isReadOnly, spellcheck: false });
-    Object.assign(this.#area, { ariaLabel: label, autocomplete: "off", autocapitalize: "off" });
-    this.#copy.ariaHidden = "true";
-    this.element = element("div", "editor", element("div", "sheet", this.#copy, this.#area));
-    this.#area.addEventListener("input", () => {
-      this.#paint();
-      onChange();
+  constructor({ text, label, isReadOnly, onChange, complete }) {
+    this.element = element("div", "editor");
+    const described = isReadOnly ? {} : { "aria-describedby": "keys" };
+    const isTyped = ({ docChanged, transactions }) => docChanged && !transactions[0].annotation(savedElsewhere);
+    this.#view = new cm.EditorView({
+      doc: text,
+      parent: this.element,
+      root: document,
+      extensions: [
+        isReadOnly ? cm.EditorState.readOnly.of(true) : editing(complete),
+        cm.keymap.of([...cm.defaultKeymap, ...cm.searchKeymap]),
+        cm.search({ top: true }),
+        cm.lineNumbers(),
+        cm.highlightSpecialChars({ addSpecialChars: /[\u00a0\u202a-\u202e\u2066-\u2069]/ }),
+        cm.EditorView.lineWrapping,
+        cm.EditorView.contentAttributes.of({ "aria-label": label, ...described }),
+        cm.EditorView.updateListener.of((update) => isTyped(update) && onChange()),
+        cm.yamlLanguage,
+        cm.syntaxHighlighting(colours),
+        cm.Prec.highest(expressions),
+        [idNames.field, runValues.field, problems.field],
+      ],
     });
-    if (!isReadOnly) {
-      this.#area.setAttribute("aria-describedby", "keys");
-      this.#area.addEventListener("keydown", (event) => this.#onKey(event));
-    }
-    this.#paint();
   }
 
   get text() {
-    return this.#area.value;
+    return this.#view.state.doc.toString();
   }
 
   /** Replace the text with a version saved elsewhere, without moving the focus. */
   set text(text) {
-    if (text === this.text) return;
-    const caret = this.caret;
-    this.#area.value = text;
-    this.#area.setSelectionRange(caret, caret);
-    this.#paint();
+    const { state } = this.#view;
+    const insert = state.toText(text);
+    if (insert.eq(state.doc)) return;
+    this.#view.dispatch({
+      changes: { from: 0, to: state.doc.length, insert },
+      selection: { anchor: Math.min(this.caret, insert.length) },
+      annotations: [savedElsewhere.of(true), cm.isolateHistory.of("full")],
+    });
   }
 
   get caret() {
-    return this.#area.selectionStart;
+    return this.#view.state.selection.main.from;
   }
 
-  /** Edit with execCommand, the only way that a browser adds to its undo history. */
-  replace(start, end, text) {
-    this.#area.focus({ preventScroll: true });
-    this.#area.setSelectionRange(start, end);
-    document.execCommand(text ? "insertText" : "delete", false, text);
+  replace(from, to, insert) {
+    this.#view.dispatch({ changes: { from, to, insert }, selection: { anchor: from + insert.length } });
   }
 
-  goTo(line, column = 1) {
-    const before = this.text.split("\n").slice(0, line - 1);
-    const position = before.reduce((sum, each) => sum + each.length + 1, 0) + column - 1;
-    this.#area.focus({ preventScroll: true });
-    this.#area.setSelectionRange(position, position);
-    this.element.scrollTop = this.#row(line).offsetTop - this.element.clientHeight / 3;
-    this.#row(line).scrollIntoView({ block: "nearest" });
+  goTo(number, column = 1) {
+    const { doc } = this.#view.state;
+    const anchor = positionIn(doc.line(Math.min(number, doc.lines)), column);
+    this.#view.dispatch({ selection: { anchor }, effects: cm.EditorView.scrollIntoView(anchor, { yMargin: 120 }) });
+    this.#view.focus();
   }
 
-  mark(problems) {
-    for (const row of this.#copy.querySelectorAll("[data-problem]")) {
-      row.className = "";
-      delete row.dataset.problem;
-    }
-    for (const { line, severity, message, fix } of problems.filter((each) => each.line)) {
-      const row = this.#row(line);
-      row.classList.add(severity);
-      row.dataset.problem ??= fix || message;
-    }
+  mark(found) {
+    problems.show(this.#view, found.filter((each) => each.line));
   }
 
-  #row(line) {
-    return this.#copy.children[line - 1] ?? this.#copy.lastElementChild;
+  showIdNames(names) {
+    idNames.show(this.#view, names);
   }
 
-  /** Only the lines between the first change and the last are drawn again. */
-  #paint() {
-    const lines = this.text.split("\n");
-    const isInBlock = blockLines(lines);
-    const [old, now] = [this.#painted, lines.map((line, index) => `${+isInBlock[index]}${line}`)];
-    const shared = Math.min(old.length, now.length);
-    let [head, tail] = [0, 0];
-    while (head < shared && old[head] === now[head]) head++;
-    while (head + tail < shared && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
-
-    const fresh = document.createDocumentFragment();
-    for (let index = head; index < now.length - tail; index++) {
-      fresh.append(element("div", "", ...coloured(lines[index], isInBlock[index])));
-    }
-    const rows = [...this.#copy.children];
-    rows.slice(head, old.length - tail).forEach((row) => row.remove());
-    this.#copy.insertBefore(fresh, rows[old.length - tail] ?? null);
-    this.#painted = now;
+  showRunValues(values) {
+    runValues.show(this.#view, values);
   }
 
-  #onKey(event) {
-    if (event.key === "Shift" || event.isComposing) return;
-    const tabLeaves = this.#tabLeaves;
-    this.#tabLeaves = event.key === "Escape";
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key === "Tab" && !tabLeaves) {
-      event.preventDefault();
-      this.#indent(event.shiftKey);
-    } else if (event.key === "Enter") {
-      event.preventDefault();
-      this.#breakLine();
-    }
+  remove() {
+    this.#view.destroy();
+    this.element.remove();
   }
+}
 
-  #lineStart(position) {
-    return this.text.slice(0, position).lastIndexOf("\n") + 1;
-  }
+function editing(complete) {
+  return [
+    cm.history(),
+    cm.Prec.highest(cm.keymap.of([{ key: "Escape", run: letTabLeave }])),
+    cm.EditorView.domEventObservers({ focus: (_, view) => view.setTabFocusMode(false) }),
+    cm.EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
+    cm.autocompletion({ override: [complete], icons: false }),
+    cm.keymap.of([
+      { key: "Tab", run: (view) => cm.acceptCompletion(view) || indent(view), shift: cm.indentLess },
+      { key: "Enter", run: breakLine },
+      ...cm.historyKeymap,
+    ]),
+  ];
+}
 
-  #indent(isOutwards) {
-    const { selectionStart: start, selectionEnd: end } = this.#area;
-    if (start === end && !isOutwards) return this.replace(start, end, INDENT);
-    const from = this.#lineStart(start);
-    const lineEnd = this.text.indexOf("\n", Math.max(end - 1, start));
-    const to = lineEnd < 0 ? this.text.length : lineEnd;
-    const block = this.text.slice(from, to);
-    const moved = isOutwards ? block.replace(/^ {1,2}/gm, "") : block.replace(/^(?=.)/gm, INDENT);
-    if (moved === block) return;
-    this.replace(from, to, moved);
-    const caret = Math.max(from, start + moved.length - block.length);
-    if (start === end) this.#area.setSelectionRange(caret, caret);
-    else this.#area.setSelectionRange(from, from + moved.length);
-  }
+/** CodeMirror's own allows two seconds, and not if the same press closed something. */
+function letTabLeave(view) {
+  cm.closeCompletion(view) || cm.closeSearchPanel(view);
+  view.setTabFocusMode(UNTIL_THE_NEXT_KEY_MS);
+  return true;
+}
 
-  /** The new line starts under the last one's key, and further in if that key opens something. */
-  #breakLine() {
-    const { selectionStart: start, selectionEnd: end } = this.#area;
-    const line = this.text.slice(this.#lineStart(start), start);
-    const depth = line.match(/^ *- +(?=[\w.]+:)/)?.[0].length ?? indentOf(line);
-    const opens = /:( [|>][-+]?)?$/.test(line.trimEnd());
-    this.replace(start, end, `\n${" ".repeat(depth)}${opens ? INDENT : ""}`);
-    this.#row(this.text.slice(0, this.caret).split("\n").length).scrollIntoView({ block: "nearest" });
-  }
+function type(view, text) {
+  view.dispatch(view.state.replaceSelection(text), { scrollIntoView: true, userEvent: "input" });
+  return true;
+}
+
+/** Left to itself, Chromium keeps the replaced text's colour in an inline style, against the policy. */
+function typeOverSelection({ inputType, data, cancelable }, view) {
+  const isTyping = inputType === "insertText" && data && cancelable;
+  return Boolean(isTyping) && !view.state.selection.main.empty && type(view, data);
+}
+
+const indent = (view) => (view.state.selection.main.empty ? type(view, INDENT) : cm.indentMore(view));
+
+/** The new line starts under the last one's key, and further in if that key opens something. */
+function breakLine(view) {
+  const { from } = view.state.selection.main;
+  const line = view.state.sliceDoc(view.state.doc.lineAt(from).from, from);
+  const depth = line.match(/^ *- +(?=[\w.]+:)/)?.[0].length ?? indentOf(line);
+  const opens = /:( [|>][-+]?)?$/.test(line.trimEnd());
+  return type(view, `\n${" ".repeat(depth)}${opens ? INDENT : ""}`);
 }

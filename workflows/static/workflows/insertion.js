@@ -1,6 +1,6 @@
 // Where a new step goes. It reads lines, not YAML, so it also works on a draft that does not parse.
 
-import { indentOf } from "./highlight.js";
+import { indentOf } from "./outline.js";
 
 /** Insert after the step that contains the caret, or else after the last one. */
 export function insertStep(editor, step) {

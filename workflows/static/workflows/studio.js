@@ -1,8 +1,10 @@
 // Studio's page: one editor for the workflow and one for each child, checked as the author types.
 
+import { completions } from "./completion.js";
 import { byId, debounced, element, showFailure } from "./dom.js";
 import { Editor } from "./editor.js";
 import { insertStep } from "./insertion.js";
+import { enableRunValues, fieldsGivenIn, runValuesOf } from "./run_values.js";
 import { ask, newestOnly } from "./server.js";
 
 const TYPING_PAUSE_MS = 300;
@@ -11,11 +13,17 @@ const MAIN = "";
 const urls = byId("studio").dataset;
 const isReadOnly = "readOnly" in urls;
 const loaded = JSON.parse(byId("draft").textContent);
+const language = JSON.parse(byId("language").textContent);
 const editors = new Map();
+// By document, what the last check that could parse it found in it.
+const outlines = new Map();
 const graphs = new Map();
 let version = loaded.version;
 let openName = MAIN;
-let checked = { problems: [], sites: [] };
+let checked = { problems: [], sites: [], outlines: [], ids: [] };
+let askedTexts = null;
+let checkedTexts = null;
+let idNames = new Map();
 let blocked = [];
 let readinessFor = null;
 
@@ -32,7 +40,8 @@ function draft() {
 
 function addDocument(name, text) {
   const label = name ? `YAML of ${name}` : "Workflow YAML";
-  const editor = new Editor({ text, label, isReadOnly, onChange });
+  const complete = completions(language, () => knownIn(name));
+  const editor = new Editor({ text, label, isReadOnly, onChange, complete });
   editor.tab = element("button", "", name || "Workflow");
   editor.tab.onclick = () => openDocument(name);
   editors.set(name, editor);
@@ -40,8 +49,13 @@ function addDocument(name, text) {
   byId("editors").append(editor.element);
 }
 
+function knownIn(name) {
+  const outline = outlines.get(name) ?? { names: [], steps: [] };
+  return { ...outline, names: [...outline.names, ...fieldsGivenIn(outline)] };
+}
+
 function removeDocument(name) {
-  editors.get(name).element.remove();
+  editors.get(name).remove();
   editors.get(name).tab.remove();
   editors.delete(name);
 }
@@ -78,14 +92,16 @@ function removeChild() {
 
 const askForCheck = newestOnly(
   (answer) => {
-    checked = answer;
+    [checked, checkedTexts] = [answer, askedTexts];
+    answer.outlines.forEach(([name, outline]) => outlines.set(name, outline));
     answer.graphs.forEach(([name, html]) => graphs.set(name, html));
     showProblems();
+    showNotes();
     showGraph();
     showRehearsal();
     // NyxID is asked again only when something that readiness judges has changed.
     const requests = answer.sites.map((site) => [site.id, site.request]);
-    const facts = JSON.stringify([requests, answer.problems.some(isError), answer.graphs.length, answer.isBound]);
+    const facts = JSON.stringify([requests, answer.ids.map(({ key }) => key), answer.problems.some(isError), answer.graphs.length, answer.isBound]);
     if (facts !== readinessFor) checkReadiness();
     readinessFor = facts;
   },
@@ -99,13 +115,23 @@ const askForReadiness = newestOnly(
     const isNext = Boolean(byId("readiness").querySelector("[data-needs-binding]"));
     byId("binding")?.querySelector("button").classList.toggle("primary", isNext);
     blocked = answer.problems;
+    idNames = new Map(Object.entries(answer.idNames));
     showProblems();
+    showNotes();
   },
   (error) => byId("readiness").replaceChildren(element("p", "notice wait", error.message)),
 );
 
 const isError = (problem) => problem.severity === "error";
-const check = () => askForCheck(urls.check, draft());
+const texts = () => JSON.stringify([...editors].map(([name, { text }]) => [name, text]));
+/** Otherwise the lines of the last check have moved, and another check is on its way. */
+const isChecked = () => checkedTexts === texts();
+
+function check() {
+  askedTexts = texts();
+  askForCheck(urls.check, draft());
+}
+
 const checkSoon = debounced(check, TYPING_PAUSE_MS);
 const checkReadiness = () => askForReadiness(urls.readiness, draft());
 
@@ -117,7 +143,7 @@ function showProblems() {
   const problems = [...checked.problems, ...atSites];
   for (const [name, editor] of editors) {
     const own = problems.filter((problem) => problem.document === name);
-    editor.mark(own);
+    if (isChecked()) editor.mark(own);
     editor.tab.classList.toggle("has-errors", own.some(isError));
   }
   const errors = problems.filter(isError).length;
@@ -126,6 +152,21 @@ function showProblems() {
     .map(([count, noun]) => `${count} ${noun}${count > 1 ? "s" : ""}`);
   byId("verdict").textContent = counts.join(", ") || "No problems";
   byId("problems").replaceChildren(...problems.map(problemRow));
+}
+
+/** Draw the ids' names and the run's values. Where the text does not parse, the old ones stay. */
+function showNotes() {
+  if (!isChecked()) return;
+  for (const [name, outline] of checked.outlines) {
+    const own = checked.ids.filter(({ document, key }) => document === name && idNames.has(key));
+    editors.get(name).showIdNames(own.map(({ line, key }) => ({ line, name: idNames.get(key) })));
+    editors.get(name).showRunValues(runValuesOf(outline));
+  }
+}
+
+function showOtherRun() {
+  editors.forEach((editor) => editor.showRunValues([]));
+  showNotes();
 }
 
 function problemRow({ document: name, line, column, message, fix, severity }) {
@@ -230,9 +271,9 @@ export function catchUp(announced) {
 }
 
 function adopt(newest) {
-  const texts = new Map(newest.documents);
-  [...editors.keys()].filter((name) => !texts.has(name)).forEach(removeDocument);
-  for (const [name, text] of texts) {
+  const theirs = new Map(newest.documents);
+  [...editors.keys()].filter((name) => !theirs.has(name)).forEach(removeDocument);
+  for (const [name, text] of theirs) {
     if (editors.has(name)) editors.get(name).text = text;
     else addDocument(name, text);
   }
@@ -305,4 +346,5 @@ openDocument(MAIN);
 byId("graph").onclick = goToStep;
 byId("recheck").onclick = checkReadiness;
 if (!isReadOnly) enableEditing();
+enableRunValues(showOtherRun);
 check();
