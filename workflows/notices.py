@@ -52,6 +52,7 @@ def notify_missed(trigger: Trigger, code: str) -> None:
 def notify_run_failed(run: Run) -> None:
     """Notify the invoker of an unattended run, unless its starter's previous run failed too."""
     for starter, statuses in _starter_of(run):
+        # Whoever retried a run expects it to work now.
         if run.previous_id or statuses.first() != RunStatus.FAILED:
             title = f"A run of {starter.noun} “{starter}” failed ({run.error_code})"
             add(run.invoker, f"{starter.noun}.run_failed", title, run.get_absolute_url())

@@ -184,6 +184,20 @@ def test_a_called_workflow_that_wrote_nothing_keeps_its_answers(studio, tracker)
     assert titles(tracker) == ["Mine"]
 
 
+@pytest.mark.parametrize(("kind", "asked"), [("foreach", 6), ("map_reduce", 3), ("cache", 1)])
+def test_only_the_model_steps_that_failed_are_asked_again(studio, owner, settings, kind, asked):
+    """A foreach's children are fan-outs themselves, and a map_reduce ends with a reducer."""
+    settings.LLM_MODEL = "gpt-site"
+    member = studio.bind(workflow(step("it", kind)))
+    owner.script_model({"when": "alpha", "answer": "one"})
+    run = failed(member.start("omega" if kind == "cache" else '["alpha", "omega"]'))
+    owner.script_model({"answer": "two"})
+
+    run.retry().until("completed")
+
+    assert len(owner.model_requests()) == asked + (3 if kind == "foreach" else 1)
+
+
 def test_a_while_goes_on_from_its_failed_round(studio, tracker):
     arguments = json.dumps({"body": {"title": "round ${iteration}"}})
     rounds = step(
@@ -538,6 +552,14 @@ def test_a_schedules_creator_retries_its_run_with_the_schedules_key(nightly, age
     assert second.until("completed")["summary"]["mode"] == "durable"
     assert Call.objects.get(run_id=second.id).caller.startswith("schedule:")
     assert (titles(tracker), sent(tracker)) == (["first", "second"], 3)
+
+
+def test_a_schedules_creator_is_told_if_the_retry_fails_too(mail, nightly, owner, tracker):
+    refuse(tracker)
+
+    failed(nightly[1].retry())
+
+    assert mail(owner) == ["A run of schedule “triage” failed (NYXID_PROXY_HTTP_422)"] * 2
 
 
 def test_a_retry_and_a_schedules_other_runs_do_not_overlap(nightly, tracker):

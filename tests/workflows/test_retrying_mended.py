@@ -99,6 +99,20 @@ def test_a_step_is_not_put_in_behind_a_branch(mended, tracker):
     assert (differing(run), sent(tracker)) == ("choose", 1)
 
 
+def test_a_finished_model_step_keeps_its_role(mended, owner, settings):
+    def asking(prompt):
+        steps = (
+            step("ask", "llm_call", {"role": "clerk"}),
+            step("check", "guard", check="json_valid"),
+        )
+        return workflow(*steps, roles=[{"id": "clerk", "system_prompt": prompt}])
+
+    settings.LLM_MODEL = "gpt-site"
+    owner.script_model({"answer": "Hello"})
+
+    assert differing(mended(asking("Be brief."), asking("Answer in JSON."), "Hi")) == "ask"
+
+
 def test_a_loops_child_is_mended_for_the_items_that_failed(mended, tracker):
     def each(title):
         return workflow(call_each("each", request(tracker, "POST"), {"body": {"title": title}}, 1))

@@ -95,7 +95,7 @@ class Comparison:
         if before is None:
             return new.first
         last = new.steps_by_id.get(before.step_id)
-        if last is None or _may_have_chosen(last, before):
+        if last is None or _may_have_chosen(last, before) or not self._fell_through(before, row):
             return new.steps_by_id.get(row.step_id)
         step = new.steps_by_id.get(new.default_next(last))
         if step and step.id != row.step_id:
