@@ -5,7 +5,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
@@ -36,8 +36,9 @@ def grant(approval: Approval, terms: Terms) -> None:
 
 
 def visible_to(subject: str) -> StandingQuerySet:
-    seen = Approval.objects.for_approver(subject).values("pk")
-    return StandingApproval.objects.filter(approval__in=seen).select_related("approval")
+    # Starting from the person's approvals would read every one that they have ever had.
+    is_seen = Exists(Approval.objects.for_approver(subject).filter(pk=OuterRef("pk")))
+    return StandingApproval.objects.filter(is_seen).select_related("approval")
 
 
 def covers(operation: str, requirements: tuple[Requirement, ...]) -> bool:

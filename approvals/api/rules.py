@@ -44,7 +44,7 @@ class RuleSerializer(RefusesUnknownFields, serializers.ModelSerializer):
         allow_blank=True,
         help_text="A JMESPath condition over `method`, `path`, `query` and `body`.",
     )
-    over = BudgetSerializer(source="*", required=False)
+    over = BudgetSerializer(source="*", required=False, allow_null=True)
     approvers = BoundedList(
         child=serializers.CharField(max_length=255),
         required=False,

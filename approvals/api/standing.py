@@ -37,7 +37,7 @@ class StandingViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
     serializer_class = StandingSerializer
     permission_classes = [IsPerson]
     pagination_class = StandingPages
-    lookup_value_converter = "uuid"
+    lookup_url_kwarg, lookup_value_converter = "id", "uuid"
 
     def page(self) -> str:
         return reverse("admin:index")
@@ -48,6 +48,6 @@ class StandingViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
         return standing.visible_to(person.subject).active()
 
     @extend_schema(summary="Withdraw a standing approval")
-    def destroy(self, request: Request, pk: UUID) -> Response:
-        standing.withdraw(person_of(request), pk)
+    def destroy(self, request: Request, id: UUID) -> Response:
+        standing.withdraw(person_of(request), id)
         return Response(status=status.HTTP_204_NO_CONTENT)

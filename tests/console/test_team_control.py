@@ -131,6 +131,7 @@ def test_a_standing_approval_is_given_listed_and_withdrawn(browse, owner, agent,
     page.keyboard.press("Enter")
     assert not scrolls_sideways(page)
     page.get_by_role("button", name="Approve").click()
+    expect(page.locator("#result")).to_contain_text("The service made the change.")
     expect(page.locator("#standing-approvals")).to_be_visible()
 
     assert agent.write(echo, path="/issues/8").json()["status"] == "success"
