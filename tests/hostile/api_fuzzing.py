@@ -26,7 +26,8 @@ CONFORMANCE = [
 ]
 NO_BODY = object()
 _FOR_PEOPLE = re.compile(
-    r"/api/(agents|approvals|policy-rules|profiles|scopes|tools/(assistant|management)|work)|.*/resolve$",
+    r"/api/(agents|(standing-)?approvals|policy-rules|profiles|scopes|work)"
+    r"|/api/tools/(assistant|management)|.*/resolve$",
 )
 
 
