@@ -15,6 +15,12 @@ LEADING_PLACES = 10
 CONTENDERS = 60
 # Up to this many operations, every contract is checked whatever the query.
 CHECKED_WHOLE = 100
+# Best matches that carry their arguments.
+MATCHES_WITH_ARGUMENTS = 3
+# One match's required arguments, as JSON, and likewise the names of its optional ones.
+SHOWN_ARGUMENT_BYTES = KIB
+# The values that a blank lists. With more, it gives only their type.
+SHOWN_CHOICE_CHARS = 120
 
 # Skills
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
-from agent_tools.services.describe import input_schema
+from agent_tools.services.argument_schemas import input_schema
 from agent_tools.services.invoke import idempotency_key_of, reply_with
 from connected_services import digests, limits
 from connected_services.admission.admit import admit_operation, only_reads

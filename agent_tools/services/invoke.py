@@ -3,6 +3,8 @@ from typing import Any
 
 from agent_tools import shapes
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
+from agent_tools.services import blanks
+from agent_tools.services.argument_schemas import input_schema
 from agent_tools.services.get_call import parse_call_id
 from agent_tools.services.inventory import IDENTIFIER
 from agent_tools.services.load_skill import SKILL_REF
@@ -12,7 +14,7 @@ from connected_services import digests, expressions
 from connected_services.admission.admit import (
     admit_delegated,
     admit_document,
-    admit_typed,
+    admit_operation,
     lookups_for,
 )
 from connected_services.admission.builder import RAW_REQUEST_INVALID, build_delegated
@@ -21,6 +23,7 @@ from connected_services.execution import capacity, documents, executor, payloads
 from connected_services.execution.advice import FollowUp
 from connected_services.execution.executor import Accepted, Submission
 from connected_services.models.call import Call, Status
+from connected_services.nyxid.catalog import read_catalog
 from connected_services.proto.contracts_pb2 import Admission, ProxyRequest, ServiceInstance, View
 from foundation.limits import IDENTIFIER_CHARS
 from foundation.refusals import Refusal, invalid_arguments
@@ -97,7 +100,10 @@ def _admit(context: Context, arguments: Arguments) -> Admission:
     caller, view = context.caller, _view(arguments)
     if "operation_id" in arguments:
         instance, given = _target(context, arguments), arguments.get("operation_arguments", {})
-        return admit_typed(caller, instance, arguments["operation_id"], given, view)
+        operation = read_catalog(caller.credential).operation(instance, arguments["operation_id"])
+        if blanks.may_be_in(given):
+            blanks.refuse_unfilled(given, input_schema(operation))
+        return admit_operation(caller, instance, operation, given, view)
     if "document_request" in arguments:
         return _admit_document(context, arguments, view)
     instance = _target(context, arguments)

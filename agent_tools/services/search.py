@@ -1,9 +1,10 @@
 from typing import Any
 
 from agent_tools import shapes
-from agent_tools.limits import CHECKED_WHOLE
+from agent_tools.limits import CHECKED_WHOLE, MATCHES_WITH_ARGUMENTS
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
-from agent_tools.services import cursors, ranking
+from agent_tools.services import blanks, cursors, ranking
+from agent_tools.services.argument_schemas import input_schema
 from agent_tools.services.inventory import IDENTIFIER, explain_not_ready
 from connected_services import limits
 from connected_services.admission.profiles import Profiles
@@ -13,7 +14,7 @@ from connected_services.diagnostics import Diagnostic, report
 from connected_services.nyxid.catalog import USE_DELEGATED, Offering, read_catalog
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from connected_services.risks import risk_name
-from foundation.shapes import list_of, object_of
+from foundation.shapes import list_of, object_of, or_null
 from foundation.text import one_line
 
 Candidate = tuple[ServiceInstance, Operation]
@@ -31,9 +32,15 @@ def search_operations(context: Context, arguments: Arguments) -> Reply:
     )
     _, next_cursor = cursors.window(cursor, size, len(found))
     shown = with_raised_risks(context.caller, found[page])
+    summaries = [operation_summary(*candidate) for candidate in shown]
+    # A list without a query has no best matches.
+    if arguments.get("query", "").strip():
+        best = found[page.start : MATCHES_WITH_ARGUMENTS]
+        for summary, (_, operation) in zip(summaries, best, strict=False):
+            summary |= blanks.for_search(input_schema(operation))
     return Reply(
         {
-            "operations": [operation_summary(*candidate) for candidate in shown],
+            "operations": summaries,
             "diagnostics": report(diagnostics),
             "next_cursor": next_cursor,
         }
@@ -122,10 +129,16 @@ def operation_summary(instance: ServiceInstance, operation: Operation) -> dict[s
     }
 
 
+_MATCH = object_of(**shapes.OPERATION)
+_MATCH["properties"] |= dict.fromkeys(
+    ("operation_arguments", "optional_arguments"), or_null("object")
+)
+
 TOOL = Tool(
     name="nyxid_search_operations",
     description=(
         "Find published operations of your connected accounts, best match first. "
+        "The best carry operation_arguments: fill in the blanks and invoke. "
         "A service without any can still be called with method and relative_path."
     ),
     input_schema=closed_object(
@@ -140,7 +153,7 @@ TOOL = Tool(
             "cursor": cursors.CURSOR,
         }
     ),
-    result_schema=object_of(operations=list_of(object_of(**shapes.OPERATION)), **shapes.PAGE),
+    result_schema=object_of(operations=list_of(_MATCH), **shapes.PAGE),
     read_only=True,
     run=search_operations,
 )

@@ -9,7 +9,6 @@ from connected_services.admission.bodies import Lookups
 from connected_services.admission.profiles import brackets_lists, freeze_profile
 from connected_services.admission.typed import build_typed
 from connected_services.callers.caller import Caller
-from connected_services.nyxid.catalog import read_catalog
 from connected_services.proto.contracts_pb2 import (
     READ_ONLY,
     Admission,
@@ -50,17 +49,6 @@ def admit_document(
 def admit_skill_read(caller: Caller, ornn: ServiceInstance, request: ProxyRequest) -> Admission:
     selector = Selector(skill=Selector.Skill())
     return _freeze(caller, ornn, selector, request, RISK_OF_METHOD[request.method], View(raw=True))
-
-
-def admit_typed(
-    caller: Caller,
-    instance: ServiceInstance,
-    operation_id: str,
-    arguments: dict[str, Any],
-    view: View,
-) -> Admission:
-    operation = read_catalog(caller.credential).operation(instance, operation_id)
-    return admit_operation(caller, instance, operation, arguments, view)
 
 
 def admit_operation(

@@ -31,8 +31,8 @@ _PASSAGES = {
         "meant, ask which.",
         "If the account has recommended_skill_refs that fit the task, read one with "
         "<nyxid_load_recommended_skill>.",
-        "Otherwise find an operation with <nyxid_search_operations>, and read its arguments with "
-        "<nyxid_describe_operation>.",
+        "Otherwise find an operation with <nyxid_search_operations>, and fill in its "
+        "operation_arguments. If it has none, or you need more, use <nyxid_describe_operation>.",
         "Make the call with <nyxid_invoke_operation>. Change only what the person asked you to. "
         "The gateway asks them where its rules require, and gives you the result when the call has "
         "ended. Say that a write happened only if its `effect` is `applied`. Never repeat one that "

@@ -4,7 +4,7 @@ from django.conf import settings
 
 from agent_tools.plain_schemas import plain_schema
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
-from agent_tools.services.describe import input_schema
+from agent_tools.services.argument_schemas import input_schema
 from connected_services.proto.contracts_pb2 import Operation
 from foundation.refusals import Refusal
 from workflows.binding.blockers import Blocked

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_tools.services.describe import input_schema
+from agent_tools.services.argument_schemas import input_schema
 from connected_services import limits
 from connected_services.admission.typed import build_typed
 from connected_services.nyxid.operations import parse_operation
