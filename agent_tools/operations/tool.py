@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from agent_tools.operations import wording
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services.argument_schemas import input_schema
 from agent_tools.services.invoke import idempotency_key_of, reply_with
-from connected_services import digests, limits
+from connected_services import digests
 from connected_services.admission.admit import admit_operation, only_reads
 from connected_services.admission.validation import find_mismatch
 from connected_services.callers.caller import Caller
@@ -28,7 +29,6 @@ from foundation.text import UNNAMED_SERVICE
 
 NAME_PREFIX = "nyxop_"
 _NAME_DIGITS = 48
-_NOT_LABEL = re.compile(r"[^\w./:-]+")
 _ANNOTATION = re.compile(r"description|title|examples?|default")
 # They hold a provider's values, whose keys only look like keywords.
 _VALUES = ("enum", "const", "default", "example", "examples")
@@ -49,7 +49,9 @@ class Labels:
         self._selectors = [selector.casefold() for selector in selectors]
         self.service = self._label(instance.label) or UNNAMED_SERVICE
         self.operation = (
-            self._label(operation.description) or self._label(operation.name) or "Operation"
+            self._label(operation.description, may_be_a_name=True)
+            or self._label(operation.name, may_be_a_name=True)
+            or "Operation"
         )
 
     def schema(self, schema: Any) -> Any:
@@ -69,9 +71,10 @@ class Labels:
             return {name: self.schema(each) for name, each in value.items()}
         return value if keyword in _VALUES else self.schema(value)
 
-    def _label(self, text: str) -> str:
-        label = _NOT_LABEL.sub(" ", text).strip()
-        return "" if self._leaks(text) or self._leaks(label) else label[: limits.LABEL_CHARS]
+    def _label(self, text: str, *, may_be_a_name: bool = False) -> str:
+        plain = wording.plain(text)
+        label = wording.shortened(wording.spelt_out(plain) if may_be_a_name else plain)
+        return "" if any(map(self._leaks, (text, plain, label))) else label
 
     def _leaks(self, text: str) -> bool:
         text = text.casefold()
@@ -91,7 +94,7 @@ def as_tool(instance: ServiceInstance, operation: Operation, is_read: bool) -> T
     return Tool(
         name=name_of(instance, operation),
         title=title,
-        description=f"{title}. {effect}",
+        description=f"{title}{'' if title.endswith(('…', '?')) else '.'} {effect}",
         input_schema=labels.schema(input_schema(operation)),
         read_only=is_read,
         run=partial(_call, instance, operation, labels),

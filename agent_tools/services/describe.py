@@ -1,4 +1,3 @@
-
 from agent_tools import shapes
 from agent_tools.plain_schemas import plain_schema
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
