@@ -5,7 +5,7 @@ from foundation.shapes import FLAG, OBJECT, TEXT, list_of, object_of, or_null, r
 
 _CALL = {
     "call_id": {"type": "string", "format": "uuid"},
-    "replayed": FLAG | {"description": "Nothing was sent now: the key had been used before."},
+    "replayed": FLAG | {"description": "Nothing was sent now: this is from an earlier call."},
     "http_status": or_null("integer"),
     "approval_request_id": or_null("string"),
     "approval_url": or_null("string"),
@@ -81,6 +81,9 @@ COMPONENTS = {
     ),
 }
 COMPONENTS["Refusal"]["properties"]["details"] = OBJECT
+COMPONENTS["ReadProjection"]["properties"]["kept_answer"] = object_of(
+    from_call=TEXT, read_at=TEXT, expires_at=TEXT
+)
 COMPONENTS["DryRun"]["properties"]["provenance"] = OBJECT
 COMPONENTS["Diagnostic"]["properties"] |= dict.fromkeys(
     ("user_service_id", "service_slug", "operation_id", "catalog_slug", "connect_url"), TEXT

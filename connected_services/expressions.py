@@ -12,10 +12,13 @@ from jmespath.exceptions import JMESPathError
 
 from connected_services import limits
 from connected_services.expression_functions import Functions
+from connected_services.select_functions import SelectFunctions
 from foundation.text import levels, one_line, parse_json
 
 _CHARACTERS_PER_STEP = 16
 _LEVELS_PER_STEP = 8
+_STEPS_PER_MATCH = 32
+_MATCH_FIELDS = ("line", "offset", "text")
 # These cost the same however large their arguments are.
 _CONSTANT_TIME = ("length", "not_null", "to_array", "type")
 _MULTI_SELECTS = ("multi_select_dict", "multi_select_list")
@@ -45,6 +48,7 @@ class _Parser(parser.Parser):
 
 
 _FUNCTIONS = Functions()
+FOR_SELECT = SelectFunctions()
 _OPTIONS = jmespath.Options(custom_functions=_FUNCTIONS)
 _UNMETERED = visitor.TreeInterpreter(_OPTIONS)
 
@@ -55,8 +59,9 @@ class Evaluator(visitor.TreeInterpreter):
     jmespath sorts, compares or joins a whole list in one call, so those are charged in advance.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, functions: Functions = _FUNCTIONS) -> None:
         super().__init__(_OPTIONS)
+        self._callable = functions
         self._steps_left = limits.EXPRESSION_STEPS
 
     def evaluate(self, expression: str, data: Any) -> Any:
@@ -87,9 +92,11 @@ class Evaluator(visitor.TreeInterpreter):
             self._spend_on_all_of(arguments[0])
         elif name not in _CONSTANT_TIME:
             self._spend(sum(map(_breadth, arguments)))
-        result = _FUNCTIONS.call_function(name, arguments)
+        result = self._callable.call_function(name, arguments)
         if name in ("join", "to_string"):
             self._spend(_breadth(result))
+        elif name == "find_text":
+            self._spend(len(result) * _STEPS_PER_MATCH)
         return result
 
     def visit_comparator(self, node: Any, value: Any) -> Any:
@@ -124,8 +131,8 @@ def parse(expression: str) -> Any:
     return _Parser().parse(expression).parsed
 
 
-def evaluate(expression: str, data: Any) -> Any:
-    return Evaluator().evaluate(expression, data)
+def evaluate(expression: str, data: Any, functions: Functions = _FUNCTIONS) -> Any:
+    return Evaluator(functions).evaluate(expression, data)
 
 
 def holds(expression: str, data: Any) -> bool:
@@ -138,6 +145,10 @@ def names_absent_from(data: Any, expression: str) -> list[str]:
     nodes = list(nodes_of(parse(expression)))
     read = {node["value"] for node in nodes if node.get("type") == "field"}
     read -= {node["value"] for node in nodes if node.get("type") == "key_val_pair"}
+    if any(
+        node["type"] == "function_expression" and node["value"] == "find_text" for node in nodes
+    ):
+        read = read.difference(_MATCH_FIELDS)
     lengths = set()
     for level in levels(data):
         read = read.difference(*(item for item in level if isinstance(item, dict)))
@@ -148,12 +159,12 @@ def names_absent_from(data: Any, expression: str) -> list[str]:
     return [] if lengths == {0} else sorted(read)
 
 
-def check(expression: str) -> None:
+def check(expression: str, functions: Functions = _FUNCTIONS) -> None:
     if len(expression) > limits.EXPRESSION_CHARS:
         raise ExpressionError(f"it is longer than {limits.EXPRESSION_CHARS} characters")
     try:
         tree = parse(expression)
-        _check_calls(tree)
+        _check_calls(tree, functions)
         growth = _growth(tree)
     except (JMESPathError, RecursionError) as error:
         raise ExpressionError(error) from error
@@ -179,22 +190,23 @@ def _breadth(value: Any) -> int:
     return len(value) if isinstance(value, dict | list) else 0
 
 
-def _check_calls(node: Any, may_be_reference: bool = False) -> None:
+def _check_calls(node: Any, functions: Functions, may_be_reference: bool = False) -> None:
     """Check function names, argument counts and `&`, which jmespath checks late or never."""
     if not isinstance(node, dict):
         return
     if node["type"] == "expref" and not may_be_reference:
         raise ExpressionError("`&` belongs only in map(), sort_by(), min_by() and max_by()")
     is_call = node["type"] == "function_expression"
-    signature = _signature(node["value"], len(node["children"])) if is_call else ()
+    signature = _signature(functions, node["value"], len(node["children"])) if is_call else ()
     for position, child in enumerate(node["children"]):
-        _check_calls(child, position < len(signature) and "expref" in signature[position]["types"])
+        takes_reference = position < len(signature) and "expref" in signature[position]["types"]
+        _check_calls(child, functions, takes_reference)
 
 
-def _signature(name: str, argument_count: int) -> Any:
-    if name not in Functions.FUNCTION_TABLE:
+def _signature(functions: Functions, name: str, argument_count: int) -> Any:
+    if name not in functions.FUNCTION_TABLE:
         raise ExpressionError(f"there is no function {name}()")
-    signature = Functions.FUNCTION_TABLE[name]["signature"]
+    signature = functions.FUNCTION_TABLE[name]["signature"]
     extra = argument_count - len(signature)
     if extra < 0 or (extra and not signature[-1].get("variadic")):
         raise ExpressionError(f"{name}() takes {len(signature)} argument(s)")

@@ -35,6 +35,12 @@ EXPRESSION_STEPS = 2_000_000
 EXPRESSION_GROWTH = 128
 # Digits of a `sum()`.
 SUM_DIGITS = 1000
+# What `find_text()` looks for.
+FOUND_TEXT_CHARS = 200
+# Its matches. With more it fails.
+TEXT_MATCHES = 5000
+# What it shows of a line on either side of a match.
+MATCH_CONTEXT_CHARS = 100
 # Schema validation, in CPU time, so that a busy machine refuses no more than an idle one.
 VALIDATION_SECONDS = 5
 
@@ -111,6 +117,17 @@ SUGGESTIONS = 5
 OPERATION_TOOLS = 128
 # Their definitions.
 OPERATION_TOOL_BYTES = 128 * KIB
+
+# Answers kept for a further `select`
+
+# How long one is kept, unless `AEVATAR_RESULT_RETENTION` is shorter.
+KEPT_ANSWER_LIFETIME = timedelta(minutes=10)
+# One caller's. Its oldest gives way to a new one.
+KEPT_ANSWERS = 20
+# Those together, before encryption.
+KEPT_ANSWER_BYTES = 16 * MIB
+# All callers' together. A read that would exceed it succeeds, and keeps nothing.
+ALL_KEPT_ANSWER_BYTES = 256 * MIB
 
 # Timeouts and caches, in seconds
 

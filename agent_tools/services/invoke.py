@@ -19,7 +19,15 @@ from connected_services.admission.admit import (
 )
 from connected_services.admission.builder import RAW_REQUEST_INVALID, build_delegated
 from connected_services.admission.targets import account_summary, resolve_instance
-from connected_services.execution import capacity, documents, executor, payloads, policy, repeats
+from connected_services.execution import (
+    capacity,
+    documents,
+    executor,
+    payloads,
+    policy,
+    repeats,
+    reselecting,
+)
 from connected_services.execution.advice import FollowUp
 from connected_services.execution.executor import Accepted, Submission
 from connected_services.models.call import Call, Status
@@ -32,11 +40,14 @@ from foundation.text import is_identifier
 
 NAME = "nyxid_invoke_operation"
 _DELEGATED = {"method", "relative_path", "query", "headers", "body"}
+_REQUEST = {*_DELEGATED, "operation_id", "operation_arguments", "document_request"}
 
 
 def invoke_operation(context: Context, arguments: Arguments) -> Reply:
     key = idempotency_key_of(context, arguments.pop("idempotency_key", ""))
     is_dry_run = arguments.pop("dry_run", False)
+    if "from_call" in arguments:
+        return Reply(_select_again(context, arguments, is_dry_run=is_dry_run))
     arguments_digest = digests.arguments_digest(NAME, arguments)
 
     # A replay asks NyxID nothing, so an outage or a drift cannot pass for "it was never sent".
@@ -62,6 +73,32 @@ def invoke_operation(context: Context, arguments: Arguments) -> Reply:
     if call.cited_skill and accepted.call is call:
         provenance.record(context.caller, call)
     return reply_with(accepted, context.wait, context.follow_up)
+
+
+def _select_again(context: Context, arguments: Arguments, *, is_dry_run: bool) -> dict[str, Any]:
+    view = _view(arguments)
+    if not (view.select or view.outline) or "repeat_of" in arguments:
+        message = "`from_call` needs `select` or `outline`, and takes no `repeat_of`."
+        raise invalid_arguments(message, argument="from_call")
+    again = reselecting.admit(context.caller, parse_call_id(arguments, "from_call"), view)
+    call, attempt = again.call, context.attempt
+    if not _names_only(again.admission, context, arguments):
+        message = "`from_call` read something else. Leave it out, or give only it and `select`."
+        raise invalid_arguments(message, argument="from_call")
+    attempt.user_service_id, attempt.service_slug = call.user_service_id, call.service_slug
+    attempt.method, attempt.digest = call.method, call.request_digest
+    if is_dry_run:
+        return _dry_run(call, again.admission, is_free=True)
+    return reselecting.select(context.caller, again)
+
+
+def _names_only(read: Admission, context: Context, arguments: Arguments) -> bool:
+    """Whether the account and the request, which models tend to repeat, are this read's."""
+    if arguments.keys() & _REQUEST:
+        return digests.request_digest(_admit(context, arguments)) == digests.request_digest(read)
+    if arguments.keys() & {"user_service_id", "service_slug"}:
+        return _target(context, arguments).user_service_id == read.instance.user_service_id
+    return True
 
 
 def reply_with(accepted: Accepted, wait: float, follow_up: FollowUp) -> Reply:
@@ -166,15 +203,15 @@ def _require_one_mode(arguments: Arguments) -> None:
 def _view(arguments: Arguments) -> View:
     if select := arguments.get("select", ""):
         try:
-            expressions.check(select)
+            expressions.check(select, expressions.FOR_SELECT)
         except expressions.ExpressionError as error:
             message = f"`select` must be a JMESPath expression: {error}"
             raise invalid_arguments(message, argument="select") from error
     return View(select=select, outline=arguments.get("outline", False))
 
 
-def _dry_run(call: Call, admission: Admission) -> dict[str, Any]:
-    verdict = policy.verdict_on(call, admission)
+def _dry_run(call: Call, admission: Admission, *, is_free: bool = False) -> dict[str, Any]:
+    verdict = policy.verdict_on(call, admission, is_free=is_free)
     must_ask = policy.reason_to_ask(call, admission, verdict) and not policy.denial(verdict, call)
     shown = {
         "kind": "connected_service_dry_run",
@@ -247,7 +284,13 @@ TOOL = Tool(
             "document_request": _DOCUMENT_REQUEST,
             "select": {
                 "type": "string",
-                "description": "JMESPath that shrinks a large read, such as items[:20].title.",
+                "description": "JMESPath that shrinks a large read, such as items[:20].title. "
+                "Also from_base64(text), find_text(text, 'word') and substring(text, `0`, `2000`).",
+            },
+            "from_call": IDENTIFIER
+            | {
+                "description": "The call_id of a read with a kept_answer, in place of a request: "
+                "select from that answer and read nothing anew."
             },
             "outline": {
                 "type": "boolean",

@@ -78,6 +78,15 @@ def admit_operation(
     return admission
 
 
+def admit_again(
+    caller: Caller, instance: ServiceInstance, first: Admission, view: View
+) -> Admission:
+    """Admit an earlier read's request with another view, under the profiles of today."""
+    admission = _freeze(caller, instance, first.selector, first.request, first.risk, view)
+    admission.view.query_parameters.extend(first.view.query_parameters)
+    return admission
+
+
 def only_reads(admission: Admission) -> bool:
     """Whether the call returns a projection. Rules still treat a read-only POST as a write."""
     return admission.risk == READ_ONLY or admission.profile.only_reads

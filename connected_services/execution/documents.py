@@ -1,5 +1,6 @@
 """A call as its caller sees it: a read projection or an effect receipt."""
 
+from copy import copy
 from typing import Any
 
 from connected_services import limits
@@ -62,6 +63,13 @@ def room_for_data(call: Call) -> int:
     """Return the bytes that the projection's other fields leave for `data`."""
     # They are at least as long while a read runs as when it has succeeded.
     return limits.PROJECTION_BYTES - len(compact_json(_read_projection(call, WITH_TOOL)))
+
+
+def room_for_reselection(call: Call) -> int:
+    """Likewise for a read that has ended, whatever it said then."""
+    running = copy(call)
+    running.status, running.error_code, running.error_message = Status.RUNNING, "", ""
+    return room_for_data(running)
 
 
 def _without_select(shown: dict[str, Any]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from foundation.text import compact_json, json_fits, one_line
 
 NOT_TEXT = "NYXID_OPERATION_RESPONSE_MODE_REJECTED"
 TOO_LARGE = "NYXID_CONNECTED_SERVICE_READ_TOO_LARGE"
+SELECT_FAILED = "SELECT_FAILED"
 READ_AGAIN = "Reading changes nothing, so it is safe to try again."
 _SELECT_ADVICE_BYTES = 512
 _HINT_BYTES = 8 * KIB
@@ -28,7 +29,8 @@ _OUTLINE_FIRST = (
 # 2,000 characters fit even if each needs a six-byte escape.
 _SELECT_LESS = (
     "Select less: fewer fields, a slice such as items[:10], or part of a long text with "
-    "substring(field, `0`, `2000`), where the field is @ if the whole answer is text."
+    "substring(field, `0`, `2000`), where the field is @ if the whole answer is text. "
+    "find_text(field, 'word')[:20] searches a text, and from_base64(field) decodes one."
 )
 _ASK_FOR_LESS = "`select` cannot help at this size. Ask the service for a page or a filter."
 _READ_AS_A_FILE = (
@@ -81,6 +83,13 @@ def project(answer: Answer, admission: Admission, room: int) -> Outcome:
     return outcome
 
 
+def can_select_again(answer: Answer, outcome: Outcome) -> bool:
+    """Whether the whole answer arrived and was data, even if this `select` did not suit it."""
+    receipt = outcome.receipt
+    was_data = receipt.status == Status.SUCCESS or receipt.error_code in (SELECT_FAILED, TOO_LARGE)
+    return was_data and answer.body is Body.WHOLE and bool(answer.content)
+
+
 def failed(code: str, message: str, next_action: str = READ_AGAIN) -> Outcome:
     return Outcome(receipts.not_applied(Status.ERROR, code, message, next_action))
 
@@ -129,11 +138,11 @@ def _has_binary_type(answer: Answer) -> bool:
 
 def _selection(data: Any, admission: Admission, room: int) -> Outcome:
     try:
-        selected = expressions.evaluate(admission.view.select, data)
+        selected = expressions.evaluate(admission.view.select, data, expressions.FOR_SELECT)
         outcome = _fitted(selected, admission, room - _SELECT_ADVICE_BYTES)
     except (ValueError, RecursionError) as error:
         next_action = "Read again with outline: true and no `select` to see the answer's shape."
-        return failed("SELECT_FAILED", f"`select` does not fit the answer: {error}", next_action)
+        return failed(SELECT_FAILED, f"`select` does not fit the answer: {error}", next_action)
     # JMESPath answers a misspelt name with nothing, which would pass for "there is none".
     if data and selected in (None, []):
         outcome.receipt.next_action = _PICKED_NOTHING

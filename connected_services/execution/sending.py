@@ -2,6 +2,7 @@
 
 import logging
 import time
+from contextlib import suppress
 
 from django.conf import settings
 from django.db import transaction
@@ -11,6 +12,7 @@ from connected_services import audit, limits
 from connected_services.execution import (
     documents,
     downloads,
+    kept_answers,
     ledger,
     management,
     payloads,
@@ -31,6 +33,8 @@ from connected_services.proto.contracts_pb2 import Admission, Profile
 from foundation.database import Outage, detect_outage, retry_through_outage
 
 logger = logging.getLogger(__name__)
+
+_SELECT_AGAIN = "To use this answer again, give only `from_call` (this call_id) and a `select`."
 
 
 def send_and_save(
@@ -136,12 +140,29 @@ def _send_through_proxy(
 def _outcome_of(answer: Answer, call: Call, admission: Admission) -> Outcome:
     if admission.view.whole_body:
         outcome = whole_body(answer, admission, is_read=call.is_read)
+    elif call.is_read and (admission.view.select or admission.view.outline):
+        outcome = _select_and_keep(answer, call, admission)
     elif call.is_read:
         outcome = projection.project(answer, admission, documents.room_for_data(call))
     else:
         outcome = Outcome(receipt_for_write(answer, admission))
     if not call.is_read and outcome.receipt.status == Status.SUCCESS:
         add_identifiers(outcome.receipt, identifiers_in(answer.json, admission.profile))
+    return outcome
+
+
+def _select_and_keep(answer: Answer, call: Call, admission: Admission) -> Outcome:
+    room = documents.room_for_data(call) - kept_answers.SUMMARY_BYTES - len(_SELECT_AGAIN)
+    outcome = projection.project(answer, admission, room)
+    if not projection.can_select_again(answer, outcome):
+        return outcome
+    # The read has its result either way.
+    with suppress(Outage), detect_outage():
+        if kept := kept_answers.keep(call, admission, answer):
+            outcome.result["kept_answer"] = kept_answers.summary(kept)
+            if admission.view.outline or outcome.receipt.status != Status.SUCCESS:
+                advice = f"{outcome.receipt.next_action} {_SELECT_AGAIN}"
+                outcome.receipt.next_action = advice.strip()
     return outcome
 
 

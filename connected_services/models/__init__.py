@@ -3,6 +3,7 @@ from connected_services.models.audit import AuditEvent, AuditGap, AuditKey, Audi
 from connected_services.models.browser_action import BrowserAction
 from connected_services.models.call import Call
 from connected_services.models.files import CallerFile, StoredFile
+from connected_services.models.kept_answer import KeptAnswer
 from connected_services.models.profile import OperationProfile
 from connected_services.models.restore import Continuity, Restore
 from connected_services.models.sign_in import SignIn
@@ -21,6 +22,7 @@ __all__ = [
     "Call",
     "CallerFile",
     "Continuity",
+    "KeptAnswer",
     "OperationProfile",
     "OwnerPause",
     "Restore",

@@ -79,6 +79,8 @@ def activity(tool_call: ToolCall) -> Activity:
         return Activity("Use an unknown tool", tool)
     if tool == invoke.NAME and given.get("dry_run") is True:
         return Activity("Preview a call without sending it")
+    if tool == invoke.NAME and given.get("from_call"):
+        return Activity("Look again at an earlier answer")
     if given.get("action") == "verify" and tool_call.step.browser_action:
         return VERIFYING
     title, argument = _TOOLS[tool]

@@ -59,7 +59,7 @@ def _run_on_own_calls(
 ) -> Reply:
     calls = call_actions.visible_calls(context.caller)
     own = calls.filter(idempotency_key__startswith=keys.prefix(conversation.pk))
-    for name in arguments.keys() & {"call_id", "repeat_of"}:
+    for name in arguments.keys() & {"call_id", "repeat_of", "from_call"}:
         if not own.filter(pk=parse_call_id(arguments, name)).exists():
             message = "This conversation has made no such call."
             raise Refusal("CALL_NOT_FOUND", message, "Use a call_id from here.", status=404)

@@ -157,6 +157,7 @@ def _calls(scene):
     details = {"query": {"q": ["a"]}, "headers": {"Accept": "application/json"}}
     return [
         account | read | details | {"select": "@"},
+        account | read | {"select": "find_text(from_base64('YQ=='), 'a')"},
         account | read | {"method": "POST", "body": {"title": "Hello"}},
         account | read | form | {"body": {"a": {"b": [1]}, "doc": inline()}},
         account | {"method": "DELETE", "relative_path": "/issues/1", "query": {"q": "a"}},
