@@ -47,9 +47,9 @@ class File:
             )
         return cls(Content(texts.pop(""), texts), mark)
 
-    def has_seen_edits_of(self, workflow: Workflow) -> bool:
-        """Whether pushing it would overwrite only what was pushed, or what it was pulled from."""
-        if not (edited := _last_edit(workflow)):
+    def has_seen_edits_of(self, workflow: Workflow, pusher: Caller) -> bool:
+        """Whether it would overwrite only the pusher's own pushes, or what it was pulled from."""
+        if not (edited := _last_edit(workflow, pusher)):
             return True
         pulled = self._pulled_from(workflow)
         return pulled is not None and (
@@ -122,12 +122,12 @@ def push(
         workflow = drafts.lock(workflow)
         if file.is_like(newest := workflow.draft):
             return workflow, "unchanged"
-        if file.has_seen_edits_of(workflow):
-            edited = _last_edit(workflow)
+        if file.has_seen_edits_of(workflow, author):
+            edited = _last_edit(workflow, author)
         elif base_version == workflow.version:
             edited = 0
         else:
-            raise _unseen_edits(workflow)
+            raise _unseen_edits(workflow, author)
         content = Content(file.content.yaml, file.content.inline_yamls, newest.layout)
         workflow = drafts.save(author, workflow, content, workflow.version)
         return _pushed(author, workflow, edited), "updated"
@@ -144,11 +144,13 @@ def _last_push(workflow: Workflow) -> Draft | None:
     return workflow.drafts.exclude(pushed_after=None).first()
 
 
-def _last_edit(workflow: Workflow) -> int:
-    """Return the newest version that was edited here and still counts, or 0."""
+def _last_edit(workflow: Workflow, pusher: Caller) -> int:
+    """Return the newest version that the pusher did not push, and that still counts, or 0."""
     pushed = _last_push(workflow)
-    is_as_pushed = pushed and _is_like(pushed, workflow.draft)
-    return (pushed.pushed_after or 0) if pushed and is_as_pushed else workflow.version
+    if not (pushed and _is_like(pushed, workflow.draft)):
+        return workflow.version
+    is_own = (pushed.author, pushed.author_agent) == (pusher.subject, pusher.agent)
+    return (pushed.pushed_after or 0) if is_own else pushed.version
 
 
 def _is_like(one: Content | Draft, other: Draft) -> bool:
@@ -167,11 +169,11 @@ def _earlier_name(workflow: Workflow) -> str:
     return next((labels.name_of(each.yaml) for each in known if each), workflow.name)
 
 
-def _unseen_edits(workflow: Workflow) -> Refusal:
-    edited = _last_edit(workflow) or workflow.version
+def _unseen_edits(workflow: Workflow, pusher: Caller) -> Refusal:
+    edited = _last_edit(workflow, pusher) or workflow.version
     return Refusal(
         "WORKFLOW_DRAFT_CONFLICT",
-        f"Version {edited} was edited on the gateway, and this file has not seen it.",
+        f"Version {edited} is an edit or another's push that this file has not seen.",
         "Pull it and carry your changes over, or overrule it with baseVersion.",
         status=409,
         version=workflow.version,

@@ -93,7 +93,7 @@ class CompareView(APIView):
         answer["file"] = _texts(pushing.converted(file.content, directory.with_names)) | {
             "isSame": bool(workflow and file.is_like(draft)),
             "hasOwnEdits": not workflow or file.has_own_edits(workflow),
-            "hasSeenEdits": not workflow or file.has_seen_edits_of(workflow),
+            "hasSeenEdits": not workflow or file.has_seen_edits_of(workflow, caller),
         }
         return Response(answer)
 

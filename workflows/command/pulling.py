@@ -74,7 +74,7 @@ def _pull_one(gateway: Gateway, name: str, path: Path, force: bool) -> str:
     if local != _read(path):
         raise _Skipped(f"{path} changed meanwhile.")
     if local and file and file["isSame"]:
-        if file["hasSeenEdits"]:
+        if labels.without_mark(local.texts[""])[1] == workflow["mark"]:
             return f"unchanged, {version}."
         _write(path, labels.with_mark(local.texts[""], workflow["mark"]))
         return f"marked as {version}, which it equals."

@@ -13,7 +13,7 @@ from workflows.language.problems import quoted
 from workflows.language.text import is_name
 
 _UNSEEN = (
-    "The workflow has an edit from Studio or the API that this file has not seen. "
+    "The workflow has an edit, or another caller's push, that this file has not seen. "
     "See it with diff. Then pull it, or overrule it with push --force."
 )
 

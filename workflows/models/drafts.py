@@ -80,8 +80,8 @@ class Draft(models.Model):
     author_agent = models.CharField(max_length=255)
     # The Studio agent saves as the caller that is chatting with it.
     is_by_studio_agent = models.BooleanField(db_default=False)
-    # Null unless it was pushed from a file. Then it is the newest version that was edited here
-    # and not overruled since, which a later push must have seen, or 0.
+    # Null unless it was pushed from a file. Then it is the newest version that was edited here,
+    # or pushed by another caller, and not overruled since. A later push must have seen it. Or 0.
     pushed_after = models.PositiveIntegerField(null=True, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 

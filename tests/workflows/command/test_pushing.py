@@ -151,6 +151,25 @@ def test_an_edit_in_studio_is_not_overwritten_until_the_file_has_seen_it(ci, nig
     assert pushed.now().version == 6
 
 
+def test_another_callers_push_is_not_overwritten_until_the_file_has_seen_it(
+    ci, nightly, pushed, person, tracker
+):
+    as_other = ("--token-file", put("key", person.make_agent(tracker, name="Other")["token"]))
+    ci("pull", "--into", "theirs", *as_other)
+    theirs = edit("theirs/nightly.yaml", "Résumé", "Theirs")
+    assert ci("push", theirs, *as_other).status == 0
+
+    refused = ci("push", edit(nightly, "Résumé", "Mine"))
+
+    assert (refused.status, "has not seen" in refused.out, pushed.now().version) == (1, True, 2)
+    # They commit the mark with their change, and git brings both.
+    assert "marked as version 2" in ci("pull", "--into", "theirs", *as_other).out
+    put(nightly, theirs.read_text())
+    for title in ("First", "Second"):
+        assert ci("push", edit(nightly, "title: ", f"title: {title} ")).status == 0
+    assert "Second First Theirs" in pushed.now().draft.yaml
+
+
 def test_the_gateway_itself_refuses_a_file_that_has_not_seen_the_newest_edit(nightly, pushed):
     edit_in_studio(pushed)
     edit_in_studio(pushed, "Summary", "Later")
