@@ -139,6 +139,8 @@ def test_a_loops_children_page_and_its_retry_goes_on_from_the_failed_page(
         (BY_CURSOR | {"next": "nextCursr"}, [page("a", 1)], "'next_cursor' is set"),
         (BY_CURSOR, [{"items": [], "meta": {"next_cursor": 2}}], "'meta.next_cursor' is set"),
         (BY_CURSOR, [{"items": [1], "has_more": True, "after": "a"}], "'has_more' is set"),
+        (BY_CURSOR, [page("a", 1), page(None, 2) | {"has_more": True}], "'has_more' is set"),
+        (BY_NUMBER | {"next": "next_page"}, [[1, 2]], "the page is a list"),
     ],
 )
 def test_a_list_that_cannot_be_whole_fails(studio, tracker, paginate, pages, words):

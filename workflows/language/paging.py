@@ -58,8 +58,7 @@ def cursor_after(paginate: Paginate, page: str, items: str, number: int) -> str:
         return "" if items == "[]" else str(number + 1)
     cursor = queries.evaluator().search(paginate.next, page, "the answer")
     if cursor in _NO_CURSOR:
-        if number == 1:
-            _refuse_wrong_path(paginate.next, page)
+        _refuse_early_end(paginate.next, page, is_first=number == 1)
         return ""
     if cursor == "true" or cursor.startswith(("[", "{")):
         raise StepError(f"next gives {quoted(cursor)}, and not a string or a number")
@@ -131,12 +130,15 @@ def _query_of(arguments: dict[str, Any]) -> dict[str, Any]:
     return query
 
 
-def _refuse_wrong_path(expression: str, page: str) -> None:
+def _refuse_early_end(expression: str, page: str, *, is_first: bool) -> None:
     """A wrong path gives null, as a last page does, so look for signs that the list goes on."""
     if not (wanted := _folded(queries.evaluator().field_read_by(expression))):
         return
-    for path, name, value in _fields(json_text.read(page, "the answer")):
-        is_cursor = isinstance(value, str | json_text.Number) and value != ""
+    if isinstance(read := json_text.read(page, "the answer"), list) and read:
+        raise StepError(f"next, {quoted(expression)}, reads a field, but the page is a list")
+    for path, name, value in _fields(read):
+        # After the first page the path is known to be right, and a page may echo its own cursor.
+        is_cursor = is_first and isinstance(value, str | json_text.Number) and value != ""
         is_alike = SequenceMatcher(None, wanted, name).ratio() >= _MISSPELT_RATIO
         if (is_cursor and is_alike) or (value is True and name in _SAYS_MORE):
             raise StepError(f"next, {quoted(expression)}, gives nothing, but {quoted(path)} is set")
