@@ -19,6 +19,8 @@ UNUSED_STEP_FIELDS = (
     *("allowed_tools", "tool_sets", "value_lifecycle", "presentation", "interaction_spec"),
     *("interaction_template_spec", "delivery_target_id"),
 )
+# Aevatar's own, so they are no misspelling of ours.
+UNUSED_PARAMETERS = ("min_concurrent_workers", "lifecycle")
 READ_IN_A_ROLE = ("id", "name", "system_prompt", "model", "temperature", "max_tokens")
 
 
@@ -102,6 +104,8 @@ def _unused_in_step(step: Step) -> Iterator[Finding]:
             if not step_type.children.get_parameters:
                 message = f"The children of a {step.type} get no parameters."
                 yield _unused(place, message, "Use foreach.")
+        elif name in UNUSED_PARAMETERS:
+            yield _unused(place, f"{name} has no effect.")
         elif name not in known and name[len(BRANCH_PREFIX) :] not in branches:
             message = f"A {step.type} step does not read {quoted(name)}."
             yield _unused(place, message, did_you_mean(name, known))

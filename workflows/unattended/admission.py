@@ -13,8 +13,8 @@ from workflows.binding.plans import Plan
 from workflows.definitions import Definition, definition_of
 from workflows.language.call_sites import CallSite
 from workflows.language.children import steps_that_run
-from workflows.language.expressions import has_expression
 from workflows.language.problems import quoted
+from workflows.language.steps.transform import fills_its_template
 from workflows.models import Role, Workflow
 from workflows.proto.proofs_pb2 import Proof
 from workflows.runs.actions import runnable_binding
@@ -78,11 +78,10 @@ def require_schedulable(contract: Operation, name: str) -> None:
 
 
 def require_fixed_templates(definition: Definition) -> None:
-    """Refuse a workflow in which a stranger's text could become a template's source."""
+    """Refuse an old revision in which a stranger's text could become a template's source."""
     for workflow in definition.workflows:
         for step in steps_that_run(workflow):
-            # Only a child's template is expanded before it is compiled.
-            if step.is_child and has_expression(step.parameters.get("template", "")):
+            if fills_its_template(step):
                 raise Refusal(
                     "TRIGGER_TEMPLATE_NOT_FIXED",
                     f"{workflow.name}/{step.id} fills ${{...}} into its template, so a delivery "

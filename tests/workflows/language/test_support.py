@@ -54,6 +54,11 @@ def test_a_valid_workflow_gets_no_problems():
         ("type: transform, template: x", "Add op: template"),
         ("type: transform, op: template, template: '{{ jsn(1) }}'", "Did you mean 'json'?"),
         ("type: transform, op: template, template: '{{ get(1) }}'", "get(object, key, default)"),
+        (
+            "type: foreach, sub_step_type: transform,"
+            " parameters: {sub_param_op: template, sub_param_template: 'Hello ${item}'}",
+            "would become part of the template",
+        ),
         ("prompt: '${uper(input)}'", "Did you mean 'upper'?"),
         ("prompt: '${eq(input)}'", "takes 2"),
         ("prompt: '${trim(inpt)}'", "Did you mean 'input'?"),
@@ -90,7 +95,7 @@ def test_a_step_that_is_certain_to_fail_is_an_error(fields, words):
     [
         ("prompt: '${default(inpt, 1)}'", "Did you mean 'input'?"),
         ("allowed_tools: [search]", "allowed_tools has no effect"),
-        ("type: parallel, parameters: {min_concurrent_workers: 2}", "does not read"),
+        ("type: parallel, parameters: {min_concurrent_workers: 2}", "no effect. Remove it."),
         (
             "type: switch, parameters: {branch.x: b}, branches: {x: fetch, _default: fetch}",
             "branches: wins",

@@ -19,7 +19,8 @@ from tests.support.timing import at_once, messages_lost
 from tests.support.triggers import OPENED, SIGNERS, post_trigger, trigger
 from tests.workflows.test_code import program
 from workflows import limits
-from workflows.models import Delivery, Incident, Trigger
+from workflows.language.model import CURRENT_VERSION, FIRST_VERSION
+from workflows.models import Delivery, Incident, Revision, Trigger
 from workflows.triggers import dispatch, intake
 from workflows.triggers.sweep import sweep_triggers
 
@@ -344,7 +345,7 @@ def test_a_program_gets_the_body_only_as_data(sandbox, studio, owner):
     )
 
 
-def test_a_workflow_that_fills_text_into_a_template_takes_no_deliveries(studio):
+def test_an_old_revision_that_fills_text_into_a_template_runs_but_takes_no_deliveries(studio):
     def rendering(template):
         fields = {"sub_step_type": "transform", "sub_param_op": "template"}
         return workflow(step("each", "foreach", **fields, sub_param_template=template))
@@ -352,8 +353,11 @@ def test_a_workflow_that_fills_text_into_a_template_takes_no_deliveries(studio):
     member = studio.bind(rendering("{{ data }}"))
     hook = trigger(member)
 
-    studio.bind(rendering("Hello ${input}"), workflowId=member.bound["workflowId"])
+    with mock.patch("workflows.language.steps.transform.FIRST_VERSION", CURRENT_VERSION):
+        member = studio.bind(rendering("Hello ${input}"), workflowId=member.bound["workflowId"])
+    Revision.objects.filter(workflow__triggers=hook.id).update(language_version=FIRST_VERSION)
 
+    assert member.run("[7]")["finalOutput"] == "Hello 7"
     assert refusal(post_trigger(member)) == (400, "TRIGGER_TEMPLATE_NOT_FIXED")
     held(hook)
     assert (hook.blocker(), hook.statuses()) == ("TRIGGER_TEMPLATE_NOT_FIXED", ["waiting"])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from workflows.language import queries
 from workflows.language.actions import Done
+from workflows.language.expressions import has_expression
 from workflows.language.model import FIRST_VERSION, Step, Workflow
 from workflows.language.parameters import Parameters
 from workflows.language.places import Finding
@@ -23,6 +24,12 @@ def start(step: Step, parameters: Parameters, input: str) -> Done:
     return Done(operation_for(parameters)(input, parameters))
 
 
+def fills_its_template(step: Step) -> bool:
+    """Whether values become template source. Only a child's is expanded before it is compiled."""
+    is_transform = step.type == TYPE.name
+    return is_transform and step.is_child and has_expression(step.parameters.get("template", ""))
+
+
 def _jmespath_parameters(step: Step) -> tuple[str, ...]:
     return ("expression",) if operation_name(step.parameters) == "jmespath" else ()
 
@@ -31,7 +38,14 @@ def _check(workflow: Workflow, step: Step) -> Iterator[Finding]:
     name = operation_name(step.parameters)
     if is_static(name):
         operation_for(step.parameters)
-    if name == "template":
+    if fills_its_template(step):
+        yield Finding(
+            step.place("parameters.template"),
+            "The value of this ${...} would become part of the template, and be run.",
+            "Read the item as data inside {{ }}. To put other values into text, use assign.",
+            workflow.version > FIRST_VERSION,
+        )
+    elif name == "template":
         yield from _check_template(step)
     elif name == "identity" and "template" in step.parameters:
         place = step.place("parameters.template")
