@@ -111,6 +111,9 @@ def _last_values(run: Run) -> Iterator[dict[str, Any]]:
     rows = run.steps.filter(pk__in=last.values("last"))
     workflows, room = definition_of(run.binding.revision).by_name, limits.PREVIEWED_RUN_CHARS
     for row in rows:
+        # A retry carries over a loop's finished items, whose steps may have been mended away.
+        if (step := workflows[row.workflow_name].steps_by_id.get(row.step_id)) is None:
+            continue
         ref = row.error_ref or row.output_ref
         text = values.load(run, ref) if room > 0 and ref else ""
         room -= len(text or "")
@@ -119,7 +122,7 @@ def _last_values(run: Run) -> Iterator[dict[str, Any]]:
         yield {
             "workflow": row.workflow_name,
             "id": row.step_id,
-            "digest": _digest(workflows[row.workflow_name].step(row.step_id)),
+            "digest": _digest(step),
             "state": state.label,
             "tone": state.tone,
             "preview": "(no longer kept)" if text is None else one_line(text, limits.PREVIEW_CHARS),

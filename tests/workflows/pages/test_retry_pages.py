@@ -192,3 +192,21 @@ def test_a_schedules_run_is_run_again_as_the_schedule(me, studio, tracker):
     assert again.until("completed")["summary"]["mode"] == "durable"
     assert titles(tracker) == ["a", "a"]
     assert "by the schedule" in words(me.read_page(run_page(again)))
+
+
+def test_studio_shows_the_values_of_a_retry_whose_workflow_lost_a_step(me, studio, tracker):
+    def bind(name, **fields):
+        each = step("each", "foreach", sub_step_type="workflow_call", sub_param_workflow="child")
+        each["parameters"]["max_concurrent_workers"] = 1
+        child = workflow(write(name, tracker, "${input}"), name="child")
+        return studio.bind(workflow(each), {"child": child}, unattended=True, **fields)
+
+    refuse(tracker, after=1)
+    run = failed((member := bind("old")).start('["a", "b"]'))
+    bind("new", workflowId=member.bound["workflowId"])
+    (second := run.retry()).until("completed")
+
+    drafted = Drafted(studio, Workflow.objects.get(runs=run.id))
+    steps = ok(me.get(drafted.url(f"values/{second.id}")))["steps"]
+
+    assert sorted(each["id"] for each in steps) == ["each", "new"]
