@@ -28,7 +28,7 @@ from tests.support.studio import (
     write,
     write_each,
 )
-from tests.support.timing import at_once, paused
+from tests.support.timing import at_once, messages_lost, paused
 from tests.support.triggers import trigger
 from tests.support.waiting import wait_until
 from tests.workflows.test_code import FITS, PRINTS, program
@@ -552,6 +552,8 @@ def test_a_schedules_creator_retries_its_run_with_the_schedules_key(nightly, age
     assert second.until("completed")["summary"]["mode"] == "durable"
     assert Call.objects.get(run_id=second.id).caller.startswith("schedule:")
     assert (titles(tracker), sent(tracker)) == (["first", "second"], 3)
+    (firing,) = made.fires()
+    assert (firing["runId"], firing["status"]) == (second.id, "completed")
 
 
 def test_a_schedules_creator_is_told_if_the_retry_fails_too(mail, nightly, owner, tracker):
@@ -622,6 +624,25 @@ def test_a_triggers_run_goes_on_with_its_key_and_its_delivery(delivered, agent, 
     assert (hook.get()["runsUnderWay"], hook.replay(receipt).status_code) == (1, 409)
     hook.delete().raise_for_status()
     third.until("stopped")
+
+
+def test_a_delivery_shows_how_its_retry_ended(delivered):
+    hook, receipt, run = delivered()
+
+    (second := run.retry()).until("completed")
+
+    assert (hook.statuses(), hook.delivery(receipt)["runId"]) == (["completed"], second.id)
+
+
+def test_the_end_of_a_retry_starts_the_delivery_that_waited_for_it(delivered):
+    hook, _, run = delivered(step("wait", "wait_signal"), keep("seen", "yes"))
+    (second := run.retry()).questions()
+    with messages_lost():
+        waiting = ok(hook.send())
+
+    ok(second.stop())
+
+    hook.run_of(waiting).questions()
 
 
 def test_a_run_whose_delivery_was_replayed_is_not_retried(delivered, tracker):

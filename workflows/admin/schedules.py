@@ -43,7 +43,9 @@ class ScheduleAdmin(StarterAdmin):
             "schedule": schedule,
             "when": Timing.of(schedule).words,
             "upcoming": documents.upcoming(schedule),
-            "firings": [(f, f.run and wording.RUN_STATES[status_of(f.run)]) for f in firings],
+            "firings": [
+                (f, f.run and wording.RUN_STATES[status_of(f.run.latest)]) for f in firings
+            ],
             "prompt": inputs.input_of(schedule).prompt if context["is_creator"] else "",
         }
         return self.page(request, "admin/workflows/schedule.html", context)

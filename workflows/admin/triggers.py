@@ -111,7 +111,8 @@ class TriggerAdmin(StarterAdmin):
 
 def _listing(trigger: Trigger, request: HttpRequest) -> dict[str, Any]:
     """Return one page of deliveries. The query may give a `status`, and a time as `before`."""
-    deliveries, status = trigger.deliveries.select_related("run"), request.GET.get("status", "")
+    deliveries = trigger.deliveries.prefetch_related("run__sequels")
+    status = request.GET.get("status", "")
     if status in DeliveryStatus.values:
         deliveries = deliveries.filter(status=status)
     if before := request.GET.get("before"):

@@ -110,7 +110,8 @@ def starter_state(starter: Starter) -> State:
 
 
 def delivery_state(delivery: Delivery) -> State:
-    return RUN_STATES[status_of(delivery.run)] if delivery.run else DELIVERY_STATES[delivery.status]
+    run = delivery.run and delivery.run.latest
+    return RUN_STATES[status_of(run)] if run else DELIVERY_STATES[delivery.status]
 
 
 def request_in_words(proof: Proof) -> str:

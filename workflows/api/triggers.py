@@ -210,7 +210,7 @@ class DeliveriesView(APIView):
     def get(self, request: Request, **ids: Any) -> Response:
         trigger, query = _trigger(request, **ids), DeliveryQuery(data=request.query_params)
         query.is_valid(raise_exception=True)
-        wanted = trigger.deliveries.filter(**query.validated_data).select_related("run")
+        wanted = trigger.deliveries.filter(**query.validated_data).prefetch_related("run__sequels")
         summary = partial(documents.delivery_summary, caller_of(request))
         return Response(ItemPages().page_of(wanted, request, summary))
 

@@ -144,6 +144,11 @@ class Run(models.Model):
         """The run that an invocation, a firing or a delivery started, which may be this one."""
         return self.origin or self
 
+    @property
+    def latest(self) -> "Run":
+        """For a first run, the newest of those that follow it, or else itself."""
+        return next(iter(self.sequels.all()), self)
+
     def following(self) -> "Run | None":
         return Run.objects.filter(previous=self).first()
 

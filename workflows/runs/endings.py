@@ -23,7 +23,8 @@ def end(run: Run, status: RunStatus, code: str = "", error: str = "", actor: str
         if status == RunStatus.FAILED:
             notices.notify_run_failed(run)
         # A delivery may be waiting for this run's place.
-        for trigger_id in Trigger.objects.filter(deliveries__run=run).values_list("pk", flat=True):
+        triggers = Trigger.objects.filter(deliveries__run=run.origin_id or run.pk)
+        for trigger_id in triggers.values_list("pk", flat=True):
             Trigger.enqueue(trigger_id)
     if status != RunStatus.COMPLETED:
         # After the commit, because a call is always locked before its step.

@@ -55,11 +55,11 @@ def upcoming(schedule: Schedule) -> list[datetime]:
 
 
 def recent_firings(schedule: Schedule) -> QuerySet[Firing]:
-    return schedule.firings.select_related("run")[: limits.SHOWN_FIRINGS]
+    return schedule.firings.prefetch_related("run__sequels")[: limits.SHOWN_FIRINGS]
 
 
 def _firing(firing: Firing) -> dict[str, Any]:
-    run = firing.run
+    run = firing.run and firing.run.latest
     return {
         "scheduledFireAt": time(firing.due_at),
         "manual": firing.is_manual,

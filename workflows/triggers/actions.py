@@ -140,7 +140,7 @@ def replay_obstacle(delivery: Delivery) -> Refusal | None:
         return _not_replayable("A ping starts no run.", "Send a real event.")
     if delivery.status == DeliveryStatus.WAITING:
         return _not_replayable("It is still waiting for its run.", "Let it run.")
-    run = delivery.run and (delivery.run.sequels.first() or delivery.run)
+    run = delivery.run and delivery.run.latest
     if run and run.ended_at is None:
         refusal = _not_replayable("Its run is still under way.", "Let that run end, or stop it.")
         return refusal.on_pages(link=Link("See the run", run.get_absolute_url()))

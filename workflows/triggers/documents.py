@@ -36,7 +36,7 @@ def summary(trigger: Trigger) -> dict[str, Any]:
 
 
 def delivery_summary(caller: Caller, delivery: Delivery) -> dict[str, Any]:
-    run, sees_data = delivery.run, is_creator(caller, delivery.trigger)
+    run, sees_data = delivery.run and delivery.run.latest, is_creator(caller, delivery.trigger)
     return {
         "id": str(delivery.pk),
         "deliveryId": delivery.external_id,
