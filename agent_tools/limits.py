@@ -1,4 +1,4 @@
-"""The limits of search, skills, the management tools and MCP.
+"""The limits of search, batches, skills, the management tools and MCP.
 
 `make docs` builds docs/reference/limits.md from the comments.
 """
@@ -21,6 +21,13 @@ MATCHES_WITH_ARGUMENTS = 3
 SHOWN_ARGUMENT_BYTES = KIB
 # The values that a blank lists. With more, it gives only their type.
 SHOWN_CHOICE_CHARS = 120
+
+# Several calls in one request
+
+# `calls`, or `call_ids`.
+BATCH_CALLS = 20
+# Their results together. The largest give way to their outcomes.
+BATCH_RESULT_BYTES = 64 * KIB
 
 # Skills
 

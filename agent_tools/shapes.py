@@ -40,6 +40,15 @@ _READ_STATUSES = ["succeeded", "failed", "retry_required"] + [
     for status in Status.values
     if status not in (Status.SUCCESS, Status.ERROR, Status.UNCERTAIN)
 ]
+_BATCH_STATUSES = [
+    *("succeeded", "partly_succeeded", "failed", "uncertain"),
+    *("pending", "approval_required", "dry_run"),
+]
+_NO_DOCUMENT = object_of(
+    kind={"enum": ["connected_service_refusal", "connected_service_omitted_result"]},
+    status=TEXT,
+    next_action=TEXT,
+)
 
 COMPONENTS = {
     "Refusal": object_of(code=TEXT, message=TEXT, next_action=TEXT),
@@ -66,6 +75,20 @@ COMPONENTS = {
         next_page=or_null("object"),
         retry_hints=or_null("object"),
         **_CALL,
+    ),
+    "Batch": object_of(
+        kind={"const": "connected_service_batch"},
+        status={"enum": _BATCH_STATUSES},
+        counts=OBJECT,
+        approval_url=or_null("string"),
+        open_call_ids=list_of(TEXT),
+        next_action=or_null("string"),
+        results=list_of(
+            {
+                "oneOf": [ref(name) for name in ("EffectReceipt", "ReadProjection", "DryRun")]
+                + [_NO_DOCUMENT]
+            }
+        ),
     ),
     "DryRun": object_of(
         kind={"const": "connected_service_dry_run"},

@@ -43,6 +43,11 @@ def arguments_digest(tool: str, arguments: dict[str, Any]) -> str:
     return "v1:" + digest("aevatar.arguments.v1", [tool, arguments])
 
 
+def key_in_batch(key: str, arguments_digest: str) -> str:
+    """Derive one call's idempotency key. Its place is left out: a repeat may drop or move calls."""
+    return "v1:" + digest("aevatar.key-in-batch.v1", [key, arguments_digest])
+
+
 def selector_digest(admission: Admission) -> str:
     if admission.selector.HasField("document"):
         skill = admission.selector.document.skill

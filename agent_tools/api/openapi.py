@@ -38,7 +38,9 @@ def _operation(template: dict[str, Any], set_name: str, tool: Tool) -> dict[str,
     headers = [p for p in operation.pop("parameters") if p["in"] == "header"]
     if "idempotency_key" in tool.input_schema["properties"]:
         operation["parameters"] = headers
-        operation["responses"]["202"] = _response("Accepted, and not ended yet.", shapes.CALL)
+        is_batched = "calls" in tool.input_schema["properties"]
+        unfinished = {"oneOf": [*shapes.CALL["oneOf"], ref("Batch")]} if is_batched else shapes.CALL
+        operation["responses"]["202"] = _response("Accepted, and not ended yet.", unfinished)
     return operation
 
 

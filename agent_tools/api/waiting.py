@@ -23,5 +23,7 @@ def preferred_wait(request: HttpRequest, default: int = limits.DEFAULT_WAIT) -> 
 def respond(reply: Reply) -> Response:
     if reply.is_final:
         return Response(reply.document)
+    if "call_id" not in reply.document:
+        return Response(reply.document, status=202)
     location = f"/api/calls/{reply.document['call_id']}"
     return Response(reply.document, status=202, headers={"Location": location})

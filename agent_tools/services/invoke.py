@@ -1,10 +1,14 @@
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
+from uuid import uuid4
 
-from agent_tools import shapes
+from agent_tools import registry, shapes
+from agent_tools.limits import BATCH_CALLS
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
-from agent_tools.services import blanks
+from agent_tools.services import batches, blanks
 from agent_tools.services.argument_schemas import input_schema
+from agent_tools.services.facts import Facts
 from agent_tools.services.get_call import parse_call_id
 from agent_tools.services.inventory import IDENTIFIER
 from agent_tools.services.load_skill import SKILL_REF
@@ -31,8 +35,8 @@ from connected_services.execution import (
 from connected_services.execution.advice import FollowUp
 from connected_services.execution.executor import Accepted, Submission
 from connected_services.models.call import Call, Status
-from connected_services.nyxid.catalog import read_catalog
 from connected_services.proto.contracts_pb2 import Admission, ProxyRequest, ServiceInstance, View
+from foundation.digests import digest
 from foundation.limits import IDENTIFIER_CHARS
 from foundation.refusals import Refusal, invalid_arguments
 from foundation.shapes import ref
@@ -43,25 +47,66 @@ _DELEGATED = {"method", "relative_path", "query", "headers", "body"}
 _REQUEST = {*_DELEGATED, "operation_id", "operation_arguments", "document_request"}
 
 
+@dataclass(frozen=True)
+class _Batch:
+    """What the calls of one request share."""
+
+    key: str
+    # Their approvals have one notification and one page.
+    group: str
+
+
 def invoke_operation(context: Context, arguments: Arguments) -> Reply:
+    facts = Facts(context.caller)
+    if "calls" not in arguments:
+        return _invoke(facts, None, context, arguments)
+    calls, key = arguments.pop("calls"), arguments.pop("idempotency_key", "")
+    key = idempotency_key_of(context, key)
+    # Calls that a repeat adds join the page of those that still wait.
+    group = digest("aevatar.batch-group.v1", [*context.caller.identity, key or uuid4().hex])
+    batch = _Batch(key, group[-64:])
+    one = replace(TOOL, input_schema=_ONE_CALL, run=partial(_invoke, facts, batch))
+
+    def run_one(own: Context, call: Arguments) -> Reply:
+        return registry.run(one, own, _with_shared(call, arguments))
+
+    return batches.run(context, calls, run_one, wait=context.wait, until=_has_ended_or_is_blocked)
+
+
+def _with_shared(call: Arguments, shared: Arguments) -> Arguments:
+    given = {name: value for name, value in call.items() if value is not None}
+    # Taking either would drop the other in silence.
+    if both := [name for name in shared if given.get(name, shared[name]) != shared[name]]:
+        message = f"`{both[0]}` is given both in this call and beside `calls`. Give it in one."
+        raise invalid_arguments(message, argument=both[0])
+    return shared | given
+
+
+def _invoke(facts: Facts, batch: _Batch | None, context: Context, arguments: Arguments) -> Reply:
     key = idempotency_key_of(context, arguments.pop("idempotency_key", ""))
     is_dry_run = arguments.pop("dry_run", False)
     if "from_call" in arguments:
-        return Reply(_select_again(context, arguments, is_dry_run=is_dry_run))
+        return Reply(_select_again(facts, context, arguments, is_dry_run=is_dry_run))
     arguments_digest = digests.arguments_digest(NAME, arguments)
+    given_key = key or (batch.key if batch else "")
+    key_in_batch = given_key and digests.key_in_batch(given_key, arguments_digest)
 
     # A replay asks NyxID nothing, so an outage or a drift cannot pass for "it was never sent".
-    first = None if is_dry_run else repeats.with_key(context.caller, key)
-    if first and first.arguments_digest == arguments_digest:
-        return reply_with(Accepted(first, is_replay=True), context.wait, context.follow_up)
+    # Under one key, a call is the same call whether it comes alone or with others.
+    for each in () if is_dry_run else (given_key, key_in_batch):
+        first = repeats.with_key(context.caller, each)
+        if first and first.arguments_digest == arguments_digest:
+            return reply_with(Accepted(first, is_replay=True), context.wait, context.follow_up)
 
     submission = Submission(
         context.caller,
         context.tool_set,
-        _admit(context, arguments),
+        _admit(facts, context, arguments),
         arguments_digest,
-        idempotency_key=key,
+        idempotency_key=key or key_in_batch,
         repeat_of=parse_call_id(arguments, "repeat_of") if "repeat_of" in arguments else None,
+        is_queued=batch is not None,
+        catalog=facts.catalog,
     )
     call = executor.draft(submission)
     context.attempt.method, context.attempt.digest = call.method, call.request_digest
@@ -69,20 +114,27 @@ def invoke_operation(context: Context, arguments: Arguments) -> Reply:
         provenance.cite(call, submission.admission.selector.document.skill)
     if is_dry_run:
         return Reply(_dry_run(call, submission.admission))
+    if batch:
+        if not (call.is_read or given_key):
+            message = "Writes in `calls` need an `idempotency_key` beside it, for the whole list."
+            raise invalid_arguments(message, argument="idempotency_key")
+        submission.admission.origin.group = batch.group
     accepted = executor.submit(call, submission)
     if call.cited_skill and accepted.call is call:
         provenance.record(context.caller, call)
     return reply_with(accepted, context.wait, context.follow_up)
 
 
-def _select_again(context: Context, arguments: Arguments, *, is_dry_run: bool) -> dict[str, Any]:
+def _select_again(
+    facts: Facts, context: Context, arguments: Arguments, *, is_dry_run: bool
+) -> dict[str, Any]:
     view = _view(arguments)
     if not (view.select or view.outline) or "repeat_of" in arguments:
         message = "`from_call` needs `select` or `outline`, and takes no `repeat_of`."
         raise invalid_arguments(message, argument="from_call")
     again = reselecting.admit(context.caller, parse_call_id(arguments, "from_call"), view)
     call, attempt = again.call, context.attempt
-    if not _names_only(again.admission, context, arguments):
+    if not _names_only(facts, again.admission, context, arguments):
         message = "`from_call` read something else. Leave it out, or give only it and `select`."
         raise invalid_arguments(message, argument="from_call")
     attempt.user_service_id, attempt.service_slug = call.user_service_id, call.service_slug
@@ -92,12 +144,14 @@ def _select_again(context: Context, arguments: Arguments, *, is_dry_run: bool) -
     return reselecting.select(context.caller, again)
 
 
-def _names_only(read: Admission, context: Context, arguments: Arguments) -> bool:
+def _names_only(facts: Facts, read: Admission, context: Context, arguments: Arguments) -> bool:
     """Whether the account and the request, which models tend to repeat, are this read's."""
     if arguments.keys() & _REQUEST:
-        return digests.request_digest(_admit(context, arguments)) == digests.request_digest(read)
+        return digests.request_digest(_admit(facts, context, arguments)) == digests.request_digest(
+            read
+        )
     if arguments.keys() & {"user_service_id", "service_slug"}:
-        return _target(context, arguments).user_service_id == read.instance.user_service_id
+        return _target(facts, context, arguments).user_service_id == read.instance.user_service_id
     return True
 
 
@@ -132,23 +186,26 @@ def checked_key(key: str) -> str:
     return key
 
 
-def _admit(context: Context, arguments: Arguments) -> Admission:
+def _admit(facts: Facts, context: Context, arguments: Arguments) -> Admission:
     _require_one_mode(arguments)
     caller, view = context.caller, _view(arguments)
     if "operation_id" in arguments:
-        instance, given = _target(context, arguments), arguments.get("operation_arguments", {})
-        operation = read_catalog(caller.credential).operation(instance, arguments["operation_id"])
+        instance, given = (
+            _target(facts, context, arguments),
+            arguments.get("operation_arguments", {}),
+        )
+        operation = facts.catalog().operation(instance, arguments["operation_id"])
         if blanks.may_be_in(given):
             blanks.refuse_unfilled(given, input_schema(operation))
         return admit_operation(caller, instance, operation, given, view)
     if "document_request" in arguments:
-        return _admit_document(context, arguments, view)
-    instance = _target(context, arguments)
+        return _admit_document(facts, context, arguments, view)
+    instance = _target(facts, context, arguments)
     return admit_delegated(caller, instance, _request(context, instance, arguments), view)
 
 
-def _admit_document(context: Context, arguments: Arguments, view: View) -> Admission:
-    instance, described = _target(context, arguments), arguments["document_request"]
+def _admit_document(facts: Facts, context: Context, arguments: Arguments, view: View) -> Admission:
+    instance, described = _target(facts, context, arguments), arguments["document_request"]
     try:
         request = _request(context, instance, described)
     except Refusal as refusal:
@@ -167,9 +224,9 @@ def _request(context: Context, instance: ServiceInstance, fields: Arguments) -> 
     return build_delegated(**given, lookups=lookups_for(context.caller, instance))
 
 
-def _target(context: Context, arguments: Arguments) -> ServiceInstance:
+def _target(facts: Facts, context: Context, arguments: Arguments) -> ServiceInstance:
     instance = resolve_instance(
-        context.caller.inventory, arguments.get("user_service_id"), arguments.get("service_slug")
+        facts.inventory(), arguments.get("user_service_id"), arguments.get("service_slug")
     )
     context.attempt.user_service_id = instance.user_service_id
     context.attempt.service_slug = instance.service_slug
@@ -247,6 +304,69 @@ _DOCUMENT_REQUEST = closed_object(
     "skill_ref",
 ) | {"description": "A request that a recommended skill describes. No schema checks it."}
 
+_ONE_CALL = closed_object(
+    {
+        "user_service_id": IDENTIFIER,
+        "service_slug": IDENTIFIER,
+        "operation_id": IDENTIFIER,
+        "operation_arguments": {
+            "type": "object",
+            "description": "path_params, query, headers and body, as the operation declares.",
+        },
+        "method": {
+            "type": "string",
+            "description": "GET, POST, PUT, PATCH, DELETE, HEAD or OPTIONS.",
+        },
+        "relative_path": {
+            "type": "string",
+            "description": "Such as /issues/7. No host or query.",
+        },
+        "query": {"type": "object", "description": "A list repeats its key."},
+        "headers": {"type": "object", "description": "Never credentials."},
+        "body": _BODY
+        | {
+            "description": "Sent as headers' Content-Type says: JSON (default), a form, "
+            'multipart or text. A file is {"$file": file_id} or '
+            '{"$file": {"name", "media_type", "text" or "base64"}}.'
+        },
+        "document_request": _DOCUMENT_REQUEST,
+        "select": {
+            "type": "string",
+            "description": "JMESPath that shrinks a large read, such as items[:20].title. "
+            "Also from_base64(text), find_text(text, 'word') and substring(text, `0`, `2000`).",
+        },
+        "from_call": IDENTIFIER
+        | {
+            "description": "The call_id of a read with a kept_answer, in place of a request: "
+            "select from that answer and read nothing anew."
+        },
+        "outline": {
+            "type": "boolean",
+            "description": "Return a read's keys, types and lengths in place of its data.",
+        },
+        "dry_run": {
+            "type": "boolean",
+            "description": "Show the request and the rule that would decide it. Sends nothing.",
+        },
+        "idempotency_key": {
+            "type": "string",
+            "description": "Your name for this write. Sending it again returns the first call.",
+        },
+        "repeat_of": IDENTIFIER
+        | {"description": "An unresolved call_id to repeat on purpose. A person is asked."},
+    }
+)
+
+_CALLS = {
+    "type": "array",
+    "minItems": 1,
+    "maxItems": BATCH_CALLS,
+    "items": {"type": "object"},
+    "description": "Several independent calls, each an object of these same arguments. Arguments "
+    "beside `calls` apply to all. They run in no fixed order, and each has its own result. "
+    "With writes, give one idempotency_key beside `calls`.",
+}
+
 TOOL = Tool(
     name=NAME,
     description=(
@@ -256,59 +376,8 @@ TOOL = Tool(
         "A write is sent at most once and returns a receipt: trust its `effect`, and follow its "
         "`next_action`."
     ),
-    input_schema=closed_object(
-        {
-            "user_service_id": IDENTIFIER,
-            "service_slug": IDENTIFIER,
-            "operation_id": IDENTIFIER,
-            "operation_arguments": {
-                "type": "object",
-                "description": "path_params, query, headers and body, as the operation declares.",
-            },
-            "method": {
-                "type": "string",
-                "description": "GET, POST, PUT, PATCH, DELETE, HEAD or OPTIONS.",
-            },
-            "relative_path": {
-                "type": "string",
-                "description": "Such as /issues/7. No host or query.",
-            },
-            "query": {"type": "object", "description": "A list repeats its key."},
-            "headers": {"type": "object", "description": "Never credentials."},
-            "body": _BODY
-            | {
-                "description": "Sent as headers' Content-Type says: JSON (default), a form, "
-                'multipart or text. A file is {"$file": file_id} or '
-                '{"$file": {"name", "media_type", "text" or "base64"}}.'
-            },
-            "document_request": _DOCUMENT_REQUEST,
-            "select": {
-                "type": "string",
-                "description": "JMESPath that shrinks a large read, such as items[:20].title. "
-                "Also from_base64(text), find_text(text, 'word') and substring(text, `0`, `2000`).",
-            },
-            "from_call": IDENTIFIER
-            | {
-                "description": "The call_id of a read with a kept_answer, in place of a request: "
-                "select from that answer and read nothing anew."
-            },
-            "outline": {
-                "type": "boolean",
-                "description": "Return a read's keys, types and lengths in place of its data.",
-            },
-            "dry_run": {
-                "type": "boolean",
-                "description": "Show the request and the rule that would decide it. Sends nothing.",
-            },
-            "idempotency_key": {
-                "type": "string",
-                "description": "Your name for this write. Sending it again returns the first call.",
-            },
-            "repeat_of": IDENTIFIER
-            | {"description": "An unresolved call_id to repeat on purpose. A person is asked."},
-        }
-    ),
-    result_schema={"oneOf": [*shapes.CALL["oneOf"], ref("DryRun")]},
+    input_schema=closed_object(_ONE_CALL["properties"] | {"calls": _CALLS}),
+    result_schema={"oneOf": [*shapes.CALL["oneOf"], ref("DryRun"), ref("Batch")]},
     read_only=False,
     run=invoke_operation,
 )

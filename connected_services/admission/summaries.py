@@ -1,22 +1,22 @@
 """Finds the catalog's entry for a request, to tell an approver what it does."""
 
+from collections.abc import Callable
 from urllib.parse import unquote
 
 from connected_services import wire
-from connected_services.nyxid.catalog import read_catalog
-from connected_services.nyxid.credentials import Credential
+from connected_services.nyxid.catalog import Catalog
 from connected_services.nyxid.entries import Entry
 from connected_services.proto.contracts_pb2 import Admission
 from foundation.refusals import Refusal
 
 
-def entry_for(admission: Admission, credential: Credential) -> Entry | None:
+def entry_for(admission: Admission, catalog: Callable[[], Catalog]) -> Entry | None:
     """Return None if no entry fits, or the catalog cannot be read: the call does not need it."""
     # A workflow's authored request rests on its proof and grant alone, and reads no catalog.
     if admission.selector.WhichOneof("kind") in ("management", "authored"):
         return None
     try:
-        entries = read_catalog(credential).offering(admission.instance).entries()
+        entries = catalog().offering(admission.instance).entries()
     except Refusal:
         return None
     if named := admission.selector.published.operation_id:

@@ -1,6 +1,8 @@
 """Who must approve a call, whether they have, and the question that is put to them."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from approvals import quorums, standing
 from approvals.lifecycle import Question
@@ -13,6 +15,7 @@ from connected_services.callers.names import name_of
 from connected_services.execution import policy
 from connected_services.execution.operations import operation_digest, operation_words
 from connected_services.models import Call
+from connected_services.nyxid.catalog import Catalog, read_catalog
 from connected_services.nyxid.credentials import Credential, CredentialKind
 from connected_services.nyxid.identity import read_account
 from connected_services.proto.contracts_pb2 import Admission, ServiceInstance
@@ -50,10 +53,12 @@ class Need:
     def use_standing_approval(self) -> bool:
         return standing.use(self._operation, self._requirements, self._call.pk)
 
-    def question(self, credential: Credential) -> Question:
+    def question(
+        self, credential: Credential, catalog: Callable[[], Catalog] | None = None
+    ) -> Question:
         """Word the question for an approver. This asks NyxID, so call it outside a transaction."""
         call, admission = self._call, self._admission
-        entry = summaries.entry_for(admission, credential)
+        entry = summaries.entry_for(admission, catalog or partial(read_catalog, credential))
         agent = name_of(call.owner, call.caller)
         requester = f"{admission.origin.label} ({agent})" if admission.origin.label else agent
         return Question(

@@ -1,5 +1,6 @@
 """Accepts every call: applies the rules and idempotency checks, then queues or sends it."""
 
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,6 +29,7 @@ from connected_services.execution import (
 from connected_services.execution.asking import Need
 from connected_services.execution.sending import send_and_save
 from connected_services.models.call import Call
+from connected_services.nyxid.catalog import Catalog
 from connected_services.proto.contracts_pb2 import Admission, Receipt
 from connected_services.risks import risk_name
 from foundation import statements
@@ -48,6 +50,10 @@ class Submission:
     # For a change to NyxID: what the approver is told, and a credential that it is to store.
     explanation: list[str] = field(default_factory=list)
     secret: str = field(default="", repr=False)
+    # A read goes to a worker too, so that its request can start others meanwhile.
+    is_queued: bool = False
+    # The catalog, if the request shares one read of it among its calls.
+    catalog: Callable[[], Catalog] | None = None
 
 
 @dataclass(frozen=True)
@@ -112,7 +118,7 @@ def _judge_and_accept(call: Call, submission: Submission) -> Accepted:
 
     need = Need(call, admission, verdict)
     try:
-        if call.is_read and not (need.why or call.origin):
+        if call.is_read and not (need.why or call.origin or submission.is_queued):
             return _read_now(call, submission, verdict.charges)
         capacity.require_room_to_queue(caller, call)
         return _commit(call, submission, need, verdict.charges)
@@ -140,7 +146,8 @@ def _commit(
     admission, credential = submission.admission, submission.caller.credential
     admission.origin.label = admission.origin.label or submission.caller.through
     # The worker counts a standing approval's use, and asks after all if none is left.
-    question = need.question(credential) if need.why and not need.has_standing_approval() else None
+    must_ask = need.why and not need.has_standing_approval()
+    question = need.question(credential, submission.catalog) if must_ask else None
     call.provider_key = "" if call.is_read else repeats.provider_key_for(call, submission.retry_of)
     with transaction.atomic():
         budgets.take(call, () if question else charges)

@@ -20,6 +20,8 @@ from foundation.refusals import Refusal, invalid_arguments
 from foundation.text import json_fits
 
 _KEY = "idempotency_key"
+# A step has one call, which its receipt, its approval, a plan and Try again all rest on.
+_SEVERAL = {invoke.NAME: "calls", GET_CALL: "call_ids"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Toolbox:
 
     def run(self, caller: Caller, name: str, written: str, key: str) -> Reply:
         """Run a tool without waiting for its call, as `Prefer: wait=0` does."""
-        reply = self._call(caller, name, partial(_validated, written), key)
+        reply = self._call(caller, name, partial(_validated, name, written), key)
         # Refusing the result of a change would pass for refusing the change.
         if self.is_safe_to_repeat(name) and not json_fits(reply.document, limits.TOOL_RESULT_BYTES):
             message = f"The result is larger than {limits.TOOL_RESULT_BYTES} bytes."
@@ -64,7 +66,9 @@ class Toolbox:
         arguments = parse_arguments(written)
         if name != invoke.NAME or (isinstance(arguments, dict) and arguments.get("dry_run")):
             return None
-        preview = self._call(caller, name, lambda: _validated(written) | {"dry_run": True}).document
+        preview = self._call(
+            caller, name, lambda: _validated(name, written) | {"dry_run": True}
+        ).document
         would_write = preview["returns"] == "receipt" and preview["decision"] != "deny"
         return preview if would_write else None
 
@@ -82,11 +86,17 @@ class Toolbox:
             raise as_refusal(error) or error from None
 
 
-def _validated(written: str) -> dict[str, Any]:
+def _validated(name: str, written: str) -> dict[str, Any]:
     arguments = parse_arguments(written)
     if not (isinstance(arguments, dict) and json_fits(arguments, ARGUMENT_BYTES)):
         message = f"The arguments must be one whole JSON object, of at most {ARGUMENT_BYTES} bytes."
         raise invalid_arguments(message)
+    if name in _SEVERAL and arguments.get(_SEVERAL[name]) is not None:
+        raise invalid_arguments(
+            f"`{_SEVERAL[name]}` is not offered in a chat. Make one tool call for each call. "
+            "You may make several in one message.",
+            argument=_SEVERAL[name],
+        )
     usable: dict[str, Any] = without_key(arguments)
     return usable
 
@@ -100,6 +110,8 @@ def without_key(arguments: Any) -> Any:
 
 
 def _as_shown(tool: Tool) -> Tool:
-    if _KEY not in (properties := tool.input_schema.get("properties", {})):
+    properties, hidden = tool.input_schema.get("properties", {}), {_KEY, _SEVERAL.get(tool.name)}
+    if hidden.isdisjoint(properties):
         return tool
-    return replace(tool, input_schema=tool.input_schema | {"properties": without_key(properties)})
+    shown = {name: schema for name, schema in properties.items() if name not in hidden}
+    return replace(tool, input_schema=tool.input_schema | {"properties": shown})

@@ -157,6 +157,11 @@ def _calls(scene):
     details = {"query": {"q": ["a"]}, "headers": {"Accept": "application/json"}}
     return [
         account | read | details | {"select": "@"},
+        account
+        | {
+            "calls": [read, read | {"method": "POST", "body": {"title": "Hi"}}],
+            "idempotency_key": "k",
+        },
         account | read | {"select": "find_text(from_base64('YQ=='), 'a')"},
         account | read | {"method": "POST", "body": {"title": "Hello"}},
         account | read | form | {"body": {"a": {"b": [1]}, "doc": inline()}},
@@ -278,7 +283,10 @@ _BODIES = {
     ],
     "/use_skill": lambda scene: [{"skill": scene.skill["name"]}, {"skill": "nyxid"}],
     "/nyxid_invoke_operation": _calls,
-    "/nyxid_get_call": lambda scene: [{"call_id": scene.held_call["call_id"]}],
+    "/nyxid_get_call": lambda scene: [
+        {"call_id": scene.held_call["call_id"]},
+        {"call_ids": [scene.held_call["call_id"]]},
+    ],
     "/nyxid_browser_action": _browser_actions,
     "/assistant/nyxid_services": lambda scene: _connections(scene)[:1],
     "/management/nyxid_services": _connections,

@@ -14,6 +14,7 @@ from connected_services.api.formats import usable_arguments
 from connected_services.execution import actions, capacity
 from connected_services.models.call import Call, Status
 from foundation.digests import digest
+from foundation.text import json_text, parse_json
 
 _KEY = "approval"
 
@@ -27,6 +28,8 @@ class State:
     is_replay: bool
     rounds: int = 0
     is_accepted: bool = False
+    # `Offer.batch`, as text that keeps every digit. A refusal in it is stored nowhere else.
+    batch: str = "null"
 
 
 def call_tool(exchange: Exchange, request: Request) -> Json:
@@ -35,7 +38,7 @@ def call_tool(exchange: Exchange, request: Request) -> Json:
     result = tools.call_tool(exchange, request)
     is_declared = offers.is_declared_in(request.meta[revisions.CAPABILITIES])
     if is_declared and (offer := offers.offer_for(exchange, request, result)):
-        state = State(str(offer.call.pk), offer.url, offer.is_replay)
+        state = State(str(offer.call.pk), offer.url, offer.is_replay, batch=json_text(offer.batch))
         return _input_required(exchange, request, state, offer.call)
     return result
 
@@ -48,12 +51,11 @@ def _continue(exchange: Exchange, request: Request) -> Json:
     elif action:
         actions.dismiss_link(exchange.caller, UUID(state.call_id))
     call = actions.get_call(exchange.caller, UUID(state.call_id))
-    if not _must_ask(state, call):
-        call = capacity.wait_until(
-            offers.is_over, call, exchange.wait(limits.ELICITATION_ROUND_WAIT)
-        )
-    if offers.is_over(call) or state.rounds >= limits.ELICITATION_ROUNDS:
-        return offers.final_result(exchange, call, is_replay=state.is_replay)
+    batch = parse_json(state.batch)
+    seconds = 0 if _must_ask(state, call) else exchange.wait(limits.ELICITATION_ROUND_WAIT)
+    call, is_over = offers.wait(exchange, call, batch, capacity.wait_until, seconds)
+    if is_over or state.rounds >= limits.ELICITATION_ROUNDS:
+        return offers.final_result(exchange, call, batch, is_replay=state.is_replay)
     return _input_required(exchange, request, state, call)
 
 
@@ -66,7 +68,7 @@ def _input_required(exchange: Exchange, request: Request, state: State, call: Ca
     following = asdict(replace(state, rounds=state.rounds + 1))
     result: Json = {
         "resultType": "input_required",
-        "requestState": _signer(exchange, request).sign_object(following),
+        "requestState": _signer(exchange, request).sign_object(following, compress=True),
     }
     if _must_ask(state, call):
         asked = {"method": offers.METHOD, "params": offers.params(state.url)}

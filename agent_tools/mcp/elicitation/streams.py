@@ -76,18 +76,20 @@ def _frames(exchange: Exchange, request: Request, offer: offers.Offer) -> Iterat
     try:
         while (left := deadline - time.monotonic()) > 0 and not draining.is_set():
             seconds = min(left, STREAM_KEEPALIVE.total_seconds())
-            call = capacity.follow_until(offers.is_over, call, seconds)
-            if offers.is_over(call):
+            call, is_over = offers.wait(exchange, call, offer.batch, capacity.follow_until, seconds)
+            if is_over:
                 break
             yield streams.KEEPALIVE
         if call.status != Status.APPROVAL_REQUIRED or call.awaits_resume:
             yield _frame(method="notifications/elicitation/complete", params=named)
-        result = offers.final_result(exchange, call, is_replay=offer.is_replay)
+        result = offers.final_result(exchange, call, offer.batch, is_replay=offer.is_replay)
         yield _frame(**request.answer(result))
     except Exception:
         # The status line has left, so the failure can only be told in the stream.
         logger.exception("An MCP stream failed")
         advice = Advice.POLL.text(follow_up_in(exchange.tool_set), call.pk)
+        if offer.batch:
+            advice = "Send the same request under the same idempotency key to get every result."
         error = ProtocolError(INTERNAL_ERROR, f"Call {call.pk} could not be read. {advice}")
         yield _frame(**error.answer_to({"id": request.id}))
 

@@ -60,6 +60,11 @@ def test_real_responses_match_their_shapes(document, agent, tracker, echo):
         agent.read(tracker, "/missing"),
         agent.read(echo),
         agent.read(tracker, "/.."),
+        agent.read(tracker, select="@"),
+        agent.tool("search_operations", {"query": "issue"}),
+        agent.read(tracker, calls=[{}, {"dry_run": True}, {"unknown": 1}]),
+        agent.write(tracker, "Another", calls=[{}], idempotency_key="k", wait=0),
+        agent.tool("get_call", {"call_ids": [written.json()["call_id"]]}),
         agent.tool("get_call", {"call_id": written.json()["call_id"]}),
     ]:
         assert_documented(document, response)

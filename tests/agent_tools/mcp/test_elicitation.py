@@ -351,3 +351,61 @@ def test_without_a_stream_the_receipt_comes_at_once(in_session, write, monkeypat
     answer = in_session.post("/mcp", json=message("tools/call", name=INVOKE, arguments=write))
 
     assert outcome(answer.json()["result"]["structuredContent"]) == WAITING
+
+
+@pytest.fixture
+def batch(write):
+    bodies = [{"body": {"title": f"Issue {n}"}} for n in range(3)]
+    shared = {name: value for name, value in write.items() if name != "body"}
+    return shared | {"calls": [{"unknown": 1}, *bodies], "idempotency_key": "k"}
+
+
+@both_revisions
+def test_a_batch_is_offered_once_and_ends_with_every_result(
+    connect, browse, named, owner, tracker, batch, revision
+):
+    page, dialog, results = browse(owner), Dialog(), []
+    host = connect(named, revision=revision, elicitation_callback=dialog)
+    calling = threading.Thread(target=lambda: results.append(host.call(INVOKE, batch)))
+
+    calling.start()
+    page.goto(wait_until(lambda: dialog.shown)[0].url)
+    assert (results, tracker.requests()) == ([], [])
+    page.get_by_role("button", name="Approve all 3").click()
+    calling.join()
+
+    ((is_error, document),) = results
+    assert [each["status"] for each in document["results"]] == ["refused", *["success"] * 3]
+    assert (is_error, len(dialog.shown), calls_of(owner), len(tracker.requests())) == (
+        False,
+        1,
+        3,
+        3,
+    )
+
+
+@both_revisions
+def test_a_batch_that_is_decided_in_part_says_what_still_waits(
+    connect, agent, person, tracker, batch, revision, monkeypatch
+):
+    monkeypatch.setattr(limits, "ELICITATION_ROUND_WAIT", 0.3)
+    monkeypatch.setattr(limits, "ELICITATION_STREAM_WAIT", 2)
+    dialog = Dialog(meanwhile=deciding(person, approved=False))
+
+    _, document = connect(agent, revision=revision, elicitation_callback=dialog).call(INVOKE, batch)
+
+    assert document["counts"] == {"refused": 1, "denied": 1, "approval_required": 2}
+    assert (len(document["open_call_ids"]), len(dialog.shown), tracker.requests()) == (2, 1, [])
+
+
+@both_revisions
+def test_a_declined_batch_returns_its_link_and_is_not_offered_again(
+    connect, agent, owner, batch, revision
+):
+    dialog = Dialog("decline")
+    host = connect(agent, revision=revision, elicitation_callback=dialog)
+
+    (_, first), (_, second) = host.call(INVOKE, batch), host.call(INVOKE, batch)
+
+    assert first["approval_url"] == second["approval_url"] == dialog.shown[0].url
+    assert (len(dialog.shown), calls_of(owner)) == (1, 3)
