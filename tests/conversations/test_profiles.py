@@ -52,8 +52,8 @@ def test_the_model_sees_its_profiles_set_and_hears_of_no_other_tool(person, owne
     (body,) = asked(owner)
     listed = person.get(f"/api/tools/{profile}?dialect=openai").json()["tools"]
     for each in listed:
-        for the_gateways in ("idempotency_key", "base_version"):
-            each["function"]["parameters"]["properties"].pop(the_gateways, None)
+        for hidden in ("idempotency_key", "base_version", "calls", "call_ids"):
+            each["function"]["parameters"]["properties"].pop(hidden, None)
     assert body["tools"] == listed
     assert set() < mentioned(body) <= set(offered(body))
 
