@@ -196,6 +196,8 @@ LONGEST_SEND_PAUSE = 64
 READ_RETRIES = 2
 # The longest `Retry-After` that it waits for, in seconds.
 READ_RETRY_WAIT = 5
+# The longest `Retry-After` of a model that is waited for, in seconds.
+MODEL_RETRY_WAIT = 120
 # Pages of a read-back.
 READ_BACK_PAGES = 20
 

@@ -47,6 +47,11 @@ def answer(turn: Turn, round: int) -> str:
     return f"{_of_turn(turn)}answer:{round}"
 
 
+def reasoning(turn: Turn, round: int) -> str:
+    """Name the rest of the model's message, a `reasoning.Kept`. Only the model is shown it."""
+    return f"{_of_turn(turn)}reasoning:{round}"
+
+
 def event(turn: Turn, sequence: int) -> str:
     return f"{_of_turn(turn)}event:{sequence}"
 

@@ -41,8 +41,8 @@ ANSWER_STREAM_BYTES = 16 * MIB
 # The time for one answer.
 ANSWER_TIMEOUT = timedelta(minutes=5)
 # Attempts at an answer after an outage or a broken stream.
-MODEL_ATTEMPTS = 3
-# The pause between them, times the attempts so far.
+MODEL_ATTEMPTS = 5
+# The first pause between them. It doubles, and up to a quarter is added at random.
 MODEL_RETRY_PAUSE = timedelta(seconds=2)
 # An answer that is laid out as Markdown. A longer one is shown as it was written.
 MARKDOWN_CHARS = 32 * KIB

@@ -38,6 +38,8 @@ _TEAM_ISSUES: list[Json] = [
 _INVENTORY_TOOL = "nyxid_service_inventory"
 _MODEL_LINES: list[Json] = [
     {"offered": _INVENTORY_TOOL, "round": 0, "tool_calls": [{"name": _INVENTORY_TOOL}]},
+    # What `aevatar doctor` offers.
+    {"offered": "get_check_word", "round": 0, "tool_calls": [{"name": "get_check_word"}]},
     {"answer": "This is the sandbox's scripted stand-in, not a model. It always says this."},
 ]
 

@@ -21,7 +21,12 @@ from tests.support.fragile import FragileStack
 from tests.support.sandbox import Sandbox
 from tests.support.stack import Stack
 
-pytest_plugins = ["tests.support.caps", "tests.support.cast", "tests.support.receivers"]
+pytest_plugins = [
+    "tests.support.caps",
+    "tests.support.cast",
+    "tests.support.providers",
+    "tests.support.receivers",
+]
 
 # `make test-fast` runs the tests that start no process, and these few against the sandbox.
 MAIN_PATHS = (

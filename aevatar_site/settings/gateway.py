@@ -6,6 +6,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from aevatar_site.settings import environment
+from connected_services.llm import providers
 
 
 def _names(variable: str) -> frozenset[str]:
@@ -57,6 +58,12 @@ if LLM_API_KEY and not LLM_URL:
     raise ImproperlyConfigured("AEVATAR_LLM_API_KEY is only sent to AEVATAR_LLM_URL. Set that too.")
 if not (LLM_API_KEY.isascii() and LLM_API_KEY.isprintable()):
     raise ImproperlyConfigured("AEVATAR_LLM_API_KEY must be one line of ASCII.")
+# AEVATAR_LLM_PROVIDER [`auto`]: Whose rules that address follows, if the model's name hides it:
+#   `openai`, `openai-responses`, `anthropic`, `gemini`, `deepseek`, `mistral`, `ollama`, `generic`
+#   or `minimal`.
+LLM_PROVIDER = environment.choice("AEVATAR_LLM_PROVIDER", ("auto", *providers.BY_NAME), "auto")
+if LLM_PROVIDER != "auto" and not LLM_URL:
+    raise ImproperlyConfigured("AEVATAR_LLM_PROVIDER describes AEVATAR_LLM_URL. Set that too.")
 
 # AEVATAR_CHAT_CONTEXT_TOKENS: The most that one request shows the model. With the answer, it must
 #   fit the model's window.

@@ -1,1 +1,1 @@
-"""A client for the OpenAI chat API, through NyxID's gateway or at AEVATAR_LLM_URL."""
+"""A client for models, through NyxID's gateway or at AEVATAR_LLM_URL."""

@@ -1,97 +1,108 @@
-"""Sends a request to the model's endpoint, and converts its errors to refusals."""
+"""Sends a model one request, and reads its answer."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
 from typing import Any
 
 from django.conf import settings
 
-from connected_services import limits
-from connected_services.callers.caller import Caller
+from connected_services.llm import failures, responses_format
+from connected_services.llm.chunks import Assembly, Delta, event_data
+from connected_services.llm.providers import Format, goes_through_nyxid
+from connected_services.llm.request import Request
 from connected_services.nyxid import transport
 from connected_services.nyxid.connections import AbortHandle
-from connected_services.nyxid.errors import envelope
-from connected_services.nyxid.transport import Answer
-from foundation.refusals import BadGateway, Refusal, Unavailable, unauthorized
-from foundation.text import compact_json, one_line
+from connected_services.nyxid.credentials import Credential
+from foundation.refusals import Refusal
+from foundation.text import compact_json, parse_json
 
 GATEWAY = "/api/v1/llm/gateway/v1"
-_CHECK = "Check the model's name, and that its provider is connected and allowed."
-_BAD_KEY = "It does not accept the key that it was given."
+# Mistral's and DeepSeek's finish reasons for a failure of their own.
+_BROKE_OFF = ("error", "insufficient_system_resource")
 
 
-def goes_through_nyxid() -> bool:
-    return not settings.LLM_URL
-
-
-@contextmanager
-def post_chat(
-    caller: Caller,
-    body: dict[str, Any],
+def ask(
+    credential: Credential,
+    request: Request,
+    into: Assembly,
     *,
     max_bytes: int,
     timeout: float,
     abort_handle: AbortHandle | None = None,
-) -> Iterator[transport.StreamedAnswer]:
-    """Send a chat request and yield its successful response."""
-    if goes_through_nyxid():
-        base_url, identity = settings.NYXID_URL + GATEWAY, caller.credential.headers
-    else:
-        base_url, key = settings.LLM_URL, settings.LLM_API_KEY
-        identity = {"authorization": f"Bearer {key}"} if key else {}
-    # An option that is not set is left to the server: some models refuse any but their own.
-    given = {name: value for name, value in body.items() if value is not None}
+) -> Generator[Delta, None, None]:
+    """Yield the answer's text as it arrives, and assemble the whole answer in `into`."""
+    base_url, identity, secret = _destination(credential)
     try:
         with transport.opened(
             "POST",
-            "/chat/completions",
+            request.path,
             base_url=base_url,
             headers={"content-type": "application/json", **identity},
-            content=compact_json(given),
+            content=compact_json(request.body()),
             max_bytes=max_bytes,
             timeout=timeout,
             abort_handle=abort_handle,
-        ) as streamed:
-            if not streamed.is_success:
-                raise _refusal(caller, streamed.whole())
-            yield streamed
+        ) as answer:
+            if not answer.is_success:
+                raise failures.of_response(answer.whole(), secret)
+            for chunk in _chunks(answer, request):
+                match chunk:
+                    case {"error": error} | [{"error": error}, *_] if error:
+                        raise failures.of_error_chunk(chunk, secret)
+                yield from into.add_chunk(chunk)
+            if refusal := _why_unfinished(answer, into.finish_reason, max_bytes):
+                raise refusal
+            yield from into.flush()
     except transport.Throttled as error:
-        raise unavailable(str(error)) from error
+        raise failures.unavailable(str(error), error.retry_after) from error
     except transport.NotSent as error:
-        raise unavailable("The model could not be reached.") from error
+        raise failures.unavailable("The model could not be reached.") from error
     except transport.NoAnswer as error:
-        # The request may have been billed, so the caller decides whether to retry.
-        raise no_answer(str(error)) from error
+        raise failures.no_answer(str(error)) from error
 
 
-def error_message(caller: Caller, document: Any) -> str:
-    """Return the provider's error message, unless it contains the secret."""
-    match document:
-        case {"error": {"message": str(said)}} | {"message": str(said)} | {"error": str(said)}:
-            secret = caller.credential.secret if goes_through_nyxid() else settings.LLM_API_KEY
-            is_leak = secret and secret in said
-            return _BAD_KEY if is_leak else one_line(said, limits.MESSAGE_CHARS)
-    return ""
+def _destination(credential: Credential) -> tuple[str, dict[str, str], str]:
+    """Return the address, the headers that identify us there, and the secret in them."""
+    if goes_through_nyxid():
+        return settings.NYXID_URL + GATEWAY, credential.headers, credential.secret
+    key = settings.LLM_API_KEY
+    return settings.LLM_URL, {"authorization": f"Bearer {key}"} if key else {}, key
 
 
-def unavailable(message: str) -> Refusal:
-    return Unavailable("LLM_UNAVAILABLE", message, "Try again shortly.")
+def _chunks(answer: transport.StreamedAnswer, request: Request) -> Iterator[Any]:
+    documents = _documents(answer)
+    if request.provider.format is not Format.RESPONSES:
+        return documents
+    return (chunk for event in documents for chunk in responses_format.chunks(event))
 
 
-def no_answer(message: str) -> Refusal:
-    return BadGateway("LLM_NO_ANSWER", message, "Try again.")
+def _documents(answer: transport.StreamedAnswer) -> Iterator[Any]:
+    if not answer.is_event_stream:
+        yield (whole := answer.whole().json)
+        match whole:
+            # It has all arrived, though some servers give no reason for its end.
+            case {"choices": [{"message": dict()} as choice, *_]}:
+                yield {"choices": [{"finish_reason": choice.get("finish_reason") or "stop"}]}
+        return
+    for data in event_data(answer.pieces()):
+        if data == b"[DONE]":
+            return
+        try:
+            yield parse_json(data or b"{}")
+        except ValueError as error:
+            raise failures.invalid_answer("A chunk of the model's answer is not JSON.") from error
 
 
-def invalid_answer(message: str) -> Refusal:
-    return BadGateway("LLM_ANSWER_INVALID", message, _CHECK)
-
-
-def _refusal(caller: Caller, answer: Answer) -> Refusal:
-    if answer.status == 401 and goes_through_nyxid() and (own := envelope(answer)):
-        return unauthorized(own.message)
-    # A provider that rejects a key often quotes part of it.
-    said = _BAD_KEY if answer.status == 401 else error_message(caller, answer.json)
-    message = f"The model's service answered {answer.status}. {said}".strip()
-    if answer.status == 429 or answer.status >= 500:
-        return unavailable(message)
-    return Refusal("LLM_REQUEST_REFUSED", message, _CHECK)
+def _why_unfinished(
+    answer: transport.StreamedAnswer, finish_reason: str, max_bytes: int
+) -> Refusal | None:
+    if finish_reason in _BROKE_OFF:
+        return failures.no_answer(f"The model broke off. Its finish_reason is {finish_reason}.")
+    if finish_reason == "model_length":
+        return failures.full_context("The model's window filled up before its answer ended.")
+    if finish_reason:
+        return None
+    if answer.body is transport.Body.TOO_LARGE:
+        return failures.invalid_answer(f"The model's answer is larger than {max_bytes} bytes.")
+    if answer.is_event_stream or answer.body is transport.Body.CUT_SHORT:
+        return failures.no_answer("The model's answer stopped before its end.")
+    return failures.invalid_answer("The answer is not a whole OpenAI chat completion or response.")

@@ -34,7 +34,7 @@ def destination_of(target: str) -> str:
     for start, destination in _DESTINATIONS.items():
         if target.startswith(start):
             return destination
-    return "model" if target.endswith("/chat/completions") else "other"
+    return "model" if target.endswith(("/chat/completions", "/responses")) else "other"
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """Builds the model's request: instructions, tools, and as much history as fits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from django.conf import settings
 
 from connected_services.callers.caller import Caller
-from conversations import limits, transcript
+from connected_services.llm import reasoning, streaming
+from connected_services.llm.request import Request
+from conversations import content, limits, transcript
 from conversations.models import Turn
 from conversations.models.turns import TurnStatus
 from conversations.tools import prompts
@@ -20,16 +21,6 @@ Message = dict[str, Any]
 # Cautious: English has about four, and JSON or Chinese about three.
 _BYTES_PER_TOKEN = 3
 _DROPPED = '{"dropped":"This result no longer fits. Call the tool again if you need it."}'
-
-
-@dataclass(frozen=True)
-class Request:
-    messages: list[Message]
-    tools: list[dict[str, Any]]
-
-    @property
-    def tokens(self) -> int:
-        return tokens_in([self.messages, self.tools])
 
 
 def tokens_in(value: Any) -> int:
@@ -52,12 +43,12 @@ def build(turn: Turn, caller: Caller, toolbox: Toolbox) -> Request:
             f"This turn does not fit in the model's {settings.CHAT_CONTEXT_TOKENS} tokens.",
             "Ask for less at a time, or have an operator raise AEVATAR_CHAT_CONTEXT_TOKENS.",
         )
-    return Request([system, *kept], toolbox.definitions)
+    return streaming.chat_request([system, *kept], toolbox.definitions)
 
 
 def _fitted(record: transcript.Record, room: int, *, is_current: bool) -> list[Message] | None:
     """Fit a turn by dropping its oldest results, but never a write's. Return None if it cannot."""
-    marked = list(_messages(record))
+    marked = list(_messages(record, is_current=is_current))
     excess = tokens_in([message for message, _ in marked]) - room
     for message, may_drop in marked[:-1] if is_current else marked:
         saving = tokens_in(message["content"]) - tokens_in(_DROPPED)
@@ -66,19 +57,21 @@ def _fitted(record: transcript.Record, room: int, *, is_current: bool) -> list[M
     return [message for message, _ in marked] if excess <= 0 else None
 
 
-def _messages(record: transcript.Record) -> Iterator[tuple[Message, bool]]:
+def _messages(record: transcript.Record, *, is_current: bool) -> Iterator[tuple[Message, bool]]:
+    turn, model = record.turn, settings.LLM_MODEL
+    names = [content.reasoning(turn, number + 1) for number in range(len(record.rounds))]
+    kept = content.get_all(names)
     yield {"role": "user", "content": record.prompt}, False
-    for text, calls in record.rounds:
+    for name, (text, calls) in zip(names, record.rounds, strict=True):
+        said: Message = {"role": "assistant", "content": text or None}
         if calls:
-            asked = [_tool_call(call) for call in calls]
-            yield {"role": "assistant", "content": text or None, "tool_calls": asked}, False
-        elif text:
-            yield {"role": "assistant", "content": text}, False
+            said["tool_calls"] = [_tool_call(call) for call in calls]
+        if calls or text.strip():
+            yield reasoning.restored(said, kept.get(name), model, is_this_turn=is_current), False
         for call in calls:
             answer = compact_json(call.result or results.NOT_RUN).decode()
             message = {"role": "tool", "tool_call_id": call.step.tool_call_id, "content": answer}
             yield message, not (call.step.write or call.step.own_effect)
-    turn = record.turn
     if not turn.is_open and turn.status != TurnStatus.SUCCEEDED:
         problem = transcript.problem_of(turn)
         why = problem["message"] if problem else "The person stopped it."

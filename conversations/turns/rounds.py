@@ -1,18 +1,18 @@
 """One round: call the model, stream its text to clients, and record its tool calls as steps."""
 
+import random
 import re
 import time
 from collections.abc import Iterable
 from functools import partial
 from uuid import uuid4
 
-from django.conf import settings
-
 from connected_services.callers.caller import Caller
-from connected_services.llm import endpoint, streaming
+from connected_services.llm import failures, streaming
 from connected_services.llm.chunks import Assembly, Delta, ToolCall
+from connected_services.llm.request import Request
 from connected_services.nyxid.connections import AbortHandle
-from conversations import limits
+from conversations import content, limits
 from conversations.models import Turn
 from conversations.tools.toolbox import Toolbox
 from conversations.turns import context, endings, messages, repetition, steps
@@ -22,7 +22,6 @@ from conversations.turns.messages import Batch, Batcher
 from foundation.refusals import Refusal
 from foundation.text import is_identifier
 
-_RETRYABLE = ("LLM_UNAVAILABLE", "LLM_NO_ANSWER")
 _CONTINUE = "What was done so far stands. Send another message to go on."
 
 
@@ -37,11 +36,18 @@ def ask_model(lease: TurnLease, caller: Caller, toolbox: Toolbox) -> None:
             _Answer(lease, request).write(caller)
             return
         except Refusal as refusal:
-            if refusal.code not in _RETRYABLE or attempt == limits.MODEL_ATTEMPTS:
+            asked = failures.pause_before_retry(refusal)
+            if asked is None or attempt == limits.MODEL_ATTEMPTS:
                 raise
         with lease.changing(bump_version=False) as turn:
             messages.discard_unfinished(turn)
-        lease.wait_for(partial(time.sleep, attempt * limits.MODEL_RETRY_PAUSE.total_seconds()))
+        lease.wait_for(partial(time.sleep, max(asked, _backoff(attempt))))
+
+
+def _backoff(attempt: int) -> float:
+    # Turns that one outage stopped should not all come back together.
+    factor: float = 2 ** (attempt - 1) * random.uniform(1, 1.25)
+    return limits.MODEL_RETRY_PAUSE.total_seconds() * factor
 
 
 def _require_budget(turn: Turn) -> None:
@@ -57,7 +63,7 @@ def _require_budget(turn: Turn) -> None:
 
 
 class _Answer:
-    def __init__(self, lease: TurnLease, request: context.Request) -> None:
+    def __init__(self, lease: TurnLease, request: Request) -> None:
         self._lease, self._request = lease, request
         self._assembly, self._batcher = Assembly(), Batcher()
         self._said: list[str] = []
@@ -67,11 +73,8 @@ class _Answer:
         deltas = Background(
             streaming.stream(
                 caller,
-                self._request.messages,
-                self._request.tools,
+                self._request,
                 self._assembly,
-                max_tokens=settings.CHAT_ANSWER_TOKENS,
-                temperature=settings.CHAT_TEMPERATURE,
                 max_bytes=limits.ANSWER_STREAM_BYTES,
                 timeout=limits.ANSWER_TIMEOUT.total_seconds(),
                 abort_handle=abort_handle,
@@ -125,8 +128,10 @@ class _Answer:
 
     def _conclude(self) -> None:
         text, calls = "".join(self._said), self._assembly.tool_calls
+        kept = self._assembly.kept_reasoning(self._request.model)
         if (used := self._assembly.tokens) <= 0:
-            used = self._request.tokens + context.tokens_in([text, *(c.arguments for c in calls)])
+            written = [text, kept, *(call.arguments for call in calls)]
+            used = context.tokens_in([self._request.messages, self._request.tools, written])
         with self._lease.changing(even_if_fenced=True) as turn:
             turn.tokens += min(used, limits.TURN_TOKENS)
             messages.end_round(turn, text)
@@ -134,7 +139,10 @@ class _Answer:
                 return
             if fault := self._error(text):
                 endings.fail(turn, fault)
-            elif calls:
+                return
+            if kept:
+                content.put(content.reasoning(turn, turn.rounds), kept)
+            if calls:
                 steps.add(turn, _with_valid_names(calls))
             else:
                 endings.succeed(turn)
@@ -143,12 +151,18 @@ class _Answer:
         calls = self._assembly.tool_calls
         if self._assembly.finish_reason == "length":
             message = "The model's answer was cut off at its limit. No tool that it named was run."
-            return Refusal("CHAT_ANSWER_TOO_LONG", message, "Ask for less at a time.")
+            advice = (
+                "Ask for less at a time, or have an operator raise AEVATAR_CHAT_ANSWER_TOKENS, "
+                "which reasoning uses too."
+            )
+            return Refusal("CHAT_ANSWER_TOO_LONG", message, advice)
+        if self._assembly.finish_reason == "content_filter":
+            return failures.filtered()
         if len(calls) > limits.CALLS_PER_ROUND:
             message = f"The model asked for over {limits.CALLS_PER_ROUND} tools at once. None ran."
             return Refusal("CHAT_TOO_MANY_CALLS", message, "Ask for less at a time.")
         if not (calls or text.strip()):
-            return endpoint.invalid_answer("The model gave neither text nor a tool call.")
+            return failures.empty_answer(self._assembly.finish_reason)
         return None
 
 

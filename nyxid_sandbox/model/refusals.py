@@ -4,6 +4,7 @@ from aiohttp import web
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
+from nyxid_sandbox.model import anthropic
 from nyxid_sandbox.wire import Json
 
 _TEXT = {"type": "string"}
@@ -50,9 +51,9 @@ _REQUEST = Draft202012Validator(
 def refusal_of(request: Json) -> web.Response | None:
     is_anthropic = request["model"].startswith("claude-")
     problem = (
-        _malformed(request)
-        or (is_anthropic and _anthropic_tools_error(request))
-        or _unpaired_tool_call_error(request)
+        anthropic.problem_with(request)
+        if is_anthropic
+        else _malformed(request) or _unpaired_tool_call_error(request)
     )
     if not problem:
         return None
@@ -73,16 +74,6 @@ def _malformed(request: Json) -> str | None:
         calls_tools = message["role"] == "assistant" and message.get("tool_calls")
         if message.get("content") is None and not calls_tools:
             return f"messages[{position}] has neither 'content' nor an assistant's 'tool_calls'"
-    return None
-
-
-def _anthropic_tools_error(request: Json) -> str | None:
-    """Return Anthropic's error for tools, which NyxID forwards in OpenAI's format unconverted."""
-    if request.get("tools"):
-        return "tools.0: 'function' is not a type of tool"
-    for position, message in enumerate(request["messages"]):
-        if message["role"] == "tool" or message.get("tool_calls"):
-            return f"messages.{position}: neither the role 'tool' nor 'tool_calls' is known"
     return None
 
 

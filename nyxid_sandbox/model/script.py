@@ -21,7 +21,7 @@ class ModelScript:
 
 def _matches(line: Json, request: Json) -> bool:
     messages = request["messages"]
-    offered = [tool["function"]["name"] for tool in request.get("tools") or ()]
+    offered = [tool.get("function", tool)["name"] for tool in request.get("tools") or ()]
     return (
         line.get("when", "") in str(messages)
         and line.get("last", "") in _text_of(messages[-1])
@@ -32,11 +32,21 @@ def _matches(line: Json, request: Json) -> bool:
 
 def _text_of(message: Json) -> str:
     content = message.get("content") or ""
-    return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+    if isinstance(content, str):
+        return content
+    return "".join(part.get("text") or str(part.get("content", "")) for part in content)
 
 
 def _round(messages: list[Json]) -> int:
     answers = 0
     for message in messages:
-        answers = 0 if message["role"] == "user" else answers + (message["role"] == "assistant")
+        answers = 0 if _is_prompt(message) else answers + (message["role"] == "assistant")
     return answers
+
+
+def _is_prompt(message: Json) -> bool:
+    match message:
+        # Anthropic takes a tool's result as the user's message.
+        case {"content": [{"type": "tool_result"}, *_]}:
+            return False
+    return bool(message["role"] == "user")

@@ -18,6 +18,7 @@ from aevatar_site.models import SchedulerHeartbeat, SharedSecret
 from connected_services import vault
 from connected_services.audit_chain import keys as audit_keys
 from connected_services.models import Continuity
+from tests.support.chat import calls, in_order, says, tool
 from tests.support.stack import AEVATAR, free_port
 from tests.support.timing import age, messages_lost
 from tests.support.waiting import PATIENCE, wait_until
@@ -38,6 +39,7 @@ def test_a_running_gateway_has_nothing_to_fix_and_a_typed_key_is_not_shown(
     stack, sandbox, owner, tracker
 ):
     key = sandbox.key(owner)
+    in_order(owner, calls(tool("get_check_word")), says("Done."))
     # A scheduler counts as ready before its first sweep.
     wait_until(lambda: "True" in stack.manage("shell", "-c", SCHEDULER_IS_LIVE))
     keyboard, terminal = pty.openpty()
@@ -60,7 +62,7 @@ def test_a_running_gateway_has_nothing_to_fix_and_a_typed_key_is_not_shown(
     os.close(terminal)
 
     assert doctor.returncode == 0, printed
-    for line in ("Every migration", "running", "an Agent Key", "Nothing to fix"):
+    for line in ("Every migration", "running", "an Agent Key", "called a tool", "Nothing to fix"):
         assert line in printed
     assert key not in printed + echoed
 

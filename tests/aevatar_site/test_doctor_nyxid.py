@@ -23,6 +23,8 @@ from django.test.utils import CaptureQueriesContext
 
 from aevatar_site.doctor import services
 from aevatar_site.doctor.report import CREDENTIAL_VARIABLE
+from tests.support import providers
+from tests.support.chat import MODEL, asked, calls, in_order, says, tool
 from tests.support.stack import free_port
 
 DISCOVERY = "/.well-known/openid-configuration"
@@ -39,11 +41,11 @@ def doctor(db, sandbox, settings, monkeypatch):
     for check in ("check_database", "check_stored_data", "check_processes"):
         monkeypatch.setattr(services, check, list)
 
-    def run(credential=""):
+    def run(credential="", *options):
         monkeypatch.setenv(CREDENTIAL_VARIABLE, credential)
         output, status = StringIO(), 0
         try:
-            call_command("doctor", "--no-input", stdout=output)
+            call_command("doctor", "--no-input", *options, stdout=output)
         except SystemExit as ending:
             status = ending.code
         words = " ".join(output.getvalue().split())
@@ -359,3 +361,45 @@ def test_half_a_sign_in_client(doctor, settings):
     assert status == 1
     assert "NYXID_CLIENT_SECRET is not set" in words
     assert f"{settings.PUBLIC_URL}/auth/callback" in words
+
+
+CHECK = tool("get_check_word", topic="doctor")
+
+
+@pytest.mark.parametrize("kind", providers.EVERY)
+def test_the_model_calls_a_tool_and_gets_no_nyxid_credential(
+    doctor, provider, sandbox, owner, kind
+):
+    model, key = provider(kind, CHECK), sandbox.key(owner)
+
+    status, words = doctor(key)
+
+    assert (status, len(model.requests)) == (0, 2), words
+    assert f"ok {kind.model} called a tool" in words
+    assert "ok It read the tool's result" in words
+    assert not any(key in f"{each['headers']}{each['body']}" for each in model.requests)
+
+
+def test_a_model_that_calls_no_tool_or_refuses_its_key(doctor, provider, settings):
+    model = provider(providers.OpenAI)
+    assert (doctor("", "--no-model")[0], model.requests) == (0, [])
+
+    status, words = doctor()
+    assert (status, "did not call the tool" in words) == (1, True)
+
+    settings.LLM_API_KEY = "wrong"
+    status, words = doctor()
+    assert (status, "-> Set AEVATAR_LLM_API_KEY" in words) == (1, True)
+    assert providers.KEY[:11] not in words
+
+
+def test_nyxids_gateway_is_tried_only_with_a_credential(doctor, settings, sandbox, owner):
+    settings.LLM_MODEL = MODEL
+    in_order(owner, calls(CHECK), says("I forget."))
+
+    assert "was not tried" in doctor()[1]
+    assert asked(owner) == []
+
+    status, words = doctor(sandbox.key(owner))
+    assert (status, len(asked(owner))) == (0, 2)
+    assert "warn It was sent the tool's result" in words

@@ -14,15 +14,12 @@ COMPLETIONS = "/llm/gateway/v1/chat/completions"
 SKILL = tool("use_skill", skill="nyxid")
 
 
-@pytest.mark.parametrize(
-    ("name", "code"), [("", "LLM_MODEL_NOT_CONFIGURED"), ("claude-x", "LLM_TOOLS_UNSUPPORTED")]
-)
-def test_without_a_usable_model_nothing_begins(settings, chat, owner, name, code):
-    settings.LLM_MODEL = name
+def test_without_a_model_nothing_begins(settings, chat, owner):
+    settings.LLM_MODEL = ""
 
     refused = chat.send("text", prompt="Hello")
 
-    assert refusal(refused) == (409, code)
+    assert refusal(refused) == (409, "LLM_MODEL_NOT_CONFIGURED")
     assert "AEVATAR_LLM_MODEL" in refused.json()["next_action"]
     assert not Conversation.objects.filter(owner=owner.id).exists()
 
@@ -68,7 +65,7 @@ def test_an_answer_that_breaks_off_is_discarded_with_its_calls(chat, owner, trac
 @pytest.mark.past_limit("MODEL_ATTEMPTS")
 @pytest.mark.parametrize(
     ("status", "code", "tries"),
-    [(503, "LLM_UNAVAILABLE", 3), (400, "LLM_REQUEST_REFUSED", 1), (200, "LLM_ANSWER_INVALID", 1)],
+    [(503, "LLM_UNAVAILABLE", 5), (400, "LLM_REQUEST_REFUSED", 1), (200, "LLM_ANSWER_INVALID", 1)],
 )
 def test_only_an_outage_is_tried_again(sandbox, chat, owner, status, code, tries):
     sandbox.fault(owner, COMPLETIONS, times=9, status=status, text="<html>")
@@ -83,10 +80,11 @@ def test_only_an_outage_is_tried_again(sandbox, chat, owner, status, code, tries
         ({"finish_reason": "length"}, 1, "CHAT_ANSWER_TOO_LONG"),
         ({}, limits.CALLS_PER_ROUND + 1, "CHAT_TOO_MANY_CALLS"),
         ({"answer": "a" * 100_000}, 1, "LLM_ANSWER_INVALID"),
-        ({"answer": " "}, 0, "LLM_ANSWER_INVALID"),
+        ({"answer": " "}, 0, "LLM_ANSWER_EMPTY"),
+        ({"finish_reason": "content_filter"}, 1, "LLM_ANSWER_CUT_OFF"),
         ({"pieces": ["Well", 5]}, 1, "LLM_NO_ANSWER"),
     ],
-    ids=["cut off", "too many calls", "too large", "empty", "too slow"],
+    ids=["cut off", "too many calls", "too large", "empty", "filtered", "too slow"],
 )
 def test_an_unusable_answer_runs_no_tool(chat, owner, tracker, monkeypatch, line, count, code):
     monkeypatch.setattr(limits, "ANSWER_STREAM_BYTES", 50_000)

@@ -106,7 +106,7 @@ def test_no_chunk_breaks_the_assembly(odd):
     deltas += assembly.add_chunk(chunk(tool_calls=[odd]))
 
     assert all(isinstance(text, str) for _, text in deltas)
-    assert all(isinstance(field, str) for c in assembly.tool_calls for field in vars(c).values())
+    assert all(isinstance(c.id + c.name + c.arguments, str) for c in assembly.tool_calls)
 
 
 def test_a_character_that_json_split_between_chunks_is_whole_again():

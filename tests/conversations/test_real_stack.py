@@ -59,6 +59,22 @@ def test_turns_outlive_their_worker_and_repeat_no_write(begin, fragile):
         assert secret.encode() not in stored
 
 
+def test_reasoning_outlives_its_worker(begin, fragile):
+    thinking = [{"reasoning": "A private "}, {"reasoning": "thought"}]
+    user, tracker, chat = begin(lambda tracker: [calls(write(tracker), pieces=thinking)])
+    fragile.hold(tracker, Checkpoint.BEFORE_CLAIM)
+    with fragile.without_watchdogs():
+        events = chat.say()
+        fragile.wait_until_held(tracker)
+        stored = dump(fragile) + files(fragile)
+
+        fragile.kill("worker")
+
+    assert (events.end(), len(asked(user))) == (DONE, 2)
+    assert asked(user)[1]["messages"][2]["reasoning_content"] == "A private thought"
+    assert b"A private thought" not in stored
+
+
 @pytest.mark.parametrize("copies", [0, 5])
 def test_lost_and_repeated_messages_ask_and_write_once(begin, fragile, copies):
     user, tracker, chat = begin(lambda tracker: [calls(write(tracker))])

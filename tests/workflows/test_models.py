@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from tests.support import providers
 from tests.support.studio import ending, ok, step, workflow
 from tests.support.waiting import wait_until
 
@@ -68,7 +69,7 @@ def test_the_defaults_of_foreach_and_map_reduce_ask_the_model(studio, owner):
         (None, "LLM_REQUEST_REFUSED", "not connected"),
         (
             {"choices": [{"finish_reason": "tool_calls"}]},
-            "LLM_ANSWER_INVALID",
+            "LLM_ANSWER_EMPTY",
             "tool_calls",
         ),
         ({"hello": 1}, "LLM_ANSWER_INVALID", "not a whole OpenAI chat completion"),
@@ -143,8 +144,44 @@ def test_another_address_gets_the_sites_key_and_no_nyxid_credential(studio, pers
     path, headers = server.seen
     assert path == "/v1/chat/completions"
     assert ("Bearer site-secret" in headers, person.credential in headers) == (True, False)
-    assert ending(detail) == ("failed", "LLM_REQUEST_REFUSED")
+    assert ending(detail) == ("failed", "LLM_KEY_REJECTED")
     assert "site-se" not in detail["finalError"]
+
+
+@pytest.mark.parametrize("kind", providers.EVERY)
+def test_each_provider_takes_a_token_limit_and_gives_no_reasoning(studio, provider, kind):
+    provider(kind).answer = "Bug"
+    ask = step("ask", "llm_call", {"role": "clerk"}, choices=["bug", "feature"])
+
+    detail = studio.bind(workflow(ask, roles=[{"id": "clerk", "max_tokens": 99}])).run("It broke")
+
+    assert detail["finalOutput"] == "bug", detail["finalError"]
+
+
+def test_a_temperature_that_is_refused_is_named(studio, provider):
+    provider(providers.OpenAI)
+    ask = step("ask", "llm_call", {"role": "clerk"})
+
+    detail = studio.bind(workflow(ask, roles=[{"id": "clerk", "temperature": 0}])).run()
+
+    assert "Leave out the role's `temperature`" in detail["finalError"]
+
+
+def test_a_step_waits_as_long_as_asked_and_outlasts_a_dropped_answer(studio, provider, sweeping):
+    model = provider(providers.OpenAI)
+    model.faults = [providers.Refused(429, {}, {"Retry-After": "3"}), "drop"]
+
+    assert studio.bind(ASK).run()["finalOutput"] == providers.ANSWER
+
+    first, second, _ = model.requests
+    assert second["at"] - first["at"] >= 3
+
+
+def test_a_models_refusal_is_not_a_steps_output(sandbox, owner, studio):
+    declined = {"choices": [{"message": {"content": None, "refusal": "I cannot."}}]}
+    sandbox.fault(owner, ROUTE, json=declined)
+
+    assert ending(studio.bind(ASK).run()) == ("failed", "LLM_ANSWER_EMPTY")
 
 
 @pytest.mark.parametrize("reason", ["length", "content_filter"])

@@ -1,12 +1,13 @@
 """Performs an `llm_call` step. It changes nothing, so it needs no grant and can be repeated."""
 
+import time
 from dataclasses import asdict
 from datetime import timedelta
 
 from django.utils import timezone
 
 from connected_services.admission.validation import find_mismatch
-from connected_services.llm import completion, endpoint
+from connected_services.llm import completion, failures, providers
 from foundation.refusals import BadGateway, Refusal, Unavailable
 from foundation.text import parse_json
 from workflows import limits, scopes
@@ -28,24 +29,36 @@ def ask(run: Run, row: StepRun, action: AskModel) -> Result:
     except StepError as error:
         return Failure(str(error), is_final=True)
     timeout = timedelta(milliseconds=row.timeout_ms) if row.timeout_ms else limits.MODEL_TIMEOUT
+    give_up_at = time.monotonic() + timeout.total_seconds()
     try:
         if (invoker := values.credential(run).caller()) is None:
             return invokers.await_resume(run, row)
-        if endpoint.goes_through_nyxid() and (wait := invokers.back_off(invoker)):
+        if providers.goes_through_nyxid() and (wait := invokers.back_off(invoker)):
             return wait
         if not _extend_lease(row, timeout):
             return Wait()
         scopes.get_scope(invoker, run.workflow.scope_id, Role.RUNNER)
-        request = completion.Request(action.prompt, **asdict(role))
-        answer = completion.complete(invoker, request, timeout.total_seconds())
+        question = completion.Question(action.prompt, **asdict(role))
+        answer = completion.complete(invoker, question, timeout.total_seconds())
         return checked(action, well_formed(answer))
     except Refusal as refusal:
         if waited := invokers.wait_out(run, row, refusal):
             return waited
-        failure = Failure(f"llm_call failed: {refusal.code}: {refusal.message}", code=refusal.code)
-        # A model that was reached may have billed the request, so that is not retried here.
-        is_transient = isinstance(refusal, Unavailable) and not isinstance(refusal, BadGateway)
-        return TransientFailure(failure) if is_transient else failure
+        return _failed(refusal, has_timed_out=time.monotonic() >= give_up_at)
+
+
+def _failed(refusal: Refusal, *, has_timed_out: bool) -> Failure | TransientFailure:
+    error = f"llm_call failed: {refusal.code}: {refusal.message}"
+    if not refusal.code.startswith("LLM_"):
+        failure = Failure(error, code=refusal.code)
+        is_outage = isinstance(refusal, Unavailable) and not isinstance(refusal, BadGateway)
+        return TransientFailure(failure) if is_outage else failure
+    failure = Failure(f"{error} {refusal.next_action}", code=refusal.code)
+    pause = failures.pause_before_retry(refusal)
+    # An answer that took too long would be billed again, and take as long.
+    if pause is None or (has_timed_out and isinstance(refusal, BadGateway)):
+        return failure
+    return TransientFailure(failure, pause)
 
 
 def checked(action: AskModel, answer: str) -> Done | Failure:

@@ -68,7 +68,8 @@ class Progress:
             case TransientFailure() if row.setbacks + 1 < call_limits.SEND_ATTEMPTS:
                 row.setbacks += 1
                 clocks.start(row)
-                self._start_again(row, 2 ** (row.setbacks - 1), result.failure)
+                pause = max(2 ** (row.setbacks - 1), result.retry_after)
+                self._start_again(row, pause, result.failure)
             case TransientFailure():
                 self._finish(row, result.failure)
             case Abort():

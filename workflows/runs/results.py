@@ -54,6 +54,8 @@ class TransientFailure:
     """A failure, such as an outage, that is retried a few times without counting as an attempt."""
 
     failure: Failure
+    # Seconds that the server asked us to wait.
+    retry_after: int = 0
 
 
 Result = Done | Failed | FanOut | ReadPages | CallWorkflow | Abort | Wait | TransientFailure
