@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
+from workflows import jmespath_evaluator
 from workflows.command import checking, output
 
 SUMMARY = "Check workflow files, and pull, compare, push and run them on a gateway."
@@ -63,6 +64,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    # No app is loaded here to do it.
+    jmespath_evaluator.install()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

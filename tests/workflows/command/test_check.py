@@ -27,6 +27,17 @@ def test_it_loads_no_django_app_and_leaves_nothing_behind(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a.yaml"]
 
 
+def test_the_shipped_examples_pass_in_a_process_of_its_own():
+    env = without_product_settings() | {"PYTHONPATH": str(CHECKOUT)}
+    examples = sorted((CHECKOUT / "workflows/examples").glob("*.yaml"))
+    command = [sys.executable, "-m", "aevatar_site", "workflows", "check", *examples]
+
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+
+    assert len(examples) >= 2
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 @pytest.mark.parametrize(("start", "end"), [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
 def test_a_mistake_has_the_same_place_however_the_file_was_saved(command, start, end):
     put("a.yaml", start + MISSPELT.replace("\n", end))
