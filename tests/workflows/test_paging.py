@@ -76,6 +76,14 @@ def test_pages_count_from_one_until_one_is_empty(studio, tracker):
     assert queries(tracker) == ["page=1", "page=2", "page=3"]
 
 
+def test_a_record_that_moves_to_the_next_page_is_given_once(studio, tracker):
+    answer(tracker, [{"id": 3}, {"n": 1}, {"id": 2}], [{"id": 2}, {"n": 1}, {"id": 1}], [])
+
+    detail = studio.bind(workflow(listing(tracker, BY_NUMBER))).run()
+
+    assert detail["finalOutput"] == '[{"id":3},{"n":1},{"id":2},{"n":1},{"id":1}]'
+
+
 def test_a_cursor_may_start_from_a_value_and_passes_over_an_empty_page(studio, tracker):
     answer(tracker, page("b&limit=9"), page(0, 1), {"items": [2]})
 

@@ -13,7 +13,7 @@ steps:
     type: transform
     op: jmespath
     expression: >-
-      [?!starts_with(title, 'Digest of ')].join('', ['- ', to_string(id), ': ', title])
+      [?!starts_with(title, 'Nightly digest, ')].join('', ['- ', to_string(id), ': ', title])
       | join(`"\n"`, @)
   - {id: any, type: guard, parameters: {check: not_empty, on_fail: branch, branch_target: done}}
   - id: file  # POST /issues
@@ -21,5 +21,5 @@ steps:
     capability: {nyxid_operation: {user_service_id: SERVICE_ID, endpoint_id: CREATE_ISSUE_ID}}
     parameters:
       tool: nyxid_proxy
-      arguments: {body: {title: "Digest of ${date(run.started_at)}", body: "${lines}"}}
+      arguments: {body: {title: "Nightly digest, ${date(run.started_at)}", body: "${lines}"}}
   - {id: done, type: assign, value: "${default(lines, 'Nothing changed.')}"}

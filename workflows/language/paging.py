@@ -66,7 +66,18 @@ def cursor_after(paginate: Paginate, page: str, items: str, number: int) -> str:
 
 
 def joined(pages: list[str]) -> str:
-    return f"[{','.join(page[1:-1] for page in pages if page != '[]')}]"
+    """Join the pages. A record that an insertion pushed on to a later page is given once."""
+    kept: list[str] = []
+    earlier: set[str] = set()
+    for page in pages:
+        items = json_text.elements(page) or []
+        kept += (item for item in items if not (item in earlier and _is_a_record(item)))
+        earlier.update(items)
+    return f"[{','.join(kept)}]"
+
+
+def _is_a_record(item: str) -> bool:
+    return "id" in json_text.members(item)
 
 
 def as_input(paginate: Paginate) -> Input:
