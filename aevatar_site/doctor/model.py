@@ -28,9 +28,10 @@ _TOOL = {
     },
 }
 _PROMPT = f'Call {_NAME} with the topic "doctor". Then reply with the word that it gives.'
-_NEEDS_TOOLS = (
-    "Chat needs a model that calls tools. For llama.cpp, start the server with --jinja and a chat "
-    "template that has tools."
+_NO_TOOLS = "Chat needs a model that calls tools, and a chat template that shows it them."
+_UNPARSED = (
+    "Turn on the server's parsing of tool calls. For llama.cpp, use --jinja and a chat template "
+    "that writes out a message's `tool_calls`."
 )
 
 
@@ -53,7 +54,10 @@ def _call_tool(model: str, credential: Credential) -> Iterator[Finding]:
     messages: list[Json] = [{"role": "user", "content": _PROMPT}]
     answer, text = _ask(credential, messages)
     if not answer.tool_calls or any(call.name != _NAME for call in answer.tool_calls):
-        yield fix(f"{model} answers, but did not call the tool that it was given.", _NEEDS_TOOLS)
+        if f'"{_NAME}"' in text:
+            yield fix(f"{model} wrote a tool call, but its server passed it on as text.", _UNPARSED)
+        else:
+            yield fix(f"{model} answers, but did not call the tool that it was given.", _NO_TOOLS)
         return
     yield ok(f"{model} called a tool, by the rules for `{providers.of(model).name}`.")
 

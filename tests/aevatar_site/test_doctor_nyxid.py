@@ -387,6 +387,9 @@ def test_a_model_that_calls_no_tool_or_refuses_its_key(doctor, provider, setting
     status, words = doctor()
     assert (status, "did not call the tool" in words) == (1, True)
 
+    model.answer = f"<tool_call>{json.dumps(CHECK)}</tool_call>"
+    assert "passed it on as text" in doctor()[1]
+
     settings.LLM_API_KEY = "wrong"
     status, words = doctor()
     assert (status, "-> Set AEVATAR_LLM_API_KEY" in words) == (1, True)
