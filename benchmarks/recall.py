@@ -100,14 +100,9 @@ def published_texts(endpoints: Iterable[dict[str, Any]]) -> dict[str, str]:
     }
 
 
-def described_texts(description: dict[str, Any], routes: Iterable[str]) -> dict[str, str]:
-    """With each operation's long description, which NyxID leaves out if there is a summary."""
-    texts = {}
-    for name in routes:
-        method, path = name.split(" ", 1)
-        operation = description["paths"][path].get(method.lower(), {})
-        texts[name] = f"{path} {operation.get('summary', '')} {operation.get('description', '')}"
-    return texts
+def summaries(texts: dict[str, str]) -> dict[str, str]:
+    """Without the long description, which NyxID puts after the summary and a blank line."""
+    return {name: text.partition("\n\n")[0] for name, text in texts.items()}
 
 
 def _words(text: str) -> list[str]:

@@ -9,14 +9,12 @@ from benchmarks import harness, recall
 from tests.support.client import Api
 
 
-def searches(api: Api, endpoints: list[dict], description: dict) -> dict[str, recall.Search]:
+def searches(api: Api, endpoints: list[dict]) -> dict[str, recall.Search]:
     published = recall.published_texts(endpoints)
     return {
         "Gateway": recall.gateway_search(api),
-        "BM25, what NyxID publishes": recall.plain_bm25(published),
-        "BM25, with long descriptions": recall.plain_bm25(
-            recall.described_texts(description, published)
-        ),
+        "BM25": recall.plain_bm25(recall.summaries(published)),
+        "BM25, with long descriptions": recall.plain_bm25(published),
     }
 
 
@@ -57,7 +55,7 @@ def main() -> None:
         )
         endpoints = catalog.raise_for_status().json()["services"][0]["endpoints"]
         with Api(key, stack.url) as api:
-            rows = [row(*each, cases) for each in searches(api, endpoints, description).items()]
+            rows = [row(*each, cases) for each in searches(api, endpoints).items()]
 
     published = set(map(recall.route, recall.published_texts(endpoints)))
     unknown = sorted({name for case in cases for name in case.needed} - published)
