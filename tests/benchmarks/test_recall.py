@@ -6,7 +6,7 @@ import pytest
 from benchmarks import recall, wide
 
 
-def test_search_finds_half_of_what_restbench_needs_in_its_top_five(api, sandbox, owner):
+def test_search_finds_most_of_what_restbench_needs_in_its_top_five(api, sandbox, owner):
     if not (folder := os.environ.get("SEARCH_DIR")):
         pytest.skip("SEARCH_DIR does not name a folder with RestBench's TMDB files")
     description = recall.read_description(Path(folder, recall.RESTBENCH_DESCRIPTION))
@@ -16,8 +16,8 @@ def test_search_finds_half_of_what_restbench_needs_in_its_top_five(api, sandbox,
 
     answers = {case.query: search(case.query) for case in cases}
 
-    assert recall.recall(cases[::2], answers, 5) >= 0.5
-    assert recall.recall(cases[1::2], answers, 5) >= 0.5
+    assert recall.recall(cases[::2], answers, 5) >= 0.7
+    assert recall.recall(cases[1::2], answers, 5) >= 0.7
 
 
 def test_recall_is_the_mean_share_found_in_time():

@@ -10,6 +10,7 @@ from connected_services.nyxid.entries import Entry
 from connected_services.proto.contracts_pb2 import ServiceInstance
 
 _SENTENCE_END = re.compile(r"\.\s|\n")
+_LAST_ITEM = re.compile(r"/([^/{]+)/\{[^{]*$")
 _ACTION_OF_METHOD = {
     "POST": Action.CREATE,
     "PUT": Action.UPDATE,
@@ -26,14 +27,22 @@ class Document:
     entry: Entry
     # The last fixed part of its path, which is what it acts on.
     subject: Terms
-    # What it is: the first sentence of its description, and the fixed parts of its path.
+    # The collection of the last item in its path: `books` in `/books/{id}/loans`.
+    item: Terms
+    # The fixed parts of its path.
+    route: Terms
+    # What it is: the first sentence of its description, and its route.
     heading: Terms
     # The heading and its name.
     title: Terms
-    # The rest of its description, its inputs and its service.
+    # The second sentence of its description, which often puts the first in other words.
+    gist: Terms
+    # All but the first sentence, its inputs and its service.
     details: Terms
     # By its method, and by the verb that it starts with: some APIs POST everything.
     actions: tuple[Action, ...]
+    # That verb, if its path also ends in it: `Pin an issue` at `/issues/{id}/pin`.
+    command: Terms
 
 
 def read_documents(
@@ -45,23 +54,40 @@ def read_documents(
 
 
 def _document(account: str, entry: Entry, service: Terms, vocabulary: Vocabulary) -> Document:
-    end = _SENTENCE_END.search(entry.description, 0, limits.SUMMARY_CHARS)
-    cut = end.start() if end else limits.SUMMARY_CHARS
+    first, rest = _first_sentence(entry.description)
+    second, rest = _first_sentence(rest)
     name = entry.name.split("_")
-    summary = entry.description[:cut].split() or name
+    summary = first.split() or name
     segments = [segment for segment in entry.path.split("/") if segment and segment[0] != "{"]
-    heading = vocabulary.of_all(summary + segments)
+    subject = vocabulary[segments[-1]] if segments else NO_TERMS
+    item = _LAST_ITEM.search(entry.path)
+    route = vocabulary.of_all(segments)
+    heading = vocabulary.of_all(summary, besides=route)
+    gist = vocabulary.of_prose(second)
 
     by_method = _ACTION_OF_METHOD.get(entry.method, Action.READ)
     by_verb = ACTION_OF_VERB.get(summary[0].lower().removesuffix("s"), by_method)
-    details = entry.description[cut:].split() + entry.inputs
     return Document(
         account,
         service,
         entry,
-        vocabulary[segments[-1]] if segments else NO_TERMS,
+        subject,
+        vocabulary[item[1]] if item else NO_TERMS,
+        route,
         heading,
         vocabulary.of_all(name, besides=heading),
-        vocabulary.of_all(details, besides=service) if details else service,
+        gist,
+        vocabulary.of_prose(" ".join([rest, *entry.inputs]), besides=gist | service),
         (by_method, by_verb),
+        vocabulary[summary[0]] & subject,
     )
+
+
+def _first_sentence(text: str) -> tuple[str, str]:
+    """Return the first sentence, or as much of it as a summary holds, and the rest."""
+    cut = limits.SUMMARY_CHARS
+    if end := _SENTENCE_END.search(text, 0, cut):
+        cut = end.start()
+    elif len(text) > cut and " " in text[:cut]:
+        cut = text.rindex(" ", 0, cut)
+    return text[:cut], text[cut:].lstrip(". \r\n")

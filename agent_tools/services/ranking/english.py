@@ -35,6 +35,8 @@ FIRST_PERSON = _words("my mine myself am")
 THE_CALLER = _words("my me authenticated current")
 # They say little in a query, but are kept as terms for paths such as `/me`.
 PRONOUNS = _words("my me")
+# What APIs call a human being.
+PEOPLE = _words("person people user member")
 SEARCH_VERBS = _words("search find look")
 # The last word of a parameter whose value has to be looked up.
 IDENTIFIERS = _words("id ids uuid guid number index")

@@ -19,7 +19,7 @@ ALREADY_ANSWERED = 0.9
 SEARCH_FOR_A_NAME = 1.0
 SUPPLIER = 0.5
 # And of that, what passes from a search to reading the thing that it finds.
-FOLLOWER = 0.7
+FOLLOWER = 0.6
 
 
 def rank(text: str, services: list[tuple[ServiceInstance, list[Entry]]]) -> list[Entry]:

@@ -12,6 +12,8 @@ _CLAUSE_END = re.compile(r"[,;:?!]|\.\s|\b(?:and|then)\b", re.IGNORECASE)
 _QUOTED = re.compile(r"""(?<!\w)["'\u201c\u2018]([^"\u201c\u201d]+?)["'\u201d\u2019](?!\w)""")
 # A capital that does not start a sentence.
 _CAPITALISED = re.compile(r"(?<=[^.?!\s]\s)[A-Z][a-z]\w*")
+# "by Ada" or "Ada's".
+_PERSON = re.compile(r"\bby [A-Z][a-z]|\s[A-Z][a-z]\w*['\u2019]s\b")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Query:
     pairs: list[Terms]
     actions: frozenset[Action]
     is_about_caller: bool
+    names_a_person: bool
     asks_to_search: bool
 
 
@@ -50,6 +53,7 @@ def read_query(text: str, vocabulary: Vocabulary) -> Query:
         pairs=[pair for pair in pairs if len(pair & nouns) == 2],
         actions=frozenset(verbs.values()),
         is_about_caller=not english.FIRST_PERSON.isdisjoint(words),
+        names_a_person=bool(_PERSON.search(text)) and not text.istitle(),
         asks_to_search=not english.SEARCH_VERBS.isdisjoint(verbs),
     )
 

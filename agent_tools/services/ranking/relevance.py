@@ -9,21 +9,30 @@ from agent_tools.services.ranking import english
 from agent_tools.services.ranking.documents import Document
 from agent_tools.services.ranking.english import Action
 from agent_tools.services.ranking.query import Query
-from agent_tools.services.ranking.words import Terms, Vocabulary
+from agent_tools.services.ranking.words import NO_TERMS, Terms, Vocabulary
 
 # What a match is worth, beside 1 for an ordinary word in a title.
 IN_SUBJECT = 1.3
+IN_GIST = 0.7
 IN_DETAILS = 0.4
 INEXACT = 0.6
 METHOD_VERB = 0.4
 PART_OF_NAME = 0.4
+IMPLIED_SEARCH = 0.4
+IMPLIED_PERSON = 0.8
 # The share of its score that a document keeps for each shortcoming.
 NOTHING_IN_HEADING = 0.35
 OTHER_SUBJECT = 0.8
 OTHER_NUMBER = 0.85
+OTHER_COMMAND = 0.7
+A_SETTING = 0.7
 OTHER_ACTION = 0.35
 OTHER_SERVICE = 0.4
+# How much of its heading counts as asked for, at least, when the query names a whole collection.
+WHOLE_COLLECTION = 0.9
 
+# Stands for a person's name among the query's terms. No word has this stem.
+_SOMEONE = "<someone>"
 _SHORTEST_ABBREVIATION = 3
 # How well what an operation does fits what the query asks for.
 _FIT = {
@@ -48,22 +57,27 @@ class Match:
 class Relevance:
     def __init__(self, query: Query, documents: list[Document], vocabulary: Vocabulary) -> None:
         in_titles = Counter(chain.from_iterable(document.title for document in documents))
-        anywhere = in_titles + Counter(chain.from_iterable(each.details for each in documents))
+        titled = frozenset(in_titles)
+        in_details = Counter(chain.from_iterable(each.details - titled for each in documents))
         self._query = query
         self._rarity = {
-            term: math.log(1 + len(documents) / (in_titles.get(term) or count))
-            for term, count in anywhere.items()
+            term: math.log(1 + len(documents) / count)
+            for term, count in chain(in_titles.items(), in_details.items())
         }
-        self.names_something = bool(query.names - anywhere.keys()) or any(
-            anywhere.keys().isdisjoint(pair) for pair in query.pairs
-        )
+        known = self._rarity.keys()
+        self.names_something = bool(query.names - known) or any(map(known.isdisjoint, query.pairs))
         # For a term of the catalog: the query's terms that it answers, and what that is worth.
         self._answers: defaultdict[str, dict[str, float]] = defaultdict(dict)
         self._accept_terms()
         if query.is_about_caller:
             self._accept("my", set(vocabulary.of_all(english.THE_CALLER)), INEXACT)
         if query.asks_to_search or self.names_something:
-            self._accept("search", {"search"}, INEXACT)
+            weight = INEXACT if query.asks_to_search else IMPLIED_SEARCH
+            self._accept("search", {"search"}, weight)
+        if query.names_a_person:
+            self._accept(_SOMEONE, set(vocabulary.of_all(english.PEOPLE)), IMPLIED_PERSON)
+        # What a command such as "close" is to be done to.
+        self._objects = query.terms - query.other_verbs if query.other_verbs else NO_TERMS
         self._wanted = frozenset(self._answers)
         self._service_fit = _service_fit(query, documents)
         verbs = vocabulary.of_all(english.ACTION_OF_VERB.keys() - english.SEARCH_VERBS)
@@ -76,7 +90,9 @@ class Relevance:
         for found in self._wanted & document.title | self._wanted & document.details:
             place = self._place(found, document)
             for term, worth in self._answers[found].items():
-                if place * worth > points.get(term, 0):
+                # A person's name asks for what is under one person, not for any mention of people.
+                is_relevant = term != _SOMEONE or found in document.item
+                if is_relevant and place * worth > points.get(term, 0):
                     points[term] = place * worth
         if not points:
             return None
@@ -111,25 +127,48 @@ class Relevance:
             self._answers[form].setdefault(term, weight * rarity)
 
     def _place(self, found: str, document: Document) -> float:
-        if found in document.subject:
+        if found in document.subject or (found in document.item and self._acts_on_object(document)):
             return IN_SUBJECT
         # "Close" is done by the write that takes `closed`.
         is_done_by_input = found in self._query.other_verbs and Action.READ not in document.actions
-        return 1 if found in document.title or is_done_by_input else IN_DETAILS
+        if found in document.title or is_done_by_input:
+            return 1
+        return IN_GIST if found in document.gist else IN_DETAILS
+
+    def _acts_on_object(self, document: Document) -> bool:
+        """Whether it writes under the item that a command is about, as `/jobs/{id}/runs` does."""
+        return not self._objects.isdisjoint(document.item) and Action.READ not in document.actions
+
+    def _is_collection_asked_for(self, document: Document) -> bool:
+        return (
+            document.route <= self._wanted
+            and not self._query.plurals.isdisjoint(document.subject)
+            and document.entry.method == "GET"
+            and not document.entry.path.endswith("}")
+        )
 
     def _focus(self, document: Document) -> float:
         """Return a factor that grows with the share of the heading that the query mentions."""
         heading, substance = document.heading, self._substance.__getitem__
         whole = math.fsum(map(substance, heading))
         asked = math.fsum(map(substance, heading & self._wanted)) / whole if whole else 0
+        # A list's summary tends to go on about its order and filters.
+        if self._is_collection_asked_for(document):
+            asked = max(asked, WHOLE_COLLECTION)
         return NOTHING_IN_HEADING + (1 - NOTHING_IN_HEADING) * asked
 
     def _subject_fit(self, document: Document) -> float:
+        if self._acts_on_object(document):
+            is_another = document.command and self._wanted.isdisjoint(document.command)
+            return OTHER_COMMAND if is_another else 1
         if self._wanted.isdisjoint(document.subject):
             return OTHER_SUBJECT
         path = document.entry.path
         if document.entry.method != "GET":
-            return 1
+            # "Start a job" is not about `PUT /defaults/job`.
+            is_setting = document.actions[0] is Action.UPDATE and not path.endswith("}")
+            is_other = self._objects and self._query.other_verbs.isdisjoint(document.title)
+            return A_SETTING if is_setting and is_other else 1
         if self._query.plurals.isdisjoint(document.subject):
             return OTHER_NUMBER if english.is_plural(path) else 1
         return OTHER_NUMBER if path.endswith("}") else 1

@@ -1,6 +1,7 @@
 """Splitting text and identifiers into terms."""
 
 import re
+import string
 from collections.abc import Iterable
 
 from Stemmer import Stemmer
@@ -11,6 +12,9 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _WORD = re.compile(r"[^\W_]+")
 # Nearly all of a catalog is like this, and needs none of the slower patterns.
 _PLAIN = re.compile(r"[A-Z]?[a-z0-9_-]+")
+_PUNCTUATION_TO_SPACES = bytes.maketrans(
+    string.punctuation.encode(), b" " * len(string.punctuation)
+)
 # These scripts put no spaces between words, so pairs of characters stand in for them.
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]{2,}")
 _IGNORED = STOP_WORDS - PRONOUNS
@@ -30,7 +34,8 @@ class Vocabulary(dict[str, Terms]):
     """Maps any text to its stemmed terms, with a cache that lasts for one search."""
 
     def __init__(self) -> None:
-        self._stem_words = Stemmer("english").stemWords
+        # Without the stemmer's own cache, which would only repeat this one.
+        self._stem_words = Stemmer("english", 0).stemWords
 
     def __missing__(self, text: str) -> Terms:
         words = [word for word in split(text) if word not in _IGNORED]
@@ -39,3 +44,8 @@ class Vocabulary(dict[str, Terms]):
 
     def of_all(self, texts: Iterable[str], besides: Terms = NO_TERMS) -> Terms:
         return besides.union(*map(self.__getitem__, texts))
+
+    def of_prose(self, text: str, besides: Terms = NO_TERMS) -> Terms:
+        """Return the terms of a long text. Its words recur in other texts, once they are bare."""
+        bare = text.encode(errors="replace").translate(_PUNCTUATION_TO_SPACES).decode()
+        return self.of_all(bare.split(), besides)

@@ -93,6 +93,52 @@ def test_a_verb_finds_the_write_that_offers_it_as_a_value():
     assert ranked("approve an order", endpoints)[0] == "decide"
 
 
+@pytest.mark.parametrize("query", ["issues", "list issues", "list the issues", "show issues"])
+def test_a_plural_finds_the_list_however_long_its_summary(query):
+    endpoints = [
+        route("one", "GET /issues/{id}", "Get one issue"),
+        route("new", "POST /issues", "Create an issue"),
+        route("all", "GET /issues", "List or search issues, newest first"),
+        route("notes", "GET /issues/{id}/comments", "List the comments on an issue"),
+    ]
+
+    assert ranked(query, endpoints)[0] == "all"
+    assert ranked("show an issue", endpoints)[0] == "one"
+
+
+def test_an_unknown_command_prefers_a_write_under_the_item_to_settings_and_other_commands():
+    endpoints = [
+        route("defaults", "PUT /permissions/workflow", "Set default workflow permissions"),
+        route("off", "PUT /workflows/{id}/disable", "Disable a workflow"),
+        route("go", "POST /workflows/{id}/dispatches", "Create a workflow dispatch event"),
+    ]
+
+    assert ranked("trigger a workflow", endpoints)[0] == "go"
+    assert ranked("disable a workflow", endpoints)[0] == "off"
+    assert ranked("set workflow permissions", endpoints)[0] == "defaults"
+
+
+def test_the_second_sentence_counts_for_more_than_later_ones():
+    endpoints = [
+        route("aside", "GET /a", "Get files\n\nReturns scans. None is a logo."),
+        route("meant", "GET /b", "Get files\n\nReturns logos. None is a scan."),
+    ]
+
+    assert ranked("logo", endpoints) == ["meant", "aside"]
+    assert ranked("scan", endpoints) == ["aside", "meant"]
+
+
+@pytest.mark.parametrize("query", ["loans made by Ada Byron", "list Ada Byron's loans"])
+def test_a_persons_name_prefers_what_is_under_a_person(query):
+    endpoints = [
+        *LIBRARY,
+        route("member_loans", "GET /members/{id}/loans", "List loans"),
+        route("lookup_members", "GET /lookup/members", "Members by name", parameters=TEXT),
+    ]
+
+    assert ranked(query, endpoints)[:2] == ["member_loans", "lookup_members"]
+
+
 def test_an_api_that_posts_everything_is_told_apart_by_its_verbs():
     verbs = ("create", "list", "delete")
     endpoints = [route(verb, f"POST /rpc{n}", f"{verb}s rooms") for n, verb in enumerate(verbs)]
