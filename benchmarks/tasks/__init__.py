@@ -1,0 +1,1 @@
+"""Whether a real model finishes real tasks: with the gateway, and with FastMCP."""

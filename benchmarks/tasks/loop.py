@@ -1,0 +1,122 @@
+"""The agent loop that both sides get: an MCP server's tools and instructions, and a model."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+
+Json = dict[str, Any]
+
+SYSTEM = (
+    "You act for a person on their tracker, quota ledger and Gitea. Use the tools, and invent "
+    "nothing. When you have finished, answer in one or two sentences."
+)
+# It follows each prompt. Without it a small model describes calls and makes none.
+REMINDER = (
+    "Do not explain or plan. Reply with one <tool_call></tool_call> at a time, until you have "
+    "finished."
+)
+MAX_ROUNDS = 8
+ANSWER_TOKENS = 300
+_REVISION = "2025-06-18"
+_WRITTEN_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
+
+
+class Server:
+    """A stateless MCP server that answers in JSON."""
+
+    def __init__(self, http: httpx.Client, url: str) -> None:
+        self._http, self._url = http, url
+        client = {"name": "benchmark", "version": "1"}
+        opened = self._ask(
+            "initialize", protocolVersion=_REVISION, capabilities={}, clientInfo=client
+        )
+        self.instructions = opened["result"].get("instructions", "")
+        self.tools = [
+            {
+                "type": "function",
+                "function": {
+                    "name": tool["name"],
+                    "description": tool.get("description", ""),
+                    "parameters": tool["inputSchema"],
+                },
+            }
+            for tool in self._ask("tools/list")["result"]["tools"]
+        ]
+
+    def call(self, name: str, arguments: Any) -> str:
+        reply = self._ask("tools/call", name=name, arguments=arguments)
+        if "error" in reply:
+            return reply["error"]["message"]
+        return "\n".join(part.get("text", "") for part in reply["result"]["content"])
+
+    def _ask(self, method: str, /, **params: Any) -> Json:
+        headers = {
+            "Accept": "application/json, text/event-stream",
+            "MCP-Protocol-Version": _REVISION,
+        }
+        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        return self._http.post(self._url, json=message, headers=headers).json()
+
+
+@dataclass
+class Run:
+    messages: list[Json]
+    answer: str | None = None
+    ending: str = "out of rounds"
+    rounds: int = 0
+    # Prompt and completion tokens, summed over the rounds, cached or not.
+    tokens: int = 0
+    calls: list[list[str]] = field(default_factory=list)
+
+
+def run(
+    prompt: str, server: Server, llm: httpx.Client, model: str, on_result: Callable[[str], None]
+) -> Run:
+    system = f"{SYSTEM}\n\n{server.instructions}".strip()
+    prompt = f"{prompt}\n\n{REMINDER}"
+    state = Run([{"role": "system", "content": system}, {"role": "user", "content": prompt}])
+    request = {"model": model, "tools": server.tools, "temperature": 0, "max_tokens": ANSWER_TOKENS}
+    while state.rounds < MAX_ROUNDS:
+        response = llm.post("/chat/completions", json=request | {"messages": state.messages})
+        if response.status_code == 400 and "context" in response.text:
+            state.ending = "context full"
+            break
+        completion = response.raise_for_status().json()
+        state.rounds += 1
+        state.tokens += completion.get("usage", {}).get("total_tokens", 0)
+        state.messages.append(message := completion["choices"][0]["message"])
+        if not (calls := _calls_in(message)):
+            state.answer, state.ending = message["content"] or "", "answered"
+            break
+        state.calls.append([written for _, written in calls])
+        if state.calls.count(state.calls[-1]) == 3:
+            state.ending = "repeated itself"
+            break
+        for call_id, written in calls:
+            on_result(result := _use(server, written))
+            state.messages.append({"role": "tool", "tool_call_id": call_id, "content": result})
+    return state
+
+
+def _calls_in(message: Json) -> list[tuple[str, str]]:
+    if calls := message.get("tool_calls"):
+        return [(call["id"], json.dumps(call["function"])) for call in calls]
+    # llama.cpp parses no calls if the model's template does not render them. They stay in the
+    # text, where the template does show them to the model in later rounds.
+    return [("written", text) for text in _WRITTEN_CALL.findall(message["content"] or "")]
+
+
+def _use(server: Server, written: str) -> str:
+    try:
+        # A server that parses calls would have held the model to a grammar, with its last brace.
+        call, _ = json.JSONDecoder().raw_decode(written.strip() + "}")
+        name, arguments = call["name"], call.get("arguments", {})
+        if isinstance(arguments, str):
+            arguments = json.loads(arguments)
+    except (ValueError, KeyError, TypeError) as error:
+        return f"That call is not a JSON object with a name and arguments: {error}"
+    return server.call(name, arguments)
