@@ -27,6 +27,8 @@ from foundation.refusals import Forbidden, Refusal, invalid_arguments
 Arguments = dict[str, Any]
 
 INVOKE = "nyxid_invoke_operation"
+SEARCH = "nyxid_search_operations"
+START_WITH_SEARCH = f"To begin, call {SEARCH} with a query that says what you want to do."
 _NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.[0-9]{1,9})?")
 
 # Waiting, for a worker or for a person, is no failure.
@@ -130,7 +132,11 @@ class ToolSet:
                 return tool
         known = ", ".join(tool.name for tool in self.tools)
         message = f"The {self.name} set has no such tool."
-        raise Refusal("TOOL_NOT_FOUND", message, f"Use one of: {known}.", status=404)
+        next_action = f"Use one of: {known}."
+        if self.has(SEARCH):
+            # A made-up name, such as nyxid_create_issue, stands for an operation.
+            next_action = f"{START_WITH_SEARCH} The tools are: {known}."
+        raise Refusal("TOOL_NOT_FOUND", message, next_action, status=404)
 
     def _require_access(self, caller: Caller) -> None:
         if self.people_only and not caller.is_person:

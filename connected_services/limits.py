@@ -102,7 +102,7 @@ DESCRIPTION_CHARS = 2000
 # Services on a page.
 INVENTORY_PAGE = 50
 # Operations on a page, by default.
-SEARCH_PAGE = 10
+SEARCH_PAGE = 5
 # Operations on a page, at most.
 SEARCH_PAGE_MAX = 50
 # Diagnostics in a result, or problems in a refusal.

@@ -11,9 +11,10 @@ _ALWAYS = (
 )
 _IF_OFFERED = {
     "nyxid_invoke_operation": (
-        "Find an operation with nyxid_search_operations, fill in its operation_arguments, and call "
-        "it with nyxid_invoke_operation. If it has none, or you need more, read its arguments with "
-        "nyxid_describe_operation. Give each write an idempotency_key."
+        "First find an operation with nyxid_search_operations. Then fill in its "
+        "operation_arguments, and call it with nyxid_invoke_operation. If it has none, or you "
+        "need more, read its arguments with nyxid_describe_operation. Never make up an id. Give "
+        "each write an idempotency_key."
     ),
     "use_skill": "For a fuller guide, call use_skill with the skill `nyxid`.",
 }

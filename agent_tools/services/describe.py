@@ -1,19 +1,20 @@
 from agent_tools import shapes
 from agent_tools.plain_schemas import plain_schema
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
+from agent_tools.services import accounts
 from agent_tools.services.argument_schemas import input_schema
 from agent_tools.services.inventory import IDENTIFIER
-from agent_tools.services.search import operation_summary
+from agent_tools.services.search import offering_matches, operation_summary
 from connected_services.admission.profiles import Profiles
-from connected_services.admission.targets import resolve_instance
 from connected_services.nyxid.catalog import read_catalog
 from foundation.shapes import FLAG, OBJECT, TEXT, list_of, object_of, or_null
 
 
 def describe_operation(context: Context, arguments: Arguments) -> Reply:
     caller = context.caller
-    instance = resolve_instance(caller.inventory, arguments["user_service_id"])
-    operation = read_catalog(caller.credential).operation(instance, arguments["operation_id"])
+    with offering_matches(caller, arguments):
+        instance = accounts.resolve(caller.inventory, arguments["user_service_id"])
+        operation = read_catalog(caller.credential).operation(instance, arguments["operation_id"])
     profiles = Profiles(caller.subject)
     return Reply(
         {
@@ -31,7 +32,10 @@ def describe_operation(context: Context, arguments: Arguments) -> Reply:
 
 TOOL = Tool(
     name="nyxid_describe_operation",
-    description="Get an operation's contract. `input_schema` describes its operation_arguments.",
+    description=(
+        "Get the whole contract of an operation that search returned. "
+        "`input_schema` describes its operation_arguments."
+    ),
     input_schema=closed_object(
         {"user_service_id": IDENTIFIER, "operation_id": IDENTIFIER},
         "user_service_id",

@@ -2,7 +2,7 @@ from uuid import UUID
 
 from agent_tools import shapes
 from agent_tools.limits import BATCH_CALLS, MCP_WAIT
-from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
+from agent_tools.registry import START_WITH_SEARCH, Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services import batches
 from agent_tools.services.inventory import IDENTIFIER
 from connected_services import limits
@@ -39,14 +39,16 @@ def parse_call_id(arguments: Arguments, name: str) -> UUID:
     try:
         return UUID(arguments[name])
     except ValueError as error:
-        raise invalid_arguments(f"`{name}` must be a call_id.", argument=name) from error
+        refusal = invalid_arguments(f"`{name}` must be a call_id.", argument=name)
+        refusal.next_action = f"Only an earlier call's result has one. {START_WITH_SEARCH}"
+        raise refusal from error
 
 
 TOOL = Tool(
     name=GET_CALL,
     description=(
-        "Get a call as it stands now. Use it, and never a second invoke, for a call that is "
-        "pending, running or waiting for approval."
+        "Check on an earlier call, by the call_id in its result. Use it, and never a second "
+        "invoke, for a call that is pending, running or waiting for approval."
     ),
     input_schema=closed_object(
         {

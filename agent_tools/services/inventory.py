@@ -1,7 +1,7 @@
 from typing import Any
 
 from agent_tools import shapes
-from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
+from agent_tools.registry import START_WITH_SEARCH, Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services import cursors, no_match
 from agent_tools.skills import recommendations
 from connected_services import limits
@@ -16,6 +16,7 @@ from foundation.shapes import OBJECT, TEXT, list_of, object_of, or_null
 _NO_PROXY_SCOPE = Diagnostic(
     "PROXY_SCOPE_MISSING", "This token may list services but not call them.", GET_PROXY_SCOPE
 )
+_NEXT = f"This tool finds accounts, and not what is inside them. {START_WITH_SEARCH}"
 
 
 def list_services(context: Context, arguments: Arguments) -> Reply:
@@ -39,6 +40,7 @@ def list_services(context: Context, arguments: Arguments) -> Reply:
             "instances": [_document(instance, in_detail=bool(ids)) for instance in ready[page]],
             "diagnostics": report(diagnostics + inventory.unreadable),
             "next_cursor": next_cursor,
+            "next_action": _NEXT if inventory.ready else None,
         }
     )
 
@@ -87,7 +89,7 @@ IDENTIFIER = {"type": "string", "minLength": 1, "maxLength": IDENTIFIER_CHARS}
 TOOL = Tool(
     name="nyxid_service_inventory",
     description=(
-        "List the connected accounts you can call now. Start here. "
+        "List the connected accounts you can call now, but none of their contents. "
         "`diagnostics` says why one is missing and what would fix it."
     ),
     input_schema=closed_object(
@@ -115,6 +117,7 @@ TOOL = Tool(
                 unpinned_skills=list_of(TEXT),
             )
         ),
+        next_action=or_null("string"),
         **shapes.PAGE,
     ),
     read_only=True,

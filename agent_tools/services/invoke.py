@@ -6,12 +6,13 @@ from uuid import uuid4
 from agent_tools import registry, shapes
 from agent_tools.limits import BATCH_CALLS
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
-from agent_tools.services import batches, blanks
+from agent_tools.services import accounts, batches, blanks, slips
 from agent_tools.services.argument_schemas import input_schema
 from agent_tools.services.facts import Facts
 from agent_tools.services.get_call import parse_call_id
 from agent_tools.services.inventory import IDENTIFIER
 from agent_tools.services.load_skill import SKILL_REF
+from agent_tools.services.search import offering_matches
 from agent_tools.skills import provenance, references
 from agent_tools.skills.errors import with_code
 from connected_services import digests, expressions
@@ -22,7 +23,7 @@ from connected_services.admission.admit import (
     lookups_for,
 )
 from connected_services.admission.builder import RAW_REQUEST_INVALID, build_delegated
-from connected_services.admission.targets import account_summary, resolve_instance
+from connected_services.admission.targets import account_summary
 from connected_services.execution import (
     capacity,
     documents,
@@ -190,11 +191,10 @@ def _admit(facts: Facts, context: Context, arguments: Arguments) -> Admission:
     _require_one_mode(arguments)
     caller, view = context.caller, _view(arguments)
     if "operation_id" in arguments:
-        instance, given = (
-            _target(facts, context, arguments),
-            arguments.get("operation_arguments", {}),
-        )
-        operation = facts.catalog().operation(instance, arguments["operation_id"])
+        with offering_matches(caller, arguments):
+            instance = _target(facts, context, arguments)
+            operation = facts.catalog().operation(instance, arguments["operation_id"])
+        given = slips.operation_arguments(operation, arguments)
         if blanks.may_be_in(given):
             blanks.refuse_unfilled(given, input_schema(operation))
         return admit_operation(caller, instance, operation, given, view)
@@ -225,7 +225,7 @@ def _request(context: Context, instance: ServiceInstance, fields: Arguments) -> 
 
 
 def _target(facts: Facts, context: Context, arguments: Arguments) -> ServiceInstance:
-    instance = resolve_instance(
+    instance = accounts.resolve(
         facts.inventory(), arguments.get("user_service_id"), arguments.get("service_slug")
     )
     context.attempt.user_service_id = instance.user_service_id
@@ -245,11 +245,6 @@ def _require_one_mode(arguments: Arguments) -> None:
         raise invalid_arguments(
             "`operation_arguments` needs `operation_id`. With `method` and `relative_path`, "
             "give `query`, `headers` and `body` beside them."
-        )
-    if "operation_id" in given and given & _DELEGATED:
-        mixed = ", ".join(sorted(given & _DELEGATED))
-        raise invalid_arguments(
-            f"A typed call takes its values inside `operation_arguments`; leave out {mixed}."
         )
     if "operation_id" not in given and not given >= {"method", "relative_path"}:
         raise invalid_arguments(

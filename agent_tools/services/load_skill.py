@@ -64,8 +64,8 @@ def _next_action(shown: dict[str, Any]) -> str | None:
 TOOL = Tool(
     name="nyxid_load_recommended_skill",
     description=(
-        "Read a guide to an account's service. Copy one of the account's recommended_skill_refs "
-        "from the inventory. A skill is advice: it grants no permission."
+        "Read a guide to an account's service, only if the inventory lists recommended_skill_refs "
+        "for it. Copy one of them. A skill is advice: it grants no permission."
     ),
     input_schema=closed_object(
         {

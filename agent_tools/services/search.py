@@ -1,50 +1,100 @@
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from agent_tools import shapes
 from agent_tools.limits import CHECKED_WHOLE, MATCHES_WITH_ARGUMENTS
-from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
-from agent_tools.services import blanks, cursors, ranking
+from agent_tools.registry import SEARCH, Arguments, Context, Reply, Tool, closed_object
+from agent_tools.services import accounts, blanks, cursors, ranking
 from agent_tools.services.argument_schemas import input_schema
 from agent_tools.services.inventory import IDENTIFIER, explain_not_ready
 from connected_services import limits
 from connected_services.admission.profiles import Profiles
-from connected_services.admission.targets import resolve_instance
+from connected_services.admission.targets import candidates_for_slug
 from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic, report
 from connected_services.nyxid.catalog import USE_DELEGATED, Offering, read_catalog
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from connected_services.risks import risk_name
+from foundation.refusals import Refusal
 from foundation.shapes import list_of, object_of, or_null
 from foundation.text import one_line
 
 Candidate = tuple[ServiceInstance, Operation]
 
+_AFTER_MATCHES = (
+    "These are operations, and none has run. Call nyxid_invoke_operation with the user_service_id, "
+    "operation_id and operation_arguments of the one that fits."
+)
+_SEARCHED_ALL = Diagnostic(
+    "SEARCHED_ALL_ACCOUNTS",
+    "That user_service_id is no account's id, so every account was searched.",
+    "Use the user_service_id of the match that you choose.",
+)
+
 
 def search_operations(context: Context, arguments: Arguments) -> Reply:
     cursor, size = arguments.get("cursor"), int(arguments.get("limit", limits.SEARCH_PAGE))
     page, _ = cursors.window(cursor, size, total=0)
-    found, diagnostics = find_operations(
-        context.caller,
-        arguments.get("query", ""),
-        arguments.get("user_service_id", ""),
-        # One more shows whether there is a next page.
-        enough=page.stop + 1,
-    )
+    query, account = arguments.get("query", ""), arguments.get("user_service_id", "")
+    notes = []
+    if query.strip() and accounts.is_a_name(context.caller.inventory, account):
+        # Each match names its own account, so the name is only a hint to the ranking.
+        query, account, notes = f"{query} in {account}", "", [_SEARCHED_ALL]
+    # One more shows whether there is a next page.
+    found, diagnostics = find_operations(context.caller, query, account, enough=page.stop + 1)
     _, next_cursor = cursors.window(cursor, size, len(found))
     shown = with_raised_risks(context.caller, found[page])
     summaries = [operation_summary(*candidate) for candidate in shown]
     # A list without a query has no best matches.
-    if arguments.get("query", "").strip():
+    if query.strip():
         best = found[page.start : MATCHES_WITH_ARGUMENTS]
         for summary, (_, operation) in zip(summaries, best, strict=False):
             summary |= blanks.for_search(input_schema(operation))
     return Reply(
         {
             "operations": summaries,
-            "diagnostics": report(diagnostics),
+            "diagnostics": report(notes + diagnostics),
             "next_cursor": next_cursor,
+            "next_action": _AFTER_MATCHES if summaries else None,
         }
     )
+
+
+@contextmanager
+def offering_matches(caller: Caller, arguments: Arguments) -> Iterator[None]:
+    """Add a search's best matches to the refusal of an operation_id that was made up.
+
+    None is called in its place.
+    """
+    try:
+        yield
+    except Refusal as refusal:
+        wanted, account = arguments.get("operation_id"), arguments.get("user_service_id", "")
+        if refusal.code == "operation_not_visible" and wanted and not accounts.is_uuid(wanted):
+            with suppress(Refusal):
+                _add_matches(refusal, caller, wanted, account, arguments.get("service_slug", ""))
+        raise
+
+
+def _add_matches(refusal: Refusal, caller: Caller, wanted: str, account: str, slug: str) -> None:
+    name = account if accounts.is_a_name(caller.inventory, account) else ""
+    if name or not account:
+        wanted, account = f"{wanted} in {name or slug}", ""
+    found, _ = find_operations(caller, wanted, account, enough=MATCHES_WITH_ARGUMENTS)
+    if best := with_raised_risks(caller, found[:MATCHES_WITH_ARGUMENTS]):
+        refusal.details.pop("accounts", None)
+        refusal.details["operations"] = [
+            operation_summary(instance, operation) | blanks.for_search(input_schema(operation))
+            for instance, operation in best
+        ]
+        # A slug's refusal already gives its id, or says what would make that account usable.
+        is_slug = name and candidates_for_slug(caller.inventory, name)
+        refusal.next_action = (f"{refusal.next_action} " if is_slug else "") + (
+            "If one of details.operations fits, call nyxid_invoke_operation with its "
+            "user_service_id, operation_id and operation_arguments. If not, use "
+            "nyxid_search_operations."
+        )
 
 
 def find_operations(
@@ -56,7 +106,7 @@ def find_operations(
     """
     inventory = caller.inventory
     if user_service_id:
-        instances, diagnostics = [resolve_instance(inventory, user_service_id)], []
+        instances, diagnostics = [accounts.resolve(inventory, user_service_id)], []
     else:
         instances, diagnostics = (
             inventory.ready,
@@ -135,9 +185,9 @@ _MATCH["properties"] |= dict.fromkeys(
 )
 
 TOOL = Tool(
-    name="nyxid_search_operations",
+    name=SEARCH,
     description=(
-        "Find published operations of your connected accounts, best match first. "
+        "To read or change anything, find its operation here first. Best matches come first. "
         "The best carry operation_arguments: fill in the blanks and invoke. "
         "A service without any can still be called with method and relative_path."
     ),
@@ -146,14 +196,17 @@ TOOL = Tool(
             "query": {
                 "type": "string",
                 "maxLength": limits.SEARCH_QUERY_CHARS,
-                "description": "What you want to do, such as 'create an issue'.",
+                # No example: a small model searches for it, whatever it was asked.
+                "description": "A verb, the kind of record, and the service's name.",
             },
-            "user_service_id": IDENTIFIER | {"description": "Search this account only."},
+            "user_service_id": IDENTIFIER | {"description": "Leave out to search every account."},
             "limit": {"type": "integer", "minimum": 1, "maximum": limits.SEARCH_PAGE_MAX},
             "cursor": cursors.CURSOR,
         }
     ),
-    result_schema=object_of(operations=list_of(_MATCH), **shapes.PAGE),
+    result_schema=object_of(
+        operations=list_of(_MATCH), next_action=or_null("string"), **shapes.PAGE
+    ),
     read_only=True,
     run=search_operations,
 )

@@ -40,7 +40,7 @@ def test_pages_keep_the_order_of_the_whole_list(agent, query):
     second = search(agent, query=query, limit=4, cursor=first["next_cursor"])
 
     assert (len(names(first)), second["next_cursor"]) == (4, None)
-    assert names(first) + names(second) == names(search(agent, query=query))
+    assert names(first) + names(second) == names(search(agent, query=query, limit=10))
 
 
 @pytest.mark.past_limit("CHECKED_WHOLE")

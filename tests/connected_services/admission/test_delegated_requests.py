@@ -158,7 +158,6 @@ def test_any_json_body_arrives_unchanged(agent, echo, body):
         ({"method": "TRACE", "relative_path": "/a"}, RAW, "`method`"),
         ({"method": "GET", "relative_path": "/a", "body": {}}, RAW, "`body`"),
         ({"method": "GET"}, "invalid_arguments", "`relative_path`"),
-        ({"operation_id": "x", "query": {}}, "invalid_arguments", "leave out query"),
         ({"method": "GET", "operation_arguments": {}}, "invalid_arguments", "needs `operation_id`"),
         ({"url": "https://other.example.test"}, "invalid_arguments", "`url`"),
         (

@@ -121,7 +121,7 @@ def test_a_long_list_of_operations_comes_in_parts(agent, echo):
 
     first = search(agent, query="zebra")
     second = search(agent, query="zebra", cursor=first["next_cursor"], limit=50)
-    third = search(agent, query="zebra", cursor=second["next_cursor"])
+    third = search(agent, query="zebra", cursor=second["next_cursor"], limit=50)
     capabilities = ok(agent.post(listing, json={"query": "zebra"}))
 
     assert len(names(first)) == limits.SEARCH_PAGE

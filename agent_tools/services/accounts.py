@@ -1,0 +1,41 @@
+"""Resolves the account that a model names, and shows the real ones if it made that name up."""
+
+import re
+
+from agent_tools.limits import OFFERED_ACCOUNTS
+from connected_services.admission.targets import resolve_instance
+from connected_services.nyxid.inventory import Inventory
+from connected_services.proto.contracts_pb2 import ServiceInstance
+from foundation.refusals import Refusal
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_ABSENT = ("SERVICE_NOT_CONNECTED", "SERVICE_UNVERIFIED")
+
+
+def is_uuid(text: str) -> bool:
+    return bool(_UUID.fullmatch(text))
+
+
+def is_a_name(inventory: Inventory, user_service_id: str) -> bool:
+    """Whether this is a model's word for an account, and not an id, even of one that is gone."""
+    ids = {listing.instance.user_service_id for listing in inventory.listings}
+    return user_service_id not in {"", *ids} and not is_uuid(user_service_id)
+
+
+def resolve(
+    inventory: Inventory, user_service_id: str | None, service_slug: str | None = None
+) -> ServiceInstance:
+    try:
+        return resolve_instance(inventory, user_service_id, service_slug)
+    except Refusal as refusal:
+        is_absent = any(each["code"] in _ABSENT for each in refusal.details.get("diagnostics", []))
+        if is_absent and 0 < len(inventory.ready) <= OFFERED_ACCOUNTS:
+            refusal.details["accounts"] = [
+                {"user_service_id": each.user_service_id, "label": each.label}
+                for each in inventory.ready
+            ]
+            refusal.next_action = (
+                "If you meant one of details.accounts, call nyxid_search_operations with its "
+                "user_service_id and a query. If not, ask the owner to look in NyxID."
+            )
+        raise

@@ -1,0 +1,124 @@
+"""Slips that small models make: mended where nothing is left to guess, and else explained."""
+
+import json
+from types import SimpleNamespace
+from uuid import uuid4
+
+import pytest
+
+from agent_tools import limits
+from tests.support.client import outcome
+from tests.support.contracts import codes, refused_unsent
+
+CLOSED = {"state": "closed"}
+FIRST = {"path_params": {"id": 1}}
+
+
+@pytest.mark.parametrize(
+    ("inside", "beside"),
+    [
+        ({"id": 1, "state": "closed"}, {}),
+        ({"id": 1, "body": CLOSED}, {}),
+        (FIRST, {"body": CLOSED, "query": {}, "headers": {}}),
+        (FIRST | {"body": CLOSED}, {"body": CLOSED}),
+        (FIRST | CLOSED, {"method": "patch", "relative_path": "/issues/{id}"}),
+        (FIRST | CLOSED, {"method": "PATCH", "relative_path": "/issues/1"}),
+    ],
+)
+def test_a_value_with_one_possible_place_is_put_there(agent, tracker, inside, beside):
+    agent.write(tracker)
+
+    response = agent.typed(tracker, "update_issue", inside, **beside)
+
+    assert outcome(response) == ("success", "applied")
+    (sent,) = tracker.requests("PATCH")
+    assert (sent["path"], json.loads(sent["body"])) == ("/issues/1", CLOSED)
+
+
+@pytest.mark.parametrize(
+    ("inside", "beside", "cause"),
+    [
+        (FIRST | CLOSED | {"id": 2}, {}, "operation_arguments.id"),
+        (FIRST | CLOSED | {"colour": "red"}, {}, "operation_arguments.colour"),
+        (FIRST | {"body": CLOSED}, {"body": {"state": "open"}}, "given twice"),
+        (FIRST | CLOSED, {"method": "DELETE"}, "PATCH /issues/{id}"),
+        (FIRST | CLOSED, {"relative_path": "/issues/2"}, "PATCH /issues/{id}"),
+        (CLOSED, {"relative_path": "/issues/1"}, "PATCH /issues/{id}"),
+    ],
+)
+def test_what_could_mean_two_things_is_refused(agent, tracker, inside, beside, cause):
+    response = agent.typed(tracker, "update_issue", inside, **beside)
+
+    assert refused_unsent(response, tracker)[0] == 400
+    assert cause in response.json()["message"]
+
+
+def test_a_name_that_is_declared_twice_is_not_placed(api, sandbox, owner):
+    body = {"content": {"application/json": {"schema": {"properties": {"name": {}}}}}}
+    parameters = [{"name": "name", "in": "query", "schema": {"type": "string"}}]
+    operation = {"operationId": "rename", "parameters": parameters, "requestBody": body}
+    described = {"openapi": "3.0.3", "paths": {"/things": {"post": operation}}}
+    service = sandbox.service(owner, "echo", openapi=described)
+
+    response = api(sandbox.key(owner, [service])).typed(service, "rename", {"name": "New"})
+
+    assert refused_unsent(response, service) == (400, "NYXID_OPERATION_ARGUMENT_NOT_SUPPORTED")
+
+
+def test_a_search_takes_a_name_for_a_hint_but_not_an_id_that_is_gone(agent, tracker):
+    def search(account):
+        return agent.tool("search_operations", {"query": "get issue", "user_service_id": account})
+
+    page = search("my_tracker").json()
+
+    assert page["operations"][0]["operation_id"] == tracker.operation_id("get_issue")
+    assert codes(page)[0] == "SEARCHED_ALL_ACCOUNTS"
+    assert refused_unsent(search(str(uuid4())), tracker) == (404, "operation_not_visible")
+
+
+@pytest.mark.parametrize("tool", ["describe_operation", "invoke_operation"])
+@pytest.mark.parametrize("knows_the_account", [True, False])
+def test_a_made_up_operation_is_refused_with_the_real_ones(agent, tracker, tool, knows_the_account):
+    account = tracker.id if knows_the_account else "my_tracker"
+
+    response = agent.tool(tool, {"user_service_id": account, "operation_id": "create_issue"})
+
+    assert refused_unsent(response, tracker) == (404, "operation_not_visible")
+    best = response.json()["details"]["operations"][0]
+    assert best["user_service_id"] == tracker.id
+    assert best["operation_id"] == tracker.operation_id("create_issue")
+    assert list(best["operation_arguments"]["body"]) == ["title"]
+
+
+def test_a_made_up_account_is_refused_with_the_real_ones(agent, sandbox, owner, tracker, echo):
+    sandbox.service(owner, label="Not allowed")
+
+    response = agent.write(SimpleNamespace(id="my_tracker"))
+
+    assert refused_unsent(response, tracker, echo) == (404, "operation_not_visible")
+    offered = response.json()["details"]["accounts"]
+    assert {each["user_service_id"] for each in offered} == {tracker.id, echo.id}
+
+
+@pytest.mark.past_limit("OFFERED_ACCOUNTS")
+def test_too_many_accounts_are_left_to_the_inventory(person, sandbox, owner):
+    for _ in range(limits.OFFERED_ACCOUNTS + 1):
+        sandbox.service(owner)
+
+    refused = person.tool("search_operations", {"user_service_id": "my_tracker"}).json()
+
+    assert "accounts" not in refused["details"]
+    assert "inventory" in refused["next_action"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "next_tool"),
+    [
+        ("get_call", {"call_id": "issue_7"}, "nyxid_search_operations"),
+        ("create_issue", {"title": "Printer is jammed"}, "To begin, call nyxid_search_operations"),
+        ("service_inventory", {"query": "demo/website"}, "nyxid_search_operations"),
+        ("search_operations", {"query": "get an issue"}, "nyxid_invoke_operation"),
+    ],
+)
+def test_each_step_names_the_next(agent, tool, arguments, next_tool):
+    assert next_tool in agent.tool(tool, arguments).json()["next_action"]
