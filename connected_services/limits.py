@@ -101,9 +101,11 @@ SUMMARY_CHARS = 200
 DESCRIPTION_CHARS = 2000
 # Services on a page.
 INVENTORY_PAGE = 50
-# Operations on a page, by default.
+# Matches on a page of search, by default.
 SEARCH_PAGE = 5
-# Operations on a page, at most.
+# Operations on such a page without a query.
+LISTING_PAGE = 10
+# Either, at most.
 SEARCH_PAGE_MAX = 50
 # Diagnostics in a result, or problems in a refusal.
 DIAGNOSTICS = 20

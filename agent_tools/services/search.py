@@ -34,9 +34,10 @@ _SEARCHED_ALL = Diagnostic(
 
 
 def search_operations(context: Context, arguments: Arguments) -> Reply:
-    cursor, size = arguments.get("cursor"), int(arguments.get("limit", limits.SEARCH_PAGE))
-    page, _ = cursors.window(cursor, size, total=0)
     query, account = arguments.get("query", ""), arguments.get("user_service_id", "")
+    usual_size = limits.SEARCH_PAGE if query.strip() else limits.LISTING_PAGE
+    cursor, size = arguments.get("cursor"), int(arguments.get("limit", usual_size))
+    page, _ = cursors.window(cursor, size, total=0)
     notes = []
     if query.strip() and accounts.is_a_name(context.caller.inventory, account):
         # Each match names its own account, so the name is only a hint to the ranking.

@@ -347,7 +347,9 @@ def test_a_deleted_conversation_is_answered_for_and_begun_again(
     assert (said_to(owner), tracker.proxy_requests()) == (["Hello"], [])
 
 
-@pytest.mark.parametrize(("last", "ending"), [("None is **open**.", "*open*."), ("", "allowed.")])
+@pytest.mark.parametrize(
+    ("last", "ending"), [("None is **open**.", "*open*."), ("", "use another model.")]
+)
 def test_text_written_before_a_tool_call_is_sent_too(shared_desk, owner, tracker, last, ending):
     in_order(owner, calls(read(tracker), answer="## Checking"), says(last))
 

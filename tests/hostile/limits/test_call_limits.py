@@ -113,7 +113,9 @@ def test_a_catalogs_prose_is_cut(agent, echo):
     assert len(described["description"]) == limits.DESCRIPTION_CHARS
 
 
-@pytest.mark.past_limit("SEARCH_PAGE", "CAPABILITIES", "CONTENDERS", "LEADING_PLACES")
+@pytest.mark.past_limit(
+    "SEARCH_PAGE", "LISTING_PAGE", "CAPABILITIES", "CONTENDERS", "LEADING_PLACES"
+)
 def test_a_long_list_of_operations_comes_in_parts(agent, echo):
     count = max(workflow_limits.CAPABILITIES, CONTENDERS, LEADING_PLACES) + 1
     echo.update(endpoints=[endpoint(f"zebra_{n}", path=f"/zebra/{n}") for n in range(count)])
@@ -125,6 +127,7 @@ def test_a_long_list_of_operations_comes_in_parts(agent, echo):
     capabilities = ok(agent.post(listing, json={"query": "zebra"}))
 
     assert len(names(first)) == limits.SEARCH_PAGE
+    assert len(names(search(agent))) == limits.LISTING_PAGE
     assert len({*names(first), *names(second), *names(third)}) == count
     assert (capabilities["count"], capabilities["total"]) == (workflow_limits.CAPABILITIES, count)
 

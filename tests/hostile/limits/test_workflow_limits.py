@@ -156,7 +156,8 @@ def test_a_schedules_times_may_reach_their_limits(studio):
 @pytest.mark.past_limit("SCHEDULES_PER_WORKFLOW")
 def test_a_workflow_has_only_so_many_schedules(studio):
     member = studio.bind(HELLO)
-    copies(schedule(member).rows.get(), limits.SCHEDULES_PER_WORKFLOW - 2, schedule_id=str)
+    first = schedule(member).rows.get()
+    copies(first, limits.SCHEDULES_PER_WORKFLOW - 2, schedule_id=str, agent_id=lambda n: None)
 
     assert post_schedule(member).is_success
     assert f"at most {limits.SCHEDULES_PER_WORKFLOW} schedules" in post_schedule(member).text
