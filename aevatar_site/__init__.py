@@ -1,3 +1,5 @@
-from aevatar_site.celery import app as celery_app
+"""The project's site. The supervisor loads this package too, so it must not import Django."""
 
-__all__ = ["celery_app"]
+import os
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aevatar_site.settings")

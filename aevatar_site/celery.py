@@ -1,11 +1,8 @@
 """The Celery application. Its settings are the CELERY_ names in settings/infrastructure.py."""
 
-import os
 from typing import Any
 
 from celery import Celery, signals
-
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aevatar_site.settings")
 
 app = Celery("aevatar")
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -2,13 +2,11 @@
 
 import atexit
 import gc
-import os
 import signal
 import sys
 
 
 def main() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "aevatar_site.settings")
     # Or Python would take every module apart as it exits, a sixth of a short command's time.
     atexit.register(gc.freeze)
     try:

@@ -16,6 +16,9 @@ from aevatar_site.models import HEARTBEAT_INTERVAL, SchedulerHeartbeat, WorkerHe
 
 logger = logging.getLogger(__name__)
 
+# Set once this process has recorded its first heartbeat as a worker.
+recorded = threading.Event()
+
 
 def worker_name(pid: int) -> str:
     return f"{pid}@{socket.gethostname()}"
@@ -55,6 +58,7 @@ def _beat_until(stopping: threading.Event) -> None:
     while not stopping.is_set():
         with _logging_database_errors():
             WorkerHeartbeat(name=name, seen_at=Now()).save()
+            recorded.set()
         stopping.wait(HEARTBEAT_INTERVAL.total_seconds())
     with _logging_database_errors():
         WorkerHeartbeat.objects.filter(name=name).delete()

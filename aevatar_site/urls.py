@@ -4,7 +4,10 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from aevatar_site import api, health, me
+from aevatar_site.admin_config import load_pages
 from workflows.admin.studio import studio
+
+load_pages()
 
 urlpatterns = [
     path("api/", include("agent_tools.api.urls")),

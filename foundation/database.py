@@ -1,13 +1,13 @@
 """Detects database outages, retries through them, and manages the thread's connection."""
 
 import sqlite3
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TypeVar
 
-import psycopg
 from django.db import Error, connection
 
 from foundation import limits
@@ -64,13 +64,15 @@ def is_outage(error: BaseException) -> bool:
     if not isinstance(error, Error):
         return False
     match cause := error.__cause__:
-        case psycopg.OperationalError():
-            return cause.sqlstate is None or cause.sqlstate.startswith(_OUTAGE_STATES)
         case sqlite3.OperationalError():
             if getattr(cause, "sqlite_errorcode", 0) & _PRIMARY_CODE in _OUTAGE_CODES:
                 return True
             # A full disk ends SQLite's whole transaction, so going back to a savepoint fails too.
             return cause.__context__ is not None and is_outage(cause.__context__)
+    # Looked up, not imported: psycopg is large, and a process on SQLite has no use for it.
+    psycopg = sys.modules.get("psycopg")
+    if psycopg and isinstance(cause, psycopg.OperationalError):
+        return cause.sqlstate is None or cause.sqlstate.startswith(_OUTAGE_STATES)
     return False
 
 

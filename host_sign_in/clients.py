@@ -14,7 +14,6 @@ from django.utils import timezone
 from agent_tools.mcp.authorization import SCOPE
 from connected_services.callers.agent_tokens import digest
 from connected_services.limits import AGENT_NAME_CHARS
-from foundation import queue
 from foundation.database import lock
 from foundation.text import one_line, parse_json
 from host_sign_in import fetching, limits, redirects
@@ -82,11 +81,6 @@ def prepare_for_consent(client_id: str) -> None:
             Client.objects.update_or_create(pk=client_id, defaults=fields)
     elif client:
         Client.objects.filter(pk=client.pk).update(expires_at=_expiry())
-
-
-def drop_unused() -> None:
-    unused = Client.objects.filter(expires_at__lte=timezone.now(), grants=None)
-    queue.for_batch(unused, lambda client: unused.filter(pk=client.pk).delete())
 
 
 def _fields_in_document(url: str) -> dict[str, Any]:

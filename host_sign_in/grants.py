@@ -18,7 +18,7 @@ from connected_services.models import Agent
 from connected_services.models.agent import AgentQuerySet
 from foundation import queue, statements
 from foundation.refusals import Refusal, Unauthorized
-from host_sign_in import limits, resources
+from host_sign_in import limits
 from host_sign_in.models import Client, Grant
 
 # With the agents' prefix, neither can be taken for a NyxID credential and sent on to NyxID.
@@ -119,7 +119,7 @@ def agent_of(token: str, path: str) -> Agent | None:
         issued_at = grant.issued_at if grant.access_digest == hashed else grant.previous_issued_at
         if grant.is_ended or not issued_at or issued_at <= oldest:
             break
-        if not resources.covers(grant.resource, path):
+        if not grant.covers(path):
             message = f"This access token works only at {grant.resource}."
             next_action = "Sign in to this server, or use an agent's own token."
             raise Unauthorized("ACCESS_TOKEN_INVALID", message, next_action)

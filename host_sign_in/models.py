@@ -1,7 +1,11 @@
+"""Clients and grants, with the methods that Authlib calls on a client, a code and a token.
+
+They do not inherit its mixins, which only name those methods: every process would load Authlib.
+"""
+
 import uuid
 from urllib.parse import urlsplit
 
-from authlib.oauth2.rfc6749 import AuthorizationCodeMixin, ClientMixin, TokenMixin
 from django.db import models
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
@@ -16,7 +20,7 @@ GRANT_TYPES = ["authorization_code", "refresh_token"]
 AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
 
 
-class Client(models.Model, ClientMixin):
+class Client(models.Model):
     """A host, as it describes itself: in a registration, or in a client ID metadata document."""
 
     # Random, or the document's URL.
@@ -69,7 +73,7 @@ class GrantQuerySet(models.QuerySet["Grant"]):
         return self.filter(is_ended=False, expires_at__gt=timezone.now(), agent__deleted_at=None)
 
 
-class Grant(models.Model, AuthorizationCodeMixin, TokenMixin):
+class Grant(models.Model):
     """A person's consent that a host acts as an agent, with its code and its family of tokens."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
@@ -104,6 +108,9 @@ class Grant(models.Model, AuthorizationCodeMixin, TokenMixin):
     @property
     def destination(self) -> str:
         return redirects.describe(self.redirect_uri)
+
+    def covers(self, path: str) -> bool:
+        return f"{path}/".startswith(f"{self.resource}/")
 
     def get_redirect_uri(self) -> str:
         return self.redirect_uri

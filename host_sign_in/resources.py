@@ -23,7 +23,3 @@ def path_of(indicator: str) -> str | None:
         return path if parent == ROOT and tool_set_named(set_name) else None
     except Refusal:
         return None
-
-
-def covers(resource: str, path: str) -> bool:
-    return f"{path}/".startswith(f"{resource}/")

@@ -21,7 +21,9 @@ class Role:
     name: str
     command: Sequence[str]
     grace_period: int
-    is_ready: Callable[[int], bool] = lambda pid: True
+    is_ready: Callable[[], bool] | None = None
+    # Whether the program takes `--ready-fd N`, and writes to that pipe once it is ready.
+    reports_ready: bool = False
 
 
 class Child:
@@ -34,17 +36,36 @@ class Child:
             stdin=subprocess.PIPE,
             process_group=0,
         )
-        self.process = self._start(environment)
+        reader, writer = os.pipe()
+        os.set_blocking(reader, False)
+        self._reports = os.fdopen(reader, "rb", buffering=0)
+        try:
+            if role.reports_ready:
+                command = [*role.command, "--ready-fd", str(writer)]
+                self.process = self._start(command, environment, pass_fds=[writer])
+            else:
+                self.process = self._start(role.command, environment)
+        finally:
+            os.close(writer)
 
-    def _start(self, environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    def _start(
+        self, command: Sequence[str], environment: Mapping[str, str], pass_fds: Sequence[int] = ()
+    ) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
-            self.role.command,
+            command,
+            pass_fds=pass_fds,
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=sys.stderr,
             process_group=self._guard.pid,
             umask=0o077,
         )
+
+    def probe(self) -> bool:
+        """Return whether the program has become ready."""
+        if self.role.reports_ready:
+            return bool(self._reports.read(1))
+        return self.role.is_ready is None or self.role.is_ready()
 
     def is_running(self) -> bool:
         return self.process.poll() is None
@@ -60,3 +81,4 @@ class Child:
                 os.killpg(self._guard.pid, signal.SIGKILL)
             self._guard.communicate()
         self.process.wait()
+        self._reports.close()

@@ -1,14 +1,12 @@
 """Give the sandbox's demo owner an agent, and an example workflow to bind."""
 
 import logging
-import subprocess
-from collections.abc import Mapping
 from pathlib import Path
 
 import httpx
 from django.conf import settings
+from django.core.management import call_command
 
-from aevatar_site.serving.roles import AEVATAR
 from workflows.examples import first_run
 
 logger = logging.getLogger(__name__)
@@ -16,12 +14,14 @@ logger = logging.getLogger(__name__)
 TIMEOUT = 10
 
 
-def add_agent(variables: Mapping[str, str]) -> Path:
+def add_agent() -> Path:
     """Make the demo agent, unless that was done before. Return the file that holds its token."""
     token_file: Path = settings.DATA_DIR / "demo-agent-token"
     if not token_file.exists():
-        # In a child, because only the children's settings point at the sandbox.
-        subprocess.run([*AEVATAR, "demo_agent", token_file], env=variables, check=False)
+        try:
+            call_command("demo_agent", token_file)
+        except Exception:
+            logger.exception("The demo agent was not made")
     return token_file
 
 

@@ -3,19 +3,14 @@
 import math
 import os
 import resource
-import socket
 import sys
-from contextlib import closing
 from dataclasses import replace
-from http import HTTPStatus
-from http.client import HTTPConnection, HTTPException
+from functools import partial
 from pathlib import Path
 
 from django.conf import settings
-from django.db import Error, connection
 
-from aevatar_site.heartbeat import worker_name
-from aevatar_site.models import WorkerHeartbeat
+from aevatar_site.serving import probes
 from aevatar_site.serving.child import Role
 from aevatar_site.serving.ports import Address
 from connected_services.limits import WATCHDOG_GRACE
@@ -23,7 +18,6 @@ from connected_services.limits import WATCHDOG_GRACE
 # Seconds between SIGTERM and SIGKILL. A write that is cut off is later reported as uncertain.
 WORKER_GRACE_PERIOD = 8
 GRACE_PERIOD = 2
-PROBE_TIMEOUT = 1
 OPEN_FILES = 10_240
 
 AEVATAR = (sys.executable, "-m", "aevatar_site")
@@ -32,17 +26,17 @@ SANDBOX_OPERATOR = "00000000-0000-4000-8000-000000000001"
 
 def web(address: Address) -> Role:
     command = [
-        *(sys.executable, "-m", "granian", "aevatar_site.serving.web:application"),
-        *("--interface", "wsgi", "--no-ws", "--log-level", "error"),
-        *("--host", str(address.ip), "--port", str(address.port)),
+        *(sys.executable, "-m", "aevatar_site.serving.web_server"),
+        *("--address", str(address.ip), "--port", str(address.port)),
         *("--workers", str(settings.WEB_WORKERS), "--blocking-threads", str(settings.WEB_THREADS)),
         *("--backpressure", str(settings.WEB_CONNECTIONS)),
     ]
-    return Role("web", command, GRACE_PERIOD, lambda pid: _is_healthy(address))
+    is_ready = partial(probes.is_healthy, str(address.reachable_ip), address.port)
+    return Role("web", command, GRACE_PERIOD, is_ready)
 
 
 def worker() -> Role:
-    return Role("worker", [*AEVATAR, "worker"], WORKER_GRACE_PERIOD, _has_heartbeat)
+    return Role("worker", [*AEVATAR, "worker"], WORKER_GRACE_PERIOD, reports_ready=True)
 
 
 def scheduler() -> Role:
@@ -72,7 +66,8 @@ def sandbox(address: Address, public_url: str, services: Path | None) -> Role:
         *("--redirect-uri", f"{public_url}/api/oauth/nyxid-callback"),
         *(("--services", str(services)) if services else ()),
     ]
-    return Role("sandbox", command, GRACE_PERIOD, lambda pid: _accepts_connections(address))
+    is_ready = partial(probes.accepts_connections, str(address.ip), address.port)
+    return Role("sandbox", command, GRACE_PERIOD, is_ready)
 
 
 def sandbox_settings(address: Address) -> dict[str, str]:
@@ -85,31 +80,3 @@ def sandbox_settings(address: Address) -> dict[str, str]:
         "NYXID_BROKER_CLIENT_SECRET": "sandbox-client-secret",
         "AEVATAR_OPERATORS": os.environ.get("AEVATAR_OPERATORS", SANDBOX_OPERATOR),
     }
-
-
-def _accepts_connections(address: Address) -> bool:
-    try:
-        socket.create_connection((str(address.ip), address.port), PROBE_TIMEOUT).close()
-    except OSError:
-        return False
-    return True
-
-
-def _is_healthy(address: Address) -> bool:
-    probe = HTTPConnection(str(address.reachable_ip), address.port, timeout=PROBE_TIMEOUT)
-    try:
-        with closing(probe):
-            # The address that it listens on need not be an allowed host.
-            probe.request("GET", "/healthz", headers={"Host": "localhost"})
-            return probe.getresponse().status == HTTPStatus.OK
-    except (OSError, HTTPException):
-        return False
-
-
-def _has_heartbeat(pid: int) -> bool:
-    try:
-        return WorkerHeartbeat.objects.live().filter(name=worker_name(pid)).exists()
-    except Error:
-        return False
-    finally:
-        connection.close()

@@ -7,8 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from django.core.management import CommandError
-
 from aevatar_site.serving.child import Child, Role
 
 logger = logging.getLogger(__name__)
@@ -18,6 +16,10 @@ FIRST_RESTART_DELAY = 0.1
 LONGEST_RESTART_DELAY = 10
 # A child that has lasted this long is not in a crash loop.
 STABLE_AFTER = 10
+
+
+class CouldNotStart(Exception):
+    """A child died before it was first ready."""
 
 
 @dataclass
@@ -62,7 +64,7 @@ class Supervisor:
             time.sleep(TICK)
             for child in (slot.child for slot in stage):
                 if not child.is_running():
-                    raise CommandError(f"The {child.role.name} process could not start.")
+                    raise CouldNotStart(f"The {child.role.name} process could not start.")
                 _update_readiness(child)
 
     def run(self) -> None:
@@ -104,7 +106,7 @@ class Supervisor:
 
 
 def _update_readiness(child: Child) -> None:
-    if not child.ready and child.role.is_ready(child.process.pid):
+    if not child.ready and child.probe():
         child.ready = True
         logger.info("%s is ready (pid %d)", child.role.name, child.process.pid)
 

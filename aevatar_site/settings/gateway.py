@@ -148,7 +148,7 @@ SWEEPS = [
     "workflows.unattended.sweep.sweep_keys",
     "console.key_revocation.sweep_keys",
     "host_sign_in.grants.drop_ended",
-    "host_sign_in.clients.drop_unused",
+    "host_sign_in.sweep.drop_unused_clients",
     "workflows.runs.files.sweep.drop_expired",
     "conversations.turns.engine.sweep_turns",
     "conversations.lifecycle.drop_expired",

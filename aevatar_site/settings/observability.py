@@ -4,17 +4,19 @@ import sys
 
 from aevatar_site.settings import environment
 
+_TEXT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
 _formatters = {
     "json": {"class": "aevatar_site.logs.JSONFormatter"},
     "text": {
         "class": "aevatar_site.logs.DiscreetFormatter",
-        "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        "format": _TEXT,
     },
 }
 # AEVATAR_LOG_FORMAT [`text` in a terminal, else `json`]: The format of log lines.
 _format = environment.choice(
     "AEVATAR_LOG_FORMAT", _formatters, "text" if sys.stderr.isatty() else "json"
 )
+TEXT_LOG_FORMAT = _TEXT if _format == "text" else None
 # In a terminal it would soon scroll away what `serve` has printed.
 # AEVATAR_ACCESS_LOG [`true` with `json`]: Whether each request and task is logged.
 ACCESS_LOG = environment.flag("AEVATAR_ACCESS_LOG", default=_format == "json")

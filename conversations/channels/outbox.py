@@ -11,7 +11,7 @@ from connected_services.nyxid import relay
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.relay import Sending
 from conversations import limits
-from conversations.channels import formatting, locks, secrets
+from conversations.channels import locks, secrets
 from conversations.models.channels import Delivery, Dialogue, Fate, Message, Reply, Stage
 
 _ENDINGS = {
@@ -46,6 +46,9 @@ def add(
     answers: Sequence[str] = (),
     occasion: str = "",
 ) -> None:
+    # Imported here, so that only a gateway with a chat bot keeps a Markdown parser in each process.
+    from conversations.channels import formatting
+
     reply = message.replies.create(occasion=occasion)
     composed = formatting.compose(message.dialogue.sender.platform, text, own_lines, answers)
     secrets.put(secrets.reply(reply), composed, limits.MESSAGE_RETENTION)

@@ -6,21 +6,20 @@ import subprocess
 import sys
 
 import pytest
-from django.core.management import CommandError
 
 from aevatar_site.serving import roles
 from aevatar_site.serving.child import Role
-from aevatar_site.serving.supervisor import Supervisor
+from aevatar_site.serving.supervisor import CouldNotStart, Supervisor
 from tests.support.stack import is_running
 from tests.support.waiting import wait_until
 
 
-def script(name, text, grace_period=30, is_ready=lambda pid: True):
+def script(name, text, grace_period=30, is_ready=None):
     return Role(name, ["sh", "-c", text], grace_period, is_ready)
 
 
 def has_content(path):
-    return lambda pid=None: path.exists() and path.read_text()
+    return lambda: path.exists() and path.read_text()
 
 
 @pytest.fixture
@@ -32,11 +31,11 @@ def supervisor(monkeypatch, tmp_path):
 def test_a_child_that_cannot_start_stops_the_rest(supervisor, tmp_path):
     pid = has_content(tmp_path / "pid")
     steady = script("steady", "echo $$ > pid; exec sleep 600", is_ready=pid)
-    broken = script("broken", "exit 3", is_ready=lambda pid: False)
+    broken = script("broken", "exit 3", is_ready=lambda: False)
 
     with supervisor:
         supervisor.start([steady])
-        with pytest.raises(CommandError, match="broken process could not start"):
+        with pytest.raises(CouldNotStart, match="broken process could not start"):
             supervisor.start([broken])
 
     assert not is_running(int(pid()))
@@ -113,6 +112,6 @@ def test_a_child_that_misses_sigterm_as_it_starts_is_asked_again(supervisor, tmp
     text = f"{deaf_at_first}; sleep 600 & wait"
 
     with supervisor:
-        supervisor.start([script("starting", text, is_ready=lambda pid: False)])
+        supervisor.start([script("starting", text, is_ready=lambda: False)])
 
     assert (tmp_path / "heard").exists()

@@ -16,21 +16,22 @@ from django.db import connection
 from aevatar_site import cli
 from aevatar_site.serving import supervisor
 from aevatar_site.serving.child import Child
+from aevatar_site.serving.plan import Plan
 
 _guard_pipes = []
 
 
 class ForkedChild(Child):
-    def _start(self, environment):
+    def _start(self, command, environment, pass_fds=()):
         _guard_pipes.append(self._guard.stdin)
         if environment != os.environ:
-            return super()._start(environment)
+            return super()._start(command, environment, pass_fds)
         # Neither a connection nor the pool's threads survive a fork.
         connection.close()
         if connection.vendor == "postgresql":
             connection.close_pool()
         gc.freeze()
-        process = Fork(self.role.command, self._guard.pid)
+        process = Fork(command, self._guard.pid)
         process.start()
         os.setpgid(process.pid, self._guard.pid)
         return process
@@ -69,4 +70,5 @@ class Fork(multiprocessing.context.ForkProcess):
 
 if __name__ == "__main__":
     supervisor.Child = ForkedChild
+    Plan.run_in_new_interpreter = Plan.run
     cli.main()

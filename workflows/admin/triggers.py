@@ -21,7 +21,7 @@ from workflows.admin import trigger_form, wording
 from workflows.admin.starters import Route, StarterAdmin
 from workflows.models import Delivery, Trigger
 from workflows.models.triggers import DeliveryStatus
-from workflows.triggers import actions, dispatch, documents, intake
+from workflows.triggers import actions, bodies, dispatch, documents
 from workflows.unattended.actions import is_creator
 
 
@@ -89,7 +89,7 @@ class TriggerAdmin(StarterAdmin):
         if request.method == "POST":
             return _replay(request, delivery)
         sees_data = is_creator(person, trigger)
-        body = intake.body_of(delivery) if sees_data else None
+        body = bodies.body_of(delivery) if sees_data else None
         context = {
             "title": f"Delivery to {trigger}",
             "trigger": trigger,

@@ -19,7 +19,7 @@ from workflows.definitions import definition_of
 from workflows.models import Delivery, Trigger, Workflow
 from workflows.models.triggers import DeliveryStatus
 from workflows.runs.actions import runnable_binding
-from workflows.triggers import filters, intake, signatures
+from workflows.triggers import bodies, filters, intake, signatures
 from workflows.triggers.signatures import Message
 from workflows.unattended import actions as starters
 from workflows.unattended import admission
@@ -118,7 +118,7 @@ def replay(person: Caller, delivery: Delivery) -> Delivery:
         return earlier
     if obstacle := replay_obstacle(delivery):
         raise obstacle
-    if (body := intake.body_of(delivery)) is None:
+    if (body := bodies.body_of(delivery)) is None:
         raise _not_replayable("Its body is no longer kept.", "Send a new event.")
     again = intake.judged(delivery.trigger, Message(body, delivery.external_id, delivery.event))
     again.replay_of_id = delivery.pk

@@ -20,7 +20,7 @@ from workflows.definitions import definition_of
 from workflows.language.state import setters
 from workflows.models import Delivery, Trigger
 from workflows.models.triggers import DeliveryStatus
-from workflows.triggers import incidents, intake
+from workflows.triggers import bodies, incidents
 from workflows.unattended import actions as starters
 from workflows.unattended import blockers
 
@@ -107,7 +107,7 @@ def _start(trigger: Trigger, caller: Caller, delivery: Delivery) -> bool:
     if not (is_locked and places_left(trigger)):
         return False
     row = Delivery.objects.filter(pk=delivery.pk)
-    if (body := intake.body_of(delivery)) is None:
+    if (body := bodies.body_of(delivery)) is None:
         expire(delivery)
     elif row.filter(status=DeliveryStatus.WAITING).update(status=DeliveryStatus.STARTED):
         row.update(run=starters.start_run(trigger, caller, body))

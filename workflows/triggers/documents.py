@@ -8,7 +8,7 @@ from django.urls import reverse
 from connected_services.callers.caller import Caller
 from workflows.models import Delivery, Trigger
 from workflows.runs.documents import status_of
-from workflows.triggers import actions, intake
+from workflows.triggers import actions, bodies
 from workflows.unattended import documents as shared
 from workflows.unattended.actions import is_creator
 from workflows.unattended.documents import time
@@ -55,5 +55,5 @@ def delivery_detail(caller: Caller, delivery: Delivery) -> dict[str, Any]:
     replay = actions.replay_of(delivery)
     return delivery_summary(caller, delivery) | {
         "replayedAs": replay and str(replay.pk),
-        "body": intake.body_of(delivery) if is_creator(caller, delivery.trigger) else None,
+        "body": bodies.body_of(delivery) if is_creator(caller, delivery.trigger) else None,
     }

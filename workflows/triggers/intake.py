@@ -92,12 +92,6 @@ def commit(delivery: Delivery, body: str) -> None:
     vault.put(delivery.vault_name, body.encode(), kept_until)
 
 
-def body_of(delivery: Delivery) -> str | None:
-    """Return the body, or None once it is no longer kept."""
-    stored = vault.get(delivery.vault_name)
-    return None if stored is None else stored.decode()
-
-
 def no_such_trigger() -> Refusal:
     return Refusal("TRIGGER_NOT_FOUND", "There is no such trigger.", "Check its id.", status=404)
 

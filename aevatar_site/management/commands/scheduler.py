@@ -15,6 +15,8 @@ SWEEP_INTERVAL = 1
 
 class Command(BaseCommand):
     help = "Run the sweeps, which find overdue work in the database, about once a second."
+    # They would load every view and page.
+    requires_system_checks = []
 
     def handle(self, **options: Any) -> None:
         # Sweeps are called here, not sent through the broker, so busy workers cannot starve them.

@@ -1,18 +1,18 @@
 import os
 from argparse import ArgumentParser
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError
+from django.db import connection
 
 from aevatar_site.backups import recovery
 from aevatar_site.observing import exporter
-from aevatar_site.serving import banner, example, ports, roles
+from aevatar_site.serving import banner, ports, roles
 from aevatar_site.serving.migration import migrate
+from aevatar_site.serving.plan import Plan
 from aevatar_site.serving.ports import Address
-from aevatar_site.serving.supervisor import Supervisor
 from aevatar_site.settings import environment
 
 ROLE_NAMES = ("web", "worker", "scheduler")
@@ -20,7 +20,7 @@ ROLE_NAMES = ("web", "worker", "scheduler")
 
 class Command(BaseCommand):
     help = "Migrate, then run the web server, the worker and the scheduler until stopped."
-    # The worker and the scheduler run them, once they have the settings that this gives them.
+    # They find mistakes in the source, so `make lint` runs them.
     requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -49,34 +49,34 @@ class Command(BaseCommand):
         available = [roles.web(address), roles.worker(), roles.scheduler()]
         if options["only"]:
             available = [roles.with_long_grace_period(role) for role in available]
+        stages = [[role for role in available if role.name in names]]
+        if sandbox:
+            stages.insert(0, [roles.sandbox(sandbox, public_url, options["sandbox_services"])])
+        plan = Plan(
+            stages,
+            banner=banner.pages(public_url) if "web" in names else "",
+            tour=[*roles.AEVATAR, "sandbox_tour"] if sandbox and "web" in names else (),
+            log_format=settings.TEXT_LOG_FORMAT,
+        )
 
         migrate()
         recovery.require_finished()
+        connection.close()
         roles.raise_open_file_limit()
-        with _metrics(options) as counting, Supervisor(variables | counting) as supervisor:
-            if sandbox:
-                supervisor.start([roles.sandbox(sandbox, public_url, options["sandbox_services"])])
-            supervisor.start([role for role in available if role.name in names])
-            if "web" in names and not supervisor.stopping:
-                tour = _prepare_tour(public_url, variables) if sandbox else ""
-                self.stdout.write(banner.pages(public_url) + tour)
-                self.stdout.flush()
-            supervisor.run()
+        if options["metrics_port"]:
+            # The exporter reads the database, so this process keeps Django.
+            with exporter.serving(_metrics_address(options)) as counting:
+                plan.run(variables | counting)
+        else:
+            plan.run_in_new_interpreter(variables)
 
 
-def _metrics(options: dict[str, Any]) -> AbstractContextManager[dict[str, str]]:
-    if not options["metrics_port"]:
-        return nullcontext({})
+def _metrics_address(options: dict[str, Any]) -> Address:
     if options["metrics_port"] == options["port"] and options["only"] in (None, "web"):
         raise CommandError("--metrics-port must differ from --port.")
     address = Address(options["metrics_host"], options["metrics_port"])
     address.require_free("--metrics-port")
-    return exporter.serving(address)
-
-
-def _prepare_tour(public_url: str, variables: dict[str, str]) -> str:
-    token_file = example.add_agent(variables)
-    return banner.sandbox_tour(public_url, token_file, example.add_workflow(public_url, token_file))
+    return address
 
 
 def _sandbox_address(web: Address, options: dict[str, Any]) -> Address | None:
