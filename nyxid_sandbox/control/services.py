@@ -23,6 +23,7 @@ from nyxid_sandbox.providers import code_runner, ornn, quota_ledger, tracker
 from nyxid_sandbox.providers.base import Provider
 from nyxid_sandbox.providers.builtin import BuiltInProvider
 from nyxid_sandbox.providers.echo import Echo
+from nyxid_sandbox.providers.file_store import FileStore
 from nyxid_sandbox.providers.notes import Notes
 from nyxid_sandbox.providers.remote import Remote, parse_base_url
 from nyxid_sandbox.providers.skill_registry import SkillRegistry
@@ -39,6 +40,7 @@ _PROVIDERS: dict[str, type[BuiltInProvider]] = {
     "tracker": tracker.Tracker,
     "notes": Notes,
     "echo": Echo,
+    "files": FileStore,
     "quota-ledger": quota_ledger.QuotaLedger,
     "code": code_runner.CodeRunner,
 }

@@ -9,6 +9,7 @@ from nyxid_sandbox.providers.base import Provider
 from nyxid_sandbox.providers.builtin import BuiltInProvider
 from nyxid_sandbox.providers.code_runner import CodeRunner
 from nyxid_sandbox.providers.echo import Echo
+from nyxid_sandbox.providers.file_store import FileStore
 from nyxid_sandbox.providers.notes import Notes
 from nyxid_sandbox.providers.ornn import Ornn
 from nyxid_sandbox.providers.quota_ledger import QuotaLedger
@@ -24,7 +25,7 @@ _FIELDS = (
     *("catalog_skill_refs", "catalog_skill_names"),
     *("endpoints", "catalog_entry", "key_entry", "listed_twice"),
 )
-_BUILT_IN = {kind.__name__: kind for kind in (CodeRunner, Echo, Notes, QuotaLedger, Tracker)}
+_BUILT_IN = {kind.__name__: kind for kind in (CodeRunner, Echo, FileStore, Notes, QuotaLedger, Tracker)}
 
 
 class SavedServices:

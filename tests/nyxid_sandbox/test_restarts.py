@@ -1,5 +1,7 @@
 """What the sandbox still knows after it was killed."""
 
+import hashlib
+
 import httpx
 import pytest
 
@@ -113,6 +115,17 @@ def test_records_ids_and_idempotency_keys_outlive_a_kill(own, wire, restart):
     assert (tracker.records(), notes.records()) == (issues, [])
     assert file("Second").json()["id"] == first["id"] + 1
     assert wire.proxy(key, notes, "/notes", "POST", json={}).json()["id"] == 2
+
+
+def test_the_digest_of_an_upload_outlives_a_kill(own, wire, restart):
+    owner, content = own.user(), bytes(range(256))
+    key, files = own.key(owner), own.service(owner, "files")
+    stored = wire.proxy(key, files, "/files/report", "POST", content=content).json()
+
+    restart()
+
+    assert (stored["title"], stored["sha256"]) == ("report", hashlib.sha256(content).hexdigest())
+    assert wire.proxy(key, files, "/files").json()["items"] == files.records() == [stored]
 
 
 def test_connections_are_kept_and_the_services_file_is_read_again(
