@@ -5,6 +5,7 @@ Every write has a title of its own, which is all that links the two sides.
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,11 +30,18 @@ class Comparison:
         return not (self.duplicates or self.lost or self.wrong)
 
 
+def title_in_body(request: Json) -> str:
+    return json.loads(request["body"])["title"]
+
+
 def compare(
-    receipts: dict[str, list[Json]], records: list[Json], requests: list[Json]
+    receipts: dict[str, list[Json]],
+    records: list[Json],
+    requests: list[Json],
+    title_of: Callable[[Json], str] = title_in_body,
 ) -> Comparison:
     """`receipts` holds, by title, every receipt that the write's client saw, oldest first."""
-    arrivals = Counter(json.loads(r["body"])["title"] for r in requests if r["method"] == "POST")
+    arrivals = Counter(title_of(each) for each in requests if each["method"] == "POST")
     stored: defaultdict[str, list[str]] = defaultdict(list)
     for record in records:
         stored[record["title"]].append(str(record["id"]))
