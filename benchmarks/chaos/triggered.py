@@ -1,6 +1,7 @@
 """The writes that webhooks cause: a delivery starts a run, and the run writes once."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 from benchmarks.chaos import judge
 from benchmarks.chaos.client import complain
@@ -23,14 +24,13 @@ class TriggeredLane(Lane):
         arguments = {"body": {"title": "${trigger.delivery_id}"}}
         text = workflow(call("note", capability, arguments, retry=RETRY), name="chaos")
         self.member = Studio(self.person).bind(text, unattended=True)
-        hooks = [trigger(self.member, confirmedCallSiteIds=["chaos/note"]) for _ in range(TRIGGERS)]
-        self.hooks = hooks
-        self.hook_of = {each.title: hooks[n % TRIGGERS] for n, each in enumerate(self.writes)}
+        self.hooks = [trigger(self.member, confirmedCallSiteIds=["chaos/note"]) for _ in range(TRIGGERS)]
+        self.hook_of = dict(zip(self.writes, cycle(self.hooks)))
         self.resolved: set[str] = set()
 
     def send(self, write: Write) -> None:
         for _ in range(1 + write.is_redelivered):
-            if (response := self.hook_of[write.title].send(id=write.title)).is_error:
+            if (response := self.hook_of[write].send(id=write.title)).is_error:
                 complain(write.title, response)
 
     def settle(self) -> int:
