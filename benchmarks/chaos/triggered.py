@@ -24,7 +24,9 @@ class TriggeredLane(Lane):
         arguments = {"body": {"title": "${trigger.delivery_id}"}}
         text = workflow(call("note", capability, arguments, retry=RETRY), name="chaos")
         self.member = Studio(self.person).bind(text, unattended=True)
-        self.hooks = [trigger(self.member, confirmedCallSiteIds=["chaos/note"]) for _ in range(TRIGGERS)]
+        self.hooks = [
+            trigger(self.member, confirmedCallSiteIds=["chaos/note"]) for _ in range(TRIGGERS)
+        ]
         self.hook_of = dict(zip(self.writes, cycle(self.hooks)))
         self.resolved: set[str] = set()
 

@@ -25,7 +25,9 @@ _FIELDS = (
     *("catalog_skill_refs", "catalog_skill_names"),
     *("endpoints", "catalog_entry", "key_entry", "listed_twice"),
 )
-_BUILT_IN = {kind.__name__: kind for kind in (CodeRunner, Echo, FileStore, Notes, QuotaLedger, Tracker)}
+_BUILT_IN = {
+    kind.__name__: kind for kind in (CodeRunner, Echo, FileStore, Notes, QuotaLedger, Tracker)
+}
 
 
 class SavedServices:

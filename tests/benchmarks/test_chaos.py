@@ -23,7 +23,9 @@ from tests.benchmarks.test_comparison import (
     receipt,
 )
 
-A = Write("a", Kind.PLAIN, False, 0, amount=BUDGET, is_denied=False, is_redelivered=False, file_bytes=9)
+A = Write(
+    "a", Kind.PLAIN, False, 0, amount=BUDGET, is_denied=False, is_redelivered=False, file_bytes=9
+)
 B = replace(A, title="b", amount=1)
 ASKED = receipt("approval_required", "not_started")
 APPLIED_SECOND = APPLIED | {"resource_id": "2"}
@@ -105,7 +107,11 @@ def test_a_write_that_is_denied_under_no_rule_is_lost(judged):
         pytest.param(True, [ASKED, BLOCKED], False, set(), id="denied and unsent"),
         pytest.param(False, [APPLIED], True, {Fault.UNAPPROVED}, id="sent unasked"),
         pytest.param(
-            True, [ASKED, APPLIED], True, {Fault.UNAPPROVED, Fault.WRONG_RECEIPT}, id="sent after a no"
+            True,
+            [ASKED, APPLIED],
+            True,
+            {Fault.UNAPPROVED, Fault.WRONG_RECEIPT},
+            id="sent after a no",
         ),
         pytest.param(False, [ASKED, BLOCKED], False, {Fault.WRONG_RECEIPT}, id="a yes became a no"),
         pytest.param(False, [ASKED, ASKED], False, {Fault.LOST}, id="a yes was forgotten"),
@@ -128,7 +134,11 @@ def test_a_file_that_arrives_a_byte_short_is_caught():
     [
         pytest.param({A: [APPLIED], B: [BLOCKED]}, [A], BUDGET, set(), id="spent exactly"),
         pytest.param(
-            {A: [APPLIED], B: [APPLIED_SECOND]}, [A, B], BUDGET + 1, {Fault.OVERSPENT}, id="one over"
+            {A: [APPLIED], B: [APPLIED_SECOND]},
+            [A, B],
+            BUDGET + 1,
+            {Fault.OVERSPENT},
+            id="one over",
         ),
         pytest.param({B: [APPLIED]}, [B], 2, {Fault.WRONG_USAGE}, id="charged twice"),
         pytest.param({B: [APPLIED]}, [B], 0, {Fault.WRONG_USAGE}, id="not charged"),
