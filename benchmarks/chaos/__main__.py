@@ -107,7 +107,7 @@ def run(backend: str, write_count: int, kill_count: int, seed: int) -> Result:
         for kind in Kind
     ]
     summary = (
-        f"{label}: killed {', '.join(f'the {role} {killed[role]} times' for role in ROLES)}. "
+        f"{label}. Kills: {', '.join(f'{role} {killed[role]}' for role in ROLES)}. "
         f"Clients resent {sum(len(lane.resent) for lane in lanes.values()):,} requests. It took "
         f"{written - started:.0f} s to write, and {time.monotonic() - written:.0f} s to judge."
     )

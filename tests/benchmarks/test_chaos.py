@@ -5,6 +5,7 @@ import json
 import random
 import sys
 from collections import Counter
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -14,6 +15,7 @@ from benchmarks.chaos import judge
 from benchmarks.chaos.judge import Evidence, Fault
 from benchmarks.chaos.lanes import BLOCKED
 from benchmarks.chaos.plan import BUDGET, ROUND, Kind, Write, plan_kills, plan_writes
+from benchmarks.chaos.triggered import TriggeredLane
 from nyxid_sandbox.journal import MAX_BODY_BYTES, MAX_ENTRIES
 from tests.benchmarks.test_comparison import (
     APPLIED,
@@ -179,6 +181,22 @@ def test_a_delivery_whose_write_truthfully_failed_is_still_lost():
     found = evidence({A: [NOT_APPLIED]}, [])
 
     assert faults(judge.judge_triggered(found, [run("failed", None)])) == {Fault.LOST}
+
+
+@pytest.mark.parametrize("has_read_back", [False, True])
+def test_a_run_whose_write_got_no_answer_is_brought_to_its_end(stack, sandbox, has_read_back):
+    writes = [replace(each, has_read_back=has_read_back, is_redelivered=True) for each in (A, B)]
+    with closing(TriggeredLane(sandbox, stack.url, writes, random.Random(1))) as lane:
+        lane.service.clear_faults()
+        for side in ("before", "after"):
+            lane.service.fault("POST", drop=side)
+        for write in writes:
+            lane.send(write)
+
+        verdict = chaos.settle(lane)
+
+    assert (faults(verdict), verdict.arrived) == (set(), {"a", "b"})
+    assert verdict.uncertain == (set() if has_read_back else {"a", "b"})
 
 
 def test_the_smallest_plan_has_every_kind_and_role_and_follows_its_seed():
