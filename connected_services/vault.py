@@ -34,12 +34,8 @@ def put(name: str, content: bytes, expires_at: datetime | None) -> None:
 
 def put_all(contents: dict[str, bytes], expires_at: datetime | None = None) -> None:
     cipher = _cipher()
-    VaultEntry.objects.bulk_create(
-        (VaultEntry(name, cipher.encrypt(c).decode(), expires_at) for name, c in contents.items()),
-        update_conflicts=True,
-        unique_fields=["name"],
-        update_fields=["ciphertext", "expires_at"],
-    )
+    entries = [VaultEntry(n, cipher.encrypt(c).decode(), expires_at) for n, c in contents.items()]
+    statements.insert_all(entries, overwrite=True)
 
 
 def get(name: str) -> bytes | None:

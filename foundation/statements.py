@@ -1,4 +1,4 @@
-"""Cached SQL for the few statements that every read runs.
+"""Cached SQL for the few statements that every call or step runs.
 
 The ORM compiles a statement each time, which adds a quarter to a read's CPU time. Columns and
 conversions still come from the model, and no signal is sent. Use the ORM for everything else.
@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import BooleanField, CharField, Field, IntegerField, Model, TextField
 
 from foundation.limits import CACHED_RECORDS
@@ -22,15 +22,23 @@ _PLAIN = (BooleanField, CharField, IntegerField, TextField)
 
 def insert(record: Model) -> None:
     """Insert a row. An id that the database generates is not set on the record."""
-    fields, sql = _insertion(type(record))
-    _write(sql, fields, [field.pre_save(record, add=True) for field in fields])
-    record._state.adding, record._state.db = False, DEFAULT_DB_ALIAS
+    insert_all([record])
+
+
+def insert_all(records: Sequence[Model], *, overwrite: bool = False) -> None:
+    """Insert rows of one model, in order. `overwrite` replaces those whose primary key exists."""
+    if not records:
+        return
+    fields, sql = _insertion(type(records[0]), overwrite)
+    _write(sql, fields, [[field.pre_save(row, add=True) for field in fields] for row in records])
+    for record in records:
+        record._state.adding, record._state.db = False, DEFAULT_DB_ALIAS
 
 
 def update(model: type[Model], where: Mapping[str, Any], changes: Mapping[str, Any]) -> int:
     """Change the rows whose fields equal `where`, and say how many there were."""
     fields, sql = _update(model, tuple(changes), tuple(where))
-    return _write(sql, fields, [*changes.values(), *where.values()])
+    return _write(sql, fields, [[*changes.values(), *where.values()]])
 
 
 def select(model: type[Record], condition: str, values: Sequence[Any]) -> list[Record]:
@@ -60,29 +68,36 @@ def _record(model: type[Record], stored: tuple[Any, ...]) -> Record:
 _shared_record: Any = lru_cache(CACHED_RECORDS)(_record)
 
 
-def _write(sql: str, fields: Sequence[Field], values: Iterable[Any]) -> int:
+def _write(sql: str, fields: Sequence[Field], rows: list[list[Any]]) -> int:
     connection = connections[DEFAULT_DB_ALIAS]
-    prepared = _prepared(fields, values, connection)
+    for position, field in enumerate(fields):
+        for row in () if isinstance(field, _PLAIN) else rows:
+            row[position] = _prepared(field, row[position], connection)
+    if len(rows) > 1:
+        with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+            cursor.executemany(sql, rows)
+            return len(rows)
     # On SQLite, writers queue for the write lock.
     with getattr(connection, "writing", nullcontext)(), connection.cursor() as cursor:
-        cursor.execute(sql, prepared)
+        cursor.execute(sql, rows[0])
         return int(cursor.rowcount)
 
 
-def _prepared(fields: Sequence[Field], values: Iterable[Any], connection: Any) -> list[Any]:
-    return [
-        value
-        if value is None or isinstance(field, _PLAIN)
-        else field.get_db_prep_save(value.pk if isinstance(value, Model) else value, connection)
-        for field, value in zip(fields, values, strict=True)
-    ]
+def _prepared(field: Field, value: Any, connection: Any) -> Any:
+    if value is None:
+        return None
+    return field.get_db_prep_save(value.pk if isinstance(value, Model) else value, connection)
 
 
 @cache
-def _insertion(model: type[Model]) -> tuple[list[Field], str]:
+def _insertion(model: type[Model], overwrite: bool) -> tuple[list[Field], str]:
     fields = [field for field in model._meta.concrete_fields if field != model._meta.auto_field]
     places = ", ".join(["%s"] * len(fields))
     sql = f'INSERT INTO "{model._meta.db_table}" ({_columns(fields)}) VALUES ({places})'
+    if overwrite:
+        others = (field.column for field in fields if not field.primary_key)
+        changes = ", ".join(f'"{column}" = excluded."{column}"' for column in others)
+        sql += f" ON CONFLICT ({_columns([model._meta.pk])}) DO UPDATE SET {changes}"
     return fields, sql
 
 

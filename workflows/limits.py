@@ -45,12 +45,10 @@ STEP_LEASE = timedelta(seconds=30)
 STEP_CLAIMS = 5
 # Threads that one run uses for models, documents and catalog checks.
 WORKERS_PER_RUN = 20
-# How long small steps that wait for nothing share one transaction.
-SHARED_COMMIT = timedelta(milliseconds=50)
-# The parameters of such a step.
-TRIVIAL_PARAMETER_CHARS = KIB
-# Its input.
-TRIVIAL_INPUT_CHARS = 16 * KIB
+# How long a worker evaluates pure steps in memory before it saves them.
+AHEAD_TIME = timedelta(seconds=1)
+# The outputs that it collects meanwhile.
+AHEAD_CHARS = 4 * MIB
 # Signals that a run buffers for later steps.
 EARLY_SIGNALS = 100
 # A program's `timeout_secs`, by default.

@@ -45,6 +45,11 @@ class Element(str):
         return text
 
 
+def is_json_element(item: str) -> bool | None:
+    """Return whether an item of a JSON array is JSON and no string, or None for any other item."""
+    return item.is_json if isinstance(item, Element) else None
+
+
 def as_json(text: str) -> str:
     """Return an output as JSON: an object or an array as it is, and any other text as a string."""
     if isinstance(text, Joined):

@@ -129,7 +129,8 @@ class Children:
     # If set, children that write block binding, and this is the suggested fix.
     fix_for_writes: str = ""
 
-    # Called whenever a child finishes. None waits for the other children; a result cancels them.
+    # Called when a child finishes. None waits for the other children; a result cancels them.
+    # Pure children finish together, and it is called only for the last.
     after_child: Callable[[FanOutState], Decision | None] = lambda state: None
     # Called if `after_child` gave None and no child is left to wait for.
     after_all: Callable[[FanOutState], Decision] = lambda state: state.joined()

@@ -197,7 +197,7 @@ class StepRun(models.Model):
     # A page of its parent's list. Its input is its call's arguments, and its output its items.
     is_page = models.BooleanField(default=False, db_default=False)
     # For a page: a keyed digest of its cursor, and the size of the items on earlier pages.
-    cursor_digest = models.CharField(max_length=32, blank=True, db_default="")
+    cursor_digest = models.CharField(max_length=32, blank=True, default="", db_default="")
     earlier_bytes = models.PositiveIntegerField(default=0, db_default=0)
 
     status = models.CharField(max_length=16, choices=StepStatus, default=StepStatus.READY)

@@ -69,6 +69,11 @@ def decode(content: bytes) -> str:
     return content.decode()
 
 
+def as_loaded(value: str) -> str:
+    """Return a value as a later step would find it, without storing it."""
+    return decode(encode(value))
+
+
 def credential(run: Run) -> KeptCredential:
     return KeptCredential(_name(run, "credential"), run.invoker, run.caller)
 

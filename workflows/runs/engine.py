@@ -18,7 +18,7 @@ from workflows import limits
 from workflows.language.actions import Done, Failed
 from workflows.models import Run, StepRun
 from workflows.models.runs import RunStatus
-from workflows.runs import endings, performers
+from workflows.runs import endings, performers, pure_steps
 from workflows.runs.progress import Progress
 from workflows.runs.results import Abort, StepOutcome, TransientFailure, Wait
 
@@ -30,9 +30,12 @@ def advance(run_id: UUID) -> None:
     while run and (row := _next_due(run)) and (lease := _lease(row)):
         if row.fan_out_id and performers.is_slow(run, row):
             _enqueue_another_worker(run)
-        finding = _perform(run, row)
-        if not _commit(run, row, lease, finding):
-            endings.undo_for_cancelled_step(run, row, finding.call)
+        outcome = _perform(run, row)
+        # If a worker died here before, a later step may be why. It is then blamed by itself.
+        if row.claims == 1:
+            outcome = pure_steps.evaluate_ahead(run, row, outcome)
+        if not _commit(run, row, lease, outcome):
+            endings.undo_for_cancelled_step(run, row, outcome.call)
 
 
 def sweep_runs() -> None:
@@ -72,7 +75,7 @@ def _enqueue_another_worker(run: Run) -> None:
 
 
 @transaction.atomic
-def _commit(run: Run, row: StepRun, lease: Lease, finding: StepOutcome) -> bool:
+def _commit(run: Run, row: StepRun, lease: Lease, outcome: StepOutcome) -> bool:
     """Save the result. Return False if the lease was lost or the run has ended."""
     # The lock orders all of a run's changes, and the version fences a stale worker.
     locked = run.locked()
@@ -83,22 +86,11 @@ def _commit(run: Run, row: StepRun, lease: Lease, finding: StepOutcome) -> bool:
     if (fresh := current.first()) is None:
         return False
     locked.binding, locked.workflow, fresh.started_at = run.binding, run.workflow, row.started_at
-    Progress(locked).apply(fresh, finding)
-    _do_trivial_steps(locked)
+    Progress(locked).apply(fresh, outcome)
     # This worker goes on to whatever is due, so the sweep need not send another.
     locked.nudged_at = timezone.now()
     locked.save()
     return True
-
-
-def _do_trivial_steps(run: Run) -> None:
-    """Perform cheap steps in this transaction, since leasing each would cost far more."""
-    until = time.monotonic() + limits.SHARED_COMMIT.total_seconds()
-    while time.monotonic() < until and (row := _next_due(run)):
-        if row.claims or not performers.is_trivial(run, row):
-            return
-        row.started_at = row.started_at or timezone.now()
-        Progress(run).apply(row, _perform(run, row))
 
 
 def _perform(run: Run, row: StepRun) -> StepOutcome:
@@ -108,17 +100,17 @@ def _perform(run: Run, row: StepRun) -> StepOutcome:
         )
         return StepOutcome(Abort("WORKFLOW_STEP_LOST", error))
     started = time.monotonic()
-    finding = performers.perform(run, row)
-    if isinstance(finding.result, Done | Failed):
+    outcome = performers.perform(run, row)
+    if isinstance(outcome.result, Done | Failed):
         # A call that has ended counts, however late a worker saw it.
         is_late = bool(row.timeout_ms and (time.monotonic() - started) * 1000 > row.timeout_ms)
-        is_late = is_late and finding.call is None
+        is_late = is_late and outcome.call is None
     else:
         is_late = bool(row.timeout_at and row.timeout_at <= timezone.now())
-        is_working = isinstance(finding.result, Wait) and not finding.result.pause
-        is_late = is_late and (is_working or isinstance(finding.result, TransientFailure))
+        is_working = isinstance(outcome.result, Wait) and not outcome.result.pause
+        is_late = is_late and (is_working or isinstance(outcome.result, TransientFailure))
     if is_late:
         return StepOutcome(
-            Abort("WORKFLOW_STEP_TIMEOUT", f"TIMEOUT after {row.timeout_ms}ms"), finding.call
+            Abort("WORKFLOW_STEP_TIMEOUT", f"TIMEOUT after {row.timeout_ms}ms"), outcome.call
         )
-    return finding
+    return outcome

@@ -1,11 +1,13 @@
 """Runs a fan-out's children, and carries out what its step type decides as they finish."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from connected_services.execution import ledger
+from foundation import statements
 from foundation.refusals import Refusal
 from workflows.binding import proofs
 from workflows.language.actions import (
@@ -18,22 +20,22 @@ from workflows.language.actions import (
     StoreInCache,
 )
 from workflows.language.children import child_label, child_step, children_of, gather, reducer_of
-from workflows.language.items import Element, is_same_value
+from workflows.language.items import is_json_element, is_same_value
 from workflows.language.model import Step
 from workflows.language.steps import type_of
 from workflows.language.variables import Variables
 from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, StepStatus
-from workflows.runs import caches, endings, frames
-from workflows.runs.results import Failure
+from workflows.runs import caches, endings, frames, step_rows
+from workflows.runs.results import Evaluated, Failure
 
 
-def start(run: Run, parent: StepRun, fan_out: FanOut) -> None:
+def start(run: Run, parent: StepRun, fan_out: FanOut, ahead: Sequence[Evaluated]) -> None:
     """Create and start a fan-out's children. On a retry, only those that failed run again."""
     if parent.children.exists():
         reopen(parent.children.filter(status=StepStatus.FAILED), status=StepStatus.QUEUED)
     else:
-        _create_children(run, parent, fan_out)
+        _create_children(run, parent, fan_out, ahead)
     queued = parent.children.filter(status=StepStatus.QUEUED).order_by("index")
     if (first := queued.first()) and not _asks_a_person(run, first):
         queued = parent.children.filter(pk__in=queued.values("pk")[: parent.concurrency])
@@ -100,7 +102,10 @@ def results_of(run: Run, children: list[StepRun]) -> list[Done | Failure]:
 
 
 def join_results(run: Run, parent: StepRun) -> Done | Failed:
-    results = results_of(run, list(parent.children.order_by("index")))
+    children = parent.children.only(
+        "parent", "status", "output_ref", "error_ref", "error_code", "is_final"
+    )
+    results = results_of(run, list(children.order_by("index")))
     failures = [result for result in results if isinstance(result, Failure)]
     joined = gather(frames.step_of(run, parent), results)
     if isinstance(joined, Failed) and failures:
@@ -109,14 +114,16 @@ def join_results(run: Run, parent: StepRun) -> Done | Failed:
     return joined
 
 
-def _create_children(run: Run, parent: StepRun, fan_out: FanOut) -> None:
+def _create_children(
+    run: Run, parent: StepRun, fan_out: FanOut, ahead: Sequence[Evaluated]
+) -> None:
     step, items = frames.step_of(run, parent), fan_out.items
     child, workers = child_step(step), dict(enumerate(fan_out.workers))
     parent_input = frames.input_of(run, parent)
     shares_input = all(is_same_value(item, parent_input) for item in items)
     refs = [parent.input_ref] * len(items) if shares_input else values.store(run, items)
     run.step_count += len(items)
-    StepRun.objects.bulk_create(
+    rows = [
         _child(
             parent,
             child,
@@ -125,16 +132,21 @@ def _create_children(run: Run, parent: StepRun, fan_out: FanOut) -> None:
             status=StepStatus.QUEUED,
             input_ref=ref,
             worker=workers.get(index, ""),
-            has_json_item=item.is_json if isinstance(item, Element) else None,
+            has_json_item=is_json_element(item),
         )
         for index, (ref, item) in enumerate(zip(refs, items, strict=True))
-    )
+    ]
+    for row, (evaluated, output_ref) in zip(
+        rows, step_rows.store_outputs(run, ahead), strict=False
+    ):
+        step_rows.set_evaluated(run, row, evaluated, output_ref)
+    statements.insert_all(rows)
 
 
 def _child(parent: StepRun, child: Step, label: str, index: int, **fields: Any) -> StepRun:
     return StepRun(
         run_id=parent.run_id,
-        parent=parent,
+        parent_id=parent.pk,
         index=index,
         workflow_name=parent.workflow_name,
         step_id=parent.step_id,

@@ -81,7 +81,19 @@ def outer_variables(run: Run, row: StepRun) -> Variables | None:
     if workflow.version == model.FIRST_VERSION:
         return None
     # A child's own `input` hides this one.
-    return variables_for(workflow, "", _History(run, row))
+    return variables_for(workflow, "", SavedHistory(run, row))
+
+
+def variables_of_child(
+    step: model.Step, child: Child, item: str, is_json: bool | None, outer: Variables | None
+) -> Variables:
+    children = children_of(step.parent_type)
+    as_item = partial(_item_as_json, item, is_json) if children.has_items and outer else None
+    return child_variables(item, children.variables(child), outer=outer, item=as_item)
+
+
+def is_withheld(run: Run, output: str) -> bool:
+    return run.mode == RunMode.REHEARSAL and output == NOT_SENT
 
 
 def _value(run: Run, ref: str) -> str:
@@ -91,17 +103,15 @@ def _value(run: Run, ref: str) -> str:
 
 def _variables_of(run: Run, row: StepRun, step: model.Step, step_input: str) -> Variables:
     if not step.is_child:
-        return variables_for(workflow_of(run, row), step_input, _History(run, row))
+        return variables_for(workflow_of(run, row), step_input, SavedHistory(run, row))
     child = Child(row.index, row.worker or step.role, lambda: action_of(run, parent_of(row)))
-    children, outer = children_of(step.parent_type), outer_variables(run, row)
-    item = partial(_item_as_json, row, step_input) if children.has_items and outer else None
-    return child_variables(step_input, children.variables(child), outer=outer, item=item)
+    return variables_of_child(step, child, step_input, row.has_json_item, outer_variables(run, row))
 
 
-def _item_as_json(row: StepRun, item: str) -> str:
-    if row.has_json_item is None:
+def _item_as_json(item: str, is_json: bool | None) -> str:
+    if is_json is None:
         return as_json(item)
-    return item if row.has_json_item else json_text.quote(item)
+    return item if is_json else json_text.quote(item)
 
 
 def _from_delivery(run: Run, name: str) -> str | None:
@@ -110,7 +120,7 @@ def _from_delivery(run: Run, name: str) -> str | None:
     return (delivery.event if name == TRIGGER_EVENT else delivery.external_id) or None
 
 
-class _History:
+class SavedHistory:
     """Loads earlier steps' results on demand, so a step's cost does not grow with the run."""
 
     def __init__(self, run: Run, row: StepRun) -> None:
@@ -148,5 +158,5 @@ class _History:
             return None
         output = _value(self._run, row.output_ref)
         has_succeeded = row.status == StepStatus.SUCCEEDED
-        is_withheld = self._run.mode == RunMode.REHEARSAL and output == NOT_SENT
-        return StepResult(output, has_succeeded, row.error, row.branch_key, is_withheld)
+        withheld = is_withheld(self._run, output)
+        return StepResult(output, has_succeeded, row.error, row.branch_key, withheld)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from workflows import limits
 from workflows.language.actions import (
     Ask,
     AskModel,
@@ -50,7 +49,11 @@ def _perform(run: Run, row: StepRun) -> StepOutcome:
         case RecordEvent() | Delay() | Ask():
             return StepOutcome(performing.perform(run, row, action))
         case Done():
-            return StepOutcome(states.checked(run, row, action))
+            workflow = frames.workflow_of(run, row)
+            step = workflow.step(row.step_id)
+            return StepOutcome(
+                states.failure_to_keep(workflow, step, action, row.call_depth) or action
+            )
         case Cached() if (stored := caches.load(run, row, action)) is not None:
             return StepOutcome(Done(stored))
         case FanOut(over_files=True):
@@ -73,15 +76,3 @@ def is_slow(run: Run, row: StepRun) -> bool:
         return action is AskModel
     step = frames.step_of(run, row)
     return tool_of(step) == DOCUMENT_EXTRACT or isinstance(step.selector, PublishedSelector)
-
-
-def is_trivial(run: Run, row: StepRun) -> bool:
-    """Return whether the step is quick enough to perform while the run is locked."""
-    if not type_of(row.step_type).is_instant:
-        return False
-    parameters = frames.step_of(run, row).parameters
-    # A short template, pattern or JMESPath expression can still take seconds.
-    if parameters.keys() & {"template", "pattern", "expression"}:
-        return False
-    is_short = sum(map(len, parameters.values())) <= limits.TRIVIAL_PARAMETER_CHARS
-    return is_short and len(frames.input_of(run, row)) <= limits.TRIVIAL_INPUT_CHARS

@@ -1,14 +1,16 @@
 """Applies a step's outcome to its run. Everything here happens under the run's lock."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import F
 from django.utils import timezone
 
 from connected_services import limits as call_limits
 from connected_services.models.call import Call, Effect
+from foundation import statements
 from workflows import limits
 from workflows.definitions import definition_of
 from workflows.language import limits as language_limits
@@ -18,8 +20,16 @@ from workflows.language.children import gather
 from workflows.language.items import is_same_value
 from workflows.models import Run, StepRun, values
 from workflows.models.runs import OPEN, RunStatus, StepStatus
-from workflows.runs import clocks, endings, fan_outs, frames, pages, states
-from workflows.runs.results import Abort, Failure, StepOutcome, TransientFailure, UnderLock, Wait
+from workflows.runs import clocks, endings, fan_outs, frames, pages, states, step_rows
+from workflows.runs.results import (
+    Abort,
+    Evaluated,
+    Failure,
+    StepOutcome,
+    TransientFailure,
+    UnderLock,
+    Wait,
+)
 
 TOO_LARGE = "WORKFLOW_LIMIT_EXCEEDED"
 
@@ -30,7 +40,7 @@ class Progress:
 
     def begin(self) -> None:
         root = definition_of(self.run.binding.revision).root
-        self._add_step(root, root.first, self.run.input_ref)
+        _start(step_rows.new(self.run, root.name, root.first, self.run.input_ref))
         self.run.save()
 
     def apply(self, row: StepRun, outcome: StepOutcome) -> None:
@@ -53,12 +63,14 @@ class Progress:
 
     def _handle(self, row: StepRun, outcome: StepOutcome) -> None:
         match result := outcome.result:
+            case Done() if outcome.ahead:
+                self._finish_with_following(row, result, outcome.ahead)
             case Done() | Failed():
                 self._finish(row, result)
             case Wait():
                 self._wait(row, result.at_most)
             case FanOut():
-                self._fan_out(row, result)
+                self._fan_out(row, result, outcome.ahead)
             case ReadPages():
                 row.concurrency = 1
                 self._wait(row)
@@ -106,28 +118,30 @@ class Progress:
         elif row.nesting:
             self._child_finished(row)
         elif isinstance(result, Done):
-            following = frames.workflow_of(self.run, row).after(step, result)
-            self._continue(row, following, result.output, row.output_ref)
+            self._continue_after(row, step, result)
         else:
             self._handle_error(row, step, result)
 
+    def _finish_with_following(self, row: StepRun, done: Done, ahead: Sequence[Evaluated]) -> None:
+        self._record(row, done)
+        rows = []
+        for evaluated, output_ref in step_rows.store_outputs(self.run, ahead):
+            row = step_rows.after(self.run, row, evaluated.step, row.output_ref)
+            step_rows.set_evaluated(self.run, row, evaluated, output_ref)
+            rows.append(row)
+        statements.insert_all(rows)
+        if self._enforce_limits():
+            self._continue_after(row, ahead[-1].step, cast(Done, ahead[-1].result))
+
     def _record(self, row: StepRun, result: Done | Failure) -> None:
         is_passed_on = is_same_value(result.output, values.load(self.run, row.input_ref))
-        row.output_ref = (
-            row.input_ref if is_passed_on else values.store(self.run, [result.output])[0]
-        )
-        if isinstance(result, Done):
-            row.status, row.error_ref, row.error_code = StepStatus.SUCCEEDED, "", ""
-            row.branch_key, row.assigns = _storable(result.branch_key), _storable(result.assigns)
-        else:
-            row.status, row.error_code, row.is_final = (
-                StepStatus.FAILED,
-                result.code,
-                result.is_final,
-            )
-            row.error_ref = values.store_error(self.run, result.error)
-            row.branch_key = result.branch_key
+        ref = row.input_ref if is_passed_on else values.store(self.run, [result.output])[0]
+        step_rows.set_result(self.run, row, result, ref)
         _save(row, due_at=None, timeout_at=None, ended_at=timezone.now())
+
+    def _continue_after(self, row: StepRun, step: model.Step, done: Done) -> None:
+        following = frames.workflow_of(self.run, row).after(step, done)
+        self._continue(row, following, done.output, row.output_ref)
 
     def _handle_error(self, row: StepRun, step: model.Step, failure: Failure) -> None:
         workflow, on_error = frames.workflow_of(self.run, row), step.on_error
@@ -149,16 +163,7 @@ class Progress:
             error = f"The workflow has run {limits.STEPS_IN_SEQUENCE} steps in a row. Does it loop?"
             endings.end(self.run, RunStatus.FAILED, TOO_LARGE, error)
         else:
-            self._add_step(
-                frames.workflow_of(self.run, row),
-                following,
-                ref,
-                parent_id=row.parent_id,
-                round=row.round,
-                index=row.index + 1,
-                call_depth=row.call_depth,
-                fan_out_id=row.fan_out_id,
-            )
+            _start(step_rows.after(self.run, row, following, ref))
 
     def _leave_workflow(self, last: StepRun, result: Done | Failure, output_ref: str = "") -> None:
         if last.parent_id:
@@ -186,8 +191,9 @@ class Progress:
             )
             return
         child = definition_of(self.run.binding.revision).by_name[name]
-        self._add_step(
-            child,
+        first = step_rows.new(
+            self.run,
+            child.name,
             child.first,
             row.input_ref,
             parent=row,
@@ -195,16 +201,17 @@ class Progress:
             call_depth=row.call_depth + 1,
             fan_out_id=row.fan_out_id,
         )
+        _start(first)
 
-    def _fan_out(self, row: StepRun, fan_out: FanOut) -> None:
+    def _fan_out(self, row: StepRun, fan_out: FanOut, ahead: Sequence[Evaluated]) -> None:
         if not fan_out.items:
             self._finish(row, gather(frames.step_of(self.run, row), []))
             return
         row.concurrency = fan_out.concurrency
         self._wait(row)
-        fan_outs.start(self.run, row, fan_out)
-        # A retry has nothing to run again if it was the joining of the results that failed.
-        if not row.children.filter(status__in=OPEN).exists():
+        fan_outs.start(self.run, row, fan_out, ahead)
+        # None is open if all are pure, or on a retry after the joining of their results failed.
+        if self._enforce_limits() and not row.children.filter(status__in=OPEN).exists():
             self._child_finished(row.children.latest("index"))
 
     def _child_finished(self, child: StepRun) -> None:
@@ -218,34 +225,26 @@ class Progress:
             # Each page has had the step's attempts.
             self._finish(parent, whole, may_retry=False)
 
-    def _add_step(
-        self, workflow: model.Workflow, step: model.Step, input_ref: str, **place: Any
-    ) -> None:
-        self.run.step_count += 1
-        self.run.steps.create(
-            workflow_name=workflow.name,
-            step_id=step.id,
-            step_type=step.type,
-            label=step.id,
-            input_ref=input_ref,
-            timeout_ms=step.timeout_ms,
-            due_at=timezone.now(),
-            **place,
-        )
-
     def _record_write(self, row: StepRun, call: Call) -> None:
         # A write that a read-back missed may still arrive, and only this step has its key.
         if call.effect != Effect.NOT_APPLIED or call.is_in_doubt:
             frames.mark_as_written(row)
 
-    def _enforce_limits(self) -> None:
+    def _enforce_limits(self) -> bool:
+        """End a run that has grown too large. Return whether it may go on."""
         if self.run.step_count > limits.STEPS_PER_RUN:
             error = f"A run may have at most {limits.STEPS_PER_RUN} steps."
         elif self.run.stored_bytes > limits.RUN_BYTES:
             error = f"A run's inputs and outputs may take at most {limits.RUN_BYTES} bytes."
         else:
-            return
+            return True
         endings.end(self.run, RunStatus.FAILED, TOO_LARGE, error)
+        return False
+
+
+def _start(row: StepRun) -> None:
+    row.due_at = timezone.now()
+    statements.insert(row)
 
 
 def _save(row: StepRun, **changes: Any) -> None:
@@ -254,7 +253,3 @@ def _save(row: StepRun, **changes: Any) -> None:
         setattr(row, name, value)
     row.version = F("version") + 1
     row.save()
-
-
-def _storable(text: str) -> str:
-    return text[: limits.ERROR_CHARS].replace("\0", "")

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from connected_services.models import Call
 from workflows.language import json_text
 from workflows.language.actions import CallWorkflow, Done, Failed, FanOut, ReadPages
+from workflows.language.model import Step
 from workflows.models import Run, StepRun
 
 STEP_FAILED = "WORKFLOW_STEP_FAILED"
@@ -69,8 +70,21 @@ class UnderLock:
 
 
 @dataclass(frozen=True)
+class Evaluated:
+    """A pure step that has been evaluated in memory, and has no row yet."""
+
+    step: Step
+    result: Done | Failed
+    passes_input_on: bool
+    started_at: datetime
+    ended_at: datetime
+
+
+@dataclass(frozen=True)
 class StepOutcome:
     """What performing a step gave, and the call that it made, if any."""
 
     result: Result | UnderLock
     call: Call | None = None
+    # The steps that follow it in order, or else its first children.
+    ahead: tuple[Evaluated, ...] = ()

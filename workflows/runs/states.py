@@ -14,14 +14,14 @@ from connected_services import audit, vault
 from connected_services.callers.caller import Caller
 from foundation.refusals import Refusal
 from workflows.definitions import definition_of
-from workflows.language import dates, limits
+from workflows.language import dates, limits, model
 from workflows.language.actions import Done
 from workflows.language.items import is_same_value
 from workflows.language.problems import quoted
 from workflows.language.state import ONLY_THE_STARTED_WORKFLOW, name_set_by, setters
 from workflows.language.text import byte_size
 from workflows.language.variables import LAST_SUCCESS_AT, STARTED_AT, STATE_PREFIX, Unset
-from workflows.models import Run, State, StateValue, StepRun, Workflow, values
+from workflows.models import Run, State, StateValue, Workflow, values
 from workflows.models.runs import RunMode, StepStatus
 from workflows.runs.results import Abort, Failure
 
@@ -71,19 +71,18 @@ def given(run: Run, name: str) -> str | None:
     return values.load(run, ref) if ref else None
 
 
-def checked(run: Run, row: StepRun, done: Done) -> Done | Failure:
+def failure_to_keep(
+    workflow: model.Workflow, step: model.Step, done: Done, call_depth: int
+) -> Failure | None:
     """Fail an `assign` whose value could not be kept, since the run's end is too late for that."""
-    if not done.assigns.startswith(STATE_PREFIX):
-        return done
-    workflow = definition_of(run.binding.revision).by_name[row.workflow_name]
-    if not name_set_by(workflow, workflow.step(row.step_id)):
-        return done
-    if row.call_depth:
+    if not (done.assigns.startswith(STATE_PREFIX) and name_set_by(workflow, step)):
+        return None
+    if call_depth:
         return Failure(ONLY_THE_STARTED_WORKFLOW, is_final=True)
     if byte_size(done.output) > limits.STATE_VALUE_BYTES:
         limit = limits.STATE_VALUE_BYTES // limits.KIB
         return Failure(f"{quoted(done.assigns)} would be larger than {limit} KiB", is_final=True)
-    return done
+    return None
 
 
 def commit(run: Run) -> Abort | None:

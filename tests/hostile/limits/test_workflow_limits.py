@@ -95,25 +95,23 @@ def test_a_run_calls_for_no_more_workers_than_its_share(studio):
     run.steps.update(due_at=None)
 
 
-@pytest.mark.past_limit("SHARED_COMMIT", "TRIVIAL_PARAMETER_CHARS", "TRIVIAL_INPUT_CHARS")
-def test_only_small_steps_share_a_commit_and_not_for_long(studio, monkeypatch):
-    monkeypatch.setattr(limits, "SHARED_COMMIT", timedelta(hours=1))
+@pytest.mark.past_limit("AHEAD_TIME", "AHEAD_CHARS")
+def test_pure_steps_share_a_commit_until_they_are_large_or_slow(studio, monkeypatch):
+    monkeypatch.setattr(limits, "AHEAD_TIME", timedelta(hours=1))
+    monkeypatch.setattr(limits, "AHEAD_CHARS", 100)
 
-    def commits(output_chars, parameter_chars):
-        padding = "x" * (parameter_chars - len("second_value"))
-        member = studio.bind(
-            workflow(assign("first", "x" * output_chars), assign("second", padding))
-        )
+    def commits(chars):
+        steps = assign("first", "a"), assign("second", "b" * chars), assign("third", "c")
+        member = studio.bind(workflow(*steps))
         with mock.patch.object(engine, "_commit", wraps=engine._commit) as commit:
             run = member.start()
             run.until()
         return sum(str(each.args[0].pk) == run.id for each in commit.call_args_list)
 
-    assert commits(limits.TRIVIAL_INPUT_CHARS, limits.TRIVIAL_PARAMETER_CHARS) == 1
-    assert commits(limits.TRIVIAL_INPUT_CHARS + 1, 20) == 2
-    assert commits(1, limits.TRIVIAL_PARAMETER_CHARS + 1) == 2
-    monkeypatch.setattr(limits, "SHARED_COMMIT", timedelta(0))
-    assert commits(1, 20) == 2
+    assert commits(limits.AHEAD_CHARS - 1) == 1
+    assert commits(limits.AHEAD_CHARS) == 2
+    monkeypatch.setattr(limits, "AHEAD_TIME", timedelta(0))
+    assert commits(1) == 3
 
 
 @pytest.mark.past_limit("MODEL_TIMEOUT")
