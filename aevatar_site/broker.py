@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections import defaultdict, deque
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from queue import Empty
 from typing import Any
@@ -17,12 +18,15 @@ from typing import Any
 from kombu.transport import virtual
 from kombu.utils import json
 
+from foundation import wakeups
+
 logger = logging.getLogger(__name__)
 
 POLLING_INTERVAL = 0.05
 # Celery looks for a stop signal only between waits.
 LONGEST_WAIT = 0.2
 ABANDONED_DRAFT_AGE = 60
+LISTENERS = "listeners"
 
 
 class Channel(virtual.Channel):
@@ -43,6 +47,7 @@ class Channel(virtual.Channel):
         with os.fdopen(descriptor, "w") as draft:
             draft.write(json.dumps(message))
         Path(name).rename(Path(name).with_suffix(f".{queue}.json"))
+        wakeups.wake(self.folder / LISTENERS)
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         listed = self._listed[queue]
@@ -72,7 +77,8 @@ class Channel(virtual.Channel):
         return len(messages)
 
     def _messages(self, queue: str) -> list[Path]:
-        return sorted(self.folder.glob(f"*.{queue}.json"))
+        names = (name for name in os.listdir(self.folder) if name.endswith(f".{queue}.json"))  # noqa: PTH208
+        return [self.folder / name for name in sorted(names)]
 
     def _remove_abandoned_drafts(self) -> None:
         for draft in self.folder.glob("*.draft"):
@@ -84,9 +90,20 @@ class Channel(virtual.Channel):
 class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "embedded"
-    polling_interval = POLLING_INTERVAL
     # kombu reports these to a publisher as OperationalError, as it does a Redis outage.
     connection_errors = (*virtual.Transport.connection_errors, OSError)
 
     def drain_events(self, connection: Any, timeout: float | None = None, **kwargs: Any) -> None:
-        super().drain_events(connection, timeout=timeout and min(timeout, LONGEST_WAIT))
+        """Deliver one message. kombu's version sleeps between polls, and cannot be woken."""
+        until = time.monotonic() + min(LONGEST_WAIT if timeout is None else timeout, LONGEST_WAIT)
+        while True:
+            with suppress(Empty):
+                self.cycle.get(self._deliver)
+                return
+            if (left := until - time.monotonic()) <= 0:
+                raise TimeoutError
+            self._listener.wait(min(left, POLLING_INTERVAL))
+
+    @cached_property
+    def _listener(self) -> wakeups.Listener:
+        return wakeups.Listener(Path(self.client.transport_options["folder"]) / LISTENERS)

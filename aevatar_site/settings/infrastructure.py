@@ -29,6 +29,8 @@ if SECURE_SSL_REDIRECT:
     SECURE_HSTS_SECONDS = environment.cap("AEVATAR_HSTS_SECONDS", 180 * 24 * 3600) or 0
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
+WAKEUPS_DIR = DATA_DIR / "wakeups"
+
 DATABASES = {"default": database.configure(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -80,6 +82,9 @@ CELERY_ACCEPT_CONTENT = ["json"]
 CELERY_TASK_SERIALIZER = "json"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL = "threads"
+# Celery closes a thread's connection after each task. That suits a pool, but SQLite would have to
+# read its schema again.
+CELERY_DB_REUSE_MAX = None if "pool" in DATABASES["default"]["OPTIONS"] else 1000
 # AEVATAR_WORKER_THREADS: Tasks that one worker runs at once. They mostly wait on NyxID.
 CELERY_WORKER_CONCURRENCY = environment.count("AEVATAR_WORKER_THREADS", 384)
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False

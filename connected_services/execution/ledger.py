@@ -14,7 +14,7 @@ from connected_services.execution import hooks, payloads, receipts
 from connected_services.execution.advice import Advice
 from connected_services.models.call import NOT_YET_SENT, Call, ReadBack, Status
 from connected_services.proto.contracts_pb2 import Admission, Receipt
-from foundation import queue, statements
+from foundation import queue, statements, watching
 from foundation.limits import REDELIVERY
 
 
@@ -46,6 +46,7 @@ def change(
             payloads.keep_message(call, quote)
         if call.queued_at and call.status != Status.RUNNING:
             payloads.apply_retention(call)
+            watching.announce_change(call.pk)
         audit.record_call(call, event, actor)
         if call.queued_at:
             hooks.call_changed.run(call)
