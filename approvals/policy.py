@@ -11,19 +11,14 @@ from functools import cached_property, lru_cache
 from typing import Protocol
 from urllib.parse import unquote
 
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
+
 from approvals.models import ANY_CHANGE, METHODS, Rule
-from foundation import statements
 from foundation.limits import CACHED_RECORDS
+from foundation.prepared import prepared
 
 _STRICTNESS = Rule.Decision.values
-_IN_ORDER = """
-    risk IN ('', %s, %s) AND (CAST(methods AS TEXT) = '[]' OR CAST(methods AS TEXT) LIKE %s) AND (
-        level = 'site'
-        OR (level = 'organisation' AND holder = %s)
-        OR (level = 'owner' AND holder = %s)
-    )
-    ORDER BY level, position, id
-"""
 
 
 @dataclass(frozen=True)
@@ -98,9 +93,8 @@ def judge(facts: Facts, contents: Contents) -> Verdict:
     """Take each list's matches up to the one that ends it, and return the strictest."""
     # An organisation's own key sees its services as personal, so the owner may be the organisation.
     organisation = facts.organisation_id or facts.owner
-    values = [facts.risk, ANY_CHANGE, f"%{facts.method}%", organisation, facts.owner]
     verdicts, decided_lists = [], set()
-    for rule in statements.select_shared(Rule, _IN_ORDER, values):
+    for rule in _in_order.shared(facts.owner, organisation, facts.method, facts.risk):
         is_reached = rule.level not in decided_lists
         if not (is_reached or rule.budget_max):
             continue
@@ -216,3 +210,19 @@ def _compiled(path_pattern: str) -> re.Pattern[str]:
         pattern = pattern.removeprefix("/")
     # Brackets are ordinary characters in a path.
     return re.compile(fnmatch.translate(pattern.replace("[", "[[]")))
+
+
+@prepared
+def _in_order(owner: str, organisation: str, method: str, risk: str) -> QuerySet[Rule]:
+    """Return the rules that may match. `matches` decides."""
+    return (
+        Rule.objects.alias(method_list=Cast("methods", TextField()))
+        .filter(
+            Q(level=Rule.Level.SITE)
+            | Q(level=Rule.Level.ORGANISATION, holder=organisation)
+            | Q(level=Rule.Level.OWNER, holder=owner),
+            Q(method_list="[]") | Q(method_list__contains=method),
+            risk__in=["", ANY_CHANGE, risk],
+        )
+        .order_by("level", "position", "id")
+    )

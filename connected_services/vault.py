@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from connected_services.models import VaultEntry
 from foundation import statements
+from foundation.prepared import prepared
 from foundation.refusals import Unavailable
 
 # An entry can take megabytes.
@@ -39,7 +40,7 @@ def put_all(contents: dict[str, bytes], expires_at: datetime | None = None) -> N
 
 
 def get(name: str) -> bytes | None:
-    for entry in statements.select(VaultEntry, "name = %s", [name]):
+    for entry in _named(name):
         if not entry.expires_at or entry.expires_at > timezone.now():
             return _decrypt(entry, _cipher())
     return None
@@ -74,11 +75,11 @@ def keep_all_until(prefix: str, expires_at: datetime) -> None:
 
 
 def keep_until(name: str, expires_at: datetime | None) -> None:
-    VaultEntry.objects.filter(name=name).update(expires_at=expires_at)
+    statements.update(VaultEntry, {"name": name}, {"expires_at": expires_at})
 
 
 def drop(name: str) -> None:
-    VaultEntry.objects.filter(name=name).delete()
+    statements.delete(VaultEntry, {"name": name})
 
 
 def drop_all(prefix: str) -> None:
@@ -125,3 +126,8 @@ def _decrypt(entry: VaultEntry, cipher: MultiFernet) -> bytes:
 
 def _cipher() -> MultiFernet:
     return MultiFernet([Fernet(key) for key in settings.VAULT_KEYS])
+
+
+@prepared
+def _named(name: str) -> QuerySet[VaultEntry]:
+    return VaultEntry.objects.filter(name=name)

@@ -1,20 +1,15 @@
-"""Cached SQL for the few statements that every call or step runs.
+"""Cached SQL for the changes that every call or step makes. See `prepared` for its queries.
 
-The ORM compiles a statement each time, which adds a quarter to a read's CPU time. Columns and
-conversions still come from the model, and no signal is sent. Use the ORM for everything else.
+Columns and conversions still come from the model, and no signal is sent. Use the ORM elsewhere.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from functools import cache, lru_cache
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import BooleanField, CharField, Field, IntegerField, Model, TextField
-
-from foundation.limits import CACHED_RECORDS
-
-Record = TypeVar("Record", bound=Model)
 
 # Both drivers take these fields' values as they are.
 _PLAIN = (BooleanField, CharField, IntegerField, TextField)
@@ -35,44 +30,37 @@ def insert_all(records: Sequence[Model], *, overwrite: bool = False) -> None:
         record._state.adding, record._state.db = False, DEFAULT_DB_ALIAS
 
 
-def update(model: type[Model], where: Mapping[str, Any], changes: Mapping[str, Any]) -> int:
-    """Change the rows whose fields equal `where`, and say how many there were."""
-    fields, sql = _update(model, tuple(changes), tuple(where))
+def update(
+    model: type[Model], where: Mapping[str, Any], changes: Mapping[str, Any], counter: str = ""
+) -> int:
+    """Change the rows whose fields equal `where`, and say how many there were.
+
+    `counter` names a field that is raised by one.
+    """
+    fields, sql = _update(model, tuple(changes), tuple(where), counter)
     return _write(sql, fields, [[*changes.values(), *where.values()]])
 
 
-def select(model: type[Record], condition: str, values: Sequence[Any]) -> list[Record]:
-    """Return the rows that meet `condition`, which is literal SQL with a `%s` for each value."""
-    return [_record(model, row) for row in _rows(model, condition, values)]
+def save(record: Model, counter: str = "") -> None:
+    """Update every field of a row that exists. The record's `counter` is then out of date."""
+    fields = (f for f in record._meta.concrete_fields if not f.primary_key and f.name != counter)
+    changes = {field.name: field.pre_save(record, add=False) for field in fields}
+    update(type(record), {record._meta.pk.name: record.pk}, changes, counter)
 
 
-def select_shared(model: type[Record], condition: str, values: Sequence[Any]) -> list[Record]:
-    """Like `select`, but a row that has not changed is built only once. Never change a result."""
-    return [_shared_record(model, row) for row in _rows(model, condition, values)]
-
-
-def _rows(model: type[Model], condition: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(f"{_selection(model)[0]} WHERE {condition}", values)
-        return list(cursor.fetchall())
-
-
-def _record(model: type[Record], stored: tuple[Any, ...]) -> Record:
-    _, names, converters = _selection(model)
-    row = list(stored)
-    for position, column, convert in converters:
-        row[position] = convert(row[position], column, connections[DEFAULT_DB_ALIAS])
-    return model.from_db(DEFAULT_DB_ALIAS, names, row)
-
-
-_shared_record: Any = lru_cache(CACHED_RECORDS)(_record)
+def delete(model: type[Model], where: Mapping[str, Any]) -> None:
+    """Delete the rows whose fields equal `where`. Nothing cascades."""
+    fields = _fields(model, tuple(where))
+    sql = f'DELETE FROM "{model._meta.db_table}" WHERE {_equalities(fields, " AND ")}'
+    _write(sql, fields, [list(where.values())])
 
 
 def _write(sql: str, fields: Sequence[Field], rows: list[list[Any]]) -> int:
     connection = connections[DEFAULT_DB_ALIAS]
     for position, field in enumerate(fields):
-        for row in () if isinstance(field, _PLAIN) else rows:
-            row[position] = _prepared(field, row[position], connection)
+        if not isinstance(field, _PLAIN):
+            for row in rows:
+                row[position] = _for_saving(field, row[position], connection)
     if len(rows) > 1:
         with transaction.atomic(savepoint=False), connection.cursor() as cursor:
             cursor.executemany(sql, rows)
@@ -83,7 +71,7 @@ def _write(sql: str, fields: Sequence[Field], rows: list[list[Any]]) -> int:
         return int(cursor.rowcount)
 
 
-def _prepared(field: Field, value: Any, connection: Any) -> Any:
+def _for_saving(field: Field, value: Any, connection: Any) -> Any:
     if value is None:
         return None
     return field.get_db_prep_save(value.pk if isinstance(value, Model) else value, connection)
@@ -103,29 +91,14 @@ def _insertion(model: type[Model], overwrite: bool) -> tuple[list[Field], str]:
 
 @cache
 def _update(
-    model: type[Model], changed: tuple[str, ...], matched: tuple[str, ...]
+    model: type[Model], changed: tuple[str, ...], matched: tuple[str, ...], counter: str
 ) -> tuple[list[Field], str]:
     changes, where = _fields(model, changed), _fields(model, matched)
+    counting = f', "{counter}" = "{counter}" + 1' if counter else ""
     return changes + where, (
-        f'UPDATE "{model._meta.db_table}" SET {_equalities(changes, ", ")} '
+        f'UPDATE "{model._meta.db_table}" SET {_equalities(changes, ", ")}{counting} '
         f"WHERE {_equalities(where, ' AND ')}"
     )
-
-
-@cache
-def _selection(model: type[Model]) -> tuple[str, list[str], list[tuple[int, Any, Any]]]:
-    connection = connections[DEFAULT_DB_ALIAS]
-    table, fields = model._meta.db_table, model._meta.concrete_fields
-    converters = [
-        (position, column, convert)
-        for position, column in enumerate(field.get_col(table) for field in fields)
-        for convert in (
-            *connection.ops.get_db_converters(column),
-            *column.get_db_converters(connection),
-        )
-    ]
-    sql = f'SELECT {_columns(fields)} FROM "{table}"'
-    return sql, [field.attname for field in fields], converters
 
 
 def _fields(model: type[Model], names: Sequence[str]) -> list[Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -16,7 +16,8 @@ from connected_services.callers.agent_tokens import digest
 from connected_services.callers.caller import Caller
 from connected_services.models import Agent
 from connected_services.models.agent import AgentQuerySet
-from foundation import queue, statements
+from foundation import queue
+from foundation.prepared import prepared
 from foundation.refusals import Refusal, Unauthorized
 from host_sign_in import limits
 from host_sign_in.models import Client, Grant
@@ -113,9 +114,7 @@ def agent_of(token: str, path: str) -> Agent | None:
     if not token.startswith(_ACCESS):
         return None
     hashed, oldest = digest(token), timezone.now() - limits.ACCESS_TOKEN_LIFETIME
-    for grant in statements.select(
-        Grant, "access_digest = %s OR previous_digest = %s", [hashed] * 2
-    ):
+    for grant in _with_access_digest(hashed):
         issued_at = grant.issued_at if grant.access_digest == hashed else grant.previous_issued_at
         if grant.is_ended or not issued_at or issued_at <= oldest:
             break
@@ -123,10 +122,8 @@ def agent_of(token: str, path: str) -> Agent | None:
             message = f"This access token works only at {grant.resource}."
             next_action = "Sign in to this server, or use an agent's own token."
             raise Unauthorized("ACCESS_TOKEN_INVALID", message, next_action)
-        for agent in statements.select(
-            Agent, "id = %s AND deleted_at IS NULL", [grant.agent_id.hex]
-        ):
-            return agent
+        if not grant.agent.deleted_at:
+            return grant.agent
     message = "This access token has expired or been revoked, or its agent was deleted."
     raise Unauthorized("ACCESS_TOKEN_INVALID", message, "Refresh it, or sign in again.")
 
@@ -194,3 +191,9 @@ def _access_token(grant: Grant, refresh_token: str) -> str:
 def _derive(kind: str, grant: Grant, seed: str = "") -> str:
     """Make a secret that a repeated request can be given again, without its being stored."""
     return salted_hmac(f"aevatar.{kind}.v1", grant.pk.hex + seed, algorithm="sha256").hexdigest()
+
+
+@prepared
+def _with_access_digest(hashed: str) -> QuerySet[Grant]:
+    grants = Grant.objects.select_related("agent").order_by()
+    return grants.filter(Q(access_digest=hashed) | Q(previous_digest=hashed))

@@ -9,6 +9,7 @@ from django.urls import reverse
 from approvals.errors import require_decider
 from connected_services import audit
 from connected_services.callers.caller import Caller
+from foundation.prepared import prepared
 from foundation.refusals import Forbidden, Link, Refusal
 from workflows.identifiers import new_id
 from workflows.models import Membership, Role, Scope, Team, Workflow
@@ -44,7 +45,12 @@ def scopes_with_deleted(subject: str) -> QuerySet[Scope]:
 
 
 def has_role(subject: str, scope_id: str, role: Role) -> bool:
-    return scopes_of(subject, role).filter(pk=scope_id).exists()
+    return any(held in role.and_above() for (held,) in _roles_held(subject, scope_id))
+
+
+@prepared
+def _roles_held(subject: str, scope_id: str) -> QuerySet[Membership, tuple[str]]:
+    return _live_memberships(subject).filter(scope=scope_id).order_by().values_list("role")
 
 
 def get_scope(caller: Caller, scope_id: str, role: Role = Role.VIEWER) -> Scope:

@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from urllib.parse import unquote
 
+from django.db.models import QuerySet
+
 from approvals.policy import readings_of
 from connected_services import expressions, request_bodies, wire
 from connected_services.admission import paths
@@ -27,9 +29,8 @@ from connected_services.proto.contracts_pb2 import (
     ServiceInstance,
 )
 from connected_services.risks import risk_name
-from foundation import statements
+from foundation.prepared import prepared
 
-_CANDIDATES = "owner IN ('', %s) AND method IN ('', %s)"
 _RISKS = {risk_name(risk): risk for risk in (WRITE, DESTRUCTIVE)}
 # A noncharacter, which Unicode keeps out of text.
 _IN_NO_PATTERN = "\uffff"
@@ -106,8 +107,7 @@ class Profiles:
 
     def _candidates(self, instance: ServiceInstance, method: str) -> list[OperationProfile]:
         if method not in self._by_method:
-            rows = statements.select(OperationProfile, _CANDIDATES, [self._owner, method])
-            self._by_method[method] = sorted(rows, key=_generality)
+            self._by_method[method] = sorted(_stored(self._owner, method), key=_generality)
         stored = [
             profile
             for profile in self._by_method[method]
@@ -222,3 +222,10 @@ def _expression(piece: str) -> str:
     # Decoded last, so that `%2A` is an asterisk and not a wildcard that nobody counted.
     literals = wire.PLACEHOLDER.split(piece)[::2]
     return "([^/]+)".join(re.escape(unquote(each)) for each in literals)
+
+
+@prepared
+def _stored(owner: str, method: str) -> QuerySet[OperationProfile]:
+    return OperationProfile.objects.filter(
+        owner__in=["", owner], method__in=["", method]
+    ).order_by()

@@ -3,13 +3,15 @@
 import hashlib
 import secrets
 
+from django.db.models import QuerySet
+
 from connected_services import vault
 from connected_services.callers import standing
 from connected_services.callers.caller import Caller
 from connected_services.models import Agent, AgentKey
 from connected_services.nyxid.credentials import Credential
-from foundation import statements
 from foundation.hooks import Hook
+from foundation.prepared import prepared
 from foundation.refusals import Unauthorized
 
 PREFIX = "aevatar_"
@@ -31,7 +33,7 @@ def digest(token: str) -> str:
 def identify_agent(token: str, path: str) -> Caller:
     if agent := agent_of_access_token.first(token, path):
         return acting_as(agent)
-    for agent in statements.select(Agent, "token_digest = %s", [digest(token)]):
+    if agent := _with_token_digest.first(digest(token)):
         return acting_as(agent)
     message = "No agent has this token. It may have been replaced, or its agent deleted."
     raise Unauthorized("AGENT_TOKEN_INVALID", message, "Ask the agent's owner for its token.")
@@ -52,3 +54,8 @@ def key_of(agent: Agent) -> Credential:
     raise Unauthorized(
         "AGENT_EXPIRED", "This agent has expired.", "Its owner can renew it on the Agents page."
     )
+
+
+@prepared
+def _with_token_digest(token_digest: str) -> QuerySet[Agent]:
+    return Agent.objects.filter(token_digest=token_digest).order_by()

@@ -1,12 +1,13 @@
 """Whether a caller may act: its agent may be paused or deleted."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from connected_services.callers.caller import Caller
 from connected_services.callers.tokens import names_a_person
 from connected_services.models import Agent, OwnerPause
-from foundation import statements
 from foundation.database import lock
+from foundation.prepared import prepared
 from foundation.refusals import Forbidden
 
 PAUSED = "AGENT_PAUSED"
@@ -47,8 +48,7 @@ def has_paused_all(subject: str) -> bool:
 
 
 def find(subject: str, caller_id: str) -> Agent | None:
-    found = statements.select(Agent, "caller = %s AND owner = %s", [caller_id, subject])
-    return found[0] if found else None
+    return _agent.first(subject, caller_id)
 
 
 def lock_owner(subject: str) -> None:
@@ -68,3 +68,8 @@ def add(agent: Agent) -> Agent:
 def _enrol(caller: Caller) -> Agent:
     lock_owner(caller.subject)
     return find(*caller.identity) or add(Agent(owner=caller.subject, caller=caller.agent))
+
+
+@prepared
+def _agent(subject: str, caller_id: str) -> QuerySet[Agent]:
+    return Agent.objects.filter(owner=subject, caller=caller_id).order_by()

@@ -9,7 +9,7 @@ from django.conf import settings
 from connected_services import limits
 from connected_services.callers import pending
 from connected_services.callers.caller import Caller
-from connected_services.execution import repeats
+from connected_services.execution import ledger, repeats
 from connected_services.models.call import UNDER_WAY, Call
 from foundation.database import Outage, detect_outage
 from foundation.slots import Slots
@@ -52,5 +52,5 @@ def follow_until(is_done: Callable[[Call], bool], call: Call, seconds: float) ->
         if not _calls.wait_for_change(call.pk, call.version, deadline - time.monotonic()):
             break
         with suppress(Outage), detect_outage():
-            call = Call.objects.get(pk=call.pk)
+            (call,) = ledger.calls_with_id(call.pk)
     return call

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from approvals import lifecycle
@@ -16,6 +17,12 @@ from connected_services.models.call import NOT_YET_SENT, Call, ReadBack, Status
 from connected_services.proto.contracts_pb2 import Admission, Receipt
 from foundation import queue, statements, watching
 from foundation.limits import REDELIVERY
+from foundation.prepared import prepared
+
+
+@prepared
+def calls_with_id(call_id: UUID) -> QuerySet[Call]:
+    return Call.objects.filter(pk=call_id).order_by()
 
 
 def receipt_fields(receipt: Receipt) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Detects reused idempotency keys and duplicate writes. Database constraints cover the races."""
 
 from collections.abc import Sequence
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -8,7 +9,11 @@ from django.db.models import QuerySet
 from connected_services.callers.caller import Caller
 from connected_services.execution.advice import Advice, ConflictsWithCall
 from connected_services.models.call import UNRESOLVED, Call, Effect, Status
+from foundation.prepared import prepared
 from foundation.refusals import Refusal
+
+# Naming these lets the index pass over the successes, which may be very many.
+_UNSUCCESSFUL = [status for status in Status if status != Status.SUCCESS]
 
 
 def calls_of(caller: Caller) -> QuerySet[Call]:
@@ -16,11 +21,14 @@ def calls_of(caller: Caller) -> QuerySet[Call]:
 
 
 def with_key(caller: Caller, key: str) -> Call | None:
-    if not key:
-        return None
+    return keyed_calls.first(caller.subject, caller.agent, key) if key else None
+
+
+@prepared
+def keyed_calls(owner: str, caller: str, key: str) -> QuerySet[Call]:
     # Repeating the constraint's condition lets the database use its partial index.
-    keyed = calls_of(caller).exclude(idempotency_key="").order_by()
-    return next(iter(keyed.filter(idempotency_key=key)), None)
+    keyed = Call.objects.exclude(idempotency_key="").order_by()
+    return keyed.filter(owner=owner, caller=caller, idempotency_key=key)
 
 
 def earlier_with_key(caller: Caller, call: Call) -> Call | None:
@@ -61,7 +69,7 @@ def succeeded_since(call: Call) -> QuerySet[Call]:
 
 def blocker_of(call: Call) -> Call | None:
     """Return the unresolved identical write that blocks this one, if there is one."""
-    if call.origin:
+    if call.origin or not _any_unsuccessful(call.request_digest):
         return None
     unresolved = identical_writes(call).filter(status__in=UNRESOLVED)
     if call.repeat_of:
@@ -87,12 +95,19 @@ def provider_key_for(call: Call, retry_of: Sequence[str] = ()) -> str:
     """
     if retry_of and (first := identical_writes(call).filter(pk__in=retry_of).first()):
         return first.provider_key
+    if not _any_unsuccessful(call.request_digest):
+        return str(call.pk)
     earlier = identical_writes(call).filter(origin=call.origin)
-    # Naming the other statuses lets the index pass over the successes, which may be very many.
-    unsuccessful = earlier.filter(status__in=[s for s in Status if s != Status.SUCCESS])
-    unclear = unsuccessful.exclude(unclear_at=None).first()
+    unclear = earlier.filter(status__in=_UNSUCCESSFUL).exclude(unclear_at=None).first()
     if unclear is None or unclear.effect != Effect.NOT_APPLIED:
         return str(call.pk)
     # Writes that were plainly refused since then change nothing about that.
     has_landed = earlier.filter(status=Status.SUCCESS, created_at__gt=unclear.created_at).exists()
     return str(call.pk) if has_landed else unclear.provider_key
+
+
+@prepared
+def _any_unsuccessful(request_digest: str) -> QuerySet[Call, Any]:
+    """Find an identical write that has not succeeded. Nearly always there is none."""
+    writes = Call.objects.filter(is_read=False, request_digest=request_digest).order_by()
+    return writes.filter(status__in=_UNSUCCESSFUL).values_list("pk")[:1]

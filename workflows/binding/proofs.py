@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+from django.db.models import QuerySet
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import DecodeError
 
 from connected_services.proto.contracts_pb2 import READ_ONLY
 from foundation.digests import digest
+from foundation.prepared import prepared
 from foundation.refusals import Forbidden, Refusal
 from workflows.definitions import Definition, definition_of, problem_document
 from workflows.language.call_sites import CallSite
@@ -89,7 +92,7 @@ def live_grant(binding: Binding, call_site_id: str) -> Verified:
     site = _verified_definition(binding.revision).call_sites.get(call_site_id)
     if site is None:
         raise _not_admitted(f"{call_site_id} is not a call site of this revision.")
-    verified = _verify(binding, site, binding.call_sites.filter(call_site_id=call_site_id).first())
+    verified = _verify(binding, site, _bound.first(binding.pk, call_site_id))
     if verified.row.revoked_at:
         raise revoked(call_site_id)
     return verified
@@ -146,3 +149,8 @@ def _grants(grant: Grant, proof: Proof, binding: Binding) -> bool:
 
 def _not_admitted(message: str) -> Refusal:
     return Refusal(ADMISSION_REQUIRED, message, _REBIND, status=409).naming_its_code()
+
+
+@prepared
+def _bound(binding_id: Any, call_site_id: str) -> QuerySet[BoundCallSite]:
+    return BoundCallSite.objects.filter(binding=binding_id, call_site_id=call_site_id)

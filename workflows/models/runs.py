@@ -8,6 +8,7 @@ from django.urls import reverse
 from connected_services.models import Call, StoredFile
 from foundation import queue
 from foundation.limits import IDENTIFIER_CHARS
+from foundation.prepared import prepared
 from workflows.models import values
 from workflows.models.bindings import Binding
 from workflows.models.drafts import Workflow
@@ -165,7 +166,13 @@ class Run(models.Model):
 
     def locked(self) -> "Run":
         """Lock and reload the run. `no_key` lets a call's transaction still update its steps."""
-        return Run.objects.select_for_update(no_key=True).get(pk=self.pk)
+        (run,) = _lock_run(self.pk)
+        return run
+
+
+@prepared
+def _lock_run(run_id: uuid.UUID) -> models.QuerySet[Run]:
+    return Run.objects.select_for_update(no_key=True).filter(pk=run_id).order_by()
 
 
 class StepRun(models.Model):

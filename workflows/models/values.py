@@ -41,7 +41,8 @@ def store_error(run: Run, error: str) -> str:
 def load(run: Run, ref: str) -> str | None:
     """Return a stored value, or None if it is missing or has expired."""
     if run.last_value[0] != ref:
-        run.last_value = ref, load_all(run, [ref]).get(ref)
+        content = vault.get(_name(run, ref)) if ref else None
+        run.last_value = ref, None if content is None else decode(content)
     return run.last_value[1]
 
 

@@ -29,7 +29,7 @@ def made_by(run: Run, rows: Iterable[StepRun]) -> dict[int, list[Call]]:
     """Return the writes that these steps submitted in this run, by step, oldest first."""
     # By key, since a step does not know of a call whose worker died or came too late.
     keys = {
-        service_calls.idempotency_key_of(run, row, tries): row.pk
+        service_calls.idempotency_key_of(row, tries): row.pk
         for row in filter(calls_a_tool, rows)
         for tries in range(1, row.tries + 1)
     }

@@ -5,15 +5,17 @@ and a call is found again by its idempotency key.
 """
 
 import time
+from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from foundation import queue
+from foundation import queue, statements
 from foundation.leases import Lease
 from foundation.limits import REDELIVERY
+from foundation.prepared import prepared
 from workflows import limits
 from workflows.language.actions import Done, Failed
 from workflows.models import Run, StepRun
@@ -24,17 +26,16 @@ from workflows.runs.results import Abort, StepOutcome, TransientFailure, Wait
 
 
 def advance(run_id: UUID) -> None:
-    running = Run.objects.filter(pk=run_id, status=RunStatus.RUNNING)
-    run = running.select_related("workflow", "binding__revision__workflow").first()
+    run = _running.first(run_id)
     # A worker that loses a step leaves the rest to the winner, or they would compete for each one.
-    while run and (row := _next_due(run)) and (lease := _lease(row)):
+    while run and (row := _next_due(run)) and _lease(row):
         if row.fan_out_id and performers.is_slow(run, row):
             _enqueue_another_worker(run)
         outcome = _perform(run, row)
         # If a worker died here before, a later step may be why. It is then blamed by itself.
         if row.claims == 1:
             outcome = pure_steps.evaluate_ahead(run, row, outcome)
-        if not _commit(run, row, lease, outcome):
+        if not _commit(run, row, outcome):
             endings.undo_for_cancelled_step(run, row, outcome.call)
 
 
@@ -53,17 +54,19 @@ def sweep_runs() -> None:
 
 
 def _next_due(run: Run) -> StepRun | None:
-    return run.steps.filter(due_at__lte=timezone.now()).order_by("due_at", "id").first()
+    if row := _due_first.first(run.pk, timezone.now()):
+        row.run = run
+    return row
 
 
-def _lease(row: StepRun) -> Lease | None:
+def _lease(row: StepRun) -> bool:
     lease = Lease(
         StepRun.objects.filter(pk=row.pk), limits.STEP_LEASE, token="version", expiry=["due_at"]
     )
     as_read = Q(version=row.version)
     row.version, row.claims = row.version + 1, row.claims + 1
     row.started_at = row.started_at or timezone.now()
-    return lease if lease.acquire(as_read, version=row.version, claims=row.claims) else None
+    return lease.acquire(as_read, version=row.version, claims=row.claims)
 
 
 def _enqueue_another_worker(run: Run) -> None:
@@ -75,21 +78,21 @@ def _enqueue_another_worker(run: Run) -> None:
 
 
 @transaction.atomic
-def _commit(run: Run, row: StepRun, lease: Lease, outcome: StepOutcome) -> bool:
+def _commit(run: Run, row: StepRun, outcome: StepOutcome) -> bool:
     """Save the result. Return False if the lease was lost or the run has ended."""
     # The lock orders all of a run's changes, and the version fences a stale worker.
     locked = run.locked()
     if locked.status != RunStatus.RUNNING:
         return False
     # Read afresh: other steps stop its clock, and mark it as having written, without a new version.
-    current = locked.steps.select_for_update(no_key=True).filter(lease.held, pk=row.pk)
-    if (fresh := current.first()) is None:
+    if (fresh := _lock_step.first(row.pk, row.version)) is None:
         return False
-    locked.binding, locked.workflow, fresh.started_at = run.binding, run.workflow, row.started_at
+    locked.binding, locked.workflow = run.binding, run.workflow
+    fresh.run, fresh.started_at = locked, row.started_at
     Progress(locked).apply(fresh, outcome)
     # This worker goes on to whatever is due, so the sweep need not send another.
     locked.nudged_at = timezone.now()
-    locked.save()
+    statements.save(locked)
     return True
 
 
@@ -114,3 +117,19 @@ def _perform(run: Run, row: StepRun) -> StepOutcome:
             Abort("WORKFLOW_STEP_TIMEOUT", f"TIMEOUT after {row.timeout_ms}ms"), outcome.call
         )
     return outcome
+
+
+@prepared
+def _running(run_id: UUID) -> QuerySet[Run]:
+    running = Run.objects.filter(pk=run_id, status=RunStatus.RUNNING).order_by()
+    return running.select_related("workflow", "binding__revision__workflow")
+
+
+@prepared
+def _due_first(run_id: UUID, now: datetime) -> QuerySet[StepRun]:
+    return StepRun.objects.filter(run=run_id, due_at__lte=now).order_by("due_at", "id")[:1]
+
+
+@prepared
+def _lock_step(step_id: int, version: int) -> QuerySet[StepRun]:
+    return StepRun.objects.select_for_update(no_key=True).filter(pk=step_id, version=version)

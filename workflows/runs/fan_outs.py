@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from connected_services.execution import ledger
 from foundation import statements
+from foundation.prepared import prepared
 from foundation.refusals import Refusal
 from workflows.binding import proofs
 from workflows.language.actions import (
@@ -21,6 +22,7 @@ from workflows.language.actions import (
 )
 from workflows.language.children import child_label, child_step, children_of, gather, reducer_of
 from workflows.language.items import is_json_element, is_same_value
+from workflows.language.limits import FAN_OUT_WORKERS
 from workflows.language.model import Step
 from workflows.language.steps import type_of
 from workflows.language.variables import Variables
@@ -74,15 +76,14 @@ def reopen(rows: QuerySet[StepRun], status: StepStatus = StepStatus.READY) -> No
 def is_within_concurrency(child: StepRun) -> bool:
     """Return whether a child may send. Children that need approval all start at once."""
     parent = frames.parent_of(child)
-    ahead = parent.children.filter(status__in=OPEN, index__lt=child.index).order_by()
-    return ahead[: parent.concurrency].count() < parent.concurrency
+    return len(_open_before(parent.pk, child.index)) < parent.concurrency
 
 
 def start_next_child(parent: StepRun) -> bool:
     """Start the next queued child, if any. Returns False once every child has finished."""
-    queued = parent.children.filter(status=StepStatus.QUEUED).order_by("index")
-    if following := queued.values_list("pk", flat=True).first():
-        StepRun.objects.filter(pk=following).update(status=StepStatus.READY, due_at=timezone.now())
+    for (following,) in _first_queued(parent.pk):
+        ready = {"status": StepStatus.READY, "due_at": timezone.now()}
+        statements.update(StepRun, {"id": following}, ready)
         return True
     unfinished = parent.children.filter(status__in=OPEN).order_by("index")
     window = list(unfinished.values_list("call", flat=True)[: parent.concurrency])
@@ -185,6 +186,18 @@ def after_child(run: Run, parent: StepRun, child: StepRun) -> Done | Failed | No
             caches.store(run, parent, decision.entry, decision.result.output)
             return decision.result
     return decision
+
+
+@prepared
+def _first_queued(parent_id: int) -> QuerySet[StepRun, tuple[int]]:
+    queued = StepRun.objects.filter(parent=parent_id, status=StepStatus.QUEUED)
+    return queued.order_by("index").values_list("pk")[:1]
+
+
+@prepared
+def _open_before(parent_id: int, index: int) -> QuerySet[StepRun, tuple[int]]:
+    earlier = StepRun.objects.filter(parent=parent_id, status__in=OPEN, index__lt=index)
+    return earlier.order_by().values_list("pk")[:FAN_OUT_WORKERS]
 
 
 class _State:

@@ -4,6 +4,7 @@ from functools import cached_property, partial
 
 from django.db.models import Q, QuerySet
 
+from foundation.prepared import prepared
 from workflows.definitions import definition_of
 from workflows.language import json_text, model, starting
 from workflows.language.actions import Action, CallTool
@@ -41,7 +42,8 @@ def step_of(run: Run, row: StepRun) -> model.Step:
 
 
 def parent_of(row: StepRun) -> StepRun:
-    return StepRun.objects.get(pk=row.parent_id or 0)
+    (parent,) = _with_id(row.parent_id)
+    return parent
 
 
 def mark_as_written(row: StepRun) -> None:
@@ -160,3 +162,8 @@ class SavedHistory:
         has_succeeded = row.status == StepStatus.SUCCEEDED
         withheld = is_withheld(self._run, output)
         return StepResult(output, has_succeeded, row.error, row.branch_key, withheld)
+
+
+@prepared
+def _with_id(step_id: int) -> QuerySet[StepRun]:
+    return StepRun.objects.filter(pk=step_id)

@@ -1,9 +1,10 @@
 """The functions that workflow runs register with the executor's hooks."""
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from connected_services.models.call import Call, Status
+from foundation.prepared import prepared
 from foundation.refusals import Forbidden, Refusal
 from workflows import scopes
 from workflows.binding import proofs
@@ -17,9 +18,9 @@ def may_send(call: Call) -> bool:
     """Return False to defer a run's call, or raise a Refusal to end it."""
     if (step_id := step_id_of(call)) is None:
         return True
-    row = StepRun.objects.select_related("run__binding__revision__workflow").get(pk=step_id)
+    (row,) = _with_its_binding(step_id)
     run = row.run
-    if row.status not in OPEN or call.idempotency_key != idempotency_key_of(run, row):
+    if row.status not in OPEN or call.idempotency_key != idempotency_key_of(row):
         message = "The run has ended, or has moved past this call."
         raise Refusal("WORKFLOW_RUN_ENDED", message, "Start a new run.", status=409)
     role = Role.BINDER if run.mode == RunMode.DURABLE and not call.is_read else Role.RUNNER
@@ -34,8 +35,18 @@ def wake_step(call: Call) -> None:
     """Make the call's step due, in the transaction that changes the call."""
     if call.status == Status.RUNNING or (step_id := step_id_of(call)) is None:
         return
-    waiting = StepRun.objects.filter(pk=step_id, status__in=OPEN)
-    for row in waiting.select_related("run"):
-        if call.idempotency_key == idempotency_key_of(row.run, row):
+    for row in _open_step(step_id):
+        if call.idempotency_key == idempotency_key_of(row):
+            waiting = StepRun.objects.filter(pk=step_id, status__in=OPEN)
             waiting.update(due_at=timezone.now(), version=F("version") + 1, claims=0)
             Run.enqueue(row.run_id)
+
+
+@prepared
+def _with_its_binding(step_id: int) -> QuerySet[StepRun]:
+    return StepRun.objects.select_related("run__binding__revision__workflow").filter(pk=step_id)
+
+
+@prepared
+def _open_step(step_id: int) -> QuerySet[StepRun]:
+    return StepRun.objects.filter(pk=step_id, status__in=OPEN)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any, cast
 
-from django.db.models import F
 from django.utils import timezone
 
 from connected_services import limits as call_limits
@@ -251,5 +250,4 @@ def _save(row: StepRun, **changes: Any) -> None:
     """Save the row with a new version, which invalidates any worker's lease on it."""
     for name, value in changes.items():
         setattr(row, name, value)
-    row.version = F("version") + 1
-    row.save()
+    statements.save(row, counter="version")

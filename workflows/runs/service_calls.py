@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from approvals.errors import NobodyToAsk
 from connected_services.digests import arguments_digest
-from connected_services.execution import executor, payloads, receipts
+from connected_services.execution import executor, payloads, receipts, repeats
 from connected_services.execution.executor import Submission
 from connected_services.metrics import count_missing_proof
 from connected_services.models.call import NOT_YET_SENT, UNDER_WAY, Call, Status
@@ -51,10 +51,7 @@ def step_id_of(call: Call) -> int | None:
 
 def current_call(run: Run, row: StepRun) -> Call | None:
     """Find this try's call by its idempotency key, even if its worker died after submitting."""
-    keyed = Call.objects.exclude(idempotency_key="").order_by()
-    mine = keyed.filter(
-        owner=run.invoker, caller=run.caller, idempotency_key=idempotency_key_of(run, row)
-    )
+    mine = repeats.keyed_calls(run.invoker, run.caller, idempotency_key_of(row))
     own = next((call for call in mine if call.origin == f"{_ORIGIN}{row.pk}"), None)
     if own or not row.earlier_calls:
         return own
@@ -100,7 +97,7 @@ def submit(run: Run, row: StepRun, tool: CallTool) -> StepOutcome:
             TOOL_SET,
             admissions.admit(invoker, verified, request, view, origin),
             arguments_digest(tool.tool, {"arguments": tool.arguments}),
-            idempotency_key=idempotency_key_of(run, row),
+            idempotency_key=idempotency_key_of(row),
             retry_of=tuple(row.earlier_calls or ()),
         )
         call = executor.draft(submission)
@@ -209,9 +206,9 @@ def _call_failure(tool: str, call: Call) -> Failure:
     return tool_failure(tool, name, message, output, is_final=is_final)
 
 
-def idempotency_key_of(run: Run, row: StepRun, tries: int = 0) -> str:
+def idempotency_key_of(row: StepRun, tries: int = 0) -> str:
     # A row is one step, or one item of it, at one visit.
-    return f"run:{run.pk}:{row.pk}:{tries or row.tries}"
+    return f"run:{row.run_id}:{row.pk}:{tries or row.tries}"
 
 
 def _json(**fields: Any) -> str:
