@@ -89,6 +89,8 @@ class Channel(virtual.Channel):
 
 class Transport(virtual.Transport):
     Channel = Channel
+    client: Any
+    cycle: Any
     driver_type = driver_name = "embedded"
     # kombu reports these to a publisher as OperationalError, as it does a Redis outage.
     connection_errors = (*virtual.Transport.connection_errors, OSError)
