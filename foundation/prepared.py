@@ -4,10 +4,8 @@ The ORM builds and compiles a query each time, which takes several times as long
 """
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any, Generic, TypeVar
-from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import (
@@ -26,8 +24,8 @@ class prepared(Generic[Row]):
     """Decorate a function that builds a queryset, so that it is built and compiled only once.
 
     Calling the result runs the query, and returns a list of models, or of `values_list` tuples.
-    The function is given placeholders, so it can only pass its arguments on to lookups. A value
-    is a string, a number, a UUID or a datetime, and None matches nothing.
+    The function is given placeholders, so it can only pass its arguments on to lookups on
+    fields, outside any subquery. None matches nothing.
     """
 
     def __init__(self, build: Callable[..., QuerySet[Any, Row]]) -> None:
@@ -52,7 +50,7 @@ class prepared(Generic[Row]):
     def _fetch(self, values: Sequence[Any]) -> list[tuple[Any, ...]]:
         connection = connections[DEFAULT_DB_ALIAS]
         parameters = [
-            _adapted(values[each.position], connection) if isinstance(each, _Placeholder) else each
+            each.filled(values, connection) if isinstance(each, _Placeholder) else each
             for each in self._query.parameters
         ]
         with connection.cursor() as cursor:
@@ -65,6 +63,8 @@ class prepared(Generic[Row]):
 
 
 class _Placeholder(Expression):
+    compared_with: Field
+
     def __init__(self, position: int) -> None:
         super().__init__(Field())
         self.position = position
@@ -72,11 +72,18 @@ class _Placeholder(Expression):
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
         return "%s", [self]
 
+    def filled(self, values: Sequence[Any], connection: Any) -> Any:
+        return self.compared_with.get_db_prep_value(values[self.position], connection)
+
 
 class _CompiledQuery:
     """A queryset's SQL, and what Django's own iterators work out to turn its rows into objects."""
 
     def __init__(self, queryset: QuerySet[Any, Any]) -> None:
+        for lookup in queryset.query.where.leaves():  # type: ignore[attr-defined]
+            for value in lookup.flatten():
+                if isinstance(value, _Placeholder):
+                    value.compared_with = lookup.lhs.output_field
         compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         self.sql, self.parameters = compiler.as_sql()
         columns = [column for column, *_ in compiler.select]
@@ -102,9 +109,3 @@ class _CompiledQuery:
         for related in self._related:
             related.populate(values, record)
         return record
-
-
-def _adapted(value: Any, connection: Any) -> Any:
-    if isinstance(value, UUID) and not connection.features.has_native_uuid_field:
-        return value.hex
-    return connection.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value

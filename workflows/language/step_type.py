@@ -130,8 +130,8 @@ class Children:
     fix_for_writes: str = ""
 
     # Called when a child finishes. None waits for the other children; a result cancels them.
-    # Pure children finish together, and it is called only for the last.
-    after_child: Callable[[FanOutState], Decision | None] = lambda state: None
+    # Without it, pure children are evaluated all at once.
+    after_child: Callable[[FanOutState], Decision | None] | None = None
     # Called if `after_child` gave None and no child is left to wait for.
     after_all: Callable[[FanOutState], Decision] = lambda state: state.joined()
 

@@ -172,7 +172,8 @@ def _asks_a_person(run: Run, child: StepRun) -> bool:
 def after_child(run: Run, parent: StepRun, child: StepRun) -> Done | Failed | None:
     """Return the parent's result, or None while it has children to wait for."""
     children, state = children_of(parent.step_type), _State(run, parent, child)
-    if (decision := children.after_child(state)) is None:
+    decision = children.after_child(state) if children.after_child else None
+    if decision is None:
         if start_next_child(parent):
             return None
         decision = children.after_all(state)

@@ -14,7 +14,7 @@ from django.utils import timezone
 from workflows import limits
 from workflows.language import starting
 from workflows.language.actions import Done, Failed, FanOut
-from workflows.language.children import child_step
+from workflows.language.children import child_step, children_of
 from workflows.language.items import is_json_element, is_same_value
 from workflows.language.model import Step
 from workflows.language.step_type import Child
@@ -64,7 +64,7 @@ def _following(run: Run, row: StepRun, done: Done) -> Iterator[Evaluated]:
 
 def _children(run: Run, parent: StepRun, fan_out: FanOut) -> Iterator[Evaluated]:
     step = child_step(frames.step_of(run, parent))
-    if not _is_pure(step):
+    if not _is_pure(step) or children_of(parent.step_type).after_child:
         return
     outer, workers = frames.outer_variables(run, parent), dict(enumerate(fan_out.workers))
     for index, item in enumerate(fan_out.items):
