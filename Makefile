@@ -87,7 +87,7 @@ $(TYPESCRIPT)/node_modules/.installed: $(TYPESCRIPT)/package-lock.json
 	cd $(TYPESCRIPT) && npm ci --no-audit --no-fund --loglevel error
 	@touch $@
 
-.peers/contextforge/.installed: PEER := mcp-contextforge-gateway==1.0.7
+.peers/contextforge/.installed: PEER := 'mcp-contextforge-gateway[postgres]==1.0.7'
 .peers/fastmcp/.installed: PEER := fastmcp==4.2.10 httptools uvloop
 .peers/%/.installed:
 	$(PYTHON) -m venv $(@D)

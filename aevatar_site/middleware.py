@@ -1,10 +1,11 @@
-"""Middleware for the Content-Security-Policy header, and for a proxy that terminates TLS."""
+"""The site's own middleware: a security policy, a TLS proxy's scheme, and a short cut for MCP."""
 
 from collections.abc import Callable
 
 from django.conf import settings
 from django.core.exceptions import MiddlewareNotUsed
 from django.http import HttpRequest, HttpResponse
+from django.urls import get_resolver
 
 # Pages run no inline script or style, and load nothing from another site.
 _POLICY = (
@@ -43,3 +44,23 @@ def assume_https(
         return get_response(request)
 
     return with_scheme
+
+
+def serve_mcp(
+    get_response: Callable[[HttpRequest], HttpResponse],
+) -> Callable[[HttpRequest], HttpResponse]:
+    """Answer MCP here. It takes no cookie and serves no page, so it needs no later middleware."""
+    resolver = get_resolver("agent_tools.mcp.urls")
+
+    def with_short_cut(request: HttpRequest) -> HttpResponse:
+        if not f"{request.path_info}/".startswith("/mcp/"):
+            return get_response(request)
+        # This checks ALLOWED_HOSTS, as CommonMiddleware would have.
+        request.get_host()
+        view, args, kwargs = request.resolver_match = resolver.resolve(request.path_info)
+        response: HttpResponse = view(request, *args, **kwargs)
+        if not response.streaming:
+            response["Content-Length"] = len(response.content)
+        return response
+
+    return with_short_cut

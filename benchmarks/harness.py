@@ -14,6 +14,10 @@ from tests.support.stack import Stack
 BACKENDS = {"sqlite": "SQLite, embedded broker", "postgresql": "PostgreSQL, Redis"}
 
 
+def database_name(backend: str) -> str:
+    return BACKENDS[backend].partition(",")[0]
+
+
 def require(backends: Sequence[str]) -> None:
     if "postgresql" in backends and (reason := servers.why_unavailable()):
         raise SystemExit(f"{reason}. To do without it, pass --backend sqlite.")

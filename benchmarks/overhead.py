@@ -3,6 +3,7 @@
 import argparse
 import random
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,7 @@ from typing import Any
 import httpx
 import psutil
 
-from benchmarks import harness
+from benchmarks import harness, targets
 from benchmarks.processes import cpu_seconds, family
 from nyxid_sandbox.providers.tracker import DESCRIPTION, OPERATIONS
 from tests.support.client import Api
@@ -21,6 +22,8 @@ from tests.support.sandbox import Sandbox, Service
 from tests.support.stack import Stack
 
 LARGE_CATALOG = 300
+DELEGATED, WIDE_TYPED = "Delegated read", f"Typed read, {LARGE_CATALOG} operations"
+MOST_TYPED_OVER_DELEGATED = 1.4
 RULES = 50
 CALLS_PER_BLOCK = 40
 WARM_UP_CALLS = 10
@@ -123,7 +126,7 @@ def scenarios(small: Account, large: Account, governed: Account) -> list[Scenari
 
     keys = (f"write-{number}" for number in count())
     return [
-        Scenario("Delegated read", small.delegated_read, small.direct_read, has_the_issue),
+        Scenario(DELEGATED, small.delegated_read, small.direct_read, has_the_issue),
         Scenario(
             f"The same by a named agent, under {RULES} rules",
             governed.delegated_read,
@@ -136,12 +139,7 @@ def scenarios(small: Account, large: Account, governed: Account) -> list[Scenari
             small.direct_read,
             has_the_issue,
         ),
-        Scenario(
-            f"Typed read, {LARGE_CATALOG} operations",
-            large.typed_read,
-            large.direct_read,
-            has_the_issue,
-        ),
+        Scenario(WIDE_TYPED, large.typed_read, large.direct_read, has_the_issue),
         Scenario(
             f"Search, {LARGE_CATALOG} operations",
             lambda: large.api.tool("search_operations", {"query": "get an issue"}),
@@ -211,14 +209,19 @@ def main() -> None:
     backends = [options.backend] if options.backend else list(harness.BACKENDS)
     harness.require(backends)
 
-    rows, idle_costs = [], []
+    rows, idle_costs, found = [], [], []
     for backend in backends:
         measured, idle_share = measure(backend, options.rounds)
         rows += [row(backend, scenario, idle_share) for scenario in measured]
+        seconds = {each.name: statistics.median(each.samples.gateway_seconds) for each in measured}
+        name = f"{harness.database_name(backend)}: {WIDE_TYPED.lower()}, over a delegated read"
+        ratio = seconds[WIDE_TYPED] / seconds[DELEGATED]
+        found.append(targets.at_most(name, ratio, MOST_TYPED_OVER_DELEGATED))
         idle_costs.append(f"{idle_share:.1%} of a core ({harness.BACKENDS[backend]})")
     print(harness.markdown_table(rows))
     print(f"\n{options.rounds * CALLS_PER_BLOCK} calls a row. {harness.machine()}")
     print(f"Idle cost, subtracted: {' and '.join(idle_costs)}.")
+    sys.exit(targets.report(found))
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ MIDDLEWARE = [
     "aevatar_site.middleware.assume_https",
     "django.middleware.security.SecurityMiddleware",
     "aevatar_site.middleware.content_security_policy",
+    "aevatar_site.middleware.serve_mcp",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

@@ -7,11 +7,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-from benchmarks import harness
-from benchmarks.peer import contenders, nyxid_requests, plot, rounds, upstream, writes
+from benchmarks import harness, targets
+from benchmarks.peer import contenders, nyxid_requests, plot, rounds, upstream, verdict, writes
 from benchmarks.peer.nyxid_requests import TARGETS
 from benchmarks.peer.rounds import CONNECTIONS, Result
-from benchmarks.peer.verdict import Verdict
 from tests.support.sandbox import Sandbox
 
 
@@ -43,16 +42,6 @@ def row(result: Result) -> dict[str, object]:
     }
 
 
-def describe(timings: writes.Timings) -> str:
-    read, receipt, whole = timings.read_ms, timings.accepted_to_receipt_ms, timings.whole_write_ms
-    return (
-        f"On PostgreSQL and Redis, p50 in ms: read {read:.1f}, write from accepted to receipt "
-        f"{receipt:.1f}, whole write request {whole:.1f}.\n"
-        f"Write / read: {receipt.over(read):.2f} from accepted (under 3), "
-        f"{whole.over(read):.2f} whole."
-    )
-
-
 def main() -> None:
     options = parse_options()
     backends = [options.backend] if options.backend else list(harness.BACKENDS)
@@ -69,27 +58,35 @@ def main() -> None:
             backend: running.enter_context(contenders.aevatar(backend, stand_in, folder()))
             for backend in backends
         }
-        peers = [
-            running.enter_context(
-                start(options.peers.absolute() / start.__name__ / "bin/python", stand_in, folder())
+
+        def python_of(peer: str) -> Path:
+            return Path(options.peers, peer, "bin/python").absolute()
+
+        forges = {
+            backend: running.enter_context(
+                contenders.contextforge(python_of("contextforge"), backend, stand_in, folder())
             )
-            for start in (contenders.contextforge, contenders.fastmcp)
-        ]
-        everyone = [*ours.values(), *peers]
+            for backend in backends
+        }
+        bare = running.enter_context(contenders.fastmcp(python_of("fastmcp"), stand_in, folder()))
+        everyone = [*ours.values(), *forges.values(), bare]
         results = rounds.measure(everyone, stand_in, options.rounds, options.seconds)
         print(harness.markdown_table([row(result) for result in results]), end="\n\n")
-        if gateway := ours.get("postgresql"):
-            print(describe(writes.measure(gateway, options.rounds)))
+        by_name, found = {result.name: result for result in results}, []
+        for backend, gateway in ours.items():
+            timings = writes.measure(gateway, options.rounds)
+            print(f"{gateway.name}, ms: read {timings.read_ms:.1f}, write {timings.write_ms:.1f}.")
+            found += verdict.targets(
+                backend, by_name[gateway.name], by_name[forges[backend].name], timings
+            )
 
-    counts = nyxid_requests.per_call().items()
-    said = (f"{kind} {count:g} (at most {TARGETS[kind]})" for kind, count in counts)
-    print(f"NyxID requests a call: {', '.join(said)}.")
+    found += [
+        targets.at_most(f"NyxID requests: {kind}", count, TARGETS[kind])
+        for kind, count in nyxid_requests.per_call().items()
+    ]
     plot.draw(results, options.plot)
     print(f"Plot: {options.plot}. {harness.machine()}")
-    # ContextForge runs on SQLite, so ours on SQLite decides, and is printed last.
-    verdicts = [Verdict(result, results[len(ours)]) for result in results[: len(ours)]]
-    print(*reversed(verdicts), sep="\n")
-    sys.exit(not verdicts[0].is_met)
+    sys.exit(targets.report(found))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """Each server, started with two web processes and one tool that reads from the upstream."""
 
 import os
+import re
 import secrets
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from benchmarks import harness
 from benchmarks.peer.load import ToolCall
 from benchmarks.peer.processes import serving
 from benchmarks.peer.upstream import MARK, Upstream
+from tests.support import servers
 from tests.support.stack import Stack, free_port
 
 WEB_PROCESSES = "2"
@@ -43,8 +45,6 @@ class Contender:
 
 @dataclass(frozen=True)
 class Gateway(Contender):
-    database_url: str
-
     def write(self, title: str) -> ToolCall:
         request = {"method": "POST", "relative_path": "/issues", "body": {"title": title}}
         return replace(self.read, arguments=self.read.arguments | request, expected=_APPLIED)
@@ -62,15 +62,29 @@ def aevatar(backend: str, upstream: Upstream, folder: Path) -> Iterator[Gateway]
     }
     with stack:
         yield Gateway(
-            f"Aevatar Connect ({harness.BACKENDS[backend].split(',')[0]})",
+            f"Aevatar Connect ({harness.database_name(backend)})",
             stack.pid("web"),
             ToolCall(f"{stack.url}/mcp", upstream.key, "nyxid_invoke_operation", arguments, MARK),
-            stack.env.get("DATABASE_URL", ""),
         )
 
 
 @contextmanager
-def contextforge(python: Path, upstream: Upstream, folder: Path) -> Iterator[Contender]:
+def contextforge(
+    python: Path, backend: str, upstream: Upstream, folder: Path
+) -> Iterator[Contender]:
+    with ExitStack() as cleanup:
+        database_url = f"sqlite:///{folder}/contextforge.db"
+        if backend == "postgresql":
+            database_url = cleanup.enter_context(servers.scratch_space())["DATABASE_URL"]
+            database_url = re.sub(r"^\w+", "postgresql+psycopg", database_url)
+        pid, read = cleanup.enter_context(_contextforge(python, database_url, upstream, folder))
+        yield Contender(f"ContextForge ({harness.database_name(backend)})", pid, read)
+
+
+@contextmanager
+def _contextforge(
+    python: Path, database_url: str, upstream: Upstream, folder: Path
+) -> Iterator[tuple[int, ToolCall]]:
     port, admin, signing_key = free_port(), "admin@example.com", secrets.token_urlsafe(48)
     url = f"http://127.0.0.1:{port}"
     env = {
@@ -82,7 +96,7 @@ def contextforge(python: Path, upstream: Upstream, folder: Path) -> Iterator[Con
         "DEFAULT_USER_PASSWORD": _password(),
         "PLATFORM_ADMIN_PASSWORD": _password(),
         "PLATFORM_ADMIN_EMAIL": admin,
-        "DATABASE_URL": f"sqlite:///{folder}/contextforge.db",
+        "DATABASE_URL": database_url,
         "PORT": str(port),
         "SSRF_ALLOW_LOCALHOST": "true",
         "LOG_LEVEL": "ERROR",
@@ -109,7 +123,7 @@ def contextforge(python: Path, upstream: Upstream, folder: Path) -> Iterator[Con
             timeout=_STARTUP_TIMEOUT,
             trust_env=False,
         ).raise_for_status()
-        yield Contender("ContextForge", pid, ToolCall(f"{url}/mcp/", token, "get-issue", {}, MARK))
+        yield pid, ToolCall(f"{url}/mcp/", token, "get-issue", {}, MARK)
 
 
 @contextmanager

@@ -1,34 +1,31 @@
-"""The two ratios by which the run passes or fails."""
+"""The targets that the gateway must meet on each database."""
 
-from dataclasses import dataclass
-
+from benchmarks import harness
 from benchmarks.peer.rounds import Result
+from benchmarks.peer.writes import Timings
+from benchmarks.targets import Target, at_least, at_most
 
-LEAST_THROUGHPUT = 3.0
+LEAST_THROUGHPUT = {"sqlite": 4.0, "postgresql": 3.0}
 MOST_LATENCY = 0.40
+MOST_WRITE_OVER_READ = 2.5
 
 
-@dataclass(frozen=True)
-class Verdict:
-    ours: Result
-    peer: Result
-
-    @property
-    def throughput(self) -> float:
-        return self.ours.per_second.median / self.peer.per_second.median
-
-    @property
-    def latency(self) -> float:
-        return self.ours.p50_ms.median / self.peer.p50_ms.median
-
-    @property
-    def is_met(self) -> bool:
-        return self.throughput >= LEAST_THROUGHPUT and self.latency <= MOST_LATENCY
-
-    def __str__(self) -> str:
-        return (
-            f"{self.ours.name} / {self.peer.name}: "
-            f"requests a second {self.throughput:.2f} (at least {LEAST_THROUGHPUT:g}), "
-            f"p50 {self.latency:.2f} (at most {MOST_LATENCY:.2f}): "
-            + ("met" if self.is_met else "missed")
-        )
+def targets(backend: str, ours: Result, peer: Result, timings: Timings) -> list[Target]:
+    database = harness.database_name(backend)
+    return [
+        at_least(
+            f"{database}: requests a second, over ContextForge's",
+            ours.per_second.median / peer.per_second.median,
+            LEAST_THROUGHPUT[backend],
+        ),
+        at_most(
+            f"{database}: p50, over ContextForge's",
+            ours.p50_ms.median / peer.p50_ms.median,
+            MOST_LATENCY,
+        ),
+        at_most(
+            f"{database}: a whole write request, over a read",
+            timings.write_ms.over(timings.read_ms).median,
+            MOST_WRITE_OVER_READ,
+        ),
+    ]

@@ -3,15 +3,18 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from connected_services import limits
 from connected_services.callers import pending
 from connected_services.callers.caller import Caller
-from connected_services.execution import ledger, repeats
+from connected_services.execution import ledger
 from connected_services.models.call import UNDER_WAY, Call
 from foundation.database import Outage, detect_outage
+from foundation.prepared import prepared
 from foundation.slots import Slots
 from foundation.watching import Watch
 
@@ -32,9 +35,17 @@ def read_slot(reader: tuple[str, str]) -> Iterator[None]:
 
 def require_room_to_queue(caller: Caller, call: Call) -> None:
     # A run was counted when it started, and is not failed halfway.
-    if not call.origin:
-        queued = repeats.calls_of(caller).filter(UNDER_WAY, ended_at=None, origin="")
-        pending.require_room(queued, "calls")
+    if not call.origin and _first_queued(*caller.identity):
+        pending.require_room(_queued(*caller.identity), "calls")
+
+
+def _queued(owner: str, caller: str) -> QuerySet[Call]:
+    return Call.objects.filter(UNDER_WAY, owner=owner, caller=caller, ended_at=None, origin="")
+
+
+@prepared
+def _first_queued(owner: str, caller: str) -> QuerySet[Call, Any]:
+    return _queued(owner, caller).order_by().values_list("pk")[:1]
 
 
 def wait_until(is_done: Callable[[Call], bool], call: Call, seconds: float) -> Call:

@@ -12,6 +12,7 @@ from connected_services import audit
 from connected_services.execution import ledger, receipts, repeats
 from connected_services.models import Agent, OwnerPause, Restore
 from connected_services.models.call import NOT_YET_SENT, Call, Status
+from foundation.prepared import prepared
 
 RESTORED = "RESTORED_FROM_BACKUP"
 
@@ -58,13 +59,18 @@ def reason_to_ask(call: Call) -> str:
     if call.is_read or call.queued_at or call.origin:
         return ""
     now = timezone.now()
-    relevant = Q(asks_until__gt=now) | Q(cause=Restore.Cause.SECRET_KEY)
-    for restore in Restore.objects.filter(relevant).order_by("-created_at"):
+    for restore in _still_relevant(now):
         if restore.asks_until > now:
             return f"{restore.get_cause_display()}, and it cannot tell if this write is a repeat."
         if call.idempotency_key and _was_made_before(call, restore.created_at):
             return f"{restore.get_cause_display()} since this write was made under the same key."
     return ""
+
+
+@prepared
+def _still_relevant(now: datetime) -> QuerySet[Restore]:
+    relevant = Q(asks_until__gt=now) | Q(cause=Restore.Cause.SECRET_KEY)
+    return Restore.objects.filter(relevant).order_by("-created_at")
 
 
 def _was_made_before(call: Call, moment: datetime) -> bool:

@@ -2,16 +2,19 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from connected_services import limits
 from connected_services.diagnostics import Diagnostic
+from connected_services.nyxid import catalog_text
 from connected_services.nyxid.credentials import Credential
 from connected_services.nyxid.entries import Entry, read_entry
 from connected_services.nyxid.operations import Parameters, parse_operation
 from connected_services.nyxid.schemas import ContractError
-from connected_services.nyxid.sources import ProxyScopeMissing, Source
+from connected_services.nyxid.sources import NOT_AN_OBJECT, ProxyScopeMissing, Source
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from foundation.refusals import BadGateway, Forbidden, Refusal, Unauthorized
 from foundation.text import is_identifier, one_line
@@ -81,7 +84,7 @@ class Catalog:
 
     def offering(self, instance: ServiceInstance) -> Offering:
         try:
-            return Offering(instance, self._endpoints(instance))
+            return Offering(instance, self._endpoints(instance, catalog_text.parse_all))
         except ContractError as error:
             return Offering(instance, [], _diagnostic(error, instance, "Typed calls to"))
 
@@ -92,14 +95,10 @@ class Catalog:
 
     def operation(self, instance: ServiceInstance, operation_id: str) -> Operation:
         try:
-            endpoints = self._endpoints(instance)
+            parse = partial(catalog_text.parse_with_id, endpoint_id=operation_id)
+            entries = self._endpoints(instance, parse)
         except ContractError as error:
             raise _not_offered(_diagnostic(error, instance, "Typed calls to")) from error
-        entries = [
-            entry
-            for entry in endpoints
-            if isinstance(entry, dict) and entry.get("endpoint_id") == operation_id
-        ]
         if not entries or not is_identifier(operation_id):
             raise Refusal(
                 "operation_not_visible",
@@ -129,7 +128,9 @@ class Catalog:
         message = "The operation has been changed or withdrawn since it was admitted."
         raise Refusal("NYXID_OPERATION_CONTRACT_DRIFT", message, _ADMIT_AGAIN, status=409)
 
-    def _endpoints(self, instance: ServiceInstance) -> list[Any]:
+    def _endpoints(
+        self, instance: ServiceInstance, parse: Callable[[list[Any]], list[Any]]
+    ) -> list[Any]:
         match self._services.get(instance.user_service_id, []):
             case []:
                 raise ContractError("NO_PUBLISHED_OPERATIONS", "it is not in the catalog")
@@ -150,16 +151,21 @@ class Catalog:
             ]:
                 if slug != instance.service_slug:
                     raise ContractError(AUTHORITY_DRIFT, "the catalog gives it another slug")
-                return endpoints
+                try:
+                    return parse(endpoints)
+                except ValueError as error:
+                    raise CONFIG.invalid(NOT_AN_OBJECT) from error
         raise ContractError("INVALID_SERVICE_IDENTITY", "its catalog entry is incomplete")
 
 
 def read_catalog(credential: Credential) -> Catalog:
     try:
-        document = CONFIG.read(credential)
+        document = catalog_text.split(CONFIG.fetch(credential).content)
     except Unauthorized as refusal:
         # The inventory has just accepted this credential, so the fault is the catalog's.
         raise CONFIG.unavailable(refusal.message, BadGateway) from refusal
+    except ValueError as error:
+        raise CONFIG.invalid(NOT_AN_OBJECT) from error
     match document:
         case {
             "contract_version": "1.0",

@@ -18,6 +18,7 @@ from foundation.refusals import (
 )
 
 TRY_LATER = "Nothing was sent to the service. Try again shortly."
+NOT_AN_OBJECT = "it is not a whole JSON object"
 _SIGN_IN_AGAIN = "Sign out and sign in again. If it goes on, tell an operator."
 GET_PROXY_SCOPE = "Use a credential with the `proxy` scope: no service can be called without it."
 
@@ -38,6 +39,11 @@ class Source:
     when_unavailable: str = TRY_LATER
 
     def read(self, credential: Credential | None = None) -> dict[str, Any]:
+        if not isinstance(document := self.fetch(credential).json, dict):
+            raise self.invalid(NOT_AN_OBJECT)
+        return document
+
+    def fetch(self, credential: Credential | None = None) -> Answer:
         try:
             answer = transport.send(
                 "GET",
@@ -54,9 +60,9 @@ class Source:
             raise self._refused(answer, credential)
         if answer.body is Body.TOO_LARGE:
             raise self.invalid(f"it is larger than {self.max_bytes} bytes")
-        if not isinstance(answer.json, dict):
-            raise self.invalid("it is not a whole JSON object")
-        return answer.json
+        if answer.body is Body.CUT_SHORT:
+            raise self.invalid(NOT_AN_OBJECT)
+        return answer
 
     def unavailable(self, reason: str, kind: type[Unavailable] = Unavailable) -> Unavailable:
         refusal = kind(self.unavailable_code, self._outage(reason), self.when_unavailable)

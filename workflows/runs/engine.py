@@ -13,7 +13,6 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from foundation import queue, statements
-from foundation.leases import Lease
 from foundation.limits import REDELIVERY
 from foundation.prepared import prepared
 from workflows import limits
@@ -60,13 +59,11 @@ def _next_due(run: Run) -> StepRun | None:
 
 
 def _lease(row: StepRun) -> bool:
-    lease = Lease(
-        StepRun.objects.filter(pk=row.pk), limits.STEP_LEASE, token="version", expiry=["due_at"]
-    )
-    as_read = Q(version=row.version)
-    row.version, row.claims = row.version + 1, row.claims + 1
-    row.started_at = row.started_at or timezone.now()
-    return lease.acquire(as_read, version=row.version, claims=row.claims)
+    """Postpone the step, unless it has changed since it was read. Its new version is the lease."""
+    as_read, now = {"id": row.pk, "version": row.version}, timezone.now()
+    row.version, row.claims, row.started_at = row.version + 1, row.claims + 1, row.started_at or now
+    leased = {"version": row.version, "claims": row.claims, "due_at": now + limits.STEP_LEASE}
+    return bool(statements.update(StepRun, as_read, leased))
 
 
 def _enqueue_another_worker(run: Run) -> None:

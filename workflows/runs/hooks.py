@@ -1,9 +1,10 @@
 """The functions that workflow runs register with the executor's hooks."""
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from connected_services.models.call import Call, Status
+from foundation import statements
 from foundation.prepared import prepared
 from foundation.refusals import Forbidden, Refusal
 from workflows import scopes
@@ -35,10 +36,10 @@ def wake_step(call: Call) -> None:
     """Make the call's step due, in the transaction that changes the call."""
     if call.status == Status.RUNNING or (step_id := step_id_of(call)) is None:
         return
-    for row in _open_step(step_id):
+    for row in _lock_open_step(step_id):
         if call.idempotency_key == idempotency_key_of(row):
-            waiting = StepRun.objects.filter(pk=step_id, status__in=OPEN)
-            waiting.update(due_at=timezone.now(), version=F("version") + 1, claims=0)
+            due = {"due_at": timezone.now(), "claims": 0}
+            statements.update(StepRun, {"id": step_id}, due, counter="version")
             Run.enqueue(row.run_id)
 
 
@@ -48,5 +49,5 @@ def _with_its_binding(step_id: int) -> QuerySet[StepRun]:
 
 
 @prepared
-def _open_step(step_id: int) -> QuerySet[StepRun]:
-    return StepRun.objects.filter(pk=step_id, status__in=OPEN)
+def _lock_open_step(step_id: int) -> QuerySet[StepRun]:
+    return StepRun.objects.select_for_update(no_key=True).filter(pk=step_id, status__in=OPEN)

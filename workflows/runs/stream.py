@@ -2,10 +2,14 @@
 
 from collections.abc import Generator, Iterator
 from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from foundation import streams
+from foundation.prepared import prepared
 from foundation.watching import Watch
-from workflows.models import Run, StepRun, values
+from workflows.models import Run, RunEvent, StepRun, values
 from workflows.models.runs import Pause, RunStatus
 from workflows.runs import documents
 from workflows.runs.waits import questions
@@ -44,19 +48,31 @@ class _Updates:
         return None
 
     def events(self) -> Iterator[dict[str, Any]]:
-        events = list(self._run.events.filter(pk__gt=self._last_event).select_related("step"))
+        events = _events_after(self._run.pk, self._last_event)
+        if not events:
+            return
         marks = list(questions.event_documents(self._run, events))
-        self._last_event = events[-1].pk if events else self._last_event
+        self._last_event = events[-1].pk
         for mark in marks:
             yield _custom(f"aevatar.workflow.{mark['kind']}", runId=str(self._run.pk), **mark)
 
     def pauses(self) -> Iterator[dict[str, Any]]:
-        paused = self._run.steps.exclude(pause="").select_related("call")
+        paused = _paused(self._run.pk)
         current = {(row.pk, row.tries, row.call_id, row.pause): row for row in paused}
         fresh = [row for key, row in current.items() if key not in self._pauses]
         events = [_pause(self._run, row) for row in fresh]
         self._pauses = set(current)
         yield from filter(None, events)
+
+
+@prepared
+def _events_after(run_id: UUID, event_id: int) -> QuerySet[RunEvent]:
+    return RunEvent.objects.filter(run=run_id, pk__gt=event_id).select_related("step")
+
+
+@prepared
+def _paused(run_id: UUID) -> QuerySet[StepRun]:
+    return StepRun.objects.filter(run=run_id).exclude(pause="").select_related("call")
 
 
 def _pause(run: Run, row: StepRun) -> dict[str, Any] | None:
