@@ -98,13 +98,15 @@ class Transport(virtual.Transport):
     def drain_events(self, connection: Any, timeout: float | None = None, **kwargs: Any) -> None:
         """Deliver one message. kombu's version sleeps between polls, and cannot be woken."""
         until = time.monotonic() + min(LONGEST_WAIT if timeout is None else timeout, LONGEST_WAIT)
+        # It must exist before the folder is read, or it would miss a message in between.
+        listener = self._listener
         while True:
             with suppress(Empty):
                 self.cycle.get(self._deliver)
                 return
             if (left := until - time.monotonic()) <= 0:
                 raise TimeoutError
-            self._listener.wait(min(left, POLLING_INTERVAL))
+            listener.wait(min(left, POLLING_INTERVAL))
 
     @cached_property
     def _listener(self) -> wakeups.Listener:

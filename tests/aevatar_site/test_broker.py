@@ -11,8 +11,9 @@ import pytest
 from django.conf import settings
 from kombu.exceptions import OperationalError
 
+from aevatar_site import broker
 from aevatar_site.celery import app
-from tests.support.waiting import PATIENCE
+from tests.support.waiting import PATIENCE, wait_until
 
 done = queue.Queue()
 released = threading.Event()
@@ -86,6 +87,27 @@ def test_a_new_consumer_removes_only_abandoned_drafts(tmp_path):
 
     with connect(tmp_path) as connection, connection.Consumer(kombu.Queue("celery")):
         assert list(tmp_path.iterdir()) == [in_progress]
+
+
+def test_a_waiting_consumer_is_woken(tmp_path, monkeypatch):
+    for pause in ("POLLING_INTERVAL", "LONGEST_WAIT"):
+        monkeypatch.setattr(broker, pause, PATIENCE)
+    received = []
+
+    def consume():
+        with (
+            connect(tmp_path) as connection,
+            connection.Consumer(kombu.Queue("celery"), on_message=received.append),
+        ):
+            connection.drain_events()
+
+    with ThreadPoolExecutor(1) as pool:
+        consumed = pool.submit(consume)
+        wait_until(lambda: any(tmp_path.glob("listeners/*.pipe")))
+        publish(tmp_path, [1])
+        consumed.result(PATIENCE / 2)
+
+    assert len(received) == 1
 
 
 def test_an_unusable_folder_is_a_broker_outage(tmp_path):
