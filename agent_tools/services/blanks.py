@@ -20,7 +20,7 @@ class _TooLarge(Exception):
 
 def for_search(input_schema: Schema) -> dict[str, Any]:
     """Return a match's required arguments and the names of the rest. Each is whole, or null."""
-    schema = plain_schema(input_schema)
+    schema = _to_fill(input_schema)
     shown = {"operation_arguments": _required(schema), "optional_arguments": _optional(schema)}
     return {
         name: value if json_fits(value, limits.SHOWN_ARGUMENT_BYTES) else None
@@ -35,11 +35,19 @@ def may_be_in(arguments: Any) -> bool:
 
 def refuse_unfilled(arguments: Any, input_schema: Schema) -> None:
     """Refuse a blank that came back as it was given. To a schema it is a valid string."""
-    blanks = _required(plain_schema(input_schema))
+    blanks = _required(_to_fill(input_schema))
     if path := next(_unfilled(arguments, blanks, ()), None):
         name = ".".join(path)
         message = f"`{name}` is still the blank that search gave. Put its value there."
         raise invalid_arguments(message, argument=name)
+
+
+def _to_fill(input_schema: Schema) -> Schema:
+    """Count a body with required fields as required. Descriptions often forget to say so."""
+    schema = plain_schema(input_schema)
+    if _merged(schema["properties"].get("body", {}))["required"]:
+        return schema | {"required": [*schema.get("required", []), "body"]}
+    return schema
 
 
 def _unfilled(given: Any, blank: Any, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
@@ -81,13 +89,11 @@ def _blank(schema: Schema, allowance: Iterator[int]) -> Any:
 
 def _optional(schema: Schema) -> dict[str, list[str]]:
     slots = {slot: _merged(each) for slot, each in schema["properties"].items()}
-    # The fields that an optional body requires are not among the required arguments.
-    shown = {slot: slots[slot]["required"] for slot in schema.get("required", [])}
     names = {
         slot: [
             name
             for name, declared in each["properties"].items()
-            if name not in shown.get(slot, []) and not declared.get("readOnly")
+            if name not in each["required"] and not declared.get("readOnly")
         ]
         for slot, each in slots.items()
     }

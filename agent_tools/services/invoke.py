@@ -200,7 +200,8 @@ def _admit(facts: Facts, context: Context, arguments: Arguments) -> Admission:
         return admit_operation(caller, instance, operation, given, view)
     if "document_request" in arguments:
         return _admit_document(facts, context, arguments, view)
-    instance = _target(facts, context, arguments)
+    with offering_matches(caller, arguments):
+        instance = _target(facts, context, arguments)
     return admit_delegated(caller, instance, _request(context, instance, arguments), view)
 
 
@@ -220,7 +221,7 @@ def _admit_document(facts: Facts, context: Context, arguments: Arguments, view: 
 
 
 def _request(context: Context, instance: ServiceInstance, fields: Arguments) -> ProxyRequest:
-    given = {name: fields[name] for name in _DELEGATED & fields.keys()}
+    given = slips.without_empty_body({name: fields[name] for name in _DELEGATED & fields.keys()})
     return build_delegated(**given, lookups=lookups_for(context.caller, instance))
 
 

@@ -64,18 +64,27 @@ def search_operations(context: Context, arguments: Arguments) -> Reply:
 
 @contextmanager
 def offering_matches(caller: Caller, arguments: Arguments) -> Iterator[None]:
-    """Add a search's best matches to the refusal of an operation_id that was made up.
+    """Add a search's best matches to the refusal of an operation_id or an account that was made up.
 
     None is called in its place.
     """
     try:
         yield
     except Refusal as refusal:
-        wanted, account = arguments.get("operation_id"), arguments.get("user_service_id", "")
-        if refusal.code == "operation_not_visible" and wanted and not accounts.is_uuid(wanted):
+        account = arguments.get("user_service_id", "")
+        if refusal.code == "operation_not_visible" and (wanted := _words_for(caller, arguments)):
             with suppress(Refusal):
                 _add_matches(refusal, caller, wanted, account, arguments.get("service_slug", ""))
         raise
+
+
+def _words_for(caller: Caller, arguments: Arguments) -> str:
+    """Return what to search for, or "" if nothing in the call was made up."""
+    if wanted := arguments.get("operation_id", ""):
+        return "" if accounts.is_uuid(wanted) else wanted
+    if accounts.is_a_name(caller.inventory, arguments.get("user_service_id", "")):
+        return f"{arguments['method']} {arguments['relative_path']}"[: limits.SEARCH_QUERY_CHARS]
+    return ""
 
 
 def _add_matches(refusal: Refusal, caller: Caller, wanted: str, account: str, slug: str) -> None:

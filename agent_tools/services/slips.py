@@ -35,6 +35,13 @@ def operation_arguments(operation: Operation, arguments: Arguments) -> Arguments
     return given
 
 
+def without_empty_body(request: Arguments) -> Arguments:
+    """Drop the `{}` that a model gives a GET because it fills in every argument."""
+    if request.get("body") == {} and request["method"].upper() == "GET":
+        return request | {"body": None}
+    return request
+
+
 def _homes(operation: Operation) -> dict[str, list[str]]:
     """Return the slots in which each name is declared."""
     homes: dict[str, list[str]] = {}

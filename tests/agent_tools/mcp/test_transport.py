@@ -184,6 +184,12 @@ def test_a_page_at_another_origin_is_refused_before_anything_runs(agent, tracker
     assert tracker.proxy_requests() == []
 
 
+def test_a_host_that_is_not_allowed_is_refused(agent, tracker):
+    response = agent.post("/mcp", json=write(tracker, {"title": "A"}), headers={"Host": "a.test"})
+
+    assert (response.status_code, tracker.proxy_requests()) == (400, [])
+
+
 def test_a_page_at_an_allowed_origin_may_read_answers_and_challenges(api, agent, settings):
     settings.MCP_ALLOWED_ORIGINS = {"https://host.example"}
     for origin in ("https://host.example", settings.PUBLIC_URL):
