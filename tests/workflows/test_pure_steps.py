@@ -2,6 +2,7 @@
 
 import json
 import random
+import tracemalloc
 from datetime import timedelta
 
 import pytest
@@ -105,3 +106,25 @@ def test_a_run_cannot_pass_its_limits_by_ending_in_the_same_commit(studio, monke
     engine.advance(run.id)
 
     assert ending(ok(run.get())) == ("failed", "WORKFLOW_LIMIT_EXCEEDED")
+
+
+def test_steps_that_pass_their_input_on_share_one_copy_of_it(studio, monkeypatch):
+    monkeypatch.setattr(limits, "STEPS_IN_SEQUENCE", 200)
+    monkeypatch.setattr(limits, "AHEAD_TIME", timedelta(minutes=1))
+    text = workflow(
+        assign("same", "${input}"),
+        step("again", "switch", {"branches": {"_default": "same"}}, on="x"),
+    )
+    prompt = "x" * 200_000
+    with messages_lost():
+        run = studio.bind(text).start(prompt)
+
+    tracemalloc.start()
+    try:
+        engine.advance(run.id)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+
+    assert Run.objects.get(pk=run.id).step_count == 200
+    assert peak < 50 * len(prompt)

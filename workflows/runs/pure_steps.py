@@ -46,11 +46,11 @@ def _within_limits(steps: Iterator[Evaluated]) -> Iterator[Evaluated]:
 
 def _following(run: Run, row: StepRun, done: Done) -> Iterator[Evaluated]:
     workflow, step = frames.workflow_of(run, row), frames.step_of(run, row)
-    history = _History(run, row)
+    history, is_loaded = _History(run, row), False
     for _ in range(row.index + 1, limits.STEPS_IN_SEQUENCE):
         if not ((following := workflow.after(step, done)) and _is_pure(following)):
             return
-        output = values.as_loaded(done.output)
+        output = done.output if is_loaded else values.as_loaded(done.output)
         history.add(step, replace(done, output=output))
         evaluated = _evaluate(following, output, variables_for(workflow, output, history))
         # A failure may be retried or handled, which the engine does.
@@ -59,7 +59,7 @@ def _following(run: Run, row: StepRun, done: Done) -> Iterator[Evaluated]:
         if states.failure_to_keep(workflow, following, result, row.call_depth):
             return
         yield evaluated
-        step, done = following, result
+        step, done, is_loaded = following, result, evaluated.passes_input_on
 
 
 def _children(run: Run, parent: StepRun, fan_out: FanOut) -> Iterator[Evaluated]:
@@ -83,7 +83,9 @@ def _evaluate(step: Step, step_input: str, variables: Variables) -> Evaluated:
     result = starting.start(step, step_input, variables)
     if not isinstance(result, Done | Failed):
         raise TypeError(f"A {step.type} step is not pure.")
-    passes_input_on = is_same_value(result.output, step_input)
+    if passes_input_on := is_same_value(result.output, step_input):
+        # `AHEAD_CHARS` does not count this output, so it must not be another copy.
+        result = replace(result, output=step_input)
     return Evaluated(step, result, passes_input_on, started_at, timezone.now())
 
 
