@@ -1,5 +1,6 @@
 """An operation's required arguments with a blank for each value, so that a model can call it."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,9 @@ from foundation.text import json_fits, json_text, levels
 Schema = dict[str, Any]
 
 _OPENING = "<fill in: "
+_A_FILE, _ANY_VALUE = "a file_id, or an object with name and text", "any value"
+_TYPE = "(string|integer|number|boolean|array|object)"
+_ANY_BLANK = re.compile(f"{_OPENING}({_TYPE}( or {_TYPE})*|one of .+|{_A_FILE}|{_ANY_VALUE})>")
 
 
 class _TooLarge(Exception):
@@ -29,8 +33,15 @@ def for_search(input_schema: Schema) -> dict[str, Any]:
 
 
 def may_be_in(arguments: Any) -> bool:
-    texts = (item for level in levels(arguments) for item in level if isinstance(item, str))
-    return any(text.startswith(_OPENING) for text in texts)
+    return any(text.startswith(_OPENING) for text in _texts(arguments))
+
+
+def refuse_any(request: dict[str, Any]) -> None:
+    """Refuse a blank in a request that has no schema. Models copy a match's method and path too."""
+    for name, value in request.items():
+        if any(map(_ANY_BLANK.fullmatch, _texts(value))):
+            message = f"A value in `{name}` is still a blank that search gave. Fill it in."
+            raise invalid_arguments(message, argument=name)
 
 
 def refuse_unfilled(arguments: Any, input_schema: Schema) -> None:
@@ -40,6 +51,10 @@ def refuse_unfilled(arguments: Any, input_schema: Schema) -> None:
         name = ".".join(path)
         message = f"`{name}` is still the blank that search gave. Put its value there."
         raise invalid_arguments(message, argument=name)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    return (item for level in levels(value) for item in level if isinstance(item, str))
 
 
 def _to_fill(input_schema: Schema) -> Schema:
@@ -76,7 +91,7 @@ def _blank(schema: Schema, allowance: Iterator[int]) -> Any:
     schema = _merged(schema)
     properties, types = schema["properties"], _types(schema)
     if FILE in properties:
-        return {FILE: f"{_OPENING}a file_id, or an object with name and text>"}
+        return {FILE: f"{_OPENING}{_A_FILE}>"}
     choices = ", ".join(map(json_text, schema.get("enum", [])))
     if 0 < len(choices) <= limits.SHOWN_CHOICE_CHARS:
         return f"{_OPENING}one of {choices.replace(chr(34), chr(39))}>"
@@ -84,7 +99,7 @@ def _blank(schema: Schema, allowance: Iterator[int]) -> Any:
         return {name: _blank(properties.get(name, {}), allowance) for name in schema["required"]}
     if types == ["array"]:
         return [_blank(schema.get("items", {}), allowance)]
-    return f"{_OPENING}{' or '.join(types) or 'any value'}>"
+    return f"{_OPENING}{' or '.join(types) or _ANY_VALUE}>"
 
 
 def _optional(schema: Schema) -> dict[str, list[str]]:

@@ -222,6 +222,7 @@ def _admit_document(facts: Facts, context: Context, arguments: Arguments, view: 
 
 def _request(context: Context, instance: ServiceInstance, fields: Arguments) -> ProxyRequest:
     given = slips.without_empty_body({name: fields[name] for name in _DELEGATED & fields.keys()})
+    blanks.refuse_any(given)
     return build_delegated(**given, lookups=lookups_for(context.caller, instance))
 
 

@@ -108,3 +108,22 @@ def test_a_blank_is_never_sent_though_a_text_like_one_is(agent, echo):
     assert "`body.tags` is still the blank" in response.json()["message"]
     probe(agent, echo, {"body": {"tags": ["<fill in: your name>"], "note": TEXT}})
     assert len(echo.requests()) == 1
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"body": {"title": TEXT}},
+        {"body": {"title": "A", "labels": ["bug", "<fill in: string or integer>"]}},
+        {"body": {"title": "A"}, "query": {"state": "<fill in: one of 'open', 'closed'>"}},
+    ],
+)
+def test_a_blank_is_not_sent_in_a_delegated_request_either(agent, tracker, values):
+    route = {"method": "POST", "relative_path": "/issues"}
+
+    response = agent.invoke(tracker, **route, **values)
+
+    assert refused_unsent(response, tracker) == (400, "invalid_arguments")
+    assert "still a blank" in response.json()["message"]
+    agent.invoke(tracker, **route, body={"title": "<fill in: your name>"})
+    assert len(tracker.requests()) == 1
