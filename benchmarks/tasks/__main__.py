@@ -21,7 +21,7 @@ from benchmarks.harness import machine, markdown_table
 from benchmarks.tasks import gitea, peer
 from benchmarks.tasks.attempt import attempt
 from benchmarks.tasks.catalog import HELD_OUT, TUNING
-from benchmarks.tasks.loop import Server
+from benchmarks.tasks.loop import Model, Server
 from benchmarks.tasks.world import World
 from tests.support.client import Api
 from tests.support.sandbox import Sandbox
@@ -65,6 +65,7 @@ def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--url", required=True, help="without /chat/completions")
     parser.add_argument("--model", required=True)
+    parser.add_argument("--tools-variable", default="", help="the chat template's, for llama.cpp")
     parser.add_argument("--gitea", default="gitea", help="the program")
     parser.add_argument("--peer", metavar="PYTHON", help="use FastMCP, which this Python has")
     parser.add_argument("--whole", action="store_true", help="give the peer all of Gitea")
@@ -81,10 +82,11 @@ def main() -> None:
         httpx.Client(base_url=options.url, headers=headers, timeout=900) as llm,
         set_up(options) as (world, server, person),
     ):
+        model = Model(llm, options.model, options.tools_variable)
         print(f"{len(server.tools)} tools, {len(json.dumps(server.tools)):,} bytes", flush=True)
         for task in dict.fromkeys(t.name for name in options.tasks for t in GROUPS[name]):
             started = time.monotonic()
-            run, verdict = attempt(GROUPS[task][0], world, server, person, llm, options.model)
+            run, verdict = attempt(GROUPS[task][0], world, server, person, model)
             row = {
                 "Task": task,
                 "Done": int(verdict.is_done),

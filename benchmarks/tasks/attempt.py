@@ -3,8 +3,6 @@
 import json
 from contextlib import suppress
 
-import httpx
-
 from benchmarks.tasks import loop
 from benchmarks.tasks.judge import Task, Verdict, judge
 from benchmarks.tasks.world import World
@@ -12,7 +10,7 @@ from tests.support.client import OPEN_STATUSES, Api
 
 
 def attempt(
-    task: Task, world: World, server: loop.Server, person: Api, llm: httpx.Client, model: str
+    task: Task, world: World, server: loop.Server, person: Api, model: loop.Model
 ) -> tuple[loop.Run, Verdict]:
     def decide(result: str) -> None:
         for receipt in _receipts(result):
@@ -21,7 +19,7 @@ def attempt(
             person.until(receipt)
 
     before = world.records()
-    run = loop.run(task.prompt, server, llm, model, decide)
+    run = loop.run(task.prompt, server, model, decide)
     return run, judge(task, before, world.records(), run.answer)
 
 

@@ -22,6 +22,7 @@ REMINDER = (
 MAX_ROUNDS = 8
 ANSWER_TOKENS = 300
 _REVISION = "2025-06-18"
+_STARTS_WITH_A_CALL = r'root ::= "<tool_call>\n{\"name\": \"" .*'
 _WRITTEN_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
 
 
@@ -62,6 +63,25 @@ class Server:
         return self._http.post(self._url, json=message, headers=headers).json()
 
 
+@dataclass(frozen=True)
+class Model:
+    http: httpx.Client
+    name: str
+    # The chat template's own variable for tools, if llama.cpp cannot give it them.
+    tools_variable: str = ""
+
+    def ask(self, messages: list[Json], tools: list[Json], *, must_call: bool) -> httpx.Response:
+        request = {"model": self.name, "messages": messages}
+        request |= {"temperature": 0, "max_tokens": ANSWER_TOKENS}
+        if self.tools_variable:
+            functions = [tool["function"] for tool in tools]
+            request["chat_template_kwargs"] = {self.tools_variable: functions}
+            request |= {"grammar": _STARTS_WITH_A_CALL} if must_call else {}
+        else:
+            request |= {"tools": tools, "tool_choice": "required" if must_call else "auto"}
+        return self.http.post("/chat/completions", json=request)
+
+
 @dataclass
 class Run:
     messages: list[Json]
@@ -73,15 +93,12 @@ class Run:
     calls: list[list[str]] = field(default_factory=list)
 
 
-def run(
-    prompt: str, server: Server, llm: httpx.Client, model: str, on_result: Callable[[str], None]
-) -> Run:
+def run(prompt: str, server: Server, model: Model, on_result: Callable[[str], None]) -> Run:
     system = f"{SYSTEM}\n\n{server.instructions}".strip()
     prompt = f"{prompt}\n\n{REMINDER}"
     state = Run([{"role": "system", "content": system}, {"role": "user", "content": prompt}])
-    request = {"model": model, "tools": server.tools, "temperature": 0, "max_tokens": ANSWER_TOKENS}
     while state.rounds < MAX_ROUNDS:
-        response = llm.post("/chat/completions", json=request | {"messages": state.messages})
+        response = model.ask(state.messages, server.tools, must_call=not state.rounds)
         if response.status_code == 400 and "context" in response.text:
             state.ending = "context full"
             break

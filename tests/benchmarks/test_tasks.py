@@ -8,7 +8,7 @@ import pytest
 from benchmarks.tasks.attempt import attempt
 from benchmarks.tasks.catalog import HELD_OUT, TUNING
 from benchmarks.tasks.judge import Task, judge
-from benchmarks.tasks.loop import Server
+from benchmarks.tasks.loop import Model, Server
 from benchmarks.tasks.world import World
 
 TASKS = {task.name: task for task in TUNING + HELD_OUT}
@@ -37,7 +37,8 @@ def play(sandbox, owner, api, person):
             return httpx.Response(200, json={"choices": [choice], "usage": {"total_tokens": 10}})
 
         llm = httpx.Client(base_url="http://127.0.0.1", transport=httpx.MockTransport(complete))
-        run, verdict = attempt(task, world, Server(api(world.key), "/mcp"), person, llm, "scripted")
+        model = Model(llm, "scripted")
+        run, verdict = attempt(task, world, Server(api(world.key), "/mcp"), person, model)
         assert (run.rounds, run.tokens) == (len(lines), 10 * len(lines))
         return verdict.is_done, len(verdict.wrong_writes)
 
