@@ -43,9 +43,13 @@ def arguments_digest(tool: str, arguments: dict[str, Any]) -> str:
     return "v1:" + digest("aevatar.arguments.v1", [tool, arguments])
 
 
-def key_in_batch(key: str, arguments_digest: str) -> str:
-    """Derive one call's idempotency key. Its place is left out: a repeat may drop or move calls."""
-    return "v1:" + digest("aevatar.key-in-batch.v1", [key, arguments_digest])
+def key_in_batch(key: str, request_digest: str = "") -> str:
+    """Derive one call's idempotency key or, without a request, how all the batch's keys begin.
+
+    The call's place and spelling are left out: a repeat may drop, move or reword calls.
+    """
+    parts = filter(None, (key, request_digest))
+    return "v2" + "".join(digest("aevatar.key-in-batch.v2", part)[-64:] for part in parts)
 
 
 def selector_digest(admission: Admission) -> str:

@@ -90,21 +90,18 @@ def _invoke(facts: Facts, batch: _Batch | None, context: Context, arguments: Arg
         return Reply(_select_again(facts, context, arguments, is_dry_run=is_dry_run))
     arguments_digest = digests.arguments_digest(NAME, arguments)
     given_key = key or (batch.key if batch else "")
-    key_in_batch = given_key and digests.key_in_batch(given_key, arguments_digest)
 
     # A replay asks NyxID nothing, so an outage or a drift cannot pass for "it was never sent".
-    # Under one key, a call is the same call whether it comes alone or with others.
-    for each in () if is_dry_run else (given_key, key_in_batch):
-        first = repeats.with_key(context.caller, each)
-        if first and first.arguments_digest == arguments_digest:
-            return reply_with(Accepted(first, is_replay=True), context.wait, context.follow_up)
+    first = repeats.with_arguments(context.caller, given_key, arguments_digest)
+    if first and not is_dry_run:
+        return _replay(first, context)
 
     submission = Submission(
         context.caller,
         context.tool_set,
         _admit(facts, context, arguments),
         arguments_digest,
-        idempotency_key=key or key_in_batch,
+        idempotency_key=key,
         repeat_of=parse_call_id(arguments, "repeat_of") if "repeat_of" in arguments else None,
         is_queued=batch is not None,
         catalog=facts.catalog,
@@ -115,15 +112,28 @@ def _invoke(facts: Facts, batch: _Batch | None, context: Context, arguments: Arg
         provenance.cite(call, submission.admission.selector.document.skill)
     if is_dry_run:
         return Reply(_dry_run(call, submission.admission))
+    # Under one key, a request is the same call however it is spelt, alone or with others.
+    if first := repeats.with_request(context.caller, given_key, call.request_digest):
+        return _replay(first, context)
     if batch:
-        if not (call.is_read or given_key):
-            message = "Writes in `calls` need an `idempotency_key` beside it, for the whole list."
-            raise invalid_arguments(message, argument="idempotency_key")
-        submission.admission.origin.group = batch.group
+        _join(batch, call, submission.admission)
     accepted = executor.submit(call, submission)
     if call.cited_skill and accepted.call is call:
         provenance.record(context.caller, call)
     return reply_with(accepted, context.wait, context.follow_up)
+
+
+def _replay(first: Call, context: Context) -> Reply:
+    return reply_with(Accepted(first, is_replay=True), context.wait, context.follow_up)
+
+
+def _join(batch: _Batch, call: Call, admission: Admission) -> None:
+    if batch.key and not call.idempotency_key:
+        call.idempotency_key = digests.key_in_batch(batch.key, call.request_digest)
+    if not (call.is_read or call.idempotency_key):
+        message = "Writes in `calls` need an `idempotency_key` beside it, for the whole list."
+        raise invalid_arguments(message, argument="idempotency_key")
+    admission.origin.group = batch.group
 
 
 def _select_again(

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from connected_services import digests
 from connected_services.callers.caller import Caller
 from connected_services.execution.advice import Advice, ConflictsWithCall
 from connected_services.models.call import UNRESOLVED, Call, Effect, Status
@@ -26,9 +27,26 @@ def with_key(caller: Caller, key: str) -> Call | None:
 
 @prepared
 def keyed_calls(owner: str, caller: str, key: str) -> QuerySet[Call]:
-    # Repeating the constraint's condition lets the database use its partial index.
-    keyed = Call.objects.exclude(idempotency_key="").order_by()
-    return keyed.filter(owner=owner, caller=caller, idempotency_key=key)
+    return _keyed(owner, caller).filter(idempotency_key=key)
+
+
+def with_arguments(caller: Caller, key: str, arguments_digest: str) -> Call | None:
+    """Return the call that had this key and these very arguments, alone or in a batch."""
+    if not key:
+        return None
+    if (alone := with_key(caller, key)) and alone.arguments_digest == arguments_digest:
+        return alone
+    start = digests.key_in_batch(key)
+    return _with_key_between.first(*caller.identity, start, f"{start}z", arguments_digest)
+
+
+def with_request(caller: Caller, key: str, request_digest: str) -> Call | None:
+    """Return the call that made this request under this key, alone or in a batch."""
+    if not key:
+        return None
+    if (alone := with_key(caller, key)) and alone.request_digest == request_digest:
+        return alone
+    return with_key(caller, digests.key_in_batch(key, request_digest))
 
 
 def earlier_with_key(caller: Caller, call: Call) -> Call | None:
@@ -111,3 +129,16 @@ def _any_unsuccessful(request_digest: str) -> QuerySet[Call, Any]:
     """Find an identical write that has not succeeded. Nearly always there is none."""
     writes = Call.objects.filter(is_read=False, request_digest=request_digest).order_by()
     return writes.filter(status__in=_UNSUCCESSFUL).values_list("pk")[:1]
+
+
+@prepared
+def _with_key_between(
+    owner: str, caller: str, first: str, last: str, arguments_digest: str
+) -> QuerySet[Call]:
+    between = _keyed(owner, caller).filter(idempotency_key__gt=first, idempotency_key__lt=last)
+    return between.filter(arguments_digest=arguments_digest)
+
+
+def _keyed(owner: str, caller: str) -> QuerySet[Call]:
+    # Repeating the constraint's condition lets the database use its partial index.
+    return Call.objects.filter(owner=owner, caller=caller).exclude(idempotency_key="").order_by()

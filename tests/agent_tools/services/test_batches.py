@@ -122,6 +122,24 @@ def test_a_repeat_sends_no_write_again_however_it_is_arranged(agent, tracker):
     assert titles(tracker) == Counter("abc")
 
 
+@pytest.mark.parametrize("alone", [None, 0, 1])
+def test_a_respelt_repeat_sends_no_write_again(agent, tracker, alone):
+    delegated = {"method": "post", "relative_path": "/issues", "body": {"title": "A"}}
+    typed = {"operation_id": tracker.operation_id("create_issue")}
+    spellings = [
+        delegated | {"service_slug": tracker.slug},
+        typed | {"user_service_id": tracker.id, "operation_arguments": {"title": "A"}},
+    ]
+
+    for number, call in enumerate(spellings):
+        arguments = call if number == alone else {"calls": [call]}
+        answer = agent.tool("invoke_operation", arguments | {"idempotency_key": "k"}).json()
+        (receipt,) = answer.get("results", [answer])
+        assert (receipt["effect"], receipt["replayed"]) == ("applied", number == 1)
+
+    assert len(tracker.requests("POST")) == 1
+
+
 def test_a_call_that_came_alone_is_not_repeated_in_a_list(agent, tracker):
     agent.write(tracker, "a", idempotency_key="k")
 
