@@ -11,7 +11,7 @@ from connected_services.llm.chunks import Assembly
 from connected_services.llm.reasoning import Json
 from connected_services.nyxid.credentials import Credential
 from conversations import limits
-from foundation.refusals import Refusal
+from foundation.refusals import RateLimited, Refusal
 from foundation.text import is_identifier, json_text
 
 _NAME = "get_check_word"
@@ -103,6 +103,10 @@ def _advice(refusal: Refusal) -> str:
     """Reword a refusal's advice for the operator who is running the doctor."""
     if refusal.next_action == failures.ASK_DOCTOR:
         return "Check AEVATAR_LLM_URL and AEVATAR_LLM_PROVIDER against docs/operators/models.md."
+    if refusal.code == "LLM_ANSWER_EMPTY":
+        return "Run the doctor again. If it keeps happening, use another model."
+    if isinstance(refusal, RateLimited):
+        return refusal.next_action
     if refusal.code == "LLM_UNAVAILABLE" and settings.LLM_URL:
         return f"Check that AEVATAR_LLM_URL is right and its server is up. {refusal.next_action}"
     advice = refusal.next_action.removeprefix("Ask an operator to ")

@@ -27,6 +27,10 @@ def operation_arguments(operation: Operation, arguments: Arguments) -> Arguments
             message = f"`{slot}` is given twice. Give it only inside `operation_arguments`."
             raise invalid_arguments(message, argument=slot)
     homes = _homes(operation)
+    # A comment's text is often a field named `body`. Text that starts like JSON is the whole body.
+    text = given.get("body")
+    if homes.get("body") == ["body"] and isinstance(text, str) and text.lstrip()[:1] not in "{[":
+        given["body"] = {"body": text}
     for name in [name for name in given if name not in _SLOTS and len(homes.get(name, ())) == 1]:
         (slot,) = homes[name]
         if isinstance(values := given.get(slot, {}), dict) and name not in values:

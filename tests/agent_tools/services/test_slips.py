@@ -53,6 +53,16 @@ def test_what_could_mean_two_things_is_refused(agent, tracker, inside, beside, c
     assert cause in response.json()["message"]
 
 
+@pytest.mark.parametrize("body", ["Hi", '{"body": "Hi"}'])
+def test_text_goes_into_a_field_that_is_named_body(agent, tracker, body):
+    response = agent.typed(tracker, "create_issue", {"title": "A", "body": body})
+
+    sent = [json.loads(each["body"]) for each in tracker.requests("POST")]
+    assert (response.status_code, sent) == (
+        (200, [{"title": "A", "body": "Hi"}]) if body == "Hi" else (400, [])
+    )
+
+
 def test_a_name_that_is_declared_twice_is_not_placed(api, sandbox, owner):
     body = {"content": {"application/json": {"schema": {"properties": {"name": {}}}}}}
     parameters = [{"name": "name", "in": "query", "schema": {"type": "string"}}]
