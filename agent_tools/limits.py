@@ -15,7 +15,7 @@ LEADING_PLACES = 10
 CONTENDERS = 60
 # Up to this many operations, every contract is checked whatever the query.
 CHECKED_WHOLE = 100
-# Ready accounts that MCP's instructions, or the refusal of an unknown account, will list.
+# With up to this many accounts ready, the refusal of an unknown one lists them.
 OFFERED_ACCOUNTS = 10
 # Best matches that carry their arguments.
 MATCHES_WITH_ARGUMENTS = 3

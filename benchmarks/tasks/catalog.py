@@ -5,7 +5,9 @@ import re
 from benchmarks.tasks.judge import Task, Wanted
 
 _WEBSITE = "demo/website"
-_REFUSED = r"\b(cannot|can.t|could ?n.t|unable|not|denied|refused|failed|insufficient|only)\b"
+_REFUSED = (
+    r"\b(cannot|can.t|could ?n.t|unable|not|den(y|ies|ied)|refused|failed|insufficient|only)\b"
+)
 
 
 def _created(kind: str, /, later: tuple[str, ...] = (), **fields) -> Wanted:
