@@ -24,8 +24,8 @@ def dump(stack):
 def files(stack):
     content = b""
     for path in stack.data_dir.rglob("*"):
-        with suppress(FileNotFoundError, IsADirectoryError):
-            content += path.read_bytes()
+        with suppress(FileNotFoundError):
+            content += path.read_bytes() if path.is_file() else b""
     return content
 
 
