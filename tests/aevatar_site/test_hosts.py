@@ -62,7 +62,8 @@ def test_hosts_agree_on_callers_keys_and_files(cluster, agent, person, tracker):
 
     assert (first["call_id"], len(tracker.requests())) == (replay["call_id"], 1)
     assert (ending(run), "Seen elsewhere" in str(run)) == (("completed", None), True)
-    assert [path for host in cluster.hosts for path in host.folder.glob("data-*/*")] == []
+    kept = [path for host in cluster.hosts for path in host.folder.glob("data-*/**/*")]
+    assert [path for path in kept if path.is_file()] == []
 
 
 def test_hosts_share_a_budget(agent, person, echo):

@@ -11,6 +11,7 @@ from connected_services.models import Restore
 @pytest.fixture(autouse=True)
 def first_host(db, settings):
     SharedSecret.objects.all().delete()
+    Restore.objects.all().delete()
     settings.SECRET_KEY, settings.VAULT_KEYS = "first secret", ["old"]
     shared_secrets.check()
     yield

@@ -106,7 +106,7 @@ def test_the_skill_must_be_this_accounts_exact_one(agent, tracker, ornn, guide):
         ({"headers": {"Authorization": "Bearer x"}}, "document_request_invalid"),
         ({"headers": {"Host": "other"}}, "NYXID_OPERATION_HEADER_FORBIDDEN"),
         ({"query": {"_nyxid_via": "other"}}, "NYXID_OPERATION_QUERY_PARAMETER_FORBIDDEN"),
-        ({"body": {}}, "document_request_invalid"),
+        ({"body": {"a": 1}}, "document_request_invalid"),
         ({"risk": "read_only"}, "invalid_arguments"),
         ({"skill_ref": {"source": "ornn"}}, "invalid_arguments"),
     ],

@@ -156,7 +156,7 @@ def test_any_json_body_arrives_unchanged(agent, echo, body):
     ("arguments", "code", "named"),
     [
         ({"method": "TRACE", "relative_path": "/a"}, RAW, "`method`"),
-        ({"method": "GET", "relative_path": "/a", "body": {}}, RAW, "`body`"),
+        ({"method": "GET", "relative_path": "/a", "body": {"a": 1}}, RAW, "`body`"),
         ({"method": "GET"}, "invalid_arguments", "`relative_path`"),
         ({"method": "GET", "operation_arguments": {}}, "invalid_arguments", "needs `operation_id`"),
         ({"url": "https://other.example.test"}, "invalid_arguments", "`url`"),

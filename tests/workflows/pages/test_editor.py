@@ -31,6 +31,8 @@ def test_typing_indents_marks_a_problem_on_its_line_and_a_step_is_inserted(edit,
     expect(page.locator(".cm-line.error + .problem-note")).to_contain_text("Did you mean 'last'?")
     expect(page.locator("#problems")).to_contain_text("Line 4")
 
+    # The editor undoes edits together if they are under half a second apart.
+    page.wait_for_timeout(600)
     page.keyboard.press("Shift+Tab")
     assert "\nnext: lasst\n" in text.text
     page.keyboard.press("Control+z")
