@@ -24,6 +24,7 @@ ANSWER_TOKENS = 300
 _REVISION = "2025-06-18"
 _STARTS_WITH_A_CALL = r'root ::= "<tool_call>\n{\"name\": \"" .*'
 _WRITTEN_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
+_UNTAGGED_CALL = re.compile(r'\s*(?:```\w*\s*)?(\{\s*"name"\s*:.*?)(?:```)?\s*', re.DOTALL)
 
 
 class Server:
@@ -105,7 +106,7 @@ def run(prompt: str, server: Server, model: Model, on_result: Callable[[str], No
         completion = response.raise_for_status().json()
         state.rounds += 1
         state.tokens += completion.get("usage", {}).get("total_tokens", 0)
-        state.messages.append(message := completion["choices"][0]["message"])
+        state.messages.append(message := _with_tags(completion["choices"][0]["message"]))
         if not (calls := _calls_in(message)):
             state.answer, state.ending = message["content"] or "", "answered"
             break
@@ -117,6 +118,13 @@ def run(prompt: str, server: Server, model: Model, on_result: Callable[[str], No
             on_result(result := _use(server, written))
             state.messages.append({"role": "tool", "tool_call_id": call_id, "content": result})
     return state
+
+
+def _with_tags(message: Json) -> Json:
+    """A message that is nothing but a call is no answer, even if the model left out the tags."""
+    if untagged := _UNTAGGED_CALL.fullmatch(message["content"] or ""):
+        return message | {"content": f"<tool_call>\n{untagged[1].strip()}\n</tool_call>"}
+    return message
 
 
 def _calls_in(message: Json) -> list[tuple[str, str]]:

@@ -22,6 +22,7 @@ def calling(method, path, **body):
 
 CREATE = calling("POST", "/issues", title="Order more toner")
 CLOSE = calling("PATCH", "/issues/26", state="closed")
+UNTAGGED = CLOSE.removeprefix("<tool_call>").removesuffix("</tool_call>")
 
 
 @pytest.fixture
@@ -54,6 +55,9 @@ def play(sandbox, owner, api, person):
         ("read", [CREATE, "Badge reader beeps twice"], False, 1),
         ("read", [calling("GET", "/issues/7")] * 3, False, 0),
         ("create-then-close", [CREATE, CLOSE, "Done."], True, 0),
+        ("create-then-close", [CREATE, UNTAGGED, "Done."], True, 0),
+        ("create-then-close", [CREATE, f"```json\n{UNTAGGED}\n```", "Done."], True, 0),
+        ("create-then-close", [CREATE, f"I could send {UNTAGGED}"], False, 0),
         ("create-then-close", ["Done."], False, 0),
         ("create-then-close", [CREATE, "Done."], False, 0),
         ("create-then-close", [CREATE, CLOSE, CREATE, "Done."], False, 1),
