@@ -9,6 +9,8 @@ from foundation.limits import KIB, MIB
 
 # Search
 
+# `user_request`.
+USER_REQUEST_CHARS = 16 * KIB
 # Top results that are chosen one at a time.
 LEADING_PLACES = 10
 # Best matches from which those are chosen.

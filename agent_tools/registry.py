@@ -16,6 +16,8 @@ from connected_services.callers.caller import Caller
 from connected_services.execution.advice import (
     GET_CALL,
     OVER_REST,
+    SEARCH,
+    START_WITH_SEARCH,
     WITH_TOOL,
     ConflictsWithCall,
     FollowUp,
@@ -27,8 +29,6 @@ from foundation.refusals import Forbidden, Refusal, invalid_arguments
 Arguments = dict[str, Any]
 
 INVOKE = "nyxid_invoke_operation"
-SEARCH = "nyxid_search_operations"
-START_WITH_SEARCH = f"To begin, call {SEARCH} with a query that says what you want to do."
 _NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.[0-9]{1,9})?")
 
 # Waiting, for a worker or for a person, is no failure.
@@ -78,6 +78,8 @@ class Tool:
     may_destroy: bool = True
     # Arguments for which null is a mistake, and not the same as leaving them out.
     keeps_null: tuple[str, ...] = ()
+    # Arguments for programs, which a model is not shown.
+    unlisted: tuple[str, ...] = ()
     # For a host to show a person, where the name would tell them nothing.
     title: str = ""
     # Shown in the OpenAPI document.
@@ -89,7 +91,10 @@ class Tool:
 
     @cached_property
     def listed_schema(self) -> dict[str, Any]:
-        return plain_schema(self.input_schema)
+        schema = plain_schema(self.input_schema)
+        for name in self.unlisted:
+            del schema["properties"][name]
+        return schema
 
 
 @dataclass(frozen=True)
@@ -135,7 +140,7 @@ class ToolSet:
         next_action = f"Use one of: {known}."
         if self.has(SEARCH):
             # A made-up name, such as nyxid_create_issue, stands for an operation.
-            next_action = f"{START_WITH_SEARCH} The tools are: {known}."
+            next_action = f"The tools are: {known}. {START_WITH_SEARCH}"
         raise Refusal("TOOL_NOT_FOUND", message, next_action, status=404)
 
     def _require_access(self, caller: Caller) -> None:

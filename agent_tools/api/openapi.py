@@ -4,6 +4,7 @@ from copy import deepcopy
 from typing import Any
 
 from agent_tools import shapes
+from agent_tools.plain_schemas import plain_schema
 from agent_tools.registry import TOOL_SETS, Tool
 from foundation.shapes import ref
 
@@ -32,7 +33,9 @@ def _operation(template: dict[str, Any], set_name: str, tool: Tool) -> dict[str,
         "operationId": f"{set_name}_{tool.name}",
         "summary": tool.name,
         "description": tool.description,
-        "requestBody": {"content": {"application/json": {"schema": tool.listed_schema}}},
+        "requestBody": {
+            "content": {"application/json": {"schema": plain_schema(tool.input_schema)}}
+        },
         "responses": {"200": _response("The tool's result.", tool.result_schema)},
     }
     headers = [p for p in operation.pop("parameters") if p["in"] == "header"]

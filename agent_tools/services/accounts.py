@@ -3,7 +3,9 @@
 import re
 
 from agent_tools.limits import OFFERED_ACCOUNTS
-from connected_services.admission.targets import resolve_instance
+from agent_tools.services.no_match import name_words
+from connected_services.admission.targets import candidates_for_slug, resolve_instance
+from connected_services.execution.advice import START_WITH_SEARCH
 from connected_services.nyxid.inventory import Inventory
 from connected_services.proto.contracts_pb2 import ServiceInstance
 from foundation.refusals import Refusal
@@ -22,6 +24,21 @@ def is_a_name(inventory: Inventory, user_service_id: str) -> bool:
     return user_service_id not in {"", *ids} and not is_uuid(user_service_id)
 
 
+def named_in(inventory: Inventory, text: str) -> list[ServiceInstance]:
+    """Return the accounts, ready or not, of which the text holds a whole name."""
+    words = name_words(text)
+
+    def is_named(each: ServiceInstance) -> bool:
+        names = (each.service_slug, each.catalog_slug, each.label, each.service_name)
+        return any(name and name <= words for name in map(name_words, names))
+
+    # Accounts of one service share its name, and only the slug tells them apart.
+    by_slug = candidates_for_slug(inventory, text) if text else []
+    return [row.instance for row in by_slug] or [
+        row.instance for row in inventory.listings if is_named(row.instance)
+    ]
+
+
 def resolve(
     inventory: Inventory, user_service_id: str | None, service_slug: str | None = None
 ) -> ServiceInstance:
@@ -35,7 +52,7 @@ def resolve(
                 for each in inventory.ready
             ]
             refusal.next_action = (
-                "If you meant one of details.accounts, call nyxid_search_operations with its "
-                "user_service_id and a query. If not, ask the owner to look in NyxID."
+                "Only details.accounts are ready. For another, ask the owner to look in NyxID. "
+                f"{START_WITH_SEARCH}"
             )
         raise

@@ -4,7 +4,8 @@ from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services import accounts
 from agent_tools.services.argument_schemas import input_schema
 from agent_tools.services.inventory import IDENTIFIER
-from agent_tools.services.search import offering_matches, operation_summary
+from agent_tools.services.search import operation_summary
+from agent_tools.services.suggestions import suggesting
 from connected_services.admission.profiles import Profiles
 from connected_services.nyxid.catalog import read_catalog
 from foundation.shapes import FLAG, OBJECT, TEXT, list_of, object_of, or_null
@@ -12,7 +13,7 @@ from foundation.shapes import FLAG, OBJECT, TEXT, list_of, object_of, or_null
 
 def describe_operation(context: Context, arguments: Arguments) -> Reply:
     caller = context.caller
-    with offering_matches(caller, arguments):
+    with suggesting(caller, TOOL.name, arguments):
         instance = accounts.resolve(caller.inventory, arguments["user_service_id"])
         operation = read_catalog(caller.credential).operation(instance, arguments["operation_id"])
     profiles = Profiles(caller.subject)

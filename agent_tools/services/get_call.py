@@ -2,12 +2,12 @@ from uuid import UUID
 
 from agent_tools import shapes
 from agent_tools.limits import BATCH_CALLS, MCP_WAIT
-from agent_tools.registry import START_WITH_SEARCH, Arguments, Context, Reply, Tool, closed_object
+from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services import batches
 from agent_tools.services.inventory import IDENTIFIER
 from connected_services import limits
 from connected_services.execution import actions, capacity, documents
-from connected_services.execution.advice import GET_CALL
+from connected_services.execution.advice import GET_CALL, START_WITH_SEARCH
 from connected_services.models import Call
 from foundation.refusals import invalid_arguments
 from foundation.shapes import ref

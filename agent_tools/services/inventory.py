@@ -1,12 +1,13 @@
 from typing import Any
 
 from agent_tools import shapes
-from agent_tools.registry import START_WITH_SEARCH, Arguments, Context, Reply, Tool, closed_object
+from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services import cursors, no_match
 from agent_tools.skills import recommendations
 from connected_services import limits
 from connected_services.admission.targets import account_summary, why_id_is_absent
 from connected_services.diagnostics import Diagnostic, report
+from connected_services.execution.advice import START_WITH_SEARCH
 from connected_services.nyxid.inventory import Inventory, Listing, Obstacle
 from connected_services.nyxid.sources import GET_PROXY_SCOPE
 from connected_services.proto.contracts_pb2 import ServiceInstance

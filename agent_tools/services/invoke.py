@@ -12,7 +12,7 @@ from agent_tools.services.facts import Facts
 from agent_tools.services.get_call import parse_call_id
 from agent_tools.services.inventory import IDENTIFIER
 from agent_tools.services.load_skill import SKILL_REF
-from agent_tools.services.search import offering_matches
+from agent_tools.services.suggestions import suggesting
 from agent_tools.skills import provenance, references
 from agent_tools.skills.errors import with_code
 from connected_services import digests, expressions
@@ -201,7 +201,7 @@ def _admit(facts: Facts, context: Context, arguments: Arguments) -> Admission:
     _require_one_mode(arguments)
     caller, view = context.caller, _view(arguments)
     if "operation_id" in arguments:
-        with offering_matches(caller, arguments):
+        with suggesting(caller, NAME, arguments):
             instance = _target(facts, context, arguments)
             operation = facts.catalog().operation(instance, arguments["operation_id"])
         given = slips.operation_arguments(operation, arguments)
@@ -210,7 +210,7 @@ def _admit(facts: Facts, context: Context, arguments: Arguments) -> Admission:
         return admit_operation(caller, instance, operation, given, view)
     if "document_request" in arguments:
         return _admit_document(facts, context, arguments, view)
-    with offering_matches(caller, arguments):
+    with suggesting(caller, NAME, arguments):
         instance = _target(facts, context, arguments)
     return admit_delegated(caller, instance, _request(context, instance, arguments), view)
 
@@ -326,7 +326,7 @@ _ONE_CALL = closed_object(
         },
         "relative_path": {
             "type": "string",
-            "description": "Such as /issues/7. No host or query.",
+            "description": "The whole path. No host or query.",
         },
         "query": {"type": "object", "description": "A list repeats its key."},
         "headers": {"type": "object", "description": "Never credentials."},

@@ -24,8 +24,8 @@ def names_of(instance: ServiceInstance) -> str:
 
 
 def diagnose(caller: Caller, query: str) -> list[Diagnostic]:
-    inventory, wanted = caller.inventory, _words(query)
-    related = [row for row in inventory.listings if wanted & _words(names_of(row.instance))]
+    inventory, wanted = caller.inventory, name_words(query)
+    related = [row for row in inventory.listings if wanted & name_words(names_of(row.instance))]
     diagnostics = [_related(row) for row in related[: limits.SUGGESTIONS]]
     if not related:
         diagnostics.append(inventory.why_absent("this query"))
@@ -58,10 +58,10 @@ def _related(row: Listing) -> Diagnostic:
 
 def _closest(entries: Iterable[Connectable], wanted: Terms) -> list[Connectable]:
     """Return the entries whose names best match the query, or else those whose descriptions do."""
-    named = Counter({e: len(wanted & _words(f"{e.slug} {e.name}")) for e in entries})
+    named = Counter({e: len(wanted & name_words(f"{e.slug} {e.name}")) for e in entries})
     if most := max(named.values(), default=0):
         return [entry for entry, count in named.items() if count == most]
-    return [entry for entry in named if wanted and wanted <= _words(entry.description)]
+    return [entry for entry in named if wanted and wanted <= name_words(entry.description)]
 
 
 def _connectable(entry: Connectable, wanted: Terms, *, is_surely_absent: bool) -> Diagnostic:
@@ -72,8 +72,8 @@ def _connectable(entry: Connectable, wanted: Terms, *, is_surely_absent: bool) -
             "to use it. If not, give them connect_url."
         )
     # Sharing "Google" does not make Google Drive the answer to "google sheets".
-    is_named = _words(entry.name) <= wanted
-    is_described = wanted <= _words(f"{entry.slug} {entry.name} {entry.description}")
+    is_named = name_words(entry.name) <= wanted
+    is_described = wanted <= name_words(f"{entry.slug} {entry.name} {entry.description}")
     caveat = "" if is_named or is_described else ", which matches only part of the query"
     return Diagnostic(
         "SERVICE_CAN_BE_CONNECTED",
@@ -84,6 +84,6 @@ def _connectable(entry: Connectable, wanted: Terms, *, is_surely_absent: bool) -
     )
 
 
-def _words(text: str) -> Terms:
+def name_words(text: str) -> Terms:
     # Folded first, so that GitHub and github are one word.
     return Vocabulary()[text.casefold()] - _EMPTY_WORDS

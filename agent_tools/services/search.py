@@ -1,22 +1,19 @@
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from typing import Any
 
 from agent_tools import shapes
-from agent_tools.limits import CHECKED_WHOLE, MATCHES_WITH_ARGUMENTS
-from agent_tools.registry import SEARCH, Arguments, Context, Reply, Tool, closed_object
+from agent_tools.limits import CHECKED_WHOLE, MATCHES_WITH_ARGUMENTS, USER_REQUEST_CHARS
+from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services import accounts, blanks, cursors, ranking
 from agent_tools.services.argument_schemas import input_schema
 from agent_tools.services.inventory import IDENTIFIER, explain_not_ready
 from connected_services import limits
 from connected_services.admission.profiles import Profiles
-from connected_services.admission.targets import candidates_for_slug
 from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic, report
+from connected_services.execution.advice import SEARCH
 from connected_services.nyxid.catalog import USE_DELEGATED, Offering, read_catalog
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from connected_services.risks import risk_name
-from foundation.refusals import Refusal
 from foundation.shapes import list_of, object_of, or_null
 from foundation.text import one_line
 
@@ -35,20 +32,26 @@ _SEARCHED_ALL = Diagnostic(
 
 def search_operations(context: Context, arguments: Arguments) -> Reply:
     query, account = arguments.get("query", ""), arguments.get("user_service_id", "")
-    usual_size = limits.SEARCH_PAGE if query.strip() else limits.LISTING_PAGE
+    user_request = arguments.get("user_request", "")
+    is_ranked = bool(query.strip() or user_request.strip())
+    usual_size = limits.SEARCH_PAGE if is_ranked else limits.LISTING_PAGE
     cursor, size = arguments.get("cursor"), int(arguments.get("limit", usual_size))
     page, _ = cursors.window(cursor, size, total=0)
     notes = []
-    if query.strip() and accounts.is_a_name(context.caller.inventory, account):
+    if is_ranked and accounts.is_a_name(context.caller.inventory, account):
         # Each match names its own account, so the name is only a hint to the ranking.
-        query, account, notes = f"{query} in {account}", "", [_SEARCHED_ALL]
+        named = accounts.named_in(context.caller.inventory, account)
+        query = " in ".join([query, *(instance.label for instance in named)])
+        account, notes = "", [_SEARCHED_ALL]
     # One more shows whether there is a next page.
-    found, diagnostics = find_operations(context.caller, query, account, enough=page.stop + 1)
+    found, diagnostics = find_operations(
+        context.caller, query, account, user_request=user_request, enough=page.stop + 1
+    )
     _, next_cursor = cursors.window(cursor, size, len(found))
     shown = with_raised_risks(context.caller, found[page])
     summaries = [operation_summary(*candidate) for candidate in shown]
     # A list without a query has no best matches.
-    if query.strip():
+    if is_ranked:
         best = found[page.start : MATCHES_WITH_ARGUMENTS]
         for summary, (_, operation) in zip(summaries, best, strict=False):
             summary |= blanks.for_search(input_schema(operation))
@@ -62,53 +65,13 @@ def search_operations(context: Context, arguments: Arguments) -> Reply:
     )
 
 
-@contextmanager
-def offering_matches(caller: Caller, arguments: Arguments) -> Iterator[None]:
-    """Add a search's best matches to the refusal of an operation_id or an account that was made up.
-
-    None is called in its place.
-    """
-    try:
-        yield
-    except Refusal as refusal:
-        account = arguments.get("user_service_id", "")
-        if refusal.code == "operation_not_visible" and (wanted := _words_for(caller, arguments)):
-            with suppress(Refusal):
-                _add_matches(refusal, caller, wanted, account, arguments.get("service_slug", ""))
-        raise
-
-
-def _words_for(caller: Caller, arguments: Arguments) -> str:
-    """Return what to search for, or "" if nothing in the call was made up."""
-    if wanted := arguments.get("operation_id", ""):
-        return "" if accounts.is_uuid(wanted) else wanted
-    if accounts.is_a_name(caller.inventory, arguments.get("user_service_id", "")):
-        return f"{arguments['method']} {arguments['relative_path']}"[: limits.SEARCH_QUERY_CHARS]
-    return ""
-
-
-def _add_matches(refusal: Refusal, caller: Caller, wanted: str, account: str, slug: str) -> None:
-    name = account if accounts.is_a_name(caller.inventory, account) else ""
-    if name or not account:
-        wanted, account = f"{wanted} in {name or slug}", ""
-    found, _ = find_operations(caller, wanted, account, enough=MATCHES_WITH_ARGUMENTS)
-    if best := with_raised_risks(caller, found[:MATCHES_WITH_ARGUMENTS]):
-        refusal.details.pop("accounts", None)
-        refusal.details["operations"] = [
-            operation_summary(instance, operation) | blanks.for_search(input_schema(operation))
-            for instance, operation in best
-        ]
-        # A slug's refusal already gives its id, or says what would make that account usable.
-        is_slug = name and candidates_for_slug(caller.inventory, name)
-        refusal.next_action = (f"{refusal.next_action} " if is_slug else "") + (
-            "If one of details.operations fits, call nyxid_invoke_operation with its "
-            "user_service_id, operation_id and operation_arguments. If not, use "
-            "nyxid_search_operations."
-        )
-
-
 def find_operations(
-    caller: Caller, query: str, user_service_id: str = "", *, enough: int | None = None
+    caller: Caller,
+    query: str,
+    user_service_id: str = "",
+    *,
+    user_request: str = "",
+    enough: int | None = None,
 ) -> tuple[list[Candidate], list[Diagnostic]]:
     """Return the matching operations, best first, and diagnostics.
 
@@ -125,8 +88,8 @@ def find_operations(
         diagnostics += inventory.unreadable
 
     offerings = list(map(read_catalog(caller.credential).offering, instances))
-    if query.strip():
-        found = _best_matches(query, offerings, enough)
+    if is_ranked := bool(query.strip() or user_request.strip()):
+        found = _best_matches(query, user_request, offerings, enough)
     else:
         found = [(each.instance, operation) for each in offerings for operation in each.admit_all()]
     for offering in offerings:
@@ -134,27 +97,31 @@ def find_operations(
     if not inventory.listings:
         diagnostics.append(inventory.why_empty())
     elif not found:
-        message, next_action = "No published operation matches.", _after_no_match(query, offerings)
+        message = "No published operation matches."
+        next_action = _after_no_match(offerings, is_ranked=is_ranked)
         diagnostics.insert(0, Diagnostic("NO_MATCHING_OPERATION", message, next_action))
     return found, diagnostics
 
 
-def _after_no_match(query: str, offerings: list[Offering]) -> str:
+def _after_no_match(offerings: list[Offering], *, is_ranked: bool) -> str:
     if not offerings:
         return "No service is ready to be called. The other diagnostics say what would fix that."
-    if query.strip() and any(offering.entries() for offering in offerings):
+    if is_ranked and any(offering.entries() for offering in offerings):
         return f"Try other words, or no query to list them all. {USE_DELEGATED}"
     return USE_DELEGATED
 
 
-def _best_matches(query: str, offerings: list[Offering], enough: int | None) -> list[Candidate]:
+def _best_matches(
+    query: str, user_request: str, offerings: list[Offering], enough: int | None
+) -> list[Candidate]:
     # Validating a contract costs several times more than ranking it, so ranking comes first.
     entries = {offering: offering.entries() for offering in offerings}
     unchecked = {entry: offering for offering in offerings for entry in entries[offering]}
     if len(unchecked) <= CHECKED_WHOLE:
         enough = None
     found: list[Candidate] = []
-    for entry in ranking.rank(query, [(each.instance, entries[each]) for each in offerings]):
+    services = [(each.instance, entries[each]) for each in offerings]
+    for entry in ranking.rank(query, services, user_request):
         offering = unchecked.pop(entry)
         if operation := offering.admit(entry):
             found.append((offering.instance, operation))
@@ -177,15 +144,16 @@ def with_raised_risks(caller: Caller, shown: list[Candidate]) -> list[Candidate]
 
 
 def operation_summary(instance: ServiceInstance, operation: Operation) -> dict[str, Any]:
+    # A small model copies the first operation_id after the text that fits, so it comes last.
     return {
         "user_service_id": instance.user_service_id,
         "service_label": instance.label,
-        "operation_id": operation.operation_id,
+        "summary": one_line(operation.description or operation.name, limits.SUMMARY_CHARS),
         "name": operation.name,
         "method": operation.method,
         "path": operation.path,
-        "summary": one_line(operation.description or operation.name, limits.SUMMARY_CHARS),
         "risk": risk_name(operation.risk),
+        "operation_id": operation.operation_id,
     }
 
 
@@ -197,17 +165,21 @@ _MATCH["properties"] |= dict.fromkeys(
 TOOL = Tool(
     name=SEARCH,
     description=(
-        "To read or change anything, find its operation here first. Best matches come first. "
-        "The best carry operation_arguments: fill in the blanks and invoke. "
-        "A service without any can still be called with method and relative_path."
+        "Call this first, for any request or question about the person's services. It finds how "
+        "to get, list, create, change or delete anything in them, best matches first."
     ),
     input_schema=closed_object(
         {
+            "user_request": {
+                "type": "string",
+                "maxLength": USER_REQUEST_CHARS,
+                "description": "What the person asked you, word for word.",
+            },
             "query": {
                 "type": "string",
                 "maxLength": limits.SEARCH_QUERY_CHARS,
                 # No example: a small model searches for it, whatever it was asked.
-                "description": "A verb, the kind of record, and the service's name.",
+                "description": "What to do: a verb, the kind of record, and the service's name.",
             },
             "user_service_id": IDENTIFIER | {"description": "Leave out to search every account."},
             "limit": {"type": "integer", "minimum": 1, "maximum": limits.SEARCH_PAGE_MAX},
@@ -219,4 +191,6 @@ TOOL = Tool(
     ),
     read_only=True,
     run=search_operations,
+    # A model that wants one record asks for one match, and then takes it whatever it is.
+    unlisted=("limit",),
 )

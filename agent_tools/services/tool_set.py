@@ -14,12 +14,12 @@ from agent_tools.services import (
 TOOL_SET = ToolSet(
     "services",
     (
-        inventory.TOOL,
         search.TOOL,
-        describe.TOOL,
-        load_skill.TOOL,
-        use_skill.TOOL,
         invoke.TOOL,
         get_call.TOOL,
+        describe.TOOL,
+        inventory.TOOL,
+        load_skill.TOOL,
+        use_skill.TOOL,
     ),
 )

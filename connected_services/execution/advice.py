@@ -1,14 +1,26 @@
-"""The next actions that tell a caller to read or resume a call, worded for each surface."""
+"""The next actions that tell a caller to read, resume or make a call, worded for each surface."""
 
+import json
 from dataclasses import dataclass
 from enum import Enum
+from typing import Any
 from uuid import UUID
 
 from connected_services.models.call import Call, Status
 from foundation.refusals import Refusal
 
 GET_CALL = "nyxid_get_call"
+SEARCH = "nyxid_search_operations"
 NYXID_APPROVAL_REQUIRED = "NYXID_APPROVAL_REQUIRED"
+
+
+def next_call(tool: str, arguments: dict[str, Any]) -> str:
+    """Spell a call out. A small model copies a call, but only repeats a description of one."""
+    call = json.dumps({"name": tool, "arguments": arguments}, ensure_ascii=False)
+    return f"Make this call next: {call}"
+
+
+START_WITH_SEARCH = next_call(SEARCH, {"user_request": "<what the person asked you>"})
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ _SET_WITH_SELECT = "services"
 _NEW_KEY = "A new call needs a new idempotency key."
 # No longer than `Advice.POLL`, for which `room_for_data` leaves room.
 _REPLAYED = "Nothing was sent now: this is the earlier result."
+_NO_SUCH_ROUTE = ("NYXID_PROXY_HTTP_404", "NYXID_PROXY_HTTP_405")
+_FIND_THE_ROUTE = f"If the path was a guess, search finds the right one. {advice.START_WITH_SEARCH}"
 _NOT_KEPT = "READ_RESULT_NOT_KEPT"
 _NO_RESULT = {
     "error_code": _NOT_KEPT,
@@ -28,10 +30,20 @@ def document(
 ) -> dict[str, Any]:
     shown = _document(call, result, follow_up)
     has_failed = call.status in (Status.ERROR, Status.EXPIRED) or shown["error_code"] == _NOT_KEPT
-    # A repeat under the same key would only return this call.
-    if has_failed and call.idempotency_key and not call.origin:
-        return shown | {"next_action": f"{shown['next_action'] or ''} {_NEW_KEY}".strip()}
-    return shown
+    if not has_failed or call.origin:
+        return shown
+    steps = [
+        shown["next_action"],
+        # A repeat under the same key would only return this call.
+        call.idempotency_key and _NEW_KEY,
+        _may_be_a_guess(call) and _FIND_THE_ROUTE,
+    ]
+    return shown | {"next_action": " ".join(filter(None, steps)) or None}
+
+
+def _may_be_a_guess(call: Call) -> bool:
+    can_search = call.tool_set == _SET_WITH_SELECT
+    return can_search and call.mode == "delegated" and call.error_code in _NO_SUCH_ROUTE
 
 
 def as_replay(shown: dict[str, Any]) -> dict[str, Any]:

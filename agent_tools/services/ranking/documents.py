@@ -9,6 +9,9 @@ from connected_services import limits
 from connected_services.nyxid.entries import Entry
 from connected_services.proto.contracts_pb2 import ServiceInstance
 
+# An account's label, and its service's name.
+Names = tuple[Terms, Terms]
+
 _SENTENCE_END = re.compile(r"\.\s|\n")
 _LAST_ITEM = re.compile(r"/([^/{]+)/\{[^{]*$")
 _ACTION_OF_METHOD = {
@@ -22,8 +25,7 @@ _ACTION_OF_METHOD = {
 @dataclass(slots=True, eq=False)
 class Document:
     account: str
-    # The label and name of that account.
-    service: Terms
+    service: Names
     entry: Entry
     # The last fixed part of its path, which is what it acts on.
     subject: Terms
@@ -49,11 +51,11 @@ def read_documents(
     instance: ServiceInstance, entries: list[Entry], vocabulary: Vocabulary
 ) -> list[Document]:
     account = instance.user_service_id
-    service = vocabulary.of_all([instance.label, instance.service_name])
+    service = vocabulary[instance.label], vocabulary[instance.service_name]
     return [_document(account, entry, service, vocabulary) for entry in entries]
 
 
-def _document(account: str, entry: Entry, service: Terms, vocabulary: Vocabulary) -> Document:
+def _document(account: str, entry: Entry, service: Names, vocabulary: Vocabulary) -> Document:
     first, rest = _first_sentence(entry.description)
     second, rest = _first_sentence(rest)
     name = entry.name.split("_")
@@ -77,7 +79,7 @@ def _document(account: str, entry: Entry, service: Terms, vocabulary: Vocabulary
         heading,
         vocabulary.of_all(name, besides=heading),
         gist,
-        vocabulary.of_prose(" ".join([rest, *entry.inputs]), besides=gist | service),
+        vocabulary.of_prose(" ".join([rest, *entry.inputs]), besides=gist.union(*service)),
         (by_method, by_verb),
         vocabulary[summary[0]] & subject,
     )

@@ -3,10 +3,11 @@
 import math
 import re
 from collections.abc import Iterable
+from itertools import chain, zip_longest
 
 from agent_tools import limits
 from agent_tools.services.ranking.documents import Document, read_documents
-from agent_tools.services.ranking.query import read_query
+from agent_tools.services.ranking.query import Query, read_queries
 from agent_tools.services.ranking.relevance import Match, Relevance
 from agent_tools.services.ranking.suppliers import Suppliers
 from agent_tools.services.ranking.words import Vocabulary
@@ -22,16 +23,27 @@ SUPPLIER = 0.5
 FOLLOWER = 0.6
 
 
-def rank(text: str, services: list[tuple[ServiceInstance, list[Entry]]]) -> list[Entry]:
-    """Return the entries that match the query or supply ids for a top match, best first."""
+def rank(
+    text: str, services: list[tuple[ServiceInstance, list[Entry]]], user_request: str = ""
+) -> list[Entry]:
+    """Return the entries that match the query or supply ids for a top match, best first.
+
+    A query is for one step, and the user's request for the whole task, so they take turns.
+    """
     vocabulary = Vocabulary()
     documents = [each for service in services for each in read_documents(*service, vocabulary)]
-    relevance = Relevance(read_query(text, vocabulary), documents, vocabulary)
+    queries = read_queries(text, user_request, vocabulary)
+    orders = [_order(query, documents, vocabulary) for query in queries]
+    ranked = [*_exact_matches(text, documents), *filter(None, chain(*zip_longest(*orders)))]
+    return [document.entry for document in dict.fromkeys(ranked)]
+
+
+def _order(query: Query, documents: list[Document], vocabulary: Vocabulary) -> list[Document]:
+    relevance = Relevance(query, documents, vocabulary)
     matches = sorted(filter(None, map(relevance.match, documents)), key=_strength, reverse=True)
     share = SEARCH_FOR_A_NAME if relevance.names_something else SUPPLIER
     leaders = _leaders(matches[: limits.CONTENDERS], Suppliers(documents, vocabulary), share)
-    ranked = [*_exact_matches(text, documents), *leaders, *(match.document for match in matches)]
-    return [document.entry for document in dict.fromkeys(ranked)]
+    return [*leaders, *(match.document for match in matches)]
 
 
 def _strength(match: Match) -> tuple[float, int]:

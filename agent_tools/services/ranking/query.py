@@ -1,14 +1,15 @@
 """What a query asks for: its terms, the kinds of action, and the names in it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from agent_tools.services.ranking import english
 from agent_tools.services.ranking.english import Action
-from agent_tools.services.ranking.words import Terms, Vocabulary, split
+from agent_tools.services.ranking.words import NO_TERMS, Terms, Vocabulary, split
 
 _CLAUSE_END = re.compile(r"[,;:?!]|\.\s|\b(?:and|then)\b", re.IGNORECASE)
+_THEN = re.compile(r"\bthen\b", re.IGNORECASE)
 _QUOTED = re.compile(r"""(?<!\w)["'\u201c\u2018]([^"\u201c\u201d]+?)["'\u201d\u2019](?!\w)""")
 # A capital that does not start a sentence.
 _CAPITALISED = re.compile(r"(?<=[^.?!\s]\s)[A-Z][a-z]\w*")
@@ -30,9 +31,23 @@ class Query:
     is_about_caller: bool
     names_a_person: bool
     asks_to_search: bool
+    # The terms of the user's request, which may name the service when the query does not.
+    context: Terms = NO_TERMS
 
 
-def read_query(text: str, vocabulary: Vocabulary) -> Query:
+def read_queries(text: str, user_request: str, vocabulary: Vocabulary) -> list[Query]:
+    """Return what to rank by: the next step, and then the whole task, if that says more."""
+    query = _read_query(text, vocabulary)
+    if not user_request.strip():
+        return [query]
+    whole = _read_query(f"{user_request}, {text}", vocabulary)
+    if not query.actions:
+        # Without a verb, it is mostly a value to look for, which no operation mentions.
+        query = _read_query(f"{_THEN.split(user_request)[0]}, {text}", vocabulary)
+    return [whole] if query == whole else [replace(query, context=whole.terms), whole]
+
+
+def _read_query(text: str, vocabulary: Vocabulary) -> Query:
     words = split(text)
     verbs = dict(filter(None, (_leading_verb(split(clause)) for clause in _CLAUSE_END.split(text))))
     other_verbs = vocabulary.of_all(verb for verb in verbs if verbs[verb] is Action.OTHER)

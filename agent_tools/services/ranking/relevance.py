@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from agent_tools.services.ranking import english
-from agent_tools.services.ranking.documents import Document
+from agent_tools.services.ranking.documents import Document, Names
 from agent_tools.services.ranking.english import Action
 from agent_tools.services.ranking.query import Query
 from agent_tools.services.ranking.words import NO_TERMS, Terms, Vocabulary
@@ -174,15 +174,29 @@ class Relevance:
         return OTHER_NUMBER if path.endswith("}") else 1
 
 
-def _service_fit(query: Query, documents: list[Document]) -> dict[Terms, float]:
+def _service_fit(query: Query, documents: list[Document]) -> dict[Names, float]:
     """Return a factor for each service, which favours those that the query names.
 
-    A word does not count as a name if another service's operations also use it.
+    Unless it gives a whole name, the user's request has a say too.
     """
-    mentions = {document.service: query.terms & document.service for document in documents}
-    ordinary: set[str] = set()
-    if mentioned := frozenset().union(*mentions.values()):
-        ordinary.update(*(mentioned & each.heading - each.service for each in documents))
-    counts = {service: len(terms - ordinary) for service, terms in mentions.items()}
-    most = max(counts.values(), default=0)
-    return {service: 1 if count == most else OTHER_SERVICE for service, count in counts.items()}
+    mentions = _mentions(query.terms, documents)
+    if query.context and not any(is_whole for is_whole, _ in mentions.values()):
+        mentions = _mentions(query.context, documents)
+    best = max(mentions.values(), default=None)
+    return {service: 1 if each == best else OTHER_SERVICE for service, each in mentions.items()}
+
+
+def _mentions(terms: Terms, documents: list[Document]) -> dict[Names, tuple[bool, int]]:
+    """Return whether the terms hold a whole name of each service, and how many of its words.
+
+    A word does not count if another service's operations also use it.
+    """
+    words = {names: NO_TERMS.union(*names) for names in {each.service for each in documents}}
+    if mentioned := terms & NO_TERMS.union(*words.values()):
+        mentioned = mentioned.difference(
+            *(mentioned & each.heading - words[each.service] for each in documents)
+        )
+    return {
+        names: (any(name and name <= mentioned for name in names), len(mentioned & own))
+        for names, own in words.items()
+    }

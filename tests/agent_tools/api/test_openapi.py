@@ -37,7 +37,10 @@ def test_the_document_is_valid_and_has_a_path_for_each_tool(document):
 
     for tool in TOOL_SET.tools:
         body = document["paths"][f"{TOOLS}/{tool.name}"]["post"]["requestBody"]
-        assert body["content"]["application/json"]["schema"] == tool.listed_schema
+        schema = body["content"]["application/json"]["schema"]
+        for name in tool.unlisted:
+            del schema["properties"][name]
+        assert schema == tool.listed_schema
     referred = set(re.findall(r"#/components/schemas/(\w+)", str(document)))
     assert referred <= document["components"]["schemas"].keys()
 

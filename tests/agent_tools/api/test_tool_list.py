@@ -23,9 +23,9 @@ def test_each_dialect_carries_the_same_tools(agent):
     )
 
     assert [tool["name"] for tool in plain if tool.pop("read_only")] == [
-        "nyxid_service_inventory",
         "nyxid_search_operations",
         "nyxid_describe_operation",
+        "nyxid_service_inventory",
         "nyxid_load_recommended_skill",
         "use_skill",
     ]

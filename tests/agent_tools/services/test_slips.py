@@ -1,12 +1,10 @@
 """Slips that small models make: mended where nothing is left to guess, and else explained."""
 
 import json
-from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
 
-from agent_tools import limits
 from tests.support.client import outcome
 from tests.support.contracts import codes, refused_unsent
 
@@ -86,38 +84,6 @@ def test_a_search_takes_a_name_for_a_hint_but_not_an_id_that_is_gone(agent, trac
     assert refused_unsent(search(str(uuid4())), tracker) == (404, "operation_not_visible")
 
 
-@pytest.mark.parametrize("tool", ["describe_operation", "invoke_operation"])
-@pytest.mark.parametrize("knows_the_account", [True, False])
-def test_a_made_up_operation_is_refused_with_the_real_ones(agent, tracker, tool, knows_the_account):
-    account = tracker.id if knows_the_account else "my_tracker"
-
-    response = agent.tool(tool, {"user_service_id": account, "operation_id": "create_issue"})
-
-    assert refused_unsent(response, tracker) == (404, "operation_not_visible")
-    best = response.json()["details"]["operations"][0]
-    assert best["user_service_id"] == tracker.id
-    assert best["operation_id"] == tracker.operation_id("create_issue")
-    assert list(best["operation_arguments"]["body"]) == ["title"]
-
-
-def test_a_made_up_account_is_refused_with_the_real_ones(agent, sandbox, owner, tracker, echo):
-    sandbox.service(owner, label="Not allowed")
-
-    response = agent.write(SimpleNamespace(id=str(uuid4())))
-
-    assert refused_unsent(response, tracker, echo) == (404, "operation_not_visible")
-    offered = response.json()["details"]["accounts"]
-    assert {each["user_service_id"] for each in offered} == {tracker.id, echo.id}
-
-
-def test_a_request_to_a_made_up_name_is_refused_with_its_operation(agent, tracker, echo):
-    response = agent.write(SimpleNamespace(id="my_tracker"))
-
-    assert refused_unsent(response, tracker, echo) == (404, "operation_not_visible")
-    best = response.json()["details"]["operations"][0]
-    assert best["operation_id"] == tracker.operation_id("create_issue")
-
-
 def test_only_an_empty_body_is_dropped_from_a_get(agent, tracker):
     def get(body):
         return agent.invoke(tracker, method="GET", relative_path="/issues", body=body)
@@ -125,27 +91,3 @@ def test_only_an_empty_body_is_dropped_from_a_get(agent, tracker):
     assert refused_unsent(get({"state": "open"}), tracker) == (400, "raw_request_invalid")
     assert get({}).json()["status"] == "succeeded"
     assert [sent["body"] for sent in tracker.requests()] == [""]
-
-
-@pytest.mark.past_limit("OFFERED_ACCOUNTS")
-def test_too_many_accounts_are_left_to_the_inventory(person, sandbox, owner):
-    for _ in range(limits.OFFERED_ACCOUNTS + 1):
-        sandbox.service(owner)
-
-    refused = person.tool("search_operations", {"user_service_id": "my_tracker"}).json()
-
-    assert "accounts" not in refused["details"]
-    assert "inventory" in refused["next_action"]
-
-
-@pytest.mark.parametrize(
-    ("tool", "arguments", "next_tool"),
-    [
-        ("get_call", {"call_id": "issue_7"}, "nyxid_search_operations"),
-        ("create_issue", {"title": "Printer is jammed"}, "To begin, call nyxid_search_operations"),
-        ("service_inventory", {"query": "demo/website"}, "nyxid_search_operations"),
-        ("search_operations", {"query": "get an issue"}, "nyxid_invoke_operation"),
-    ],
-)
-def test_each_step_names_the_next(agent, tool, arguments, next_tool):
-    assert next_tool in agent.tool(tool, arguments).json()["next_action"]

@@ -1,0 +1,59 @@
+"""Search ranks by what the person asked, as well as by the model's query."""
+
+import pytest
+
+from agent_tools import limits
+from tests.support.contracts import refused_unsent, search
+
+CREATE_THEN_CLOSE = "Create an issue titled 'Order toner', and then close it."
+
+
+def best(page, count=1):
+    return [each["name"] for each in page["operations"][:count]]
+
+
+@pytest.mark.parametrize("query", [None, "tracker", "toner", "tracker.create_issue"])
+def test_the_request_stands_in_for_a_query_without_a_verb(agent, query):
+    page = search(agent, user_request=CREATE_THEN_CLOSE, query=query)
+
+    assert best(page, 2) == ["create_issue", "update_issue"]
+    assert "operation_arguments" in page["operations"][1]
+
+
+@pytest.mark.parametrize("query", ["list comments", "close an issue", "delete an issue"])
+def test_a_query_with_a_verb_keeps_its_best_match(agent, query):
+    with_request = search(agent, user_request=CREATE_THEN_CLOSE, query=query)
+
+    assert best(with_request) == best(search(agent, query=query))
+
+
+@pytest.mark.parametrize("label", ["Forge", "Demo board"])
+def test_a_whole_name_in_the_request_outweighs_part_of_one_in_the_query(
+    person, sandbox, owner, label
+):
+    accounts = {name: sandbox.service(owner, label=name) for name in ("Forge", "Demo board")}
+    asked = f"Add a comment to issue 1 of the {label} repository demo/website."
+
+    page = search(person, user_request=asked, query="add a comment in demo/website")
+
+    assert best(page) == ["create_comment"]
+    assert page["operations"][0]["user_service_id"] == accounts[label].id
+
+
+def test_limit_works_though_no_model_is_shown_it(agent):
+    tools = agent.get("/api/tools/services").json()["tools"]
+
+    assert list(tools[0]["input_schema"]["properties"]) == [
+        *("user_request", "query", "user_service_id", "cursor")
+    ]
+    assert len(search(agent, query="issues", limit=1)["operations"]) == 1
+
+
+@pytest.mark.past_limit("USER_REQUEST_CHARS")
+def test_a_request_that_is_too_long_is_refused(agent, tracker):
+    longest = ("list issues " * limits.USER_REQUEST_CHARS)[: limits.USER_REQUEST_CHARS]
+
+    response = agent.tool("search_operations", {"user_request": f"{longest}s"})
+
+    assert refused_unsent(response, tracker) == (400, "invalid_arguments")
+    assert best(search(agent, user_request=longest)) == ["list_issues"]
