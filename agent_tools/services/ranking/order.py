@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 from agent_tools import limits
 from agent_tools.services.ranking.documents import Document, read_documents
 from agent_tools.services.ranking.query import Query, read_queries
-from agent_tools.services.ranking.relevance import Match, Relevance
+from agent_tools.services.ranking.relevance import Match, Relevance, service_fit
 from agent_tools.services.ranking.suppliers import Suppliers
 from agent_tools.services.ranking.words import Vocabulary
 from connected_services.nyxid.entries import Entry
@@ -34,7 +34,12 @@ def rank(
     documents = [each for service in services for each in read_documents(*service, vocabulary)]
     queries = read_queries(text, user_request, vocabulary)
     orders = [_order(query, documents, vocabulary) for query in queries]
-    ranked = [*_exact_matches(text, documents), *filter(None, chain(*zip_longest(*orders)))]
+    exact = _exact_matches(text, documents)
+    if exact and user_request:
+        # A model's guess at a name, such as create_issue, may be another service's.
+        fit = service_fit(queries[0], documents)
+        exact = [document for document in exact if fit[document.service] == 1]
+    ranked = [*exact, *filter(None, chain(*zip_longest(*orders)))]
     return [document.entry for document in dict.fromkeys(ranked)]
 
 

@@ -25,6 +25,8 @@ class Query:
     other_verbs: Terms
     plurals: Terms
     names: Terms
+    # The nouns of which a number picks one: `issue 7`.
+    numbered: Terms
     # The terms of each pair of neighbouring words. An unknown pair is a name without capitals.
     pairs: list[Terms]
     actions: frozenset[Action]
@@ -65,6 +67,11 @@ def _read_query(text: str, vocabulary: Vocabulary) -> Query:
         plurals=vocabulary.of_all(filter(english.is_plural, words)),
         # Where every word has a capital, capitals say nothing.
         names=names if not text.istitle() else frozenset(),
+        numbered=vocabulary.of_all(
+            word
+            for word, following in pairwise(words)
+            if following.isdecimal() and not english.is_plural(word)
+        ),
         pairs=[pair for pair in pairs if len(pair & nouns) == 2],
         actions=frozenset(verbs.values()),
         is_about_caller=not english.FIRST_PERSON.isdisjoint(words),

@@ -24,6 +24,7 @@ IMPLIED_PERSON = 0.8
 NOTHING_IN_HEADING = 0.35
 OTHER_SUBJECT = 0.8
 OTHER_NUMBER = 0.85
+NOT_THE_ITEM = 0.5
 OTHER_COMMAND = 0.7
 A_SETTING = 0.7
 OTHER_ACTION = 0.35
@@ -79,7 +80,7 @@ class Relevance:
         # What a command such as "close" is to be done to.
         self._objects = query.terms - query.other_verbs if query.other_verbs else NO_TERMS
         self._wanted = frozenset(self._answers)
-        self._service_fit = _service_fit(query, documents)
+        self._service_fit = service_fit(query, documents)
         verbs = vocabulary.of_all(english.ACTION_OF_VERB.keys() - english.SEARCH_VERBS)
         self._substance = self._rarity | dict.fromkeys(verbs, 0.0)
         fits = [_FIT[action] for action in query.actions] or [_FIT_WITHOUT_VERB]
@@ -164,6 +165,8 @@ class Relevance:
         if self._wanted.isdisjoint(document.subject):
             return OTHER_SUBJECT
         path = document.entry.path
+        if self._query.numbered & document.subject and not path.endswith("}"):
+            return NOT_THE_ITEM
         if document.entry.method != "GET":
             # "Start a job" is not about `PUT /defaults/job`.
             is_setting = document.actions[0] is Action.UPDATE and not path.endswith("}")
@@ -174,7 +177,7 @@ class Relevance:
         return OTHER_NUMBER if path.endswith("}") else 1
 
 
-def _service_fit(query: Query, documents: list[Document]) -> dict[Names, float]:
+def service_fit(query: Query, documents: list[Document]) -> dict[Names, float]:
     """Return a factor for each service, which favours those that the query names.
 
     Unless it gives a whole name, the user's request has a say too.

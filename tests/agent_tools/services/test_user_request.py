@@ -3,7 +3,7 @@
 import pytest
 
 from agent_tools import limits
-from tests.support.contracts import refused_unsent, search
+from tests.support.contracts import endpoint, refused_unsent, search
 
 CREATE_THEN_CLOSE = "Create an issue titled 'Order toner', and then close it."
 
@@ -40,11 +40,25 @@ def test_a_whole_name_in_the_request_outweighs_part_of_one_in_the_query(
     assert page["operations"][0]["user_service_id"] == accounts[label].id
 
 
+def test_an_exact_name_in_another_service_does_not_lead(person, sandbox, owner, tracker):
+    forge = sandbox.service(owner, "echo", label="Forge")
+    forge.update(endpoints=[endpoint("issuecreate", "POST", "/issues", description="Add an issue")])
+
+    def first(asked):
+        return best(search(person, user_request=asked, query="create_issue"))
+
+    assert first("Create an issue in Forge.") == ["issuecreate"]
+    assert first("Create an issue.") == ["create_issue"]
+
+
 def test_limit_works_though_no_model_is_shown_it(agent):
     tools = agent.get("/api/tools/services").json()["tools"]
 
     assert list(tools[0]["input_schema"]["properties"]) == [
-        *("user_request", "query", "user_service_id", "cursor")
+        "user_request",
+        "query",
+        "user_service_id",
+        "cursor",
     ]
     assert len(search(agent, query="issues", limit=1)["operations"]) == 1
 
