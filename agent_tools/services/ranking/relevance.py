@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 from agent_tools.services.ranking import english
 from agent_tools.services.ranking.documents import Document, Names
@@ -29,6 +30,7 @@ OTHER_COMMAND = 0.7
 A_SETTING = 0.7
 OTHER_ACTION = 0.35
 OTHER_SERVICE = 0.4
+UNNAMED_SERVICE = 0.1
 # How much of its heading counts as asked for, at least, when the query names a whole collection.
 WHOLE_COLLECTION = 0.9
 
@@ -53,6 +55,13 @@ class Match:
     points: dict[str, float]
     share: float
     score: float
+
+
+class _Mention(NamedTuple):
+    """How much of a service's name a text holds."""
+
+    is_whole: bool
+    words: int
 
 
 class Relevance:
@@ -183,23 +192,26 @@ def service_fit(query: Query, documents: list[Document]) -> dict[Names, float]:
     Unless it gives a whole name, the user's request has a say too.
     """
     mentions = _mentions(query.terms, documents)
-    if query.context and not any(is_whole for is_whole, _ in mentions.values()):
+    if query.context and not any(each.is_whole for each in mentions.values()):
         mentions = _mentions(query.context, documents)
-    best = max(mentions.values(), default=None)
-    return {service: 1 if each == best else OTHER_SERVICE for service, each in mentions.items()}
+    best = max(mentions.values(), default=_Mention(is_whole=False, words=0))
+
+    def fit(mention: _Mention) -> float:
+        if mention == best:
+            return 1
+        return OTHER_SERVICE if mention.is_whole == best.is_whole else UNNAMED_SERVICE
+
+    return {service: fit(mention) for service, mention in mentions.items()}
 
 
-def _mentions(terms: Terms, documents: list[Document]) -> dict[Names, tuple[bool, int]]:
-    """Return whether the terms hold a whole name of each service, and how many of its words.
-
-    A word does not count if another service's operations also use it.
-    """
+def _mentions(terms: Terms, documents: list[Document]) -> dict[Names, _Mention]:
+    """A word does not count as a mention if another service's operations also use it."""
     words = {names: NO_TERMS.union(*names) for names in {each.service for each in documents}}
     if mentioned := terms & NO_TERMS.union(*words.values()):
         mentioned = mentioned.difference(
             *(mentioned & each.heading - words[each.service] for each in documents)
         )
     return {
-        names: (any(name and name <= mentioned for name in names), len(mentioned & own))
+        names: _Mention(any(name and name <= mentioned for name in names), len(mentioned & own))
         for names, own in words.items()
     }

@@ -66,6 +66,7 @@ def ranked(query, endpoints=(), **services):
         ("List Issues In A Repository", "issuelist"),
         ("repository issues", "issuelist"),
         ("show an issue", "issueget"),
+        ("who wrote issue 2 of the repository?", "issueget"),
         ("close an issue", "issueedit"),
         ("how do I close an issue?", "issueedit"),
         ("pin an issue", "issuepin"),

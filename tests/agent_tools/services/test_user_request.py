@@ -51,6 +51,14 @@ def test_an_exact_name_in_another_service_does_not_lead(person, sandbox, owner, 
     assert first("Create an issue.") == ["create_issue"]
 
 
+def test_the_named_service_fills_the_first_page(person, sandbox, owner):
+    forge, _ = (sandbox.service(owner, label=label) for label in ("Forge", "Board"))
+
+    page = search(person, user_request="Create an issue in Forge.")
+
+    assert [each["user_service_id"] for each in page["operations"]] == [forge.id] * 5
+
+
 def test_limit_works_though_no_model_is_shown_it(agent):
     tools = agent.get("/api/tools/services").json()["tools"]
 
