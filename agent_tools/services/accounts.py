@@ -25,18 +25,22 @@ def is_a_name(inventory: Inventory, user_service_id: str) -> bool:
 
 
 def named_in(inventory: Inventory, text: str) -> list[ServiceInstance]:
-    """Return the accounts, ready or not, of which the text holds a whole name."""
-    words = name_words(text)
+    """Return the accounts, ready or not, that have this slug, or whose service the text names."""
+    if text and (by_slug := candidates_for_slug(inventory, text)):
+        return [row.instance for row in by_slug]
+    words, accounts = name_words(text), [row.instance for row in inventory.listings]
 
     def is_named(each: ServiceInstance) -> bool:
         names = (each.service_slug, each.catalog_slug, each.label, each.service_name)
         return any(name and name <= words for name in map(name_words, names))
 
-    # Accounts of one service share its name, and only the slug tells them apart.
-    by_slug = candidates_for_slug(inventory, text) if text else []
-    return [row.instance for row in by_slug] or [
-        row.instance for row in inventory.listings if is_named(row.instance)
-    ]
+    # `org_tracker` holds the slug `tracker`, but may mean any account of that service.
+    services = {each.catalog_slug for each in accounts if is_named(each)} - {""}
+    return [each for each in accounts if is_named(each) or each.catalog_slug in services]
+
+
+def choices(instances: list[ServiceInstance]) -> list[dict[str, str]]:
+    return [{"user_service_id": each.user_service_id, "label": each.label} for each in instances]
 
 
 def resolve(
@@ -47,10 +51,7 @@ def resolve(
     except Refusal as refusal:
         is_absent = any(each["code"] in _ABSENT for each in refusal.details.get("diagnostics", []))
         if is_absent and 0 < len(inventory.ready) <= OFFERED_ACCOUNTS:
-            refusal.details["accounts"] = [
-                {"user_service_id": each.user_service_id, "label": each.label}
-                for each in inventory.ready
-            ]
+            refusal.details["accounts"] = choices(inventory.ready)
             refusal.next_action = (
                 "Only details.accounts are ready. For another, ask the owner to look in NyxID. "
                 f"{START_WITH_SEARCH}"

@@ -13,7 +13,7 @@ from foundation.shapes import FLAG, OBJECT, TEXT, list_of, object_of, or_null
 
 def describe_operation(context: Context, arguments: Arguments) -> Reply:
     caller = context.caller
-    with suggesting(caller, TOOL.name, arguments):
+    with suggesting(caller, arguments):
         instance = accounts.resolve(caller.inventory, arguments["user_service_id"])
         operation = read_catalog(caller.credential).operation(instance, arguments["operation_id"])
     profiles = Profiles(caller.subject)

@@ -201,7 +201,7 @@ def _admit(facts: Facts, context: Context, arguments: Arguments) -> Admission:
     _require_one_mode(arguments)
     caller, view = context.caller, _view(arguments)
     if "operation_id" in arguments:
-        with suggesting(caller, NAME, arguments):
+        with suggesting(caller, arguments):
             instance = _target(facts, context, arguments)
             operation = facts.catalog().operation(instance, arguments["operation_id"])
         given = slips.operation_arguments(operation, arguments)
@@ -210,7 +210,7 @@ def _admit(facts: Facts, context: Context, arguments: Arguments) -> Admission:
         return admit_operation(caller, instance, operation, given, view)
     if "document_request" in arguments:
         return _admit_document(facts, context, arguments, view)
-    with suggesting(caller, NAME, arguments):
+    with suggesting(caller, arguments):
         instance = _target(facts, context, arguments)
     return admit_delegated(caller, instance, _request(context, instance, arguments), view)
 

@@ -8,10 +8,12 @@ from agent_tools.services.argument_schemas import input_schema
 from agent_tools.services.inventory import IDENTIFIER, explain_not_ready
 from connected_services import limits
 from connected_services.admission.profiles import Profiles
+from connected_services.admission.targets import candidates_for_slug
 from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic, report
 from connected_services.execution.advice import SEARCH
 from connected_services.nyxid.catalog import USE_DELEGATED, Offering, read_catalog
+from connected_services.nyxid.inventory import Inventory
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from connected_services.risks import risk_name
 from foundation.shapes import list_of, object_of, or_null
@@ -22,6 +24,10 @@ Candidate = tuple[ServiceInstance, Operation]
 _AFTER_MATCHES = (
     "These are operations, and none has run. Call nyxid_invoke_operation with the user_service_id, "
     "operation_id and operation_arguments of the one that fits."
+)
+_MAY_BE_ELSEWHERE = (
+    "The request seems to name an account that has no operations here: see diagnostics. "
+    "Call no other account in its place."
 )
 _SEARCHED_ALL = Diagnostic(
     "SEARCHED_ALL_ACCOUNTS",
@@ -37,12 +43,13 @@ def search_operations(context: Context, arguments: Arguments) -> Reply:
     usual_size = limits.SEARCH_PAGE if is_ranked else limits.LISTING_PAGE
     cursor, size = arguments.get("cursor"), int(arguments.get("limit", usual_size))
     page, _ = cursors.window(cursor, size, total=0)
-    notes = []
-    if is_ranked and accounts.is_a_name(context.caller.inventory, account):
-        # Each match names its own account, so the name is only a hint to the ranking.
-        named = accounts.named_in(context.caller.inventory, account)
-        query = " in ".join([query, *(instance.label for instance in named)])
-        account, notes = "", [_SEARCHED_ALL]
+    inventory, notes = context.caller.inventory, []
+    if is_ranked and accounts.is_a_name(inventory, account):
+        if len(by_slug := candidates_for_slug(inventory, account)) == 1:
+            account = by_slug[0].instance.user_service_id
+        else:
+            # Each match names its own account, so the name is only a hint to the ranking.
+            query, account, notes = f"{query} in {account}", "", [_SEARCHED_ALL]
     # One more shows whether there is a next page.
     found, diagnostics = find_operations(
         context.caller, query, account, user_request=user_request, enough=page.stop + 1
@@ -55,14 +62,24 @@ def search_operations(context: Context, arguments: Arguments) -> Reply:
         best = found[page.start : MATCHES_WITH_ARGUMENTS]
         for summary, (_, operation) in zip(summaries, best, strict=False):
             summary |= blanks.for_search(input_schema(operation))
+    next_action = _AFTER_MATCHES
+    if _names_one_without_operations(inventory, f"{user_request} {query}", diagnostics):
+        next_action = f"{_MAY_BE_ELSEWHERE} {next_action}"
     return Reply(
         {
             "operations": summaries,
             "diagnostics": report(notes + diagnostics),
             "next_cursor": next_cursor,
-            "next_action": _AFTER_MATCHES if summaries else None,
+            "next_action": next_action if summaries else None,
         }
     )
+
+
+def _names_one_without_operations(
+    inventory: Inventory, text: str, diagnostics: list[Diagnostic]
+) -> bool:
+    named = {instance.user_service_id for instance in accounts.named_in(inventory, text)}
+    return any(each.user_service_id in named and not each.operation_id for each in diagnostics)
 
 
 def find_operations(

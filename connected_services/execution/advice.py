@@ -1,9 +1,7 @@
 """The next actions that tell a caller to read, resume or make a call, worded for each surface."""
 
-import json
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
 from uuid import UUID
 
 from connected_services.models.call import Call, Status
@@ -12,15 +10,11 @@ from foundation.refusals import Refusal
 GET_CALL = "nyxid_get_call"
 SEARCH = "nyxid_search_operations"
 NYXID_APPROVAL_REQUIRED = "NYXID_APPROVAL_REQUIRED"
-
-
-def next_call(tool: str, arguments: dict[str, Any]) -> str:
-    """Spell a call out. A small model copies a call, but only repeats a description of one."""
-    call = json.dumps({"name": tool, "arguments": arguments}, ensure_ascii=False)
-    return f"Make this call next: {call}"
-
-
-START_WITH_SEARCH = next_call(SEARCH, {"user_request": "<what the person asked you>"})
+# A small model copies a call that is spelt out, but only repeats a description of one.
+START_WITH_SEARCH = (
+    f'Make this call next: {{"name": "{SEARCH}", '
+    '"arguments": {"user_request": "<what the person asked you>"}}'
+)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,9 @@ _NEW_KEY = "A new call needs a new idempotency key."
 # No longer than `Advice.POLL`, for which `room_for_data` leaves room.
 _REPLAYED = "Nothing was sent now: this is the earlier result."
 _NO_SUCH_ROUTE = ("NYXID_PROXY_HTTP_404", "NYXID_PROXY_HTTP_405")
-_FIND_THE_ROUTE = f"If the path was a guess, search finds the right one. {advice.START_WITH_SEARCH}"
+_FIND_THE_ROUTE = (
+    f"If the path was a guess, search may find the right one. {advice.START_WITH_SEARCH}"
+)
 _NOT_KEPT = "READ_RESULT_NOT_KEPT"
 _NO_RESULT = {
     "error_code": _NOT_KEPT,
@@ -35,8 +37,8 @@ def document(
     steps = [
         shown["next_action"],
         # A repeat under the same key would only return this call.
-        call.idempotency_key and _NEW_KEY,
-        _may_be_a_guess(call) and _FIND_THE_ROUTE,
+        _NEW_KEY if call.idempotency_key else "",
+        _FIND_THE_ROUTE if _may_be_a_guess(call) else "",
     ]
     return shown | {"next_action": " ".join(filter(None, steps)) or None}
 

@@ -10,11 +10,16 @@ from agent_tools.services.ranking.words import NO_TERMS, Terms, Vocabulary, spli
 
 _CLAUSE_END = re.compile(r"[,;:?!]|\.\s|\b(?:and|then)\b", re.IGNORECASE)
 _THEN = re.compile(r"\bthen\b", re.IGNORECASE)
-_QUOTED = re.compile(r"""(?<!\w)["'\u201c\u2018]([^"\u201c\u201d]+?)["'\u201d\u2019](?!\w)""")
+_QUOTED = re.compile(r"""(?<!\w)["'\u201c\u2018]([^"\u201c\u201d]{1,200}?)["'\u201d\u2019](?!\w)""")
+# A record's own text, unless it says where: `in "Acme Work"`.
+_CONTENT = re.compile(
+    rf"(?<!\b[io]n ){_QUOTED.pattern}|\btitled \w.{{0,200}}?(?= [io]n |[,.]|$)", re.IGNORECASE
+)
 # A capital that does not start a sentence.
 _CAPITALISED = re.compile(r"(?<=[^.?!\s]\s)[A-Z][a-z]\w*")
 # "by Ada" or "Ada's".
 _PERSON = re.compile(r"\bby [A-Z][a-z]|\s[A-Z][a-z]\w*['\u2019]s\b")
+_MAY_CREATE = {Action.CREATE, Action.OTHER}
 
 
 @dataclass(frozen=True)
@@ -33,8 +38,9 @@ class Query:
     is_about_caller: bool
     names_a_person: bool
     asks_to_search: bool
-    # The terms of the user's request, which may name the service when the query does not.
-    context: Terms = NO_TERMS
+    # The terms that may name a service: the query's own, and those of the user's request.
+    places: Terms
+    request_places: Terms = NO_TERMS
 
 
 def read_queries(text: str, user_request: str, vocabulary: Vocabulary) -> list[Query]:
@@ -46,7 +52,7 @@ def read_queries(text: str, user_request: str, vocabulary: Vocabulary) -> list[Q
     if not query.actions:
         # Without a verb, it is mostly a value to look for, which no operation mentions.
         query = _read_query(f"{_THEN.split(user_request)[0]}, {text}", vocabulary)
-    return [whole] if query == whole else [replace(query, context=whole.terms), whole]
+    return [whole] if query == whole else [replace(query, request_places=whole.places), whole]
 
 
 def _read_query(text: str, vocabulary: Vocabulary) -> Query:
@@ -60,6 +66,8 @@ def _read_query(text: str, vocabulary: Vocabulary) -> Query:
         terms -= english.PRONOUNS
     names = vocabulary.of_all(_QUOTED.findall(text) + _CAPITALISED.findall(text))
     pairs = map(vocabulary.of_all, pairwise(filter(str.islower, words)))
+    actions = frozenset(verbs.values())
+    numbered = (a for a, b in pairwise(words) if b.isdecimal() and not english.is_plural(a))
     return Query(
         terms=terms,
         method_verbs=method_verbs,
@@ -67,16 +75,14 @@ def _read_query(text: str, vocabulary: Vocabulary) -> Query:
         plurals=vocabulary.of_all(filter(english.is_plural, words)),
         # Where every word has a capital, capitals say nothing.
         names=names if not text.istitle() else frozenset(),
-        numbered=vocabulary.of_all(
-            word
-            for word, following in pairwise(words)
-            if following.isdecimal() and not english.is_plural(word)
-        ),
+        # "Open an issue about issue 7" is not about that item.
+        numbered=NO_TERMS if actions & _MAY_CREATE else vocabulary.of_all(numbered),
         pairs=[pair for pair in pairs if len(pair & nouns) == 2],
-        actions=frozenset(verbs.values()),
+        actions=actions,
         is_about_caller=not english.FIRST_PERSON.isdisjoint(words),
         names_a_person=bool(_PERSON.search(text)) and not text.istitle(),
         asks_to_search=not english.SEARCH_VERBS.isdisjoint(verbs),
+        places=terms & vocabulary[_CONTENT.sub(" ", text)],
     )
 
 

@@ -64,6 +64,9 @@ class _Mention(NamedTuple):
     words: int
 
 
+_NO_MENTION = _Mention(is_whole=False, words=0)
+
+
 class Relevance:
     def __init__(self, query: Query, documents: list[Document], vocabulary: Vocabulary) -> None:
         in_titles = Counter(chain.from_iterable(document.title for document in documents))
@@ -187,21 +190,25 @@ class Relevance:
 
 
 def service_fit(query: Query, documents: list[Document]) -> dict[Names, float]:
-    """Return a factor for each service, which favours those that the query names.
+    """Return a factor for each service, which favours those that are named.
 
-    Unless it gives a whole name, the user's request has a say too.
+    A whole name in the query counts first, and then the user's request.
     """
-    mentions = _mentions(query.terms, documents)
-    if query.context and not any(each.is_whole for each in mentions.values()):
-        mentions = _mentions(query.context, documents)
-    best = max(mentions.values(), default=_Mention(is_whole=False, words=0))
+    own = _mentions(query.places, documents)
+    asked = _mentions(query.request_places, documents) if query.request_places else own
+    strength = {
+        service: (mention if mention.is_whole else _NO_MENTION, asked[service])
+        for service, mention in own.items()
+    }
+    best = max(strength.values(), default=())
+    is_named = any(mention.is_whole for mention in best)
 
-    def fit(mention: _Mention) -> float:
-        if mention == best:
+    def fit(service: Names) -> float:
+        if strength[service] == best:
             return 1
-        return OTHER_SERVICE if mention.is_whole == best.is_whole else UNNAMED_SERVICE
+        return UNNAMED_SERVICE if is_named and not asked[service].words else OTHER_SERVICE
 
-    return {service: fit(mention) for service, mention in mentions.items()}
+    return {service: fit(service) for service in own}
 
 
 def _mentions(terms: Terms, documents: list[Document]) -> dict[Names, _Mention]:

@@ -71,6 +71,7 @@ def ranked(query, endpoints=(), **services):
         ("how do I close an issue?", "issueedit"),
         ("pin an issue", "issuepin"),
         ("add an issue", "issuecreate"),
+        ("add an issue that follows issue 7", "issuecreate"),
         ("please remove the issue", "issuedelete"),
         ("which issues are pinned?", "issuelistpinned"),
         ("search issues", "issuesearch"),

@@ -15,49 +15,55 @@ def next_call_in(response):
     return json.loads(call) if found else None
 
 
-def creating(tracker, account, title="Printer is jammed"):
+def creating(tracker, account):
     return {
         "user_service_id": account,
         "operation_id": tracker.operation_id("create_issue"),
-        "operation_arguments": {"body": {"title": title}},
+        "operation_arguments": {"body": {"title": "Printer is jammed"}},
     }
 
 
 @pytest.mark.parametrize("account", ["tracker_id", "demo/website"])
-def test_a_real_operation_on_a_made_up_account_gets_the_corrected_call(agent, tracker, account):
+def test_a_real_operation_on_a_made_up_account_names_the_one_that_has_it(agent, tracker, account):
     response = agent.tool("invoke_operation", creating(tracker, account))
 
     assert refused_unsent(response, tracker) == (404, "operation_not_visible")
-    call = next_call_in(response)
-    assert call == {"name": "nyxid_invoke_operation", "arguments": creating(tracker, tracker.id)}
-    assert agent.tool("invoke_operation", call["arguments"]).json()["effect"] == "applied"
-
-
-def test_a_long_call_gets_only_the_id(agent, tracker):
-    long = creating(tracker, "tracker_id", "x" * limits.SHOWN_ARGUMENT_BYTES)
-
-    response = agent.tool("invoke_operation", long)
-
-    assert next_call_in(response) is None
     assert tracker.id in response.json()["next_action"]
+    assert response.json()["details"]["accounts"] == [
+        {"user_service_id": tracker.id, "label": tracker.label}
+    ]
 
 
 @pytest.mark.parametrize("operation_id", [None, "create_issue"])
-@pytest.mark.parametrize("named", ["switched off", "another service", "either of two"])
-def test_nothing_is_offered_on_an_account_that_was_not_named(
-    person, sandbox, owner, tracker, echo, named, operation_id
+@pytest.mark.parametrize(
+    ("naming", "has_twin"),
+    [
+        ({"user_service_id": "zulu"}, False),
+        ({"user_service_id": "zulu", "service_slug": "alpha"}, True),
+        ({"user_service_id": "org_alpha"}, True),
+        ({"user_service_id": "jira"}, True),
+    ],
+)
+def test_nothing_is_offered_where_another_account_may_be_meant(
+    person, sandbox, owner, tracker, naming, has_twin, operation_id
 ):
+    tracker.update(slug="alpha")
     twin = sandbox.service(owner, catalog_slug=tracker.catalog_slug, slug="zulu")
-    twin.update(is_active=named == "either of two")
-    names = {"switched off": "zulu", "another service": echo.slug, "either of two": "my_tracker"}
-    call = creating(tracker, names[named])
+    twin.update(is_active=has_twin)
+    call = creating(tracker, None) | naming
     call["operation_id"] = operation_id or call["operation_id"]
 
     response = person.tool("invoke_operation", call)
 
-    assert refused_unsent(response, tracker, twin, echo) == (404, "operation_not_visible")
+    assert refused_unsent(response, tracker, twin) == (404, "operation_not_visible")
     assert "operations" not in response.json()["details"]
-    assert "nyxid_invoke_operation" not in response.json()["next_action"]
+    assert tracker.id not in response.json()["next_action"]
+
+
+def test_a_service_that_is_not_connected_gets_no_other_services_operations(agent, tracker):
+    call = {"service_slug": "jira", "operation_id": "create_issue"}
+
+    assert "operations" not in agent.tool("invoke_operation", call).json()["details"]
 
 
 def test_a_request_that_two_services_could_serve_is_sent_to_search(person, sandbox, owner, tracker):

@@ -59,6 +59,34 @@ def test_the_named_service_fills_the_first_page(person, sandbox, owner):
     assert [each["user_service_id"] for each in page["operations"]] == [forge.id] * 5
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"user_request": "Create an issue in Work titled 'Home page is down'."},
+        {"user_request": "Create an issue titled Home page down in Work."},
+        {"user_request": 'Create an issue in "Acme Work".', "query": "create an issue"},
+        {"user_request": "Create an issue in Acme Work.", "query": "add an issue in Demo tracker"},
+        {"query": "create an issue", "user_service_id": "work"},
+        {"query": "create an issue", "user_service_id": "zulu"},
+    ],
+)
+def test_the_account_that_is_named_leads_its_twin(person, sandbox, owner, arguments):
+    home = sandbox.service(owner, label="Home", slug="alpha")
+    work = sandbox.service(owner, label="Acme Work", slug="zulu", catalog_slug=home.catalog_slug)
+
+    assert search(person, **arguments)["operations"][0]["user_service_id"] == work.id
+
+
+def test_an_account_without_operations_is_not_passed_over(person, sandbox, owner, tracker):
+    sandbox.service(owner, "echo", label="Notes")
+
+    def is_warned(asked):
+        return "Call no other account" in search(person, user_request=asked)["next_action"]
+
+    assert is_warned("Delete note 1")
+    assert not is_warned("Delete issue 1")
+
+
 def test_limit_works_though_no_model_is_shown_it(agent):
     tools = agent.get("/api/tools/services").json()["tools"]
 
