@@ -25,18 +25,27 @@ def is_a_name(inventory: Inventory, user_service_id: str) -> bool:
 
 
 def named_in(inventory: Inventory, text: str) -> list[ServiceInstance]:
-    """Return the accounts, ready or not, that have this slug, or whose service the text names."""
+    """Return the accounts, ready or not, that have this slug or a whole name in this text."""
     if text and (by_slug := candidates_for_slug(inventory, text)):
         return [row.instance for row in by_slug]
-    words, accounts = name_words(text), [row.instance for row in inventory.listings]
+    words = name_words(text)
 
     def is_named(each: ServiceInstance) -> bool:
         names = (each.service_slug, each.catalog_slug, each.label, each.service_name)
         return any(name and name <= words for name in map(name_words, names))
 
-    # `org_tracker` holds the slug `tracker`, but may mean any account of that service.
-    services = {each.catalog_slug for each in accounts if is_named(each)} - {""}
-    return [each for each in accounts if is_named(each) or each.catalog_slug in services]
+    return [row.instance for row in inventory.listings if is_named(row.instance)]
+
+
+def meant_by(inventory: Inventory, name: str) -> list[ServiceInstance]:
+    """`org_tracker` holds the slug `tracker`, but may mean any account of that service."""
+    named = named_in(inventory, name)
+    if candidates_for_slug(inventory, name):
+        return named
+    services = {instance.catalog_slug for instance in named} - {""}
+    return named + [
+        row.instance for row in inventory.listings if row.instance.catalog_slug in services
+    ]
 
 
 def choices(instances: list[ServiceInstance]) -> list[dict[str, str]]:

@@ -52,7 +52,7 @@ def _named_ids(caller: Caller, arguments: Arguments) -> set[str]:
     account, slug = arguments.get("user_service_id", ""), arguments.get("service_slug", "")
     if account and not accounts.is_a_name(caller.inventory, account):
         return {account}
-    named = accounts.named_in(caller.inventory, account) + accounts.named_in(caller.inventory, slug)
+    named = accounts.meant_by(caller.inventory, account) + accounts.meant_by(caller.inventory, slug)
     return {instance.user_service_id for instance in named}
 
 

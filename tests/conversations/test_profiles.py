@@ -7,6 +7,7 @@ import pytest
 from django.utils import timezone
 
 from agent_tools.registry import TOOL_SETS, ToolSet
+from agent_tools.services import inventory, search
 from connected_services.models import BrowserAction
 from conversations import limits
 from conversations.tools import prompts
@@ -59,7 +60,7 @@ def test_the_model_sees_its_profiles_set_and_hears_of_no_other_tool(person, owne
 
 
 def test_a_tool_that_is_not_offered_is_neither_mentioned_nor_run(chat, owner, tracker, monkeypatch):
-    monkeypatch.setitem(TOOL_SETS, "services", ToolSet("services", TOOL_SETS["services"].tools[:2]))
+    monkeypatch.setitem(TOOL_SETS, "services", ToolSet("services", (inventory.TOOL, search.TOOL)))
     in_order(owner, calls(read(tracker)), says("I cannot."))
 
     (events := chat.say()).end()

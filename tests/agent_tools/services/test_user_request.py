@@ -79,12 +79,14 @@ def test_the_account_that_is_named_leads_its_twin(person, sandbox, owner, argume
 
 def test_an_account_without_operations_is_not_passed_over(person, sandbox, owner, tracker):
     sandbox.service(owner, "echo", label="Notes")
+    sandbox.service(owner, label="Old", catalog_slug=tracker.catalog_slug).update(is_active=False)
+    tracker.update(label="Board")
 
     def is_warned(asked):
         return "Call no other account" in search(person, user_request=asked)["next_action"]
 
     assert is_warned("Delete note 1")
-    assert not is_warned("Delete issue 1")
+    assert not is_warned("Delete issue 1 in Board")
 
 
 def test_limit_works_though_no_model_is_shown_it(agent):
