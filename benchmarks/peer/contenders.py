@@ -142,12 +142,9 @@ def fastmcp(python: Path, upstream: Upstream, folder: Path) -> Iterator[Contende
 
 
 def _uvicorn(python: Path, app: str, port: int) -> list[str]:
-    return [
-        *(str(python), "-m", "uvicorn", app, "--host", "127.0.0.1", "--port", str(port)),
-        *("--workers", WEB_PROCESSES, "--no-access-log", "--log-level", "error"),
-        # On a small machine, a process can take longer to start than uvicorn would allow it.
-        *("--timeout-worker-healthcheck", str(_STARTUP_TIMEOUT)),
-    ]
+    # -P keeps this folder off the path, where its modules would hide the peer's libraries.
+    script = Path(__file__).with_name("uvicorn_workers.py")
+    return [str(python), "-P", str(script), app, str(port), WEB_PROCESSES]
 
 
 def _password() -> str:
