@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,7 +25,7 @@ ANSWER_TOKENS = 300
 _REVISION = "2025-06-18"
 _STARTS_WITH_A_CALL = r'root ::= "<tool_call>\n{\"name\": \"" .*'
 _WRITTEN_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
-_UNTAGGED_CALL = re.compile(r'\s*(?:```\w*\s*)?(\{\s*"name"\s*:.*?)(?:```)?\s*', re.DOTALL)
+_UNTAGGED_CALL = re.compile(r'\A\s*(?:```\w*\s*)?(\{\s*"name"\s*:.*)', re.DOTALL)
 
 
 class Server:
@@ -78,6 +79,7 @@ class Model:
             functions = [tool["function"] for tool in tools]
             request["chat_template_kwargs"] = {self.tools_variable: functions}
             request |= {"grammar": _STARTS_WITH_A_CALL} if must_call else {}
+            request["stop"] = ["</tool_call>"]
         else:
             request |= {"tools": tools, "tool_choice": "required" if must_call else "auto"}
         return self.http.post("/chat/completions", json=request)
@@ -106,7 +108,7 @@ def run(prompt: str, server: Server, model: Model, on_result: Callable[[str], No
         completion = response.raise_for_status().json()
         state.rounds += 1
         state.tokens += completion.get("usage", {}).get("total_tokens", 0)
-        state.messages.append(message := _with_tags(completion["choices"][0]["message"]))
+        state.messages.append(message := _as_one_call(completion["choices"][0]["message"]))
         if not (calls := _calls_in(message)):
             state.answer, state.ending = message["content"] or "", "answered"
             break
@@ -120,11 +122,20 @@ def run(prompt: str, server: Server, model: Model, on_result: Callable[[str], No
     return state
 
 
-def _with_tags(message: Json) -> Json:
-    """A message that is nothing but a call is no answer, even if the model left out the tags."""
-    if untagged := _UNTAGGED_CALL.fullmatch(message["content"] or ""):
-        return message | {"content": f"<tool_call>\n{untagged[1].strip()}\n</tool_call>"}
-    return message
+def _as_one_call(message: Json) -> Json:
+    """End a message with its first written call, as llama.cpp does where it parses calls.
+
+    A message that starts with a call is no answer, even if the model left out the tags.
+    """
+    text = message["content"] or ""
+    if not (found := _UNTAGGED_CALL.search(text) or _WRITTEN_CALL.search(text)):
+        return message
+    written = found[1].strip()
+    with suppress(ValueError):
+        # That server would also have held the model to a grammar, with its last brace.
+        _, end = json.JSONDecoder().raw_decode(written + "}")
+        written = (written + "}")[:end]
+    return message | {"content": f"{text[: found.start()]}<tool_call>\n{written}\n</tool_call>"}
 
 
 def _calls_in(message: Json) -> list[tuple[str, str]]:
@@ -137,8 +148,7 @@ def _calls_in(message: Json) -> list[tuple[str, str]]:
 
 def _use(server: Server, written: str) -> str:
     try:
-        # A server that parses calls would have held the model to a grammar, with its last brace.
-        call, _ = json.JSONDecoder().raw_decode(written.strip() + "}")
+        call = json.loads(written)
         name, arguments = call["name"], call.get("arguments", {})
         if isinstance(arguments, str):
             arguments = json.loads(arguments)
