@@ -67,8 +67,13 @@ class Refusal(APIException):
         return self
 
     def document(self) -> dict[str, Any]:
-        document = {"code": self.code, "message": self.message, "next_action": self.next_action}
-        return {**document, "details": self.details} if self.details else document
+        details = {"details": self.details} if self.details else {}
+        return {
+            "code": self.code,
+            "message": self.message,
+            **details,
+            "next_action": self.next_action,
+        }
 
 
 class InvalidArguments(Refusal):

@@ -32,14 +32,14 @@ def document(
 ) -> dict[str, Any]:
     shown = _document(call, result, follow_up)
     has_failed = call.status in (Status.ERROR, Status.EXPIRED) or shown["error_code"] == _NOT_KEPT
-    if not has_failed or call.origin:
-        return shown
-    steps = [
-        shown["next_action"],
-        # A repeat under the same key would only return this call.
-        _NEW_KEY if call.idempotency_key else "",
-        _FIND_THE_ROUTE if _may_be_a_guess(call) else "",
-    ]
+    steps = [shown.pop("next_action")]
+    if has_failed and not call.origin:
+        steps += [
+            # A repeat under the same key would only return this call.
+            _NEW_KEY if call.idempotency_key else "",
+            _FIND_THE_ROUTE if _may_be_a_guess(call) else "",
+        ]
+    # It comes last, because a small model acts on what it read last.
     return shown | {"next_action": " ".join(filter(None, steps)) or None}
 
 
