@@ -1,5 +1,6 @@
 """JMESPath, for callers' `select` and people's profiles, bounded in what it can build and do."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -88,7 +89,8 @@ class Evaluator(visitor.TreeInterpreter):
         return self.call(node["value"], [self.visit(child, value) for child in node["children"]])
 
     def call(self, name: str, arguments: list[Any]) -> Any:
-        if name == "to_string" or (name == "contains" and isinstance(arguments[-1], dict | list)):
+        is_deep = name == "contains" and isinstance(arguments[-1], dict | list)
+        if is_deep or name in ("to_string", "find"):
             self._spend_on_all_of(arguments[0])
         elif name not in _CONSTANT_TIME:
             self._spend(sum(map(_breadth, arguments)))
@@ -97,6 +99,8 @@ class Evaluator(visitor.TreeInterpreter):
             self._spend(_breadth(result))
         elif name == "find_text":
             self._spend(len(result) * _STEPS_PER_MATCH)
+        elif name == "find":
+            self._spend_on_all_of(result)
         return result
 
     def visit_comparator(self, node: Any, value: Any) -> Any:
@@ -131,6 +135,10 @@ def parse(expression: str) -> Any:
     return _Parser().parse(expression).parsed
 
 
+def literal(text: str) -> str:
+    return "`{}`".format(json.dumps(text).replace("`", "\\u0060"))
+
+
 def evaluate(expression: str, data: Any, functions: Functions = _FUNCTIONS) -> Any:
     return Evaluator(functions).evaluate(expression, data)
 
@@ -145,9 +153,8 @@ def names_absent_from(data: Any, expression: str) -> list[str]:
     nodes = list(nodes_of(parse(expression)))
     read = {node["value"] for node in nodes if node.get("type") == "field"}
     read -= {node["value"] for node in nodes if node.get("type") == "key_val_pair"}
-    if any(
-        node["type"] == "function_expression" and node["value"] == "find_text" for node in nodes
-    ):
+    called = {node["value"] for node in nodes if node["type"] == "function_expression"}
+    if called & {"find", "find_text"}:
         read = read.difference(_MATCH_FIELDS)
     lengths = set()
     for level in levels(data):
