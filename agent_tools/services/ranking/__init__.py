@@ -1,5 +1,5 @@
 """Ranking catalog entries against a query. See docs/internals/search-ranking.md."""
 
-from agent_tools.services.ranking.order import rank
+from agent_tools.services.ranking.order import Services, rank
 
-__all__ = ["rank"]
+__all__ = ["Services", "rank"]

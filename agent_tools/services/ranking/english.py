@@ -42,6 +42,18 @@ SEARCH_VERBS = _words("search find look")
 IDENTIFIERS = _words("id ids uuid guid number index")
 # The parameter that takes a search's free text.
 SEARCH_TEXT = _words("q query search term text keyword keywords")
+# What a person says before a new record's name, and the fields that take it.
+NAMING = _words("titled entitled named called")
+NAME_FIELDS = _words("title name")
+# These make a record when "a" or "an" follows.
+CREATE_VERBS = _words("open file raise submit")
+# Most APIs have no operation for these, and update one of those fields.
+STATE_VERBS = _words("close reopen resolve")
+STATE_FIELDS = _words("state status")
+# These bring in a property: "with the label", "in that milestone".
+PROPERTY_LEADS = _words("with in under have has")
+# One record that only a list can give.
+BY_AGE = _words("oldest newest earliest")
 STOP_WORDS = (
     QUESTION_WORDS
     | DETERMINERS

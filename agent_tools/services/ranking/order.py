@@ -2,17 +2,19 @@
 
 import math
 import re
+from collections import deque
 from collections.abc import Iterable
-from itertools import chain, zip_longest
 
 from agent_tools import limits
 from agent_tools.services.ranking.documents import Document, read_documents
-from agent_tools.services.ranking.query import Query, read_queries
-from agent_tools.services.ranking.relevance import Match, Relevance, service_fit
+from agent_tools.services.ranking.query import read_queries
+from agent_tools.services.ranking.relevance import UNNAMED_SERVICE, Match, Relevance
 from agent_tools.services.ranking.suppliers import Suppliers
-from agent_tools.services.ranking.words import Vocabulary
+from agent_tools.services.ranking.words import NO_TERMS, Vocabulary
 from connected_services.nyxid.entries import Entry
 from connected_services.proto.contracts_pb2 import ServiceInstance
+
+Services = list[tuple[ServiceInstance, list[Entry]]]
 
 # What a term is still worth each time that an earlier place has answered it.
 ALREADY_ANSWERED = 0.9
@@ -23,28 +25,43 @@ SUPPLIER = 0.5
 FOLLOWER = 0.6
 
 
-def rank(
-    text: str, services: list[tuple[ServiceInstance, list[Entry]]], user_request: str = ""
-) -> list[Entry]:
+def rank(text: str, services: Services, user_request: str = "", hint: str = "") -> list[Entry]:
     """Return the entries that match the query or supply ids for a top match, best first.
 
     A query is for one step, and the user's request for the whole task, so they take turns.
     """
     vocabulary = Vocabulary()
     documents = [each for service in services for each in read_documents(*service, vocabulary)]
-    queries = read_queries(text, user_request, vocabulary)
-    orders = [_order(query, documents, vocabulary) for query in queries]
-    exact = _exact_matches(text, documents)
-    if exact and user_request:
+    known = NO_TERMS.union(*(each.heading for each in documents)) if user_request else NO_TERMS
+    queries = read_queries(text, user_request, hint, vocabulary, known)
+    relevances = [Relevance(query, documents, vocabulary) for query in queries]
+    orders = [_order(relevance, documents, vocabulary) for relevance in relevances]
+    exact, fit = _exact_matches(text, documents), relevances[0].service_fit
+    if user_request or hint:
         # A model's guess at a name, such as create_issue, may be another service's.
-        fit = service_fit(queries[0], documents)
         exact = [document for document in exact if fit[document.service] == 1]
-    ranked = [*exact, *filter(None, chain(*zip_longest(*orders)))]
-    return [document.entry for document in dict.fromkeys(ranked)]
+    # An exact name is the first query's turn.
+    ranked = _in_turns(exact, [*orders[1:], orders[0]] if exact else orders)
+    # A model calls the first match. However well it fits, it must not be in the wrong service.
+    ranked.sort(key=lambda document: fit[document.service] == UNNAMED_SERVICE)
+    return [document.entry for document in exact + ranked]
 
 
-def _order(query: Query, documents: list[Document], vocabulary: Vocabulary) -> list[Document]:
-    relevance = Relevance(query, documents, vocabulary)
+def _in_turns(placed: list[Document], orders: list[list[Document]]) -> list[Document]:
+    """Let each order in turn give its best document that has no place yet."""
+    seen, ranked, waiting = set(placed), [], deque(map(iter, orders))
+    while waiting:
+        order = waiting.popleft()
+        if document := next((each for each in order if each not in seen), None):
+            seen.add(document)
+            ranked.append(document)
+            waiting.append(order)
+    return ranked
+
+
+def _order(
+    relevance: Relevance, documents: list[Document], vocabulary: Vocabulary
+) -> list[Document]:
     matches = sorted(filter(None, map(relevance.match, documents)), key=_strength, reverse=True)
     share = SEARCH_FOR_A_NAME if relevance.names_something else SUPPLIER
     leaders = _leaders(matches[: limits.CONTENDERS], Suppliers(documents, vocabulary), share)

@@ -4,21 +4,31 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from agent_tools import limits
 from agent_tools.services.ranking import english
 from agent_tools.services.ranking.english import Action
 from agent_tools.services.ranking.words import NO_TERMS, Terms, Vocabulary, split
 
 _CLAUSE_END = re.compile(r"[,;:?!]|\.\s|\b(?:and|then)\b", re.IGNORECASE)
 _THEN = re.compile(r"\bthen\b", re.IGNORECASE)
-_QUOTED = re.compile(r"""(?<!\w)["'\u201c\u2018]([^"\u201c\u201d]{1,200}?)["'\u201d\u2019](?!\w)""")
+_LENGTH = f"{{1,{limits.QUOTED_CHARS}}}?"
+QUOTED = re.compile(
+    rf"""(?<!\w)["'\u201c\u2018]([^"\u201c\u201d]{_LENGTH})["'\u201d\u2019](?!\w)"""
+)
 # A record's own text, unless it says where: `in "Acme Work"`.
 _CONTENT = re.compile(
-    rf"(?<!\b[io]n ){_QUOTED.pattern}|\btitled \w.{{0,200}}?(?= [io]n |[,.]|$)", re.IGNORECASE
+    rf"(?<!\b[io]n ){QUOTED.pattern}|\btitled .{_LENGTH}(?= [io]n |[,.]|$)", re.IGNORECASE
 )
+# An owner and a name, and not a route, a date or "and/or".
+ADDRESS = re.compile(r"(?<!\S)(?!and/or)[A-Za-z][\w.-]*/[A-Za-z][\w.-]*(?![\w/-])")
 # A capital that does not start a sentence.
 _CAPITALISED = re.compile(r"(?<=[^.?!\s]\s)[A-Z][a-z]\w*")
 # "by Ada" or "Ada's".
 _PERSON = re.compile(r"\bby [A-Z][a-z]|\s[A-Z][a-z]\w*['\u2019]s\b")
+# Not "tell me about" or "details about", which ask for a record that is named.
+_TOPIC = re.compile(
+    r"\b((is|are|was|were|one) about|mention(s|ing)?|contain(s|ing))\b", re.IGNORECASE
+)
 _MAY_CREATE = {Action.CREATE, Action.OTHER}
 
 
@@ -38,41 +48,72 @@ class Query:
     is_about_caller: bool
     names_a_person: bool
     asks_to_search: bool
+    # It knows a record by its words, and not by its id: `the issue about toner`.
+    has_topic: bool
+    # It says where the record is: `acme/site`.
+    has_address: bool
+    changes_state: bool
     # The terms that may name a service: the query's own, and those of the user's request.
     places: Terms
     request_places: Terms = NO_TERMS
 
 
-def read_queries(text: str, user_request: str, vocabulary: Vocabulary) -> list[Query]:
-    """Return what to rank by: the next step, and then the whole task, if that says more."""
-    query = _read_query(text, vocabulary)
-    if not user_request.strip():
-        return [query]
-    whole = _read_query(f"{user_request}, {text}", vocabulary)
-    if not query.actions:
-        # Without a verb, it is mostly a value to look for, which no operation mentions.
-        query = _read_query(f"{_THEN.split(user_request)[0]}, {text}", vocabulary)
-    return [whole] if query == whole else [replace(query, request_places=whole.places), whole]
+def read_queries(
+    text: str, user_request: str, hint: str, vocabulary: Vocabulary, known: Terms
+) -> list[Query]:
+    """Return what to rank by: the next step, any step after it, and the whole task.
+
+    `known` holds the terms by which the catalog says what its operations are.
+    """
+
+    def read(words: str) -> Query:
+        query = read_query(words, vocabulary)
+        return replace(query, places=query.places | vocabulary[hint])
+
+    def is_a_step(query: Query) -> bool:
+        # A lone verb fits too much, and a lone value is in no operation's description.
+        return bool(query.actions and query.terms & known - query.method_verbs - query.other_verbs)
+
+    if not user_request:
+        return [read(text)]
+    whole, (first, *later) = read(f"{user_request}, {text}"), _THEN.split(user_request, maxsplit=1)
+    steps = [query if is_a_step(query := read(text)) else read(f"{first}, {text}")]
+    if later:
+        # In "make a list, then a card", the second step has the first one's verb.
+        verb = " ".join(_verbs(first))
+        second = read(later[0]) if _verbs(later[0]) else read(f"{verb} {later[0]}")
+        steps += [second] if is_a_step(second) else []
+    return [*(replace(each, request_places=whole.places) for each in steps if each != whole), whole]
 
 
-def _read_query(text: str, vocabulary: Vocabulary) -> Query:
+def _verbs(text: str) -> dict[str, Action]:
+    return dict(filter(None, (_leading_verb(split(clause)) for clause in _CLAUSE_END.split(text))))
+
+
+def read_query(text: str, vocabulary: Vocabulary) -> Query:
     words = split(text)
-    verbs = dict(filter(None, (_leading_verb(split(clause)) for clause in _CLAUSE_END.split(text))))
+    verbs = _verbs(text)
     other_verbs = vocabulary.of_all(verb for verb in verbs if verbs[verb] is Action.OTHER)
     method_verbs = vocabulary.of_all(verbs) - other_verbs
     terms = vocabulary[text]
     nouns = terms - english.PRONOUNS - method_verbs - other_verbs
     if nouns:
         terms -= english.PRONOUNS
-    names = vocabulary.of_all(_QUOTED.findall(text) + _CAPITALISED.findall(text))
+    names = vocabulary.of_all(QUOTED.findall(text) + _CAPITALISED.findall(text))
     pairs = map(vocabulary.of_all, pairwise(filter(str.islower, words)))
     actions = frozenset(verbs.values())
+    # "title of the oldest issue" is a question, though an issue is also made with a title.
+    if not actions and (words[1:2] == ["of"] or not english.BY_AGE.isdisjoint(words[:2])):
+        actions = frozenset({Action.READ})
     numbered = (a for a, b in pairwise(words) if b.isdecimal() and not english.is_plural(a))
+    has_topic = actions <= {Action.READ} and bool(_TOPIC.search(text))
     return Query(
         terms=terms,
         method_verbs=method_verbs,
         other_verbs=other_verbs,
-        plurals=vocabulary.of_all(filter(english.is_plural, words)),
+        plurals=vocabulary.of_all(
+            b for a, b in pairwise(["", *words]) if english.is_plural(b) or a in english.BY_AGE
+        ),
         # Where every word has a capital, capitals say nothing.
         names=names if not text.istitle() else frozenset(),
         # "Open an issue about issue 7" is not about that item.
@@ -81,7 +122,10 @@ def _read_query(text: str, vocabulary: Vocabulary) -> Query:
         actions=actions,
         is_about_caller=not english.FIRST_PERSON.isdisjoint(words),
         names_a_person=bool(_PERSON.search(text)) and not text.istitle(),
-        asks_to_search=not english.SEARCH_VERBS.isdisjoint(verbs),
+        asks_to_search=has_topic or not english.SEARCH_VERBS.isdisjoint(verbs),
+        has_topic=has_topic,
+        has_address=bool(ADDRESS.search(text)),
+        changes_state=not english.STATE_VERBS.isdisjoint(verbs),
         places=terms & vocabulary[_CONTENT.sub(" ", text)],
     )
 
@@ -95,6 +139,9 @@ def _leading_verb(clause: list[str]) -> tuple[str, Action] | None:
             return word, Action.READ
         if word in english.ACTION_OF_VERB:
             return word, english.ACTION_OF_VERB[word]
+        if word in english.CREATE_VERBS and following in ("a", "an"):
+            return word, Action.CREATE
         if word not in english.STOP_WORDS:
-            return (word, Action.OTHER) if following in english.DETERMINERS else None
+            is_verb = word in english.STATE_VERBS or following in english.DETERMINERS
+            return (word, Action.OTHER) if is_verb else None
     return None

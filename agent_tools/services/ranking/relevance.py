@@ -21,11 +21,13 @@ METHOD_VERB = 0.4
 PART_OF_NAME = 0.4
 IMPLIED_SEARCH = 0.4
 IMPLIED_PERSON = 0.8
+IMPLIED_STATE = 0.5
 # The share of its score that a document keeps for each shortcoming.
 NOTHING_IN_HEADING = 0.35
 OTHER_SUBJECT = 0.8
 OTHER_NUMBER = 0.85
 NOT_THE_ITEM = 0.5
+NOT_A_SEARCH = 0.5
 OTHER_COMMAND = 0.7
 A_SETTING = 0.7
 OTHER_ACTION = 0.35
@@ -77,6 +79,7 @@ class Relevance:
             term: math.log(1 + len(documents) / count)
             for term, count in chain(in_titles.items(), in_details.items())
         }
+        self._rarest = math.log(1 + len(documents))
         known = self._rarity.keys()
         self.names_something = bool(query.names - known) or any(map(known.isdisjoint, query.pairs))
         # For a term of the catalog: the query's terms that it answers, and what that is worth.
@@ -92,7 +95,7 @@ class Relevance:
         # What a command such as "close" is to be done to.
         self._objects = query.terms - query.other_verbs if query.other_verbs else NO_TERMS
         self._wanted = frozenset(self._answers)
-        self._service_fit = service_fit(query, documents)
+        self.service_fit = _service_fit(query, documents)
         verbs = vocabulary.of_all(english.ACTION_OF_VERB.keys() - english.SEARCH_VERBS)
         self._substance = self._rarity | dict.fromkeys(verbs, 0.0)
         fits = [_FIT[action] for action in query.actions] or [_FIT_WITHOUT_VERB]
@@ -109,10 +112,16 @@ class Relevance:
                     points[term] = place * worth
         if not points:
             return None
+        if self._query.changes_state and self._sets_state(document):
+            points = dict.fromkeys(self._query.other_verbs, self._rarest * IMPLIED_STATE) | points
         by_method, by_verb = document.actions
         share = max(self._fit[by_method], self._fit[by_verb])
         share *= self._focus(document) * self._subject_fit(document)
-        share *= self._service_fit[document.service]
+        if self._makes_one_unasked(document):
+            share *= OTHER_ACTION
+        if self._query.has_address and "{" not in document.entry.path and by_method is Action.READ:
+            share *= NOT_THE_ITEM
+        share *= self.service_fit[document.service]
         # An exact sum, or the order of a set would break ties differently in each process.
         return Match(document, points, share, share * math.fsum(points.values()))
 
@@ -148,6 +157,22 @@ class Relevance:
             return 1
         return IN_GIST if found in document.gist else IN_DETAILS
 
+    def _makes_one_unasked(self, document: Document) -> bool:
+        """A new record may take `closed`, but nothing is closed by making one."""
+        return (
+            self._query.changes_state
+            and Action.CREATE not in self._query.actions
+            and document.actions[1] is Action.CREATE
+            and self._query.other_verbs.isdisjoint(document.title)
+        )
+
+    def _sets_state(self, document: Document) -> bool:
+        return (
+            Action.UPDATE in document.actions
+            and not self._wanted.isdisjoint(document.subject)
+            and not english.STATE_FIELDS.isdisjoint(document.entry.inputs)
+        )
+
     def _acts_on_object(self, document: Document) -> bool:
         """Whether it writes under the item that a command is about, as `/jobs/{id}/runs` does."""
         return not self._objects.isdisjoint(document.item) and Action.READ not in document.actions
@@ -179,6 +204,8 @@ class Relevance:
         path = document.entry.path
         if self._query.numbered & document.subject and not path.endswith("}"):
             return NOT_THE_ITEM
+        if self._query.has_topic and not self._query.numbered & document.subject:
+            return 1 if english.SEARCH_TEXT.intersection(document.entry.inputs) else NOT_A_SEARCH
         if document.entry.method != "GET":
             # "Start a job" is not about `PUT /defaults/job`.
             is_setting = document.actions[0] is Action.UPDATE and not path.endswith("}")
@@ -189,7 +216,7 @@ class Relevance:
         return OTHER_NUMBER if path.endswith("}") else 1
 
 
-def service_fit(query: Query, documents: list[Document]) -> dict[Names, float]:
+def _service_fit(query: Query, documents: list[Document]) -> dict[Names, float]:
     """Return a factor for each service, which favours those that are named.
 
     A whole name in the query counts first, and then the user's request.
