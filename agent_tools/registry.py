@@ -54,6 +54,8 @@ class Context:
     idempotency_key: str = ""
     wait: float = limits.DEFAULT_WAIT
     follow_up: FollowUp = WITH_TOOL
+    # The surface is for models, which may repeat a write that has succeeded.
+    holds_repeats: bool = False
 
 
 @dataclass(frozen=True)
@@ -178,6 +180,7 @@ def call_tool(
     idempotency_key: str = "",
     wait: float = limits.DEFAULT_WAIT,
     follow_up: FollowUp | None = None,
+    holds_repeats: bool = False,
 ) -> Reply:
     """Find a tool and run it. Audit any refusal, including one for unreadable arguments."""
     attempt, follow_up = audit.Attempt("unknown tool"), follow_up or tool_set.follow_up()
@@ -185,7 +188,9 @@ def call_tool(
         with audit.recording_refusals(caller, attempt):
             tool = tool_set.tool(caller, name)
             attempt.target = tool.name
-            context = Context(caller, tool_set.name, attempt, idempotency_key, wait, follow_up)
+            context = Context(
+                caller, tool_set.name, attempt, idempotency_key, wait, follow_up, holds_repeats
+            )
             return run(tool, context, read_arguments())
     except ConflictsWithCall as conflict:
         conflict.next_action = conflict.advice.text(follow_up, conflict.call_id)

@@ -12,9 +12,10 @@ _ALWAYS = (
 _IF_OFFERED = {
     "nyxid_invoke_operation": (
         "Begin every task with nyxid_search_operations, and give it the user_request. "
-        "Then fill in a match's operation_arguments, and call it with "
-        "nyxid_invoke_operation. If it has none, or you need more, read its arguments with "
-        "nyxid_describe_operation. Never make up an id. Give each write an idempotency_key."
+        "Then call nyxid_invoke_operation once for each step of the request, with a match's "
+        "operation_arguments filled in. When every step has succeeded, stop and answer the person. "
+        "nyxid_describe_operation gives a match's other arguments. Never make up an id. "
+        "Give each write an idempotency_key."
     ),
     "use_skill": "For a fuller guide, call use_skill with the skill `nyxid`.",
 }

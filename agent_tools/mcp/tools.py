@@ -38,6 +38,7 @@ def call_tool(exchange: Exchange, request: Request) -> Json:
             idempotency_key=_idempotency_key(exchange, request),
             wait=exchange.wait(),
             follow_up=follow_up_in(exchange.tool_set),
+            holds_repeats=True,
         )
     except APIException as error:
         refusal = as_refusal(error)

@@ -6,25 +6,34 @@ from typing import Any
 
 from agent_tools import limits
 from agent_tools.plain_schemas import plain_schema
+from agent_tools.services.argument_schemas import input_schema
+from agent_tools.services.mentions import Mentions
+from connected_services.proto.contracts_pb2 import Operation
 from connected_services.request_bodies import FILE
+from foundation.limits import KIB
 from foundation.refusals import invalid_arguments
-from foundation.text import json_fits, json_text, levels
+from foundation.text import json_fits, json_text, one_line
 
 Schema = dict[str, Any]
 
 _OPENING = "<fill in: "
+_ONE_OF = f"{_OPENING}one of "
 _A_FILE, _ANY_VALUE = "a file_id, or an object with name and text", "any value"
 _TYPE = "(string|integer|number|boolean|array|object)"
-_ANY_BLANK = re.compile(f"{_OPENING}({_TYPE}( or {_TYPE})*|one of .+|{_A_FILE}|{_ANY_VALUE})>")
+WORD, CURSOR = f"{_OPENING}a word to look for>", f"{_OPENING}next_page.cursor>"
+NUMBER = f"{_OPENING}integer>"
+_ANY_BLANK = re.compile(
+    f"{_OPENING}({_TYPE}( or {_TYPE})*|one of .+|{_A_FILE}|{_ANY_VALUE})>|{WORD}|{CURSOR}"
+)
 
 
 class _TooLarge(Exception):
     """The schema requires more values than could be shown."""
 
 
-def for_search(input_schema: Schema) -> dict[str, Any]:
-    """Return a match's required arguments and the names of the rest. Each is whole, or null."""
-    schema = _to_fill(input_schema)
+def for_search(operation: Operation, mentions: Mentions) -> dict[str, Any]:
+    """Return a match's arguments to fill in and the names of the rest. Each is whole, or null."""
+    schema = _to_fill(operation, mentions)
     shown = {"operation_arguments": _required(schema), "optional_arguments": _optional(schema)}
     return {
         name: value if json_fits(value, limits.SHOWN_ARGUMENT_BYTES) else None
@@ -32,55 +41,71 @@ def for_search(input_schema: Schema) -> dict[str, Any]:
     }
 
 
-def may_be_in(arguments: Any) -> bool:
-    return any(text.startswith(_OPENING) for text in _texts(arguments))
+def is_blank(text: str) -> bool:
+    return bool(_ANY_BLANK.fullmatch(text))
 
 
-def refuse_any(request: dict[str, Any]) -> None:
-    """Refuse a blank in a request that has no schema. Models copy a match's method and path too."""
-    for name, value in request.items():
-        if any(map(_ANY_BLANK.fullmatch, _texts(value))):
-            message = f"A value in `{name}` is still a blank that search gave. Fill it in."
-            raise invalid_arguments(message, argument=name)
+def choices_in(blank: str) -> list[str]:
+    _, found, choices = blank.removesuffix(">").partition(_ONE_OF)
+    return [each.strip("'") for each in choices.split(", ")] if found else []
 
 
-def refuse_unfilled(arguments: Any, input_schema: Schema) -> None:
+def refuse_any(arguments: dict[str, Any]) -> None:
     """Refuse a blank that came back as it was given. To a schema it is a valid string."""
-    blanks = _required(_to_fill(input_schema))
-    if path := next(_unfilled(arguments, blanks, ()), None):
-        name = ".".join(path)
-        message = f"`{name}` is still the blank that search gave. Put its value there."
+    if path := next(_unfilled(arguments), None):
+        name = one_line(".".join(path), KIB)
+        message = f"`{name}` is still a blank. Put its value there."
         raise invalid_arguments(message, argument=name)
 
 
-def _texts(value: Any) -> Iterator[str]:
-    return (item for level in levels(value) for item in level if isinstance(item, str))
+def refuse_empty_update(operation: Operation, arguments: dict[str, Any]) -> None:
+    """Services accept a PATCH of nothing, and its receipt would pass for the wanted change."""
+    is_empty = arguments.get("body") in (None, {}, "{}") and not arguments.get("query")
+    if operation.method != "PATCH" or not is_empty:
+        return
+    if fields := _settable(_slots(operation).get("body", {})):
+        known = one_line(", ".join(fields), KIB)
+        message = f"This update would change nothing. Give `body` the fields to change: {known}."
+        raise invalid_arguments(message, argument="body")
 
 
-def _to_fill(input_schema: Schema) -> Schema:
-    """Count a body with required fields as required. Descriptions often forget to say so."""
-    schema = plain_schema(input_schema)
-    if _merged(schema["properties"].get("body", {}))["required"]:
-        return schema | {"required": [*schema.get("required", []), "body"]}
-    return schema
-
-
-def _unfilled(given: Any, blank: Any, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    if isinstance(given, dict) and isinstance(blank, dict):
-        for name in blank:
-            yield from _unfilled(given.get(name), blank[name], (*path, name))
-    elif isinstance(given, list) and isinstance(blank, list):
-        for item in given:
-            yield from _unfilled(item, blank[0], path)
-    elif isinstance(blank, str) and given == blank:
+def _unfilled(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    if isinstance(value, dict):
+        for name, member in value.items():
+            yield from _unfilled(member, (*path, name))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _unfilled(item, path)
+    elif isinstance(value, str) and is_blank(value):
         yield path
+
+
+def _slots(operation: Operation) -> dict[str, Schema]:
+    declared = plain_schema(input_schema(operation))["properties"]
+    return {slot: _merged(schema) for slot, schema in declared.items()}
+
+
+def _to_fill(operation: Operation, mentions: Mentions) -> Schema:
+    """Count what is mentioned as required, and any body with fields: few are really optional."""
+    slots = _slots(operation)
+    for name, slot in slots.items():
+        slot["required"] += mentions.among(operation, name, _settable(slot))
+    needed = [name for name, slot in slots.items() if slot["required"]]
+    if operation.body.required or _settable(slots.get("body", {})):
+        needed.append("body")
+    return {"properties": slots, "required": needed}
+
+
+def _settable(schema: Schema) -> dict[str, Schema]:
+    declared = schema.get("properties", {})
+    return {name: _merged(each) for name, each in declared.items() if not each.get("readOnly")}
 
 
 def _required(schema: Schema) -> Any:
     # Every value takes several bytes, so this stops early on a schema that cannot fit.
     allowance = iter(range(limits.SHOWN_ARGUMENT_BYTES))
     try:
-        return _blank(schema, allowance)
+        return _blank(schema, allowance) if schema["required"] else {}
     except _TooLarge:
         return None
 
@@ -94,23 +119,21 @@ def _blank(schema: Schema, allowance: Iterator[int]) -> Any:
         return {FILE: f"{_OPENING}{_A_FILE}>"}
     choices = ", ".join(map(json_text, schema.get("enum", [])))
     if 0 < len(choices) <= limits.SHOWN_CHOICE_CHARS:
-        return f"{_OPENING}one of {choices.replace(chr(34), chr(39))}>"
-    if properties or types == ["object"]:
+        return f"{_ONE_OF}{choices.replace(chr(34), chr(39))}>"
+    if schema["required"]:
         return {name: _blank(properties.get(name, {}), allowance) for name in schema["required"]}
+    if properties:
+        # A model would send `{}` as it is.
+        return f"{_OPENING}object>"
     if types == ["array"]:
         return [_blank(schema.get("items", {}), allowance)]
     return f"{_OPENING}{' or '.join(types) or _ANY_VALUE}>"
 
 
 def _optional(schema: Schema) -> dict[str, list[str]]:
-    slots = {slot: _merged(each) for slot, each in schema["properties"].items()}
     names = {
-        slot: [
-            name
-            for name, declared in each["properties"].items()
-            if name not in each["required"] and not declared.get("readOnly")
-        ]
-        for slot, each in slots.items()
+        slot: [name for name in _settable(each) if name not in each["required"]]
+        for slot, each in schema["properties"].items()
     }
     return {slot: each for slot, each in names.items() if each}
 

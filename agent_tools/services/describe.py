@@ -3,19 +3,19 @@ from agent_tools.plain_schemas import plain_schema
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
 from agent_tools.services import accounts
 from agent_tools.services.argument_schemas import input_schema
+from agent_tools.services.facts import Facts
 from agent_tools.services.inventory import IDENTIFIER
 from agent_tools.services.search import operation_summary
 from agent_tools.services.suggestions import suggesting
 from connected_services.admission.profiles import Profiles
-from connected_services.nyxid.catalog import read_catalog
 from foundation.shapes import FLAG, OBJECT, TEXT, list_of, object_of, or_null
 
 
 def describe_operation(context: Context, arguments: Arguments) -> Reply:
-    caller = context.caller
-    with suggesting(caller, arguments):
+    caller, facts = context.caller, Facts(context.caller)
+    with suggesting(facts, arguments):
         instance = accounts.resolve(caller.inventory, arguments["user_service_id"])
-        operation = read_catalog(caller.credential).operation(instance, arguments["operation_id"])
+        operation = facts.catalog().operation(instance, arguments["operation_id"])
     profiles = Profiles(caller.subject)
     return Reply(
         {

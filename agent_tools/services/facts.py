@@ -13,6 +13,7 @@ Fact = TypeVar("Fact")
 
 class Facts:
     def __init__(self, caller: Caller) -> None:
+        self.caller = caller
         self.inventory = _once(lambda: caller.inventory)
         self.catalog = _once(lambda: read_catalog(caller.credential))
 

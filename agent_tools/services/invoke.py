@@ -6,8 +6,7 @@ from uuid import uuid4
 from agent_tools import registry, shapes
 from agent_tools.limits import BATCH_CALLS
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
-from agent_tools.services import accounts, batches, blanks, slips
-from agent_tools.services.argument_schemas import input_schema
+from agent_tools.services import accounts, batches, blanks, next_calls, slips
 from agent_tools.services.facts import Facts
 from agent_tools.services.get_call import parse_call_id
 from agent_tools.services.inventory import IDENTIFIER
@@ -15,7 +14,7 @@ from agent_tools.services.load_skill import SKILL_REF
 from agent_tools.services.suggestions import suggesting
 from agent_tools.skills import provenance, references
 from agent_tools.skills.errors import with_code
-from connected_services import digests, expressions
+from connected_services import digests, expressions, limits
 from connected_services.admission.admit import (
     admit_delegated,
     admit_document,
@@ -60,7 +59,8 @@ class _Batch:
 def invoke_operation(context: Context, arguments: Arguments) -> Reply:
     facts = Facts(context.caller)
     if "calls" not in arguments:
-        return _invoke(facts, None, context, arguments)
+        reply = _invoke(facts, None, context, arguments)
+        return replace(reply, document=next_calls.after_read(reply.document, arguments))
     calls, key = arguments.pop("calls"), arguments.pop("idempotency_key", "")
     key = idempotency_key_of(context, key)
     # Calls that a repeat adds join the page of those that still wait.
@@ -83,7 +83,8 @@ def _with_shared(call: Arguments, shared: Arguments) -> Arguments:
     return shared | given
 
 
-def _invoke(facts: Facts, batch: _Batch | None, context: Context, arguments: Arguments) -> Reply:
+def _invoke(facts: Facts, batch: _Batch | None, context: Context, given: Arguments) -> Reply:
+    arguments = dict(given)
     key = idempotency_key_of(context, arguments.pop("idempotency_key", ""))
     is_dry_run = arguments.pop("dry_run", False)
     if "from_call" in arguments:
@@ -96,10 +97,13 @@ def _invoke(facts: Facts, batch: _Batch | None, context: Context, arguments: Arg
     if first and not is_dry_run:
         return _replay(first, context)
 
+    # One call of a batch would lose the batch's key if it were made alone.
+    with suggesting(facts, given, spells_out=batch is None):
+        admission = _admit(facts, context, arguments)
     submission = Submission(
         context.caller,
         context.tool_set,
-        _admit(facts, context, arguments),
+        admission,
         arguments_digest,
         idempotency_key=key,
         repeat_of=parse_call_id(arguments, "repeat_of") if "repeat_of" in arguments else None,
@@ -108,15 +112,19 @@ def _invoke(facts: Facts, batch: _Batch | None, context: Context, arguments: Arg
     )
     call = executor.draft(submission)
     context.attempt.method, context.attempt.digest = call.method, call.request_digest
-    if submission.admission.selector.HasField("document"):
-        provenance.cite(call, submission.admission.selector.document.skill)
+    if admission.selector.HasField("document"):
+        provenance.cite(call, admission.selector.document.skill)
+    may_be_a_slip = context.holds_repeats and not (given_key or call.is_read or call.repeat_of)
+    just_made = repeats.just_made(context.caller, call) if may_be_a_slip else None
     if is_dry_run:
-        return Reply(_dry_run(call, submission.admission))
+        return Reply(_dry_run(call, admission) | ({"held_as_duplicate": True} if just_made else {}))
+    if just_made:
+        raise repeats.already_made(just_made)
     # Under one key, a request is the same call however it is spelt, alone or with others.
     if first := repeats.with_request(context.caller, given_key, call.request_digest):
         return _replay(first, context)
     if batch:
-        _join(batch, call, submission.admission)
+        _join(batch, call, admission)
     accepted = executor.submit(call, submission)
     if call.cited_skill and accepted.call is call:
         provenance.record(context.caller, call)
@@ -141,7 +149,7 @@ def _select_again(
 ) -> dict[str, Any]:
     view = _view(arguments)
     if not (view.select or view.outline) or "repeat_of" in arguments:
-        message = "`from_call` needs `select` or `outline`, and takes no `repeat_of`."
+        message = "`from_call` needs `select`, `find` or `outline`, and takes no `repeat_of`."
         raise invalid_arguments(message, argument="from_call")
     again = reselecting.admit(context.caller, parse_call_id(arguments, "from_call"), view)
     call, attempt = again.call, context.attempt
@@ -201,17 +209,15 @@ def _admit(facts: Facts, context: Context, arguments: Arguments) -> Admission:
     _require_one_mode(arguments)
     caller, view = context.caller, _view(arguments)
     if "operation_id" in arguments:
-        with suggesting(caller, arguments):
-            instance = _target(facts, context, arguments)
-            operation = facts.catalog().operation(instance, arguments["operation_id"])
+        instance = _target(facts, context, arguments)
+        operation = facts.catalog().operation(instance, arguments["operation_id"])
         given = slips.operation_arguments(operation, arguments)
-        if blanks.may_be_in(given):
-            blanks.refuse_unfilled(given, input_schema(operation))
+        blanks.refuse_any(given)
+        blanks.refuse_empty_update(operation, given)
         return admit_operation(caller, instance, operation, given, view)
     if "document_request" in arguments:
         return _admit_document(facts, context, arguments, view)
-    with suggesting(caller, arguments):
-        instance = _target(facts, context, arguments)
+    instance = _target(facts, context, arguments)
     return admit_delegated(caller, instance, _request(context, instance, arguments), view)
 
 
@@ -271,6 +277,10 @@ def _view(arguments: Arguments) -> View:
         except expressions.ExpressionError as error:
             message = f"`select` must be a JMESPath expression: {error}"
             raise invalid_arguments(message, argument="select") from error
+    if wanted := arguments.get("find"):
+        blanks.refuse_any({"find": wanted})
+        found = f"find(@, {expressions.literal(wanted)})"
+        select = f"{found} | {select}" if select else found
     return View(select=select, outline=arguments.get("outline", False))
 
 
@@ -337,6 +347,11 @@ _ONE_CALL = closed_object(
             '{"$file": {"name", "media_type", "text" or "base64"}}.'
         },
         "document_request": _DOCUMENT_REQUEST,
+        "find": {
+            "type": "string",
+            "maxLength": limits.FOUND_TEXT_CHARS,
+            "description": "Shrinks a large read to the items or lines that hold this word.",
+        },
         "select": {
             "type": "string",
             "description": "JMESPath that shrinks a large read, such as items[:20].title. "

@@ -1,11 +1,13 @@
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from agent_tools import shapes
 from agent_tools.limits import CHECKED_WHOLE, MATCHES_WITH_ARGUMENTS, USER_REQUEST_CHARS
 from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
-from agent_tools.services import accounts, blanks, cursors, ranking
-from agent_tools.services.argument_schemas import input_schema
+from agent_tools.services import accounts, blanks, cursors, next_calls, ranking
 from agent_tools.services.inventory import IDENTIFIER, explain_not_ready
+from agent_tools.services.mentions import Mentions
 from connected_services import limits
 from connected_services.admission.profiles import Profiles
 from connected_services.admission.targets import candidates_for_slug
@@ -13,6 +15,7 @@ from connected_services.callers.caller import Caller
 from connected_services.diagnostics import Diagnostic, report
 from connected_services.execution.advice import SEARCH
 from connected_services.nyxid.catalog import USE_DELEGATED, Offering, read_catalog
+from connected_services.nyxid.entries import Entry
 from connected_services.nyxid.inventory import Inventory
 from connected_services.proto.contracts_pb2 import Operation, ServiceInstance
 from connected_services.risks import risk_name
@@ -21,9 +24,10 @@ from foundation.text import one_line
 
 Candidate = tuple[ServiceInstance, Operation]
 
-_AFTER_MATCHES = (
-    "These are operations, and none has run. Call nyxid_invoke_operation with the user_service_id, "
-    "operation_id and operation_arguments of the one that fits."
+_NONE_HAS_RUN = "These are operations, and none has run."
+_CALL_ONE = (
+    "Call nyxid_invoke_operation with the user_service_id, operation_id and operation_arguments "
+    "of the one that fits."
 )
 _MAY_BE_ELSEWHERE = (
     "The request seems to name an account that has no operations here: see diagnostics. "
@@ -31,48 +35,58 @@ _MAY_BE_ELSEWHERE = (
 )
 _SEARCHED_ALL = Diagnostic(
     "SEARCHED_ALL_ACCOUNTS",
-    "That user_service_id is no account's id, so every account was searched.",
+    "That is not the id or the slug of one account, so every account was searched.",
     "Use the user_service_id of the match that you choose.",
 )
 
 
 def search_operations(context: Context, arguments: Arguments) -> Reply:
-    query, account = arguments.get("query", ""), arguments.get("user_service_id", "")
-    user_request = arguments.get("user_request", "")
-    is_ranked = bool(query.strip() or user_request.strip())
+    query, user_request = (arguments.get(name, "").strip() for name in ("query", "user_request"))
+    is_ranked = bool(query or user_request)
     usual_size = limits.SEARCH_PAGE if is_ranked else limits.LISTING_PAGE
     cursor, size = arguments.get("cursor"), int(arguments.get("limit", usual_size))
     page, _ = cursors.window(cursor, size, total=0)
-    inventory, notes = context.caller.inventory, []
-    if is_ranked and accounts.is_a_name(inventory, account):
-        if len(by_slug := candidates_for_slug(inventory, account)) == 1:
-            account = by_slug[0].instance.user_service_id
-        else:
-            # Each match names its own account, so the name is only a hint to the ranking.
-            query, account, notes = f"{query} in {account}", "", [_SEARCHED_ALL]
+    inventory = context.caller.inventory
+    account, hint = _scope(inventory, arguments, is_ranked=is_ranked)
     # One more shows whether there is a next page.
     found, diagnostics = find_operations(
-        context.caller, query, account, user_request=user_request, enough=page.stop + 1
+        context.caller, query, account, user_request=user_request, hint=hint, enough=page.stop + 1
     )
     _, next_cursor = cursors.window(cursor, size, len(found))
     shown = with_raised_risks(context.caller, found[page])
     summaries = [operation_summary(*candidate) for candidate in shown]
+    mentions = Mentions(user_request)
     # A list without a query has no best matches.
     if is_ranked:
         best = found[page.start : MATCHES_WITH_ARGUMENTS]
         for summary, (_, operation) in zip(summaries, best, strict=False):
-            summary |= blanks.for_search(input_schema(operation))
-    next_action = _AFTER_MATCHES
-    if _names_one_without_operations(inventory, f"{user_request} {query}", diagnostics):
-        next_action = f"{_MAY_BE_ELSEWHERE} {next_action}"
+            summary |= blanks.for_search(operation, mentions)
+    if not summaries:
+        next_action = None
+    elif _names_one_without_operations(inventory, f"{user_request} {query} {hint}", diagnostics):
+        next_action = f"{_MAY_BE_ELSEWHERE} {_NONE_HAS_RUN} {_CALL_ONE}"
+    else:
+        offer = next_calls.for_best(summaries, mentions)
+        next_action = f"{_NONE_HAS_RUN} {offer or _CALL_ONE}"
     return Reply(
         {
             "operations": summaries,
-            "diagnostics": report(notes + diagnostics),
+            "diagnostics": report([_SEARCHED_ALL, *diagnostics] if hint else diagnostics),
             "next_cursor": next_cursor,
-            "next_action": next_action if summaries else None,
+            "next_action": next_action,
         }
     )
+
+
+def _scope(inventory: Inventory, arguments: Arguments, *, is_ranked: bool) -> tuple[str, str]:
+    """Return the id of the one account to search, or else the names that point to none."""
+    account, slug = arguments.get("user_service_id", ""), arguments.get("service_slug", "")
+    if is_ranked and (not account or accounts.is_a_name(inventory, account)):
+        by_slug = [candidates_for_slug(inventory, name) for name in (account, slug) if name]
+        ids = {row.instance.user_service_id for rows in by_slug for row in rows}
+        # Each match names its own account, so a name that fits none or several is only a hint.
+        return (ids.pop(), "") if len(ids) == 1 else ("", f"{account} {slug}".strip())
+    return accounts.resolve(inventory, account, slug).user_service_id if slug else account, ""
 
 
 def _names_one_without_operations(
@@ -88,11 +102,13 @@ def find_operations(
     user_service_id: str = "",
     *,
     user_request: str = "",
+    hint: str = "",
     enough: int | None = None,
 ) -> tuple[list[Candidate], list[Diagnostic]]:
     """Return the matching operations, best first, and diagnostics.
 
     With `enough`, a search of a large catalog stops once it has validated that many matches.
+    `hint` may name a service.
     """
     inventory = caller.inventory
     if user_service_id:
@@ -105,8 +121,9 @@ def find_operations(
         diagnostics += inventory.unreadable
 
     offerings = list(map(read_catalog(caller.credential).offering, instances))
-    if is_ranked := bool(query.strip() or user_request.strip()):
-        found = _best_matches(query, user_request, offerings, enough)
+    if is_ranked := bool(query.strip() or user_request):
+        rank = partial(ranking.rank, query, user_request=user_request, hint=hint)
+        found = _best_matches(rank, offerings, enough)
     else:
         found = [(each.instance, operation) for each in offerings for operation in each.admit_all()]
     for offering in offerings:
@@ -129,7 +146,7 @@ def _after_no_match(offerings: list[Offering], *, is_ranked: bool) -> str:
 
 
 def _best_matches(
-    query: str, user_request: str, offerings: list[Offering], enough: int | None
+    rank: Callable[[ranking.Services], list[Entry]], offerings: list[Offering], enough: int | None
 ) -> list[Candidate]:
     # Validating a contract costs several times more than ranking it, so ranking comes first.
     entries = {offering: offering.entries() for offering in offerings}
@@ -138,7 +155,7 @@ def _best_matches(
         enough = None
     found: list[Candidate] = []
     services = [(each.instance, entries[each]) for each in offerings]
-    for entry in ranking.rank(query, services, user_request):
+    for entry in rank(services):
         offering = unchecked.pop(entry)
         if operation := offering.admit(entry):
             found.append((offering.instance, operation))
@@ -182,8 +199,8 @@ _MATCH["properties"] |= dict.fromkeys(
 TOOL = Tool(
     name=SEARCH,
     description=(
-        "Call this first, for any request or question about the person's services. It finds how "
-        "to get, list, create, change or delete anything in them, best matches first."
+        "Call this first, for any request or question about the person's services. It finds "
+        "how to get, list, create, change or delete anything in them, best matches first."
     ),
     input_schema=closed_object(
         {
@@ -199,6 +216,7 @@ TOOL = Tool(
                 "description": "What to do: a verb, the kind of record, and the service's name.",
             },
             "user_service_id": IDENTIFIER | {"description": "Leave out to search every account."},
+            "service_slug": IDENTIFIER,
             "limit": {"type": "integer", "minimum": 1, "maximum": limits.SEARCH_PAGE_MAX},
             "cursor": cursors.CURSOR,
         }
@@ -209,5 +227,6 @@ TOOL = Tool(
     read_only=True,
     run=search_operations,
     # A model that wants one record asks for one match, and then takes it whatever it is.
-    unlisted=("limit",),
+    # One that knows `service_slug` from invoke gives it unasked.
+    unlisted=("limit", "service_slug"),
 )

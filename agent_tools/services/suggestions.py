@@ -9,12 +9,13 @@ from contextlib import contextmanager, suppress
 
 from agent_tools.limits import MATCHES_WITH_ARGUMENTS
 from agent_tools.registry import Arguments
-from agent_tools.services import accounts, blanks, search
-from agent_tools.services.argument_schemas import input_schema
+from agent_tools.services import accounts, blanks, next_calls, search
+from agent_tools.services.facts import Facts
+from agent_tools.services.mentions import Mentions
 from connected_services import limits
 from connected_services.admission.targets import candidates_for_slug
 from connected_services.callers.caller import Caller
-from connected_services.nyxid.catalog import read_catalog
+from connected_services.proto.contracts_pb2 import ServiceInstance
 from foundation.refusals import Refusal
 
 _CHOOSE = (
@@ -24,22 +25,24 @@ _CHOOSE = (
 
 
 @contextmanager
-def suggesting(caller: Caller, arguments: Arguments) -> Iterator[None]:
+def suggesting(facts: Facts, arguments: Arguments, *, spells_out: bool = False) -> Iterator[None]:
+    """With `spells_out`, the arguments are a whole invoke call, which may be offered corrected."""
     try:
         yield
     except Refusal as refusal:
-        if refusal.code == "operation_not_visible":
+        if refusal.code == "operation_not_visible" and "document_request" not in arguments:
             with suppress(Refusal):
-                _suggest(refusal, caller, arguments)
+                _suggest(refusal, facts, arguments, spells_out=spells_out)
         raise
 
 
-def _suggest(refusal: Refusal, caller: Caller, arguments: Arguments) -> None:
+def _suggest(refusal: Refusal, facts: Facts, arguments: Arguments, *, spells_out: bool) -> None:
+    caller = facts.caller
     wanted = arguments.get("operation_id", "")
     is_a_name = accounts.is_a_name(caller.inventory, arguments.get("user_service_id", ""))
     if accounts.is_uuid(wanted):
-        if is_a_name:
-            _add_publisher(refusal, caller, arguments)
+        if is_a_name and (publisher := _only_publisher(facts, arguments)):
+            _add_account(refusal, publisher, arguments if spells_out else None)
     elif wanted:
         _add_matches(refusal, caller, wanted, arguments)
     elif is_a_name:
@@ -56,18 +59,26 @@ def _named_ids(caller: Caller, arguments: Arguments) -> set[str]:
     return {instance.user_service_id for instance in named}
 
 
-def _add_publisher(refusal: Refusal, caller: Caller, arguments: Arguments) -> None:
-    catalog, publishers = read_catalog(caller.credential), []
+def _only_publisher(facts: Facts, arguments: Arguments) -> ServiceInstance | None:
+    caller, catalog, publishers = facts.caller, facts.catalog(), []
     for instance in caller.inventory.ready:
         with suppress(Refusal):
             catalog.operation(instance, arguments["operation_id"])
             publishers.append(instance)
     if len(publishers) == 1 and _named_ids(caller, arguments) <= {publishers[0].user_service_id}:
-        refusal.details["accounts"] = accounts.choices(publishers)
-        refusal.next_action = (
-            "Only the account in details.accounts has this operation. If the person means that "
-            f"one, call again with the user_service_id {publishers[0].user_service_id}."
-        )
+        return publishers[0]
+    return None
+
+
+def _add_account(refusal: Refusal, instance: ServiceInstance, call: Arguments | None) -> None:
+    account = instance.user_service_id
+    offered = call and next_calls.offer(call | {"user_service_id": account, "service_slug": None})
+    how = f"make {offered}" if offered else f"call again with the user_service_id {account}."
+    refusal.details["accounts"] = accounts.choices([instance])
+    refusal.next_action = (
+        "Only the account in details.accounts has this operation. "
+        f"If the person means that one, {how}"
+    )
 
 
 def _add_matches(refusal: Refusal, caller: Caller, wanted: str, arguments: Arguments) -> None:
@@ -78,7 +89,7 @@ def _add_matches(refusal: Refusal, caller: Caller, wanted: str, arguments: Argum
         refusal.details.pop("accounts", None)
         refusal.details["operations"] = [
             search.operation_summary(instance, operation)
-            | blanks.for_search(input_schema(operation))
+            | blanks.for_search(operation, Mentions(""))
             for instance, operation in best
         ]
         # A slug's refusal already gives its id.

@@ -2,19 +2,27 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import Any
 from uuid import UUID
 
 from connected_services.models.call import Call, Status
 from foundation.refusals import Refusal
+from foundation.text import json_text
 
 GET_CALL = "nyxid_get_call"
 SEARCH = "nyxid_search_operations"
 NYXID_APPROVAL_REQUIRED = "NYXID_APPROVAL_REQUIRED"
-# A small model copies a call that is spelt out, but only repeats a description of one.
-START_WITH_SEARCH = (
-    f'Make this call next: {{"name": "{SEARCH}", '
-    '"arguments": {"user_request": "<what the person asked you>"}}'
-)
+
+
+def spelt_out(tool: str, arguments: dict[str, Any]) -> str:
+    """A small model copies a call that is spelt out, but only repeats a description of one."""
+    # Spaced as models write their calls: they miscopy compact JSON. No digit is lost this way.
+    lines = json_text({"name": tool, "arguments": arguments}, indent=1).split("\n")
+    call = "".join(f"{line.strip()} " if line.endswith(",") else line.strip() for line in lines)
+    return f"this call next: {call}"
+
+
+START_WITH_SEARCH = f"Make {spelt_out(SEARCH, {'user_request': '<what the person asked you>'})}"
 
 
 @dataclass(frozen=True)

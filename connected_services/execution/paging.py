@@ -61,8 +61,9 @@ def next_page(answer: Answer, admission: Admission) -> NextPage | None:
             return _by_cursor(field, fields[field], parameters.first_of(usual))
     if items is not None and (found := _sign_of_more(fields, len(items), parameters)):
         reason, sentence = found
-        advice = f"{sentence} {_paging_advice(parameters, len(items))}"
-        return NextPage(advice, {"reason": reason, "cursor": None})
+        change, parameter, number = _next_position(parameters, len(items))
+        advice = f"{sentence} More come from the same read with {change}."
+        return NextPage(advice, _facts(reason, None, parameter, number))
     return None
 
 
@@ -115,35 +116,44 @@ class _Parameters:
 def _by_cursor(field: str, cursor: str | int, parameter: str | None) -> NextPage:
     if len(str(cursor)) > limits.CURSOR_CHARS:
         advice = f"There may be more results. The answer's `{field}` says where they start."
-        return NextPage(advice, {"reason": "cursor", "cursor": None})
+        return NextPage(advice, _facts("cursor"))
     if "?" in str(cursor):
-        how = "with the query parameters of the URL in next_page.cursor"
+        how, parameter = "with the query parameters of the URL in next_page.cursor", None
     elif str(cursor).startswith("/"):
-        how = "at the path in next_page.cursor"
+        how, parameter = "at the path in next_page.cursor", None
     elif parameter:
         how = f"with next_page.cursor as `{parameter}`"
     else:
         such_as = " or ".join(f"`{name}`" for name in _CURSORS[field]) or "`cursor`"
         how = f"with next_page.cursor in the service's parameter for it, such as {such_as}"
-    advice = f"There may be more results. Repeat the read {how}."
-    return NextPage(advice, {"reason": "cursor", "cursor": cursor})
+    advice = f"There may be more results, from the same read {how}."
+    return NextPage(advice, _facts("cursor", cursor, parameter))
 
 
-def _paging_advice(parameters: _Parameters, count: int) -> str:
+def _next_position(parameters: _Parameters, count: int) -> tuple[str, str | None, int | None]:
+    """Return how to change the request and, where they are known, the parameter and its number."""
     page, offset = parameters.first_of(_PAGES), parameters.first_of(_OFFSETS)
     if (number := parameters.number(_PAGES)) is not None:
-        change = f"`{page}` set to {number + 1}"
-    elif offset:
-        change = f"`{offset}` set to {(parameters.number(_OFFSETS) or 0) + count}"
-    elif page:
-        change = f"`{page}` set to the next page (2, if they count from 1)"
-    elif parameters.has(_BEFORE_FIRST_ITEM):
-        change = f"the first item's id as `{_BEFORE_FIRST_ITEM}`"
-    elif parameters.first_of((_AFTER_LAST_ITEM,)):
-        change = f"the last item's id as `{_AFTER_LAST_ITEM}`"
-    else:
-        change = "the service's paging parameter, such as `page`, `offset` or a cursor"
-    return f"For more, repeat the read with {change}."
+        return f"`{page}` set to {number + 1}", page, number + 1
+    if offset:
+        number = (parameters.number(_OFFSETS) or 0) + count
+        return f"`{offset}` set to {number}", offset, number
+    if page:
+        return f"`{page}` set to the next page (2, if they count from 1)", page, None
+    if parameters.has(_BEFORE_FIRST_ITEM):
+        return f"the first item's id as `{_BEFORE_FIRST_ITEM}`", None, None
+    if parameters.first_of((_AFTER_LAST_ITEM,)):
+        return f"the last item's id as `{_AFTER_LAST_ITEM}`", None, None
+    return "the service's paging parameter, such as `page`, `offset` or a cursor", None, None
+
+
+def _facts(
+    reason: str,
+    cursor: str | int | None = None,
+    parameter: str | None = None,
+    number: int | None = None,
+) -> dict[str, Any]:
+    return {"reason": reason, "cursor": cursor, "parameter": parameter, "number": number}
 
 
 def _wrappers(data: Any) -> list[dict[str, Any]]:

@@ -23,8 +23,9 @@ READ_AGAIN = "Reading changes nothing, so it is safe to try again."
 _SELECT_ADVICE_BYTES = 512
 _HINT_BYTES = 8 * KIB
 _OUTLINE_FIRST = (
-    "Repeat the read with outline: true to see its shape, then with a JMESPath `select` "
-    "such as items[:20].{id: id, title: title}. Or ask the service for less."
+    "The same read with `find` gives only the items or lines that hold a word. With outline: true "
+    "it gives the answer's shape, for a JMESPath `select` such as "
+    "items[:20].{id: id, title: title}. The service may also have a filter."
 )
 # 2,000 characters fit even if each needs a six-byte escape.
 _SELECT_LESS = (
@@ -41,7 +42,7 @@ _ABSENT_NAMES = (
     "`select` read names that are nowhere in the answer, as null: {}. Text goes in 'single quotes'."
 )
 _PICKED_NOTHING = (
-    "`select` picked nothing. If that is unexpected, check the names with outline: true."
+    "This picked nothing. If that is unexpected, check the answer's shape with outline: true."
 )
 _SAMPLED_ITEMS = 20
 # Depth and keys per object, from the most detailed outline to one that always fits.

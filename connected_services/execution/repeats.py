@@ -5,8 +5,9 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
-from connected_services import digests
+from connected_services import digests, limits
 from connected_services.callers.caller import Caller
 from connected_services.execution.advice import Advice, ConflictsWithCall
 from connected_services.models.call import UNRESOLVED, Call, Effect, Status
@@ -102,6 +103,33 @@ def duplicate(caller: Caller, blocker: Call | None) -> Refusal:
         return ConflictsWithCall(code, message, Advice.READ_OR_REPEAT_DUPLICATE, blocker.pk)
     next_action = "Another caller made it. Wait for it to end, or ask its owner to resolve it."
     return Refusal(code, message, next_action, status=409)
+
+
+def just_made(caller: Caller, call: Call) -> Call | None:
+    """Return the caller's latest write, if it is identical to this one and has just succeeded."""
+    first = (
+        identical_writes(call)
+        .filter(status=Status.SUCCESS, origin="", owner=caller.subject, caller=caller.agent)
+        .filter(ended_at__gt=timezone.now() - limits.REPEAT_WINDOW)
+        .first()
+    )
+    if first is None:
+        return None
+    # Closing, reopening and closing again is no repeat.
+    since = calls_of(caller).filter(is_read=False, created_at__gt=first.created_at)
+    return None if since.exclude(effect=Effect.NOT_APPLIED).exists() else first
+
+
+def already_made(first: Call) -> Refusal:
+    return Refusal(
+        "WRITE_REPEATED",
+        "You have just made this very write, and it succeeded, so it was not sent again. "
+        "A second one needs `repeat_of` set to details.call_id.",
+        "That step is done. Go on to the request's next step or, if it has none, tell the person.",
+        status=409,
+        call_id=str(first.pk),
+        identifiers=first.identifiers,
+    )
 
 
 def provider_key_for(call: Call, retry_of: Sequence[str] = ()) -> str:

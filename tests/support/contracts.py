@@ -1,5 +1,7 @@
 """Catalog entries written by hand, and the ways an agent looks at them."""
 
+import json
+
 from tests.support.client import refusal
 
 
@@ -37,6 +39,13 @@ def inventory(agent, **arguments):
 
 def search(agent, **arguments):
     return agent.tool("search_operations", arguments).raise_for_status().json()
+
+
+def next_call_in(response):
+    """The call that a result's advice spells out, if it does."""
+    document = response if isinstance(response, dict) else response.json()
+    _, found, call = (document["next_action"] or "").partition("this call next: ")
+    return json.loads(call) if found else None
 
 
 def ids(page):

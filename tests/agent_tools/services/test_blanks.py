@@ -105,8 +105,8 @@ def test_a_blank_is_never_sent_though_a_text_like_one_is(agent, echo):
     response = probe(agent, echo, {"body": {"tags": ["bug", TEXT]}})
 
     assert refused_unsent(response, echo) == (400, "invalid_arguments")
-    assert "`body.tags` is still the blank" in response.json()["message"]
-    probe(agent, echo, {"body": {"tags": ["<fill in: your name>"], "note": TEXT}})
+    assert "`body.tags` is still a blank" in response.json()["message"]
+    probe(agent, echo, {"body": {"tags": ["<fill in: your name>"], "note": f"{TEXT}?"}})
     assert len(echo.requests()) == 1
 
 
@@ -127,3 +127,82 @@ def test_a_blank_is_not_sent_in_a_delegated_request_either(agent, tracker, value
     assert "still a blank" in response.json()["message"]
     agent.invoke(tracker, **route, body={"title": "<fill in: your name>"})
     assert len(tracker.requests()) == 1
+
+
+FIELDS = {name: {"type": "string"} for name in ("title", "state", "due_date", "site", "note")}
+FILTERS = [
+    parameter("title"),
+    parameter("labels"),
+    parameter("q"),
+    parameter("state", schema={"enum": ["open", "closed"]}),
+    parameter("type", schema={"enum": ["cards", "notes"]}),
+]
+
+
+@pytest.mark.parametrize(
+    ("method", "asked", "blanks"),
+    [
+        ("GET", "What is the title of the oldest card?", []),
+        ("GET", "List the closed cards with the label bug", ["labels", "state"]),
+        ("GET", "Which card is about toner?", ["q"]),
+        ("GET", "Tell me about card 7", []),
+        ("POST", "Add a card named Toner to acme/site", ["title"]),
+        (
+            "POST",
+            "Add a card titled 'State of the note' with the due date Friday",
+            ["title", "due_date"],
+        ),
+        ("POST", "Add a card about the note", []),
+        ("PATCH", "Change the title of card 7 in acme/site to 'Note'", ["title"]),
+        ("PATCH", "Close card 7", ["state"]),
+    ],
+)
+def test_an_optional_argument_is_a_blank_if_the_request_has_its_value(
+    agent, echo, method, asked, blanks
+):
+    inputs = {"parameters": FILTERS} if method == "GET" else {"body": object_with(**FIELDS)}
+    echo.update(endpoints=[endpoint("cards", method, "/cards", **inputs)])
+
+    (match,) = search(agent, user_request=asked, user_service_id=echo.id)["operations"]
+
+    slots = match["operation_arguments"].values()
+    assert [name for slot in slots if isinstance(slot, dict) for name in slot] == blanks
+    assert not set(blanks).intersection(*match["optional_arguments"].values())
+
+
+def test_a_body_without_required_fields_is_a_blank_too(agent, tracker):
+    given = best(agent, tracker, "update an issue")["operation_arguments"]
+    assert given["body"] == "<fill in: object>"
+
+    response = agent.typed(tracker, "update_issue", given | {"path_params": {"id": 1}})
+
+    assert refused_unsent(response, tracker) == (400, "invalid_arguments")
+
+
+@pytest.mark.parametrize("given", [{}, {"body": {}}, {"body": None}, {"body": "{}"}])
+def test_an_update_of_nothing_is_refused_with_the_fields(agent, echo, given):
+    patch = endpoint(method="PATCH", body=object_with(**FIELDS), request_body_required=False)
+    echo.update(endpoints=[patch])
+
+    response = probe(agent, echo, given)
+
+    assert refused_unsent(response, echo) == (400, "invalid_arguments")
+    assert "title, state" in response.json()["message"]
+
+
+@pytest.mark.parametrize(
+    ("operation", "given"),
+    [
+        (endpoint(method="PATCH"), {}),
+        (endpoint(method="PUT", body=object_with(**FIELDS)), {"body": {}}),
+        (endpoint(method="PATCH", body=object_with(**FIELDS)), {"body": {"other": None}}),
+        (
+            endpoint("probe", "PATCH", "/probe", [parameter("read")], object_with(**FIELDS)),
+            {"body": {}, "query": {"read": "yes"}},
+        ),
+    ],
+)
+def test_a_write_that_may_act_without_fields_is_sent(agent, echo, operation, given):
+    echo.update(endpoints=[operation])
+
+    assert outcome(probe(agent, echo, given)) == ("success", "applied")

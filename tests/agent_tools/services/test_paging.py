@@ -38,7 +38,7 @@ def test_a_page_that_may_not_be_the_last_says_how_to_go_on(page, data, query, re
     projection = page(data, query)
 
     assert (projection["status"], projection["data"]) == ("succeeded", data)
-    assert projection["next_page"] == {"reason": reason, "cursor": None}
+    assert (projection["next_page"]["reason"], projection["next_page"]["cursor"]) == (reason, None)
     assert advice in projection["next_action"]
 
 
@@ -96,7 +96,10 @@ def test_a_typed_read_names_the_parameter_that_it_declares(agent, echo):
 def test_a_cursor_is_not_cut_to_fit(page):
     projection = page({"items": [], "next_cursor": "c" * (limits.CURSOR_CHARS + 1)})
 
-    assert projection["next_page"] == {"reason": "cursor", "cursor": None}
+    assert (projection["next_page"]["reason"], projection["next_page"]["cursor"]) == (
+        "cursor",
+        None,
+    )
     assert "`next_cursor`" in projection["next_action"]
 
 

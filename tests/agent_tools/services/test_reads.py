@@ -170,7 +170,7 @@ def test_the_advice_for_an_oversize_page_works(answered):
     assert "outline: true" in advice
     fields = answered(page, outline=True)["data"]["keys"]["items"]["items"]["keys"]
     assert fields["body"] == {"type": "string", "length": 20_000}
-    selected = answered(page, select=re.search(r"items\[.*\}", advice)[0])
+    selected = answered(page, select=re.search(r"items\[.*?\}", advice)[0])
     assert selected["data"] == [{"id": n, "title": f"#{n}"} for n in range(5)]
 
 

@@ -1,18 +1,12 @@
 """What a model made up is refused, with what it may have meant."""
 
-import json
 from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
 
 from agent_tools import limits
-from tests.support.contracts import refused_unsent
-
-
-def next_call_in(response):
-    _, found, call = response.json()["next_action"].partition("Make this call next: ")
-    return json.loads(call) if found else None
+from tests.support.contracts import next_call_in, refused_unsent
 
 
 def creating(tracker, account):
@@ -144,3 +138,23 @@ def test_too_many_accounts_are_left_to_the_inventory(person, sandbox, owner):
 )
 def test_each_step_names_the_next(agent, tool, arguments, next_tool):
     assert next_tool in agent.tool(tool, arguments).json()["next_action"]
+
+
+@pytest.mark.parametrize("extra", [{"dry_run": True}, {"idempotency_key": "one"}])
+def test_the_corrected_call_differs_only_in_its_account(agent, tracker, extra):
+    made_up = creating(tracker, "demo") | {"service_slug": "website"} | extra
+
+    call = next_call_in(agent.tool("invoke_operation", made_up))
+
+    assert call["arguments"] == creating(tracker, tracker.id) | extra
+
+
+def test_no_call_is_spelt_out_for_a_description_or_one_of_several(agent, tracker):
+    made_up = creating(tracker, "demo")
+    asked = {name: made_up[name] for name in ("user_service_id", "operation_id")}
+
+    described = agent.tool("describe_operation", asked).json()
+    batch = agent.tool("invoke_operation", {"calls": [made_up], "idempotency_key": "one"}).json()
+
+    for refused in (described, batch["results"][0]):
+        assert refused["next_action"].endswith(f"user_service_id {tracker.id}.")

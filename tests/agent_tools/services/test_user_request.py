@@ -109,3 +109,46 @@ def test_a_request_that_is_too_long_is_refused(agent, tracker):
 
     assert refused_unsent(response, tracker) == (400, "invalid_arguments")
     assert best(search(agent, user_request=longest)) == ["list_issues"]
+
+
+@pytest.mark.parametrize("query", ["create", "create_issue", "add Autumn"])
+def test_a_service_that_the_request_rules_out_never_leads(person, sandbox, owner, tracker, query):
+    forge = sandbox.service(owner, "echo", label="Forge")
+    forge.update(endpoints=[endpoint("a", "POST", "/goals", description="Create a long-term goal")])
+
+    page = search(person, user_request="Add a goal named Autumn in Forge", query=query)
+
+    assert page["operations"][0]["user_service_id"] == forge.id
+
+
+def test_a_second_step_comes_second_though_it_has_no_verb(agent, echo):
+    routes = ("POST /goals", "PATCH /goals/all", "GET /goals", "POST /cards")
+    echo.update(endpoints=[endpoint(f"op{n}", *each.split()) for n, each in enumerate(routes)])
+
+    page = search(agent, user_request="Create a goal, and then a card in that goal.")
+
+    assert best(page, 2) == ["op0", "op3"]
+
+
+def test_a_slug_narrows_a_search_and_any_other_name_is_a_hint(agent, tracker, echo):
+    echo.update(endpoints=[endpoint("issues", path="/issues")])
+
+    def accounts(**arguments):
+        page = search(agent, query="list issues", limit=20, **arguments)
+        return {each["user_service_id"] for each in page["operations"]}
+
+    assert accounts(service_slug=echo.slug) == {echo.id}
+    assert accounts(user_service_id="demo", service_slug="website") == {echo.id, tracker.id}
+    disagreeing = {"user_service_id": tracker.id, "service_slug": echo.slug}
+    assert agent.tool("search_operations", disagreeing).status_code == 409
+
+
+@pytest.mark.past_limit("QUOTED_CHARS")
+@pytest.mark.parametrize(("more", "label"), [(0, "Home"), (1, "Work board")])
+def test_a_very_long_quotation_is_read_as_words(person, sandbox, owner, more, label):
+    sandbox.service(owner, label="Home"), sandbox.service(owner, label="Work board")
+    quoted = "Work board ".ljust(limits.QUOTED_CHARS + more, "x")
+
+    page = search(person, user_request=f"Create an issue '{quoted}' in Home")
+
+    assert page["operations"][0]["service_label"] == label
