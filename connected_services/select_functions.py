@@ -5,6 +5,7 @@ They are lenient about spelling and letter case, which suits a reader and not a 
 
 import base64
 import re
+from contextlib import suppress
 from typing import Any
 
 from jmespath.functions import signature
@@ -63,8 +64,11 @@ class _Finder:
         if not isinstance(value, dict):
             return None
         kept = {}
-        for name, member in _with_content_decoded(value).items():
-            if self._is_in(name) or (_is_short(member) and self._is_in(member)):
+        for name, member in _decoded(value).items():
+            if isinstance(member, list) and all(isinstance(item, dict) for item in member):
+                # Records are found by what they hold, and not by the name of their list.
+                kept[name] = self.pruned(member)
+            elif self._is_in(name) or (_is_short(member) and self._is_in(member)):
                 kept[name] = member
             elif part := self.pruned(member):
                 kept[name] = part
@@ -72,11 +76,18 @@ class _Finder:
 
     def _is_in(self, value: Any) -> bool:
         return any(
-            self._wanted in _folded(each if isinstance(each, str) else json_text(each))
+            self._wanted in _folded(_searched_text(each))
             for level in levels(value)
             for each in level
-            if isinstance(each, str | int | float)
         )
+
+
+def _searched_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return _file_text(value) or ""
+    if value is None or isinstance(value, list):
+        return ""
+    return value if isinstance(value, str) else json_text(value)
 
 
 def _is_short(value: Any) -> bool:
@@ -85,11 +96,16 @@ def _is_short(value: Any) -> bool:
     return not isinstance(value, dict | list)
 
 
-def _with_content_decoded(record: dict[str, Any]) -> dict[str, Any]:
-    """Git hosts send a file in this form."""
+def _decoded(record: dict[str, Any]) -> dict[str, Any]:
+    return record if (text := _file_text(record)) is None else record | {"content": text}
+
+
+def _file_text(record: dict[str, Any]) -> str | None:
+    """Return the text of a file in the form that Git hosts send."""
     if record.get("encoding") == "base64" and isinstance(record.get("content"), str):
-        return record | {"content": _from_base64(record["content"])}
-    return record
+        with suppress(ValueError):
+            return _from_base64(record["content"])
+    return None
 
 
 def _from_base64(encoded: str) -> str:

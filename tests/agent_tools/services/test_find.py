@@ -66,3 +66,20 @@ def test_all_texts_share_one_allowance_of_matches(agent, echo):
 @given(st.text(st.sampled_from("`\\'\"|@ é") | st.characters()))
 def test_any_word_stays_text_in_the_expression(word):
     assert expressions.evaluate(expressions.literal(word), None) == word
+
+
+def encoded(content):
+    return {"encoding": "base64", "content": base64.b64encode(content).decode()}
+
+
+@pytest.mark.parametrize(
+    ("data", "found"),
+    [
+        ([encoded(b"an item"), encoded(b"other")], [encoded(b"an item")]),
+        (encoded(b"\xff\xd8") | {"name": "item.jpg"}, {"name": "item.jpg"}),
+        ({"items": [{"id": 1}], "total": 1}, {"items": []}),
+        ({"item_ids": [1, 2]}, {"item_ids": [1, 2]}),
+    ],
+)
+def test_files_and_lists_are_found_by_what_they_hold(data, found):
+    assert expressions.evaluate("find(@, 'item')", data, expressions.FOR_SELECT) == found
