@@ -1,4 +1,4 @@
-"""What the user's request says of an operation: its record, and values for optional arguments.
+"""Picks the optional arguments that the user's request gives a value for.
 
 A model fills in the blanks that it is shown and seldom adds another. It also invents a value for
 any blank, so a word that only names an argument is not enough.
@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import Any
 
 from agent_tools.services.ranking import english
-from agent_tools.services.ranking.documents import fixed_segments
 from agent_tools.services.ranking.query import ADDRESS, QUOTED, read_query
 from agent_tools.services.ranking.words import Vocabulary, split
 from connected_services.proto.contracts_pb2 import Operation
@@ -31,12 +30,6 @@ class Mentions:
             if before in english.PROPERTY_LEADS or after.isdecimal()
         )
 
-    def asks_to_change(self, path: str) -> bool:
-        """Whether the request is for a write, and names the kind of record at this path."""
-        query, subject = self._query, self._vocabulary.of_all(fixed_segments(path)[-1:])
-        nouns = query.terms - query.method_verbs
-        return bool(query.actions - {english.Action.READ} and subject & nouns)
-
     def among(self, operation: Operation, slot: str, declared: dict[str, Any]) -> list[str]:
         """Return the mentioned names of those that one slot declares."""
         is_read = operation.method == "GET"
@@ -46,7 +39,7 @@ class Mentions:
         if is_read:
             implied = english.SEARCH_TEXT if self._query.has_topic else frozenset()
         elif operation.method in _UPDATES:
-            implied = english.STATE_FIELDS if self._query.changes_state else frozenset()
+            implied = english.STATE_FIELDS if self._query.state_verbs else frozenset()
         else:
             implied = english.NAME_FIELDS if self._gives_a_name else frozenset()
         if implied.isdisjoint(names):

@@ -60,7 +60,7 @@ def _document(account: str, entry: Entry, service: Names, vocabulary: Vocabulary
     second, rest = _first_sentence(rest)
     name = entry.name.split("_")
     summary = first.split() or name
-    segments = fixed_segments(entry.path)
+    segments = [segment for segment in entry.path.split("/") if segment and segment[0] != "{"]
     subject = vocabulary[segments[-1]] if segments else NO_TERMS
     item = _LAST_ITEM.search(entry.path)
     route = vocabulary.of_all(segments)
@@ -83,10 +83,6 @@ def _document(account: str, entry: Entry, service: Names, vocabulary: Vocabulary
         (by_method, by_verb),
         vocabulary[summary[0]] & subject,
     )
-
-
-def fixed_segments(path: str) -> list[str]:
-    return [segment for segment in path.split("/") if segment and segment[0] != "{"]
 
 
 def _first_sentence(text: str) -> tuple[str, str]:

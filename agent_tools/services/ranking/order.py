@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from agent_tools import limits
 from agent_tools.services.ranking.documents import Document, read_documents
+from agent_tools.services.ranking.english import Action
 from agent_tools.services.ranking.query import read_queries
 from agent_tools.services.ranking.relevance import UNNAMED_SERVICE, Match, Relevance
 from agent_tools.services.ranking.suppliers import Suppliers
@@ -42,8 +43,10 @@ def rank(text: str, services: Services, user_request: str = "", hint: str = "") 
         exact = [document for document in exact if fit[document.service] == 1]
     # An exact name is the first query's turn.
     ranked = _in_turns(exact, [*orders[1:], orders[0]] if exact else orders)
-    # A model calls the first match. However well it fits, it must not be in the wrong service.
+    # A small model may call whatever is on the page, so what would do harm comes last.
     ranked.sort(key=lambda document: fit[document.service] == UNNAMED_SERVICE)
+    if user_request and not queries[-1].may_delete:
+        ranked.sort(key=lambda document: Action.DELETE in document.actions)
     return [document.entry for document in exact + ranked]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 from agent_tools import limits
@@ -21,6 +22,7 @@ _CONTENT = re.compile(
 )
 # An owner and a name, and not a route, a date or "and/or".
 ADDRESS = re.compile(r"(?<!\S)(?!and/or)[A-Za-z][\w.-]*/[A-Za-z][\w.-]*(?![\w/-])")
+_AT_ADDRESS = re.compile(rf"\b(in|of|on|to|from)( \w+){{0,3}} {ADDRESS.pattern}", re.IGNORECASE)
 # A capital that does not start a sentence.
 _CAPITALISED = re.compile(r"(?<=[^.?!\s]\s)[A-Z][a-z]\w*")
 # "by Ada" or "Ada's".
@@ -50,12 +52,19 @@ class Query:
     asks_to_search: bool
     # It knows a record by its words, and not by its id: `the issue about toner`.
     has_topic: bool
-    # It says where the record is: `acme/site`.
+    # It says where the record is: `in acme/site`.
     has_address: bool
-    changes_state: bool
+    # Among the other verbs, those such as "close".
+    state_verbs: Terms
     # The terms that may name a service: the query's own, and those of the user's request.
     places: Terms
     request_places: Terms = NO_TERMS
+
+    @property
+    def may_delete(self) -> bool:
+        """An unknown verb, such as "cancel", may stand for a DELETE."""
+        has_unknown_verb = bool(self.other_verbs - self.state_verbs)
+        return Action.DELETE in self.actions or has_unknown_verb or not self.actions
 
 
 def read_queries(
@@ -83,7 +92,8 @@ def read_queries(
         verb = " ".join(_verbs(first))
         second = read(later[0]) if _verbs(later[0]) else read(f"{verb} {later[0]}")
         steps += [second] if is_a_step(second) else []
-    return [*(replace(each, request_places=whole.places) for each in steps if each != whole), whole]
+    in_context = partial(replace, request_places=whole.places, has_address=whole.has_address)
+    return [*(in_context(step) for step in steps if step != whole), whole]
 
 
 def _verbs(text: str) -> dict[str, Action]:
@@ -124,8 +134,8 @@ def read_query(text: str, vocabulary: Vocabulary) -> Query:
         names_a_person=bool(_PERSON.search(text)) and not text.istitle(),
         asks_to_search=has_topic or not english.SEARCH_VERBS.isdisjoint(verbs),
         has_topic=has_topic,
-        has_address=bool(ADDRESS.search(text)),
-        changes_state=not english.STATE_VERBS.isdisjoint(verbs),
+        has_address=bool(_AT_ADDRESS.search(text)),
+        state_verbs=vocabulary.of_all(english.STATE_VERBS.intersection(verbs)),
         places=terms & vocabulary[_CONTENT.sub(" ", text)],
     )
 

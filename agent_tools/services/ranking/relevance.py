@@ -28,6 +28,7 @@ OTHER_SUBJECT = 0.8
 OTHER_NUMBER = 0.85
 NOT_THE_ITEM = 0.5
 NOT_A_SEARCH = 0.5
+NOT_AT_ADDRESS = 0.2
 OTHER_COMMAND = 0.7
 A_SETTING = 0.7
 OTHER_ACTION = 0.35
@@ -112,15 +113,15 @@ class Relevance:
                     points[term] = place * worth
         if not points:
             return None
-        if self._query.changes_state and self._sets_state(document):
-            points = dict.fromkeys(self._query.other_verbs, self._rarest * IMPLIED_STATE) | points
+        if self._query.state_verbs and self._sets_state(document):
+            points = dict.fromkeys(self._query.state_verbs, self._rarest * IMPLIED_STATE) | points
         by_method, by_verb = document.actions
         share = max(self._fit[by_method], self._fit[by_verb])
         share *= self._focus(document) * self._subject_fit(document)
         if self._makes_one_unasked(document):
             share *= OTHER_ACTION
-        if self._query.has_address and "{" not in document.entry.path and by_method is Action.READ:
-            share *= NOT_THE_ITEM
+        if self._query.has_address and document.entry.path.count("{") < 2:
+            share *= NOT_AT_ADDRESS
         share *= self.service_fit[document.service]
         # An exact sum, or the order of a set would break ties differently in each process.
         return Match(document, points, share, share * math.fsum(points.values()))
@@ -160,7 +161,7 @@ class Relevance:
     def _makes_one_unasked(self, document: Document) -> bool:
         """A new record may take `closed`, but nothing is closed by making one."""
         return (
-            self._query.changes_state
+            bool(self._query.state_verbs)
             and Action.CREATE not in self._query.actions
             and document.actions[1] is Action.CREATE
             and self._query.other_verbs.isdisjoint(document.title)

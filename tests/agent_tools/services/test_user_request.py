@@ -3,7 +3,7 @@
 import pytest
 
 from agent_tools import limits
-from tests.support.contracts import endpoint, refused_unsent, search
+from tests.support.contracts import endpoint, parameter, refused_unsent, search
 
 CREATE_THEN_CLOSE = "Create an issue titled 'Order toner', and then close it."
 
@@ -152,3 +152,22 @@ def test_a_very_long_quotation_is_read_as_words(person, sandbox, owner, more, la
     page = search(person, user_request=f"Create an issue '{quoted}' in Home")
 
     assert page["operations"][0]["service_label"] == label
+
+
+@pytest.mark.parametrize("query", [None, "close issue"])
+def test_an_address_picks_the_service_that_can_take_it(agent, tracker, echo, query):
+    path, state = "/repos/{owner}/{repo}/issues/{id}", {"properties": {"state": {}}}
+    ids = [parameter(name, "path", required=True) for name in ("owner", "repo", "id")]
+    echo.update(
+        endpoints=[endpoint("edit", "PATCH", path, ids, state, description="Edit an issue")]
+    )
+
+    assert best(search(agent, user_request="Close issue 2 in acme/site", query=query)) == ["edit"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "is_shown"),
+    [("Close issue 9", False), ("Remove issue 9", True), ("Scrap the issue permanently", True)],
+)
+def test_a_delete_that_nobody_asked_for_comes_last(agent, asked, is_shown):
+    assert ("delete_issue" in best(search(agent, user_request=asked), 5)) == is_shown
