@@ -212,7 +212,7 @@ WATCHDOG_GRACE = timedelta(seconds=30)
 # How long a worker tries to save a result while the database is down. A read in a request tries for
 # `WATCHDOG_GRACE`.
 SAVE_PATIENCE = timedelta(hours=1)
-# Over MCP, how long after a write the same one, without a key, is taken for a slip.
+# Over MCP, how long after a POST the same one, without a key, is taken for a slip.
 REPEAT_WINDOW = timedelta(minutes=5)
 # Until a queued call expires.
 QUEUE_LIFETIME = timedelta(hours=1)

@@ -17,7 +17,6 @@ from foundation.text import json_fits, json_text, one_line
 Schema = dict[str, Any]
 
 _OPENING = "<fill in: "
-_ONE_OF = f"{_OPENING}one of "
 _A_FILE, _ANY_VALUE = "a file_id, or an object with name and text", "any value"
 _TYPE = "(string|integer|number|boolean|array|object)"
 WORD, CURSOR = f"{_OPENING}a word to look for>", f"{_OPENING}next_page.cursor>"
@@ -41,32 +40,12 @@ def for_search(operation: Operation, mentions: Mentions) -> dict[str, Any]:
     }
 
 
-def is_blank(text: str) -> bool:
-    return bool(_ANY_BLANK.fullmatch(text))
-
-
-def choices_in(blank: str) -> list[str]:
-    _, found, choices = blank.removesuffix(">").partition(_ONE_OF)
-    return [each.strip("'") for each in choices.split(", ")] if found else []
-
-
 def refuse_any(arguments: dict[str, Any]) -> None:
     """Refuse a blank that came back as it was given. To a schema it is a valid string."""
     if path := next(_unfilled(arguments), None):
         name = one_line(".".join(path), KIB)
         message = f"`{name}` is still a blank. Put its value there."
         raise invalid_arguments(message, argument=name)
-
-
-def refuse_empty_update(operation: Operation, arguments: dict[str, Any]) -> None:
-    """Services accept a PATCH of nothing, and its receipt would pass for the wanted change."""
-    is_empty = arguments.get("body") in (None, {}, "{}") and not arguments.get("query")
-    if operation.method != "PATCH" or not is_empty:
-        return
-    if fields := _settable(_slots(operation).get("body", {})):
-        known = one_line(", ".join(fields), KIB)
-        message = f"This update would change nothing. Give `body` the fields to change: {known}."
-        raise invalid_arguments(message, argument="body")
 
 
 def _unfilled(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
@@ -76,18 +55,14 @@ def _unfilled(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...
     elif isinstance(value, list):
         for item in value:
             yield from _unfilled(item, path)
-    elif isinstance(value, str) and is_blank(value):
+    elif isinstance(value, str) and _ANY_BLANK.fullmatch(value):
         yield path
-
-
-def _slots(operation: Operation) -> dict[str, Schema]:
-    declared = plain_schema(input_schema(operation))["properties"]
-    return {slot: _merged(schema) for slot, schema in declared.items()}
 
 
 def _to_fill(operation: Operation, mentions: Mentions) -> Schema:
     """Count what is mentioned as required, and any body with fields: few are really optional."""
-    slots = _slots(operation)
+    declared = plain_schema(input_schema(operation))["properties"]
+    slots = {slot: _merged(schema) for slot, schema in declared.items()}
     for name, slot in slots.items():
         slot["required"] += mentions.among(operation, name, _settable(slot))
     needed = [name for name, slot in slots.items() if slot["required"]]
@@ -119,7 +94,7 @@ def _blank(schema: Schema, allowance: Iterator[int]) -> Any:
         return {FILE: f"{_OPENING}{_A_FILE}>"}
     choices = ", ".join(map(json_text, schema.get("enum", [])))
     if 0 < len(choices) <= limits.SHOWN_CHOICE_CHARS:
-        return f"{_ONE_OF}{choices.replace(chr(34), chr(39))}>"
+        return f"{_OPENING}one of {choices.replace(chr(34), chr(39))}>"
     if schema["required"]:
         return {name: _blank(properties.get(name, {}), allowance) for name in schema["required"]}
     if properties:

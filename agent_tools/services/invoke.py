@@ -213,7 +213,7 @@ def _admit(facts: Facts, context: Context, arguments: Arguments) -> Admission:
         operation = facts.catalog().operation(instance, arguments["operation_id"])
         given = slips.operation_arguments(operation, arguments)
         blanks.refuse_any(given)
-        blanks.refuse_empty_update(operation, given)
+        slips.refuse_empty_update(operation, given)
         return admit_operation(caller, instance, operation, given, view)
     if "document_request" in arguments:
         return _admit_document(facts, context, arguments, view)
@@ -375,7 +375,7 @@ _ONE_CALL = closed_object(
             "description": "Your name for this write. Sending it again returns the first call.",
         },
         "repeat_of": IDENTIFIER
-        | {"description": "An unresolved call_id to repeat on purpose. A person is asked."},
+        | {"description": "An earlier call_id to repeat on purpose. A person is asked."},
     }
 )
 

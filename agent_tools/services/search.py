@@ -4,8 +4,8 @@ from typing import Any
 
 from agent_tools import shapes
 from agent_tools.limits import CHECKED_WHOLE, MATCHES_WITH_ARGUMENTS, USER_REQUEST_CHARS
-from agent_tools.registry import Arguments, Context, Reply, Tool, closed_object
-from agent_tools.services import accounts, blanks, cursors, next_calls, ranking
+from agent_tools.registry import INVOKE, Arguments, Context, Reply, Tool, closed_object
+from agent_tools.services import accounts, blanks, cursors, ranking
 from agent_tools.services.inventory import IDENTIFIER, explain_not_ready
 from agent_tools.services.mentions import Mentions
 from connected_services import limits
@@ -24,10 +24,12 @@ from foundation.text import one_line
 
 Candidate = tuple[ServiceInstance, Operation]
 
-_NONE_HAS_RUN = "These are operations, and none has run."
-_CALL_ONE = (
-    "Call nyxid_invoke_operation with the user_service_id, operation_id and operation_arguments "
-    "of the one that fits."
+# It spells out no match: a small model would call that one, even a wrong write, without a thought.
+_AFTER_MATCHES = (
+    "These are operations, and none has run. Choose the one that fits, and make this call next: "
+    f'{{"name": "{INVOKE}", "arguments": {{"user_service_id": "<its user_service_id>", '
+    '"operation_id": "<its operation_id>", '
+    '"operation_arguments": <its operation_arguments, filled in>}}'
 )
 _MAY_BE_ELSEWHERE = (
     "The request seems to name an account that has no operations here: see diagnostics. "
@@ -55,25 +57,20 @@ def search_operations(context: Context, arguments: Arguments) -> Reply:
     _, next_cursor = cursors.window(cursor, size, len(found))
     shown = with_raised_risks(context.caller, found[page])
     summaries = [operation_summary(*candidate) for candidate in shown]
-    mentions = Mentions(user_request)
     # A list without a query has no best matches.
     if is_ranked:
-        best = found[page.start : MATCHES_WITH_ARGUMENTS]
+        best, mentions = found[page.start : MATCHES_WITH_ARGUMENTS], Mentions(user_request)
         for summary, (_, operation) in zip(summaries, best, strict=False):
             summary |= blanks.for_search(operation, mentions)
-    if not summaries:
-        next_action = None
-    elif _names_one_without_operations(inventory, f"{user_request} {query} {hint}", diagnostics):
-        next_action = f"{_MAY_BE_ELSEWHERE} {_NONE_HAS_RUN} {_CALL_ONE}"
-    else:
-        offer = next_calls.for_best(summaries, mentions)
-        next_action = f"{_NONE_HAS_RUN} {offer or _CALL_ONE}"
+    next_action = _AFTER_MATCHES
+    if _names_one_without_operations(inventory, f"{user_request} {query} {hint}", diagnostics):
+        next_action = f"{_MAY_BE_ELSEWHERE} {next_action}"
     return Reply(
         {
             "operations": summaries,
             "diagnostics": report([_SEARCHED_ALL, *diagnostics] if hint else diagnostics),
             "next_cursor": next_cursor,
-            "next_action": next_action,
+            "next_action": next_action if summaries else None,
         }
     )
 

@@ -11,7 +11,9 @@ from agent_tools.registry import Arguments
 from connected_services.admission import paths
 from connected_services.admission.typed import SLOT_OF_LOCATION
 from connected_services.proto.contracts_pb2 import Operation
+from foundation.limits import KIB
 from foundation.refusals import invalid_arguments
+from foundation.text import one_line
 
 _SLOTS = (*SLOT_OF_LOCATION.values(), "body", "response_mode")
 
@@ -37,6 +39,20 @@ def operation_arguments(operation: Operation, arguments: Arguments) -> Arguments
             given[slot] = values | {name: given.pop(name)}
     _require_same_route(operation, arguments, given.get("path_params"))
     return given
+
+
+def refuse_empty_update(operation: Operation, given: Arguments) -> None:
+    """Services accept a PATCH of nothing, and its receipt would pass for the wanted change."""
+    if operation.method != "PATCH" or not operation.HasField("body") or given.get("query"):
+        return
+    schema = json.loads(operation.body.schema_json)
+    body = {} if given.get("body") in (None, "{}") else given["body"]
+    if not ((fields := _fields(schema)) and isinstance(body, dict)):
+        return
+    if fields.isdisjoint(body) and not (body and schema.get("additionalProperties")):
+        known = one_line(", ".join(sorted(fields)), KIB)
+        message = f"This update would change nothing. Give `body` the fields to change: {known}."
+        raise invalid_arguments(message, argument="body")
 
 
 def without_empty_body(request: Arguments) -> Arguments:

@@ -119,7 +119,7 @@ def _by_cursor(field: str, cursor: str | int, parameter: str | None) -> NextPage
         return NextPage(advice, _facts("cursor"))
     if "?" in str(cursor):
         how, parameter = "with the query parameters of the URL in next_page.cursor", None
-    elif str(cursor).startswith("/"):
+    elif str(cursor).startswith(("/", "http://", "https://")):
         how, parameter = "at the path in next_page.cursor", None
     elif parameter:
         how = f"with next_page.cursor as `{parameter}`"
@@ -137,7 +137,10 @@ def _next_position(parameters: _Parameters, count: int) -> tuple[str, str | None
         return f"`{page}` set to {number + 1}", page, number + 1
     if offset:
         number = (parameters.number(_OFFSETS) or 0) + count
-        return f"`{offset}` set to {number}", offset, number
+        # No items, or more than were asked for, which means that another list was counted.
+        if 0 < count <= (parameters.number(_SIZES) or count):
+            return f"`{offset}` set to {number}", offset, number
+        return f"`{offset}` raised by the number of records read", offset, None
     if page:
         return f"`{page}` set to the next page (2, if they count from 1)", page, None
     if parameters.has(_BEFORE_FIRST_ITEM):

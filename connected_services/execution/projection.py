@@ -22,7 +22,7 @@ SELECT_FAILED = "SELECT_FAILED"
 READ_AGAIN = "Reading changes nothing, so it is safe to try again."
 _SELECT_ADVICE_BYTES = 512
 _HINT_BYTES = 8 * KIB
-_OUTLINE_FIRST = (
+SHRINK_IT = (
     "The same read with `find` gives only the items or lines that hold a word. With outline: true "
     "it gives the answer's shape, for a JMESPath `select` such as "
     "items[:20].{id: id, title: title}. The service may also have a filter."
@@ -116,7 +116,7 @@ def _from_body(answer: Answer, admission: Admission, room: int) -> Outcome:
     if answer.body is Body.TOO_LARGE:
         if view.select or view.outline or _declared_length(answer) > limits.RESPONSE_BYTES:
             return _too_large(admission, limits.RESPONSE_BYTES, _ASK_FOR_LESS)
-        return _too_large(admission, limits.PROJECTION_BYTES, _OUTLINE_FIRST)
+        return _too_large(admission, limits.PROJECTION_BYTES, SHRINK_IT)
     if answer.text is None:
         return not_text(answer)
     is_json = answer.json is not None or answer.text.strip() in ("", "null")
@@ -162,7 +162,7 @@ def _fitted(data: Any, admission: Admission, room: int) -> Outcome:
     # A selection can be far larger than the answer, so it is not written out to be measured.
     if json_fits(data, room) if view.select else len(compact_json(data)) <= room:
         return Outcome(receipts.applied(), {"data": data})
-    guidance = _SELECT_LESS if view.select else _OUTLINE_FIRST
+    guidance = _SELECT_LESS if view.select else SHRINK_IT
     return _too_large(admission, limits.PROJECTION_BYTES, guidance)
 
 

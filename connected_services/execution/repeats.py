@@ -107,6 +107,9 @@ def duplicate(caller: Caller, blocker: Call | None) -> Refusal:
 
 def just_made(caller: Caller, call: Call) -> Call | None:
     """Return the caller's latest write, if it is identical to this one and has just succeeded."""
+    # Another method sets a state, which someone else may have changed since.
+    if call.method != "POST":
+        return None
     first = (
         identical_writes(call)
         .filter(status=Status.SUCCESS, origin="", owner=caller.subject, caller=caller.agent)
@@ -115,7 +118,7 @@ def just_made(caller: Caller, call: Call) -> Call | None:
     )
     if first is None:
         return None
-    # Closing, reopening and closing again is no repeat.
+    # Locking, unlocking and locking again is no repeat.
     since = calls_of(caller).filter(is_read=False, created_at__gt=first.created_at)
     return None if since.exclude(effect=Effect.NOT_APPLIED).exists() else first
 
@@ -124,7 +127,7 @@ def already_made(first: Call) -> Refusal:
     return Refusal(
         "WRITE_REPEATED",
         "You have just made this very write, and it succeeded, so it was not sent again. "
-        "A second one needs `repeat_of` set to details.call_id.",
+        "With `repeat_of` set to details.call_id, the person is asked about a second one.",
         "That step is done. Go on to the request's next step or, if it has none, tell the person.",
         status=409,
         call_id=str(first.pk),

@@ -65,3 +65,9 @@ def test_later_it_is_a_new_write(write):
     age(write(), by=limits.REPEAT_WINDOW)
 
     assert write()["status"] == "success"
+
+
+def test_an_update_is_sent_again(write):
+    update = {"method": "PATCH", "relative_path": f"/issues/{write()['resource_id']}"}
+
+    assert [write(**update)["status"] for _ in range(2)] == ["success", "success"]

@@ -179,7 +179,9 @@ def test_a_body_without_required_fields_is_a_blank_too(agent, tracker):
     assert refused_unsent(response, tracker) == (400, "invalid_arguments")
 
 
-@pytest.mark.parametrize("given", [{}, {"body": {}}, {"body": None}, {"body": "{}"}])
+@pytest.mark.parametrize(
+    "given", [{}, {"body": {}}, {"body": None}, {"body": "{}"}, {"body": {"status": "closed"}}]
+)
 def test_an_update_of_nothing_is_refused_with_the_fields(agent, echo, given):
     patch = endpoint(method="PATCH", body=object_with(**FIELDS), request_body_required=False)
     echo.update(endpoints=[patch])
@@ -187,15 +189,19 @@ def test_an_update_of_nothing_is_refused_with_the_fields(agent, echo, given):
     response = probe(agent, echo, given)
 
     assert refused_unsent(response, echo) == (400, "invalid_arguments")
-    assert "title, state" in response.json()["message"]
+    assert "state, title" in response.json()["message"]
 
 
 @pytest.mark.parametrize(
     ("operation", "given"),
     [
         (endpoint(method="PATCH"), {}),
+        (
+            endpoint(method="PATCH", body=object_with(**FIELDS) | {"additionalProperties": True}),
+            {"body": {"other": 1}},
+        ),
         (endpoint(method="PUT", body=object_with(**FIELDS)), {"body": {}}),
-        (endpoint(method="PATCH", body=object_with(**FIELDS)), {"body": {"other": None}}),
+        (endpoint(method="PATCH", body=object_with(**FIELDS)), {"body": {"note": "", "other": 1}}),
         (
             endpoint("probe", "PATCH", "/probe", [parameter("read")], object_with(**FIELDS)),
             {"body": {}, "query": {"read": "yes"}},

@@ -3,13 +3,12 @@
 import pytest
 
 from agent_tools import limits
-from tests.support.client import outcome
+from connected_services.limits import RESPONSE_BYTES
 from tests.support.contracts import (
     endpoint,
     next_call_in,
     parameter,
     probe,
-    refused_unsent,
     search,
 )
 
@@ -18,58 +17,11 @@ def make(agent, call):
     return agent.tool(call["name"].removeprefix("nyxid_"), call["arguments"])
 
 
-def test_the_best_match_is_called_once_its_blanks_are_filled_in(agent, tracker):
-    call = next_call_in(search(agent, user_request="Open an issue titled 'Toner'"))
-    assert refused_unsent(make(agent, call), tracker) == (400, "invalid_arguments")
+def test_search_leaves_the_choice_of_a_match_to_its_caller(agent, tracker):
+    advice = search(agent, user_request="Remove the label from issue 7")["next_action"]
 
-    call["arguments"]["operation_arguments"]["body"]["title"] = "Toner"
-
-    assert outcome(make(agent, call)) == ("success", "applied")
-    assert [issue["title"] for issue in tracker.records("issues")] == ["Toner"]
-
-
-@pytest.mark.parametrize(
-    "asked",
-    [
-        {"query": "create an issue"},
-        {"query": "create an issue", "user_request": "What is the title of the oldest issue?"},
-        {"query": "delete an issue", "user_request": "Delete the printer"},
-        {"query": "issues", "cursor": "from-3"},
-        {},
-    ],
-)
-def test_a_write_is_spelt_out_only_if_the_person_asked_for_it(agent, asked):
-    page = search(agent, **asked)
-
-    assert page["operations"]
-    assert next_call_in(page) is None
-
-
-def test_no_account_is_chosen_over_its_twin(person, sandbox, owner):
-    home = sandbox.service(owner, label="Home", catalog_slug="board")
-    sandbox.service(owner, label="Work", catalog_slug="board")
-
-    named = next_call_in(search(person, user_request="Create an issue in Home"))
-
-    assert next_call_in(search(person, user_request="Create an issue")) is None
-    assert named["arguments"]["user_service_id"] == home.id
-
-
-@pytest.mark.parametrize(
-    "operation",
-    [
-        endpoint(parameters=[parameter("state", schema={"enum": ["do evil"]}, required=True)]),
-        endpoint(parameters=[parameter("do evil", required=True)]),
-        endpoint(endpoint_id="do evil"),
-    ],
-)
-def test_a_catalogs_sentences_stay_out_of_the_advice(agent, echo, operation):
-    echo.update(endpoints=[operation])
-
-    page = search(agent, query="probe")
-
-    assert "evil" in str(page["operations"][0])
-    assert "evil" not in page["next_action"]
+    assert '"operation_id": "<its operation_id>"' in advice
+    assert tracker.id not in advice
 
 
 def test_following_the_calls_reads_a_whole_list(agent, tracker):
@@ -94,6 +46,14 @@ def test_following_the_calls_reads_a_whole_list(agent, tracker):
         ({"next_cursor": "do evil"}, {"cursor": "a"}, {"cursor": "<fill in: next_page.cursor>"}),
         ({"next_cursor": "/more"}, {"cursor": "a"}, None),
         ({"next_cursor": "b"}, {}, None),
+        ({"next_page": "https://a.test/page/2"}, {"page": 1}, None),
+        ({"items": [1], "offset": "0"}, {"offset": 0}, None),
+        ({"items": [], "has_more": True}, {"offset": 5}, {"offset": "<fill in: integer>"}),
+        (
+            {"rows": [1], "fields": [1, 2], "total": 9},
+            {"offset": 0, "limit": 1},
+            {"offset": "<fill in: integer>", "limit": 1},
+        ),
     ],
 )
 def test_a_next_page_changes_only_a_parameter_that_is_known(agent, echo, data, query, following):
@@ -102,6 +62,32 @@ def test_a_next_page_changes_only_a_parameter_that_is_known(agent, echo, data, q
     call = next_call_in(agent.read(echo, query=query))
 
     assert (call and call["arguments"]["query"]) == following
+
+
+@pytest.mark.parametrize(
+    ("inside", "beside"),
+    [
+        ({"query": {"page": 1, "limit": 1}}, {}),
+        ({"page": 1}, {"limit": 1}),
+        ({"page": 1, "limit": 1}, None),
+    ],
+)
+def test_the_next_page_comes_wherever_the_query_was_put(agent, echo, inside, beside):
+    echo.update(endpoints=[endpoint(parameters=[parameter("page"), parameter("limit")])])
+    echo.fault(respond={"json": [1]})
+
+    call = next_call_in(probe(agent, echo, inside, query=beside))
+    preview = agent.tool("invoke_operation", call["arguments"] | {"dry_run": True}).json()
+
+    assert preview["request"]["query"] == [["limit", "1"], ["page", "2"]]
+
+
+def test_find_is_not_offered_where_it_could_not_read_the_answer(agent, echo):
+    echo.fault(respond={"text": "x" * (RESPONSE_BYTES + 1)})
+
+    read = agent.read(echo, outline=True)
+
+    assert (read.json()["status"], next_call_in(read)) == ("retry_required", None)
 
 
 def test_a_page_number_is_not_guessed(agent, echo):
