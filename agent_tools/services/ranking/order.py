@@ -11,7 +11,7 @@ from agent_tools.services.ranking.english import Action
 from agent_tools.services.ranking.query import read_queries
 from agent_tools.services.ranking.relevance import UNNAMED_SERVICE, Match, Relevance
 from agent_tools.services.ranking.suppliers import Suppliers
-from agent_tools.services.ranking.words import NO_TERMS, Vocabulary
+from agent_tools.services.ranking.words import Vocabulary
 from connected_services.nyxid.entries import Entry
 from connected_services.proto.contracts_pb2 import ServiceInstance
 
@@ -33,8 +33,7 @@ def rank(text: str, services: Services, user_request: str = "", hint: str = "") 
     """
     vocabulary = Vocabulary()
     documents = [each for service in services for each in read_documents(*service, vocabulary)]
-    known = NO_TERMS.union(*(each.heading for each in documents)) if user_request else NO_TERMS
-    queries = read_queries(text, user_request, hint, vocabulary, known)
+    queries = read_queries(text, user_request, hint, vocabulary, documents)
     relevances = [Relevance(query, documents, vocabulary) for query in queries]
     orders = [_order(relevance, documents, vocabulary) for relevance in relevances]
     exact, fit = _exact_matches(text, documents), relevances[0].service_fit

@@ -1,12 +1,14 @@
 """What a query asks for: its terms, the kinds of action, and the names in it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 
 from agent_tools import limits
 from agent_tools.services.ranking import english
+from agent_tools.services.ranking.documents import Document
 from agent_tools.services.ranking.english import Action
 from agent_tools.services.ranking.words import NO_TERMS, Terms, Vocabulary, split
 
@@ -68,41 +70,50 @@ class Query:
 
 
 def read_queries(
-    text: str, user_request: str, hint: str, vocabulary: Vocabulary, known: Terms
+    text: str, user_request: str, hint: str, vocabulary: Vocabulary, documents: list[Document]
 ) -> list[Query]:
-    """Return what to rank by: the next step, any step after it, and the whole task.
+    """Return what to rank by: the next step, any step after it, and the whole task."""
 
-    `known` holds the terms by which the catalog says what its operations are.
-    """
-
-    def read(words: str) -> Query:
-        query = read_query(words, vocabulary)
+    def read(words: str, commands: Terms = NO_TERMS) -> Query:
+        query = read_query(words, vocabulary, commands)
         return replace(query, places=query.places | vocabulary[hint])
+
+    if not user_request:
+        return [read(text)]
+    known = NO_TERMS.union(*(each.heading for each in documents))
+    # A request is a sentence, so a command that starts a clause is its verb: "reserve 2 seats".
+    commands = NO_TERMS.union(*(e.command for e in documents if Action.READ not in e.actions))
 
     def is_a_step(query: Query) -> bool:
         # A lone verb fits too much, and a lone value is in no operation's description.
         return bool(query.actions and query.terms & known - query.method_verbs - query.other_verbs)
 
-    if not user_request:
-        return [read(text)]
-    whole, (first, *later) = read(f"{user_request}, {text}"), _THEN.split(user_request, maxsplit=1)
-    steps = [query if is_a_step(query := read(text)) else read(f"{first}, {text}")]
-    if later:
-        # In "make a list, then a card", the second step has the first one's verb.
-        verb = " ".join(_verbs(first))
-        second = read(later[0]) if _verbs(later[0]) else read(f"{verb} {later[0]}")
+    whole, (first, *later) = (
+        read(f"{user_request}, {text}", commands),
+        _THEN.split(user_request, maxsplit=1),
+    )
+    steps = [query if is_a_step(query := read(text)) else read(f"{first}, {text}", commands)]
+    for clause in later:
+        if not (second := read(clause, commands)).actions:
+            # In "make a list, then a card", the second step has the first one's verb.
+            verbs = _verbs(first, vocabulary, commands)
+            second = read(" ".join([*verbs, clause]), commands)
         steps += [second] if is_a_step(second) else []
     in_context = partial(replace, request_places=whole.places, has_address=whole.has_address)
     return [*(in_context(step) for step in steps if step != whole), whole]
 
 
-def _verbs(text: str) -> dict[str, Action]:
-    return dict(filter(None, (_leading_verb(split(clause)) for clause in _CLAUSE_END.split(text))))
+def _verbs(text: str, vocabulary: Vocabulary, commands: Terms) -> dict[str, Action]:
+    def is_command(word: str) -> bool:
+        return not english.is_plural(word) and not commands.isdisjoint(vocabulary[word])
+
+    found = (_leading_verb(split(clause), is_command) for clause in _CLAUSE_END.split(text))
+    return dict(filter(None, found))
 
 
-def read_query(text: str, vocabulary: Vocabulary) -> Query:
+def read_query(text: str, vocabulary: Vocabulary, commands: Terms = NO_TERMS) -> Query:
     words = split(text)
-    verbs = _verbs(text)
+    verbs = _verbs(text, vocabulary, commands)
     other_verbs = vocabulary.of_all(verb for verb in verbs if verbs[verb] is Action.OTHER)
     method_verbs = vocabulary.of_all(verbs) - other_verbs
     terms = vocabulary[text]
@@ -140,7 +151,9 @@ def read_query(text: str, vocabulary: Vocabulary) -> Query:
     )
 
 
-def _leading_verb(clause: list[str]) -> tuple[str, Action] | None:
+def _leading_verb(
+    clause: list[str], is_command: Callable[[str], bool]
+) -> tuple[str, Action] | None:
     """Return the clause's verb and its action. Only the first significant word can be the verb."""
     if clause[:2] in english.HOW_TO:
         clause = clause[2:]
@@ -153,5 +166,5 @@ def _leading_verb(clause: list[str]) -> tuple[str, Action] | None:
             return word, Action.CREATE
         if word not in english.STOP_WORDS:
             is_verb = word in english.STATE_VERBS or following in english.DETERMINERS
-            return (word, Action.OTHER) if is_verb else None
+            return (word, Action.OTHER) if is_verb or is_command(word) else None
     return None

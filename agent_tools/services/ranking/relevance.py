@@ -34,8 +34,8 @@ A_SETTING = 0.7
 OTHER_ACTION = 0.35
 OTHER_SERVICE = 0.4
 UNNAMED_SERVICE = 0.1
-# How much of its heading counts as asked for, at least, when the query names a whole collection.
-WHOLE_COLLECTION = 0.9
+# The least share of its heading that counts as asked for if its collection or command is named.
+NAMED_OUTRIGHT = 0.9
 
 # Stands for a person's name among the query's terms. No word has this stem.
 _SOMEONE = "<someone>"
@@ -120,7 +120,7 @@ class Relevance:
         share *= self._focus(document) * self._subject_fit(document)
         if self._makes_one_unasked(document):
             share *= OTHER_ACTION
-        if self._query.has_address and document.entry.path.count("{") < 2:
+        if self._query.has_address and not _is_within_address(document):
             share *= NOT_AT_ADDRESS
         share *= self.service_fit[document.service]
         # An exact sum, or the order of a set would break ties differently in each process.
@@ -191,9 +191,9 @@ class Relevance:
         heading, substance = document.heading, self._substance.__getitem__
         whole = math.fsum(map(substance, heading))
         asked = math.fsum(map(substance, heading & self._wanted)) / whole if whole else 0
-        # A list's summary tends to go on about its order and filters.
-        if self._is_collection_asked_for(document):
-            asked = max(asked, WHOLE_COLLECTION)
+        # A summary tends to go on about a list's order and filters, or about a command's effects.
+        if self._is_collection_asked_for(document) or document.command & self._query.other_verbs:
+            asked = max(asked, NAMED_OUTRIGHT)
         return NOTHING_IN_HEADING + (1 - NOTHING_IN_HEADING) * asked
 
     def _subject_fit(self, document: Document) -> float:
@@ -215,6 +215,13 @@ class Relevance:
         if self._query.plurals.isdisjoint(document.subject):
             return OTHER_NUMBER if english.is_plural(path) else 1
         return OTHER_NUMBER if path.endswith("}") else 1
+
+
+def _is_within_address(document: Document) -> bool:
+    """Whether its path has room for an owner and a name, and it does not delete what they name."""
+    path = document.entry.path
+    deletes_it = Action.DELETE in document.actions and path.endswith("}")
+    return path.count("{") > (2 if deletes_it else 1)
 
 
 def _service_fit(query: Query, documents: list[Document]) -> dict[Names, float]:

@@ -234,3 +234,13 @@ def test_any_query_ranks_any_entries_once_each_and_always_alike(query, malformed
 @given(st.sampled_from(FORGE), st.permutations(FORGE + LIBRARY))
 def test_an_operation_is_found_first_by_its_own_summary(wanted, endpoints):
     assert ranked(wanted["description"] or wanted["path"], endpoints)[0] == wanted["name"]
+
+
+def test_deleting_something_at_an_address_is_not_deleting_the_address():
+    whole = route("repodelete", "DELETE /repos/{owner}/{repo}", "Delete a repository")
+
+    assert (
+        "repodelete"
+        not in ranked("delete issue 5 of the repository acme/site", [*FORGE, whole])[:3]
+    )
+    assert ranked("delete the repository acme/site", [*FORGE, whole])[0] == "repodelete"

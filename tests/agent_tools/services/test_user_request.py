@@ -171,3 +171,10 @@ def test_an_address_picks_the_service_that_can_take_it(agent, tracker, echo, que
 )
 def test_a_delete_that_nobody_asked_for_comes_last(agent, asked, is_shown):
     assert ("delete_issue" in best(search(agent, user_request=asked), 5)) == is_shown
+
+
+def test_a_command_of_the_catalogs_is_a_verb(person, sandbox, owner):
+    sandbox.service(owner, "quota-ledger", label="Quota ledger")
+    asked = "Reserve 2 days for the subject erin in the quota ledger. Then release them."
+
+    assert best(search(person, user_request=asked), 2) == ["reservequota", "releasereservedquota"]
