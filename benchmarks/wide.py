@@ -70,6 +70,11 @@ def scenarios(api: Api, github: Service) -> list[Scenario]:
             lambda page: bool(page["operations"]),
         ),
         Scenario(
+            "Search with a request of two steps",
+            lambda: api.tool("search_operations", two_steps(next(queries), next(queries))),
+            lambda page: bool(page["operations"]),
+        ),
+        Scenario(
             "Listing with no query",
             lambda: api.tool("search_operations"),
             lambda page: bool(page["operations"]),
@@ -90,6 +95,10 @@ def scenarios(api: Api, github: Service) -> list[Scenario]:
             lambda receipt: receipt["effect"] == "applied",
         ),
     ]
+
+
+def two_steps(first: recall.Case, second: recall.Case) -> Json:
+    return {"user_request": f"{first.query}, and then {second.query}", "query": first.query}
 
 
 def admitted_and_dropped(api: Api) -> tuple[int, list[Json]]:

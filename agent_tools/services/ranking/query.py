@@ -88,10 +88,8 @@ def read_queries(
         # A lone verb fits too much, and a lone value is in no operation's description.
         return bool(query.actions and query.terms & known - query.method_verbs - query.other_verbs)
 
-    whole, (first, *later) = (
-        read(f"{user_request}, {text}", commands),
-        _THEN.split(user_request, maxsplit=1),
-    )
+    whole = read(f"{user_request}, {text}", commands)
+    first, *later = _THEN.split(user_request, maxsplit=1)
     steps = [query if is_a_step(query := read(text)) else read(f"{first}, {text}", commands)]
     for clause in later:
         if not (second := read(clause, commands)).actions:
