@@ -12,7 +12,7 @@ from foundation.limits import KIB, MIB
 # `user_request`.
 USER_REQUEST_CHARS = 16 * KIB
 # Quoted text, or a title, in a request. A longer one is read as ordinary words.
-QUOTED_CHARS = 200
+QUOTATION_CHARS = 200
 # Top results that are chosen one at a time.
 LEADING_PLACES = 10
 # Best matches from which those are chosen.

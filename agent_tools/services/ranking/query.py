@@ -14,7 +14,7 @@ from agent_tools.services.ranking.words import NO_TERMS, Terms, Vocabulary, spli
 
 _CLAUSE_END = re.compile(r"[,;:?!]|\.\s|\b(?:and|then)\b", re.IGNORECASE)
 _THEN = re.compile(r"\bthen\b", re.IGNORECASE)
-_LENGTH = f"{{1,{limits.QUOTED_CHARS}}}?"
+_LENGTH = f"{{1,{limits.QUOTATION_CHARS}}}?"
 QUOTED = re.compile(
     rf"""(?<!\w)["'\u201c\u2018]([^"\u201c\u201d]{_LENGTH})["'\u201d\u2019](?!\w)"""
 )

@@ -143,11 +143,11 @@ def test_a_slug_narrows_a_search_and_any_other_name_is_a_hint(agent, tracker, ec
     assert agent.tool("search_operations", disagreeing).status_code == 409
 
 
-@pytest.mark.past_limit("QUOTED_CHARS")
+@pytest.mark.past_limit("QUOTATION_CHARS")
 @pytest.mark.parametrize(("more", "label"), [(0, "Home"), (1, "Work board")])
 def test_a_very_long_quotation_is_read_as_words(person, sandbox, owner, more, label):
     sandbox.service(owner, label="Home"), sandbox.service(owner, label="Work board")
-    quoted = "Work board ".ljust(limits.QUOTED_CHARS + more, "x")
+    quoted = "Work board ".ljust(limits.QUOTATION_CHARS + more, "x")
 
     page = search(person, user_request=f"Create an issue '{quoted}' in Home")
 
