@@ -35,7 +35,8 @@ def rank(text: str, services: Services, user_request: str = "", hint: str = "") 
     documents = [each for service in services for each in read_documents(*service, vocabulary)]
     queries = read_queries(text, user_request, hint, vocabulary, documents)
     relevances = [Relevance(query, documents, vocabulary) for query in queries]
-    orders = [_order(relevance, documents, vocabulary) for relevance in relevances]
+    suppliers = Suppliers(documents, vocabulary)
+    orders = [_order(relevance, documents, suppliers) for relevance in relevances]
     exact, fit = _exact_matches(text, documents), relevances[0].service_fit
     if user_request or hint:
         # A model's guess at a name, such as create_issue, may be another service's.
@@ -61,12 +62,10 @@ def _in_turns(placed: list[Document], orders: list[list[Document]]) -> list[Docu
     return ranked
 
 
-def _order(
-    relevance: Relevance, documents: list[Document], vocabulary: Vocabulary
-) -> list[Document]:
+def _order(relevance: Relevance, documents: list[Document], suppliers: Suppliers) -> list[Document]:
     matches = sorted(filter(None, map(relevance.match, documents)), key=_strength, reverse=True)
     share = SEARCH_FOR_A_NAME if relevance.names_something else SUPPLIER
-    leaders = _leaders(matches[: limits.CONTENDERS], Suppliers(documents, vocabulary), share)
+    leaders = _leaders(matches[: limits.CONTENDERS], suppliers, share)
     return [*leaders, *(match.document for match in matches)]
 
 
